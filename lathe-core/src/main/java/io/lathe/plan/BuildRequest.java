@@ -1,0 +1,27 @@
+package io.lathe.plan;
+
+import io.lathe.model.Model;
+import io.lathe.tensor.Tensor;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/** What the optimizer gives a {@link Provider} to build from. Providers only read it. */
+public interface BuildRequest {
+  /** Returns the user's model as it was read. */
+  Model original();
+
+  /** Returns the model after Lathe's portable rewrites: standard ONNX, with the same signature. */
+  Model rewritten();
+
+  /** Returns one set of inputs for each case of the workload. */
+  List<Map<String, Tensor>> samples();
+
+  /** Returns the time of each node on the provider's device; it may have no entries. */
+  Profile profile();
+
+  /** Returns how long the provider may spend on tuning. */
+  Duration budget();
+
+  Progress progress();
+}

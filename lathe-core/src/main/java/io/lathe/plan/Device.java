@@ -1,0 +1,7 @@
+package io.lathe.plan;
+
+/** Where a plan computes. */
+public enum Device {
+  CPU,
+  CUDA
+}

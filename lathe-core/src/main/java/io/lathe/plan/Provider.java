@@ -1,0 +1,48 @@
+package io.lathe.plan;
+
+import io.lathe.model.Model;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * One way to run a model: one row in the table of candidates. Providers are found with {@link
+ * java.util.ServiceLoader}, so constructing one must load no native library.
+ */
+public interface Provider {
+  /** Returns the name in reports, by which a bundle also finds its provider again. */
+  String name();
+
+  Device device();
+
+  Precision precision();
+
+  /** Whether this is what a competent user already has, which other candidates must beat. */
+  default boolean isBaseline() {
+    return false;
+  }
+
+  /**
+   * Checks that this provider can work on this machine.
+   *
+   * @throws io.lathe.error.UnavailableException naming what is missing and the remedy
+   */
+  default void checkAvailable() {}
+
+  /** Times each node of a model on this provider's device, if the provider is able to. */
+  default Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
+    return Optional.empty();
+  }
+
+  /**
+   * Builds a candidate. The optimizer verifies it: nothing is taken on trust.
+   *
+   * @throws io.lathe.error.UnsupportedModelException if this provider cannot run the model
+   */
+  Candidate build(BuildRequest request);
+
+  /** Opens what {@link Candidate#save} wrote, without tuning again. */
+  Plan open(Path folder, Progress progress) throws IOException;
+}
