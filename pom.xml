@@ -156,5 +156,56 @@
         </plugins>
       </build>
     </profile>
+
+    <!-- Jars and their class paths, for ./lathe. -->
+    <profile>
+      <id>dist</id>
+      <build>
+        <!-- Its own folder, so that it can run beside the tests or an IDE's build. -->
+        <directory>${project.basedir}/target/dist</directory>
+        <finalName>${project.artifactId}</finalName>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.11.0</version>
+            <executions>
+              <execution>
+                <id>runtime-classpath</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <includeScope>runtime</includeScope>
+                  <outputFile>${project.build.directory}/runtime.classpath</outputFile>
+                </configuration>
+              </execution>
+              <execution>
+                <id>test-classpath</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>build-classpath</goal>
+                </goals>
+                <configuration>
+                  <outputFile>${project.build.directory}/test.classpath</outputFile>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- With dist, for bench/pack: what runs the tests without Maven. -->
+    <profile>
+      <id>pack</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.junit.platform</groupId>
+          <artifactId>junit-platform-console</artifactId>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
