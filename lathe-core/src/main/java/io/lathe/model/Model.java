@@ -1,23 +1,72 @@
 package io.lathe.model;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.OnnxReader;
+import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.util.Internal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileTime;
+import java.util.Optional;
 
 /** An ONNX model. Immutable. */
 public final class Model {
   private final OnnxModel onnx;
+  private final Optional<FileVersion> source;
 
-  private Model(OnnxModel onnx) {
+  private record FileVersion(Path file, long size, FileTime modified) {
+    static Optional<FileVersion> of(Path file) {
+      try {
+        BasicFileAttributes now = Files.readAttributes(file, BasicFileAttributes.class);
+        return Optional.of(
+            new FileVersion(file.toAbsolutePath(), now.size(), now.lastModifiedTime()));
+      } catch (IOException e) {
+        return Optional.empty();
+      }
+    }
+  }
+
+  private Model(OnnxModel onnx, Optional<FileVersion> source) {
     this.onnx = onnx;
+    this.source = source;
+  }
+
+  /**
+   * Reads and checks an ONNX file of opset 9 or later. Its external data, if any, is mapped into
+   * memory, and must not be changed in place while the model is in use.
+   *
+   * @throws BadInputException naming the file and its fault
+   */
+  public static Model read(Path file) {
+    Optional<FileVersion> version = FileVersion.of(file);
+    return new Model(OnnxReader.read(file), version);
   }
 
   @Internal
   public static Model of(OnnxModel onnx) {
-    return new Model(onnx);
+    return new Model(onnx, Optional.empty());
+  }
+
+  /**
+   * Writes the model as ONNX, atomically. A model over 2 GiB gets a data file beside {@code file}.
+   *
+   * @throws BadInputException if the file cannot be written; what was there is then untouched
+   */
+  public void write(Path file) {
+    OnnxWriter.write(onnx, file);
   }
 
   public Signature signature() {
     return Signature.of(onnx.graph());
+  }
+
+  /** Returns the file that this model was read from, unless it has since changed or gone. */
+  @Internal
+  public Optional<Path> source() {
+    return source.map(FileVersion::file).filter(file -> FileVersion.of(file).equals(source));
   }
 
   @Internal

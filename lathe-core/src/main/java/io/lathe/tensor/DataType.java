@@ -2,7 +2,9 @@ package io.lathe.tensor;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
+import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 
 /** The element types of ONNX. */
 public enum DataType {
@@ -31,7 +33,9 @@ public enum DataType {
   FLOAT4E2M1(23, 4),
   FLOAT8E8M0(24, 8),
   UINT2(25, 2),
-  INT2(26, 2);
+  INT2(26, 2),
+  FLOAT6E2M3(27, 6),
+  FLOAT6E3M2(28, 6);
 
   private final int onnxCode;
   private final int bits;
@@ -44,12 +48,19 @@ public enum DataType {
   /** Returns the type that ONNX's {@code TensorProto.DataType} numbers {@code code}. */
   @Internal
   public static DataType ofOnnxCode(long code) {
-    for (DataType type : values()) {
-      if (type.onnxCode == code) {
-        return type;
-      }
-    }
-    throw new BadInputException("unknown ONNX element type " + code);
+    return findOnnxCode(code)
+        .orElseThrow(() -> new BadInputException("unknown ONNX element type " + code));
+  }
+
+  @Internal
+  public static Optional<DataType> findOnnxCode(long code) {
+    return Arrays.stream(values()).filter(type -> type.onnxCode == code).findFirst();
+  }
+
+  /** Returns the width of one element; strings have none. */
+  @Internal
+  public int bits() {
+    return bits;
   }
 
   @Internal

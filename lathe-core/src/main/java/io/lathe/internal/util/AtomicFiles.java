@@ -1,0 +1,87 @@
+package io.lathe.internal.util;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lathe.error.BadInputException;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.util.UUID;
+
+/** Writes a file so that a reader, or a crash, finds either the old contents or the new. */
+public final class AtomicFiles {
+  private AtomicFiles() {}
+
+  /** Produces a file's contents. */
+  @FunctionalInterface
+  public interface Contents {
+    /** Writes everything to {@code out}, which it may close or leave open. */
+    void writeTo(OutputStream out) throws IOException;
+  }
+
+  public static void writeString(Path file, String text) {
+    write(file, text.getBytes(UTF_8));
+  }
+
+  public static void write(Path file, byte[] bytes) {
+    write(file, out -> out.write(bytes));
+  }
+
+  /**
+   * Writes a temporary sibling and renames it, making folders as needed. A file that is replaced
+   * keeps its permissions, and a symbolic link is written through.
+   *
+   * @throws BadInputException if the file cannot be written; what was there is then untouched
+   */
+  public static void write(Path file, Contents contents) {
+    try {
+      boolean replacing = Files.exists(file);
+      if (replacing && !Files.isRegularFile(file)) {
+        String kind = Files.isDirectory(file) ? "a folder" : "not a regular file";
+        throw new BadInputException("cannot write " + file + ": it is " + kind);
+      }
+      Path target = replacing ? file.toRealPath() : file.toAbsolutePath();
+      Path temporary = target.resolveSibling(".lathe-" + UUID.randomUUID() + ".tmp");
+      Path folder = temporary.getParent();
+      if (folder != null && !Files.isDirectory(folder)) {
+        Files.createDirectories(folder);
+      }
+      try {
+        Files.createFile(temporary);
+        fill(temporary, contents);
+        var permissions = Files.getFileAttributeView(target, PosixFileAttributeView.class);
+        if (replacing && permissions != null) {
+          Files.setPosixFilePermissions(temporary, permissions.readAttributes().permissions());
+        }
+        Files.move(temporary, target, StandardCopyOption.ATOMIC_MOVE);
+      } finally {
+        Files.deleteIfExists(temporary);
+      }
+    } catch (IOException e) {
+      throw new BadInputException("cannot write " + file + ": " + UserFiles.reason(e), e);
+    }
+  }
+
+  private static void fill(Path file, Contents contents) throws IOException {
+    try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+      OutputStream out =
+          new BufferedOutputStream(Channels.newOutputStream(channel)) {
+            /** Leaves the channel open, for it has yet to be forced to the disk. */
+            @Override
+            public void close() throws IOException {
+              flush();
+            }
+          };
+      contents.writeTo(out);
+      out.flush();
+      channel.force(false);
+    }
+  }
+}

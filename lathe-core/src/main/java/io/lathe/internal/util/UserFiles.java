@@ -1,0 +1,53 @@
+package io.lathe.internal.util;
+
+import io.lathe.error.BadInputException;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Objects;
+
+/** Reads files that a user named, so that every failure says which file and why. */
+public final class UserFiles {
+  private UserFiles() {}
+
+  /** Reads a file, throwing {@link BadInputException} with the bare cause if it is at fault. */
+  @FunctionalInterface
+  public interface Parser<T> {
+    T parse() throws IOException;
+  }
+
+  /** Runs {@code parser} if {@code file} is a regular file that is not empty. */
+  public static <T> T read(Path file, Parser<T> parser) {
+    try {
+      BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+      if (!attributes.isRegularFile()) {
+        throw new BadInputException(
+            attributes.isDirectory() ? "it is a folder, not a file" : "it is not a regular file");
+      }
+      if (attributes.size() == 0) {
+        throw new BadInputException("the file is empty");
+      }
+      return parser.parse();
+    } catch (IOException e) {
+      throw new BadInputException("cannot read " + file + ": " + reason(e), e);
+    } catch (BadInputException e) {
+      throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** Puts a failure in words; the JDK's own message is often the path alone. */
+  public static String reason(IOException failure) {
+    return switch (failure) {
+      case NoSuchFileException _ -> "no such file";
+      case AccessDeniedException _ -> "permission denied";
+      case FileAlreadyExistsException e -> e.getFile() + " is in the way";
+      case FileSystemException e -> Objects.requireNonNullElse(e.getReason(), e.toString());
+      default -> Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+    };
+  }
+}
