@@ -1,0 +1,59 @@
+"""The suite's networks, with seeded weights that give outputs of order 1."""
+
+import torch
+from torch import Tensor, nn
+
+from lathe_bench import inputs
+from lathe_bench.cells import CNNS
+
+OUTPUT = "output"
+
+# Width and layers. Both have 12 heads and an MLP four times as wide.
+_ENCODERS = {"minilm_l6": (384, 6), "bert_base": (768, 12)}
+
+
+class Encoder(nn.Module):
+    """Hugging Face's BertModel, returning its last hidden state."""
+
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__()
+        import transformers  # Takes seconds, which the CNNs need not pay.
+
+        sizes = {
+            "vocab_size": inputs.VOCABULARY,
+            "hidden_size": width,
+            "num_hidden_layers": layers,
+            "num_attention_heads": 12,
+            "intermediate_size": 4 * width,
+        }
+        config = transformers.BertConfig.from_dict(sizes)
+        self.bert = transformers.AutoModel.from_config(config, add_pooling_layer=False)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        hidden: Tensor = self.bert(input_ids=input_ids, attention_mask=attention_mask)[0]
+        return hidden
+
+
+def build(name: str) -> nn.Module:
+    """Returns the same network in every process, on the CPU and in evaluation mode."""
+    torch.manual_seed(0)
+    if name not in CNNS:
+        return Encoder(*_ENCODERS[name]).eval()
+    import torchvision
+
+    network: nn.Module = torchvision.models.get_model(name, weights=None)
+    _calibrate(network.eval())
+    return network.eval()
+
+
+@torch.no_grad()
+def _calibrate(network: nn.Module) -> None:
+    """With the initial BatchNorm statistics, outputs shrink to as little as 1e-14."""
+    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
+    for norm in norms:
+        norm.weight.uniform_(0.5, 1)
+        norm.bias.uniform_(0.25, 1)
+        norm.momentum = None
+        norm.train()
+    if norms:
+        network(torch.from_numpy(inputs.images(8, seed=0)))

@@ -1,0 +1,146 @@
+"""The results as text. The tables are Markdown, aligned so that a terminal shows them well too."""
+
+import statistics
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from lathe_bench.cells import CNNS
+from lathe_bench.results import LATHE, PEERS, Measurement, Results, median
+
+Row = Mapping[str, Measurement]
+
+_ABSENT = Measurement(run="")
+_WIDTH = 140
+
+
+def render(results: Results) -> str:
+    speed = ["cell", "eager FP32", "AMP/NHWC", "compiled", "Lathe", "host to host"]
+    speed += ["vs eager", "vs AMP", "vs compiled", "Lathe error", "compiled error"]
+    cost = ["cell", "plan", "all on GPU", "optimize s", "open ms", "Lathe held", "peer held"]
+    cost += ["peer peak", "Lathe process", "peer process"]
+    rows = results.cells.items()
+    sections = [
+        "Median milliseconds, device-resident but for Lathe's host to host; error is relative L2.",
+        _table(speed, [[cell, *_speed(row)] for cell, row in rows]),
+        "Set-up, and GPU memory in MiB against the compiled peer.",
+        _table(cost, [[cell, *_cost(row)] for cell, row in rows]),
+        "\n".join(map(_bullet, [*_remarks(results), *_runs(results), *_means(results)])),
+    ]
+    return "\n\n".join(sections).rstrip()
+
+
+def summary(name: str, measurement: Measurement) -> str:
+    """One line of progress."""
+    if measurement.failure:
+        return f"{name} FAILED: {measurement.failure}"
+    time = measurement.ms or median(measurement.host_ms)
+    return f"{name} {_ms(time)} ms, error {_number(measurement.parity_error, '.1e')}"
+
+
+def peer(row: Row, name: str) -> Measurement:
+    """For `compiled`, the faster of its modes."""
+    modes = [row.get(name, _ABSENT)]
+    if name == "compiled":
+        modes.append(row.get("max-autotune", _ABSENT))
+    return min(modes, key=lambda mode: mode.ms or float("inf"))
+
+
+def speedup(row: Row, name: str) -> float | None:
+    ours, theirs = row.get(LATHE, _ABSENT).ms, peer(row, name).ms
+    return theirs / ours if ours and theirs else None
+
+
+def _speed(row: Row) -> list[str]:
+    lathe = row.get(LATHE, _ABSENT)
+    contenders = [*(peer(row, name) for name in PEERS), lathe]
+    return [
+        *("failed" if each.failure else _ms(each.ms) for each in contenders),
+        _ms(median(lathe.host_ms)),
+        *(_number(speedup(row, name), ".2f", "x") for name in PEERS),
+        *(_number(each.parity_error, ".1e") for each in (lathe, peer(row, "compiled"))),
+    ]
+
+
+def _cost(row: Row) -> list[str]:
+    lathe, compiled = row.get(LATHE, _ABSENT), peer(row, "compiled")
+    memory = [
+        lathe.memory.get("held"),
+        compiled.memory.get("held"),
+        compiled.memory.get("peak_allocated"),
+        lathe.memory.get("process"),
+        compiled.memory.get("process"),
+    ]
+    return [
+        lathe.selected or "-",
+        {True: "yes", False: "NO", None: "-"}[lathe.all_on_gpu],
+        _number(lathe.optimize_s, ".1f"),
+        _number(lathe.open_ms, ".0f"),
+        *("-" if size is None else f"{size / 2**20:.0f}" for size in memory),
+    ]
+
+
+def _remarks(results: Results) -> list[str]:
+    remarks = []
+    for cell, row in results.cells.items():
+        remarks += [
+            f"{cell}, {name}: `{each.failure.replace('`', chr(39))}`"
+            for name, each in row.items()
+            if each.failure
+        ]
+        if peer(row, "compiled") is row.get("max-autotune"):
+            remarks.append(f"{cell}: compiled is the max-autotune mode, which was the faster.")
+    return remarks
+
+
+def _runs(results: Results) -> list[str]:
+    lines = [
+        f"Run {run}: " + ", ".join(f"{key} {value}" for key, value in environment.items()) + "."
+        for run, environment in results.runs.items()
+    ]
+    mixed = [cell for cell, row in results.cells.items() if len({m.run for m in row.values()}) > 1]
+    if mixed:
+        lines.append(f"NOT side by side: different runs are combined in {', '.join(mixed)}.")
+    elif len(results.runs) > 1:
+        lines.append("The figures of each cell come from one run, but the cells from several.")
+    elif results.runs:
+        lines.append("All figures come from one run.")
+    return lines
+
+
+def _means(results: Results) -> list[str]:
+    cnns = [row for cell, row in results.cells.items() if cell.partition(":")[0] in CNNS]
+    groups = {"cells": list(results.cells.values())}
+    if 0 < len(cnns) < len(results.cells):
+        groups["CNN cells"] = cnns
+    lines = []
+    for group, rows in groups.items():
+        ratios = [ratio for row in rows if (ratio := speedup(row, "compiled"))]
+        if ratios:
+            lines.append(
+                f"Geometric mean against compiled: {statistics.geometric_mean(ratios):.3f}x, "
+                f"over {len(ratios)} of {len(rows)} {group}."
+            )
+    return lines
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    lines = []
+    for first, *rest in (header, rule, *rows):
+        fields = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        lines.append(f"| {' | '.join(fields)} |")
+    return "\n".join(lines)
+
+
+def _bullet(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return textwrap.fill(printable, _WIDTH, initial_indent="- ", subsequent_indent="  ")
+
+
+def _ms(value: float | None) -> str:
+    return _number(value, ".3f" if value is None or value < 10 else ".2f")
+
+
+def _number(value: float | None, form: str, unit: str = "") -> str:
+    return "-" if value is None else f"{value:{form}}{unit}"
