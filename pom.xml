@@ -17,6 +17,7 @@
   </licenses>
 
   <modules>
+    <module>lathe-testing</module>
     <module>lathe-core</module>
     <module>lathe-ort</module>
     <module>lathe-cuda</module>
@@ -106,6 +107,24 @@
   </build>
 
   <profiles>
+    <!-- Active in each module that has tests, so that none can forget it. -->
+    <profile>
+      <id>has-tests</id>
+      <activation>
+        <file>
+          <exists>src/test/java</exists>
+        </file>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.lathe</groupId>
+          <artifactId>lathe-testing</artifactId>
+          <version>${project.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+
     <!-- Error Prone on all code and NullAway on source; any warning fails the build. -->
     <profile>
       <id>lint</id>

@@ -91,7 +91,7 @@ class LatheSide:
         if self.cell.is_cnn:
             given = ["--shape", f"input={self.cell.batch}x3x{inputs.SIDE}x{inputs.SIDE}"]
         command: list[str | Path] = [self.launcher.lathe, "optimize", self.model, *given]
-        command += ["--device", self.settings.device, "--out", self._bundle]
+        command += ["--device", self.settings.device, "--out", self._bundle, "--verbose"]
         start = time.monotonic()
         self._step("optimize", [*command, *self.settings.lathe_options])
         return time.monotonic() - start
