@@ -1,0 +1,54 @@
+package io.lathe.bundle;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.Manifest;
+import io.lathe.internal.bundle.Providers;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Opens the folders that the optimizer saves. This needs only lathe-core and the back end. */
+public final class Bundle {
+  private Bundle() {}
+
+  /** Does what {@link #open(Path, Progress)} does, silently. */
+  public static Plan open(Path folder) {
+    return open(folder, Progress.NONE);
+  }
+
+  /**
+   * Checks a bundle's files and returns its plan, without tuning again. The caller closes the plan.
+   *
+   * @param progress hears of slow steps, such as recompiling for another GPU
+   * @throws BadInputException if the folder is not a bundle, is damaged or has a newer format
+   * @throws UnavailableException if the bundle's provider is absent or cannot work on this machine
+   */
+  public static Plan open(Path folder, Progress progress) {
+    Manifest manifest = Manifest.read(folder);
+    Provider provider = provider(manifest.provider(), folder, progress);
+    provider.checkAvailable();
+    try {
+      manifest.verify(folder);
+      return provider.open(folder.resolve(manifest.plan()), progress);
+    } catch (IOException e) {
+      throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
+    }
+  }
+
+  private static Provider provider(String name, Path folder, Progress progress) {
+    List<Provider> installed = Providers.installed(progress::notice);
+    for (Provider provider : installed) {
+      if (provider.name().equals(name)) {
+        return provider;
+      }
+    }
+    throw new UnavailableException(
+        ("the bundle %s needs the provider '%s', but the class path has only %s: add the jar that"
+                + " registers it with ServiceLoader, or optimize the model again here")
+            .formatted(folder, name, installed.stream().map(Provider::name).toList()));
+  }
+}

@@ -1,0 +1,186 @@
+package io.lathe.internal.bundle;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Json;
+import io.lathe.model.Signature;
+import io.lathe.plan.Candidate;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Saves a bundle so that its folder holds the whole old plan or the whole new one at every moment.
+ *
+ * <p>Each plan gets a folder of its own under {@code plan/}, and renaming the manifest into place
+ * is the one step that switches between them. The bundle's folder itself is never moved, so it may
+ * be a mount point, a link or the working directory, and other files in it are left alone.
+ */
+public final class BundleWriter {
+  private static final String STAGING = ".lathe-staging-";
+  private static final Duration ABANDONED_AFTER = Duration.ofHours(1);
+
+  /** What file systems and file managers leave in a folder that its owner sees as empty. */
+  private static final Set<String> CLUTTER = Set.of(".DS_Store", "Thumbs.db", "lost+found");
+
+  private BundleWriter() {}
+
+  /**
+   * Checks that a bundle may be saved in a folder: one that is new, empty or a bundle already.
+   *
+   * @throws BadInputException if not
+   */
+  public static void checkDestination(Path folder) {
+    Path existing = folder.toAbsolutePath();
+    while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS) && existing.getParent() != null) {
+      existing = existing.getParent();
+    }
+    if (!Files.isDirectory(existing)) {
+      throw refusal(folder, existing + " is not a folder");
+    }
+    if (!Files.isWritable(existing)) {
+      throw refusal(folder, existing + " is not writable");
+    }
+    try {
+      if (Files.exists(folder) && !isEmpty(folder)) {
+        Manifest.read(folder);
+      }
+    } catch (IOException e) {
+      throw refusal(folder, e.toString());
+    } catch (BadInputException e) {
+      throw new BadInputException(
+          "will not write into %s, which is not empty (%s); name a new or empty folder"
+              .formatted(folder, e.getMessage()),
+          e);
+    }
+  }
+
+  /**
+   * Saves a candidate as a bundle.
+   *
+   * @param documents the text of files, by name, that go beside the manifest, such as the report
+   */
+  public static void write(
+      Path folder,
+      String provider,
+      Signature signature,
+      Candidate candidate,
+      Map<String, String> documents) {
+    checkDestination(folder);
+    boolean created = !Files.exists(folder);
+    String id = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+    Path staging = folder.resolve(STAGING + id);
+    try {
+      Path plan = Files.createDirectories(staging.resolve(Manifest.PLANS));
+      removeAbandoned(folder);
+      candidate.save(plan);
+      Manifest manifest = Manifest.of(provider, signature, Manifest.PLANS + "/" + id, list(plan));
+      Files.writeString(staging.resolve(Manifest.FILE), Json.write(manifest));
+      for (Map.Entry<String, String> document : documents.entrySet()) {
+        Files.writeString(staging.resolve(document.getKey()), document.getValue());
+      }
+      for (Path file : filesIn(staging)) {
+        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
+          channel.force(true);
+        }
+      }
+      commit(folder, staging, manifest, documents.keySet());
+    } catch (IOException | UncheckedIOException e) {
+      throw new BadInputException("cannot save the bundle in " + folder + ": " + e, e);
+    } finally {
+      remove(staging, _ -> true);
+      if (created) {
+        remove(folder, _ -> false);
+      }
+    }
+  }
+
+  private static void commit(Path folder, Path staging, Manifest manifest, Set<String> documents)
+      throws IOException {
+    Path file = folder.resolve(Manifest.FILE);
+    Optional<Manifest> old =
+        Files.exists(file) ? Optional.of(Manifest.read(folder)) : Optional.empty();
+    Files.createDirectories(folder.resolve(Manifest.PLANS));
+    Files.move(staging.resolve(Manifest.PLANS), folder.resolve(manifest.plan()), ATOMIC_MOVE);
+    Files.move(staging.resolve(Manifest.FILE), file, ATOMIC_MOVE);
+    for (String name : documents) {
+      Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
+    }
+    if (old.isPresent()) {
+      Path plan = folder.resolve(old.get().plan());
+      Set<Path> ours =
+          old.get().files().stream()
+              .map(entry -> plan.resolve(entry.path()))
+              .collect(Collectors.toSet());
+      remove(plan, ours::contains);
+    }
+  }
+
+  private static List<Manifest.Entry> list(Path plan) throws IOException {
+    List<Manifest.Entry> entries = new ArrayList<>();
+    for (Path file : filesIn(plan)) {
+      entries.add(Manifest.Entry.of(plan, file));
+    }
+    return entries;
+  }
+
+  private static List<Path> filesIn(Path folder) throws IOException {
+    try (Stream<Path> all = Files.walk(folder)) {
+      return all.filter(Files::isRegularFile).sorted().toList();
+    }
+  }
+
+  private static boolean isEmpty(Path folder) throws IOException {
+    try (Stream<Path> children = Files.list(folder)) {
+      return children
+          .map(child -> child.getFileName().toString())
+          .allMatch(name -> name.startsWith(STAGING) || CLUTTER.contains(name));
+    }
+  }
+
+  /** Removes what a killed process left. A recent folder may belong to one that is still saving. */
+  private static void removeAbandoned(Path folder) throws IOException {
+    long cutoff = Instant.now().minus(ABANDONED_AFTER).toEpochMilli();
+    try (Stream<Path> children = Files.list(folder)) {
+      children
+          .filter(child -> child.getFileName().toString().startsWith(STAGING))
+          .filter(child -> child.toFile().lastModified() < cutoff)
+          .forEach(child -> remove(child, _ -> true));
+    }
+  }
+
+  /** Deletes the chosen files under a folder, and the folders that this leaves empty. */
+  private static void remove(Path root, Predicate<Path> chosen) {
+    try (Stream<Path> all = Files.walk(root)) {
+      for (Path path : all.toList().reversed()) {
+        if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS) || chosen.test(path)) {
+          // File.delete passes over a folder that still holds something.
+          var _ = path.toFile().delete();
+        }
+      }
+    } catch (IOException | UncheckedIOException _) {
+      // What cannot be removed costs only space, and must not hide the outcome of saving.
+    }
+  }
+
+  private static BadInputException refusal(Path folder, String why) {
+    return new BadInputException("cannot save a bundle in " + folder + ": " + why);
+  }
+}

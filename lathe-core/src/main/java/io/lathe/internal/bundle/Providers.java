@@ -1,0 +1,37 @@
+package io.lathe.internal.bundle;
+
+import io.lathe.plan.Provider;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Finds the providers on the class path. */
+public final class Providers {
+  private Providers() {}
+
+  /** Returns those that load, and tells {@code problems} of each that does not. */
+  public static List<Provider> installed(Consumer<String> problems) {
+    List<Provider> found = new ArrayList<>();
+    Set<String> seen = new HashSet<>();
+    Iterator<Provider> loader = ServiceLoader.load(Provider.class).iterator();
+    while (true) {
+      try {
+        if (!loader.hasNext()) {
+          return found;
+        }
+        found.add(loader.next());
+      } catch (ServiceConfigurationError | LinkageError e) {
+        // ServiceLoader does not promise to move past an error; a repeat shows that it is stuck.
+        if (!seen.add(e.toString())) {
+          return found;
+        }
+        problems.accept("a provider on the class path cannot be loaded: " + e.getMessage());
+      }
+    }
+  }
+}

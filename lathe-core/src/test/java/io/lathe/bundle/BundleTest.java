@@ -1,0 +1,176 @@
+package io.lathe.bundle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.BundleWriter;
+import io.lathe.internal.bundle.Manifest;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensors;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class BundleTest {
+  @TempDir Path temp;
+  private Path bundle;
+
+  @BeforeEach
+  void saveOne() {
+    bundle = temp.resolve("a/new földer");
+    save(bundle, 11);
+  }
+
+  @Test
+  void aMovedBundleOpens() throws IOException {
+    assertThat(answer(Files.move(bundle, temp.resolve("elsewhere")))).isEqualTo(11);
+  }
+
+  @Test
+  void replacingDropsTheOldPlanAndKeepsOtherFiles() throws IOException {
+    Path old = planFile();
+    Path notes = Files.writeString(bundle.resolve("notes.txt"), "mine");
+    Path nested = Files.writeString(old.resolveSibling("mine.txt"), "mine too");
+    save(bundle, 22);
+    assertThat(answer(bundle)).isEqualTo(22);
+    assertThat(bundle.resolve("report.json")).hasContent("22");
+    assertThat(old).doesNotExist();
+    assertThat(notes).hasContent("mine");
+    assertThat(nested).hasContent("mine too");
+  }
+
+  @Test
+  void replacingLeavesOnePlan() {
+    save(bundle, 22);
+    assertThat(bundle.resolve("plan").toFile().list()).hasSize(1);
+  }
+
+  @Test
+  void aFailedSaveLeavesTheOldBundleAndNoDebris() {
+    assertThatThrownBy(() -> save(bundle, -1)).hasMessageContaining("No space left");
+    assertThat(answer(bundle)).isEqualTo(11);
+    assertThat(bundle.resolve("report.json")).hasContent("11");
+    assertThat(bundle.toFile().list()).containsOnly("manifest.json", "plan", "report.json");
+
+    assertThatThrownBy(() -> save(temp.resolve("fresh"), -1)).hasMessageContaining("No space left");
+    assertThat(temp.resolve("fresh")).doesNotExist();
+  }
+
+  @Test
+  void whatAKilledSaveLeftDoesNotBlockTheNext() throws IOException {
+    Path debris = Files.createDirectories(temp.resolve("killed/.lathe-staging-0"));
+    Files.writeString(debris.resolve("half"), "");
+    Files.setLastModifiedTime(debris, FileTime.fromMillis(0));
+    save(debris.getParent(), 5);
+    assertThat(answer(debris.getParent())).isEqualTo(5);
+    assertThat(debris).doesNotExist();
+  }
+
+  @Test
+  void aLinkedFolderStaysALink() throws IOException {
+    Path link = Files.createSymbolicLink(temp.resolve("link"), bundle);
+    save(link, 33);
+    assertThat(link).isSymbolicLink();
+    assertThat(answer(bundle)).isEqualTo(33);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"thesis.tex", "manifest.json", "report.json"})
+  void aFolderThatIsNotABundleIsLeftAlone(String name) throws IOException {
+    Path folder = Files.createDirectory(temp.resolve("mine"));
+    Path file = Files.writeString(folder.resolve(name), "{}");
+    assertThatThrownBy(() -> save(folder, 1))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("not empty");
+    assertThatThrownBy(() -> save(file.resolve("below"), 1)).hasMessageContaining("not a folder");
+    assertThat(folder.toFile().list()).containsOnly(name);
+    assertThat(file).hasContent("{}");
+  }
+
+  @Test
+  void damageToThePlanIsNamed() throws IOException {
+    Path file = planFile();
+    Files.writeString(file, "12");
+    assertRefused("number.txt does not match its checksum");
+    Files.writeString(file, "1");
+    assertRefused("number.txt has 1 bytes, not 2");
+    Files.delete(file);
+    assertRefused("number.txt is missing");
+    save(bundle, 44);
+    assertThat(answer(bundle)).isEqualTo(44);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "\"format_version\" : 1 | \"format_version\" : 2 | upgrade Lathe",
+        "format_version | x | no format version",
+        "lathe-bundle | web-app | not Lathe's",
+        "\"files\" | \"x\" | 'files' is missing",
+        "weights/number.txt | ../../report.json | outside the plan's folder",
+        "\"plan/ | \"../ | not a plan's folder",
+        "} | ] | is damaged"
+      })
+  void aFaultyManifestIsNamedAndNotReplaced(String from, String to, String message)
+      throws IOException {
+    editManifest(from, to);
+    assertRefused(message);
+    assertThatThrownBy(() -> save(bundle, 1)).hasMessageContaining(message);
+  }
+
+  @Test
+  void aMissingProviderIsNamed() throws IOException {
+    editManifest("\"number\"", "\"acme\"");
+    assertThatThrownBy(() -> Bundle.open(bundle))
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContainingAll("'acme'", "[number]", "add the jar");
+  }
+
+  @Test
+  void otherPathsAreNotBundles() {
+    assertThatThrownBy(() -> Bundle.open(temp)).hasMessageContaining("has no manifest.json");
+    assertThatThrownBy(() -> Bundle.open(temp.resolve("x"))).hasMessageContaining("no such folder");
+    assertThatThrownBy(() -> Bundle.open(planFile())).hasMessageContaining("it is a file");
+  }
+
+  private void assertRefused(String message) {
+    assertThatThrownBy(() -> Bundle.open(bundle))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining(message);
+  }
+
+  private void editManifest(String from, String to) throws IOException {
+    Path file = bundle.resolve("manifest.json");
+    Files.writeString(file, Files.readString(file).replace(from, to));
+  }
+
+  private Path planFile() {
+    return bundle.resolve(Manifest.read(bundle).plan()).resolve(NumberProvider.FILE);
+  }
+
+  private static void save(Path folder, long number) {
+    BundleWriter.write(
+        folder,
+        "number",
+        NumberProvider.SIGNATURE,
+        new NumberProvider.Answer(number),
+        Map.of("report.json", Long.toString(number)));
+  }
+
+  private static long answer(Path folder) {
+    try (Plan plan = Bundle.open(folder);
+        Tensors outputs = plan.run(Map.of())) {
+      return outputs.get("n").getLong(0);
+    }
+  }
+}
