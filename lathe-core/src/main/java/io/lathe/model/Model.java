@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.util.Internal;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,7 +43,7 @@ public final class Model {
    */
   public static Model read(Path file) {
     Optional<FileVersion> version = FileVersion.of(file);
-    return new Model(OnnxReader.read(file), version);
+    return new Model(ShapeInference.infer(OnnxReader.read(file)), version);
   }
 
   @Internal

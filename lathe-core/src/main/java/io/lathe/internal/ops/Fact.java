@@ -1,0 +1,68 @@
+package io.lathe.internal.ops;
+
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What holds of a tensor value in every call.
+ *
+ * @param constant the contents, if the model states them
+ * @param elements the contents in row-major order, if this is a small computed tensor of integers
+ */
+record Fact(
+    DataType type, Optional<List<Size>> dims, Optional<Tensor> constant, List<Size> elements) {
+
+  Fact {
+    // Once an axis of unknown size has a symbol, later nodes can tell that it is the same axis.
+    dims = dims.map(all -> all.stream().map(Size::asAxis).toList());
+  }
+
+  static Fact of(DataType type, Optional<List<Size>> dims) {
+    return new Fact(type, dims, Optional.empty(), List.of());
+  }
+
+  static Fact of(TensorType type) {
+    return of(type.dataType(), type.dims().map(all -> all.stream().map(Size::of).toList()));
+  }
+
+  static Fact of(Tensor constant) {
+    return new Fact(
+        constant.dataType(),
+        Optional.of(Size.listOf(constant.shape().toArray())),
+        Optional.of(constant),
+        List.of());
+  }
+
+  /** Whether this has one of the types in which models compute shapes. */
+  boolean isIntegral() {
+    return type == DataType.INT64 || type == DataType.INT32 || type == DataType.BOOL;
+  }
+
+  boolean hasFixedShape() {
+    return dims.filter(all -> all.stream().allMatch(Size::isFixed)).isPresent();
+  }
+
+  Size element(long index) {
+    if (isIntegral() && constant.isPresent()) {
+      Tensor tensor = constant.orElseThrow();
+      Undecided.unless(index < tensor.shape().size());
+      return Size.of(tensor.getLong(index));
+    }
+    return index < elements.size() ? elements.get((int) index) : Size.ANY;
+  }
+
+  Fact withElements(List<Size> values) {
+    return new Fact(type, dims, constant, values);
+  }
+
+  Fact withRankOnly() {
+    return of(type, dims.map(all -> Size.anyOfRank(all.size())));
+  }
+
+  TensorType toType() {
+    return new TensorType(type, dims.map(all -> all.stream().map(Size::toDim).toList()));
+  }
+}

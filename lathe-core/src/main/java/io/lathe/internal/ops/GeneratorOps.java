@@ -1,0 +1,135 @@
+package io.lathe.internal.ops;
+
+import static io.lathe.internal.ops.Operator.family;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Operators that make a tensor from sizes and attributes, not from another's elements. */
+final class GeneratorOps {
+  private GeneratorOps() {}
+
+  static List<Operator> all() {
+    return Stream.of(
+            List.of(
+                Operator.of("Shape", call -> Size.listOf(selectedDims(call).size()))
+                    .typed(DataType.INT64)
+                    .computing((call, index, _) -> selectedDims(call).get((int) index)),
+                Operator.of("Size", _ -> List.of())
+                    .typed(DataType.INT64)
+                    .computing((call, _, _) -> Size.product(call.dims(0))),
+                Operator.of("ConstantOfShape", call -> call.values(0))
+                    .typed(call -> fill(call).dataType())
+                    .computing((call, _, _) -> Fact.of(fill(call)).element(0)),
+                Operator.of("Range", call -> List.of(rangeLength(call)))
+                    .computing(
+                        (call, i, _) -> call.scalar(0).plus(call.scalar(2).times(Size.of(i)))),
+                Operator.of("OneHot", GeneratorOps::oneHot).typed(call -> call.type(2))),
+            family(
+                "RandomNormal RandomUniform",
+                name ->
+                    Operator.of(name, GeneratorOps::shapeAttribute)
+                        .typed(call -> call.typeAttribute("dtype").orElse(DataType.FLOAT32))),
+            family(
+                "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
+                name ->
+                    ElementwiseOps.unary(name)
+                        .typed(call -> call.typeAttribute("dtype").orElseGet(() -> call.type(0)))))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  /** Returns the value of a Constant node, unless it is sparse. */
+  static Optional<Tensor> constantOf(Node node) {
+    return node.attributes().values().stream().findFirst().flatMap(GeneratorOps::toTensor);
+  }
+
+  private static Optional<Tensor> toTensor(Attribute attribute) {
+    return Optional.ofNullable(
+        switch (attribute) {
+          case Attribute.Dense(Tensor value) -> value;
+          case Attribute.Int(long value) -> Tensor.ofLongs(Shape.of(), value);
+          case Attribute.Real(float value) -> Tensor.of(Shape.of(), value);
+          case Attribute.Text(String value) -> Tensor.ofStrings(Shape.of(), List.of(value));
+          case Attribute.Texts(List<String> all) -> Tensor.ofStrings(Shape.of(all.size()), all);
+          case Attribute.Ints(List<Long> all) ->
+              Tensor.ofLongs(
+                  Shape.of(all.size()), all.stream().mapToLong(Long::longValue).toArray());
+          case Attribute.Reals(List<Float> all) -> {
+            float[] values = new float[all.size()];
+            for (int i = 0; i < values.length; i++) {
+              values[i] = all.get(i);
+            }
+            yield Tensor.of(Shape.of(values.length), values);
+          }
+          case Attribute.Subgraph _, Attribute.Other _ -> null;
+        });
+  }
+
+  private static List<Size> shapeAttribute(Call call) {
+    return Size.listOf(call.node().intsAttribute("shape").orElseThrow(Undecided::new));
+  }
+
+  private static List<Size> selectedDims(Call call) {
+    int rank = call.rank(0);
+    long start = call.attribute("start", 0);
+    long end = call.attribute("end", rank);
+    int from = Math.clamp(start < 0 ? start + rank : start, 0, rank);
+    return call.dims(0).subList(from, Math.clamp(end < 0 ? end + rank : end, from, rank));
+  }
+
+  private static Tensor fill(Call call) {
+    return call.node()
+        .attribute("value", Attribute.Dense.class)
+        .map(Attribute.Dense::value)
+        .orElseGet(() -> Tensor.of(Shape.of(), 0));
+  }
+
+  private static Size rangeLength(Call call) {
+    return Undecided.attempt(
+            () -> call.type(0).isFloat() ? floatRangeLength(call) : integerRangeLength(call))
+        .orElse(Size.ANY);
+  }
+
+  private static Size integerRangeLength(Call call) {
+    Size span = call.scalar(1).minus(call.scalar(0));
+    return call.scalar(2).is(1) && span.isNonNegative()
+        ? span
+        : span.combine(call.scalar(2), (length, step) -> Math.max(0, Math.ceilDiv(length, step)));
+  }
+
+  /** Runtimes round in different precisions, so a length counts only where they all agree. */
+  private static Size floatRangeLength(Call call) {
+    double span = number(call, 1) - number(call, 0);
+    double step = number(call, 2);
+    double length = Math.ceil(span / step);
+    Undecided.unless(Double.isFinite(length));
+    if (call.type(0) != DataType.FLOAT64) {
+      Undecided.unless(length == Math.ceil((float) span / step));
+      Undecided.unless(length == Math.ceil((float) span / (float) step));
+    }
+    return Size.of((long) Math.max(0, length));
+  }
+
+  private static double number(Call call, int input) {
+    Tensor tensor = call.constant(input);
+    Undecided.unless(tensor.shape().size() == 1);
+    return tensor.getDouble(0);
+  }
+
+  private static List<Size> oneHot(Call call) {
+    List<Size> dims = call.dims(0);
+    Size depth =
+        Undecided.attempt(
+                () -> call.type(1).isFloat() ? Size.of((long) number(call, 1)) : call.scalar(1))
+            .orElse(Size.ANY);
+    dims.add(Call.axis(call.attribute("axis", -1), dims.size() + 1), depth);
+    return dims;
+  }
+}

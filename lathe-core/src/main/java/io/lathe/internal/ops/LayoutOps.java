@@ -1,0 +1,177 @@
+package io.lathe.internal.ops;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Operators that rearrange, join, split, repeat or pad whole tensors. */
+final class LayoutOps {
+  private LayoutOps() {}
+
+  static List<Operator> all() {
+    return List.of(
+        Operator.of("Reshape", LayoutOps::reshape).keepingElements(),
+        Operator.of("Flatten", LayoutOps::flatten).keepingElements(),
+        Operator.of("Squeeze", LayoutOps::squeeze).keepingElements(),
+        Operator.of("Unsqueeze", LayoutOps::unsqueeze).keepingElements(),
+        Operator.of("Transpose", call -> permutation(call).stream().map(call.dims(0)::get).toList())
+            .computing((call, _, position) -> transposed(call, position)),
+        Operator.of("Concat", LayoutOps::concat)
+            .computing((call, _, position) -> concatenated(call, position)),
+        Operator.of("Split", LayoutOps::split).keepingRank(),
+        Operator.of("Expand", call -> ElementwiseOps.broadcast(call.dims(0), call.values(1)))
+            .computing((call, _, position) -> call.element(0, position)),
+        Operator.of("Tile", LayoutOps::tile).keepingRank(),
+        Operator.of("Pad", LayoutOps::pad).keepingRank(),
+        ElementwiseOps.unary("Trilu"),
+        ElementwiseOps.unary("ReverseSequence"));
+  }
+
+  /**
+   * A symbolic size in the target is taken at its word. Were it 0 in some call, Reshape would copy
+   * the input's size instead; fixing the input shapes and inferring again gets that case right.
+   */
+  private static List<Size> reshape(Call call) {
+    List<Size> dims = new ArrayList<>(call.values(1));
+    int inferred = -1;
+    for (int axis = 0; axis < dims.size(); axis++) {
+      int copied = axis;
+      if (dims.get(axis).is(-1)) {
+        Undecided.unless(inferred < 0);
+        inferred = axis;
+        dims.set(axis, Size.ONE);
+      } else if (dims.get(axis).is(0) && call.attribute("allowzero", 0) == 0) {
+        dims.set(axis, Undecided.attempt(() -> call.dim(0, copied)).orElse(Size.ANY));
+      } else if (!dims.get(axis).isNonNegative()) {
+        dims.set(axis, Size.ANY);
+      }
+    }
+    if (inferred >= 0) {
+      Size total = Undecided.attempt(() -> Size.product(call.dims(0))).orElse(Size.ANY);
+      dims.set(inferred, total.dividedBy(Size.product(dims)));
+    }
+    return dims;
+  }
+
+  private static List<Size> flatten(Call call) {
+    List<Size> dims = call.dims(0);
+    int axis = call.attribute("axis", 1) == dims.size() ? dims.size() : call.axis(1);
+    return List.of(
+        Size.product(dims.subList(0, axis)), Size.product(dims.subList(axis, dims.size())));
+  }
+
+  private static List<Size> squeeze(Call call) {
+    List<Size> dims = call.dims(0);
+    Optional<List<Size>> given = call.list("axes", 1);
+    if (given.isEmpty()) {
+      return dims.stream().filter(size -> size.value() != 1).toList();
+    }
+    List<Integer> axes = Call.axes(given.orElseThrow(), dims.size());
+    Undecided.unless(!axes.isEmpty()); // Runtimes differ on whether none means all.
+    return IntStream.range(0, dims.size())
+        .filter(axis -> !axes.contains(axis))
+        .mapToObj(dims::get)
+        .toList();
+  }
+
+  private static List<Size> unsqueeze(Call call) {
+    List<Size> dims = call.dims(0);
+    List<Size> given = call.list("axes", 1).orElseThrow(Undecided::new);
+    Call.axes(given, dims.size() + given.size()).stream()
+        .sorted()
+        .forEach(axis -> dims.add(axis, Size.ONE));
+    return dims;
+  }
+
+  private static List<Integer> permutation(Call call) {
+    int rank = call.rank(0);
+    Optional<List<Size>> given = call.node().intsAttribute("perm").map(Size::listOf);
+    List<Integer> axes = Call.axes(given, rank, rank);
+    Undecided.unless(axes.size() == rank);
+    return given.isPresent() ? axes : axes.reversed();
+  }
+
+  private static Size transposed(Call call, long[] position) {
+    List<Integer> permutation = permutation(call);
+    long[] source = new long[position.length];
+    for (int axis = 0; axis < source.length; axis++) {
+      source[permutation.get(axis)] = position[axis];
+    }
+    return call.element(0, source);
+  }
+
+  private static List<Size> concat(Call call) {
+    List<Size> dims = call.dims(0);
+    int joined = call.axis(0);
+    for (int input = 1; input < call.inputCount(); input++) {
+      List<Size> next = call.dims(input);
+      Undecided.unless(next.size() == dims.size());
+      for (int axis = 0; axis < dims.size(); axis++) {
+        Size a = dims.get(axis);
+        Size b = next.get(axis);
+        if (axis == joined) {
+          dims.set(axis, a.plus(b));
+        } else if (!a.same(b) && (dims.get(joined).is(0) || next.get(joined).is(0))) {
+          // ONNX Runtime does not check the other sizes of an empty input.
+          dims.set(axis, Size.ANY);
+        } else if (b.isFixed()) {
+          dims.set(axis, a.isFixed() ? a.or(b) : b);
+        }
+      }
+    }
+    return dims;
+  }
+
+  private static Size concatenated(Call call, long[] position) {
+    int axis = call.axis(0);
+    long[] source = position.clone();
+    int input = 0;
+    while (source[axis] >= call.dim(input, axis).value()) {
+      source[axis] -= call.dim(input++, axis).value();
+    }
+    return call.element(input, source);
+  }
+
+  private static List<Size> split(Call call) {
+    List<Size> dims = call.dims(0);
+    int axis = call.axis(0);
+    dims.set(axis, Undecided.attempt(() -> part(call, dims.get(axis))).orElse(Size.ANY));
+    return dims;
+  }
+
+  private static Size part(Call call, Size whole) {
+    int parts = call.node().outputs().size();
+    List<Size> sizes = call.list("split", 1).orElse(List.of());
+    if (!sizes.isEmpty()) {
+      Undecided.unless(sizes.size() == parts);
+      return sizes.get(call.output());
+    }
+    if (!whole.isFixed()) {
+      return whole.dividedBy(Size.of(parts));
+    }
+    long each = Math.ceilDiv(whole.value(), parts);
+    return Size.of(Math.min(each, whole.value() - each * call.output()));
+  }
+
+  private static List<Size> tile(Call call) {
+    List<Size> dims = call.dims(0);
+    List<Size> repeats = call.values(1);
+    Undecided.unless(repeats.size() == dims.size());
+    return IntStream.range(0, dims.size())
+        .mapToObj(i -> dims.get(i).times(repeats.get(i)))
+        .toList();
+  }
+
+  private static List<Size> pad(Call call) {
+    List<Size> dims = call.dims(0);
+    List<Size> pads = call.list("pads", 1).orElseThrow(Undecided::new);
+    List<Integer> axes = Call.axes(call.list("axes", 3), dims.size(), dims.size());
+    Undecided.unless(pads.size() == 2 * axes.size());
+    for (int i = 0; i < axes.size(); i++) {
+      Size added = pads.get(i).plus(pads.get(axes.size() + i));
+      dims.set(axes.get(i), dims.get(axes.get(i)).plus(added));
+    }
+    return dims;
+  }
+}

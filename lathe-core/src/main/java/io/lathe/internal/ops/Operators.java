@@ -1,0 +1,32 @@
+package io.lathe.internal.ops;
+
+import io.lathe.internal.graph.Node;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The table of operators. */
+final class Operators {
+  private static final Map<String, Operator> STANDARD =
+      Stream.of(
+              ElementwiseOps.all(),
+              GeneratorOps.all(),
+              ImageOps.all(),
+              IndexingOps.all(),
+              LayoutOps.all(),
+              ProductOps.all(),
+              ReductionOps.all(),
+              ControlOps.all())
+          .flatMap(List::stream)
+          .collect(Collectors.toUnmodifiableMap(Operator::name, operator -> operator));
+
+  private Operators() {}
+
+  static Optional<Operator> of(Node node) {
+    return node.domain().isEmpty()
+        ? Optional.ofNullable(STANDARD.get(node.op()))
+        : Optional.empty();
+  }
+}

@@ -1,0 +1,139 @@
+package io.lathe.internal.ops;
+
+import io.lathe.tensor.DataType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Matrix products, and the attention and recurrent layers that consist of them. */
+final class ProductOps {
+  private static final String ELLIPSIS = "...";
+
+  private ProductOps() {}
+
+  static List<Operator> all() {
+    return Stream.of(
+            List.of(
+                Operator.of("Gemm", ProductOps::gemm),
+                Operator.of("MatMul", call -> matMul(call, 1)),
+                Operator.of("MatMulInteger", call -> matMul(call, 1)).typed(DataType.INT32),
+                Operator.of("QLinearMatMul", call -> matMul(call, 3)).typed(call -> call.type(7)),
+                Operator.of("Einsum", ProductOps::einsum),
+                Operator.of("Attention", ProductOps::attention)
+                    .typed(call -> call.type(call.output() == 2 ? 2 : 0)),
+                ElementwiseOps.unary("RotaryEmbedding")),
+            Operator.family("GRU LSTM RNN", name -> Operator.of(name, ProductOps::recurrent)))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  private static List<Size> gemm(Call call) {
+    // ONNX Runtime also accepts a vector, which the specification does not.
+    Undecided.unless(call.rank(0) == 2 && call.rank(1) == 2);
+    return List.of(
+        call.dim(0, call.attribute("transA", 0) == 0 ? 0 : 1),
+        call.dim(1, call.attribute("transB", 0) == 0 ? 1 : 0));
+  }
+
+  private static List<Size> matMul(Call call, int second) {
+    List<Size> a = call.dims(0, 1);
+    List<Size> b = call.dims(second, 1);
+    List<Size> dims = ElementwiseOps.broadcast(batchDims(a), batchDims(b));
+    if (a.size() > 1) {
+      dims.add(a.get(a.size() - 2));
+    }
+    if (b.size() > 1) {
+      dims.add(b.getLast());
+    }
+    return dims;
+  }
+
+  private static List<Size> batchDims(List<Size> dims) {
+    return dims.subList(0, Math.max(0, dims.size() - 2));
+  }
+
+  private static List<Size> einsum(Call call) {
+    String[] sides = call.node().textAttribute("equation", "").replace(" ", "").split("->", -1);
+    String[] terms = sides[0].split(",", -1);
+    Undecided.unless(terms.length == call.inputCount());
+    Map<Character, Size> sizes = new TreeMap<>();
+    List<Size> broadcast = List.of();
+    for (int input = 0; input < terms.length; input++) {
+      List<Size> dims = call.dims(input);
+      String letters = terms[input].replace(ELLIPSIS, "");
+      int ellipsis = terms[input].indexOf(ELLIPSIS);
+      int covered = dims.size() - letters.length();
+      Undecided.unless(ellipsis < 0 ? covered == 0 : covered >= 0);
+      if (ellipsis >= 0) {
+        broadcast = ElementwiseOps.broadcast(broadcast, dims.subList(ellipsis, ellipsis + covered));
+        dims.subList(ellipsis, ellipsis + covered).clear();
+      }
+      for (int axis = 0; axis < dims.size(); axis++) {
+        sizes.merge(letters.charAt(axis), dims.get(axis), ElementwiseOps::broadcast);
+      }
+    }
+    String result = sides.length > 1 ? sides[1] : ELLIPSIS + lettersUsedOnce(sides[0], sizes);
+    List<Size> dims = new ArrayList<>();
+    for (char letter : result.replace(ELLIPSIS, "").toCharArray()) {
+      dims.add(sizes.getOrDefault(letter, Size.ANY));
+    }
+    if (result.contains(ELLIPSIS)) {
+      dims.addAll(result.indexOf(ELLIPSIS), broadcast);
+    }
+    return dims;
+  }
+
+  private static String lettersUsedOnce(String terms, Map<Character, Size> sorted) {
+    StringBuilder once = new StringBuilder();
+    sorted.keySet().stream()
+        .filter(letter -> terms.indexOf(letter) == terms.lastIndexOf(letter))
+        .forEach(once::append);
+    return once.toString();
+  }
+
+  /** The outputs are the result, the keys and the values with their past, and the scores. */
+  private static List<Size> attention(Call call) {
+    List<Size> query = byHead(call, 0, "q_num_heads");
+    List<Size> key = byHead(call, 1, "kv_num_heads");
+    List<Size> value = byHead(call, 2, "kv_num_heads");
+    Size batch = query.get(0);
+    Size length = call.has(4) ? call.dim(4, 2).plus(key.get(2)) : key.get(2);
+    return switch (call.output()) {
+      case 0 ->
+          call.rank(0) == 3
+              ? List.of(batch, query.get(2), query.get(1).times(value.get(3)))
+              : List.of(batch, query.get(1), query.get(2), value.get(3));
+      case 1 -> List.of(batch, key.get(1), length, key.get(3));
+      case 2 -> List.of(batch, value.get(1), length, value.get(3));
+      default -> List.of(batch, query.get(1), query.get(2), length);
+    };
+  }
+
+  /** Returns an input's sizes as batch, heads, tokens and width. */
+  private static List<Size> byHead(Call call, int input, String headsAttribute) {
+    List<Size> dims = call.dims(input, 3);
+    if (dims.size() > 3) {
+      return dims;
+    }
+    Size heads = Size.of(call.positive(headsAttribute));
+    return List.of(dims.get(0), heads, dims.get(1), dims.get(2).dividedBy(heads));
+  }
+
+  /** The first output has every step's state, and the others the last step's. */
+  private static List<Size> recurrent(Call call) {
+    Size directions = call.dim(1, 0);
+    Size hidden = call.dim(2, 2);
+    Size outer = call.dim(0, 0);
+    Size inner = call.dim(0, 1);
+    if (call.attribute("layout", 0) == 0) {
+      return call.output() == 0
+          ? List.of(outer, directions, inner, hidden)
+          : List.of(directions, inner, hidden);
+    }
+    return call.output() == 0
+        ? List.of(outer, inner, directions, hidden)
+        : List.of(outer, directions, hidden);
+  }
+}
