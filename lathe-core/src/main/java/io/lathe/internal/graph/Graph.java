@@ -49,6 +49,11 @@ public record Graph(
     return new Graph(name, inputs, outputs, changed, initializers, types, otherTypes);
   }
 
+  /** Returns this graph with another division of its sources into inputs and initializers. */
+  public Graph withInputs(List<String> changed, Map<String, Tensor> changedInitializers) {
+    return new Graph(name, changed, outputs, nodes, changedInitializers, types, otherTypes);
+  }
+
   public Graph withTypes(Map<String, TensorType> changed) {
     return new Graph(name, inputs, outputs, nodes, initializers, changed, otherTypes);
   }

@@ -1,0 +1,161 @@
+package io.lathe.internal.rewrite;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.ShapeInference;
+import io.lathe.model.Port;
+import io.lathe.model.Signature;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+/**
+ * Rewrites a model into standard ONNX that computes the same with less work. The same model always
+ * gives the same result; surviving nodes keep their names, and unchanged weights are not copied.
+ */
+public final class Rewriter {
+  /** Below this, operators broadcast and switch to training by attributes that no rule reads. */
+  private static final int OLDEST_OPSET = 7;
+
+  /** From this version on, an initializer need not be listed as an input. */
+  private static final long IR_WITH_CONSTANTS = 4;
+
+  /** Folding may add a tenth of the model's weights, and so many bytes more. */
+  private static final long FILE_ALLOWANCE = 256L << 10;
+
+  /** A model for one shape gains by holding its masks and position tables ready. */
+  private static final long FIXED_SHAPE_ALLOWANCE = 64L << 20;
+
+  private static final List<Rule> ALGEBRA =
+      List.of(
+          new FoldBatchNorm(),
+          new FoldBias(),
+          new FoldScale(),
+          new FuseMatMulAdd(),
+          new FoldPadIntoConv(),
+          new FoldPadIntoPool());
+
+  private final ConstantEvaluator evaluator;
+
+  /**
+   * A rewritten model, and how it came about.
+   *
+   * @param hits how often each rule applied, by rule name; rules that never did are left out
+   */
+  public record Result(OnnxModel model, Map<String, Integer> hits, List<Declined> declined) {
+    public Result {
+      hits = Collections.unmodifiableMap(new LinkedHashMap<>(hits));
+      declined = List.copyOf(declined);
+    }
+  }
+
+  /** A rewrite whose pattern is in the result, at the named node, and why it was not made. */
+  public record Declined(String rule, String node, String reason) {}
+
+  public Rewriter(ConstantEvaluator evaluator) {
+    this.evaluator = evaluator;
+  }
+
+  /** Applies every rule. The result has the model's own signature. */
+  public Result rewrite(OnnxModel model) {
+    return run(model, ALGEBRA, FILE_ALLOWANCE, true);
+  }
+
+  /**
+   * Fixes the inputs' shapes, folds the shape arithmetic and applies every rule. An overridable
+   * initializer becomes a required input if it is in the map, and a constant if it is not.
+   *
+   * @throws BadInputException if the model does not allow these shapes
+   */
+  public Result specialize(OnnxModel model, Map<String, Shape> inputShapes) {
+    return run(withShapes(model, inputShapes), ALGEBRA, FIXED_SHAPE_ALLOWANCE, false);
+  }
+
+  /** Does what {@link #specialize} does, but leaves each node that does real work as it is. */
+  public Result fixShapes(OnnxModel model, Map<String, Shape> inputShapes) {
+    return run(withShapes(model, inputShapes), List.of(), FIXED_SHAPE_ALLOWANCE, false);
+  }
+
+  private Result run(OnnxModel given, List<Rule> algebra, long allowance, boolean sameSignature) {
+    if (given.opset() < OLDEST_OPSET) {
+      return new Result(ShapeInference.infer(given), Map.of(), List.of());
+    }
+    OnnxModel model = given.irVersion() < IR_WITH_CONSTANTS ? withPlainConstants(given) : given;
+    Graph before = model.graph();
+    long weights = before.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
+    GraphEditor editor = new GraphEditor(model, allowance + weights / 10);
+    Driver.Log log = Driver.run(editor, Stream.concat(cleanUp(), algebra.stream()).toList());
+
+    Graph after = editor.toGraph();
+    Map<String, TensorType> types = new LinkedHashMap<>(after.types());
+    for (String output : before.outputs()) {
+      if (sameSignature || after.type(output).flatMap(TensorType::dims).isEmpty()) {
+        before.type(output).ifPresent(type -> types.put(output, type));
+      }
+    }
+    return new Result(model.withGraph(after.withTypes(types)), log.hits(), log.declined());
+  }
+
+  private Stream<Rule> cleanUp() {
+    return Stream.of(
+        new RemoveDeadNode(),
+        new LiftConstant(),
+        new RemoveIdentity(),
+        new RemoveDropout(),
+        new RemoveNoOp(),
+        new FoldShape(),
+        new FoldConstants(new NodeEvaluator(evaluator)),
+        new InlineConstantIf(),
+        new MergeDuplicateNodes());
+  }
+
+  /** Before IR 4 every initializer is listed as an input, yet no call can override one. */
+  private static OnnxModel withPlainConstants(OnnxModel model) {
+    Graph graph = model.graph();
+    List<String> inputs =
+        graph.inputs().stream().filter(name -> !graph.initializers().containsKey(name)).toList();
+    return new OnnxModel(
+        IR_WITH_CONSTANTS,
+        model.opsets(),
+        graph.withInputs(inputs, graph.initializers()),
+        model.rest());
+  }
+
+  private static OnnxModel withShapes(OnnxModel model, Map<String, Shape> shapes) {
+    Graph graph = model.graph();
+    Map<String, Tensor> initializers = new LinkedHashMap<>(graph.initializers());
+    initializers.keySet().removeAll(shapes.keySet());
+    List<String> inputs =
+        graph.inputs().stream().filter(name -> !initializers.containsKey(name)).toList();
+    for (String name : shapes.keySet()) {
+      if (!graph.inputs().contains(name)) {
+        throw new BadInputException("the model has no input '" + name + "'; it takes " + inputs);
+      }
+    }
+    Map<String, TensorType> types = new LinkedHashMap<>(graph.types());
+    for (String name : inputs) {
+      TensorType declared =
+          graph
+              .type(name)
+              .orElseThrow(() -> new BadInputException("input '" + name + "' is not a tensor"));
+      Shape shape =
+          Optional.ofNullable(shapes.get(name))
+              .or(declared::shape)
+              .orElseThrow(
+                  () ->
+                      new BadInputException(
+                          "input '" + name + "' (" + declared + ") needs a shape"));
+      TensorType fixed = TensorType.of(declared.dataType(), shape);
+      new Signature(List.of(new Port(name, declared, false)), List.of())
+          .checkTypes(Map.of(name, fixed));
+      types.put(name, fixed);
+    }
+    return model.withGraph(graph.withInputs(inputs, initializers).withTypes(types));
+  }
+}
