@@ -1,0 +1,100 @@
+package io.lathe.internal.ort;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtLoggingLevel;
+import io.lathe.error.BadInputException;
+import io.lathe.error.LatheException;
+import io.lathe.error.UnavailableException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+/** ONNX Runtime's process-wide environment, loaded on first use, and its errors in plain words. */
+final class Ort {
+  private static final String TELEMETRY_SWITCH = "ORT_DISABLE_TELEMETRY";
+
+  /** Status codes, source lines and C++ signatures, which mean nothing to the reader. */
+  private static final Pattern NOISE =
+      Pattern.compile(
+          "Error code - \\w+ - message: "
+              + "|\\[ONNXRuntimeError] : \\d+ : \\w+ : "
+              + "|Load model from .*? failed:"
+              + "|Non-zero status code returned while running "
+              + "|[/\\\\]\\S+\\.(cc|h):\\d+ [^\\n]*?\\)( const)?( \\[with [^\\n]*?])? (?![^()]*\\) )"
+              + "|\\S+\\.(cc|h):\\d+ \\S+ ");
+
+  private static @Nullable OrtEnvironment environment;
+
+  private Ort() {}
+
+  static synchronized OrtEnvironment environment() {
+    if (environment == null) {
+      try {
+        optOutOfTelemetry();
+        // Errors reach the caller as exceptions; the log would repeat them on the terminal.
+        OrtEnvironment loaded =
+            OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
+        if (!"0".equals(System.getenv(TELEMETRY_SWITCH))) {
+          loaded.setTelemetry(false);
+        }
+        environment = loaded;
+      } catch (LinkageError | IllegalStateException | OrtException e) {
+        throw new UnavailableException(
+            "ONNX Runtime's native library cannot be loaded ("
+                + Objects.requireNonNullElse(e.getCause(), e)
+                + "); it needs glibc Linux, macOS on ARM or Windows on x64, and a temporary folder"
+                + " that allows execution (-Djava.io.tmpdir)",
+            e);
+      }
+    }
+    return environment;
+  }
+
+  /**
+   * From 1.29 on, ONNX Runtime reports usage to Microsoft on Linux and macOS too, starting before
+   * its API can say no. Only an environment variable prevents that; a value that is set stays.
+   */
+  private static void optOutOfTelemetry() {
+    Linker linker = Linker.nativeLinker();
+    Optional<MemorySegment> setenv = linker.defaultLookup().find("setenv");
+    if (System.getenv(TELEMETRY_SWITCH) != null || setenv.isEmpty()) {
+      return;
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      linker
+          .downcallHandle(setenv.get(), FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, JAVA_INT))
+          .invoke(arena.allocateFrom(TELEMETRY_SWITCH), arena.allocateFrom("1"), 0);
+    } catch (Throwable e) {
+      throw new UnavailableException(
+          "cannot switch off ONNX Runtime's telemetry; set " + TELEMETRY_SWITCH + "=1", e);
+    }
+  }
+
+  static String version() {
+    return environment().getVersion();
+  }
+
+  /** Returns an error for the user. Short of memory, the model or the inputs are at fault. */
+  static LatheException failure(String what, OrtException cause) {
+    String reason = reason(cause);
+    return reason.contains("bad_alloc") || reason.contains("Failed to allocate memory")
+        ? new LatheException("ONNX Runtime ran out of memory: " + reason, cause)
+        : new BadInputException(what + ": " + reason, cause);
+  }
+
+  private static String reason(OrtException failure) {
+    return NOISE
+        .matcher(String.valueOf(failure.getMessage()))
+        .replaceAll("")
+        .replace(" Status Message: ", ": ")
+        .replaceAll("\\s+", " ")
+        .strip();
+  }
+}

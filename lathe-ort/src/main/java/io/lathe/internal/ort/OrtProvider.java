@@ -1,0 +1,32 @@
+package io.lathe.internal.ort;
+
+import io.lathe.plan.Device;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.nio.file.Path;
+/** What the providers that run on ONNX Runtime's CPU kernels have in common. */
+public abstract sealed class OrtProvider implements Provider
+    permits DefaultProvider, TunedProvider, UnoptimizedProvider {
+
+  @Override
+  public Device device() {
+    return Device.CPU;
+  }
+
+  @Override
+  public Precision precision() {
+    return Precision.FP32;
+  }
+
+  @Override
+  public void checkAvailable() {
+    Ort.environment();
+  }
+
+  @Override
+  public Plan open(Path folder, Progress progress) {
+    return Recipe.read(folder, progress).open();
+  }
+}

@@ -1,0 +1,18 @@
+package io.lathe.internal.ort;
+
+import io.lathe.model.Model;
+import io.lathe.plan.Plan;
+/** The oracle: ONNX Runtime on the CPU, with its optimizations off. */
+public final class Reference {
+  private Reference() {}
+
+  /**
+   * Opens a model, from the user's own file where there is one, so that a fault in Lathe's reader
+   * or writer cannot hide by being on both sides of a comparison.
+   *
+   * @throws io.lathe.error.BadInputException if ONNX Runtime refuses the model
+   */
+  public static Plan open(Model model) {
+    return OrtPlan.of(model, Settings.UNOPTIMIZED.withoutSpinning());
+  }
+}

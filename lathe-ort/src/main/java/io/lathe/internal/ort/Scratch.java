@@ -1,0 +1,32 @@
+package io.lathe.internal.ort;
+
+import io.lathe.error.LatheException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.stream.Stream;
+/** A temporary folder, for what ONNX Runtime only reads from or writes to a file. */
+record Scratch(Path folder) implements AutoCloseable {
+  static Scratch create() {
+    try {
+      return new Scratch(Files.createTempDirectory("lathe-ort-"));
+    } catch (IOException e) {
+      throw new LatheException("cannot make a temporary folder: " + e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public void close() {
+    try (Stream<Path> paths = Files.walk(folder)) {
+      for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
+        // Windows keeps a file that a session has mapped.
+        if (!path.toFile().delete()) {
+          path.toFile().deleteOnExit();
+        }
+      }
+    } catch (IOException e) {
+      throw new LatheException("cannot remove " + folder + ": " + e.getMessage(), e);
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package io.lathe.internal.ort;
+
+import ai.onnxruntime.OnnxTensor;
+import ai.onnxruntime.OnnxValue;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtSession;
+import io.lathe.error.LatheException;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.model.Model;
+import io.lathe.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+/** One ONNX Runtime session. Calls may overlap each other, but not {@link #close}. */
+final class Session implements AutoCloseable {
+  private static final Pattern NEWEST_IR = Pattern.compile("max supported IR version: (\\d+)");
+
+  /** A larger model goes through a file, which keeps its weights off the heap. */
+  private static final long MAX_BYTES_ON_HEAP = 16L << 20;
+
+  private final OrtSession session;
+
+  private Session(OrtSession session) {
+    this.session = session;
+  }
+
+  /** Loads a model, from the file that it was read from where there is one. */
+  static Session open(Model model, Settings settings) {
+    return open(model, settings, Optional.empty());
+  }
+
+  /** Loads a model, and records its calls in a file whose name starts with {@code profile}. */
+  static Session open(Model model, Settings settings, Optional<Path> profile) {
+    OrtEnvironment environment = Ort.environment();
+    try (var options = new OrtSession.SessionOptions()) {
+      settings.applyTo(options);
+      if (profile.isPresent()) {
+        options.enableProfiling(profile.get().toString());
+      }
+      OnnxModel onnx = model.onnx();
+      Optional<String> file = model.source().map(Path::toString).filter(Session::survivesJni);
+      try {
+        return new Session(
+            file.isPresent() ? environment.createSession(file.get(), options) : load(onnx, options));
+      } catch (OrtException e) {
+        Matcher newest = NEWEST_IR.matcher(String.valueOf(e.getMessage()));
+        if (!newest.find()) {
+          throw e;
+        }
+        // Exporters stamp their own IR version. A feature that really is newer is refused again.
+        long version = Long.parseLong(newest.group(1));
+        return new Session(
+            load(new OnnxModel(version, onnx.opsets(), onnx.graph(), onnx.rest()), options));
+      }
+    } catch (OrtException e) {
+      throw Ort.failure("ONNX Runtime refuses the model", e);
+    }
+  }
+
+  /** JNI's variant of UTF-8 garbles characters beyond 16 bits. */
+  private static boolean survivesJni(String text) {
+    return text.codePoints().allMatch(Character::isBmpCodePoint);
+  }
+
+  private static OrtSession load(OnnxModel model, OrtSession.SessionOptions options)
+      throws OrtException {
+    long weights =
+        model.graph().initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
+    if (weights <= MAX_BYTES_ON_HEAP && OnnxWriter.fitsInOneFile(model)) {
+      return Ort.environment().createSession(OnnxWriter.toBytes(model), options);
+    }
+    try (Scratch scratch = Scratch.create()) {
+      Path file = scratch.folder().resolve("model.onnx");
+      OnnxWriter.write(model, file);
+      return Ort.environment().createSession(file.toString(), options);
+    }
+  }
+
+  /** Returns all outputs, in the model's order. */
+  Map<String, Tensor> run(Map<String, Tensor> inputs) {
+    Map<String, OnnxTensor> feeds = new HashMap<>();
+    try {
+      for (Map.Entry<String, Tensor> input : inputs.entrySet()) {
+        feeds.put(input.getKey(), OrtTensors.wrap(input.getKey(), input.getValue()));
+      }
+      try (OrtSession.Result result = session.run(feeds)) {
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        for (Map.Entry<String, OnnxValue> output : result) {
+          outputs.put(output.getKey(), OrtTensors.copy(output.getKey(), output.getValue()));
+        }
+        return outputs;
+      }
+    } catch (OrtException e) {
+      throw Ort.failure("the model fails on these inputs", e);
+    } finally {
+      feeds.values().forEach(OnnxTensor::close);
+    }
+  }
+
+  /** Stops recording calls, and returns the record. */
+  Path endProfiling() {
+    try {
+      return Path.of(session.endProfiling());
+    } catch (OrtException e) {
+      throw new LatheException("ONNX Runtime cannot write its profile: " + e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      session.close();
+    } catch (OrtException e) {
+      throw new LatheException("ONNX Runtime cannot close a session: " + e.getMessage(), e);
+    }
+  }
+}

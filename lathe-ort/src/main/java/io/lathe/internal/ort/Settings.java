@@ -1,0 +1,78 @@
+package io.lathe.internal.ort;
+
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtLoggingLevel;
+import ai.onnxruntime.OrtSession;
+import java.util.Locale;
+/**
+ * How a session runs its model.
+ *
+ * @param threads how many share the work of one operator; 0 leaves that to ONNX Runtime
+ * @param dynamicBlocks whether threads take work in ever smaller blocks, instead of equal shares
+ * @param spinBetweenCalls whether workers stay awake after a call. That starts the next one sooner,
+ *     but takes cores from any other session.
+ * @param padFusion whether ONNX Runtime may fold a Pad, which it gets wrong before a MaxPool
+ */
+record Settings(
+    Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls, boolean padFusion) {
+
+  static final Settings SHIPPED = new Settings(Level.ALL, 0, false, true, true);
+  static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true, true);
+
+  /** Where tuning starts. Lathe's own rules have folded every Pad that can be. */
+  static final Settings REWRITTEN = new Settings(Level.ALL, 0, false, true, false);
+
+  /** ONNX Runtime's graph optimizations. Only {@code ALL} changes the layout of convolutions. */
+  enum Level {
+    NONE,
+    EXTENDED,
+    ALL
+  }
+
+  Settings withLevel(Level changed) {
+    return new Settings(changed, threads, dynamicBlocks, spinBetweenCalls, padFusion);
+  }
+
+  Settings withThreads(int changed) {
+    return new Settings(level, changed, dynamicBlocks, spinBetweenCalls, padFusion);
+  }
+
+  Settings withDynamicBlocks() {
+    return new Settings(level, threads, true, spinBetweenCalls, padFusion);
+  }
+
+  Settings withoutSpinning() {
+    return new Settings(level, threads, dynamicBlocks, false, padFusion);
+  }
+
+  void applyTo(OrtSession.SessionOptions options) throws OrtException {
+    options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
+    options.addConfigEntry("session.load_model_format", "ONNX");
+    options.setOptimizationLevel(
+        switch (level) {
+          case NONE -> OrtSession.SessionOptions.OptLevel.NO_OPT;
+          case EXTENDED -> OrtSession.SessionOptions.OptLevel.EXTENDED_OPT;
+          case ALL -> OrtSession.SessionOptions.OptLevel.ALL_OPT;
+        });
+    options.setIntraOpNumThreads(threads);
+    if (dynamicBlocks) {
+      options.addConfigEntry("session.dynamic_block_base", "4");
+    }
+    if (!spinBetweenCalls) {
+      options.addConfigEntry("session.force_spinning_stop", "1");
+    }
+    if (!padFusion) {
+      options.addConfigEntry("optimization.disable_specified_optimizers", "Pad_Fusion");
+    }
+  }
+
+  /** Returns the settings as a report shows them. */
+  String describe() {
+    return "optimizations "
+        + level.name().toLowerCase(Locale.ROOT)
+        + ", threads "
+        + (threads == 0 ? "default" : threads)
+        + (dynamicBlocks ? ", dynamic blocks" : "")
+        + (spinBetweenCalls ? "" : ", no spinning between calls");
+  }
+}

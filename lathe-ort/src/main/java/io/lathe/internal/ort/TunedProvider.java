@@ -1,0 +1,105 @@
+package io.lathe.internal.ort;
+
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.util.IdleThreads;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+/** ONNX Runtime on the rewritten model, with a tuned session for each shape of the workload. */
+public final class TunedProvider extends OrtProvider {
+  /** Each session holds its own packed copy of the weights. */
+  private static final int MAX_VARIANTS = 4;
+
+  @Override
+  public String name() {
+    return "ort-tuned";
+  }
+
+  @Override
+  public Candidate build(BuildRequest request) {
+    Model model = request.rewritten();
+    Map<Map<String, Shape>, Map<String, Tensor>> samples = new LinkedHashMap<>();
+    request.samples().forEach(sample -> samples.putIfAbsent(OrtPlan.shapesOf(sample), sample));
+    if (samples.size() == 1 && hasOneShape(model)) {
+      Map<String, Tensor> sample = request.samples().getFirst();
+      Settings tuned = tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
+      return OrtCandidate.of(new Recipe(model, tuned, List.of()));
+    }
+    if (samples.size() > MAX_VARIANTS) {
+      request
+          .progress()
+          .notice(
+              "%s tunes the first %s of %s shapes; one general session serves the others"
+                  .formatted(name(), MAX_VARIANTS, samples.size()));
+    }
+    // Each session has its own workers, which must not spin while another one runs.
+    Settings sharing = Settings.REWRITTEN.withoutSpinning();
+    Settings start = samples.size() == 1 ? Settings.REWRITTEN : sharing;
+    Duration budget = request.budget().dividedBy(Math.clamp(samples.size(), 1, MAX_VARIANTS));
+    Rewriter rewriter = new Rewriter(new OrtEvaluator());
+    List<Recipe.Variant> variants = new ArrayList<>();
+    for (Map<String, Tensor> sample : samples.values().stream().limit(MAX_VARIANTS).toList()) {
+      Map<String, Shape> shapes = OrtPlan.shapesOf(sample);
+      OnnxModel fixed = rewriter.specialize(model.onnx(), shapes).model();
+      Settings tuned = tune(Model.of(fixed), sample, start, budget, request.progress());
+      variants.add(new Recipe.Variant(shapes, fixed, tuned));
+    }
+    return OrtCandidate.of(new Recipe(model, sharing, variants));
+  }
+
+  /** Rewriting has already folded all that fixing such a model's shapes would. */
+  private static boolean hasOneShape(Model model) {
+    return model.signature().inputs().stream()
+        .allMatch(port -> !port.optional() && port.type().shape().isPresent());
+  }
+
+  private static Settings tune(
+      Model model, Map<String, Tensor> sample, Settings start, Duration budget, Progress progress) {
+    Tuner tuner =
+        new Tuner(
+            settings -> new SessionTrial(new Runner(model, settings), sample),
+            System::nanoTime,
+            IdleThreads::await);
+    boolean convolves = model.onnx().graph().nodes().stream().anyMatch(node -> node.is("Conv"));
+    int cores = Runtime.getRuntime().availableProcessors();
+    return tuner.tune(start, moves(cores, convolves), budget, progress);
+  }
+
+  /** Returns the changes worth trying, the most promising first. */
+  static List<UnaryOperator<Settings>> moves(int cores, boolean convolves) {
+    List<UnaryOperator<Settings>> moves = new ArrayList<>();
+    // The default is one thread for each physical core of the host, whatever a container allows.
+    IntStream.of(cores / 2, cores, cores / 4, 1)
+        .filter(threads -> threads > 0)
+        .distinct()
+        .forEach(threads -> moves.add(settings -> settings.withThreads(threads)));
+    moves.add(settings -> settings.threads() == 1 ? settings : settings.withDynamicBlocks());
+    if (convolves) {
+      moves.add(settings -> settings.withLevel(Settings.Level.EXTENDED));
+    }
+    return moves;
+  }
+
+  private record SessionTrial(Runner runner, Map<String, Tensor> sample) implements Tuner.Trial {
+    @Override
+    public void call() {
+      runner.run(sample);
+    }
+
+    @Override
+    public void close() {
+      runner.close();
+    }
+  }
+}

@@ -1,0 +1,17 @@
+package io.lathe.internal.ort;
+
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import java.util.List;
+/** The baseline for a model that ONNX Runtime's optimizations get wrong. */
+public final class UnoptimizedProvider extends OrtProvider {
+  @Override
+  public String name() {
+    return "ort-unoptimized";
+  }
+
+  @Override
+  public Candidate build(BuildRequest request) {
+    return OrtCandidate.of(new Recipe(request.original(), Settings.UNOPTIMIZED, List.of()));
+  }
+}
