@@ -1,0 +1,64 @@
+package io.lathe.internal.ort;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import io.lathe.plan.Progress;
+import java.time.Duration;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+/** The tuner on a simulated machine, whose clock only calls advance. */
+class TunerTest {
+  private static final long MILLI = 1_000_000;
+
+  private long now;
+  private int open;
+  private Settings lastToRun;
+  private boolean spinning;
+
+  private Settings tune(Function<Settings, Double> millis, Duration budget) {
+    Tuner tuner = new Tuner(settings -> trial(settings, millis), () -> now, () -> spinning = false);
+    return tuner.tune(Settings.REWRITTEN, TunedProvider.moves(8, true), budget, Progress.NONE);
+  }
+
+  private Tuner.Trial trial(Settings settings, Function<Settings, Double> millis) {
+    open++;
+    return new Tuner.Trial() {
+      private boolean loaded;
+
+      @Override
+      public void call() {
+        assertThat(loaded && spinning && !settings.equals(lastToRun)).as("timed unsettled").isFalse();
+        loaded = true;
+        spinning = true;
+        lastToRun = settings;
+        now += (long) (millis.apply(settings) * MILLI);
+      }
+
+      @Override
+      public void close() {
+        open--;
+      }
+    };
+  }
+
+  @Test
+  void findsGainsThatAddUp() {
+    Settings best =
+        tune(s -> (s.threads() == 2 ? 5 : 8) * (s.dynamicBlocks() ? 0.9 : 1), Duration.ofMinutes(1));
+    assertThat(best).isEqualTo(Settings.REWRITTEN.withThreads(2).withDynamicBlocks());
+    assertThat(open).isZero();
+  }
+
+  @Test
+  void aMachineThatSpeedsUpMakesNoWinner() {
+    assertThat(tune(_ -> 1 + 50 * Math.exp(-now / 1e9), Duration.ofMinutes(1)))
+        .isEqualTo(Settings.REWRITTEN);
+  }
+
+  @Test
+  void stopsWithinARoundOfTheBudget() {
+    Settings best = tune(s -> s.threads() == 0 ? 1000.0 : 500.0, Duration.ofSeconds(4));
+    assertThat(best).isEqualTo(Settings.REWRITTEN);
+    assertThat(now).isLessThanOrEqualTo(5500 * MILLI);
+    assertThat(open).isZero();
+  }
+}
