@@ -214,9 +214,10 @@ final class GraphEditor {
   }
 
   private void inferTypes(Node node) {
-    Graph inferred = ShapeInference.infer(isolate(node)).graph();
+    Map<String, TensorType> inferred =
+        ShapeInference.infer(node, opset(), this::type, this::constant);
     for (String value : node.outputs()) {
-      Optional<TensorType> type = inferred.type(value).or(() -> declaredElementsAndRank(value));
+      Optional<TensorType> type = Optional.ofNullable(inferred.get(value)).or(() -> declaredElementsAndRank(value));
       if (type.isPresent() && !type.get().equals(types.put(value, type.get()))) {
         wiring.touchReaders(value);
       }
@@ -234,25 +235,12 @@ final class GraphEditor {
                     type.dims().map(all -> Collections.nCopies(all.size(), new Dim.Unknown()))));
   }
 
-  /** Returns a model of one node, whose inputs are the operands that are not constant. */
+  /** Returns a model of one node whose operands are all constant. */
   OnnxModel isolate(Node node) {
-    Set<String> operands = new LinkedHashSet<>(node.inputs());
-    operands.addAll(Subgraphs.captures(node));
-    operands.remove("");
-    List<String> variables = new ArrayList<>();
     Map<String, Tensor> constants = new LinkedHashMap<>();
-    Map<String, TensorType> known = new LinkedHashMap<>();
-    for (String value : operands) {
-      Optional<Tensor> constant = constant(value);
-      if (constant.isPresent()) {
-        constants.put(value, constant.get());
-      } else {
-        variables.add(value);
-        type(value).ifPresent(type -> known.put(value, type));
-      }
-    }
+    node.inputs().forEach(value -> constant(value).ifPresent(t -> constants.put(value, t)));
     List<String> results = node.outputs().stream().filter(value -> !value.isEmpty()).toList();
-    Graph graph = new Graph("node", variables, results, List.of(node), constants, known, Map.of());
+    Graph graph = new Graph("node", List.of(), results, List.of(node), constants, Map.of(), Map.of());
     return new OnnxModel(model.irVersion(), model.opsets(), graph, Opaque.EMPTY);
   }
 
