@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+
 /** The bodies of If, Loop and Scan, which read values of the graph around them by name. */
 public final class Subgraphs {
   private Subgraphs() {}
@@ -64,7 +65,8 @@ public final class Subgraphs {
     Node result = node;
     for (Map.Entry<String, Attribute> entry : node.attributes().entrySet()) {
       if (entry.getValue() instanceof Attribute.Subgraph(Graph body)) {
-        result = result.withAttribute(entry.getKey(), new Attribute.Subgraph(rename(body, renames)));
+        result =
+            result.withAttribute(entry.getKey(), new Attribute.Subgraph(rename(body, renames)));
       }
     }
     return result;

@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Opaque;
@@ -10,6 +11,7 @@ import io.lathe.tensor.TensorType;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+
 /**
  * What a node computes, apart from its own names. Equal computations give equal results, unless the
  * operator is random.

@@ -3,6 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.Tensor;
 import java.util.Map;
+
 /** Computes the values that constant folding replaces nodes with. */
 public interface ConstantEvaluator {
   /**

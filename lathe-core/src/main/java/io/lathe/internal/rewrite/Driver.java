@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+
 /**
  * Applies rules until none applies. Nodes are visited in topological order, and again only when an
  * edit touches them, so a graph takes about one pass however long its chains of rewrites are.

@@ -3,6 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Tensor;
 import java.util.List;
+
 /**
  * Folds a BatchNormalization into the Conv, ConvTranspose or Gemm before it.
  *

@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Node;
+
 /**
  * Folds the addition or subtraction of a constant per channel into a Conv, ConvTranspose or Gemm.
  *

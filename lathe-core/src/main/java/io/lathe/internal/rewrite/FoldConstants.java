@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.LongStream;
+
 /**
  * Replaces a node whose operands are all constant by its results.
  *

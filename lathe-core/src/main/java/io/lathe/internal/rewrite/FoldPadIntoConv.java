@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Node;
+
 /**
  * Moves zero padding into the Conv after it.
  *

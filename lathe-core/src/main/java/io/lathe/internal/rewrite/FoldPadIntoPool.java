@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Node;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.IntStream;
+
 /**
  * Moves padding into the pooling after it, where the pool's own padding means the same.
  *
@@ -65,7 +66,9 @@ final class FoldPadIntoPool implements Rule {
     if (node.intAttribute("ceil_mode", 0) != 0) {
       return Optional.of("with ceil_mode, a window may not start in the pool's own padding");
     }
-    if (node.intsAttribute("dilations").stream().flatMapToLong(Arrays::stream).anyMatch(d -> d > 1)) {
+    if (node.intsAttribute("dilations").stream()
+        .flatMapToLong(Arrays::stream)
+        .anyMatch(d -> d > 1)) {
       return Optional.of("a dilated window could hold padding alone");
     }
     long[] kernel = node.intsAttribute("kernel_shape").orElse(new long[0]);

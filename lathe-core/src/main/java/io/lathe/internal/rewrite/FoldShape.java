@@ -9,6 +9,7 @@ import io.lathe.tensor.TensorType;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+
 /**
  * Replaces Shape and Size by a constant where the axes that they report are fixed.
  *

@@ -6,6 +6,7 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
+
 /**
  * Turns the product of two matrices plus a constant per column into one Gemm.
  *

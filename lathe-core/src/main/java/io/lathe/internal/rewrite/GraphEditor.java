@@ -10,7 +10,6 @@ import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+
 /** A graph under edit: what rules ask about it, and the changes that they make. */
 final class GraphEditor {
   /** Shapes, axes and scalars, up to this size, are compared by content and cost no allowance. */
@@ -217,7 +217,8 @@ final class GraphEditor {
     Map<String, TensorType> inferred =
         ShapeInference.infer(node, opset(), this::type, this::constant);
     for (String value : node.outputs()) {
-      Optional<TensorType> type = Optional.ofNullable(inferred.get(value)).or(() -> declaredElementsAndRank(value));
+      Optional<TensorType> type =
+          Optional.ofNullable(inferred.get(value)).or(() -> declaredElementsAndRank(value));
       if (type.isPresent() && !type.get().equals(types.put(value, type.get()))) {
         wiring.touchReaders(value);
       }
@@ -240,7 +241,8 @@ final class GraphEditor {
     Map<String, Tensor> constants = new LinkedHashMap<>();
     node.inputs().forEach(value -> constant(value).ifPresent(t -> constants.put(value, t)));
     List<String> results = node.outputs().stream().filter(value -> !value.isEmpty()).toList();
-    Graph graph = new Graph("node", List.of(), results, List.of(node), constants, Map.of(), Map.of());
+    Graph graph =
+        new Graph("node", List.of(), results, List.of(node), constants, Map.of(), Map.of());
     return new OnnxModel(model.irVersion(), model.opsets(), graph, Opaque.EMPTY);
   }
 

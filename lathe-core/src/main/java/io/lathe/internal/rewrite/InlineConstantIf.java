@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+
 /**
  * Replaces an If whose condition is constant by the branch that it takes. Exporters write such
  * nodes for tests of a shape, such as squeezing an axis only when its size is 1.

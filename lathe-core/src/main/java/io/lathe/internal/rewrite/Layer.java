@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
+
 /**
  * A Conv, ConvTranspose or Gemm with constant weights. Each of its output channels is linear in its
  * own weights, so the layer can absorb a scale and a shift per channel:
@@ -82,7 +83,9 @@ record Layer(Node node, Tensor weights) {
     return IntStream.range(0, channels()).mapToDouble(value).toArray();
   }
 
-  /** Replaces this layer and {@code reader}, which scales and then shifts its output, by a layer. */
+  /**
+   * Replaces this layer and {@code reader}, which scales and then shifts its output, by a layer.
+   */
   Outcome absorb(Node reader, double[] scale, double[] shift, GraphEditor graph) {
     if (graph.isShared(node.output())) {
       return Outcome.declined("the output of " + node + " is also used elsewhere");

@@ -3,6 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Tensor;
 import java.util.Optional;
+
 /**
  * The operands of an element-wise node that combines a layer's output with a constant.
  *

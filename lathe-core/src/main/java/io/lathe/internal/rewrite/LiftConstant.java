@@ -8,6 +8,7 @@ import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Turns a Constant node into an initializer, so that other rules meet one kind of constant.
  *

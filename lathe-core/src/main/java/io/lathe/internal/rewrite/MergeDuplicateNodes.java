@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Node;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+
 /**
  * Computes once what two nodes compute from the same operands and attributes.
  *

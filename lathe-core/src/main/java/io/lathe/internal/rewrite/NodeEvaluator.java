@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongBinaryOperator;
 import java.util.stream.LongStream;
+
 /**
  * Evaluates the constant nodes of one graph, by the cheapest way that is sure. A call to the {@link
  * ConstantEvaluator} costs a session, and a transformer has a thousand nodes of shape arithmetic:

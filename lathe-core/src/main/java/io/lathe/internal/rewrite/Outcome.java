@@ -1,6 +1,5 @@
 package io.lathe.internal.rewrite;
 
-
 /** What came of trying a rule at a node. */
 sealed interface Outcome {
   Outcome APPLIED = new Applied();

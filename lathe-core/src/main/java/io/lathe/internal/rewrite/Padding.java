@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+
 /** A Pad node with constant amounts, in front of an operator that has padding of its own. */
 final class Padding {
   /** Before this opset, the amounts and the fill are attributes. */
@@ -91,7 +92,8 @@ final class Padding {
     if (graph.isShared(pad.output())) {
       return Optional.of("the output of " + pad + " is also used elsewhere");
     }
-    if (rank < 3 || !isZero(new long[] {amounts[0], amounts[1], amounts[rank], amounts[rank + 1]})) {
+    if (rank < 3
+        || !isZero(new long[] {amounts[0], amounts[1], amounts[rank], amounts[rank + 1]})) {
       return Optional.of(pad + " pads the batch or the channels");
     }
     if (Arrays.stream(amounts).anyMatch(amount -> amount < 0)) {

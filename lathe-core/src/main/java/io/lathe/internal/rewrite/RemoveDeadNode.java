@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Node;
+
 /**
  * Removes a node that nothing reads: no node, no subgraph and no caller.
  *

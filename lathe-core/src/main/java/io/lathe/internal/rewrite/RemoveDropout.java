@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Node;
+
 /**
  * Removes a Dropout, which outside training passes its input on.
  *

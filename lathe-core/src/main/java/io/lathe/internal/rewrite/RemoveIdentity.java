@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Node;
+
 /**
  * Removes an Identity. Where it names a graph output, its producer takes that name.
  *

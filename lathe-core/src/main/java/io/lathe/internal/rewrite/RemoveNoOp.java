@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Dim;
 import java.util.List;
 import java.util.stream.IntStream;
+
 /**
  * Removes a node that leaves its input as it is.
  *

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+
 /**
  * Rewrites a model into standard ONNX that computes the same with less work. The same model always
  * gives the same result; surviving nodes keep their names, and unchanged weights are not copied.
@@ -88,7 +89,8 @@ public final class Rewriter {
     }
     OnnxModel model = given.irVersion() < IR_WITH_CONSTANTS ? withPlainConstants(given) : given;
     Graph before = model.graph();
-    long weights = before.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
+    long weights =
+        before.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
     GraphEditor editor = new GraphEditor(model, allowance + weights / 10);
     Driver.Log log = Driver.run(editor, Stream.concat(cleanUp(), algebra.stream()).toList());
 

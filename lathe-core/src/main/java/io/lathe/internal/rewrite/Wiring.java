@@ -1,6 +1,5 @@
 package io.lathe.internal.rewrite;
 
-import java.util.function.BiConsumer;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import java.util.ArrayList;
@@ -16,7 +15,9 @@ import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
+
 /**
  * The nodes of a graph under edit, indexed by the values that they define and read, with the list
  * of those that an edit has touched. An edit costs time in proportion to the edges that it moves.
@@ -104,9 +105,9 @@ final class Wiring {
   /** Puts any number of nodes in the place of one. */
   void replace(Node old, List<Node> nodes) {
     Slot slot = Objects.requireNonNull(slots.remove(old.name()));
-    pending.remove(slot);
     slot.node.outputs().forEach(producers::remove);
     forEachUse(slot, this::release);
+    pending.remove(slot);
     for (Node node : nodes) {
       insert(node, slot.position);
       node.outputs().forEach(this::touchReaders);

@@ -2,6 +2,7 @@ package io.lathe.internal.util;
 
 import java.time.Duration;
 import java.util.Optional;
+
 /**
  * Makes timing one CPU plan after another fair. A runtime's workers spin after a call, ready for
  * the next: ONNX Runtime's for about 50 ms each. They would take cores from the plan that is timed

@@ -9,6 +9,7 @@ import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+
 /** The CPU baseline: ONNX Runtime as shipped, on the user's own model. */
 public final class DefaultProvider extends OrtProvider {
   @Override

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+
 /**
  * A model changed to take the inputs that ONNX Runtime's Java API cannot pass.
  *

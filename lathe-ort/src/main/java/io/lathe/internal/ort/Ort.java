@@ -2,6 +2,7 @@ package io.lathe.internal.ort;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
@@ -16,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+
 /** ONNX Runtime's process-wide environment, loaded on first use, and its errors in plain words. */
 final class Ort {
   private static final String TELEMETRY_SWITCH = "ORT_DISABLE_TELEMETRY";

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+
 /** A plan on ONNX Runtime, with the recipe that made it. */
 record OrtCandidate(Recipe recipe, Plan plan) implements Candidate {
   static OrtCandidate of(Recipe recipe) {

@@ -5,6 +5,7 @@ import io.lathe.internal.rewrite.ConstantEvaluator;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.util.Map;
+
 /** Evaluates constants with the oracle's own kernels. It loads nothing before its first call. */
 public final class OrtEvaluator implements ConstantEvaluator {
   /** Starting a thread pool would cost more than most evaluations. */

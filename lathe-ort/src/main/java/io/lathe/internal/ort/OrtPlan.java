@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+
 /** A plan that sends each call to the session made for its shapes, or else to a general one. */
 final class OrtPlan implements Plan {
   private final Signature signature;

@@ -6,6 +6,7 @@ import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.nio.file.Path;
+
 /** What the providers that run on ONNX Runtime's CPU kernels have in common. */
 public abstract sealed class OrtProvider implements Provider
     permits DefaultProvider, TunedProvider, UnoptimizedProvider {

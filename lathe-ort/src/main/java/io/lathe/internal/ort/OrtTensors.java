@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+
 /** Tensors into and out of ONNX Runtime's Java API. */
 final class OrtTensors {
   /** The API passes data as a {@link ByteBuffer}, whose size is an {@code int}. */

@@ -1,24 +1,22 @@
 package io.lathe.internal.ort;
 
-import io.lathe.error.LatheException;
+import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
+import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.lathe.tensor.TensorType;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import java.util.function.ToLongFunction;
+
 /** Times each node with ONNX Runtime's profiler. Optimizations are off, so none is fused away. */
 final class Profiler {
   private static final String WORK = "Profiling";
@@ -28,80 +26,76 @@ final class Profiler {
   /** The profiler keeps its events in memory, and drops those beyond a million. */
   private static final int MAX_EVENTS = 100_000;
 
-  private static final String ALIAS = "lathe.node.";
-  private static final Pattern EVENT =
-      Pattern.compile("\"dur\" *: *(\\d+).*?\"name\" *: *\"(.*?)(_kernel_time)?\"");
-
   private Profiler() {}
 
   static Profile profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     model.signature().check(inputs);
-    List<Node> nodes = model.onnx().graph().nodes();
-    InputAdapter adapter = new InputAdapter(withAliases(model.onnx()));
+    Graph graph = model.onnx().graph();
+    List<Trace.Run> all = trace(model.onnx(), inputs, progress);
+    // The first run allocates, and counts only if there was no time for another.
+    List<Trace.Run> runs = all.size() > 1 ? all.subList(1, all.size()) : all;
+
+    List<Node> nodes = graph.nodes();
+    double[] shares = new double[nodes.size()];
+    for (int i = 0; i < shares.length; i++) {
+      if (!runs.getFirst().byNode().containsKey(i) && !nodes.get(i).is("Constant")) {
+        shares[i] = outputSize(nodes.get(i), graph);
+      }
+    }
+    double totalShares = Arrays.stream(shares).sum();
+    double perShare = medianMillis(runs, Trace.Run::expanded) / Math.max(totalShares, 1);
+    List<Profile.Entry> entries = new ArrayList<>();
+    for (Node node : nodes) {
+      int index = entries.size();
+      double own = medianMillis(runs, run -> run.byNode().getOrDefault(index, 0L));
+      entries.add(new Profile.Entry(node.name(), node.op(), own + perShare * shares[index]));
+    }
+    return new Profile(
+        "ONNX Runtime %s on the CPU with optimizations off, by its profiler: %s%s."
+            .formatted(
+                Ort.version(),
+                runs.size() == 1 ? "one run" : "the median of " + runs.size() + " runs",
+                totalShares > 0
+                    ? "; nodes that it expands into others share their time by size"
+                    : ""),
+        entries);
+  }
+
+  private static List<Trace.Run> trace(
+      OnnxModel model, Map<String, Tensor> inputs, Progress progress) {
+    List<Node> aliased = new ArrayList<>();
+    for (Node n : model.graph().nodes()) {
+      String alias = Trace.ALIAS + aliased.size();
+      aliased.add(new Node(alias, n.domain(), n.op(), n.inputs(), n.outputs(), n.attributes()));
+    }
+    InputAdapter adapter = new InputAdapter(model.withGraph(model.graph().withNodes(aliased)));
     Settings settings = Settings.UNOPTIMIZED.withoutSpinning();
-    int planned = Math.clamp(MAX_EVENTS / Math.max(nodes.size(), 1), 2, MAX_RUNS + 1);
-    List<long[]> runs;
+    int planned = Math.clamp(MAX_EVENTS / Math.max(aliased.size(), 1), 2, MAX_RUNS + 1);
     try (Scratch scratch = Scratch.create();
         Session session =
             Session.open(
-                Model.of(adapter.model()), settings, Optional.of(scratch.folder().resolve("run")))) {
+                Model.of(adapter.model()),
+                settings,
+                Optional.of(scratch.folder().resolve("run")))) {
       long start = System.nanoTime();
       int done = 0;
       do {
         progress.step(WORK, done, planned);
         session.run(adapter.adapt(inputs));
       } while (++done < planned && System.nanoTime() - start < TIME_LIMIT.toNanos());
-      runs = read(session.endProfiling(), nodes);
+      progress.step(WORK, planned, planned);
+      return Trace.read(session.endProfiling());
     }
-    progress.step(WORK, planned, planned);
-    // The first run allocates, and counts only if there was no time for another.
-    List<long[]> timed = runs.size() > 1 ? runs.subList(1, runs.size()) : runs;
-    return new Profile(
-        "ONNX Runtime %s on the CPU with optimizations off, by its profiler: %s."
-            .formatted(
-                Ort.version(),
-                timed.size() == 1 ? "one run" : "the median of " + timed.size() + " runs"),
-        IntStream.range(0, nodes.size())
-            .mapToObj(i -> new Profile.Entry(nodes.get(i).name(), nodes.get(i).op(), median(timed, i)))
-            .toList());
   }
 
-  /** The profiler writes names into its JSON as they are, quotes and line breaks included. */
-  private static OnnxModel withAliases(OnnxModel model) {
-    List<Node> nodes = new ArrayList<>();
-    for (Node n : model.graph().nodes()) {
-      nodes.add(
-          new Node(ALIAS + nodes.size(), n.domain(), n.op(), n.inputs(), n.outputs(), n.attributes()));
-    }
-    return model.withGraph(model.graph().withNodes(nodes));
+  private static double outputSize(Node node, Graph graph) {
+    return graph.type(node.output()).flatMap(TensorType::dims).orElse(List.of()).stream()
+        .mapToDouble(dim -> dim instanceof Dim.Fixed(long size) ? (double) size : 1)
+        .reduce(1, (a, b) -> a * b);
   }
 
-  /** Returns, for each run, the microseconds of each node. The file has one event a line. */
-  private static List<long[]> read(Path file, List<Node> nodes) {
-    List<long[]> runs = new ArrayList<>();
-    long[] micros = new long[nodes.size()];
-    try (Stream<String> lines = Files.lines(file, java.nio.charset.StandardCharsets.ISO_8859_1)) {
-      for (Matcher event : lines.map(EVENT::matcher).filter(Matcher::find).toList()) {
-        String name = event.group(2);
-        if (name.equals("model_run")) {
-          runs.add(micros);
-          micros = new long[nodes.size()];
-        } else if (name.startsWith(ALIAS) && event.group(3) != null) {
-          micros[Integer.parseInt(name.substring(ALIAS.length()))] += Long.parseLong(event.group(1));
-        } else if (System.getenv("DBG") != null) { System.out.println(name);
-        }
-      }
-    } catch (IOException e) {
-      throw new LatheException("cannot read ONNX Runtime's profile: " + e.getMessage(), e);
-    }
-    if (runs.isEmpty()) {
-      throw new LatheException("ONNX Runtime's profile holds no complete run");
-    }
-    return runs;
-  }
-
-  private static double median(List<long[]> runs, int node) {
-    long[] sorted = runs.stream().mapToLong(run -> run[node]).sorted().toArray();
+  private static double medianMillis(List<Trace.Run> runs, ToLongFunction<Trace.Run> micros) {
+    long[] sorted = runs.stream().mapToLong(micros).sorted().toArray();
     return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2000.0;
   }
 }

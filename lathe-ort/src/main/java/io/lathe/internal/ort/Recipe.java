@@ -25,6 +25,7 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+
 /**
  * All that makes an {@link OrtPlan}, in memory or in a folder.
  *
@@ -134,7 +135,8 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
               .filter(tensor -> graph.type(name).equals(Optional.of(tensor.type())))
               .orElseThrow(mismatch));
     }
-    List<String> inputs = graph.inputs().stream().filter(v -> !initializers.containsKey(v)).toList();
+    List<String> inputs =
+        graph.inputs().stream().filter(v -> !initializers.containsKey(v)).toList();
     Map<String, Shape> shapes = new TreeMap<>();
     for (String name : inputs) {
       shapes.put(name, graph.type(name).flatMap(TensorType::shape).orElseThrow(mismatch));

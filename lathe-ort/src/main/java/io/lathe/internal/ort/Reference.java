@@ -2,6 +2,7 @@ package io.lathe.internal.ort;
 
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
+
 /** The oracle: ONNX Runtime on the CPU, with its optimizations off. */
 public final class Reference {
   private Reference() {}

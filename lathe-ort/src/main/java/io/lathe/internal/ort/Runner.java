@@ -8,6 +8,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+
 /** Runs one model, making each session when a call first needs it. Calls may overlap. */
 final class Runner implements AutoCloseable {
   private final Model model;

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.stream.Stream;
+
 /** A temporary folder, for what ONNX Runtime only reads from or writes to a file. */
 record Scratch(Path folder) implements AutoCloseable {
   static Scratch create() {

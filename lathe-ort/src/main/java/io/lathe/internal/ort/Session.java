@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+
 /** One ONNX Runtime session. Calls may overlap each other, but not {@link #close}. */
 final class Session implements AutoCloseable {
   private static final Pattern NEWEST_IR = Pattern.compile("max supported IR version: (\\d+)");
@@ -47,7 +48,9 @@ final class Session implements AutoCloseable {
       Optional<String> file = model.source().map(Path::toString).filter(Session::survivesJni);
       try {
         return new Session(
-            file.isPresent() ? environment.createSession(file.get(), options) : load(onnx, options));
+            file.isPresent()
+                ? environment.createSession(file.get(), options)
+                : load(onnx, options));
       } catch (OrtException e) {
         Matcher newest = NEWEST_IR.matcher(String.valueOf(e.getMessage()));
         if (!newest.find()) {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+
 /** ONNX Runtime on the rewritten model, with a tuned session for each shape of the workload. */
 public final class TunedProvider extends OrtProvider {
   /** Each session holds its own packed copy of the weights. */
@@ -33,7 +34,8 @@ public final class TunedProvider extends OrtProvider {
     request.samples().forEach(sample -> samples.putIfAbsent(OrtPlan.shapesOf(sample), sample));
     if (samples.size() == 1 && hasOneShape(model)) {
       Map<String, Tensor> sample = request.samples().getFirst();
-      Settings tuned = tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
+      Settings tuned =
+          tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
       return OrtCandidate.of(new Recipe(model, tuned, List.of()));
     }
     if (samples.size() > MAX_VARIANTS) {
@@ -51,7 +53,8 @@ public final class TunedProvider extends OrtProvider {
     List<Recipe.Variant> variants = new ArrayList<>();
     for (Map<String, Tensor> sample : samples.values().stream().limit(MAX_VARIANTS).toList()) {
       Map<String, Shape> shapes = OrtPlan.shapesOf(sample);
-      OnnxModel fixed = rewriter.specialize(model.onnx(), shapes).model();
+      // No further folding into layers: it would give each variant weights of its own to store.
+      OnnxModel fixed = rewriter.fixShapes(model.onnx(), shapes).model();
       Settings tuned = tune(Model.of(fixed), sample, start, budget, request.progress());
       variants.add(new Recipe.Variant(shapes, fixed, tuned));
     }

@@ -1,13 +1,14 @@
 package io.lathe.internal.ort;
 
-import java.util.function.BooleanSupplier;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
+
 /**
  * Improves settings one change at a time. Each challenger takes turns with the champion, so that
  * the machine's drift falls on both, and has to win nearly every round.
@@ -51,7 +52,8 @@ final class Tuner {
   Settings tune(
       Settings start, List<UnaryOperator<Settings>> moves, Duration budget, Progress progress) {
     long begin = clock.getAsLong();
-    BooleanSupplier inTime = () -> Duration.ofNanos(clock.getAsLong() - begin).compareTo(budget) < 0;
+    BooleanSupplier inTime =
+        () -> Duration.ofNanos(clock.getAsLong() - begin).compareTo(budget) < 0;
     Settings best = start;
     Trial champion = trials.apply(start);
     try {

@@ -3,6 +3,7 @@ package io.lathe.internal.ort;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import java.util.List;
+
 /** The baseline for a model that ONNX Runtime's optimizations get wrong. */
 public final class UnoptimizedProvider extends OrtProvider {
   @Override

@@ -1,12 +1,13 @@
 package io.lathe.internal.ort;
 
 import static io.lathe.internal.ort.Sketch.assertDeclined;
-import static io.lathe.internal.ort.Sketch.ops;
+import static io.lathe.internal.ort.Sketch.bool;
 import static io.lathe.internal.ort.Sketch.branch;
 import static io.lathe.internal.ort.Sketch.node;
-import static io.lathe.internal.ort.Sketch.bool;
+import static io.lathe.internal.ort.Sketch.ops;
 import static io.lathe.internal.ort.Sketch.with;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import java.util.List;
@@ -14,6 +15,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+
 class CleanUpRulesTest {
   private final Sketch s = new Sketch();
   private final String x = s.batchInput(2, 4);

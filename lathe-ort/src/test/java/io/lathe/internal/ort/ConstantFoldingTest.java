@@ -1,12 +1,13 @@
 package io.lathe.internal.ort;
 
 import static io.lathe.internal.ort.Sketch.assertDeclined;
-import static io.lathe.internal.ort.Sketch.ops;
 import static io.lathe.internal.ort.Sketch.half;
-import static io.lathe.internal.ort.Sketch.withList;
+import static io.lathe.internal.ort.Sketch.ops;
 import static io.lathe.internal.ort.Sketch.with;
+import static io.lathe.internal.ort.Sketch.withList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.OnnxModel;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+
 class ConstantFoldingTest {
   private final Sketch s = new Sketch();
 
@@ -32,7 +34,8 @@ class ConstantFoldingTest {
     String dense = s.op("Constant", Map.of("value", new Attribute.Dense(s.uniform(0, 1, 2))));
     String real = s.op("Constant", Map.of("value_float", new Attribute.Real(3)));
     String sum = s.op("Sum", s.op("Transpose", s.op("Reshape", floats, shape)), dense, real);
-    var result = s.rewritten(s.op("Mul", s.input(2, 2), sum), s.op("Constant", with("value_int", 7)));
+    var result =
+        s.rewritten(s.op("Mul", s.input(2, 2), sum), s.op("Constant", with("value_int", 7)));
     assertThat(ops(result)).containsExactly("Mul");
     assertThat(result.model().graph().initializers()).hasSize(2);
   }
@@ -49,10 +52,10 @@ class ConstantFoldingTest {
 
   @Test
   void largeResultsStayAsNodes() {
-    String huge = s.op("ConstantOfShape", s.longs(1 << 20, 1 << 20));
-    assertDeclined(Sketch.REWRITER.rewrite(s.build(huge)), "fold-constants", "would add");
     String outer = s.op("Mul", s.weights(600, 1), s.weights(600));
     assertDeclined(s.rewritten(outer), "fold-constants", "would add");
+    String huge = s.op("ConstantOfShape", s.longs(1 << 20, 1 << 20));
+    assertDeclined(Sketch.REWRITER.rewrite(s.build(huge)), "fold-constants", "would add");
   }
 
   @Test
@@ -98,7 +101,8 @@ class ConstantFoldingTest {
   @Test
   void shapeFoldsOnlyTheAxesThatAreFixed() {
     String x = s.batchInput(2, 3, 4, 5);
-    String target = s.op("Concat", with("axis", 0), s.longs(-1), s.op("Shape", with("start", 2), x));
+    String target =
+        s.op("Concat", with("axis", 0), s.longs(-1), s.op("Shape", with("start", 2), x));
     assertThat(ops(s.rewritten(s.op("Reshape", x, target)))).containsExactly("Reshape");
     String[] open = {s.op("Shape", with("end", -1), x), s.op("Size", x)};
     assertThat(ops(s.rewritten(open))).containsExactly("Shape", "Size");
@@ -134,7 +138,8 @@ class ConstantFoldingTest {
   void fixShapesKeepsTheUsersLayers() {
     String x = s.batchInput(2, 3, 4, 4);
     String y = s.batchNorm(s.op("Identity", s.op("Conv", x, s.weights(3, 3, 1, 1))), 3);
-    var result = Sketch.REWRITER.fixShapes(s.build(s.op("Reshape", y, s.op("Shape", x))), s.shapes());
+    var result =
+        Sketch.REWRITER.fixShapes(s.build(s.op("Reshape", y, s.op("Shape", x))), s.shapes());
     assertThat(ops(result)).containsExactly("Conv", "BatchNormalization");
   }
 

@@ -1,13 +1,14 @@
 package io.lathe.internal.ort;
 
 import static io.lathe.internal.ort.Sketch.assertDeclined;
-import static io.lathe.internal.ort.Sketch.ops;
-import static io.lathe.internal.ort.Sketch.branch;
-import static io.lathe.internal.ort.Sketch.node;
-import static io.lathe.internal.ort.Sketch.half;
 import static io.lathe.internal.ort.Sketch.bool;
+import static io.lathe.internal.ort.Sketch.branch;
+import static io.lathe.internal.ort.Sketch.half;
+import static io.lathe.internal.ort.Sketch.node;
+import static io.lathe.internal.ort.Sketch.ops;
 import static io.lathe.internal.ort.Sketch.with;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+
 class LayerRulesTest {
   private final Sketch s = new Sketch();
 
@@ -186,6 +188,7 @@ class LayerRulesTest {
     String column = s.op("MatMul", s.input(4, 8), s.weights(8, 1));
     assertDeclined(s.rewritten(s.op("Add", column, s.weights(4))), rule, "per output");
     String batched = s.op("MatMul", s.input(2, 4, 8), s.weights(8, 4));
-    assertThat(ops(s.rewritten(s.op("Add", batched, s.weights(4))))).containsExactly("MatMul", "Add");
+    assertThat(ops(s.rewritten(s.op("Add", batched, s.weights(4)))))
+        .containsExactly("MatMul", "Add");
   }
 }

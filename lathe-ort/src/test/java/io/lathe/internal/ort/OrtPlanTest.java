@@ -4,6 +4,7 @@ import static io.lathe.internal.ort.Sketch.with;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.OnnxModel;
@@ -29,6 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+
 class OrtPlanTest {
   private final Sketch s = new Sketch();
 
@@ -52,7 +54,9 @@ class OrtPlanTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"U?INT(8|16|32|64)", "B?FLOAT(16|32|64)", "BOOL"}, mode = EnumSource.Mode.MATCH_ANY)
+  @EnumSource(
+      names = {"U?INT(8|16|32|64)", "B?FLOAT(16|32|64)", "BOOL"},
+      mode = EnumSource.Mode.MATCH_ANY)
   void numbersOfEveryTypePassBitForBitAndOutliveThePlan(DataType type) {
     for (long[] dims : new long[][] {{}, {2, 3}, {0, 3}}) {
       Tensor given = counting(type, dims);
@@ -168,7 +172,9 @@ class OrtPlanTest {
                 }
               }
             };
-        calls.add(pool.submit(() -> assertThatThrownBy(untilClosed::run).hasMessage("the plan is closed")));
+        calls.add(
+            pool.submit(
+                () -> assertThatThrownBy(untilClosed::run).hasMessage("the plan is closed")));
       }
       boolean allRan = busy.await(1, TimeUnit.MINUTES);
       plan.close();

@@ -2,14 +2,16 @@ package io.lathe.internal.ort;
 
 import static io.lathe.internal.ort.Sketch.assertDeclined;
 import static io.lathe.internal.ort.Sketch.ops;
-import static io.lathe.internal.ort.Sketch.withList;
 import static io.lathe.internal.ort.Sketch.with;
+import static io.lathe.internal.ort.Sketch.withList;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lathe.internal.graph.Attribute;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+
 class PadRulesTest {
   private static final String POOL = "fold-pad-into-pool";
   private static final String CONV = "fold-pad-into-conv";

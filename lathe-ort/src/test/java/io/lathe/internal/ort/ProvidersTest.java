@@ -3,6 +3,7 @@ package io.lathe.internal.ort;
 import static io.lathe.internal.ort.Sketch.withList;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Node;
 import io.lathe.model.Model;
@@ -27,6 +28,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+
 class ProvidersTest {
   private final Sketch s = new Sketch();
   @TempDir Path folder;
@@ -90,7 +92,8 @@ class ProvidersTest {
       }
     }
     try (Stream<Path> files = Files.list(folder)) {
-      assertThat(files.mapToLong(file -> file.toFile().length()).sum()).isBetween(160_000L, 170_000L);
+      assertThat(files.mapToLong(file -> file.toFile().length()).sum())
+          .isBetween(160_000L, 170_000L);
     }
   }
 
@@ -144,7 +147,8 @@ class ProvidersTest {
     s.add(new Node(odd, "", "Relu", List.of(s.batchNorm(conv, 8)), List.of("r"), Map.of()));
     // ONNX Runtime has no kernel for HardSwish, and runs the function that defines it.
     Model model = s.model(s.op("HardSwish", "r"));
-    Profile profile = provider("ort-default").profile(model, s.samples(), Progress.NONE).orElseThrow();
+    Profile profile =
+        provider("ort-default").profile(model, s.samples(), Progress.NONE).orElseThrow();
     assertThat(profile.entries())
         .allSatisfy(entry -> assertThat(entry.millis()).as(entry.node()).isPositive())
         .extracting(Profile.Entry::node)

@@ -1,10 +1,11 @@
 package io.lathe.internal.ort;
 
+import static io.lathe.internal.ort.Sketch.bool;
 import static io.lathe.internal.ort.Sketch.branch;
 import static io.lathe.internal.ort.Sketch.node;
-import static io.lathe.internal.ort.Sketch.bool;
 import static io.lathe.internal.ort.Sketch.with;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -23,6 +24,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
+
 /** Random graphs, dense in the rules' patterns and near misses, against the oracle. */
 class RewritePropertyTest {
   private static final int GRAPHS = Integer.getInteger("lathe.graphs", 250);
@@ -68,13 +70,16 @@ class RewritePropertyTest {
     private int locals;
 
     Generator(int seed) {
-      s = new Sketch(List.of(11, 13, 15, 18, 21).get(seed % 5), new SplittableRandom(seed).nextLong());
+      s =
+          new Sketch(
+              List.of(11, 13, 15, 18, 21).get(seed % 5), new SplittableRandom(seed).nextLong());
       random = s.random;
     }
 
     String[] generate() {
       long[] dims = {2, 4, 4, random.nextInt(4, 6)};
-      values.add(new Value(random.nextBoolean() ? s.input(dims) : s.batchInput(dims), 4, 4, dims[3]));
+      values.add(
+          new Value(random.nextBoolean() ? s.input(dims) : s.batchInput(dims), 4, 4, dims[3]));
       for (int steps = random.nextInt(4, 12); steps > 0; steps--) {
         values.add(step(random.nextInt(5) > 0 ? values.getLast() : any()));
       }
@@ -103,7 +108,9 @@ class RewritePropertyTest {
         case 5, 6 -> v.named(s.batchNorm(x, v.channels()));
         case 7, 8 -> v.named(arithmetic(x, broadcastable(v)));
         case 9 -> v.named(s.op(oneOf("Identity", "Dropout", "Relu", "Tanh"), x));
-        case 10 -> v.named(s.op("Reshape", s.op("Add", s.op("Tanh", x), s.op("Tanh", x)), s.op("Shape", x)));
+        case 10 ->
+            v.named(
+                s.op("Reshape", s.op("Add", s.op("Tanh", x), s.op("Tanh", x)), s.op("Shape", x)));
         case 11 -> v.named(s.op("Concat", with("axis", 1), s.op("Cast", with("to", 1), x)));
         default ->
             v.named(
@@ -136,7 +143,9 @@ class RewritePropertyTest {
     private String arithmetic(String x, long... dims) {
       String op = oneOf("Add", "Sub", "Mul", "Div");
       String constant = s.positive(dims);
-      return op.equals("Div") || random.nextBoolean() ? s.op(op, x, constant) : s.op(op, constant, x);
+      return op.equals("Div") || random.nextBoolean()
+          ? s.op(op, x, constant)
+          : s.op(op, constant, x);
     }
 
     private Value maybePadded(Value v) {

@@ -1,10 +1,12 @@
 package io.lathe.internal.ort;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
+
 /** The tuner on a simulated machine, whose clock only calls advance. */
 class TunerTest {
   private static final long MILLI = 1_000_000;
@@ -26,7 +28,9 @@ class TunerTest {
 
       @Override
       public void call() {
-        assertThat(loaded && spinning && !settings.equals(lastToRun)).as("timed unsettled").isFalse();
+        assertThat(loaded && spinning && !settings.equals(lastToRun))
+            .as("timed unsettled")
+            .isFalse();
         loaded = true;
         spinning = true;
         lastToRun = settings;
@@ -43,7 +47,8 @@ class TunerTest {
   @Test
   void findsGainsThatAddUp() {
     Settings best =
-        tune(s -> (s.threads() == 2 ? 5 : 8) * (s.dynamicBlocks() ? 0.9 : 1), Duration.ofMinutes(1));
+        tune(
+            s -> (s.threads() == 2 ? 5 : 8) * (s.dynamicBlocks() ? 0.9 : 1), Duration.ofMinutes(1));
     assertThat(best).isEqualTo(Settings.REWRITTEN.withThreads(2).withDynamicBlocks());
     assertThat(open).isZero();
   }
