@@ -83,6 +83,7 @@ class RewritePropertyTest {
       for (int steps = random.nextInt(4, 12); steps > 0; steps--) {
         values.add(step(random.nextInt(5) > 0 ? values.getLast() : any()));
       }
+      s.weights(1); // never read
       Set<String> outputs = new LinkedHashSet<>();
       if (random.nextBoolean()) {
         outputs.add(values.get(random.nextInt(1, values.size())).name());
