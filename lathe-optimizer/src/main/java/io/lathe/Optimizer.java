@@ -1,0 +1,137 @@
+package io.lathe;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.measure.Clock;
+import io.lathe.internal.select.Pipeline;
+import io.lathe.internal.select.Settings;
+import io.lathe.internal.verify.Tolerance;
+import io.lathe.model.Model;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+
+/** Finds the fastest plan that agrees with the reference on this machine. Immutable. */
+public final class Optimizer {
+  private final Settings settings;
+  private final List<Provider> added;
+  private final Progress progress;
+
+  private Optimizer(Settings settings, List<Provider> added, Progress progress) {
+    this.settings = settings;
+    this.added = List.copyOf(added);
+    this.progress = progress;
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /**
+   * Builds, verifies and times a candidate from each provider, and closes all but the winner.
+   *
+   * @throws BadInputException if the workload does not fit the model, or the reference rejects it
+   * @throws io.lathe.error.NoPlanException if no candidate is valid
+   */
+  public Decision optimize(Model model, Workload workload) {
+    Pipeline pipeline = new Pipeline(settings, providers(), progress, Clock.SYSTEM);
+    return new Decision(model.signature(), pipeline.run(model, workload.cases()));
+  }
+
+  private List<Provider> providers() {
+    List<Provider> all = new ArrayList<>(Providers.installed(progress::notice));
+    all.removeIf(
+        found ->
+            added.stream()
+                .anyMatch(
+                    own -> own.getClass() == found.getClass() && own.name().equals(found.name())));
+    all.addAll(added);
+    Set<String> names = new HashSet<>();
+    for (Provider provider : all) {
+      if (!names.add(provider.name())) {
+        throw new BadInputException(
+            "two providers are named '" + provider.name() + "', and a bundle needs to tell which");
+      }
+    }
+    return all;
+  }
+
+  /** Collects an optimizer's settings. */
+  public static final class Builder {
+    private final List<Provider> providers = new ArrayList<>();
+    private Optional<Device> device = Optional.empty();
+    private Duration budget = Settings.DEFAULT_BUDGET;
+    private OptionalDouble relativeL2 = OptionalDouble.empty();
+    private Optional<Tolerance.Allclose> allclose = Optional.empty();
+    private double mismatchShare;
+    private Progress progress = Progress.NONE;
+
+    private Builder() {}
+
+    /** Races only this device's providers. By default CUDA is used if it works, else the CPU. */
+    public Builder device(Device only) {
+      this.device = Optional.of(only);
+      return this;
+    }
+
+    /** Sets how long each provider may spend on tuning; the default is 30 seconds. */
+    public Builder budget(Duration tuning) {
+      this.budget = tuning;
+      return this;
+    }
+
+    /** Adds a provider to those that {@link java.util.ServiceLoader} finds. */
+    public Builder provider(Provider provider) {
+      providers.add(provider);
+      return this;
+    }
+
+    /**
+     * Sets one limit on each float output's relative L2 error for plans of any precision. The
+     * element-wise bound scales with it. The defaults are 1e-4 for FP32, and 1e-2 for TF32 and
+     * FP16.
+     */
+    public Builder relativeL2(double limit) {
+      this.relativeL2 = OptionalDouble.of(limit);
+      return this;
+    }
+
+    /**
+     * Replaces the default rule for floats by {@code |actual - reference| <= atol + rtol *
+     * |reference|}. A limit set by {@link #relativeL2} still applies.
+     */
+    public Builder allclose(double rtol, double atol) {
+      this.allclose = Optional.of(new Tolerance.Allclose(rtol, atol));
+      return this;
+    }
+
+    /** Lets this share of each integer or boolean output differ; by default none may. */
+    public Builder mismatchShare(double share) {
+      this.mismatchShare = share;
+      return this;
+    }
+
+    /** Sets who hears of progress, assumptions and warnings; the last two are in the report too. */
+    public Builder progress(Progress listener) {
+      this.progress = listener;
+      return this;
+    }
+
+    /**
+     * Returns the optimizer.
+     *
+     * @throws BadInputException if a setting is out of range
+     */
+    public Optimizer build() {
+      Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
+      return new Optimizer(new Settings(device, budget, tolerance), providers, progress);
+    }
+  }
+}

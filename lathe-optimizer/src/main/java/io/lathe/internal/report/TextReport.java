@@ -1,0 +1,53 @@
+package io.lathe.internal.report;
+
+import java.util.stream.Collectors;
+
+/** A report for the terminal. It ends with the verdict, which is where a reader's eye rests. */
+public final class TextReport {
+  private static final int BOTTLENECKS = 5;
+
+  private TextReport() {}
+
+  public static String of(Report report) {
+    StringBuilder text = new StringBuilder();
+    if (!report.profile().entries().isEmpty()) {
+      text.append(line("Bottlenecks: " + report.profile().method()))
+          .append(Tables.operators(report.profile(), BOTTLENECKS).toText())
+          .append('\n');
+    }
+    String hits =
+        report.rewrites().hits().entrySet().stream()
+            .map(hit -> hit.getKey() + " " + hit.getValue())
+            .collect(Collectors.joining(", "));
+    text.append(
+            line(
+                "Rewrites: "
+                    + (hits.isEmpty() ? "none" : nodes(report.rewrites()) + " (" + hits + ")")))
+        .append('\n')
+        .append(Tables.candidates(report).toText());
+    Tables.reasons(report).forEach(reason -> text.append(line("  " + reason)));
+    return text.append('\n')
+        .append(line("Selected " + report.selected() + ". " + report.reason()))
+        .toString();
+  }
+
+  /** Returns what the rewrites did and declined. */
+  public static String of(Report.Rewrites rewrites) {
+    StringBuilder text = new StringBuilder();
+    for (Table table : new Table[] {Tables.hits(rewrites), Tables.declined(rewrites)}) {
+      if (!table.rows().isEmpty()) {
+        text.append(table.toText()).append('\n');
+      }
+    }
+    return text.append(line(rewrites.hits().isEmpty() ? "No rule applied." : nodes(rewrites) + "."))
+        .toString();
+  }
+
+  static String nodes(Report.Rewrites rewrites) {
+    return rewrites.nodesBefore() + " nodes became " + rewrites.nodesAfter();
+  }
+
+  private static String line(String text) {
+    return Table.printable(text.strip().replaceAll("\\s*\n\\s*", " ")) + "\n";
+  }
+}

@@ -1,0 +1,33 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Clock;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.CaseSpec;
+import io.lathe.model.Model;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.util.List;
+
+/** Takes a model to a decision: profile, rewrite, build, verify, measure, select. */
+public record Pipeline(
+    Settings settings, List<Provider> providers, Progress progress, Clock clock) {
+
+  /** The winner, whose plan is open and the caller's to close, and the evidence. */
+  public record Outcome(Candidate winner, Report report) {}
+
+  public Outcome run(Model model, List<CaseSpec> workload) {
+    Journal journal = new Journal(progress);
+    List<Case> cases =
+        workload.stream().map(spec -> Case.resolve(spec, model, journal::notice)).toList();
+    try (Contest contest = new Contest(this, model, cases, journal)) {
+      return contest.decide();
+    }
+  }
+
+  /** Whether a provider is raced only when no other baseline on its device is valid. */
+  static boolean isReserve(Provider provider) {
+    return provider.name().equals("ort-unoptimized");
+  }
+}

@@ -1,0 +1,95 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.workload.Case;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Tensor;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The profile and the rewritten model that providers build from. Both only help, so a failure in
+ * either is a warning.
+ */
+final class Preparation {
+  private static final Profile NO_PROFILE = new Profile("No provider gave a profile.", List.of());
+
+  private final Model model;
+  private final List<Case> cases;
+  private final Journal journal;
+  private Profile profile = NO_PROFILE;
+  private Rewriter.Result rewritten;
+  private boolean rewriteTried;
+
+  private record Request(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress)
+      implements BuildRequest {}
+
+  Preparation(Model model, List<Case> cases, Journal journal) {
+    this.model = model;
+    this.cases = cases;
+    this.journal = journal;
+    this.rewritten = new Rewriter.Result(model.onnx(), Map.of(), List.of());
+  }
+
+  /** Profiles the heaviest case with the first of these providers that can. */
+  void profile(List<Entrant> field) {
+    journal.step("profiling", 0, 1);
+    Case heaviest = cases.stream().max(Comparator.comparingDouble(Case::weight)).orElseThrow();
+    profile = NO_PROFILE;
+    String problem = "";
+    for (Entrant entrant : field) {
+      Runnable work =
+          () ->
+              entrant
+                  .provider()
+                  .profile(model, Case.copy(heaviest.sample()), journal)
+                  .ifPresent(given -> profile = given);
+      problem = Entrant.guard(work).map(Entrant::describe).orElse(problem);
+      if (!profile.equals(NO_PROFILE)) {
+        return;
+      }
+    }
+    if (!problem.isEmpty()) {
+      journal.notice("profiling failed, so tuning goes without: " + problem);
+    }
+  }
+
+  void rewrite() {
+    if (rewriteTried) {
+      return;
+    }
+    rewriteTried = true;
+    journal.step("rewriting", 0, 1);
+    Entrant.guard(() -> rewritten = new Rewriter(new OrtEvaluator()).rewrite(model.onnx()))
+        .map(Entrant::describe)
+        .ifPresent(why -> journal.warn("rewriting failed, so the model is used as it is: " + why));
+  }
+
+  /** Returns a request with its own copies of the samples. */
+  BuildRequest request(Duration budget) {
+    List<Map<String, Tensor>> samples =
+        cases.stream().map(each -> Case.copy(each.sample())).toList();
+    return new Request(model, Model.of(rewritten.model()), samples, profile, budget, journal);
+  }
+
+  Profile profile() {
+    return profile;
+  }
+
+  Report.Rewrites rewrites() {
+    return Report.Rewrites.of(model.onnx(), rewritten);
+  }
+}

@@ -1,0 +1,93 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Race;
+import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.measure.Timings;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Which of the valid plans wins.
+ *
+ * @param confirmation the fresh run of the best challenger against the baseline, if there was one
+ */
+record Selection(
+    Entrant winner, Optional<Entrant> baseline, Optional<Speedup> confirmation, String reason) {
+
+  private static final double MIN_SPEEDUP = 1.02;
+
+  /** Races the plans and picks one; returns nothing if a plan failed while it was being timed. */
+  static Optional<Selection> of(List<Entrant> field, Race race) {
+    Optional<List<Timings>> measured = race.run("measuring", field);
+    if (measured.isEmpty()) {
+      return Optional.empty();
+    }
+    for (int i = 0; i < field.size(); i++) {
+      field.get(i).timed(measured.get().get(i));
+    }
+    Optional<Entrant> baseline = fastest(field.stream().filter(Selection::isBaseline));
+    Optional<Entrant> challenger = fastest(field.stream().filter(each -> !isBaseline(each)));
+    if (baseline.isEmpty()) {
+      Entrant winner = challenger.orElseThrow();
+      String reason = winner.name() + " is the fastest valid plan; no baseline is valid.";
+      return Optional.of(new Selection(winner, baseline, Optional.empty(), reason));
+    }
+    if (challenger.isEmpty()) {
+      return Optional.of(kept(baseline.get(), Optional.empty(), "no challenger is valid"));
+    }
+    return duel(baseline.get(), challenger.get(), race);
+  }
+
+  /** The best of several looks better than it is, so only a fresh run can crown the challenger. */
+  private static Optional<Selection> duel(Entrant baseline, Entrant challenger, Race race) {
+    double first = challenger.timings().over(baseline.timings()).median();
+    if (first < MIN_SPEEDUP) {
+      String why = "the best challenger, %s, ran at %s its speed, and must reach %s";
+      return Optional.of(
+          kept(
+              baseline,
+              Optional.empty(),
+              why.formatted(challenger.name(), times(first), times(MIN_SPEEDUP))));
+    }
+    return race.run("confirming " + challenger.name(), List.of(baseline, challenger))
+        .map(fresh -> judge(baseline, challenger, fresh.getLast().over(fresh.getFirst())));
+  }
+
+  private static Selection judge(Entrant baseline, Entrant challenger, Speedup fresh) {
+    String evidence =
+        "in a fresh run of %s paired rounds (at least %s with 95%% confidence)"
+            .formatted(fresh.rounds(), times(fresh.lowerBound()));
+    if (fresh.lowerBound() < MIN_SPEEDUP) {
+      String why = "%s is not clearly 2%% faster, at %s %s";
+      return kept(
+          baseline,
+          Optional.of(fresh),
+          why.formatted(challenger.name(), times(fresh.median()), evidence));
+    }
+    String reason =
+        "%s was %s as fast as the baseline, %s, %s."
+            .formatted(challenger.name(), times(fresh.median()), baseline.name(), evidence);
+    return new Selection(challenger, Optional.of(baseline), Optional.of(fresh), reason);
+  }
+
+  private static Selection kept(Entrant baseline, Optional<Speedup> confirmation, String why) {
+    String reason = "The baseline, " + baseline.name() + ", stays: " + why + ".";
+    return new Selection(baseline, Optional.of(baseline), confirmation, reason);
+  }
+
+  private static boolean isBaseline(Entrant entrant) {
+    return entrant.provider().isBaseline() || Pipeline.isReserve(entrant.provider());
+  }
+
+  private static Optional<Entrant> fastest(Stream<Entrant> entrants) {
+    return entrants.min(Comparator.comparingDouble(each -> each.timings().typical()));
+  }
+
+  /** Rounds down, so that a ratio that missed the bar is never shown as reaching it. */
+  private static String times(double ratio) {
+    return String.format(Locale.ROOT, "%.2fx", Math.floor(ratio * 100 + 1e-9) / 100);
+  }
+}

@@ -1,0 +1,85 @@
+package io.lathe.internal.verify;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.LatheException;
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.ort.Reference;
+import io.lathe.internal.workload.Case;
+import io.lathe.model.Model;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Computes the right answers, once for all candidates. */
+public final class Oracle {
+  private Oracle() {}
+
+  /** Inputs, and what the reference makes of them. */
+  public record Probe(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {}
+
+  /** A case's probes: its sample, then a different input of the same shapes if there is one. */
+  public record Answers(String name, List<Probe> probes) {}
+
+  public static List<Answers> answer(Model model, List<Case> cases) {
+    try (Plan reference = Reference.open(model)) {
+      return cases.stream().map(each -> answer(reference, each)).toList();
+    } catch (UnsupportedModelException e) {
+      throw new BadInputException("no plan can be verified: " + e.getMessage(), e);
+    }
+  }
+
+  private static Answers answer(Plan reference, Case each) {
+    List<Probe> probes = new ArrayList<>();
+    try {
+      probes.add(probe(reference, each.sample()));
+    } catch (BadInputException e) {
+      if (!each.generated()) {
+        throw e;
+      }
+      throw new BadInputException(
+          "the model fails on the inputs that Lathe made up, %s; give its shapes (--shape) or real inputs (--input). %s"
+              .formatted(each.sample(), e.getMessage()),
+          e);
+    }
+    second(reference, each, probes.getFirst()).ifPresent(probes::add);
+    return new Answers(each.name(), probes);
+  }
+
+  /** Takes the boldest variant that stays within the model's domain, or else any that runs. */
+  private static Optional<Probe> second(Plan reference, Case each, Probe first) {
+    Optional<Probe> outsideDomain = Optional.empty();
+    for (Supplier<Map<String, Tensor>> variant : each.variants()) {
+      Map<String, Tensor> inputs = variant.get();
+      if (Parity.identical(inputs, first.inputs())) {
+        continue;
+      }
+      try {
+        Probe probe = probe(reference, inputs);
+        if (isFinite(probe) || !isFinite(first)) {
+          return Optional.of(probe);
+        }
+        outsideDomain = Optional.of(probe);
+      } catch (LatheException _) {
+        // The variant is Lathe's guess, so the model's refusal of it is not the user's error.
+      }
+    }
+    return outsideDomain;
+  }
+
+  private static boolean isFinite(Probe probe) {
+    return probe.outputs().values().stream()
+        .filter(Summary::appliesTo)
+        .allMatch(output -> Summary.of(output).finite() == output.shape().size());
+  }
+
+  private static Probe probe(Plan reference, Map<String, Tensor> inputs) {
+    try (Tensors outputs = reference.run(inputs)) {
+      return new Probe(inputs, Case.copy(outputs.asMap()));
+    }
+  }
+}

@@ -1,0 +1,187 @@
+package io.lathe.internal.verify;
+
+import io.lathe.plan.Precision;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import org.jspecify.annotations.Nullable;
+
+/** The rule by which a plan's outputs agree with the reference's. */
+public final class Parity {
+  private Parity() {}
+
+  /**
+   * How far one output is from the reference.
+   *
+   * @param relativeL2 the norm of the difference over that of the reference; 0 for non-floats
+   * @param outliers how many elements are outside their bound, or differ where they must not
+   * @param failure why the output fails, or null if it passes
+   */
+  public record Output(
+      String name,
+      double relativeL2,
+      double maxAbsError,
+      long outliers,
+      @Nullable String failure) {}
+
+  /** The comparison of one call's outputs; it passes if there is no failure. */
+  public record Result(List<Output> outputs, Optional<String> failure) {
+    public boolean passed() {
+      return failure.isEmpty();
+    }
+
+    /** Returns the largest relative L2 error of any output. */
+    public double relativeL2() {
+      return outputs.stream().mapToDouble(Output::relativeL2).max().orElse(0);
+    }
+  }
+
+  /** Compares by the default rule for a plan of this precision. */
+  public static Result compare(
+      Map<String, Tensor> reference, Map<String, Tensor> actual, Precision precision) {
+    return compare(reference, actual, precision, Tolerance.DEFAULT);
+  }
+
+  public static Result compare(
+      Map<String, Tensor> reference,
+      Map<String, Tensor> actual,
+      Precision precision,
+      Tolerance tolerance) {
+    if (!List.copyOf(actual.keySet()).equals(List.copyOf(reference.keySet()))) {
+      return new Result(
+          List.of(), Optional.of("outputs are " + actual.keySet() + ", not " + reference.keySet()));
+    }
+    List<Output> outputs = new ArrayList<>();
+    for (Map.Entry<String, Tensor> entry : reference.entrySet()) {
+      String name = entry.getKey();
+      Tensor got = Objects.requireNonNull(actual.get(name));
+      if (!got.type().equals(entry.getValue().type())) {
+        return new Result(
+            outputs,
+            Optional.of("output '%s' is %s, not %s".formatted(name, got, entry.getValue())));
+      }
+      outputs.add(compare(name, entry.getValue(), got, precision, tolerance));
+    }
+    return new Result(
+        outputs,
+        outputs.stream()
+            .filter(output -> output.failure() != null)
+            .map(output -> "output '" + output.name() + "' " + output.failure())
+            .findFirst());
+  }
+
+  /** Compares two tensors of one type and shape. */
+  static Output compare(
+      String name, Tensor reference, Tensor actual, Precision precision, Tolerance tolerance) {
+    if (identical(reference, actual)) {
+      return new Output(name, 0, 0, 0, null);
+    }
+    return switch (reference.dataType()) {
+      case FLOAT32, FLOAT64 -> floats(name, reference, actual, precision, tolerance);
+      // Whatever computes it, a 16-bit output has been rounded to 16 bits.
+      case FLOAT16, BFLOAT16 -> floats(name, reference, actual, Precision.FP16, tolerance);
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 ->
+          integers(name, reference, actual, tolerance.mismatchShare());
+      default -> new Output(name, 0, 0, 1, "differs, and its type must match exactly");
+    };
+  }
+
+  /** Whether two tensors have the same type, shape and bits. */
+  static boolean identical(Tensor a, Tensor b) {
+    return a.type().equals(b.type())
+        && (a.dataType() == DataType.STRING
+            ? a.strings().equals(b.strings())
+            : a.data().mismatch(b.data()) < 0);
+  }
+
+  static boolean identical(Map<String, Tensor> a, Map<String, Tensor> b) {
+    return a.size() == b.size()
+        && a.entrySet().stream()
+            .allMatch(e -> b.get(e.getKey()) instanceof Tensor t && identical(e.getValue(), t));
+  }
+
+  private static Output floats(
+      String name, Tensor reference, Tensor actual, Precision precision, Tolerance tolerance) {
+    Summary summary = Summary.of(reference);
+    Tolerance.Allclose bound = tolerance.elementBound(precision, summary.rms());
+    double unit = summary.unit();
+    long size = reference.shape().size();
+    double squares = 0;
+    double maxError = 0;
+    long outliers = 0;
+    long firstOutlier = -1;
+    long firstNonFinite = -1;
+    for (long i = 0; i < size; i++) {
+      double want = reference.getDouble(i);
+      double got = actual.getDouble(i);
+      if (Double.isFinite(want) && Double.isFinite(got)) {
+        double error = Math.abs(got - want);
+        squares += (error * unit) * (error * unit);
+        maxError = error > maxError ? error : maxError;
+        if (error > bound.atol() + bound.rtol() * Math.abs(want) && outliers++ == 0) {
+          firstOutlier = i;
+        }
+      } else if (Double.compare(want, got) != 0) {
+        outliers++;
+        firstNonFinite = firstNonFinite < 0 ? i : firstNonFinite;
+      }
+    }
+    double norm = summary.rms() * unit * Math.sqrt((double) summary.finite());
+    // JSON has no infinity, which is the error against a reference of zeros.
+    double l2 = maxError == 0 ? 0 : Math.min(Math.sqrt(squares) / norm, Double.MAX_VALUE);
+    l2 = Double.isNaN(l2) ? Double.MAX_VALUE : l2;
+    OptionalDouble limit = tolerance.l2Limit(precision);
+    String failure = null;
+    if (firstNonFinite >= 0) {
+      failure = "has " + element(reference, actual, firstNonFinite);
+    } else if (limit.isPresent() && l2 > limit.getAsDouble()) {
+      failure =
+          norm == 0
+              ? "is not all zeros, as the reference is"
+              : String.format(
+                  Locale.ROOT,
+                  "has a relative L2 error of %.2e, above the limit of %.2e",
+                  l2,
+                  limit.getAsDouble());
+    } else if (outliers > 0) {
+      failure =
+          "has %s of %s elements out of bounds, the first being %s"
+              .formatted(outliers, size, element(reference, actual, firstOutlier));
+    }
+    return new Output(name, l2, Math.min(maxError, Double.MAX_VALUE), outliers, failure);
+  }
+
+  private static String element(Tensor reference, Tensor actual, long index) {
+    return String.format(
+        Locale.ROOT,
+        "%.6g at index %d, where the reference has %.6g",
+        actual.getDouble(index),
+        index,
+        reference.getDouble(index));
+  }
+
+  private static Output integers(String name, Tensor reference, Tensor actual, double share) {
+    long size = reference.shape().size();
+    long differing = 0;
+    long first = -1;
+    double maxError = 0;
+    for (long i = 0; i < size; i++) {
+      if (reference.getLong(i) != actual.getLong(i)) {
+        first = differing++ == 0 ? i : first;
+        maxError = Math.max(maxError, Math.abs(reference.getDouble(i) - actual.getDouble(i)));
+      }
+    }
+    String failure =
+        (double) differing / (double) size <= share
+            ? null
+            : "differs in %s of %s elements, the first being %s at index %s, where the reference has %s"
+                .formatted(differing, size, actual.getLong(first), first, reference.getLong(first));
+    return new Output(name, 0, maxError, differing, failure);
+  }
+}

@@ -1,0 +1,100 @@
+package io.lathe.internal.verify;
+
+import io.lathe.internal.verify.Oracle.Answers;
+import io.lathe.internal.verify.Oracle.Probe;
+import io.lathe.internal.workload.Case;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Runs a plan on the oracle's inputs. The plan sees only copies, so it cannot spoil the check. */
+public final class Verifier {
+  private final List<Answers> answers;
+  private final Tolerance tolerance;
+
+  public Verifier(List<Answers> answers, Tolerance tolerance) {
+    this.answers = answers;
+    this.tolerance = tolerance;
+  }
+
+  /**
+   * One compared call.
+   *
+   * @param input counts from 1, which is the case's own sample
+   */
+  public record Check(String caseName, int input, boolean afterTiming, Parity.Result result) {
+    public Optional<String> failure() {
+      String when = "on input %s of case '%s'%s, ";
+      return result
+          .failure()
+          .map(why -> when.formatted(input, caseName, afterTiming ? " after timing" : "") + why);
+    }
+  }
+
+  /**
+   * Makes all of a case's calls before comparing any, each with its own tensors. This also catches
+   * a plan whose later calls overwrite earlier outputs, or that holds on to its first input.
+   */
+  public List<Check> verify(Plan plan, Precision precision) {
+    List<Check> checks = new ArrayList<>();
+    for (Answers each : answers) {
+      List<Map<String, Tensor>> inputs =
+          each.probes().stream().map(probe -> Case.copy(probe.inputs())).toList();
+      List<Tensors> outputs = new ArrayList<>();
+      try {
+        inputs.forEach(given -> outputs.add(plan.run(given)));
+        for (int i = 0; i < inputs.size(); i++) {
+          Parity.Result result =
+              judge(each.probes().get(i), inputs.get(i), outputs.get(i), precision);
+          checks.add(new Check(each.name(), i + 1, false, result));
+        }
+      } finally {
+        outputs.forEach(Tensors::close);
+      }
+    }
+    return checks;
+  }
+
+  /**
+   * Checks a plan that has been timed, ending on the first input. Here one set of tensors is
+   * refilled between calls, as a server does, which catches a plan that knows inputs by address.
+   */
+  public List<Check> verifyAgain(Plan plan, Precision precision) {
+    List<Check> checks = new ArrayList<>();
+    for (Answers each : answers) {
+      Map<String, Tensor> inputs = new LinkedHashMap<>();
+      for (int i = each.probes().size() - 1; i >= 0; i--) {
+        Probe probe = each.probes().get(i);
+        probe.inputs().forEach((name, tensor) -> refill(inputs, name, tensor));
+        try (Tensors outputs = plan.run(inputs)) {
+          checks.add(new Check(each.name(), i + 1, true, judge(probe, inputs, outputs, precision)));
+        }
+      }
+    }
+    return checks;
+  }
+
+  private static void refill(Map<String, Tensor> inputs, String name, Tensor values) {
+    Tensor held = inputs.get(name);
+    if (held == null || values.dataType() == DataType.STRING) {
+      inputs.put(name, values.copy());
+    } else {
+      held.data().copyFrom(values.data());
+    }
+  }
+
+  private Parity.Result judge(
+      Probe probe, Map<String, Tensor> given, Tensors outputs, Precision precision) {
+    Parity.Result result = Parity.compare(probe.outputs(), outputs.asMap(), precision, tolerance);
+    return result.passed() && !Parity.identical(probe.inputs(), given)
+        ? new Parity.Result(result.outputs(), Optional.of("the plan changed its caller's inputs"))
+        : result;
+  }
+}

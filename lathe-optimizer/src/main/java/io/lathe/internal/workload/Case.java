@@ -1,0 +1,58 @@
+package io.lathe.internal.workload;
+
+import io.lathe.internal.graph.Graph;
+import io.lathe.model.Model;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * One kind of call, with inputs of Lathe's own that no provider ever sees except as copies.
+ *
+ * @param generated whether Lathe made the sample up
+ * @param variants ways to make a second input of the same shapes, from the boldest to the safest
+ */
+public record Case(
+    String name,
+    double weight,
+    boolean generated,
+    Map<String, Tensor> sample,
+    List<Supplier<Map<String, Tensor>>> variants) {
+
+  /** Makes a case concrete for a model, and tells {@code assumptions} what it had to choose. */
+  public static Case resolve(CaseSpec spec, Model model, Consumer<String> assumptions) {
+    Graph graph = model.onnx().graph();
+    Map<String, Role> roles = Roles.of(graph);
+    if (!spec.tensors().isEmpty()) {
+      model.signature().check(spec.tensors());
+      Map<String, Tensor> sample = copy(spec.tensors());
+      return new Case(
+          spec.name(),
+          spec.weight(),
+          false,
+          sample,
+          List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)));
+    }
+    Map<String, Shape> shapes = Sizes.choose(model.signature(), spec.shapes(), assumptions);
+    SeededInputs seeded = new SeededInputs(model.signature(), shapes, roles);
+    Map<String, Tensor> sample = seeded.first();
+    seeded.describe().forEach(assumptions);
+    return new Case(
+        spec.name(),
+        spec.weight(),
+        true,
+        sample,
+        List.of(seeded::second, () -> Variants.gentle(sample, roles)));
+  }
+
+  /** Returns copies that own their memory, in the same order. */
+  public static Map<String, Tensor> copy(Map<String, Tensor> tensors) {
+    Map<String, Tensor> copies = new LinkedHashMap<>();
+    tensors.forEach((name, tensor) -> copies.put(name, tensor.copy()));
+    return copies;
+  }
+}

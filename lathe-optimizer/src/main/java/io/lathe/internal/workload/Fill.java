@@ -1,0 +1,76 @@
+package io.lathe.internal.workload;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.function.LongToDoubleFunction;
+import java.util.function.LongUnaryOperator;
+
+/** Makes tensors from a function of the row-major index, which is called in order. */
+final class Fill {
+  private Fill() {}
+
+  static boolean isReal(DataType type) {
+    return type.isFloat() && type.byteSize(1) > 1;
+  }
+
+  static boolean isInteger(DataType type) {
+    return switch (type) {
+      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> true;
+      default -> false;
+    };
+  }
+
+  static Tensor reals(DataType type, Shape shape, LongToDoubleFunction values) {
+    Tensor tensor = Tensor.zeros(type, shape);
+    MemorySegment data = tensor.data();
+    for (long i = 0; i < shape.size(); i++) {
+      double value = values.applyAsDouble(i);
+      switch (type) {
+        case FLOAT32 -> data.setAtIndex(JAVA_FLOAT, i, (float) value);
+        case FLOAT64 -> data.setAtIndex(JAVA_DOUBLE, i, value);
+        case FLOAT16 -> data.setAtIndex(JAVA_SHORT, i, Float.floatToFloat16((float) value));
+        case BFLOAT16 ->
+            data.setAtIndex(JAVA_SHORT, i, (short) (Float.floatToIntBits((float) value) >> 16));
+        default -> throw new IllegalArgumentException(type + " is not a real type");
+      }
+    }
+    return tensor;
+  }
+
+  static Tensor integers(DataType type, Shape shape, LongUnaryOperator values) {
+    Tensor tensor = Tensor.zeros(type, shape);
+    MemorySegment data = tensor.data();
+    for (long i = 0; i < shape.size(); i++) {
+      long value = values.applyAsLong(i);
+      switch (type) {
+        case INT64, UINT64 -> data.setAtIndex(JAVA_LONG, i, value);
+        case INT32, UINT32 -> data.setAtIndex(JAVA_INT, i, (int) value);
+        case INT16, UINT16 -> data.setAtIndex(JAVA_SHORT, i, (short) value);
+        case INT8, UINT8, BOOL -> data.set(JAVA_BYTE, i, (byte) value);
+        default -> throw new IllegalArgumentException(type + " is not an integer type");
+      }
+    }
+    return tensor;
+  }
+
+  /** Returns how many values from 0 up an integer type can hold. */
+  static long capacity(DataType type) {
+    return switch (type) {
+      case BOOL -> 2;
+      case INT8 -> 1L << 7;
+      case UINT8 -> 1L << 8;
+      case INT16 -> 1L << 15;
+      case UINT16 -> 1L << 16;
+      default -> 1L << 31;
+    };
+  }
+}

@@ -1,0 +1,21 @@
+package io.lathe.internal.workload;
+
+import io.lathe.internal.graph.Node;
+
+/** What a model does with an input, as far as that limits the values that it may hold. */
+sealed interface Role {
+  /** Nothing is known to limit it. */
+  record Data() implements Role {}
+
+  /** It says which positions count. */
+  record Mask() implements Role {}
+
+  /** It numbers the positions of a sequence. */
+  record Positions() implements Role {}
+
+  /** It picks rows from a table of {@code limit} rows. */
+  record Index(long limit) implements Role {}
+
+  /** Its values decide a shape or an axis at {@code node}, as the scales of a Resize do. */
+  record Steering(Node node) implements Role {}
+}

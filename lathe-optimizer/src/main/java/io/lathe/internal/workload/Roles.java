@@ -1,0 +1,129 @@
+package io.lathe.internal.workload;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Finds each input's role by following the graph backwards from the operands that limit it. */
+final class Roles {
+  /** Operators whose every operand is a size or a count. */
+  private static final Set<String> ALL_STEER =
+      names("Range ConstantOfShape HannWindow HammingWindow BlackmanWindow MelWeightMatrix");
+
+  /** Operators whose operands after the first are sizes, scales or axes. */
+  private static final Set<String> REST_STEER =
+      names(
+          "Resize Upsample Reshape Expand Tile Slice TopK Pad Split Squeeze Unsqueeze OneHot CumSum"
+              + " CenterCropPad Col2Im AffineGrid DFT Compress SplitToSequence");
+
+  /** Operators that pass their first operand's values on unchanged. */
+  private static final Set<String> CARRIERS =
+      names("Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Slice Tile");
+
+  private Roles() {}
+
+  static Map<String, Role> of(Graph graph) {
+    List<Node> nodes = new ArrayList<>();
+    collect(graph, nodes);
+    Map<String, Node> steers = new HashMap<>();
+    Map<String, Long> limits = new HashMap<>();
+    for (Node node : nodes.reversed()) {
+      traceSteering(node, steers);
+      traceLimit(graph, node, limits);
+    }
+    Map<String, Role> roles = new HashMap<>();
+    for (String input : graph.inputs()) {
+      String name = input.toLowerCase(Locale.ROOT);
+      Node steered = steers.get(input);
+      Long limit = limits.get(input);
+      // An image also steers shapes, in a detector; only scalars and vectors are settings.
+      int rank = graph.type(input).flatMap(TensorType::dims).map(List::size).orElse(0);
+      boolean integer = graph.type(input).filter(type -> !type.dataType().isFloat()).isPresent();
+      if (steered != null && rank <= 1) {
+        roles.put(input, new Role.Steering(steered));
+      } else if (name.matches("(.*[^a-z])?masks?([^a-z].*)?")) {
+        roles.put(input, new Role.Mask());
+      } else if (integer && name.contains("position")) {
+        roles.put(input, new Role.Positions());
+      } else if (integer && limit != null) {
+        roles.put(input, new Role.Index(limit));
+      } else {
+        roles.put(input, new Role.Data());
+      }
+    }
+    return roles;
+  }
+
+  /** Lists the nodes of subgraphs too, since they may read the model's inputs by name. */
+  private static void collect(Graph graph, List<Node> nodes) {
+    for (Node node : graph.nodes()) {
+      for (Attribute attribute : node.attributes().values()) {
+        if (attribute instanceof Attribute.Subgraph(Graph body)) {
+          collect(body, nodes);
+        }
+      }
+      nodes.add(node);
+    }
+  }
+
+  private static void traceSteering(Node node, Map<String, Node> steers) {
+    if (node.is("Shape") || node.is("Size")) {
+      return;
+    }
+    Optional<Node> downstream =
+        node.outputs().stream().filter(steers::containsKey).findFirst().map(steers::get);
+    for (int operand = 0; operand < node.inputs().size(); operand++) {
+      if (!node.hasInput(operand)) {
+        continue;
+      }
+      String value = node.input(operand);
+      if (steers(node, operand)) {
+        steers.put(value, node);
+      } else {
+        downstream.ifPresent(steered -> steers.putIfAbsent(value, steered));
+      }
+    }
+  }
+
+  private static boolean steers(Node node, int operand) {
+    if (operand == 0) {
+      return ALL_STEER.contains(node.op()) || node.is("Loop");
+    }
+    return ALL_STEER.contains(node.op())
+        || REST_STEER.contains(node.op())
+        || node.op().startsWith("Reduce")
+        || (node.is("NonMaxSuppression") && operand >= 2);
+  }
+
+  private static void traceLimit(Graph graph, Node node, Map<String, Long> limits) {
+    if ((node.is("Gather") || node.is("GatherElements")) && node.hasInput(1)) {
+      List<Dim> dims = graph.type(node.input(0)).flatMap(TensorType::dims).orElse(List.of());
+      // Two rows are the fewest that let the values vary.
+      long rows = 2;
+      if (!dims.isEmpty()
+          && dims.get(Math.floorMod(node.intAttribute("axis", 0), dims.size()))
+              instanceof Dim.Fixed(long size)) {
+        rows = Math.max(size, 1);
+      }
+      limits.merge(node.input(1), rows, Math::min);
+    } else if (CARRIERS.contains(node.op()) && node.hasInput(0) && !node.outputs().isEmpty()) {
+      Long limit = limits.get(node.output());
+      if (limit != null) {
+        limits.merge(node.input(0), limit, Math::min);
+      }
+    }
+  }
+
+  private static Set<String> names(String spaced) {
+    return Set.of(spaced.split(" ", -1));
+  }
+}

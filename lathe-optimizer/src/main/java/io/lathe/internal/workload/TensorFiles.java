@@ -1,0 +1,47 @@
+package io.lathe.internal.workload;
+
+import io.lathe.error.BadInputException;
+import io.lathe.model.Port;
+import io.lathe.model.Signature;
+import io.lathe.tensor.Npy;
+import io.lathe.tensor.Npz;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** A call's tensors as a file: npz in general, or npy where there is only one. */
+public final class TensorFiles {
+  private TensorFiles() {}
+
+  public static Tensors readInputs(Path file, Signature signature) {
+    if (!isNpy(file)) {
+      return Npz.read(file);
+    }
+    List<Port> required = signature.inputs().stream().filter(port -> !port.optional()).toList();
+    if (required.size() != 1) {
+      throw new BadInputException(
+          "%s holds one array, but the model takes %s: save them by name in an npz file"
+              .formatted(file, required));
+    }
+    return Tensors.of(Map.of(required.getFirst().name(), Npy.read(file)));
+  }
+
+  public static void writeOutputs(Path file, Map<String, Tensor> outputs) {
+    if (!isNpy(file)) {
+      Npz.write(file, outputs);
+    } else if (outputs.size() == 1) {
+      Npy.write(file, outputs.values().iterator().next());
+    } else {
+      throw new BadInputException(
+          "%s can hold one array, but the model gives %s: name an npz file"
+              .formatted(file, outputs.keySet()));
+    }
+  }
+
+  private static boolean isNpy(Path file) {
+    return file.toString().toLowerCase(Locale.ROOT).endsWith(".npy");
+  }
+}
