@@ -1,0 +1,139 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.LatheException;
+import io.lathe.error.NoPlanException;
+import io.lathe.error.UnavailableException;
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.bundle.Version;
+import java.io.PrintWriter;
+import java.nio.charset.Charset;
+import java.time.Duration;
+import java.util.logging.ConsoleHandler;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+
+/** The {@code lathe} command. */
+@Command(
+    name = "lathe",
+    description = "Finds the fastest plan that provably computes what an ONNX model does.",
+    scope = ScopeType.INHERIT,
+    mixinStandardHelpOptions = true,
+    versionProvider = Main.VersionLine.class,
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    subcommands = {
+      DemoCommand.class,
+      OptimizeCommand.class,
+      RunCommand.class,
+      RewriteCommand.class
+    })
+public final class Main {
+  private static final int INTERNAL_ERROR = 1;
+  private static final int BAD_INPUT = 2;
+  private static final int NO_PLAN = 3;
+
+  /** Held here, since the logging system forgets the level of a logger that nobody holds. */
+  private static final Logger LOG = Logger.getLogger("io.lathe");
+
+  @Option(
+      names = "--json",
+      scope = ScopeType.INHERIT,
+      description = "Print the result as JSON instead of a table.")
+  boolean json;
+
+  @Option(
+      names = "--verbose",
+      scope = ScopeType.INHERIT,
+      description = "Print the stack traces of errors.")
+  boolean verbose;
+
+  final Terminal terminal;
+
+  Main(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  public static void main(String[] args) {
+    Charset charset = System.out.charset();
+    Terminal terminal =
+        new Terminal(
+            new PrintWriter(System.out, true, charset),
+            new PrintWriter(System.err, true, charset),
+            Terminal.isStandardErrorLive());
+    System.exit(new Main(terminal).execute(args));
+  }
+
+  /** Runs a command line, and returns its exit status. */
+  int execute(String... args) {
+    return new CommandLine(this)
+        .setOut(terminal.out())
+        .setErr(terminal.err())
+        // A path may begin with @.
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .registerConverter(Duration.class, Syntax::duration)
+        .registerConverter(Syntax.NamedShape.class, Syntax::shape)
+        .setParameterExceptionHandler((e, _) -> misused(e))
+        .setExecutionExceptionHandler((e, _, _) -> failed(e))
+        .setExecutionStrategy(this::run)
+        .execute(args);
+  }
+
+  private int run(CommandLine.ParseResult parsed) {
+    if (verbose && LOG.getHandlers().length == 0) {
+      ConsoleHandler handler = new ConsoleHandler();
+      handler.setLevel(Level.FINE);
+      LOG.addHandler(handler);
+      LOG.setUseParentHandlers(false);
+      LOG.setLevel(Level.FINE);
+    }
+    try {
+      return new CommandLine.RunLast().execute(parsed);
+    } catch (LinkageError | AssertionError | VirtualMachineError e) {
+      return failed(e);
+    }
+  }
+
+  private int misused(ParameterException e) {
+    CommandLine command = e.getCommandLine();
+    terminal.notice(String.valueOf(e.getMessage()));
+    if (!CommandLine.UnmatchedArgumentException.printSuggestions(e, terminal.err())
+        && command.getParent() == null) {
+      command.usage(terminal.err());
+    } else {
+      terminal.notice("see '" + command.getCommandSpec().qualifiedName() + " --help'");
+    }
+    return BAD_INPUT;
+  }
+
+  private int failed(Throwable failure) {
+    terminal.notice(
+        switch (failure) {
+          case LatheException e -> String.valueOf(e.getMessage());
+          case OutOfMemoryError e -> "out of memory: " + e.getMessage();
+          default -> "internal error: " + failure + (verbose ? "" : " (--verbose shows where)");
+        });
+    if (verbose) {
+      failure.printStackTrace(terminal.err());
+      terminal.err().flush();
+    }
+    return switch (failure) {
+      case BadInputException _ -> BAD_INPUT;
+      case NoPlanException _, UnavailableException _, UnsupportedModelException _ -> NO_PLAN;
+      default -> INTERNAL_ERROR;
+    };
+  }
+
+  static final class VersionLine implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"lathe " + Version.current()};
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package io.lathe.internal.cli;
+
+import io.lathe.bundle.Bundle;
+import io.lathe.internal.report.Table;
+import io.lathe.internal.util.Json;
+import io.lathe.internal.workload.TensorFiles;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "run",
+    customSynopsis = "lathe run BUNDLE --input FILE --output FILE [OPTIONS]",
+    description = "Run a bundle once.")
+final class RunCommand extends Subcommand {
+  @Parameters(paramLabel = "BUNDLE", description = "A folder that optimize has written.")
+  Path bundle;
+
+  @Option(
+      names = "--input",
+      required = true,
+      paramLabel = "FILE",
+      description = "The inputs: npz, or npy for a model with one input.")
+  Path input;
+
+  @Option(
+      names = "--output",
+      required = true,
+      paramLabel = "FILE",
+      description = "Where to write the outputs: npz, or npy for a model with one output.")
+  Path output;
+
+  record Output(String name, String type) {}
+
+  record Result(String file, List<Output> outputs) {}
+
+  @Override
+  public void run() {
+    requireDistinct(input, output);
+    try (Plan plan = Bundle.open(bundle, main.terminal);
+        Tensors inputs = TensorFiles.readInputs(input, plan.signature());
+        Tensors outputs = plan.run(inputs.asMap())) {
+      TensorFiles.writeOutputs(output, outputs.asMap());
+      List<Output> rows =
+          outputs.asMap().entrySet().stream()
+              .map(entry -> new Output(entry.getKey(), entry.getValue().toString()))
+              .toList();
+      Table table = new Table("output", "type");
+      rows.forEach(row -> table.add(row.name(), row.type()));
+      main.terminal.result(
+          main.json
+              ? Json.write(new Result(output.toString(), rows))
+              : table.toText() + written("Written", output));
+    }
+  }
+}

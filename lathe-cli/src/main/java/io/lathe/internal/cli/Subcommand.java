@@ -1,0 +1,42 @@
+package io.lathe.internal.cli;
+
+import io.lathe.Decision;
+import io.lathe.Optimizer;
+import io.lathe.Workload;
+import io.lathe.error.BadInputException;
+import io.lathe.internal.report.Table;
+import io.lathe.model.Model;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import picocli.CommandLine.ParentCommand;
+
+/** What the commands share. Picocli sets the fields that are annotated. */
+abstract class Subcommand implements Runnable {
+  @ParentCommand Main main;
+
+  /** Optimizes a model, saves the bundle and prints the outcome. */
+  final void optimize(Optimizer optimizer, Model model, Workload workload, Path out) {
+    try (Decision decision = optimizer.optimize(model, workload)) {
+      main.terminal.step("saving", 0, 1);
+      decision.saveBundle(out);
+      main.terminal.result(main.json ? decision.reportJson() : decision + written("Bundle", out));
+    }
+  }
+
+  static String written(String what, Path path) {
+    return what + ": " + Table.printable(path.toString()) + "\n";
+  }
+
+  /** Refuses an output that would replace the file from which it is made. */
+  static void requireDistinct(Path input, Path output) {
+    try {
+      if (Files.exists(input) && Files.exists(output) && Files.isSameFile(input, output)) {
+        throw new BadInputException(
+            "writing " + output + " would replace the input; name another file");
+      }
+    } catch (IOException e) {
+      throw new BadInputException("cannot write " + output + ": " + e, e);
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package io.lathe.internal.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+
+/** What a command printed, and how it ended. */
+record Outcome(int status, String out, String err) {
+  /** Runs {@code lathe} in this process. */
+  static Outcome lathe(Object... args) {
+    StringWriter out = new StringWriter();
+    StringWriter err = new StringWriter();
+    Terminal terminal = new Terminal(new PrintWriter(out, true), new PrintWriter(err, true), false);
+    int status =
+        new Main(terminal).execute(Arrays.stream(args).map(String::valueOf).toArray(String[]::new));
+    return new Outcome(status, out.toString(), err.toString());
+  }
+
+  /** Runs a class or a source file in a new JVM that sees no GPU. */
+  static Outcome java(Path scratch, Object... args) throws IOException, InterruptedException {
+    Stream<String> launcher =
+        Stream.of(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "--enable-native-access=ALL-UNNAMED",
+            "--sun-misc-unsafe-memory-access=allow",
+            "-cp",
+            System.getProperty("java.class.path"));
+    Path out = Files.createTempFile(scratch, "out", "");
+    Path err = Files.createTempFile(scratch, "err", "");
+    ProcessBuilder process =
+        new ProcessBuilder(
+                Stream.concat(launcher, Arrays.stream(args).map(String::valueOf)).toList())
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile());
+    process.environment().put("CUDA_VISIBLE_DEVICES", "-1");
+    return new Outcome(process.start().waitFor(), Files.readString(out), Files.readString(err));
+  }
+
+  Outcome succeeds() {
+    assertThat(status).as(err).isZero();
+    return this;
+  }
+
+  void fails(int expected, String... message) {
+    assertThat(status).as(err).isEqualTo(expected);
+    assertThat(out).isEmpty();
+    assertThat(err).contains(message).doesNotContain("\tat ");
+  }
+}
