@@ -31,7 +31,8 @@ def describe(device: str) -> dict[str, str]:
         "device": torch.cuda.get_device_name(),
         **versions,
         "CUDA": str(torch.version.cuda),
-        "PyTorch's cuDNN": str(torch.backends.cudnn.version()),
+        # torch.backends.cudnn.version() raises if an older cuDNN than the wheel's was loaded.
+        "PyTorch's cuDNN": ".".join(map(str, torch._C._cudnn.getRuntimeVersion())),
     }
 
 
