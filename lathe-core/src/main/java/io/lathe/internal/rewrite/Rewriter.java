@@ -112,6 +112,7 @@ public final class Rewriter {
         new RemoveDropout(),
         new RemoveNoOp(),
         new FoldShape(),
+        new ScalarizeRange(),
         new FoldConstants(new NodeEvaluator(evaluator)),
         new InlineConstantIf(),
         new MergeDuplicateNodes());

@@ -111,6 +111,13 @@ class ConstantFoldingTest {
   }
 
   @Test
+  void aRangeUpToAVectorOfOneStillLoads() {
+    String limit = s.op("Abs", s.op("Shape", s.batchInput(5)));
+    String start = s.constant(Tensor.ofLongs(Shape.of(), 1));
+    assertThat(ops(s.specialized(s.op("Range", start, limit, start)))).isEmpty();
+  }
+
+  @Test
   void shapesLeftInTheFileByAnotherBatchAreNotBelieved() {
     String relu = s.op("Relu", s.batchInput(3, 4));
     OnnxModel model = s.build(s.op("Shape", relu));
