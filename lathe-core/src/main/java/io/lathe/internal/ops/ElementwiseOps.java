@@ -19,8 +19,9 @@ final class ElementwiseOps {
             family(
                 """
                 Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Clip Cos Cosh Elu Erf Exp
-                Floor Gelu HardSigmoid HardSwish LeakyRelu Log Mish Reciprocal Relu Round Selu
-                Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu
+                Expm1 Floor Gelu HardSigmoid HardSwish LeakyRelu Log Log1p Mish Reciprocal Relu
+                Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Swish Tan Tanh
+                ThresholdedRelu
                 """,
                 ElementwiseOps::unary),
             family("IsInf IsNaN", name -> unary(name).typed(DataType.BOOL)),

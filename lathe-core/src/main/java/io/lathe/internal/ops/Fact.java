@@ -15,7 +15,11 @@ import java.util.Optional;
 record Fact(
     DataType type, Optional<List<Size>> dims, Optional<Tensor> constant, List<Size> elements) {
 
+  /** Keeps the work for each node bounded. */
+  private static final int MAX_RANK = 64;
+
   Fact {
+    dims = dims.filter(all -> all.size() <= MAX_RANK);
     // Once an axis of unknown size has a symbol, later nodes can tell that it is the same axis.
     dims = dims.map(all -> all.stream().map(Size::asAxis).toList());
   }

@@ -11,6 +11,9 @@ import java.util.stream.Stream;
 final class ProductOps {
   private static final String ELLIPSIS = "...";
 
+  /** From this opset on, the first operand may have any rank. */
+  private static final int FIRST_BATCHED_GEMM = 29;
+
   private ProductOps() {}
 
   static List<Operator> all() {
@@ -30,11 +33,11 @@ final class ProductOps {
   }
 
   private static List<Size> gemm(Call call) {
-    // ONNX Runtime also accepts a vector, which the specification does not.
-    Undecided.unless(call.rank(0) == 2 && call.rank(1) == 2);
-    return List.of(
-        call.dim(0, call.attribute("transA", 0) == 0 ? 0 : 1),
-        call.dim(1, call.attribute("transB", 0) == 0 ? 1 : 0));
+    List<Size> dims = call.dims(0, call.opset() < FIRST_BATCHED_GEMM ? 2 : 1);
+    boolean transposed = call.attribute("transA", 0) != 0 && dims.size() > 1;
+    dims.remove(dims.size() - (transposed ? 2 : 1));
+    dims.add(call.dim(1, call.attribute("transB", 0) == 0 ? 1 : 0));
+    return dims;
   }
 
   private static List<Size> matMul(Call call, int second) {

@@ -25,8 +25,8 @@ final class ReductionOps {
                 name -> Operator.of(name, ReductionOps::argReduce).typed(DataType.INT64)),
             family(
                 """
-                CumProd CumSum GroupNormalization Hardmax InstanceNormalization LogSoftmax
-                LpNormalization LRN MeanVarianceNormalization Softmax
+                CumProd CumSum GroupNormalization Hardmax InstanceNormalization LogCumSumExp
+                LogSoftmax LpNormalization LRN MeanVarianceNormalization Softmax
                 """,
                 ElementwiseOps::unary),
             List.of(
