@@ -121,31 +121,26 @@ final class TensorReader {
 
   private static Tensor fromTypedField(TensorProto proto, DataType type, Shape shape) {
     long bytes = type.byteSize(shape.size());
-    switch (type) {
+    return switch (type) {
       case FLOAT32, COMPLEX64 -> {
         Tensor tensor = allocate(type, shape, proto.getFloatDataCount(), bytes / 4, "values");
         for (int i = 0; i < proto.getFloatDataCount(); i++) {
           tensor.data().setAtIndex(JAVA_FLOAT, i, proto.getFloatData(i));
         }
-        return tensor;
+        yield tensor;
       }
       case FLOAT64, COMPLEX128 -> {
         Tensor tensor = allocate(type, shape, proto.getDoubleDataCount(), bytes / 8, "values");
         for (int i = 0; i < proto.getDoubleDataCount(); i++) {
           tensor.data().setAtIndex(JAVA_DOUBLE, i, proto.getDoubleData(i));
         }
-        return tensor;
+        yield tensor;
       }
-      case INT64 -> {
-        return fromIntegers(type, shape, proto.getInt64DataCount(), proto::getInt64Data);
-      }
-      case UINT32, UINT64 -> {
-        return fromIntegers(type, shape, proto.getUint64DataCount(), proto::getUint64Data);
-      }
-      default -> {
-        return fromIntegers(type, shape, proto.getInt32DataCount(), proto::getInt32Data);
-      }
-    }
+      case INT64 -> fromIntegers(type, shape, proto.getInt64DataCount(), proto::getInt64Data);
+      case UINT32, UINT64 ->
+          fromIntegers(type, shape, proto.getUint64DataCount(), proto::getUint64Data);
+      default -> fromIntegers(type, shape, proto.getInt32DataCount(), proto::getInt32Data);
+    };
   }
 
   /** Packs the low bits of each entry: one element, or a whole byte of 2-bit or 4-bit ones. */
