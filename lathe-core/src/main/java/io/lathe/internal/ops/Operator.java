@@ -103,11 +103,11 @@ record Operator(
     return position;
   }
 
-  /** Converts as Cast does. A symbolic size is taken to fit an int32. */
+  /** Converts as Cast does, short of overflow. A symbolic size is taken to fit an int32. */
   private static Size narrow(Size value, DataType type) {
     return switch (type) {
       case BOOL -> value.isFixed() ? Size.of(!value.is(0)) : Size.ANY;
-      case INT32 -> value.isFixed() ? Size.of((int) value.value()) : value;
+      case INT32 -> value.isFixed() && value.value() != (int) value.value() ? Size.ANY : value;
       default -> value;
     };
   }

@@ -3,6 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.List;
+
 /**
  * Makes scalars of a Range's constant operands. Runtimes accept a computed vector of one element
  * there, but refuse the model once folding has made that vector a constant.

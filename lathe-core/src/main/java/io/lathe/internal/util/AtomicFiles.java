@@ -73,7 +73,7 @@ public final class AtomicFiles {
     try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
       OutputStream out =
           new BufferedOutputStream(Channels.newOutputStream(channel)) {
-            /** Leaves the channel open, for it has yet to be forced to the disk. */
+            // Leaves the channel open, for it has yet to be forced to the disk.
             @Override
             public void close() throws IOException {
               flush();
