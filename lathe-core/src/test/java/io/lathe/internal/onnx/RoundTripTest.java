@@ -81,8 +81,9 @@ class RoundTripTest {
         sparse_initializer { dims: [2, 3]
           values { name: 'w' dims: 2 data_type: 1 float_data: [7, 8] }
           indices { dims: %s data_type: 7 int64_data: %s } }
-        """;
-    assertThat(read(model(sparse.formatted(dims, indices))).graph().initializers().get("w"))
+        """
+            .formatted(dims, indices);
+    assertThat(read(model(sparse)).graph().initializers().get("w"))
         .satisfies(w -> assertThat(w.toFloats()).containsExactly(0, 7, 0, 0, 0, 8));
   }
 
