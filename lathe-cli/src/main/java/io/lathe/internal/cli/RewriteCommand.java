@@ -26,7 +26,7 @@ final class RewriteCommand extends Subcommand {
   public void run() {
     requireDistinct(file, out);
     Model model = Model.read(file);
-    main.terminal.step("rewriting", 0, 1);
+    main.terminal.step("Rewriting", 0, 1);
     Rewriter.Result result = new Rewriter(new OrtEvaluator()).rewrite(model.onnx());
     Model.of(result.model()).write(out);
     Report.Rewrites rewrites = Report.Rewrites.of(model.onnx(), result);

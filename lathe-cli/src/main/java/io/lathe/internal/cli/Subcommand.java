@@ -18,7 +18,7 @@ abstract class Subcommand implements Runnable {
   /** Optimizes a model, saves the bundle and prints the outcome. */
   final void optimize(Optimizer optimizer, Model model, Workload workload, Path out) {
     try (Decision decision = optimizer.optimize(model, workload)) {
-      main.terminal.step("saving", 0, 1);
+      main.terminal.step("Saving", 0, 1);
       decision.saveBundle(out);
       main.terminal.result(main.json ? decision.reportJson() : decision + written("Bundle", out));
     }

@@ -53,7 +53,7 @@ class MainTest {
         .containsPattern("ort-default +valid .*baseline")
         .containsPattern("ort-tuned +valid")
         .endsWith("Bundle: " + bundle + "\n");
-    assertThat(demo.err()).contains("measuring").doesNotContain("warning", "\r");
+    assertThat(demo.err()).contains("Measuring").doesNotContain("the reference's output", "\r");
     assertThat(bundle.toFile().list())
         .containsOnly("manifest.json", "plan", "report.json", "report.html");
   }

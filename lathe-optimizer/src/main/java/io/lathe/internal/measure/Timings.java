@@ -28,6 +28,14 @@ public record Timings(List<Series> cases, List<Double> rounds) {
     return median(rounds);
   }
 
+  /**
+   * Returns the rounds' upper quartile over their lower one, which is near 1 on a quiet machine.
+   */
+  public double spread() {
+    List<Double> sorted = rounds.stream().sorted().toList();
+    return sorted.get(sorted.size() - 1 - sorted.size() / 4) / sorted.get(sorted.size() / 4);
+  }
+
   /** Returns the distribution of the mixture of cases, each by its share. */
   public Latency latency() {
     List<Weighted> all = new ArrayList<>();

@@ -39,11 +39,13 @@ public final class TextReport {
         text.append(table.toText()).append('\n');
       }
     }
-    return text.append(line(rewrites.hits().isEmpty() ? "No rule applied." : nodes(rewrites) + "."))
-        .toString();
+    return text.append(line(nodes(rewrites) + ".")).toString();
   }
 
   static String nodes(Report.Rewrites rewrites) {
+    if (rewrites.hits().isEmpty()) {
+      return "No rule applied";
+    }
     return rewrites.nodesBefore() + " nodes became " + rewrites.nodesAfter();
   }
 

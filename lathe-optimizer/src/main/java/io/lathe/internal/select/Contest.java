@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One run of the pipeline. Closing it closes every plan but the winner's. */
 final class Contest implements AutoCloseable {
+  private static final double NOISY_SPREAD = 1.3;
+
   private final Pipeline pipeline;
   private final Settings settings;
   private final Model model;
@@ -56,6 +58,7 @@ final class Contest implements AutoCloseable {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
       throw new NoPlanException("no " + device + "plan is valid:\n  " + reasons("\n  "));
     }
+    warnOfWeakEvidence();
     Selection selection = found.get();
     Pipeline.Outcome outcome =
         new Pipeline.Outcome(selection.winner().candidate(), report(selection));
@@ -121,13 +124,13 @@ final class Contest implements AutoCloseable {
       if (startOracle().state() == Future.State.FAILED) {
         break;
       }
-      journal.step("building " + entrant.name(), 0, 1);
+      journal.step("Building " + entrant.name(), 0, 1);
       entrant.build(preparation.request(settings.budget()), pipeline.clock());
     }
     Verifier verifier = new Verifier(answers(), settings.tolerance());
     List<Entrant> built = valid(field);
     for (int i = 0; i < built.size(); i++) {
-      journal.step("verifying", i, built.size());
+      journal.step("Verifying", i, built.size());
       built.get(i).verify(verifier::verify);
     }
     return verifier;
@@ -145,7 +148,7 @@ final class Contest implements AutoCloseable {
 
   private List<Oracle.Answers> answers() {
     if (!startOracle().isDone()) {
-      journal.step("running the reference", 0, 1);
+      journal.step("Running the reference", 0, 1);
     }
     try {
       return startOracle().join();
@@ -174,7 +177,7 @@ final class Contest implements AutoCloseable {
         .collect(Collectors.joining(separator));
   }
 
-  private Report report(Selection selection) {
+  private void warnOfWeakEvidence() {
     Precision loosest =
         valid(entrants).stream()
             .map(each -> each.provider().precision())
@@ -185,6 +188,13 @@ final class Contest implements AutoCloseable {
       BlindSpots.of(each, loosest, settings.tolerance())
           .forEach(warning -> journal.warn(prefix + warning));
     }
+    if (valid(entrants).stream().anyMatch(each -> each.timings().spread() > NOISY_SPREAD)) {
+      journal.warn(
+          "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
+    }
+  }
+
+  private Report report(Selection selection) {
     return new Report(
         Report.SCHEMA,
         selection.winner().name(),

@@ -46,7 +46,7 @@ final class Preparation {
 
   /** Profiles the heaviest case with the first of these providers that can. */
   void profile(List<Entrant> field) {
-    journal.step("profiling", 0, 1);
+    journal.step("Profiling", 0, 1);
     Case heaviest = cases.stream().max(Comparator.comparingDouble(Case::weight)).orElseThrow();
     profile = NO_PROFILE;
     String problem = "";
@@ -72,7 +72,7 @@ final class Preparation {
       return;
     }
     rewriteTried = true;
-    journal.step("rewriting", 0, 1);
+    journal.step("Rewriting", 0, 1);
     Entrant.guard(() -> rewritten = new Rewriter(new OrtEvaluator()).rewrite(model.onnx()))
         .map(Entrant::describe)
         .ifPresent(why -> journal.warn("rewriting failed, so the model is used as it is: " + why));

@@ -21,7 +21,7 @@ record Selection(
 
   /** Races the plans and picks one; returns nothing if a plan failed while it was being timed. */
   static Optional<Selection> of(List<Entrant> field, Race race) {
-    Optional<List<Timings>> measured = race.run("measuring", field);
+    Optional<List<Timings>> measured = race.run("Measuring", field);
     if (measured.isEmpty()) {
       return Optional.empty();
     }
@@ -52,7 +52,7 @@ record Selection(
               Optional.empty(),
               why.formatted(challenger.name(), times(first), times(MIN_SPEEDUP))));
     }
-    return race.run("confirming " + challenger.name(), List.of(baseline, challenger))
+    return race.run("Confirming " + challenger.name(), List.of(baseline, challenger))
         .map(fresh -> judge(baseline, challenger, fresh.getLast().over(fresh.getFirst())));
   }
 

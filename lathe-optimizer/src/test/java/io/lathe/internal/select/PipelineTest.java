@@ -73,6 +73,14 @@ class PipelineTest {
   }
 
   @Test
+  void aBusyMachineIsWarnedOf() {
+    Track.Scripted stock = track.baseline("stock", 10);
+    assertThat(track.run().warnings()).isEmpty();
+    stock.millis = () -> track.nanos() % 1_000_000_000 < 400_000_000 ? 10 : 20;
+    assertThat(track.run().warnings()).singleElement().asString().contains("varied widely");
+  }
+
+  @Test
   void theBaselineIsTheFastestValidOne() {
     track.baseline("fp32", 50).onGpu();
     track.baseline("fp16", 20).onGpu();
