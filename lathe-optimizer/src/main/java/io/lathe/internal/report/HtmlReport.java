@@ -51,7 +51,8 @@ public final class HtmlReport {
   private static List<Bar> bars(Report report) {
     Map<String, Timings.Latency> timed = new LinkedHashMap<>();
     for (Report.Row row : report.candidates()) {
-      if (row.latencyMs() instanceof Timings.Latency latency) {
+      Timings.Latency latency = row.latencyMs();
+      if (latency != null) {
         timed.put(row.name(), latency);
       }
     }
@@ -93,7 +94,8 @@ public final class HtmlReport {
         Map<String, String> facts = new LinkedHashMap<>();
         facts.put("device", row.device());
         facts.put("precision", row.precision());
-        if (row.deviceBytes() instanceof Long bytes) {
+        Long bytes = row.deviceBytes();
+        if (bytes != null) {
           facts.put("device memory", Tables.number("%.1f MiB", bytes / (double) (1 << 20)));
         }
         facts.putAll(row.configuration());

@@ -50,7 +50,8 @@ final class Tables {
   static List<String> reasons(Report report) {
     Map<String, String> names = new LinkedHashMap<>();
     for (Report.Row row : report.candidates()) {
-      if (row.reason() instanceof String reason) {
+      String reason = row.reason();
+      if (reason != null) {
         names.merge(reason, row.name(), (a, b) -> a + ", " + b);
       }
     }
@@ -106,7 +107,8 @@ final class Tables {
               Long.toString(output.outliers()),
               output.failure() == null ? "passed" : "failed");
         }
-        if (check.failure() instanceof String failure
+        String failure = check.failure();
+        if (failure != null
             && check.outputs().stream().map(Parity.Output::failure).allMatch(Objects::isNull)) {
           table.add(row.name(), call, NONE, NONE, NONE, NONE, "failed: " + failure);
         }

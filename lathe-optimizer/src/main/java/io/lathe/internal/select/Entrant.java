@@ -62,9 +62,8 @@ final class Entrant implements Race.Runner {
 
   /** Words a failure for the user; only Lathe's own messages are complete without their class. */
   static String describe(Throwable failure) {
-    return failure instanceof LatheException && failure.getMessage() instanceof String message
-        ? message
-        : failure.toString();
+    String message = failure.getMessage();
+    return failure instanceof LatheException && message != null ? message : failure.toString();
   }
 
   Provider provider() {

@@ -45,12 +45,10 @@ record Selection(
   private static Optional<Selection> duel(Entrant baseline, Entrant challenger, Race race) {
     double first = challenger.timings().over(baseline.timings()).median();
     if (first < MIN_SPEEDUP) {
-      String why = "the best challenger, %s, ran at %s its speed, and must reach %s";
-      return Optional.of(
-          kept(
-              baseline,
-              Optional.empty(),
-              why.formatted(challenger.name(), times(first), times(MIN_SPEEDUP))));
+      String why =
+          "the best challenger, %s, ran at %s its speed, and must reach %s"
+              .formatted(challenger.name(), times(first), times(MIN_SPEEDUP));
+      return Optional.of(kept(baseline, Optional.empty(), why));
     }
     return race.run("Confirming " + challenger.name(), List.of(baseline, challenger))
         .map(fresh -> judge(baseline, challenger, fresh.getLast().over(fresh.getFirst())));
@@ -61,11 +59,10 @@ record Selection(
         "in a fresh run of %s paired rounds (at least %s with 95%% confidence)"
             .formatted(fresh.rounds(), times(fresh.lowerBound()));
     if (fresh.lowerBound() < MIN_SPEEDUP) {
-      String why = "%s is not clearly 2%% faster, at %s %s";
-      return kept(
-          baseline,
-          Optional.of(fresh),
-          why.formatted(challenger.name(), times(fresh.median()), evidence));
+      String why =
+          "%s is not clearly 2%% faster, at %s %s"
+              .formatted(challenger.name(), times(fresh.median()), evidence);
+      return kept(baseline, Optional.of(fresh), why);
     }
     String reason =
         "%s was %s as fast as the baseline, %s, %s."

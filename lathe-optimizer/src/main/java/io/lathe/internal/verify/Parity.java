@@ -101,9 +101,9 @@ public final class Parity {
   }
 
   static boolean identical(Map<String, Tensor> a, Map<String, Tensor> b) {
-    return a.size() == b.size()
+    return a.keySet().equals(b.keySet())
         && a.entrySet().stream()
-            .allMatch(e -> b.get(e.getKey()) instanceof Tensor t && identical(e.getValue(), t));
+            .allMatch(e -> identical(e.getValue(), Objects.requireNonNull(b.get(e.getKey()))));
   }
 
   private static Output floats(

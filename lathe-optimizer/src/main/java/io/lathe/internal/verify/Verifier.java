@@ -31,10 +31,10 @@ public final class Verifier {
    */
   public record Check(String caseName, int input, boolean afterTiming, Parity.Result result) {
     public Optional<String> failure() {
-      String when = "on input %s of case '%s'%s, ";
+      String when = afterTiming ? " after timing" : "";
       return result
           .failure()
-          .map(why -> when.formatted(input, caseName, afterTiming ? " after timing" : "") + why);
+          .map(why -> "on input %s of case '%s'%s, %s".formatted(input, caseName, when, why));
     }
   }
 

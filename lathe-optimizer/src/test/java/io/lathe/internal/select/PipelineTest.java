@@ -25,10 +25,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class PipelineTest {
   private static final Track.Fault WRONG = (_, x, out) -> out.put("y", x);
-  private static final Runnable NO_DRIVER =
-      () -> {
-        throw new UnavailableException("libcuda is missing; install the driver");
-      };
 
   private final Track track = new Track();
 
@@ -112,7 +108,7 @@ class PipelineTest {
 
   @Test
   void whatAProviderThrowsCostsOnlyItsRow() {
-    track.add("absent", 1).onCheck = NO_DRIVER;
+    track.add("absent", 1).onCheck = PipelineTest::noDriver;
     track.add("unlinked", 1).onBuild =
         _ -> {
           throw new UnsatisfiedLinkError("libacme");
@@ -136,7 +132,7 @@ class PipelineTest {
 
   @Test
   void autoFallsBackToTheCpuAndSaysWhy() {
-    track.baseline("no-driver", 1).onGpu().onCheck = NO_DRIVER;
+    track.baseline("no-driver", 1).onGpu().onCheck = PipelineTest::noDriver;
     track.add("no-operator", 1).onGpu().onBuild =
         _ -> {
           throw new UnsupportedModelException("no kernel for Relu");
@@ -152,8 +148,8 @@ class PipelineTest {
     track.device = Device.CUDA;
     Track.Scripted cpu = track.baseline("cpu", 10);
     assertThatThrownBy(track::run).hasMessageContaining("no provider for the device");
-    track.baseline("a", 1).onGpu().onCheck = NO_DRIVER;
-    track.add("b", 1).onGpu().onCheck = NO_DRIVER;
+    track.baseline("a", 1).onGpu().onCheck = PipelineTest::noDriver;
+    track.add("b", 1).onGpu().onCheck = PipelineTest::noDriver;
     track.add("c", 1).onGpu().fault = WRONG;
     assertThatThrownBy(track::run)
         .isInstanceOf(NoPlanException.class)
@@ -199,5 +195,9 @@ class PipelineTest {
     Report report = track.run();
     assertThat(HtmlReport.of(report)).doesNotContain("<script").contains("&lt;script&gt;{{x}}");
     assertThat(TextReport.of(report)).doesNotContain("\033").contains("<script>{{x}}\\u001b[2J");
+  }
+
+  private static void noDriver() {
+    throw new UnavailableException("libcuda is missing; install the driver");
   }
 }

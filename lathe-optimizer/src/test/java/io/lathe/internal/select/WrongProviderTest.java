@@ -25,7 +25,7 @@ class WrongProviderTest {
   static Stream<Arguments> cheats() {
     Map<String, Tensor> first = new HashMap<>();
     Map<String, Tensor> last = new HashMap<>();
-    Map<Tensor, Tensor> byAddress = new IdentityHashMap<>();
+    IdentityHashMap<Tensor, Tensor> byAddress = new IdentityHashMap<>();
     Tensor reused = Tensor.of(Shape.of(Track.SIZE), new float[Track.SIZE]);
     return Stream.of(
         cheat("plainly wrong", "'y' has a relative L2", (_, x, out) -> out.put("y", x)),
