@@ -1,6 +1,7 @@
 package io.lathe.internal.measure;
 
 import java.util.List;
+import java.util.Locale;
 
 /**
  * The ratio of a baseline's time to a plan's, paired by round so that drift cancels.
@@ -26,5 +27,10 @@ public record Speedup(double median, double lowerBound, int rounds) {
       atMost += exactly;
     }
     return new Speedup(Timings.median(sorted), bound, n);
+  }
+
+  /** Rounds down, so that a ratio that missed the bar is never shown as reaching it. */
+  public static String format(double ratio) {
+    return String.format(Locale.ROOT, "%.2fx", Math.floor(ratio * 100 + 1e-9) / 100);
   }
 }

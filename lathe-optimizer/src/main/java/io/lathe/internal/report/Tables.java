@@ -1,5 +1,6 @@
 package io.lathe.internal.report;
 
+import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.verify.Parity;
 import io.lathe.plan.Profile;
@@ -38,7 +39,7 @@ final class Tables {
           row.status().toString(),
           latency == null ? NONE : millis(latency.p50()),
           latency == null ? NONE : millis(latency.p99()),
-          number("%.2fx", row.speedup()),
+          row.speedup() == null ? NONE : Speedup.format(row.speedup()),
           error(error),
           number("%.1f", row.buildSeconds()),
           roles.replaceFirst(", $", ""));

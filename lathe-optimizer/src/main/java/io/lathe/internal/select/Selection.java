@@ -5,7 +5,6 @@ import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -47,7 +46,7 @@ record Selection(
     if (first < MIN_SPEEDUP) {
       String why =
           "the best challenger, %s, ran at %s its speed, and must reach %s"
-              .formatted(challenger.name(), times(first), times(MIN_SPEEDUP));
+              .formatted(challenger.name(), Speedup.format(first), Speedup.format(MIN_SPEEDUP));
       return Optional.of(kept(baseline, Optional.empty(), why));
     }
     return race.run("Confirming " + challenger.name(), List.of(baseline, challenger))
@@ -57,16 +56,17 @@ record Selection(
   private static Selection judge(Entrant baseline, Entrant challenger, Speedup fresh) {
     String evidence =
         "in a fresh run of %s paired rounds (at least %s with 95%% confidence)"
-            .formatted(fresh.rounds(), times(fresh.lowerBound()));
+            .formatted(fresh.rounds(), Speedup.format(fresh.lowerBound()));
     if (fresh.lowerBound() < MIN_SPEEDUP) {
       String why =
           "%s is not clearly 2%% faster, at %s %s"
-              .formatted(challenger.name(), times(fresh.median()), evidence);
+              .formatted(challenger.name(), Speedup.format(fresh.median()), evidence);
       return kept(baseline, Optional.of(fresh), why);
     }
     String reason =
         "%s was %s as fast as the baseline, %s, %s."
-            .formatted(challenger.name(), times(fresh.median()), baseline.name(), evidence);
+            .formatted(
+                challenger.name(), Speedup.format(fresh.median()), baseline.name(), evidence);
     return new Selection(challenger, Optional.of(baseline), Optional.of(fresh), reason);
   }
 
@@ -81,10 +81,5 @@ record Selection(
 
   private static Optional<Entrant> fastest(Stream<Entrant> entrants) {
     return entrants.min(Comparator.comparingDouble(each -> each.timings().typical()));
-  }
-
-  /** Rounds down, so that a ratio that missed the bar is never shown as reaching it. */
-  private static String times(double ratio) {
-    return String.format(Locale.ROOT, "%.2fx", Math.floor(ratio * 100 + 1e-9) / 100);
   }
 }
