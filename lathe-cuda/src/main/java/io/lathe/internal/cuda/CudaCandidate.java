@@ -1,0 +1,31 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.tune.TuningRecord;
+import io.lathe.internal.util.Json;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** A CUDA plan with all that describes it, which stays whole after the plan is closed. */
+record CudaCandidate(
+    Plan plan,
+    SavedPlan saved,
+    List<TuningRecord> tuning,
+    Map<String, String> configuration,
+    List<Placement> placements)
+    implements Candidate {
+
+  @Override
+  public void save(Path folder) throws IOException {
+    saved.write(folder);
+    if (!tuning.isEmpty()) {
+      // Evidence for people: opening the plan does not read it.
+      Files.writeString(folder.resolve("tuning.json"), Json.write(tuning));
+    }
+  }
+}

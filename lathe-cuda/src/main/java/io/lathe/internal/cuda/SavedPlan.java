@@ -1,0 +1,94 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Json;
+import io.lathe.model.Model;
+import io.lathe.tensor.Shape;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.LongStream;
+
+/**
+ * All that a CUDA plan keeps in a bundle: {@code model.onnx}, {@code plan.json} and {@code
+ * kernels/KEY.cubin}.
+ *
+ * @param machine the GPU and driver on which the plan was verified
+ * @param shapes the sets of input shapes that it was built for
+ * @param choices the id of each task's variant, by the task's key
+ */
+record SavedPlan(
+    Model model,
+    String machine,
+    List<Map<String, Shape>> shapes,
+    Map<String, String> choices,
+    Map<String, byte[]> cubins) {
+  private static final int FORMAT = 1;
+  private static final String SUFFIX = ".cubin";
+
+  record Index(
+      int format,
+      String machine,
+      List<Map<String, List<Long>>> shapes,
+      Map<String, String> choices) {}
+
+  void write(Path folder) throws IOException {
+    model.write(folder.resolve("model.onnx"));
+    Index index =
+        new Index(
+            FORMAT,
+            machine,
+            shapes.stream().map(SavedPlan::toLists).toList(),
+            new TreeMap<>(choices));
+    Files.writeString(folder.resolve("plan.json"), Json.write(index));
+    Path kernels = Files.createDirectories(folder.resolve("kernels"));
+    for (Map.Entry<String, byte[]> cubin : cubins.entrySet()) {
+      Files.write(kernels.resolve(cubin.getKey() + SUFFIX), cubin.getValue());
+    }
+  }
+
+  static SavedPlan read(Path folder) throws IOException {
+    Index index = Json.read(folder.resolve("plan.json"), Index.class);
+    if (index.format != FORMAT) {
+      throw new BadInputException(
+          "the CUDA plan in %s has format %s, and this Lathe reads format %s: use a newer Lathe"
+              .formatted(folder, index.format, FORMAT));
+    }
+    Map<String, byte[]> cubins = new HashMap<>();
+    Path kernels = folder.resolve("kernels");
+    // Archivers drop empty folders.
+    if (Files.isDirectory(kernels)) {
+      try (DirectoryStream<Path> files = Files.newDirectoryStream(kernels, "*" + SUFFIX)) {
+        for (Path file : files) {
+          cubins.put(file.getFileName().toString().replace(SUFFIX, ""), Files.readAllBytes(file));
+        }
+      }
+    }
+    return new SavedPlan(
+        Model.read(folder.resolve("model.onnx")),
+        index.machine,
+        index.shapes.stream().map(SavedPlan::toShapes).toList(),
+        index.choices,
+        cubins);
+  }
+
+  private static Map<String, List<Long>> toLists(Map<String, Shape> shapes) {
+    Map<String, List<Long>> lists = new TreeMap<>();
+    shapes.forEach(
+        (name, shape) -> lists.put(name, LongStream.of(shape.toArray()).boxed().toList()));
+    return lists;
+  }
+
+  private static Map<String, Shape> toShapes(Map<String, List<Long>> lists) {
+    Map<String, Shape> shapes = new TreeMap<>();
+    lists.forEach(
+        (name, dims) ->
+            shapes.put(name, Shape.of(dims.stream().mapToLong(Long::longValue).toArray())));
+    return shapes;
+  }
+}

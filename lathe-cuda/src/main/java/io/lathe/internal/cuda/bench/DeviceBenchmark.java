@@ -1,0 +1,95 @@
+package io.lathe.internal.cuda.bench;
+
+import io.lathe.bundle.Bundle;
+import io.lathe.error.BadInputException;
+import io.lathe.internal.cuda.driver.CudaEvent;
+import io.lathe.internal.cuda.driver.CudaStream;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.util.Json;
+import io.lathe.plan.DevicePlan;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Npz;
+import io.lathe.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.DoubleSupplier;
+import java.util.stream.DoubleStream;
+
+/**
+ * Lathe's side of {@code bench/run}: {@code BUNDLE OUT_DIR CALLS X1.npz X2.npz}. It times single
+ * calls of a bundle, prints the samples as JSON, and leaves the outputs of device-resident calls on
+ * both inputs in {@code y1.npz} and {@code y2.npz} for the benchmark to check.
+ */
+public final class DeviceBenchmark {
+  private static final int WARM_UP = 10;
+
+  /** A service's JVM has compiled the call path long before; a fresh one needs this long to. */
+  private static final long WARM_UP_NANOS = 500_000_000;
+
+  record Result(
+      double openMs,
+      List<Double> deviceMs,
+      List<Double> hostMs,
+      long deviceBytes,
+      long processBytes) {}
+
+  private DeviceBenchmark() {}
+
+  public static void main(String[] args) {
+    Path out = Path.of(args[1]);
+    int calls = Integer.parseInt(args[2]);
+    Map<String, Tensor> first = Npz.read(Path.of(args[3])).asMap();
+    Map<String, Tensor> second = Npz.read(Path.of(args[4])).asMap();
+
+    long start = System.nanoTime();
+    Gpu gpu = Gpu.get();
+    long before = gpu.usedBytes();
+    try (Plan opened = Bundle.open(Path.of(args[0]))) {
+      double openMs = (System.nanoTime() - start) / 1e6;
+      if (!(opened instanceof DevicePlan plan)) {
+        throw new BadInputException("the bundle's plan does not run on the GPU");
+      }
+      List<Double> deviceMs;
+      long processBytes;
+      try (CudaStream stream = new CudaStream(gpu);
+          CudaEvent begin = CudaEvent.forTiming(gpu);
+          CudaEvent end = CudaEvent.forTiming(gpu);
+          ResidentCall call = new ResidentCall(gpu, plan, first)) {
+        deviceMs =
+            sample(
+                calls,
+                () -> {
+                  begin.record(stream.handle());
+                  call.enqueue(stream.handle());
+                  end.record(stream.handle());
+                  return end.millisSince(begin);
+                });
+        Npz.write(out.resolve("y1.npz"), call.outputs());
+        call.upload(second);
+        call.enqueue(stream.handle());
+        stream.synchronize();
+        Npz.write(out.resolve("y2.npz"), call.outputs());
+        processBytes = gpu.usedBytes() - before;
+      }
+      List<Double> hostMs =
+          sample(
+              calls,
+              () -> {
+                long sent = System.nanoTime();
+                plan.run(first).close();
+                return (System.nanoTime() - sent) / 1e6;
+              });
+      System.out.print(
+          Json.write(new Result(openMs, deviceMs, hostMs, plan.deviceBytes(), processBytes)));
+    }
+  }
+
+  private static List<Double> sample(int calls, DoubleSupplier timed) {
+    long start = System.nanoTime();
+    for (int i = 0; i < WARM_UP || System.nanoTime() - start < WARM_UP_NANOS; i++) {
+      timed.getAsDouble();
+    }
+    return DoubleStream.generate(timed).limit(calls).boxed().toList();
+  }
+}

@@ -1,0 +1,64 @@
+package io.lathe.internal.cuda.driver;
+
+import java.lang.foreign.MemorySegment;
+
+/** One allocation on the GPU. */
+public final class DeviceMemory implements AutoCloseable {
+  private final Gpu gpu;
+  private long address;
+  private long bytes;
+
+  /** Returns memory of no size yet. */
+  public DeviceMemory(Gpu gpu) {
+    this.gpu = gpu;
+  }
+
+  public static DeviceMemory allocate(Gpu gpu, long bytes) {
+    DeviceMemory memory = new DeviceMemory(gpu);
+    memory.reserve(bytes);
+    return memory;
+  }
+
+  /** Grows to at least this size, which loses the contents and may change the address. */
+  public void reserve(long needed) {
+    if (needed > bytes) {
+      close();
+      address = gpu.create("cuMemAlloc_v2", needed);
+      bytes = needed;
+    }
+  }
+
+  public long address() {
+    return address;
+  }
+
+  public long bytes() {
+    return bytes;
+  }
+
+  /** Copies from the host, and returns when every stream can see the data. */
+  public void write(long offset, MemorySegment from) {
+    if (from.byteSize() > 0) {
+      gpu.call("cuMemcpyHtoD_v2", address + offset, from, from.byteSize());
+      // From pageable memory the copy may still be under way, on the default stream.
+      gpu.call("cuStreamSynchronize", 0);
+    }
+  }
+
+  /** Copies to the host. The caller has waited for whatever writes this memory. */
+  public void read(long offset, MemorySegment to) {
+    if (to.byteSize() > 0) {
+      gpu.call("cuMemcpyDtoH_v2", to, address + offset, to.byteSize());
+    }
+  }
+
+  /** Frees the memory. The caller has waited for whatever uses it. */
+  @Override
+  public void close() {
+    if (bytes > 0) {
+      gpu.release("cuMemFree_v2", address);
+      address = 0;
+      bytes = 0;
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package io.lathe.internal.cuda.driver;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.lathe.error.UnavailableException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** The first visible GPU, through the driver API and the primary context. */
+public final class Gpu {
+  private static final int OLDEST_DRIVER = 12000;
+  private static final int OLDEST_CAPABILITY = 75;
+  private static final int OUT_OF_MEMORY = 2;
+  private static final int MULTIPROCESSOR_COUNT = 16;
+  private static final int CAPABILITY_MAJOR = 75;
+  private static final int CAPABILITY_MINOR = 76;
+  private static final int SHARED_MEMORY_PER_BLOCK_OPT_IN = 97;
+
+  private static final Once<Gpu> INSTANCE = new Once<>(Gpu::open);
+
+  private final NativeLibrary driver;
+  private final int device;
+  private final long context;
+
+  private Gpu(NativeLibrary driver) {
+    this.driver = driver;
+    this.device = (int) query("cuDeviceGet", 0);
+    this.context = query("cuDevicePrimaryCtxRetain", device);
+  }
+
+  /**
+   * Returns the GPU.
+   *
+   * @throws UnavailableException naming what is missing and the remedy
+   */
+  public static Gpu get() {
+    return INSTANCE.get();
+  }
+
+  private static Gpu open() {
+    NativeLibrary driver =
+        Discovery.onLoaderPath("libcuda.so.1")
+            .orElseThrow(
+                () ->
+                    new UnavailableException(
+                        "NVIDIA's driver (libcuda.so.1) was not found. Install driver 525 or later"
+                            + " on Linux; in a container, pass the GPU in (docker run --gpus all)."));
+    Gpu gpu;
+    try {
+      check(driver, "cuInit", driver.status("cuInit", 0));
+      gpu = new Gpu(driver);
+    } catch (CudaException e) {
+      throw new UnavailableException(
+          "NVIDIA's driver offers no usable GPU ("
+              + e.getMessage()
+              + "). See that nvidia-smi lists one and that CUDA_VISIBLE_DEVICES does not hide it.",
+          e);
+    }
+    if (gpu.driverVersion() < OLDEST_DRIVER) {
+      throw new UnavailableException(
+          "NVIDIA's driver is older than CUDA 12. Install driver 525 or later.");
+    }
+    if (gpu.capability() < OLDEST_CAPABILITY) {
+      throw new UnavailableException(
+          gpu.name() + " is older than sm_75. Use a Turing GPU or a later one, or the CPU.");
+    }
+    return gpu;
+  }
+
+  public String name() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment name = arena.allocate(256);
+      call("cuDeviceGetName", name, name.byteSize(), device);
+      return name.getString(0);
+    }
+  }
+
+  /** Returns the newest CUDA that the driver supports, as 1000 × major + 10 × minor. */
+  public int driverVersion() {
+    return (int) query("cuDriverGetVersion");
+  }
+
+  /** Returns the major versions of CUDA whose libraries work with this driver, newest first. */
+  public List<Integer> cudaVersions() {
+    return driverVersion() >= 13000 ? List.of(13, 12) : List.of(12);
+  }
+
+  public int capability() {
+    return 10 * attribute(CAPABILITY_MAJOR) + attribute(CAPABILITY_MINOR);
+  }
+
+  public int multiprocessors() {
+    return attribute(MULTIPROCESSOR_COUNT);
+  }
+
+  public int sharedBytesPerBlock() {
+    return attribute(SHARED_MEMORY_PER_BLOCK_OPT_IN);
+  }
+
+  /** Whether a kernel in a graph can start before the one that it follows has finished. */
+  public boolean overlapsKernels() {
+    return capability() >= 90 && driverVersion() >= 12030;
+  }
+
+  /** Returns the bytes in use on the device, by all processes. */
+  public long usedBytes() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment total = arena.allocate(JAVA_LONG);
+      long free = create("cuMemGetInfo_v2", total);
+      return total.get(JAVA_LONG, 0) - free;
+    }
+  }
+
+  /**
+   * Makes the context current. Every call needs this anew: a virtual thread may have moved to
+   * another carrier since the last.
+   */
+  public void activate() {
+    check(driver, "cuCtxSetCurrent", driver.status("cuCtxSetCurrent", context));
+  }
+
+  boolean has(String function) {
+    return driver.has(function);
+  }
+
+  void call(String function, Object... arguments) {
+    activate();
+    check(driver, function, driver.status(function, arguments));
+  }
+
+  /** Calls a function whose first parameter receives its result. */
+  long create(String function, Object... arguments) {
+    activate();
+    return query(function, arguments);
+  }
+
+  /** Frees something. An error is left to the next call, which will meet it too. */
+  void release(String function, long handle) {
+    if (driver.status("cuCtxSetCurrent", context) == 0) {
+      driver.call(function, handle);
+    }
+  }
+
+  private int attribute(int which) {
+    return (int) query("cuDeviceGetAttribute", which, device);
+  }
+
+  private long query(String function, Object... arguments) {
+    return driver.result(function, status -> check(driver, function, status), arguments);
+  }
+
+  private static void check(NativeLibrary driver, String function, int status) {
+    if (status == OUT_OF_MEMORY) {
+      throw new CudaException(
+          "out of memory in " + function + ": use a smaller batch, or free memory on the GPU");
+    }
+    if (status != 0) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment text = arena.allocate(JAVA_LONG);
+        driver.call("cuGetErrorString", status, text);
+        String reason = NativeLibrary.string(text.get(JAVA_LONG, 0));
+        throw new CudaException(function + " failed with error " + status + ": " + reason);
+      }
+    }
+  }
+}

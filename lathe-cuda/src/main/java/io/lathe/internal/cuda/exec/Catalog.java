@@ -1,0 +1,77 @@
+package io.lathe.internal.cuda.exec;
+
+import io.lathe.internal.cuda.kernel.DepthwiseKernel;
+import io.lathe.internal.cuda.kernel.DirectConvKernel;
+import io.lathe.internal.cuda.kernel.ElementwiseKernel;
+import io.lathe.internal.cuda.kernel.Family;
+import io.lathe.internal.cuda.kernel.FirstConvKernel;
+import io.lathe.internal.cuda.kernel.ImplicitGemmKernel;
+import io.lathe.internal.cuda.kernel.PoolKernel;
+import io.lathe.internal.cuda.kernel.ReduceKernel;
+import io.lathe.internal.cuda.kernel.SoftmaxKernel;
+import io.lathe.internal.cuda.kernel.Target;
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.library.CublasFamily;
+import io.lathe.internal.cuda.library.CudnnFamily;
+import io.lathe.internal.cuda.lower.Operation;
+import io.lathe.internal.cuda.lower.Operation.Convolution;
+import io.lathe.internal.cuda.lower.Style;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Which families compete for an operation, and which of them is used when nothing was tuned. */
+public record Catalog(Style style, Target target) {
+  private static final Family CUBLAS = new CublasFamily();
+  private static final Family CUDNN = new CudnnFamily();
+  private static final Family DIRECT = new DirectConvKernel();
+  private static final Family DEPTHWISE = new DepthwiseKernel();
+  private static final Family FIRST = new FirstConvKernel();
+  private static final Family GEMM = new ImplicitGemmKernel();
+  private static final List<Family> LIGHT =
+      List.of(new ElementwiseKernel(), new PoolKernel(), new ReduceKernel(), new SoftmaxKernel());
+
+  /** Returns the name under which tuning records know an operation. */
+  public static String key(Operation operation) {
+    return Digest.of(operation.toString());
+  }
+
+  /** Returns the families worth timing, the one most likely to win first. */
+  public List<Family> contenders(Operation operation) {
+    if (!(operation instanceof Convolution conv)) {
+      return LIGHT;
+    }
+    if (!style.fuses()) {
+      return conv.output().rowPitch().isPresent() ? List.of(CUBLAS, CUDNN) : List.of(CUDNN);
+    }
+    if (conv.groups() > 1) {
+      return List.of(DEPTHWISE, CUDNN);
+    }
+    if (DirectConvKernel.suits(conv)) {
+      return List.of(FIRST, DIRECT, GEMM, CUBLAS, CUDNN);
+    }
+    boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
+    return plain && !conv.geometry().isPointwise()
+        ? List.of(FIRST, CUDNN, GEMM)
+        : List.of(FIRST, GEMM, CUBLAS, CUDNN);
+  }
+
+  /** Returns all variants in order of preference, asking each family only when it is reached. */
+  Iterable<Variant> byPreference(Operation operation) {
+    return () ->
+        all(operation).flatMap(family -> family.variants(operation, target).stream()).iterator();
+  }
+
+  /** Returns the variant with this id, if it exists on this machine. */
+  Optional<Variant> find(Operation operation, String id) {
+    return all(operation)
+        .filter(family -> (id + " ").startsWith(family.name() + " "))
+        .flatMap(family -> family.variants(operation, target).stream())
+        .filter(variant -> variant.id().equals(id))
+        .findFirst();
+  }
+
+  private Stream<Family> all(Operation operation) {
+    return Stream.concat(contenders(operation).stream(), Stream.of(DIRECT)).distinct();
+  }
+}

@@ -1,0 +1,86 @@
+package io.lathe.internal.cuda.exec;
+
+import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.driver.CudaFunction;
+import io.lathe.internal.cuda.kernel.Kernel;
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.library.LibraryCall;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.Operation;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/** A variant that is compiled and loaded, and lacks only addresses. */
+public record Implementation(String id, List<Launch> launches, Modules modules)
+    implements AutoCloseable {
+
+  /**
+   * Prepares a variant.
+   *
+   * @throws CudaException if a library declines it
+   */
+  public static Implementation of(Variant variant, Modules modules) {
+    Implementation built = new Implementation(variant.id(), variant.launches().get(), modules);
+    try {
+      for (Launch launch : built.launches) {
+        if (launch instanceof Kernel kernel) {
+          modules.load(kernel);
+        }
+      }
+      return built;
+    } catch (RuntimeException e) {
+      built.close();
+      throw e;
+    }
+  }
+
+  /** Prepares the most preferred variant that is not declined. */
+  public static Implementation preferred(Operation operation, Catalog catalog, Modules modules) {
+    CudaException failure = new CudaException("nothing implements " + operation);
+    for (Variant variant : catalog.byPreference(operation)) {
+      try {
+        return of(variant, modules);
+      } catch (CudaException declined) {
+        failure = declined;
+      }
+    }
+    throw failure;
+  }
+
+  /** Queues all launches; with {@code early}, our kernels overlap the end of the previous one. */
+  public void enqueue(long stream, ToLongFunction<Buffer> addresses, boolean early) {
+    launches.forEach(launch -> enqueue(launch, stream, addresses, early));
+  }
+
+  void enqueue(Launch launch, long stream, ToLongFunction<Buffer> addresses, boolean early) {
+    if (launch instanceof Kernel kernel) {
+      call(kernel, addresses).enqueue(stream, early);
+    } else {
+      ((LibraryCall) launch).enqueue(stream, resolve(launch, addresses));
+    }
+  }
+
+  CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses) {
+    Kernel.Grid grid = kernel.grid();
+    List<long[]> io = List.of(resolve(kernel, addresses));
+    return modules
+        .load(kernel)
+        .call(grid.blocksX(), grid.blocksY(), grid.threads(), grid.sharedBytes(), io);
+  }
+
+  private static long[] resolve(Launch launch, ToLongFunction<Buffer> addresses) {
+    return launch.operands().stream()
+        .mapToLong(view -> addresses.applyAsLong(view.buffer()) + view.byteOffset())
+        .toArray();
+  }
+
+  @Override
+  public void close() {
+    for (Launch launch : launches) {
+      if (launch instanceof LibraryCall call) {
+        call.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,84 @@
+package io.lathe.internal.cuda.exec;
+
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.View;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Offsets in one arena, such that buffers share space only if they are never alive together.
+ *
+ * <p>The model's inputs and outputs get a place too, for calls that copy them from and to the host:
+ * an input is alive from the start and an output until the end.
+ */
+public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
+  private static final long ALIGNMENT = 256;
+
+  private record Life(Buffer buffer, int first, int last) {
+    boolean overlaps(Life other) {
+      return first <= other.last && other.first <= last;
+    }
+  }
+
+  private record Placed(Life life, long start, long end) {}
+
+  /** Rounds a size up, so that what follows starts where any library likes it. */
+  public static long aligned(long bytes) {
+    return Math.ceilDiv(bytes, ALIGNMENT) * ALIGNMENT;
+  }
+
+  /** Places the largest buffers first, each in the lowest gap that stays free for all its life. */
+  public static MemoryPlan of(List<Launch> launches) {
+    List<Life> lives = lives(launches);
+    lives.sort(Comparator.comparingLong(life -> -life.buffer.bytes()));
+    List<Placed> placed = new ArrayList<>();
+    Map<Buffer, Long> offsets = new HashMap<>();
+    long total = 0;
+    for (Life life : lives) {
+      long size = aligned(life.buffer.bytes());
+      long start = 0;
+      for (Placed other :
+          placed.stream()
+              .filter(p -> p.life.overlaps(life))
+              .sorted(Comparator.comparingLong(Placed::start))
+              .toList()) {
+        if (other.start < start + size) {
+          start = Math.max(start, other.end);
+        }
+      }
+      placed.add(new Placed(life, start, start + size));
+      offsets.put(life.buffer, start);
+      total = Math.max(total, start + size);
+    }
+    return new MemoryPlan(offsets, total);
+  }
+
+  private static List<Life> lives(List<Launch> launches) {
+    Map<Buffer, Life> lives = new LinkedHashMap<>();
+    for (int time = 0; time < launches.size(); time++) {
+      for (View view : launches.get(time).operands()) {
+        Buffer buffer = view.buffer();
+        if (!Weights.holds(buffer)) {
+          boolean input = buffer instanceof Buffer.Edge edge && edge.isInput();
+          boolean output = view.isEdge() && !input;
+          Life use = new Life(buffer, input ? 0 : time, output ? launches.size() : time);
+          lives.merge(buffer, use, (earlier, now) -> new Life(buffer, earlier.first, now.last));
+        }
+      }
+    }
+    return new ArrayList<>(lives.values());
+  }
+
+  public long offset(Buffer buffer) {
+    Long offset = offsets.get(buffer);
+    if (offset == null) {
+      throw new IllegalArgumentException("no launch uses " + buffer);
+    }
+    return offset;
+  }
+}

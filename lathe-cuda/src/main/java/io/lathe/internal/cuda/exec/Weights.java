@@ -1,0 +1,119 @@
+package io.lathe.internal.cuda.exec;
+
+import io.lathe.internal.cuda.driver.DeviceMemory;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.View;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * Constants on the GPU, shared by all the programs of one plan. What a lease is the first to need
+ * goes into one allocation, which is freed when no lease needs any part of it.
+ */
+public final class Weights {
+  private static final class Slab {
+    final DeviceMemory memory;
+    int leases;
+
+    Slab(DeviceMemory memory) {
+      this.memory = memory;
+    }
+  }
+
+  private record Place(Slab slab, long offset) {}
+
+  private final Gpu gpu;
+  private final Map<Buffer, Place> places = new HashMap<>();
+
+  public Weights(Gpu gpu) {
+    this.gpu = gpu;
+  }
+
+  /** Whether a buffer keeps its contents between calls, and so lives here and not in the arena. */
+  public static boolean holds(Buffer buffer) {
+    return buffer instanceof Buffer.Weight || buffer instanceof Buffer.Counters;
+  }
+
+  /** Keeps constants on the GPU until it is closed. */
+  public final class Lease implements AutoCloseable {
+    private final Set<Slab> slabs = new HashSet<>();
+
+    @Override
+    public void close() {
+      for (Slab slab : slabs) {
+        if (--slab.leases == 0) {
+          places.values().removeIf(place -> place.slab.equals(slab));
+          slab.memory.close();
+        }
+      }
+      slabs.clear();
+    }
+  }
+
+  /** Uploads those constants of the launches that are not there yet. */
+  public Lease lease(List<Launch> launches) {
+    List<Buffer> needed =
+        launches.stream()
+            .flatMap(launch -> launch.operands().stream())
+            .map(View::buffer)
+            .filter(Weights::holds)
+            .distinct()
+            .toList();
+    upload(needed.stream().filter(buffer -> !places.containsKey(buffer)).toList());
+    Lease lease = new Lease();
+    needed.forEach(buffer -> lease.slabs.add(place(buffer).slab));
+    lease.slabs.forEach(slab -> slab.leases++);
+    return lease;
+  }
+
+  public long address(Buffer buffer) {
+    Place place = place(buffer);
+    return place.slab.memory.address() + place.offset;
+  }
+
+  long bytes() {
+    return places.values().stream()
+        .map(Place::slab)
+        .distinct()
+        .mapToLong(s -> s.memory.bytes())
+        .sum();
+  }
+
+  private Place place(Buffer buffer) {
+    return Objects.requireNonNull(places.get(buffer));
+  }
+
+  private void upload(List<Buffer> buffers) {
+    Map<Buffer, Long> offsets = new LinkedHashMap<>();
+    long bytes = 0;
+    for (Buffer buffer : buffers) {
+      offsets.put(buffer, bytes);
+      bytes += MemoryPlan.aligned(buffer.bytes());
+    }
+    Slab slab = new Slab(DeviceMemory.allocate(gpu, bytes));
+    try (Arena arena = Arena.ofShared()) {
+      MemorySegment packed = arena.allocate(bytes, View.VECTOR_BYTES);
+      offsets.entrySet().parallelStream()
+          .forEach(
+              entry -> {
+                if (entry.getKey() instanceof Buffer.Weight weight) {
+                  WeightPacker.pack(weight, packed.asSlice(entry.getValue(), weight.bytes()));
+                }
+              });
+      slab.memory.write(0, packed);
+    } catch (RuntimeException e) {
+      slab.memory.close();
+      throw e;
+    }
+    offsets.forEach((buffer, offset) -> places.put(buffer, new Place(slab, offset)));
+  }
+}

@@ -1,0 +1,56 @@
+package io.lathe.internal.cuda.library;
+
+import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.kernel.Family;
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.kernel.Target;
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
+import io.lathe.internal.cuda.lower.Operation;
+import io.lathe.internal.cuda.lower.Operation.Convolution;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Products and 1×1 convolutions through cuBLASLt, with bias, residual and ReLU as its epilogue. */
+public final class CublasFamily implements Family {
+  @Override
+  public String name() {
+    return "cublaslt";
+  }
+
+  @Override
+  public List<Variant> variants(Operation operation, Target target) {
+    if (!(operation instanceof Convolution conv)
+        || conv.groups() != 1
+        || !conv.geometry().isPointwise()) {
+      return List.of();
+    }
+    Optional<StandardEpilogue> fused =
+        StandardEpilogue.match(conv.epilogue())
+            .filter(e -> e.activation() == Plain.IDENTITY || e.activation() == Plain.RELU);
+    List<Variant> variants = variants(conv, fused);
+    return variants.isEmpty() && fused.isPresent() ? variants(conv, Optional.empty()) : variants;
+  }
+
+  private List<Variant> variants(Convolution conv, Optional<StandardEpilogue> fused) {
+    List<MemorySegment> algorithms;
+    try (CublasProduct product = new CublasProduct(new Staged(conv, false, fused))) {
+      algorithms = product.algorithms();
+    } catch (CudaException notSupported) {
+      return List.of();
+    }
+    return IntStream.range(0, algorithms.size())
+        .mapToObj(
+            i ->
+                variant(
+                    (fused.isPresent() ? "fused" : "bare") + " algorithm=" + i,
+                    () -> launches(new Staged(conv, false, fused), algorithms.get(i))))
+        .toList();
+  }
+
+  private static List<Launch> launches(Staged staged, MemorySegment algorithm) {
+    return staged.around(new CublasProduct(staged).call(algorithm));
+  }
+}

@@ -1,0 +1,82 @@
+package io.lathe.internal.cuda.library;
+
+import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.driver.Discovery;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.NativeLibrary;
+import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.driver.Once;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.LongConsumer;
+
+/** The cuDNN library. A handle serves one thread at a time, so the process keeps a pool of them. */
+public final class Cudnn {
+  private static final Once<Cudnn> INSTANCE = new Once<>(Cudnn::new);
+
+  private final Gpu gpu = Gpu.get();
+  private final NativeLibrary library;
+  private final Deque<Long> idle = new ConcurrentLinkedDeque<>();
+
+  private Cudnn() {
+    // cuDNN opens these two by bare name, which finds them anywhere once they are loaded.
+    CublasLt.get();
+    Nvrtc.get();
+    this.library =
+        Discovery.system()
+            .load(
+                "cuDNN 9",
+                List.of("libcudnn.so.9"),
+                "Run: pip install nvidia-cudnn-cu" + gpu.cudaVersions().getFirst());
+    // Its parts load on first use, which is not safe from many threads at once.
+    withHandle(_ -> {});
+  }
+
+  /**
+   * Returns the library.
+   *
+   * @throws io.lathe.error.UnavailableException naming what is missing and the remedy
+   */
+  public static Cudnn get() {
+    return INSTANCE.get();
+  }
+
+  public String version() {
+    long version = library.call("cudnnGetVersion");
+    return version / 10000 + "." + version / 100 % 100 + "." + version % 100;
+  }
+
+  void withHandle(LongConsumer use) {
+    Long pooled = idle.pollFirst();
+    gpu.activate();
+    long handle =
+        pooled != null ? pooled : library.result("cudnnCreate", s -> check("cudnnCreate", s));
+    try {
+      use.accept(handle);
+    } finally {
+      // The stream that it was given may soon be destroyed.
+      library.call("cudnnSetStream", handle, 0);
+      idle.addFirst(handle);
+    }
+  }
+
+  void call(String function, Object... arguments) {
+    gpu.activate();
+    check(function, library.status(function, arguments));
+  }
+
+  private void check(String function, int status) {
+    if (status != 0) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment detail = arena.allocate(512);
+        library.call("cudnnGetLastErrorString", detail, detail.byteSize());
+        String name = library.text("cudnnGetErrorString", status);
+        throw new CudaException(
+            (function + " failed: " + name + " " + detail.getString(0)).strip());
+      }
+    }
+  }
+}

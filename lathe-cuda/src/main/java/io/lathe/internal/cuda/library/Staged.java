@@ -1,0 +1,108 @@
+package io.lathe.internal.cuda.library;
+
+import io.lathe.internal.cuda.kernel.ElementwiseKernel;
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.kernel.Recipe;
+import io.lathe.internal.cuda.lower.ElementType;
+import io.lathe.internal.cuda.lower.Formula;
+import io.lathe.internal.cuda.lower.Operation.Convolution;
+import io.lathe.internal.cuda.lower.View;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * A convolution's operands as a library takes them, with our own kernels before and after the call
+ * for whatever the library cannot do.
+ */
+final class Staged {
+  final Convolution conv;
+
+  /** Whether images are dense and channels-first; otherwise they are channels-last with a pitch. */
+  final boolean planar;
+
+  final View input;
+  final View filter;
+  final StandardEpilogue epilogue;
+  final View output;
+
+  private final Recipe before = new Recipe();
+  private final List<Launch> after = new ArrayList<>();
+  private final int[] order;
+
+  /** With {@code fused} the library applies that epilogue; without, a kernel of ours follows. */
+  Staged(Convolution conv, boolean allowPlanar, Optional<StandardEpilogue> fused) {
+    this.conv = conv;
+    int rank = conv.output().shape().rank();
+    int[] channelsFirst =
+        IntStream.range(0, rank).map(a -> a == 0 ? 0 : a == 1 ? rank - 1 : a - 1).toArray();
+    this.planar =
+        allowPlanar
+            && conv.output().rowPitch().isEmpty()
+            && conv.output().permute(channelsFirst).layout().isRowMajor();
+    this.order = planar ? channelsFirst : IntStream.range(0, rank).toArray();
+    ElementType type = conv.storage();
+    this.input = image(conv.input(), conv.inputShape());
+    this.filter = before.dense(planar ? conv.filter().permute(0, 3, 1, 2) : conv.filter(), type);
+    StandardEpilogue wanted = fused.orElse(StandardEpilogue.NONE);
+    this.epilogue =
+        new StandardEpilogue(
+            wanted.bias().map(bias -> before.dense(bias, type)),
+            wanted.residual().map(view -> image(Formula.of(view), view.shape())),
+            wanted.activation());
+
+    View target = conv.output().permute(order);
+    if (fused.isPresent() && target.type() == type && isAcceptable(target)) {
+      this.output = target;
+    } else {
+      this.output = View.temporary(type, target.shape());
+      Formula rest =
+          fused.isPresent() ? Formula.RESULT : conv.epilogue().mapViews(v -> v.permute(order));
+      after.add(
+          ElementwiseKernel.of(
+              rest.replace(new Formula.Result(), new Formula.Load(output)), target));
+    }
+  }
+
+  /**
+   * Returns the call's operands: input, filter, output, then the bias and residual if it has them.
+   */
+  List<View> operands() {
+    List<View> operands = new ArrayList<>(List.of(input, filter, output));
+    epilogue.bias().ifPresent(operands::add);
+    epilogue.residual().ifPresent(operands::add);
+    return operands;
+  }
+
+  /** Returns the call's operands, followed by its workspace. */
+  List<View> operands(long workspaceBytes) {
+    List<View> operands = operands();
+    operands.add(View.temporary(ElementType.U8, Shape.of(workspaceBytes)));
+    return operands;
+  }
+
+  List<Launch> around(LibraryCall call) {
+    List<Launch> launches = new ArrayList<>(before.launches());
+    launches.add(call);
+    launches.addAll(after);
+    return launches;
+  }
+
+  private View image(Formula value, Shape shape) {
+    Shape arranged = Shape.of(IntStream.of(order).mapToLong(shape::dim).toArray());
+    return before.stage(
+        value.mapViews(view -> view.permute(order)), arranged, conv.storage(), this::isAcceptable);
+  }
+
+  private boolean isAcceptable(View view) {
+    boolean pitched =
+        !planar
+            && view.rowPitch().isPresent()
+            && view.rowAlignment() * view.type().bytes() == View.VECTOR_BYTES;
+    return !view.isEdge()
+        && view.byteOffset() % View.VECTOR_BYTES == 0
+        && (pitched || view.layout().isRowMajor());
+  }
+}

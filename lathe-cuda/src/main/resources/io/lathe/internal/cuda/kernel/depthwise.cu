@@ -1,0 +1,59 @@
+// Depthwise convolution. A thread computes V channels of a TILE_H x TILE_W patch of outputs, and
+// reads each input pixel that the patch needs once.
+// Pointers: x (channels-last, PITCH between pixels), weights (tap, channel). Hooks: epilogue, store.
+
+using Pixel = Packet<unsigned, V / 2>;
+
+extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
+  constexpr unsigned VECTORS = C / V, TILES_W = ceil_div(OUT_W, TILE_W), TILES_H = ceil_div(OUT_H, TILE_H);
+  constexpr int SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1;
+  constexpr int SPAN_W = (TILE_W - 1) * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1;
+  const unsigned index = blockIdx.x * THREADS + threadIdx.x, tile = index / VECTORS;
+  const int c = index % VECTORS * V, n = tile / (TILES_W * TILES_H);
+  const int first_w = tile % TILES_W * TILE_W, first_h = tile / TILES_W % TILES_H * TILE_H;
+  const int top = first_h * STRIDE_H - PAD_H, left = first_w * STRIDE_W - PAD_W;
+  await_previous_kernel();
+  if (n >= N) return;
+  const half* corner = io.x + (long long)((n * IN_H + top) * IN_W + left) * PITCH + c;
+
+  float sum[TILE_H][TILE_W][V] = {};
+  UNROLL for (int h = 0; h < SPAN_H; h++) {
+    float x[SPAN_W][V];
+    UNROLL for (int w = 0; w < SPAN_W; w++) {
+      Pixel raw = {};
+      if ((unsigned)(top + h) < IN_H && (unsigned)(left + w) < IN_W) {
+        raw = *reinterpret_cast<const Pixel*>(corner + (h * IN_W + w) * PITCH);
+      }
+      unpack(x[w], raw);
+    }
+    UNROLL for (int i = 0; i < TILE_H; i++) {
+      const int below = h - i * STRIDE_H, r = below / DILATION_H;
+      if (below < 0 || below % DILATION_H != 0 || r >= KERNEL_H) continue;
+      UNROLL for (int s = 0; s < KERNEL_W; s++) {
+        float weight[V];
+        load<1, V>(weight, io.weights + (r * KERNEL_W + s) * C + c);
+        UNROLL for (int j = 0; j < TILE_W; j++) {
+          UNROLL for (int e = 0; e < V; e++) {
+            sum[i][j][e] = fmaf(x[j * STRIDE_W + s * DILATION_W][e], weight[e], sum[i][j][e]);
+          }
+        }
+      }
+    }
+  }
+
+  // All epilogues come before any store, so that their loads overlap and the bias is read once.
+  UNROLL for (int i = 0; i < TILE_H; i++) {
+    UNROLL for (int j = 0; j < TILE_W; j++) {
+      const int h = op::min(first_h + i, OUT_H - 1), w = op::min(first_w + j, OUT_W - 1);
+      io.epilogue(sum[i][j], (n * OUT_H + h) * OUT_W + w, c);
+    }
+  }
+  UNROLL for (int i = 0; i < TILE_H; i++) {
+    UNROLL for (int j = 0; j < TILE_W; j++) {
+      const int h = first_h + i, w = first_w + j;
+      if ((OUT_H % TILE_H == 0 || h < OUT_H) && (OUT_W % TILE_W == 0 || w < OUT_W)) {
+        io.store(sum[i][j], (n * OUT_H + h) * OUT_W + w, c);
+      }
+    }
+  }
+}

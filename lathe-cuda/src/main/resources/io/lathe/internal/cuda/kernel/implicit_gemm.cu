@@ -1,0 +1,180 @@
+// A convolution or product on tensor cores, as the matrix product
+//   [output pixel] x [tap, input channel]  times  [output channel] x [tap, input channel].
+// A block computes BLOCK_M x BLOCK_N outputs, streaming slices of depth BLOCK_K through STAGES
+// buffers. With SPLITS > 1 that many blocks share the depth, and the last to finish adds them up.
+// Pointers: x (channels-last, PITCH between pixels), weights, and for splits partials, counters.
+// Hooks: prologue (on values of x, if HAS_PROLOGUE), epilogue, store.
+#include "accumulators.cuh"
+
+constexpr int THREADS = 32 * WARPS_M * WARPS_N;
+constexpr int M = N * OUT_H * OUT_W, DEPTH = KERNEL_H * KERNEL_W * C;
+constexpr int STEPS = ceil_div(ceil_div(DEPTH, BLOCK_K), SPLITS);
+constexpr int FRAGMENTS = BLOCK_M / WARPS_M / 16, TILES = BLOCK_N / WARPS_N / 8;
+// The extra 16 bytes in each row spread the rows of a fragment over all banks.
+constexpr int ROW = BLOCK_K + 8, STAGE = (BLOCK_M + BLOCK_N) * ROW;
+// A thread copies one 16-byte column of every ROWS_AT_ONCE-th row.
+constexpr int CHUNKS = BLOCK_K / 8, ROWS_AT_ONCE = THREADS / CHUNKS;
+constexpr int X_ROWS = ceil_div(BLOCK_M, ROWS_AT_ONCE), W_ROWS = ceil_div(BLOCK_N, ROWS_AT_ONCE);
+
+// One thread's share of filling the stages.
+struct Feeder {
+  const Io& io;
+  half* shared;
+  int row, chunk, first_k;
+  int pixel[X_ROWS], top[X_ROWS], left[X_ROWS], filter[W_ROWS];
+
+  __device__ __forceinline__ Feeder(const Io& hooks, int first_m, int first_n)
+      : io(hooks), shared(dynamic_shared()), row(threadIdx.x / CHUNKS), chunk(threadIdx.x % CHUNKS * 8) {
+    first_k = (SPLITS > 1 ? blockIdx.y * STEPS * BLOCK_K : 0) + chunk;
+    // Rows past the edge repeat the last one; their results are never stored.
+    UNROLL for (int i = 0; i < X_ROWS; i++) {
+      const unsigned m = op::min(first_m + row + i * ROWS_AT_ONCE, M - 1);
+      top[i] = (int)(m / OUT_W % OUT_H) * STRIDE_H - PAD_H;
+      left[i] = (int)(m % OUT_W) * STRIDE_W - PAD_W;
+      pixel[i] = POINTWISE ? m : ((int)(m / (OUT_H * OUT_W)) * IN_H + top[i]) * IN_W + left[i];
+    }
+    UNROLL for (int i = 0; i < W_ROWS; i++) {
+      filter[i] = op::min(first_n + channel_at(row + i * ROWS_AT_ONCE), K - 1) * DEPTH;
+    }
+  }
+
+  __device__ __forceinline__ bool owns(int i, int rows) const {
+    return rows % ROWS_AT_ONCE == 0 || row + i * ROWS_AT_ONCE < rows;
+  }
+
+  __device__ __forceinline__ half* slot(int step, int i) const {
+    return shared + step % STAGES * STAGE + (row + i * ROWS_AT_ONCE) * ROW + chunk;
+  }
+
+  __device__ __forceinline__ bool in_depth(unsigned k) const {
+    return STEPS * SPLITS * BLOCK_K == DEPTH || k < DEPTH;
+  }
+
+  // Finds the input that row i multiplies at a step. Returns false where that is padding.
+  __device__ __forceinline__ bool locate(int step, int i, int& at, int& c) const {
+    const unsigned k = first_k + step * BLOCK_K, tap = DEPTH == C ? 0 : k / C;
+    const int down = tap / KERNEL_W * DILATION_H, right = tap % KERNEL_W * DILATION_W;
+    const bool valid =
+        in_depth(k) && (POINTWISE || ((unsigned)(top[i] + down) < IN_H && (unsigned)(left[i] + right) < IN_W));
+    at = POINTWISE ? pixel[i] : valid ? pixel[i] + down * IN_W + right : 0;
+    c = in_depth(k) ? k - tap * C : 0;
+    return valid;
+  }
+
+  __device__ __forceinline__ void fetch_input(int step) const {
+    UNROLL for (int i = 0; i < X_ROWS; i++) {
+      int at, c;
+      const bool valid = locate(step, i, at, c);
+      if (owns(i, BLOCK_M)) copy_async<(DEPTH > C)>(slot(step, i), io.x + (at * PITCH + c), valid);
+    }
+  }
+
+  __device__ __forceinline__ void fetch_weights(int step) const {
+    const int k = first_k + step * BLOCK_K;
+    UNROLL for (int i = 0; i < W_ROWS; i++) {
+      if (owns(i, BLOCK_N)) {
+        copy_async<false>(slot(step, i) + BLOCK_M * ROW, io.weights + (filter[i] + (in_depth(k) ? k : 0)), in_depth(k));
+      }
+    }
+  }
+
+  // Rewrites what this thread itself has fetched, so it needs no barrier first.
+  __device__ __forceinline__ void apply_prologue(int step) const {
+    float v[X_ROWS][8];
+    bool valid[X_ROWS];
+    UNROLL for (int i = 0; i < X_ROWS; i++) {
+      int at, c;
+      valid[i] = locate(step, i, at, c);
+      if (!owns(i, BLOCK_M)) continue;
+      load<1, 8>(v[i], slot(step, i));
+      io.prologue(v[i], at, c);
+    }
+    UNROLL for (int i = 0; i < X_ROWS; i++) {
+      if (owns(i, BLOCK_M) && valid[i]) save<1, 8>(v[i], slot(step, i));
+    }
+  }
+};
+
+#if HAS_SPLITS
+// Returns true in the one block that then holds the whole sum. Adding in the order of the splits,
+// whoever comes last, keeps the result the same from call to call.
+__device__ __forceinline__ bool gather_splits(const Io& io, float (&sum)[FRAGMENTS][TILES][4]) {
+  constexpr int PER_BLOCK = FRAGMENTS * TILES * THREADS;
+  __shared__ bool last;
+  float4* partials = reinterpret_cast<float4*>(io.partials) + blockIdx.x * SPLITS * PER_BLOCK + threadIdx.x;
+  UNROLL for (int i = 0; i < FRAGMENTS * TILES; i++) {
+    float(&s)[4] = sum[i / TILES][i % TILES];
+    partials[blockIdx.y * PER_BLOCK + i * THREADS] = float4{s[0], s[1], s[2], s[3]};
+    s[0] = s[1] = s[2] = s[3] = 0;
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicAdd(io.counters + blockIdx.x, 1) == SPLITS - 1;
+    if (last) io.counters[blockIdx.x] = 0;
+    __threadfence();
+  }
+  __syncthreads();
+  if (!last) return false;
+#pragma unroll 4
+  for (int split = 0; split < SPLITS; split++) {
+    UNROLL for (int i = 0; i < FRAGMENTS * TILES; i++) {
+      const float4 p = __ldcg(partials + split * PER_BLOCK + i * THREADS);
+      float(&s)[4] = sum[i / TILES][i % TILES];
+      s[0] += p.x, s[1] += p.y, s[2] += p.z, s[3] += p.w;
+    }
+  }
+  return true;
+}
+#endif
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(const Io io) {
+  // Blocks that read the same pixels are neighbours, so all but one find them in L2.
+  constexpr int BLOCKS_N = ceil_div(K, BLOCK_N);
+  const int first_m = blockIdx.x / BLOCKS_N * BLOCK_M, first_n = blockIdx.x % BLOCKS_N * BLOCK_N;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int warp_m = warp / WARPS_N * FRAGMENTS * 16, warp_n = warp % WARPS_N * TILES * 8;
+  const Feeder feeder(io, first_m, first_n);
+
+  if (!CONSTANT_WEIGHTS) await_previous_kernel();
+  UNROLL for (int step = 0; step < STAGES - 1 && step < STEPS; step++) feeder.fetch_weights(step);
+  if (CONSTANT_WEIGHTS) await_previous_kernel();
+  UNROLL for (int step = 0; step < STAGES - 1; step++) {
+    if (step < STEPS) feeder.fetch_input(step);
+    commit_copies();
+  }
+
+  float sum[FRAGMENTS][TILES][4] = {};
+#pragma unroll 1
+  for (int step = 0; step < STEPS; step++) {
+    await_copies<STAGES - 2>();
+    if (HAS_PROLOGUE) feeder.apply_prologue(step);
+    // Past this barrier the step's stage is complete, and the previous one is free to refill.
+    __syncthreads();
+    if (step + STAGES - 1 < STEPS) {
+      feeder.fetch_input(step + STAGES - 1);
+      feeder.fetch_weights(step + STAGES - 1);
+    }
+    commit_copies();
+
+    const half* stage = feeder.shared + step % STAGES * STAGE;
+    const half* x = stage + (warp_m + lane % 16) * ROW + lane / 16 * 8;
+    const half* w = stage + (BLOCK_M + warp_n + lane / 16 * 8 + lane % 8) * ROW + lane / 8 % 2 * 8;
+    UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
+      unsigned a[FRAGMENTS][4], b[TILES / 2][4];
+      UNROLL for (int i = 0; i < FRAGMENTS; i++) load_fragments(a[i], x + i * 16 * ROW + k);
+      UNROLL for (int j = 0; j < TILES / 2; j++) load_fragments(b[j], w + j * 16 * ROW + k);
+      UNROLL for (int i = 0; i < FRAGMENTS; i++) {
+        UNROLL for (int j = 0; j < TILES; j++) mma(sum[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
+      }
+    }
+  }
+
+#if HAS_SPLITS
+  if (!gather_splits(io, sum)) return;
+#endif
+  write_accumulators<K>(io, sum, first_n + warp_n, [&](int i, int r) {
+    const int m = first_m + warp_m + 16 * i + r;
+    return M % BLOCK_M == 0 || m < M ? m : -1;
+  });
+}

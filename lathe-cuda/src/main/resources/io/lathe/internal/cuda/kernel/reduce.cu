@@ -1,0 +1,40 @@
+// Combines each LENGTH consecutive rows into one. A block takes WIDE vectors of V columns, and
+// LANES threads share the rows of each vector.
+// Hooks: input, epilogue, store.
+
+extern "C" __global__ void __launch_bounds__(LANES * WIDE) reduce(const Io io) {
+  constexpr unsigned VECTORS = COLUMNS / V, BLOCKS_PER_ROW = ceil_div(VECTORS, WIDE);
+  __shared__ float partial[V][LANES * WIDE];
+  const unsigned row = blockIdx.x / BLOCKS_PER_ROW, lane = threadIdx.x / WIDE;
+  const unsigned vector = blockIdx.x % BLOCKS_PER_ROW * WIDE + threadIdx.x % WIDE;
+  const unsigned column = op::min(vector, VECTORS - 1) * V;
+  await_previous_kernel();
+
+  float result[V];
+  UNROLL for (int i = 0; i < V; i++) result[i] = op::neutral<COMBINE>();
+#pragma unroll 8
+  for (unsigned r = lane; r < LENGTH; r += LANES) {
+    float v[V];
+    io.input(v, row * LENGTH + r, column);
+    UNROLL for (int i = 0; i < V; i++) result[i] = op::combine<COMBINE>(result[i], v[i]);
+  }
+
+  // In each round the upper half of the remaining lanes hands its values to the lower half.
+  UNROLL for (unsigned lower = LANES / 2; lower > 0; lower /= 2) {
+    if (lane >= lower && lane < 2 * lower) {
+      UNROLL for (int i = 0; i < V; i++) partial[i][threadIdx.x] = result[i];
+    }
+    __syncthreads();
+    if (lane < lower) {
+      UNROLL for (int i = 0; i < V; i++) {
+        result[i] = op::combine<COMBINE>(result[i], partial[i][threadIdx.x + lower * WIDE]);
+      }
+    }
+  }
+  if (lane != 0 || vector >= VECTORS) return;
+  if (COMBINE == op::MEAN) {
+    UNROLL for (int i = 0; i < V; i++) result[i] *= 1.0f / LENGTH;
+  }
+  io.epilogue(result, row, column);
+  io.store(result, row, column);
+}

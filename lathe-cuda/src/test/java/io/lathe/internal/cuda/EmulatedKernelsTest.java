@@ -1,0 +1,56 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.lower.Schedule;
+import io.lathe.internal.cuda.lower.Style;
+import io.lathe.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Lowering and the generated kernels against the oracle, on a machine without a GPU. */
+@Tag("gxx")
+class EmulatedKernelsTest {
+  @BeforeAll
+  static void needsACompiler(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+  }
+
+  static Stream<Case> cases() {
+    return Stream.concat(Cases.all().stream(), IntStream.range(0, 8).mapToObj(Cases::random));
+  }
+
+  @ParameterizedTest
+  @MethodSource("cases")
+  void agreeWithTheOracle(Case test, @TempDir Path folder) throws Exception {
+    Random random = new Random(test.name().hashCode());
+    Function<List<Variant>, Variant> any = all -> all.get(random.nextInt(all.size()));
+    List<Style> styles = List.of(Style.FUSED, Style.FUSED, Style.FUSED, Style.HALF, Style.PLAIN);
+    List<Emulator.Job> jobs = new ArrayList<>();
+    for (Style style : styles) {
+      Schedule schedule = test.lower(style);
+      boolean vary = style == Style.FUSED && !jobs.isEmpty();
+      jobs.add(
+          new Emulator.Job(
+              OwnKernels.of(schedule, OwnKernels.H100, vary ? any : List::getFirst),
+              schedule.outputs()));
+    }
+
+    List<Map<String, Tensor>> results = Emulator.run(jobs, test.inputs(), folder);
+
+    Map<String, Tensor> expected = test.expected();
+    for (int i = 0; i < jobs.size(); i++) {
+      Case.assertAgrees(styles.get(i) + " " + i, results.get(i), expected, styles.get(i));
+    }
+  }
+}

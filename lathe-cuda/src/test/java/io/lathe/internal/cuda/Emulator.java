@@ -1,0 +1,164 @@
+package io.lathe.internal.cuda;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.internal.cuda.exec.WeightPacker;
+import io.lathe.internal.cuda.kernel.Kernel;
+import io.lathe.internal.cuda.kernel.Sources;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.View;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Runs our real kernels on the CPU, with every access checked for bounds and alignment. */
+final class Emulator {
+  /** Kernels to run in order, and the outputs that they leave. */
+  record Job(List<Kernel> kernels, Map<String, View> outputs) {}
+
+  private final Path folder;
+  private final Map<String, Tensor> inputs;
+  private final Map<String, Integer> sources = new LinkedHashMap<>();
+  private final StringBuilder main = new StringBuilder();
+
+  private Emulator(Path folder, Map<String, Tensor> inputs) {
+    this.folder = folder;
+    this.inputs = inputs;
+  }
+
+  /** Returns each job's outputs. Jobs share one compilation, and no memory. */
+  static List<Map<String, Tensor>> run(List<Job> jobs, Map<String, Tensor> inputs, Path folder)
+      throws IOException, InterruptedException {
+    Emulator emulator = new Emulator(folder, inputs);
+    for (int job = 0; job < jobs.size(); job++) {
+      emulator.add(job, jobs.get(job));
+    }
+    emulator.execute();
+    List<Map<String, Tensor>> results = new ArrayList<>();
+    for (int job = 0; job < jobs.size(); job++) {
+      Map<String, Tensor> outputs = new LinkedHashMap<>();
+      for (Map.Entry<String, View> output : jobs.get(job).outputs.entrySet()) {
+        Tensor tensor =
+            Tensor.zeros(output.getValue().type().dataType(), output.getValue().shape());
+        byte[] bytes = Files.readAllBytes(folder.resolve("out" + job + "_" + outputs.size()));
+        tensor.data().copyFrom(MemorySegment.ofArray(bytes));
+        outputs.put(output.getKey(), tensor);
+      }
+      results.add(outputs);
+    }
+    return results;
+  }
+
+  private void add(int id, Job job) throws IOException {
+    Map<Buffer, String> names = new LinkedHashMap<>();
+    for (Kernel kernel : job.kernels) {
+      List<String> pointers = new ArrayList<>();
+      for (View view : kernel.operands()) {
+        pointers.add(declare(id, view.buffer(), names) + " + " + view.byteOffset());
+      }
+      sources.putIfAbsent(kernel.source(), sources.size());
+      String space = "k" + sources.get(kernel.source());
+      Kernel.Grid grid = kernel.grid();
+      main.append(
+          "{ static char* io[] = {%s};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s, %s); }\n"
+              .formatted(
+                  String.join(", ", pointers),
+                  space,
+                  kernel.name(),
+                  space,
+                  grid.blocksX(),
+                  grid.blocksY(),
+                  grid.threads(),
+                  grid.sharedBytes()));
+    }
+    int index = 0;
+    for (View output : job.outputs.values()) {
+      String name = declare(id, output.buffer(), names);
+      main.append(
+          "host::dump(%s, %s, \"out%s_%s\");\n"
+              .formatted(name, output.buffer().bytes(), id, index++));
+    }
+  }
+
+  private String declare(int job, Buffer buffer, Map<Buffer, String> names) throws IOException {
+    if (!names.containsKey(buffer)) {
+      String name = "b" + job + "_" + names.size();
+      names.put(buffer, name);
+      main.append("char* %s = host::buffer(%s, \"%s\");\n".formatted(name, buffer.bytes(), name));
+      byte[] bytes = new byte[(int) buffer.bytes()];
+      switch (buffer) {
+        case Buffer.Weight weight -> WeightPacker.pack(weight, MemorySegment.ofArray(bytes));
+        case Buffer.Edge edge when edge.isInput() ->
+            bytes = inputs.get(edge.name()).data().toArray(JAVA_BYTE);
+        case Buffer.Counters _ -> {}
+        default -> {
+          return name;
+        }
+      }
+      Files.write(folder.resolve(name), bytes);
+    }
+    return names.get(buffer);
+  }
+
+  private void execute() throws IOException, InterruptedException {
+    for (Map.Entry<String, String> header : Sources.headers().entrySet()) {
+      Files.writeString(folder.resolve(header.getKey()), header.getValue());
+    }
+    try (InputStream host = Emulator.class.getResourceAsStream("host_ptx.cuh")) {
+      Files.write(folder.resolve("ptx.cuh"), host.readAllBytes());
+    }
+    String kernels =
+        sources.entrySet().stream()
+            .map(
+                s ->
+                    "namespace k%s {\n%s\n}\n"
+                        .formatted(s.getValue(), s.getKey().replace("extern \"C\"", "")))
+            .collect(Collectors.joining());
+    Files.writeString(
+        folder.resolve("main.cpp"),
+        "#include \"accumulators.cuh\"\n" + kernels + "int main() {\n" + main + "}\n");
+    command(
+        "g++",
+        "-std=c++17",
+        "-w",
+        "-fno-strict-aliasing",
+        "-fsanitize=address,alignment",
+        "--param=asan-stack=0",
+        "-fno-sanitize-recover=all",
+        "main.cpp",
+        "-o",
+        "main");
+    command(folder.resolve("main").toString());
+  }
+
+  private void command(String... words) throws IOException, InterruptedException {
+    ProcessBuilder builder =
+        new ProcessBuilder(words).directory(folder.toFile()).redirectErrorStream(true);
+    builder.environment().put("ASAN_OPTIONS", "detect_leaks=0");
+    Process process = builder.start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor())
+        .as("%s", output.substring(0, Math.min(output.length(), 3000)))
+        .isZero();
+  }
+
+  /** Skips the test unless g++ has FP16 and the sanitizers, as it does from version 12 on. */
+  static void assumeAvailable(Path folder) throws InterruptedException {
+    try {
+      run(List.of(), Map.of(), folder);
+    } catch (IOException | AssertionError missing) {
+      abort("g++ 12 or later, with its sanitizers, is needed: " + missing.getMessage());
+    }
+  }
+}

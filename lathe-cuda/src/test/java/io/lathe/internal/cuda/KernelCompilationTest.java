@@ -1,0 +1,82 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.exec.Cubins;
+import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.kernel.Kernel;
+import io.lathe.internal.cuda.kernel.Sources;
+import io.lathe.internal.cuda.kernel.Target;
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.lower.Style;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Tag("nvrtc")
+class KernelCompilationTest {
+  @BeforeAll
+  static void needsNvrtc() {
+    try {
+      Nvrtc.get();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+  }
+
+  private static Variant splitIfPossible(List<Variant> variants) {
+    return variants.stream()
+        .filter(v -> v.id().endsWith("splits=3"))
+        .findFirst()
+        .orElse(variants.getFirst());
+  }
+
+  @ParameterizedTest(name = "sm_{0}")
+  @CsvSource({"75, 40, 65536", "80, 108, 166912", "89, 58, 101376", "90, 132, 232448"})
+  void everyTemplateCompiles(int capability, int multiprocessors, int sharedBytes) {
+    Target target = new Target(capability, multiprocessors, sharedBytes);
+    List<Kernel> kernels =
+        Cases.all().stream()
+            .map(test -> test.lower(Style.FUSED))
+            .flatMap(s -> OwnKernels.of(s, target, KernelCompilationTest::splitIfPossible).stream())
+            .toList();
+    List<String> sources =
+        Stream.concat(
+                kernels.stream().map(Kernel::source),
+                Stream.of("noise.cu", "difference.cu").map(Sources::file))
+            .distinct()
+            .toList();
+
+    List<byte[]> cubins = Workers.map(sources, new Cubins(target, Map.of())::get);
+
+    assertThat(cubins).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
+    assertThat(kernels.stream().map(Kernel::name))
+        .containsAll(OwnKernels.FAMILIES.stream().map(f -> f.name()).toList())
+        .contains("transpose");
+    assertThat(kernels).allMatch(kernel -> kernel.grid().sharedBytes() <= sharedBytes);
+  }
+
+  @Test
+  void anErrorCarriesTheCompilersMessage() {
+    assertThatThrownBy(() -> new Cubins(OwnKernels.H100, Map.of()).get("int x = nothing;"))
+        .isInstanceOf(CudaException.class)
+        .hasMessageContaining("\"nothing\" is undefined");
+  }
+
+  @Test
+  void anUnknownArchitectureNamesTheRemedy() {
+    assertThatThrownBy(() -> new Cubins(new Target(990, 1, 1), Map.of()).get(""))
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContainingAll("sm_990", "newer NVRTC");
+  }
+}

@@ -1,0 +1,33 @@
+package io.lathe.internal.cuda;
+
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.lower.Style;
+import io.lathe.model.Signature;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+
+/** The base of tests that need a GPU and NVIDIA's libraries. */
+@Tag("gpu")
+public abstract class OnGpu {
+  @BeforeEach
+  void needsAGpu() {
+    try {
+      new CudaProvider.Tuned().checkAvailable();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+  }
+
+  protected static CudaPlan plan(Case test, Style style, Map<String, String> choices) {
+    return new CudaPlan(
+        Backend.of(style, Map.of()),
+        Signature.of(test.model().graph()),
+        shapes -> test.lower(style, shapes),
+        choices);
+  }
+}

@@ -1,0 +1,51 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.kernel.DepthwiseKernel;
+import io.lathe.internal.cuda.kernel.DirectConvKernel;
+import io.lathe.internal.cuda.kernel.ElementwiseKernel;
+import io.lathe.internal.cuda.kernel.Family;
+import io.lathe.internal.cuda.kernel.FirstConvKernel;
+import io.lathe.internal.cuda.kernel.ImplicitGemmKernel;
+import io.lathe.internal.cuda.kernel.Kernel;
+import io.lathe.internal.cuda.kernel.PoolKernel;
+import io.lathe.internal.cuda.kernel.ReduceKernel;
+import io.lathe.internal.cuda.kernel.SoftmaxKernel;
+import io.lathe.internal.cuda.kernel.Target;
+import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.lower.Schedule;
+import java.util.List;
+import java.util.function.Function;
+
+/** Implements schedules with our own kernels alone, which needs no library and no GPU. */
+final class OwnKernels {
+  static final Target H100 = new Target(90, 132, 232448);
+
+  /** The most specialized first. */
+  static final List<Family> FAMILIES =
+      List.of(
+          new FirstConvKernel(),
+          new DepthwiseKernel(),
+          new ImplicitGemmKernel(),
+          new DirectConvKernel(),
+          new ElementwiseKernel(),
+          new PoolKernel(),
+          new ReduceKernel(),
+          new SoftmaxKernel());
+
+  private OwnKernels() {}
+
+  /** Returns the kernels of each step's most specialized family, in the variant that is picked. */
+  static List<Kernel> of(Schedule schedule, Target target, Function<List<Variant>, Variant> pick) {
+    return schedule.steps().stream()
+        .map(
+            step ->
+                FAMILIES.stream()
+                    .map(family -> family.variants(step.operation(), target))
+                    .filter(variants -> !variants.isEmpty())
+                    .findFirst()
+                    .orElseThrow())
+        .flatMap(variants -> pick.apply(variants).launches().get().stream())
+        .map(Kernel.class::cast)
+        .toList();
+  }
+}

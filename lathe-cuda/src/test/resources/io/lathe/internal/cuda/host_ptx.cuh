@@ -1,0 +1,176 @@
+// Stands in for ptx.cuh and for the GPU itself, so that kernels run on the CPU under sanitizers.
+// Each thread of a block is a fiber. A warp runs as far ahead as barriers allow, and asynchronous
+// copies land as late as they may, so that a missing barrier or wait gives a wrong answer.
+#pragma once
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#define __host__
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+
+struct half { unsigned short bits; };
+struct alignas(16) uint4 { unsigned x, y, z, w; };
+struct alignas(16) float4 { float x, y, z, w; };
+struct Index { unsigned x, y; };
+static Index threadIdx, blockIdx;
+
+namespace host {
+
+enum State { READY, AT_WARP_BARRIER, AT_BLOCK_BARRIER, DONE };
+struct Copy { void* to; const void* from; int group; };
+struct Thread { ucontext_t context; State state; Copy copies[256]; int copy_count, group; char stack[1 << 16]; };
+
+static Thread threads[1024];
+static ucontext_t scheduler;
+static half* shared;
+static void (*body)();
+// What each lane of the running warp shows the others.
+static struct { const half* row; unsigned a[4], b[2]; float value; } lanes[32];
+
+inline void fail(const char* why) { fprintf(stderr, "%s\n", why); exit(1); }
+
+inline void wait(State state) {
+  threads[threadIdx.x].state = state;
+  swapcontext(&threads[threadIdx.x].context, &scheduler);
+}
+
+inline void start() { body(); wait(DONE); }
+
+inline void run_warp(int first, int end) {
+  for (int waiting = 1; waiting > 0;) {
+    waiting = 0;
+    for (int t = first; t < end; t++) {
+      if (threads[t].state == DONE) continue;
+      threadIdx.x = t;
+      swapcontext(&scheduler, &threads[t].context);
+      waiting += threads[t].state == AT_WARP_BARRIER;
+    }
+    if (waiting != 0 && waiting != 32) fail("only part of a warp reached a warp-wide instruction");
+  }
+}
+
+inline void launch(void (*kernel)(), unsigned blocks_x, unsigned blocks_y, int count, int shared_bytes) {
+  body = kernel;
+  shared = (half*)malloc(shared_bytes);
+  for (unsigned block = 0; block < blocks_x * blocks_y; block++) {
+    blockIdx = {block % blocks_x, block / blocks_x};
+    memset(shared, 0xff, shared_bytes);
+    for (int t = 0; t < count; t++) {
+      Thread& thread = threads[t];
+      getcontext(&thread.context);
+      thread.context.uc_stack = {thread.stack, 0, sizeof thread.stack};
+      makecontext(&thread.context, start, 0);
+      // Hidden from AddressSanitizer, which would otherwise clear the stack's state at every switch.
+      thread.context.uc_stack = {};
+      thread.state = READY, thread.copy_count = thread.group = 0;
+    }
+    for (int done = 0; done < count;) {
+      for (int t = 0; t < count; t += 32) run_warp(t, t + 32 < count ? t + 32 : count);
+      done = 0;
+      for (int t = 0; t < count; t++) done += threads[t].state == DONE;
+      if (done != 0 && done != count) fail("only part of a block reached a barrier");
+    }
+  }
+  free(shared);
+}
+
+// Memory that nothing has written reads as NaN.
+inline char* buffer(long bytes, const char* file) {
+  char* memory = (char*)memset(malloc(bytes), 0xff, bytes);
+  if (FILE* in = fopen(file, "rb")) {
+    if (fread(memory, 1, bytes, in) != bytes) fail("a buffer's file is short");
+    fclose(in);
+  }
+  return memory;
+}
+
+inline void dump(const char* memory, long bytes, const char* file) {
+  FILE* out = fopen(file, "wb");
+  fwrite(memory, 1, bytes, out);
+  fclose(out);
+}
+
+}  // namespace host
+
+inline void __syncthreads() { host::wait(host::AT_BLOCK_BARRIER); }
+inline void __threadfence() {}
+inline float __int_as_float(unsigned bits) { float f; memcpy(&f, &bits, 4); return f; }
+inline int atomicAdd(int* p, int value) { return (*p += value) - value; }
+inline float4 __ldcg(const float4* p) { return *p; }
+
+inline float __shfl_xor_sync(unsigned, float value, int mask) {
+  host::lanes[threadIdx.x % 32].value = value;
+  host::wait(host::AT_WARP_BARRIER);
+  const float other = host::lanes[threadIdx.x % 32 ^ mask].value;
+  host::wait(host::AT_WARP_BARRIER);
+  return other;
+}
+
+inline float to_float(half h) { _Float16 f; memcpy(&f, &h, 2); return f; }
+inline half to_half(float value) { _Float16 f = value; half h; memcpy(&h, &f, 2); return h; }
+inline float half_of(unsigned pair, int which) { return to_float({(unsigned short)(pair >> 16 * which)}); }
+inline void unpack_halves(unsigned pair, float& low, float& high) { low = half_of(pair, 0), high = half_of(pair, 1); }
+inline unsigned pack_halves(float low, float high) { return to_half(low).bits | (unsigned)to_half(high).bits << 16; }
+inline float max_or_nan(float a, float b) { return a > b || a != a ? a : b; }
+inline float min_or_nan(float a, float b) { return a < b || a != a ? a : b; }
+inline float fast_exp2(float x) { return exp2f(x); }
+inline float fast_reciprocal(float x) { return 1 / x; }
+inline void await_previous_kernel() {}
+inline half* dynamic_shared() { return host::shared; }
+
+template <bool CACHED>
+inline void copy_async(half* to, const half* from, bool valid) {
+  static const uint4 zeros = {};
+  host::Thread& thread = host::threads[threadIdx.x];
+  if (thread.copy_count == 256) host::fail("too many copies in flight");
+  memset(to, 0xff, 16);
+  thread.copies[thread.copy_count++] = {to, valid ? (const void*)from : &zeros, thread.group};
+}
+
+inline void commit_copies() { host::threads[threadIdx.x].group++; }
+
+template <int PENDING>
+inline void await_copies() {
+  host::Thread& thread = host::threads[threadIdx.x];
+  int kept = 0;
+  for (int i = 0; i < thread.copy_count; i++) {
+    const host::Copy copy = thread.copies[i];
+    if (copy.group < thread.group - PENDING) {
+      *(uint4*)copy.to = *(const uint4*)copy.from;
+    } else {
+      thread.copies[kept++] = copy;
+    }
+  }
+  thread.copy_count = kept;
+}
+
+inline void load_fragments(unsigned (&f)[4], const half* row) {
+  const int lane = threadIdx.x % 32;
+  if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
+  host::lanes[lane].row = row;
+  host::wait(host::AT_WARP_BARRIER);
+  for (int i = 0; i < 4; i++) f[i] = ((const unsigned*)host::lanes[8 * i + lane / 4].row)[lane % 4];
+  host::wait(host::AT_WARP_BARRIER);
+}
+
+inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+  const int lane = threadIdx.x % 32;
+  memcpy(host::lanes[lane].a, a, sizeof a);
+  host::lanes[lane].b[0] = b0, host::lanes[lane].b[1] = b1;
+  host::wait(host::AT_WARP_BARRIER);
+  for (int i = 0; i < 4; i++) {
+    const int column = lane % 4 * 2 + i % 2;
+    for (int k = 0; k < 16; k++) {
+      c[i] += half_of(host::lanes[lane / 4 * 4 + k % 8 / 2].a[i / 2 + k / 8 * 2], k % 2) *
+              half_of(host::lanes[column * 4 + k % 8 / 2].b[k / 8], k % 2);
+    }
+  }
+  host::wait(host::AT_WARP_BARRIER);
+}
