@@ -135,6 +135,8 @@ class Benchmark:
 
     def _record(self, cell: Cell, name: str, measurement: Measurement) -> None:
         self.results.cells.setdefault(cell.name, {})[name] = measurement
+        if cudnn := measurement.configuration.get("cudnn"):
+            self.results.runs[self._run]["Lathe's cuDNN"] = cudnn
         self._say(f"  {table.summary(name, measurement)}")
 
     def _model(self, cell: Cell) -> Path:

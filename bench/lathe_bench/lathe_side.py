@@ -70,6 +70,7 @@ class LatheSide:
             result.optimize_s = self._optimize()
             report = json.loads((self._bundle / "report.json").read_text(encoding="utf-8"))
             result.selected = report["selected"]
+            result.configuration = _selected(report).get("configuration", {})
             result.all_on_gpu = all_on_gpu(report)
             timings = self._time() if self.settings.device == "cuda" else self._run_on_cpu(report)
             result.parity_error = parity.check(parity.read_outputs(self.folder), reference)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from lathe_bench.inputs import Arrays
 
 WARM_UP_CALLS = 10
-WARM_UP_SECONDS = 0.25  # An idle GPU takes a moment to raise its clocks.
+WARM_UP_SECONDS = 0.5  # As long as Lathe's, so that both meet the GPU at the same clocks.
 
 
 @dataclass

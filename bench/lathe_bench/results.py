@@ -26,6 +26,7 @@ class Measurement:
     optimize_s: float | None = None
     open_ms: float | None = None
     selected: str | None = None
+    configuration: dict[str, str] = field(default_factory=dict)
     all_on_gpu: bool | None = None
 
     @property
