@@ -23,9 +23,8 @@ record CudaCandidate(
   @Override
   public void save(Path folder) throws IOException {
     saved.write(folder);
-    if (!tuning.isEmpty()) {
-      // Evidence for people: opening the plan does not read it.
-      Files.writeString(folder.resolve("tuning.json"), Json.write(tuning));
-    }
+
+    // Evidence for people: opening the plan does not read it.
+    Files.writeString(folder.resolve("tuning.json"), Json.write(tuning));
   }
 }

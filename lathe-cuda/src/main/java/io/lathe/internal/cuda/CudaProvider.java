@@ -43,7 +43,7 @@ import java.util.stream.Collectors;
 
 /** Our GPU back end, as one provider for each style of lowering. */
 public abstract sealed class CudaProvider implements Provider {
-  /** FP32 as the model is written, through the libraries' first choices. */
+  /** FP32 as the model is written, through the best of the libraries' first few proposals. */
   public static final class Plain extends CudaProvider {
     public Plain() {
       super("cuda-fp32", Style.PLAIN);
@@ -112,14 +112,12 @@ public abstract sealed class CudaProvider implements Provider {
         request.samples().stream().map(CudaPlan::shapes).distinct().toList();
     Backend backend = Backend.of(style, Map.of());
     List<TuningRecord> tuning =
-        style.fuses()
-            ? Tuner.tune(
-                backend,
-                shapes.stream().map(each -> lower(model, each)).toList(),
-                request.profile(),
-                request.budget(),
-                request.progress())
-            : List.of();
+        Tuner.tune(
+            backend,
+            shapes.stream().map(each -> lower(model, each)).toList(),
+            request.profile(),
+            request.budget(),
+            request.progress());
     Map<String, String> choices =
         tuning.stream().collect(Collectors.toMap(TuningRecord::key, task -> task.best().variant()));
     CudaPlan plan = plan(backend, model, choices);
@@ -140,7 +138,7 @@ public abstract sealed class CudaProvider implements Provider {
           "this bundle was tuned and verified on %s, and this is %s: kernels are recompiled where they must be; optimize again for a plan that is measured here"
               .formatted(saved.machine(), machine(gpu)));
     }
-    CudaPlan plan = plan(Backend.of(style, saved.cubins()), saved.model(), saved.choices());
+    CudaPlan plan = plan(Backend.of(style, saved.code()), saved.model(), saved.choices());
     try {
       Map<String, String> used = new HashMap<>();
       saved.shapes().forEach(shapes -> used.putAll(choices(plan.prepare(shapes))));
@@ -191,11 +189,11 @@ public abstract sealed class CudaProvider implements Provider {
   private Candidate describe(
       CudaPlan plan, Model model, List<Map<String, Shape>> shapes, List<TuningRecord> tuning) {
     Map<String, String> choices = new HashMap<>();
-    Map<String, byte[]> cubins = new HashMap<>();
+    Map<String, byte[]> code = new HashMap<>();
     for (Map<String, Shape> each : shapes) {
       Program program = plan.prepare(each);
       choices.putAll(choices(program));
-      cubins.putAll(program.cubins());
+      code.putAll(program.code());
     }
     Program first = plan.prepare(shapes.getFirst());
     String machine = machine(Gpu.get());
@@ -204,13 +202,11 @@ public abstract sealed class CudaProvider implements Provider {
     configuration.put("cudnn", Cudnn.get().version());
     configuration.put("cublaslt", CublasLt.get().version());
     configuration.put("nvrtc", Nvrtc.get().version());
-    configuration.put("launches", Long.toString(first.launchCount()));
-    if (style.fuses()) {
-      configuration.put("tasks", Integer.toString(tuning.size()));
-      configuration.put(
-          "trials", Long.toString(tuning.stream().mapToLong(t -> t.trials().size()).sum()));
-    }
-    SavedPlan saved = new SavedPlan(model, machine, shapes, choices, cubins);
+    configuration.put("launches", Integer.toString(first.launches().size()));
+    configuration.put("tasks", Integer.toString(tuning.size()));
+    configuration.put(
+        "trials", Long.toString(tuning.stream().mapToLong(t -> t.trials().size()).sum()));
+    SavedPlan saved = new SavedPlan(model, machine, shapes, choices, code);
     return new CudaCandidate(plan, saved, tuning, configuration, placements(first));
   }
 

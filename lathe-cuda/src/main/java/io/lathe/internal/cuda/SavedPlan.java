@@ -16,7 +16,7 @@ import java.util.stream.LongStream;
 
 /**
  * All that a CUDA plan keeps in a bundle: {@code model.onnx}, {@code plan.json} and {@code
- * kernels/KEY.cubin}.
+ * kernels/KEY.bin}.
  *
  * @param machine the GPU and driver on which the plan was verified
  * @param shapes the sets of input shapes that it was built for
@@ -27,9 +27,9 @@ record SavedPlan(
     String machine,
     List<Map<String, Shape>> shapes,
     Map<String, String> choices,
-    Map<String, byte[]> cubins) {
+    Map<String, byte[]> code) {
   private static final int FORMAT = 1;
-  private static final String SUFFIX = ".cubin";
+  private static final String SUFFIX = ".bin";
 
   record Index(
       int format,
@@ -47,8 +47,8 @@ record SavedPlan(
             new TreeMap<>(choices));
     Files.writeString(folder.resolve("plan.json"), Json.write(index));
     Path kernels = Files.createDirectories(folder.resolve("kernels"));
-    for (Map.Entry<String, byte[]> cubin : cubins.entrySet()) {
-      Files.write(kernels.resolve(cubin.getKey() + SUFFIX), cubin.getValue());
+    for (Map.Entry<String, byte[]> compiled : code.entrySet()) {
+      Files.write(kernels.resolve(compiled.getKey() + SUFFIX), compiled.getValue());
     }
   }
 
@@ -59,13 +59,13 @@ record SavedPlan(
           "the CUDA plan in %s has format %s, and this Lathe reads format %s: use a newer Lathe"
               .formatted(folder, index.format, FORMAT));
     }
-    Map<String, byte[]> cubins = new HashMap<>();
+    Map<String, byte[]> code = new HashMap<>();
     Path kernels = folder.resolve("kernels");
     // Archivers drop empty folders.
     if (Files.isDirectory(kernels)) {
       try (DirectoryStream<Path> files = Files.newDirectoryStream(kernels, "*" + SUFFIX)) {
         for (Path file : files) {
-          cubins.put(file.getFileName().toString().replace(SUFFIX, ""), Files.readAllBytes(file));
+          code.put(file.getFileName().toString().replace(SUFFIX, ""), Files.readAllBytes(file));
         }
       }
     }
@@ -74,7 +74,7 @@ record SavedPlan(
         index.machine,
         index.shapes.stream().map(SavedPlan::toShapes).toList(),
         index.choices,
-        cubins);
+        code);
   }
 
   private static Map<String, List<Long>> toLists(Map<String, Shape> shapes) {

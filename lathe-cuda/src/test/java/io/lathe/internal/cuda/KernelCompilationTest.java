@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.Nvrtc;
-import io.lathe.internal.cuda.exec.Cubins;
+import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Kernel;
 import io.lathe.internal.cuda.kernel.Sources;
@@ -57,9 +57,9 @@ class KernelCompilationTest {
             .distinct()
             .toList();
 
-    List<byte[]> cubins = Workers.map(sources, new Cubins(target, Map.of())::get);
+    List<byte[]> code = Workers.map(sources, new MachineCode(target, Map.of())::get);
 
-    assertThat(cubins).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
+    assertThat(code).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
     assertThat(kernels.stream().map(Kernel::name))
         .containsAll(OwnKernels.FAMILIES.stream().map(f -> f.name()).toList())
         .contains("transpose");
@@ -68,14 +68,14 @@ class KernelCompilationTest {
 
   @Test
   void anErrorCarriesTheCompilersMessage() {
-    assertThatThrownBy(() -> new Cubins(OwnKernels.H100, Map.of()).get("int x = nothing;"))
+    assertThatThrownBy(() -> new MachineCode(OwnKernels.H100, Map.of()).get("int x = nothing;"))
         .isInstanceOf(CudaException.class)
         .hasMessageContaining("\"nothing\" is undefined");
   }
 
   @Test
   void anUnknownArchitectureNamesTheRemedy() {
-    assertThatThrownBy(() -> new Cubins(new Target(990, 1, 1), Map.of()).get(""))
+    assertThatThrownBy(() -> new MachineCode(new Target(990, 1, 1), Map.of()).get(""))
         .isInstanceOf(UnavailableException.class)
         .hasMessageContainingAll("sm_990", "newer NVRTC");
   }

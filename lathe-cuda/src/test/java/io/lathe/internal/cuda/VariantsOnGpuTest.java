@@ -64,6 +64,7 @@ class VariantsOnGpuTest extends OnGpu {
 
     assertAllAgree(runs);
 
+    assertThat(used).anyMatch(id -> id.endsWith(" compiled"));
     for (String kind :
         List.of(
             "cudnn fused",

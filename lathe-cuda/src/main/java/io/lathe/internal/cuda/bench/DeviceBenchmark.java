@@ -88,7 +88,7 @@ public final class DeviceBenchmark {
   private static List<Double> sample(int calls, DoubleSupplier timed) {
     long start = System.nanoTime();
     for (int i = 0; i < WARM_UP || System.nanoTime() - start < WARM_UP_NANOS; i++) {
-      timed.getAsDouble();
+      var _ = timed.getAsDouble();
     }
     return DoubleStream.generate(timed).limit(calls).boxed().toList();
   }

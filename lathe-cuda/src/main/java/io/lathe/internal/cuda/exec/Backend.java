@@ -6,16 +6,17 @@ import io.lathe.internal.cuda.lower.Style;
 import java.util.Map;
 
 /** A GPU, with the ways in which one style of plan may use it. */
-public record Backend(Gpu gpu, Catalog catalog, Cubins cubins) {
+public record Backend(Gpu gpu, Catalog catalog, MachineCode code) {
   /** Returns the back end on this machine's GPU, with machine code that a bundle brought. */
-  public static Backend of(Style style, Map<String, byte[]> storedCubins) {
+  public static Backend of(Style style, Map<String, byte[]> storedCode) {
     Gpu gpu = Gpu.get();
     Target target = new Target(gpu.capability(), gpu.multiprocessors(), gpu.sharedBytesPerBlock());
-    return new Backend(gpu, new Catalog(style, target), new Cubins(target, storedCubins));
+    MachineCode code = new MachineCode(target, storedCode);
+    return new Backend(gpu, new Catalog(style, target, code), code);
   }
 
   public Modules newModules() {
-    return new Modules(gpu, cubins);
+    return new Modules(gpu, code);
   }
 
   /** Whether our kernels are launched so that each may start while the one before still runs. */

@@ -11,6 +11,7 @@ import io.lathe.internal.cuda.kernel.ReduceKernel;
 import io.lathe.internal.cuda.kernel.SoftmaxKernel;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.CudnnFamily;
 import io.lathe.internal.cuda.lower.Operation;
@@ -21,9 +22,9 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Which families compete for an operation, and which of them is used when nothing was tuned. */
-public record Catalog(Style style, Target target) {
+public record Catalog(Style style, Target target, CodeCache code) {
   private static final Family CUBLAS = new CublasFamily();
-  private static final Family CUDNN = new CudnnFamily();
+
   private static final Family DIRECT = new DirectConvKernel();
   private static final Family DEPTHWISE = new DepthwiseKernel();
   private static final Family FIRST = new FirstConvKernel();
@@ -41,19 +42,20 @@ public record Catalog(Style style, Target target) {
     if (!(operation instanceof Convolution conv)) {
       return LIGHT;
     }
+    Family cudnn = new CudnnFamily(code, style.fuses());
     if (!style.fuses()) {
-      return conv.output().rowPitch().isPresent() ? List.of(CUBLAS, CUDNN) : List.of(CUDNN);
+      return conv.output().rowPitch().isPresent() ? List.of(CUBLAS, cudnn) : List.of(cudnn);
     }
     if (conv.groups() > 1) {
-      return List.of(DEPTHWISE, CUDNN);
+      return List.of(DEPTHWISE, cudnn);
     }
     if (DirectConvKernel.suits(conv)) {
-      return List.of(FIRST, DIRECT, GEMM, CUBLAS, CUDNN);
+      return List.of(FIRST, DIRECT, GEMM, CUBLAS, cudnn);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
     return plain && !conv.geometry().isPointwise()
-        ? List.of(FIRST, CUDNN, GEMM)
-        : List.of(FIRST, GEMM, CUBLAS, CUDNN);
+        ? List.of(FIRST, cudnn, GEMM)
+        : List.of(FIRST, GEMM, CUBLAS, cudnn);
   }
 
   /** Returns all variants in order of preference, asking each family only when it is reached. */

@@ -4,6 +4,7 @@ import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.kernel.Kernel;
 import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.cuda.lower.Buffer;
 import io.lathe.internal.cuda.lower.Operation;
 import io.lathe.internal.cuda.lower.Schedule;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +53,7 @@ public final class Program implements AutoCloseable {
                 built.add(implementation);
                 return implementation;
               });
-      List<Launch> launches = ordered.stream().flatMap(i -> i.launches().stream()).toList();
+      List<Launch> launches = launches();
       this.memory = MemoryPlan.of(launches);
       this.lease = weights.lease(launches);
     } catch (RuntimeException e) {
@@ -78,12 +80,22 @@ public final class Program implements AutoCloseable {
     return ordered.stream().map(Implementation::id).toList();
   }
 
-  public SortedMap<String, byte[]> cubins() {
-    return modules.export();
+  /** Returns all that was compiled for this program, as {@link MachineCode} takes it back. */
+  public SortedMap<String, byte[]> code() {
+    SortedMap<String, byte[]> all = new TreeMap<>();
+    MachineCode cache = backend.code();
+    for (Launch launch : launches()) {
+      Map<String, byte[]> own =
+          launch instanceof Kernel kernel
+              ? Map.of(kernel.source(), cache.get(kernel.source()))
+              : ((LibraryCall) launch).code();
+      own.forEach((recipe, bytes) -> all.put(cache.key(recipe), bytes));
+    }
+    return all;
   }
 
-  public long launchCount() {
-    return ordered.stream().mapToLong(implementation -> implementation.launches().size()).sum();
+  public List<Launch> launches() {
+    return ordered.stream().flatMap(step -> step.launches().stream()).toList();
   }
 
   MemoryPlan memory() {

@@ -96,8 +96,10 @@ final class KernelBuilder {
           };
       body.append("      const " + type + " t" + t + " = (" + type + ")" + value + ";\n");
     }
-    String loop = "    UNROLL for (int i = 0; i < %s; i++) {\n%s      v[i] = t%s;\n    }\n";
-    return method(name, "T", length, loads + loop.formatted(length, body, terms.size() - 1));
+    String loop =
+        "    UNROLL for (int i = 0; i < %s; i++) {\n%s      v[i] = t%s;\n    }\n"
+            .formatted(length, body, terms.size() - 1);
+    return method(name, "T", length, loads + loop);
   }
 
   /** Adds the hook {@code store}, which writes the values to a view. */

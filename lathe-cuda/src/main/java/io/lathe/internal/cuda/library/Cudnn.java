@@ -11,7 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
-import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
 
 /** The cuDNN library. A handle serves one thread at a time, so the process keeps a pool of them. */
 public final class Cudnn {
@@ -32,7 +32,7 @@ public final class Cudnn {
                 List.of("libcudnn.so.9"),
                 "Run: pip install nvidia-cudnn-cu" + gpu.cudaVersions().getFirst());
     // Its parts load on first use, which is not safe from many threads at once.
-    withHandle(_ -> {});
+    withHandle(handle -> handle);
   }
 
   /**
@@ -49,13 +49,22 @@ public final class Cudnn {
     return version / 10000 + "." + version / 100 % 100 + "." + version % 100;
   }
 
-  void withHandle(LongConsumer use) {
+  void execute(long plan, long variantPack, long stream) {
+    withHandle(
+        handle -> {
+          call("cudnnSetStream", handle, stream);
+          call("cudnnBackendExecute", handle, plan, variantPack);
+          return handle;
+        });
+  }
+
+  <T> T withHandle(LongFunction<T> use) {
     Long pooled = idle.pollFirst();
     gpu.activate();
     long handle =
         pooled != null ? pooled : library.result("cudnnCreate", s -> check("cudnnCreate", s));
     try {
-      use.accept(handle);
+      return use.apply(handle);
     } finally {
       // The stream that it was given may soon be destroyed.
       library.call("cudnnSetStream", handle, 0);

@@ -5,18 +5,24 @@ import io.lathe.internal.cuda.kernel.Family;
 import io.lathe.internal.cuda.kernel.Launch;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.library.CudnnEngine.Origin;
 import io.lathe.internal.cuda.lower.Operation;
 import io.lathe.internal.cuda.lower.Operation.Convolution;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
  * Convolutions through cuDNN's graph API, with bias, residual and activation fused where it can.
+ *
+ * @param thorough whether to offer engines that take seconds to compile, and to be sparing with
+ *     workspace: what a tuned plan wants, and a baseline does not
  */
-public final class CudnnFamily implements Family {
-  /** The most workspace that an engine may take beyond the size of its input and output. */
+public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
+  /** The workspace that any engine may take, whatever the size of its input and output. */
   private static final long SPARE_WORKSPACE = 8 << 20;
 
   private record Ranked(Variant variant, double rank) {}
@@ -38,43 +44,46 @@ public final class CudnnFamily implements Family {
     Optional<StandardEpilogue> fused = StandardEpilogue.match(conv.epilogue());
     List<Ranked> ranked = new ArrayList<>();
     if (fused.isPresent()) {
-      rank(conv, fused, 0, 1, ranked);
+      rank(conv, fused.map(epilogue -> epilogue.withBias(conv.outChannels())), ranked);
     }
-    rank(conv, Optional.empty(), 2.25, 3, ranked);
+    rank(conv, Optional.empty(), ranked);
     return ranked.stream()
         .sorted(Comparator.comparingDouble(Ranked::rank))
         .map(Ranked::variant)
         .toList();
   }
 
-  private void rank(
-      Convolution conv,
-      Optional<StandardEpilogue> fused,
-      double first,
-      double step,
-      List<Ranked> into) {
+  private void rank(Convolution conv, Optional<StandardEpilogue> fused, List<Ranked> into) {
     List<CudnnEngine> engines;
     try {
       engines = CudnnEngine.propose(new Staged(conv, true, fused));
     } catch (CudaException notSupported) {
       return;
     }
-    int precompiled = 0;
-    int compiled = 0;
+    Map<Origin, Integer> seen = new EnumMap<>(Origin.class);
     for (CudnnEngine engine : engines) {
-      double position = engine.compiles() ? 2.5 + 3 * compiled++ : precompiled++;
-      String configuration = (fused.isPresent() ? "fused " : "bare ") + engine;
-      Variant variant =
-          variant(configuration, () -> launches(new Staged(conv, true, fused), engine));
-      into.add(new Ranked(variant, first + step * position));
+      int before = seen.merge(engine.origin(), 1, Integer::sum) - 1;
+      double rank =
+          switch (engine.origin()) {
+            case PRECOMPILED -> before;
+            case COMPILED -> 2.5 + 2 * before;
+            case FALLBACK -> 1000 + before;
+          };
+      if (thorough || engine.origin() != Origin.COMPILED) {
+        String configuration = (fused.isPresent() ? "fused " : "bare ") + engine;
+        Variant variant =
+            variant(configuration, () -> launches(new Staged(conv, true, fused), engine));
+        into.add(new Ranked(variant, fused.isPresent() ? rank : 1.75 + 3 * rank));
+      }
     }
   }
 
-  private static List<Launch> launches(Staged staged, CudnnEngine engine) {
-    LibraryCall call = engine.prepare(staged);
+  private List<Launch> launches(Staged staged, CudnnEngine engine) {
+    LibraryCall call = CudnnCall.prepare(staged, engine, code);
     long workspace = call.operands().getLast().buffer().bytes();
     long elements = staged.input.shape().size() + staged.output.shape().size();
-    if (workspace > elements * staged.output.type().bytes() + SPARE_WORKSPACE) {
+    if (workspace
+        > (thorough ? 1 : 4) * elements * staged.output.type().bytes() + SPARE_WORKSPACE) {
       call.close();
       throw new CudaException("it needs a workspace of " + workspace + " bytes");
     }

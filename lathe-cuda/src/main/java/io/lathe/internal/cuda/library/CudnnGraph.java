@@ -1,8 +1,6 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.library.Descriptors.Draft;
-import io.lathe.internal.cuda.library.Descriptors.Key;
-import io.lathe.internal.cuda.library.Descriptors.Kind;
 import io.lathe.internal.cuda.library.StandardEpilogue.Activation;
 import io.lathe.internal.cuda.library.StandardEpilogue.Clip;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
@@ -66,18 +64,18 @@ final class CudnnGraph {
       long next = i == stages.size() - 1 ? output : virtual(outDims);
       Draft operation =
           descriptors
-              .create(Kind.POINTWISE_OPERATION)
-              .set(Key.OPERATION_POINTWISE, stages.get(i).pointwise)
-              .set(Key.OPERATION_X, value)
-              .set(Key.OPERATION_Y, next);
-      stages.get(i).operand.ifPresent(operand -> operation.set(Key.OPERATION_B, operand));
+              .create(Descriptors.Kind.POINTWISE_OPERATION)
+              .set(Field.OPERATION_POINTWISE, stages.get(i).pointwise)
+              .set(Field.OPERATION_X, value)
+              .set(Field.OPERATION_Y, next);
+      stages.get(i).operand.ifPresent(operand -> operation.set(Field.OPERATION_B, operand));
       operations.add(operation.finish());
       value = next;
     }
     return descriptors
-        .create(Kind.OPERATION_GRAPH)
-        .set(Key.GRAPH_OPERATIONS, operations.stream().mapToLong(Long::longValue).toArray())
-        .set(Key.GRAPH_HANDLE, handle)
+        .create(Descriptors.Kind.OPERATION_GRAPH)
+        .set(Field.GRAPH_OPERATIONS, operations.stream().mapToLong(Long::longValue).toArray())
+        .set(Field.GRAPH_HANDLE, handle)
         .finish();
   }
 
@@ -90,25 +88,25 @@ final class CudnnGraph {
     };
     long convolution =
         descriptors
-            .create(Kind.CONVOLUTION)
-            .set(Key.CONVOLUTION_PRECISION, FLOAT)
-            .set(Key.CONVOLUTION_MODE, CROSS_CORRELATION)
-            .set(Key.CONVOLUTION_SPATIAL_AXES, 2)
-            .set(Key.CONVOLUTION_PADS_BEGIN, height.padBegin(), width.padBegin())
-            .set(Key.CONVOLUTION_PADS_END, height.padEnd(), width.padEnd())
-            .set(Key.CONVOLUTION_DILATIONS, height.dilation(), width.dilation())
-            .set(Key.CONVOLUTION_STRIDES, height.stride(), width.stride())
+            .create(Descriptors.Kind.CONVOLUTION)
+            .set(Field.CONVOLUTION_PRECISION, FLOAT)
+            .set(Field.CONVOLUTION_MODE, CROSS_CORRELATION)
+            .set(Field.CONVOLUTION_SPATIAL_AXES, 2)
+            .set(Field.CONVOLUTION_PADS_BEGIN, height.padBegin(), width.padBegin())
+            .set(Field.CONVOLUTION_PADS_END, height.padEnd(), width.padEnd())
+            .set(Field.CONVOLUTION_DILATIONS, height.dilation(), width.dilation())
+            .set(Field.CONVOLUTION_STRIDES, height.stride(), width.stride())
             .finish();
     return descriptors
-        .create(Kind.CONVOLUTION_OPERATION)
+        .create(Descriptors.Kind.CONVOLUTION_OPERATION)
         .set(
-            Key.FORWARD_X,
+            Field.FORWARD_X,
             tensor(1, staged.input, geometry.batch(), inChannels, height.in(), width.in()))
-        .set(Key.FORWARD_W, tensor(2, staged.filter, filterDims))
-        .set(Key.FORWARD_Y, result)
-        .set(Key.FORWARD_CONVOLUTION, convolution)
-        .set(Key.FORWARD_ALPHA, Float.floatToIntBits(1))
-        .set(Key.FORWARD_BETA, Float.floatToIntBits(0))
+        .set(Field.FORWARD_W, tensor(2, staged.filter, filterDims))
+        .set(Field.FORWARD_Y, result)
+        .set(Field.FORWARD_CONVOLUTION, convolution)
+        .set(Field.FORWARD_ALPHA, Float.floatToIntBits(1))
+        .set(Field.FORWARD_BETA, Float.floatToIntBits(0))
         .finish();
   }
 
@@ -121,8 +119,8 @@ final class CudnnGraph {
         switch (activation) {
           case Clip(float low, float high) ->
               relu()
-                  .set(Key.POINTWISE_LOWER_CLIP, Double.doubleToLongBits(low))
-                  .set(Key.POINTWISE_UPPER_CLIP, Double.doubleToLongBits(high));
+                  .set(Field.POINTWISE_LOWER_CLIP, Double.doubleToLongBits(low))
+                  .set(Field.POINTWISE_UPPER_CLIP, Double.doubleToLongBits(high));
           case Plain.RELU -> relu();
           case Plain.SIGMOID -> pointwise(SIGMOID);
           case Plain.SILU -> pointwise(SWISH);
@@ -133,14 +131,14 @@ final class CudnnGraph {
   }
 
   private Draft relu() {
-    return pointwise(RELU).set(Key.POINTWISE_NAN, PROPAGATE_NAN);
+    return pointwise(RELU).set(Field.POINTWISE_NAN, PROPAGATE_NAN);
   }
 
   private Draft pointwise(int mode) {
     return descriptors
-        .create(Kind.POINTWISE)
-        .set(Key.POINTWISE_MODE, mode)
-        .set(Key.POINTWISE_PRECISION, FLOAT);
+        .create(Descriptors.Kind.POINTWISE)
+        .set(Field.POINTWISE_MODE, mode)
+        .set(Field.POINTWISE_PRECISION, FLOAT);
   }
 
   private long tensor(int id, View view, long... dims) {
@@ -150,7 +148,7 @@ final class CudnnGraph {
 
   private long virtual(long[] dims) {
     int id = FIRST_VIRTUAL_ID + descriptors.count();
-    return draft(id, FLOAT, dims, dims[1]).set(Key.TENSOR_VIRTUAL, 1).finish();
+    return draft(id, FLOAT, dims, dims[1]).set(Field.TENSOR_VIRTUAL, 1).finish();
   }
 
   /** cuDNN always lists axes as batch, channel, height, width: the strides give the layout. */
@@ -161,11 +159,11 @@ final class CudnnGraph {
             ? new long[] {dims[1] * pixels, pixels, dims[3], 1}
             : new long[] {pixels * pitch, 1, dims[3] * pitch, pitch};
     return descriptors
-        .create(Kind.TENSOR)
-        .set(Key.TENSOR_TYPE, type)
-        .set(Key.TENSOR_DIMS, dims)
-        .set(Key.TENSOR_STRIDES, strides)
-        .set(Key.TENSOR_ID, id)
-        .set(Key.TENSOR_ALIGNMENT, View.VECTOR_BYTES);
+        .create(Descriptors.Kind.TENSOR)
+        .set(Field.TENSOR_TYPE, type)
+        .set(Field.TENSOR_DIMS, dims)
+        .set(Field.TENSOR_STRIDES, strides)
+        .set(Field.TENSOR_ID, id)
+        .set(Field.TENSOR_ALIGNMENT, View.VECTOR_BYTES);
   }
 }

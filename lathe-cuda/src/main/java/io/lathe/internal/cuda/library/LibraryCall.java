@@ -1,11 +1,17 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.kernel.Launch;
+import java.util.Map;
 
 /** A prepared call of cuDNN or cuBLASLt. Its operands are never the model's inputs or outputs. */
 public interface LibraryCall extends Launch, AutoCloseable {
   /** Queues the call, given the address of each operand. */
   void enqueue(long stream, long[] addresses);
+
+  /** Returns what was compiled for this call, by its recipe in the {@link CodeCache}. */
+  default Map<String, byte[]> code() {
+    return Map.of();
+  }
 
   @Override
   void close();

@@ -1,11 +1,14 @@
 package io.lathe.internal.cuda.library;
 
+import io.lathe.internal.cuda.lower.ElementType;
 import io.lathe.internal.cuda.lower.Formula;
 import io.lathe.internal.cuda.lower.Formula.Apply;
 import io.lathe.internal.cuda.lower.Formula.Term;
 import io.lathe.internal.cuda.lower.Layout;
 import io.lathe.internal.cuda.lower.View;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -32,6 +35,15 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
   }
 
   record Clip(float low, float high) implements Activation {}
+
+  /** Returns this with a bias of zeros if it lacks one: cuDNN precompiles no fusion without. */
+  StandardEpilogue withBias(long channels) {
+    if (bias.isPresent() || equals(NONE)) {
+      return this;
+    }
+    View zeros = View.constant(Tensor.zeros(DataType.FLOAT32, Shape.of(channels)), ElementType.F32);
+    return new StandardEpilogue(Optional.of(zeros), residual, activation);
+  }
 
   /** Returns the formula in this form, if all of it has this form. */
   static Optional<StandardEpilogue> match(Formula formula) {

@@ -61,7 +61,8 @@ public record Layout(Shape shape, List<Long> strides) {
   public int[] order() {
     return IntStream.range(0, shape.rank())
         .boxed()
-        .sorted(Comparator.comparing(a -> stride(a) == 0 ? Long.MIN_VALUE : -Math.abs(stride(a))))
+        .sorted(
+            Comparator.comparingLong(a -> stride(a) == 0 ? Long.MIN_VALUE : -Math.abs(stride(a))))
         .mapToInt(Integer::intValue)
         .toArray();
   }

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda.tune;
 
-import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.kernel.Variant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -8,6 +7,7 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.PriorityQueue;
 
 /** The search for one task: what has been tried, and what is worth trying next. */
 final class Contest {
@@ -21,8 +21,8 @@ final class Contest {
     final Deque<Variant> untried;
     int started;
 
-    Entrant(String family, List<Variant> variants) {
-      this.family = family;
+    Entrant(List<Variant> variants) {
+      this.family = variants.getFirst().id().split(" ", 2)[0];
       this.untried = new ArrayDeque<>(variants);
     }
   }
@@ -33,17 +33,22 @@ final class Contest {
   private final List<Trial> trials = new ArrayList<>();
   private int started;
 
-  Contest(Task task, double share, Catalog catalog) {
+  /** Each of the {@code families} lists its variants, the most promising first. */
+  Contest(Task task, double share, List<List<Variant>> families) {
     this.task = task;
     this.share = share;
-    if (task.operation().output().type().isFloat()) {
-      catalog
-          .contenders(task.operation())
-          .forEach(
-              f ->
-                  entrants.add(
-                      new Entrant(f.name(), f.variants(task.operation(), catalog.target()))));
-    }
+    families.stream()
+        .filter(variants -> !variants.isEmpty())
+        .map(Entrant::new)
+        .forEach(entrants::add);
+  }
+
+  /** Returns a queue whose head is the contest in which one more trial is worth most. */
+  static PriorityQueue<Contest> queue(List<Contest> contests) {
+    PriorityQueue<Contest> queue =
+        new PriorityQueue<>(Comparator.comparingDouble(contest -> -contest.priority()));
+    queue.addAll(contests);
+    return queue;
   }
 
   /** Notes the variant that was built without being asked for: the reference. */
@@ -56,7 +61,7 @@ final class Contest {
   }
 
   /** Returns what one more trial is worth: the task's share, with diminishing returns. */
-  double priority() {
+  private double priority() {
     return share / ((started + 1.0) * (started + 1.0));
   }
 

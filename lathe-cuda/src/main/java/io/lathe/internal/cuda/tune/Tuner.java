@@ -2,16 +2,17 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.kernel.Family;
 import io.lathe.internal.cuda.kernel.Variant;
 import io.lathe.internal.cuda.lower.Schedule;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,10 +30,15 @@ public final class Tuner {
   private static final int WAVE = 8 * Workers.COUNT;
   private static final int MAX_TRIALS_PER_TASK = 24;
 
+  /**
+   * A baseline picks among the libraries' first proposals, as a framework's benchmark mode does.
+   */
+  private static final int BASELINE_TRIALS_PER_TASK = 3;
+
   /** A task that the profile does not mention still counts for this much of the whole. */
   private static final double MIN_SHARE = 1e-3;
 
-  private record Entry(Contest contest, Variant variant) {}
+  record Entry(Contest contest, Variant variant) {}
 
   private record Leader(Implementation implementation, Trial trial) {}
 
@@ -84,17 +90,17 @@ public final class Tuner {
   private List<TuningRecord> run(
       List<Task> tasks, Profile profile, Duration budget, Progress progress) {
     long start = System.nanoTime();
+    String work = backend.catalog().style().fuses() ? "Tuning kernels" : "Timing the libraries";
     int seconds = Math.clamp(budget.toSeconds(), 1, Integer.MAX_VALUE);
-    progress.step("tuning kernels", 0, seconds);
+    progress.step(work, 0, seconds);
     List<Contest> contests = Workers.map(tasks, task -> open(task, share(task, profile)));
     contests.forEach(contest -> race(contest, List.of()));
-    PriorityQueue<Contest> open =
-        new PriorityQueue<>(Comparator.comparingDouble(c -> -c.priority()));
-    open.addAll(contests);
+    PriorityQueue<Contest> open = Contest.queue(contests);
+    int trialsPerTask =
+        backend.catalog().style().fuses() ? MAX_TRIALS_PER_TASK : BASELINE_TRIALS_PER_TASK;
     while (!open.isEmpty() && since(start).compareTo(budget) < 0) {
-      progress.step(
-          "tuning kernels", (int) Math.min(since(start).toSeconds(), seconds - 1), seconds);
-      List<Entry> wave = nextWave(open);
+      progress.step(work, (int) Math.min(since(start).toSeconds(), seconds - 1), seconds);
+      List<Entry> wave = nextWave(open, WAVE, trialsPerTask);
       List<Optional<Implementation>> built =
           Workers.map(
               wave, entry -> since(start).compareTo(budget) < 0 ? build(entry) : Optional.empty());
@@ -105,7 +111,7 @@ public final class Tuner {
       }
       challengers.forEach(this::race);
     }
-    progress.step("tuning kernels", seconds, seconds);
+    progress.step(work, seconds, seconds);
     return contests.stream().map(contest -> contest.result(leader(contest).trial)).toList();
   }
 
@@ -114,21 +120,33 @@ public final class Tuner {
   }
 
   private Contest open(Task task, double share) {
-    Contest contest = new Contest(task, share, backend.catalog());
-    Implementation first = Implementation.preferred(task.operation(), backend.catalog(), modules);
+    Catalog catalog = backend.catalog();
+    // Only outputs of floats can be compared, and nothing else has a choice of variants.
+    List<Family> families =
+        task.operation().output().type().isFloat()
+            ? catalog.contenders(task.operation())
+            : List.of();
+    Contest contest =
+        new Contest(
+            task,
+            share,
+            families.stream()
+                .map(family -> family.variants(task.operation(), catalog.target()))
+                .toList());
+    Implementation first = Implementation.preferred(task.operation(), catalog, modules);
     contest.exclude(first.id());
     leaders.put(contest, new Leader(first, Trial.failed(first.id(), "not timed")));
     return contest;
   }
 
-  private static List<Entry> nextWave(PriorityQueue<Contest> open) {
+  static List<Entry> nextWave(PriorityQueue<Contest> open, int size, int trialsPerTask) {
     List<Entry> wave = new ArrayList<>();
-    while (wave.size() < WAVE && !open.isEmpty()) {
+    while (wave.size() < size && !open.isEmpty()) {
       Contest contest = open.remove();
       Optional<Variant> variant = contest.next();
       if (variant.isPresent()) {
         wave.add(new Entry(contest, variant.get()));
-        if (contest.started() < MAX_TRIALS_PER_TASK) {
+        if (contest.started() < trialsPerTask) {
           open.add(contest);
         }
       }

@@ -3,13 +3,15 @@ package io.lathe.internal.cuda.exec;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.cuda.kernel.Target;
+import io.lathe.internal.cuda.library.CodeCache;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
-/** Machine code by source: from a bundle if it has it, else compiled once for the process. */
-public final class Cubins {
+/** Compiled code: from a bundle if it has it, and otherwise compiled once for the process. */
+public final class MachineCode implements CodeCache {
   private static final int MAX_REMEMBERED = 2048;
   private static final String HEADERS = Digest.of(Sources.headers().toString());
   private static final SequencedMap<String, CompletableFuture<byte[]>> COMPILED =
@@ -18,18 +20,24 @@ public final class Cubins {
   private final Target target;
   private final Map<String, byte[]> stored;
 
-  /** {@code stored} is by {@link #key}, so code made from another source is never picked up. */
-  public Cubins(Target target, Map<String, byte[]> stored) {
+  /** {@code stored} is by {@link #key}, so code made from anything else is never picked up. */
+  public MachineCode(Target target, Map<String, byte[]> stored) {
     this.target = target;
     this.stored = Map.copyOf(stored);
   }
 
-  String key(String source) {
-    return Digest.of(target.architecture() + HEADERS + source);
+  String key(String recipe) {
+    return Digest.of(target + HEADERS + recipe);
   }
 
+  /** Returns the cubin of one of our kernels, whose recipe is its source. */
   public byte[] get(String source) {
-    String key = key(source);
+    return get(source, () -> Nvrtc.get().compile(source, Sources.headers(), target.architecture()));
+  }
+
+  @Override
+  public byte[] get(String recipe, Supplier<byte[]> compile) {
+    String key = key(recipe);
     byte[] known = stored.get(key);
     if (known != null) {
       return known;
@@ -42,13 +50,7 @@ public final class Cubins {
         COMPILED.pollFirstEntry();
       }
     }
-    if (other != null) {
-      return Workers.join(other);
-    }
-    // Run here; the future hands the code, or the failure, to all who ask for the same source.
-    return Workers.join(
-        mine.completeAsync(
-            () -> Nvrtc.get().compile(source, Sources.headers(), target.architecture()),
-            Runnable::run));
+    // This thread compiles; the future hands the code, or the failure, to all who ask for the same.
+    return Workers.join(other != null ? other : mine.completeAsync(compile, Runnable::run));
   }
 }

@@ -1,0 +1,9 @@
+package io.lathe.internal.cuda.library;
+
+import java.util.function.Supplier;
+
+/** Keeps code that is slow to compile, for the process and in bundles. */
+public interface CodeCache {
+  /** Returns the code that a recipe stands for; {@code compile} runs only if it is not known. */
+  byte[] get(String recipe, Supplier<byte[]> compile);
+}

@@ -1,0 +1,80 @@
+package io.lathe.internal.cuda.library;
+
+import io.lathe.internal.cuda.library.Descriptors.Draft;
+import io.lathe.internal.cuda.lower.View;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/** One of cuDNN's execution plans. */
+record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<String, byte[]> code)
+    implements LibraryCall {
+
+  /** Builds an engine's plan. One that has to be compiled goes through the cache, serialized. */
+  static CudnnCall prepare(Staged staged, CudnnEngine engine, CodeCache cache) {
+    Descriptors descriptors = new Descriptors();
+    try {
+      Map<String, byte[]> code = Map.of();
+      long plan;
+      if (engine.origin() == CudnnEngine.Origin.COMPILED) {
+        String recipe =
+            "cuDNN %s %s %s %s"
+                .formatted(Cudnn.get().version(), engine, staged.epilogue, staged.conv);
+        byte[] serialized = cache.get(recipe, () -> compile(staged, engine));
+        code = Map.of(recipe, serialized);
+        plan =
+            Cudnn.get()
+                .withHandle(
+                    handle -> draft(descriptors, handle).set(Field.PLAN_JSON, serialized).finish());
+      } else {
+        plan = build(descriptors, staged, engine);
+      }
+      long workspace = descriptors.numbers(plan, Field.PLAN_WORKSPACE, 1)[0];
+      return new CudnnCall(descriptors, plan, staged.operands(workspace), code);
+    } catch (RuntimeException e) {
+      descriptors.close();
+      throw e;
+    }
+  }
+
+  private static byte[] compile(Staged staged, CudnnEngine engine) {
+    try (Descriptors descriptors = new Descriptors()) {
+      return descriptors.text(build(descriptors, staged, engine), Field.PLAN_JSON);
+    }
+  }
+
+  private static long build(Descriptors descriptors, Staged staged, CudnnEngine engine) {
+    return Cudnn.get()
+        .withHandle(
+            handle -> {
+              long config =
+                  engine.configure(descriptors, CudnnGraph.describe(descriptors, staged, handle));
+              return draft(descriptors, handle).set(Field.PLAN_CONFIG, config).finish();
+            });
+  }
+
+  private static Draft draft(Descriptors descriptors, long handle) {
+    return descriptors.create(Descriptors.Kind.PLAN).set(Field.PLAN_HANDLE, handle);
+  }
+
+  @Override
+  public void enqueue(long stream, long[] addresses) {
+    int tensors = addresses.length - 1;
+    try (Descriptors scratch = new Descriptors()) {
+      long pack =
+          scratch
+              .create(Descriptors.Kind.VARIANT_PACK)
+              .set(Field.PACK_POINTERS, Arrays.copyOf(addresses, tensors))
+              .set(Field.PACK_IDS, LongStream.rangeClosed(1, tensors).toArray())
+              .set(Field.PACK_WORKSPACE, addresses[tensors])
+              .finish();
+      Cudnn.get().execute(plan, pack, stream);
+    }
+  }
+
+  @Override
+  public void close() {
+    descriptors.close();
+  }
+}

@@ -1,0 +1,48 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lathe.error.BadInputException;
+import io.lathe.model.Model;
+import io.lathe.tensor.Shape;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SavedPlanTest {
+  private final SavedPlan saved =
+      new SavedPlan(
+          Model.of(Cases.named("classifier").model()),
+          "a GPU",
+          List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
+          Map.of("0f", "depthwise tile=2x2 vector=8"),
+          Map.of("a1", new byte[] {1, 2, 3}));
+
+  @TempDir Path folder;
+
+  @Test
+  void readsBackWhatItWrote() throws IOException {
+    saved.write(folder);
+
+    SavedPlan read = SavedPlan.read(folder);
+
+    assertThat(read).usingRecursiveComparison().ignoringFields("model").isEqualTo(saved);
+    assertThat(read.model().signature()).isEqualTo(saved.model().signature());
+  }
+
+  @Test
+  void aNewerFormatIsRefused() throws IOException {
+    saved.write(folder);
+    Path index = folder.resolve("plan.json");
+    Files.writeString(index, Files.readString(index).replace("\"format\" : 1", "\"format\" : 99"));
+
+    assertThatThrownBy(() -> SavedPlan.read(folder))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("format 99", "newer Lathe");
+  }
+}

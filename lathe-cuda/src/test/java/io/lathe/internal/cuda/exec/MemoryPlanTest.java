@@ -1,0 +1,83 @@
+package io.lathe.internal.cuda.exec;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.ElementType;
+import io.lathe.internal.cuda.lower.Layout;
+import io.lathe.internal.cuda.lower.View;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+class MemoryPlanTest {
+  private record Use(List<View> operands) implements Launch {}
+
+  private static View bytes(long count) {
+    return View.temporary(ElementType.U8, Shape.of(count));
+  }
+
+  private static View edge(String name, boolean isInput, long count) {
+    return new View(
+        new Buffer.Edge(name, isInput, ElementType.U8, count), 0, Layout.rowMajor(Shape.of(count)));
+  }
+
+  @Test
+  void aChainNeedsRoomForTwoOfItsValues() {
+    List<Launch> chain = new ArrayList<>();
+    View value = edge("x", true, 1024);
+    for (int i = 0; i < 10; i++) {
+      View next = bytes(1024);
+      chain.add(new Use(List.of(value, next)));
+      value = next;
+    }
+
+    assertThat(MemoryPlan.of(chain).bytes()).isEqualTo(2048);
+  }
+
+  /** Plays random programs on an arena in which each byte records whose it is. */
+  @Test
+  void nothingIsOverwrittenBeforeItsLastRead() {
+    for (int seed = 0; seed < 200; seed++) {
+      Random random = new Random(seed);
+      List<View> values = new ArrayList<>(List.of(edge("a", true, 700), edge("b", true, 300)));
+      List<Launch> launches = new ArrayList<>();
+      for (int i = 0; i < 20; i++) {
+        View result = i % 7 == 6 ? edge("y" + i, false, 500) : bytes(1 + random.nextInt(2000));
+        launches.add(
+            new Use(List.of(values.get(random.nextInt(values.size())), values.getLast(), result)));
+        values.add(result);
+      }
+      MemoryPlan plan = MemoryPlan.of(launches);
+      Buffer[] owners = new Buffer[(int) plan.bytes()];
+
+      values.subList(0, 2).stream()
+          .filter(v -> plan.offsets().containsKey(v.buffer()))
+          .forEach(v -> write(plan, owners, v));
+      for (Launch launch : launches) {
+        write(plan, owners, launch.operands().getLast());
+        launch.operands().forEach(view -> assertIntact(plan, owners, view));
+      }
+      values.stream()
+          .skip(2)
+          .filter(View::isEdge)
+          .forEach(view -> assertIntact(plan, owners, view));
+    }
+  }
+
+  private static void write(MemoryPlan plan, Buffer[] owners, View view) {
+    int start = (int) plan.offset(view.buffer());
+    assertThat(start % 256).isZero();
+    Arrays.fill(owners, start, start + (int) view.buffer().bytes(), view.buffer());
+  }
+
+  private static void assertIntact(MemoryPlan plan, Buffer[] owners, View view) {
+    int start = (int) plan.offset(view.buffer());
+    assertThat(Arrays.stream(owners, start, start + (int) view.buffer().bytes()).distinct())
+        .containsExactly(view.buffer());
+  }
+}
