@@ -20,8 +20,6 @@ exec_java() {
   shift
   local options=(
     --enable-native-access=ALL-UNNAMED
-    # protobuf-java reads memory through Unsafe.
-    --sun-misc-unsafe-memory-access=allow
     # The limit on off-heap memory defaults to the heap's, and the usual quarter of the machine is
     # too little for large tensors. No limit at all would never prompt the collector to free them.
     -XX:MaxRAMPercentage=75

@@ -81,7 +81,7 @@ public final class Optimizer {
       return this;
     }
 
-    /** Sets how long each provider may spend on tuning; the default is 30 seconds. */
+    /** Sets how long each provider may spend on tuning; the default is 15 seconds. */
     public Builder budget(Duration tuning) {
       this.budget = tuning;
       return this;

@@ -57,7 +57,7 @@ final class OptimizeCommand extends Subcommand {
   @Option(
       names = "--budget",
       paramLabel = "TIME",
-      description = "How long a provider may tune, as in 5m (default: 30s).")
+      description = "How long a provider may tune, as in 5m (default: 15s).")
   @Nullable Duration budget;
 
   @Option(
@@ -96,7 +96,7 @@ final class OptimizeCommand extends Subcommand {
       optimize(optimizer, model, Workload.ofShapes(shapesByName()), out);
       return;
     }
-    try (Tensors sample = TensorFiles.readInputs(input, model.signature())) {
+    try (Tensors sample = TensorFiles.readInputs(input, model.signature(), main.terminal)) {
       optimize(optimizer, model, Workload.of(sample), out);
     }
   }

@@ -28,7 +28,6 @@ record Outcome(int status, String out, String err) {
         Stream.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "--enable-native-access=ALL-UNNAMED",
-            "--sun-misc-unsafe-memory-access=allow",
             "-cp",
             System.getProperty("java.class.path"));
     Path out = Files.createTempFile(scratch, "out", "");

@@ -12,7 +12,7 @@ import java.util.Optional;
  * @param device the only device to use, or empty for CUDA if it works and else the CPU
  */
 public record Settings(Optional<Device> device, Duration budget, Tolerance tolerance) {
-  public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(30);
+  public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
     if (budget.isNegative()) {

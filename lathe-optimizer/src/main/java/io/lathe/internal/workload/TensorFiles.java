@@ -1,8 +1,10 @@
 package io.lathe.internal.workload;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.npy.Coercion;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
+import io.lathe.plan.Progress;
 import io.lathe.tensor.Npy;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Tensor;
@@ -16,7 +18,13 @@ import java.util.Map;
 public final class TensorFiles {
   private TensorFiles() {}
 
-  public static Tensors readInputs(Path file, Signature signature) {
+  /** Reads a call's inputs, converted to the model's types where that is harmless. */
+  public static Tensors readInputs(Path file, Signature signature, Progress progress) {
+    Tensors read = read(file, signature);
+    return Tensors.of(Coercion.toSignature(signature, read.asMap(), progress::notice), read::close);
+  }
+
+  private static Tensors read(Path file, Signature signature) {
     if (!isNpy(file)) {
       return Npz.read(file);
     }

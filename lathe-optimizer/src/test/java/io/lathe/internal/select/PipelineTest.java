@@ -164,7 +164,7 @@ class PipelineTest {
     track.add("second", 1).profile = profile;
     Report report = track.run();
     assertThat(first.request.profile()).isEqualTo(profile).isEqualTo(report.profile());
-    assertThat(first.request.budget()).isEqualTo(Duration.ofSeconds(30));
+    assertThat(first.request.budget()).isEqualTo(Duration.ofSeconds(15));
     assertThat(first.request.rewritten().onnx().graph().nodes()).hasSize(2);
     assertThat(report.rewrites().hits()).containsValue(1);
   }
