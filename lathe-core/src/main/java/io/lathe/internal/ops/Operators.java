@@ -27,6 +27,6 @@ final class Operators {
   static Optional<Operator> of(Node node) {
     return node.domain().isEmpty()
         ? Optional.ofNullable(STANDARD.get(node.op()))
-        : Optional.empty();
+        : FusedOps.of(node);
   }
 }

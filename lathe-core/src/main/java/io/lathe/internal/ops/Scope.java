@@ -84,7 +84,7 @@ final class Scope {
 
   private static Optional<Fact> byRule(Call call) {
     return call.node().is("Constant")
-        ? GeneratorOps.constantOf(call.node()).map(Fact::of)
+        ? ConstantNodes.value(call.node()).map(Fact::of)
         : Operators.of(call.node()).flatMap(operator -> operator.infer(call));
   }
 

@@ -13,10 +13,10 @@ import java.util.function.LongToDoubleFunction;
 import java.util.stream.LongStream;
 
 /** Constants of the floating-point types that weights can be folded in. */
-final class Floats {
+public final class Floats {
   private Floats() {}
 
-  static boolean isFoldable(DataType type) {
+  public static boolean isFoldable(DataType type) {
     return type == DataType.FLOAT32 || type == DataType.FLOAT16 || type == DataType.FLOAT64;
   }
 
@@ -28,7 +28,7 @@ final class Floats {
   }
 
   /** Returns the tensor whose element at each row-major index is given by a function. */
-  static Tensor tensor(DataType type, Shape shape, LongToDoubleFunction elements) {
+  public static Tensor tensor(DataType type, Shape shape, LongToDoubleFunction elements) {
     Tensor tensor = Tensor.zeros(type, shape);
     for (long i = 0; i < shape.size(); i++) {
       set(tensor, i, elements.applyAsDouble(i));

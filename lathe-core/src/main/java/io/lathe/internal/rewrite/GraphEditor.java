@@ -22,7 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** A graph under edit: what rules ask about it, and the changes that they make. */
-final class GraphEditor {
+public final class GraphEditor {
   /** Shapes, axes and scalars, up to this size, are compared by content and cost no allowance. */
   static final long SMALL_BYTES = 1024;
 
@@ -64,43 +64,53 @@ final class GraphEditor {
     takenNames.addAll(subgraphLocals);
   }
 
-  int opset() {
+  public int opset() {
     return model.opset();
   }
 
-  Optional<Node> producer(String value) {
+  public Optional<Node> producer(String value) {
     return wiring.producer(value);
   }
 
   /** Returns a value's contents if no call can change them. */
-  Optional<Tensor> constant(String value) {
+  public Optional<Tensor> constant(String value) {
     return inputs.contains(value) ? Optional.empty() : Optional.ofNullable(initializers.get(value));
   }
 
-  Optional<TensorType> type(String value) {
+  public Optional<TensorType> type(String value) {
     return constant(value).map(Tensor::type).or(() -> Optional.ofNullable(types.get(value)));
   }
 
-  Optional<List<Dim>> dims(String value) {
+  public Optional<List<Dim>> dims(String value) {
     return type(value).flatMap(TensorType::dims);
   }
 
-  Optional<Shape> shape(String value) {
+  public Optional<Shape> shape(String value) {
     return type(value).flatMap(TensorType::shape);
   }
 
   /** Whether a node, a subgraph or the caller reads a value. */
-  boolean isUsed(String value) {
+  public boolean isUsed(String value) {
     return outputs.contains(value) || wiring.useCount(value) > 0;
   }
 
   /** Whether anything besides one operand of one node reads a value. */
-  boolean isShared(String value) {
+  public boolean isShared(String value) {
     return outputs.contains(value) || wiring.useCount(value) > 1;
   }
 
+  /** Returns how many operands, subgraphs and outputs of the model read a value. */
+  public int useCount(String value) {
+    return wiring.useCount(value) + (outputs.contains(value) ? 1 : 0);
+  }
+
+  /** Returns the nodes that read a value, in the graph's order. */
+  public List<Node> readers(String value) {
+    return wiring.readers(value);
+  }
+
   /** Whether a subgraph has a value of its own by this name, which the outer one must not meet. */
-  boolean isShadowed(String value) {
+  public boolean isShadowed(String value) {
     return subgraphLocals.contains(value);
   }
 
@@ -129,7 +139,7 @@ final class GraphEditor {
   }
 
   /** Returns a name that no value or node has had. */
-  String freshName(String hint) {
+  public String freshName(String hint) {
     String name = hint;
     while (!takenNames.add(name)) {
       name = hint + "_" + lastSuffix.merge(hint, 1, Integer::sum);
@@ -137,7 +147,7 @@ final class GraphEditor {
     return name;
   }
 
-  String addConstant(String hint, Tensor value) {
+  public String addConstant(String hint, Tensor value) {
     String name = freshName(hint);
     initializers.put(name, value);
     return name;
@@ -154,11 +164,11 @@ final class GraphEditor {
     }
   }
 
-  void remove(Node node) {
+  public void remove(Node node) {
     wiring.replace(node, List.of());
   }
 
-  void replace(Node node, List<Node> replacements) {
+  public void replace(Node node, List<Node> replacements) {
     wiring.replace(node, replacements);
   }
 

@@ -1,7 +1,7 @@
 package io.lathe.internal.rewrite;
 
 /** What came of trying a rule at a node. */
-sealed interface Outcome {
+public sealed interface Outcome {
   Outcome APPLIED = new Applied();
   Outcome NO_MATCH = new NoMatch();
 

@@ -65,7 +65,7 @@ public final class Rewriter {
 
   /** Applies every rule. The result has the model's own signature. */
   public Result rewrite(OnnxModel model) {
-    return run(model, ALGEBRA, FILE_ALLOWANCE, true);
+    return run(model, rules(ALGEBRA), FILE_ALLOWANCE, true);
   }
 
   /**
@@ -75,15 +75,28 @@ public final class Rewriter {
    * @throws BadInputException if the model does not allow these shapes
    */
   public Result specialize(OnnxModel model, Map<String, Shape> inputShapes) {
-    return run(withShapes(model, inputShapes), ALGEBRA, FIXED_SHAPE_ALLOWANCE, false);
+    return run(withShapes(model, inputShapes), rules(ALGEBRA), FIXED_SHAPE_ALLOWANCE, false);
   }
 
   /** Does what {@link #specialize} does, but leaves each node that does real work as it is. */
   public Result fixShapes(OnnxModel model, Map<String, Shape> inputShapes) {
-    return run(withShapes(model, inputShapes), List.of(), FIXED_SHAPE_ALLOWANCE, false);
+    return run(withShapes(model, inputShapes), rules(List.of()), FIXED_SHAPE_ALLOWANCE, false);
   }
 
-  private Result run(OnnxModel given, List<Rule> algebra, long allowance, boolean sameSignature) {
+  /**
+   * Applies rules from another package. Nodes that they leave unread are dropped, and those that
+   * they repeat are computed once.
+   *
+   * @param sameSignature whether outputs keep their declared types, or take the inferred ones
+   */
+  public static Result apply(OnnxModel model, List<Rule> rules, boolean sameSignature) {
+    Stream<Rule> cleanUp =
+        Stream.of(new RemoveDeadNode(), new RemoveIdentity(), new MergeDuplicateNodes());
+    return run(model, Stream.concat(cleanUp, rules.stream()).toList(), 0, sameSignature);
+  }
+
+  private static Result run(
+      OnnxModel given, List<Rule> rules, long allowance, boolean sameSignature) {
     if (given.opset() < OLDEST_OPSET) {
       return new Result(ShapeInference.infer(given), Map.of(), List.of());
     }
@@ -92,7 +105,7 @@ public final class Rewriter {
     long weights =
         before.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
     GraphEditor editor = new GraphEditor(model, allowance + weights / 10);
-    Driver.Log log = Driver.run(editor, Stream.concat(cleanUp(), algebra.stream()).toList());
+    Driver.Log log = Driver.run(editor, rules);
 
     Graph after = editor.toGraph();
     Map<String, TensorType> types = new LinkedHashMap<>(after.types());
@@ -102,6 +115,10 @@ public final class Rewriter {
       }
     }
     return new Result(model.withGraph(after.withTypes(types)), log.hits(), log.declined());
+  }
+
+  private List<Rule> rules(List<Rule> algebra) {
+    return Stream.concat(cleanUp(), algebra.stream()).toList();
   }
 
   private Stream<Rule> cleanUp() {

@@ -3,7 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.internal.graph.Node;
 
 /** One rewrite. A rule holds no state, and edits the graph only when it reports that it applied. */
-interface Rule {
+public interface Rule {
   /** Returns the name in reports. */
   String name();
 

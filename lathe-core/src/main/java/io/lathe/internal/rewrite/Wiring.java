@@ -86,6 +86,15 @@ final class Wiring {
     return usesOf(value).size();
   }
 
+  List<Node> readers(String value) {
+    return usesOf(value).stream()
+        .map(Use::slot)
+        .distinct()
+        .sorted(ORDER)
+        .map(Slot::current)
+        .toList();
+  }
+
   /** Takes the earliest node that has not been looked at since it, or a neighbour, changed. */
   Optional<Node> nextPending() {
     return Optional.ofNullable(pending.pollFirst()).map(Slot::current);

@@ -1,0 +1,109 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.Optional;
+import java.util.function.DoublePredicate;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * Replaces a constant triangular mask by the attribute {@code causal}.
+ *
+ * <p>A mask that hides with a large finite number counts only when there is no other. Beside a
+ * padding mask, a row whose visible keys are all padding would give weight to hidden ones.
+ *
+ * <pre>
+ * Attention(q, k, v, triangle)             →   Attention[causal](q, k, v)
+ * Attention(q, k, v, triangle of −∞ + b)   →   Attention[causal](q, k, v, b)
+ * </pre>
+ */
+final class FindCausalMask implements Rule {
+  @Override
+  public String name() {
+    return "find-causal-mask";
+  }
+
+  @Override
+  public Outcome apply(Node node, GraphEditor graph) {
+    Attention attention = Attention.of(node).orElse(null);
+    String bias = attention == null ? null : attention.bias();
+    if (attention == null || bias == null) {
+      return Outcome.NO_MATCH;
+    }
+    Splice splice = new Splice(node, graph);
+    long queries = splice.shape(attention.query()).dim(2);
+    Triangle triangle = new Triangle(queries, splice.shape(attention.key()).dim(2), graph);
+    String mask =
+        splice
+            .reshapedFrom(bias)
+            .filter(v -> Shapes.toRank(splice.shape(v), 4).equals(splice.shape(bias)))
+            .orElse(bias);
+    if (triangle.isBias(mask, Attention.SWAMPING)) {
+      return splice.finish(attention.withMasks(null, true).emit(splice));
+    }
+    return graph
+        .producer(mask)
+        .flatMap(producer -> rest(producer, triangle, splice, graph))
+        .map(rest -> splice.finish(attention.withMasks(rest, true).emit(splice)))
+        .orElse(Outcome.NO_MATCH);
+  }
+
+  /** Returns what is left of a bias that hides later keys with −∞. */
+  private static Optional<String> rest(
+      Node bias, Triangle triangle, Splice splice, GraphEditor graph) {
+    for (int side = 0; side < 2; side++) {
+      if (bias.is("Add") && triangle.isBias(bias.input(side), Double.NEGATIVE_INFINITY)) {
+        return Optional.of(bias.input(1 - side));
+      }
+      if (bias.is("Where")
+          && Match.isNumber(bias.input(2 - side), Double.NEGATIVE_INFINITY, graph)
+          && triangle.isCondition(bias.input(0), side == 0)) {
+        return Optional.of(bias.input(1 + side));
+      }
+    }
+    if (!bias.is("Where") || !Match.isNumber(bias.input(2), Double.NEGATIVE_INFINITY, graph)) {
+      return Optional.empty();
+    }
+    Node both = Match.producer(bias.input(0), "And", graph).orElse(null);
+    for (int side = 0; both != null && side < 2; side++) {
+      if (triangle.isCondition(both.input(side), true)) {
+        return Optional.of(splice.op("Where", both.input(1 - side), bias.input(1), bias.input(2)));
+      }
+    }
+    return Optional.empty();
+  }
+
+  private record Triangle(long queries, long keys, GraphEditor graph) {
+    /** Whether a value is 0 for visible keys, and at most {@code fill} for hidden ones. */
+    boolean isBias(String value, double fill) {
+      Node choice = Match.producer(value, "Where", graph).orElse(null);
+      if (choice == null) {
+        return holds(value, x -> x == 0, x -> x <= fill);
+      }
+      return IntStream.of(1, 2)
+          .anyMatch(
+              kept ->
+                  Match.isNumber(choice.input(kept), 0, graph)
+                      && Match.number(choice.input(3 - kept), graph).orElse(0.0) <= fill
+                      && isCondition(choice.input(0), kept == 1));
+    }
+
+    boolean isCondition(String value, boolean visible) {
+      return holds(value, x -> (x != 0) == visible, x -> (x != 0) != visible);
+    }
+
+    private boolean holds(String value, DoublePredicate visible, DoublePredicate hidden) {
+      Tensor mask = graph.constant(value).orElse(null);
+      return mask != null
+          && Shapes.sameMatrices(mask.shape(), Shape.of(queries, keys))
+          && LongStream.range(0, mask.shape().size())
+              .allMatch(
+                  i -> (i % keys > i / keys % queries ? hidden : visible).test(mask.getDouble(i)));
+    }
+  }
+}

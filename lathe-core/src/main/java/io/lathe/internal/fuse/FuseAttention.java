@@ -1,0 +1,166 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Recognises attention. Scales on the queries, the keys or the scores become one number, and masks
+ * become one bias.
+ *
+ * <pre>
+ * softmax((a·q)(b·kᵀ) · c + mask) v      →   Attention[scale = abc](q, k, v, mask)
+ * softmax(where(keep, q kᵀ, −∞)) v   →   Attention(q, k, v, where(keep, 0, −∞))
+ * </pre>
+ */
+final class FuseAttention implements Rule {
+  /** How many Reshapes and Transposes may lie between a scale and the product. */
+  private static final int MAX_VIEWS = 4;
+
+  @Override
+  public String name() {
+    return "fuse-attention";
+  }
+
+  @Override
+  public Outcome apply(Node node, GraphEditor graph) {
+    Scores scores = node.is("MatMul") ? Scores.match(node.input(0), graph).orElse(null) : null;
+    if (scores == null
+        || !hasPlainOperands(node, graph)
+        || !hasPlainOperands(scores.product(), graph)) {
+      return Outcome.NO_MATCH;
+    }
+    if (scores.shared()) {
+      return Outcome.declined("its scores or weights are also used elsewhere");
+    }
+    Shape result = graph.shape(node.output()).orElseThrow();
+    Shape weights = graph.shape(node.input(0)).orElseThrow();
+    if (Shapes.stack(result).size() != Shapes.stack(weights).size()) {
+      return Outcome.declined("one matrix of weights serves several of values");
+    }
+    Splice splice = new Splice(node, graph);
+    Node product = scores.product();
+    Heads heads = new Heads(batchAndHeads(scores, splice), splice);
+    Match.WithNumber query = unscaled(product.input(0), MAX_VIEWS, splice, graph);
+    Match.WithNumber key = unscaled(product.input(1), MAX_VIEWS, splice, graph);
+    double scale = query.number() * key.number();
+    String bias = null;
+    for (Scores.Step step : scores.steps()) {
+      scale *= Match.scaled(step.node(), graph).map(Match.WithNumber::number).orElse(1.0);
+      bias = biasAfter(step, bias, heads, graph);
+    }
+    if (!((float) scale >= Float.MIN_NORMAL && (float) scale <= Float.MAX_VALUE)) {
+      return Outcome.declined("its scale is outside the range of float32");
+    }
+    Attention attention =
+        new Attention(
+            heads.operand(query.value(), product),
+            heads.operand(splice.transposeMatrices(key.value()), product),
+            heads.operand(node.input(1), node),
+            bias,
+            (float) scale,
+            false,
+            scores.zeroMaskedRows());
+    return splice.finish(splice.reshape(attention.emit(splice), result));
+  }
+
+  /** A product with one constant matrix is a layer, as in a classifier or a router. */
+  private static boolean hasPlainOperands(Node product, GraphEditor graph) {
+    return Match.isFusable(product.output(), graph)
+        && product.inputs().stream()
+            .allMatch(v -> graph.shape(v).filter(s -> s.rank() >= 2 && s.size() > 0).isPresent())
+        && graph.constant(product.input(1)).filter(t -> t.shape().rank() == 2).isEmpty();
+  }
+
+  /** Takes the model's own division into batch and heads, where it shows one. */
+  private static Shape batchAndHeads(Scores scores, Splice splice) {
+    Shape stack = Shapes.stack(splice.shape(scores.product().output()));
+    return Stream.of(
+            scores.steps().stream()
+                .map(Scores.Step::node)
+                .filter(n -> !Match.isReshape(n))
+                .map(Node::output),
+            Stream.of(scores.product().output()),
+            splice.reshapedFrom(scores.product().input(0)).stream())
+        .flatMap(values -> values.map(splice::shape))
+        .filter(shape -> shape.rank() == 4)
+        .map(Shapes::stack)
+        .filter(candidate -> candidate.size() == stack.size())
+        .findFirst()
+        .orElse(Shape.of(stack.size(), 1));
+  }
+
+  /** Brings the operands of nodes with any stack of matrices to one of batch and heads. */
+  private record Heads(Shape stack, Splice splice) {
+    String operand(String value, Node reader) {
+      Shape own = Shapes.toRank(splice.shape(value), 2);
+      Shape theirs = Shapes.stack(splice.shape(reader.output()));
+      String full = splice.expand(value, Shapes.matrices(theirs, own.dim(-2), own.dim(-1)));
+      return splice.reshape(full, Shapes.matrices(stack, own.dim(-2), own.dim(-1)));
+    }
+
+    /** Does the same for a value that may go on broadcasting. */
+    String mask(String value, Node reader) {
+      Shape own = Shapes.toRank(splice.shape(value), 2);
+      if (Shapes.stack(splice.shape(reader.output())).equals(stack)) {
+        return value;
+      }
+      return Shapes.stack(own).size() == 1
+          ? splice.reshape(value, Shape.of(1, 1, own.dim(-2), own.dim(-1)))
+          : operand(value, reader);
+    }
+  }
+
+  /** Does to the bias what a step does to the scores. */
+  private static @Nullable String biasAfter(
+      Scores.Step step, @Nullable String bias, Heads heads, GraphEditor graph) {
+    Node node = step.node();
+    Splice splice = heads.splice();
+    DataType type = splice.dataType(node.output());
+    if (node.is("Add")) {
+      String term = heads.mask(node.input(1 - step.operand()), node);
+      return bias == null ? term : splice.op("Add", splice.cast(bias, type), term);
+    }
+    if (node.is("Where")) {
+      String kept = bias == null ? splice.number(type, 0) : splice.cast(bias, type);
+      double number = Match.number(node.input(3 - step.operand()), graph).orElseThrow();
+      String fill = splice.number(type, number);
+      String condition = heads.mask(node.input(0), node);
+      return step.operand() == 1
+          ? splice.op("Where", condition, kept, fill)
+          : splice.op("Where", condition, fill, kept);
+    }
+    if (bias == null || node.is("Cast") || Match.isReshape(node)) {
+      return bias;
+    }
+    double number = Match.number(node.input(1 - step.operand()), graph).orElseThrow();
+    return splice.op(node.op(), splice.cast(bias, type), splice.number(type, number));
+  }
+
+  /** Returns a value without the factor that it was last multiplied by, and that factor. */
+  private static Match.WithNumber unscaled(
+      String value, int views, Splice splice, GraphEditor graph) {
+    Match.WithNumber plain = new Match.WithNumber(value, 1);
+    Node node = graph.producer(value).orElse(null);
+    if (node == null || views < 0) {
+      return plain;
+    }
+    if (!node.is("Transpose") && !Match.isReshape(node)) {
+      return Match.scaled(node, graph).orElse(plain);
+    }
+    Match.WithNumber inner = unscaled(node.input(0), views - 1, splice, graph);
+    if (inner.value().equals(node.input(0))) {
+      return plain;
+    }
+    List<String> operands = new ArrayList<>(node.inputs());
+    operands.set(0, inner.value());
+    return new Match.WithNumber(splice.copy(node, operands), inner.number());
+  }
+}

@@ -1,0 +1,93 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** The pattern {@code x / sqrt(mean(x²) + ε)}, which both kinds of norm end in. */
+final class RootMeanSquare {
+  /** Wider ones are statistics of whole images, for which a scale of ones would be large. */
+  private static final long MAX_WIDTH = 1 << 15;
+
+  private RootMeanSquare() {}
+
+  record Mean(String input, List<Integer> axes) {}
+
+  static Optional<Norm> match(Node node, GraphEditor graph) {
+    if (!(node.is("Div") || node.is("Mul")) || !Match.isFusable(node.output(), graph)) {
+      return Optional.empty();
+    }
+    if (node.is("Div")) {
+      return root(node.input(1), graph).flatMap(sum -> norm(node.input(0), sum, graph));
+    }
+    return inverseRoot(node.input(1), graph)
+        .flatMap(sum -> norm(node.input(0), sum, graph))
+        .or(() -> inverseRoot(node.input(0), graph).flatMap(s -> norm(node.input(1), s, graph)));
+  }
+
+  private static Optional<Norm> norm(String x, String sum, GraphEditor graph) {
+    Match.WithNumber epsilon =
+        graph.producer(sum).flatMap(add -> Match.withNumber(add, "Add", graph)).orElse(null);
+    if (epsilon == null || !(epsilon.number() >= 0) || !Match.isFusable(x, graph)) {
+      return Optional.empty();
+    }
+    Shape shape = graph.shape(x).orElseThrow();
+    return mean(epsilon.value(), graph)
+        .filter(mean -> isSquare(mean.input(), x, graph))
+        .map(mean -> new Norm(Norm.RMS, x, mean.axes(), (float) epsilon.number()))
+        .filter(norm -> norm.fits(shape) && norm.width(shape) <= MAX_WIDTH);
+  }
+
+  /** Matches a mean that keeps its axes: one that drops them broadcasts along others. */
+  static Optional<Mean> mean(String value, GraphEditor graph) {
+    Node node = Match.producer(value, "ReduceMean", graph).orElse(null);
+    if (node == null || node.intAttribute("keepdims", 1) == 0 || graph.shape(value).isEmpty()) {
+      return Optional.empty();
+    }
+    int rank = graph.shape(value).orElseThrow().rank();
+    Optional<long[]> axes =
+        node.hasInput(1)
+            ? graph.constant(node.input(1)).map(Tensor::toLongs)
+            : node.intsAttribute("axes");
+    return axes.filter(all -> all.length > 0)
+        .map(all -> Arrays.stream(all).mapToObj(a -> Math.floorMod(a, rank)).sorted().toList())
+        .map(all -> new Mean(node.input(0), all));
+  }
+
+  private static boolean isSquare(String value, String x, GraphEditor graph) {
+    return base(value, 2, graph).filter(x::equals).isPresent()
+        || Match.producer(value, "Mul", graph)
+            .filter(product -> product.inputs().equals(List.of(x, x)))
+            .isPresent();
+  }
+
+  private static Optional<String> root(String value, GraphEditor graph) {
+    return Match.producer(value, "Sqrt", graph)
+        .map(root -> root.input(0))
+        .or(() -> base(value, 0.5, graph));
+  }
+
+  private static Optional<String> inverseRoot(String value, GraphEditor graph) {
+    return Match.producer(value, "Reciprocal", graph)
+        .map(inverse -> inverse.input(0))
+        .or(
+            () ->
+                Match.producer(value, "Div", graph)
+                    .filter(div -> Match.isNumber(div.input(0), 1, graph))
+                    .filter(div -> Match.keepsShape(div, div.input(1), graph))
+                    .map(div -> div.input(1)))
+        .flatMap(divisor -> root(divisor, graph))
+        .or(() -> base(value, -0.5, graph));
+  }
+
+  private static Optional<String> base(String value, double exponent, GraphEditor graph) {
+    return Match.producer(value, "Pow", graph)
+        .filter(power -> Match.isNumber(power.input(1), exponent, graph))
+        .filter(power -> Match.keepsShape(power, power.input(0), graph))
+        .map(power -> power.input(0));
+  }
+}

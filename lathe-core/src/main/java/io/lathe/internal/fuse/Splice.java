@@ -1,0 +1,194 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.FusedOps;
+import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.rewrite.Floats;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** The nodes that are to take the place of one. The graph's nodes stay until {@link #finish}. */
+final class Splice {
+  private final Node replaced;
+  private final GraphEditor graph;
+  private final Map<String, Node> added = new LinkedHashMap<>();
+  private final Map<String, TensorType> types = new HashMap<>();
+
+  /** The node that inherits the name by which reports know the replaced one. */
+  private @Nullable Node heir;
+
+  Splice(Node replaced, GraphEditor graph) {
+    this.replaced = replaced;
+    this.graph = graph;
+  }
+
+  int opset() {
+    return graph.opset();
+  }
+
+  Shape shape(String value) {
+    return type(value).flatMap(TensorType::shape).orElseThrow();
+  }
+
+  DataType dataType(String value) {
+    return type(value).orElseThrow().dataType();
+  }
+
+  private Optional<TensorType> type(String value) {
+    return Optional.ofNullable(types.get(value)).or(() -> graph.type(value));
+  }
+
+  private Optional<Node> producer(String value) {
+    return Optional.ofNullable(added.get(value)).or(() -> graph.producer(value));
+  }
+
+  String constant(Tensor value) {
+    return graph.addConstant(replaced.name() + "/constant", value);
+  }
+
+  String number(DataType type, double value) {
+    return constant(Floats.tensor(type, Shape.of(), _ -> value));
+  }
+
+  String longs(long... values) {
+    return constant(Tensor.ofLongs(Shape.of(values.length), values));
+  }
+
+  String op(String op, String... operands) {
+    return op(op, Map.of(), operands);
+  }
+
+  String op(String op, Map<String, Attribute> attributes, String... operands) {
+    return add("", op, attributes, List.of(operands)).output();
+  }
+
+  /** Adds a node like another, on other operands. */
+  String copy(Node node, List<String> operands) {
+    return add(node.domain(), node.op(), node.attributes(), operands).output();
+  }
+
+  String fused(String op, Map<String, Attribute> attributes, List<String> operands) {
+    return main(FusedOps.LATHE, op, attributes, operands);
+  }
+
+  /** Adds the node that does the work, and that takes the replaced one's name. */
+  String main(String domain, String op, Map<String, Attribute> attributes, List<String> operands) {
+    heir = add(domain, op, attributes, operands);
+    return heir.output();
+  }
+
+  private Node add(
+      String domain, String op, Map<String, Attribute> attributes, List<String> operands) {
+    String name = graph.freshName(replaced.name() + "/" + op);
+    // Sorted, so that the same model gives the same file.
+    Node node = new Node(name, domain, op, operands, List.of(name), new TreeMap<>(attributes));
+    added.put(name, node);
+    types.putAll(ShapeInference.infer(node, opset(), this::type, graph::constant));
+    return node;
+  }
+
+  String cast(String value, DataType to) {
+    return dataType(value) == to
+        ? value
+        : op("Cast", Map.of("to", new Attribute.Int(to.onnxCode())), value);
+  }
+
+  /** Reshapes to a shape that is not empty, from before any reshapes that made the value. */
+  String reshape(String value, Shape to) {
+    if (shape(value).equals(to)) {
+      return value;
+    }
+    Optional<String> source = reshapedFrom(value);
+    if (source.isPresent()) {
+      return reshape(source.get(), to);
+    }
+    return graph
+        .constant(value)
+        .map(tensor -> constant(tensor.reshape(to)))
+        .orElseGet(() -> op("Reshape", value, longs(to.toArray())));
+  }
+
+  Optional<String> reshapedFrom(String value) {
+    return producer(value)
+        .filter(Match::isReshape)
+        .map(node -> node.input(0))
+        .filter(source -> type(source).flatMap(TensorType::shape).isPresent());
+  }
+
+  String expand(String value, Shape to) {
+    return shape(value).size() == to.size()
+        ? reshape(value, to)
+        : op("Expand", value, longs(to.toArray()));
+  }
+
+  /** Transposes, in one step with a Transpose that made the value. */
+  String transpose(String value, long... order) {
+    Node earlier = producer(value).filter(node -> node.is("Transpose")).orElse(null);
+    long[] first = earlier == null ? null : earlier.intsAttribute("perm").orElse(null);
+    if (earlier != null && first != null) {
+      return transpose(earlier.input(0), Arrays.stream(order).map(i -> first[(int) i]).toArray());
+    }
+    return IntStream.range(0, order.length).allMatch(i -> order[i] == i)
+        ? value
+        : op("Transpose", Map.of("perm", Attribute.ints(order)), value);
+  }
+
+  /** Swaps the last two axes, undoing such a swap where one made the value. */
+  String transposeMatrices(String value) {
+    Shape shape = shape(value);
+    Optional<String> source = reshapedFrom(value).filter(v -> Shapes.sameMatrices(shape(v), shape));
+    if (source.isPresent()) {
+      Shape swapped = Shapes.matrices(Shapes.stack(shape), shape.dim(-1), shape.dim(-2));
+      return reshape(transposeMatrices(source.get()), swapped);
+    }
+    int rank = shape.rank();
+    LongStream last = LongStream.of(rank - 1, rank - 2);
+    return transpose(value, LongStream.concat(LongStream.range(0, rank - 2), last).toArray());
+  }
+
+  /** Makes the change, given the value that equals the replaced node's first output. */
+  Outcome finish(String result) {
+    return finish(Map.of(replaced.output(), result));
+  }
+
+  /** Makes the change, given a value for each of the replaced node's outputs that is used. */
+  Outcome finish(Map<String, String> results) {
+    Map<String, String> names = new HashMap<>();
+    new TreeMap<>(results)
+        .forEach(
+            (output, result) -> {
+              boolean free = added.containsKey(result) && !names.containsKey(result);
+              names.put(free ? result : op("Identity", result), output);
+            });
+    String heirName = heir == null ? results.getOrDefault(replaced.output(), "") : heir.name();
+    List<Node> nodes = new ArrayList<>();
+    for (Node node : added.values()) {
+      nodes.add(
+          new Node(
+              node.name().equals(heirName) ? replaced.name() : node.name(),
+              node.domain(),
+              node.op(),
+              node.inputs().stream().map(value -> names.getOrDefault(value, value)).toList(),
+              List.of(names.getOrDefault(node.output(), node.output())),
+              node.attributes()));
+    }
+    graph.replace(replaced, nodes);
+    return Outcome.APPLIED;
+  }
+}
