@@ -42,12 +42,12 @@ def build(name: str) -> nn.Module:
     import torchvision
 
     network: nn.Module = torchvision.models.get_model(name, weights=None)
-    _calibrate(network.eval())
+    calibrate(network.eval())
     return network.eval()
 
 
 @torch.no_grad()
-def _calibrate(network: nn.Module) -> None:
+def calibrate(network: nn.Module) -> None:
     """With the initial BatchNorm statistics, outputs shrink to as little as 1e-14."""
     norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
     for norm in norms:
