@@ -11,6 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongFunction;
 
 /** The cuDNN library. A handle serves one thread at a time, so the process keeps a pool of them. */
@@ -19,6 +20,7 @@ public final class Cudnn {
 
   private final Gpu gpu = Gpu.get();
   private final NativeLibrary library;
+  private final ReentrantLock turn = new ReentrantLock();
   private final Deque<Long> idle = new ConcurrentLinkedDeque<>();
 
   private Cudnn() {
@@ -31,8 +33,6 @@ public final class Cudnn {
                 "cuDNN 9",
                 List.of("libcudnn.so.9"),
                 "Run: pip install nvidia-cudnn-cu" + gpu.cudaVersions().getFirst());
-    // Its parts load on first use, which is not safe from many threads at once.
-    withHandle(handle -> handle);
   }
 
   /**
@@ -58,7 +58,21 @@ public final class Cudnn {
         });
   }
 
+  /**
+   * Lends a handle to one thread of the process at a time. Heuristics and precompiled plans take
+   * milliseconds, and load parts of the library as they go, which is safest done by one thread.
+   */
   <T> T withHandle(LongFunction<T> use) {
+    turn.lock();
+    try {
+      return withHandleInParallel(use);
+    } finally {
+      turn.unlock();
+    }
+  }
+
+  /** Lends a handle without making others wait, for compiling. */
+  <T> T withHandleInParallel(LongFunction<T> use) {
     Long pooled = idle.pollFirst();
     gpu.activate();
     long handle =

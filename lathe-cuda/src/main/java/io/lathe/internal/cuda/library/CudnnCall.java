@@ -28,7 +28,7 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
                 .withHandle(
                     handle -> draft(descriptors, handle).set(Field.PLAN_JSON, serialized).finish());
       } else {
-        plan = build(descriptors, staged, engine);
+        plan = Cudnn.get().withHandle(handle -> build(descriptors, staged, engine, handle));
       }
       long workspace = descriptors.numbers(plan, Field.PLAN_WORKSPACE, 1)[0];
       return new CudnnCall(descriptors, plan, staged.operands(workspace), code);
@@ -40,18 +40,16 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
 
   private static byte[] compile(Staged staged, CudnnEngine engine) {
     try (Descriptors descriptors = new Descriptors()) {
-      return descriptors.text(build(descriptors, staged, engine), Field.PLAN_JSON);
+      long plan =
+          Cudnn.get().withHandleInParallel(handle -> build(descriptors, staged, engine, handle));
+      return descriptors.text(plan, Field.PLAN_JSON);
     }
   }
 
-  private static long build(Descriptors descriptors, Staged staged, CudnnEngine engine) {
-    return Cudnn.get()
-        .withHandle(
-            handle -> {
-              long config =
-                  engine.configure(descriptors, CudnnGraph.describe(descriptors, staged, handle));
-              return draft(descriptors, handle).set(Field.PLAN_CONFIG, config).finish();
-            });
+  private static long build(
+      Descriptors descriptors, Staged staged, CudnnEngine engine, long handle) {
+    long config = engine.configure(descriptors, CudnnGraph.describe(descriptors, staged, handle));
+    return draft(descriptors, handle).set(Field.PLAN_CONFIG, config).finish();
   }
 
   private static Draft draft(Descriptors descriptors, long handle) {

@@ -25,6 +25,8 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
   /** The workspace that any engine may take, whatever the size of its input and output. */
   private static final long SPARE_WORKSPACE = 8 << 20;
 
+  private static final int LAST_RESORT = 1000;
+
   private record Ranked(Variant variant, double rank) {}
 
   @Override
@@ -47,6 +49,10 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
       rank(conv, fused.map(epilogue -> epilogue.withBias(conv.outChannels())), ranked);
     }
     rank(conv, Optional.empty(), ranked);
+    // A last resort is not worth a trial: some take thousands of launches.
+    if (ranked.stream().anyMatch(each -> each.rank < LAST_RESORT)) {
+      ranked.removeIf(each -> each.rank >= LAST_RESORT);
+    }
     return ranked.stream()
         .sorted(Comparator.comparingDouble(Ranked::rank))
         .map(Ranked::variant)
@@ -67,7 +73,7 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
           switch (engine.origin()) {
             case PRECOMPILED -> before;
             case COMPILED -> 2.5 + 2 * before;
-            case FALLBACK -> 1000 + before;
+            case FALLBACK -> LAST_RESORT + before;
           };
       if (thorough || engine.origin() != Origin.COMPILED) {
         String configuration = (fused.isPresent() ? "fused " : "bare ") + engine;

@@ -25,7 +25,9 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.DoubleSupplier;
 import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Runs implementations of one operation by themselves: real weights, noise for activations. */
@@ -39,7 +41,13 @@ final class TrialBench implements AutoCloseable {
   private static final float OUTPUT_AMPLITUDE = 0.01f;
 
   /** A short operation is repeated to fill about this time, which hides the cost of launching. */
-  private static final double GRAPH_MICROS = 200;
+  private static final double GRAPH_MICROS = 400;
+
+  /**
+   * A challenger whose plain launch takes this many times the reference's, and a millisecond more,
+   * is not captured: an engine that launches once for each group makes graphs of enormous size.
+   */
+  private static final double FAR_SLOWER = 4;
 
   private static final int MAX_REPEATS = 12;
   private static final int SAMPLES = 3;
@@ -88,6 +96,7 @@ final class TrialBench implements AutoCloseable {
     List<Trial> trials = new ArrayList<>();
     try (Weights.Lease _ = weights.lease(launches)) {
       int repeats = 1;
+      double cutOff = 0;
       for (int i = 0; i < implementations.size(); i++) {
         Implementation implementation = implementations.get(i);
         MemoryPlan layout = new MemoryPlan(layouts.get(i), bytes);
@@ -100,17 +109,13 @@ final class TrialBench implements AutoCloseable {
         if (i == 0) {
           once.run();
           stream.copy(actual, scratch.address() + expected, output.bytes());
-          repeats = Math.clamp((long) (GRAPH_MICROS / micros(once, 1)), 1, MAX_REPEATS);
+          double plain = plainMicros(once);
+          cutOff = FAR_SLOWER * plain + 1000;
+          repeats = Math.clamp((long) (GRAPH_MICROS / plain), 1, MAX_REPEATS);
           trials.add(Trial.timed(implementation.id(), micros(once, repeats)));
         } else {
-          trials.add(
-              challenge(
-                  implementation.id(),
-                  once,
-                  repeats,
-                  output,
-                  scratch.address() + expected,
-                  actual));
+          DoubleSupplier error = () -> relativeError(output, scratch.address() + expected, actual);
+          trials.add(challenge(implementation.id(), once, error, repeats, cutOff));
         }
       }
     }
@@ -118,13 +123,15 @@ final class TrialBench implements AutoCloseable {
   }
 
   private Trial challenge(
-      String id, Runnable once, int repeats, Buffer output, long expected, long actual) {
+      String id, Runnable once, DoubleSupplier relativeError, int repeats, double cutOff) {
     try {
       once.run();
-      double error = relativeError(output, expected, actual);
-      return error <= TOLERANCE
-          ? Trial.timed(id, micros(once, repeats))
-          : Trial.failed(id, "its output differs by " + (float) error + " of the largest value");
+      double error = relativeError.getAsDouble();
+      if (error > TOLERANCE) {
+        return Trial.failed(id, "its output differs by " + (float) error + " of the largest value");
+      }
+      double plain = plainMicros(once);
+      return Trial.timed(id, plain > cutOff ? plain : micros(once, repeats));
     } catch (CudaException e) {
       try {
         stream.synchronize();
@@ -146,6 +153,23 @@ final class TrialBench implements AutoCloseable {
     return end;
   }
 
+  /** Times launches outside a graph, which includes what they cost the host. */
+  private double plainMicros(Runnable once) {
+    marks.getFirst().record(stream.handle());
+    for (CudaEvent mark : marks.subList(1, 3)) {
+      once.run();
+      mark.record(stream.handle());
+    }
+    return 1000 * shortest(2);
+  }
+
+  private double shortest(int intervals) {
+    return IntStream.range(0, intervals)
+        .mapToDouble(i -> marks.get(i + 1).millisSince(marks.get(i)))
+        .min()
+        .orElseThrow();
+  }
+
   private double micros(Runnable once, int repeats) {
     try (CudaGraph graph =
         stream.capture(
@@ -159,11 +183,7 @@ final class TrialBench implements AutoCloseable {
         graph.launch(stream.handle());
         mark.record(stream.handle());
       }
-      double best = Double.POSITIVE_INFINITY;
-      for (int i = 0; i < SAMPLES; i++) {
-        best = Math.min(best, marks.get(i + 1).millisSince(marks.get(i)));
-      }
-      return 1000 * best / repeats;
+      return 1000 * shortest(SAMPLES) / repeats;
     }
   }
 

@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
  */
 public final class Tuner {
   private static final int WAVE = 8 * Workers.COUNT;
-  private static final int MAX_TRIALS_PER_TASK = 24;
+  private static final int MAX_TRIALS_PER_TASK = 16;
 
   /**
    * A baseline picks among the libraries' first proposals, as a framework's benchmark mode does.
