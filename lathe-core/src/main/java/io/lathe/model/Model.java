@@ -36,8 +36,8 @@ public final class Model {
   }
 
   /**
-   * Reads and checks an ONNX file of opset 9 or later. Its external data, if any, is mapped into
-   * memory, and must not be changed in place while the model is in use.
+   * Reads and checks an ONNX file. Its external data, if any, is mapped into memory, and must not
+   * be changed in place while the model is in use.
    *
    * @throws BadInputException naming the file and its fault
    */

@@ -27,11 +27,23 @@ public record Signature(List<Port> inputs, List<Port> outputs) {
   }
 
   private static Port port(Graph graph, String name, boolean optional) {
-    TensorType type =
-        graph
-            .type(name)
-            .orElseThrow(() -> new BadInputException("'" + name + "' is not declared as a tensor"));
-    return new Port(name, type, optional);
+    return new Port(name, graph.type(name).orElseThrow(() -> notATensor(graph, name)), optional);
+  }
+
+  private static BadInputException notATensor(Graph graph, String name) {
+    String port = (graph.inputs().contains(name) ? "input '" : "output '") + name + "'";
+    if (!graph.otherTypes().containsKey(name)) {
+      return new BadInputException(port + " has no declared type");
+    }
+    boolean zipMap =
+        graph.nodes().stream()
+            .anyMatch(node -> node.op().equals("ZipMap") && node.outputs().contains(name));
+    return new BadInputException(
+        port
+            + " is a sequence, a map or another value that is not a tensor, so Lathe can rewrite this model but not run it: "
+            + (zipMap
+                ? "export it without ZipMap, in skl2onnx by options={'zipmap': False}"
+                : "export it with tensors as its inputs and outputs"));
   }
 
   /**

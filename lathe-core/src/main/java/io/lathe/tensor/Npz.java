@@ -42,7 +42,7 @@ public final class Npz {
         file,
         () -> {
           try (ZipFile zip = new ZipFile(file.toFile())) {
-            return readAll(zip, Files.size(file) * MAX_COMPRESSION);
+            return readAll(zip, Files.size(file));
           } catch (ZipException e) {
             throw new BadInputException(whyNotAnArchive(file), e);
           }
@@ -72,7 +72,9 @@ public final class Npz {
         });
   }
 
-  private static Tensors readAll(ZipFile zip, long maxBytes) {
+  private static Tensors readAll(ZipFile zip, long fileBytes) {
+    // Entries may overlap, so they share one allowance.
+    long unclaimed = fileBytes;
     Map<String, Tensor> tensors = new LinkedHashMap<>();
     for (ZipEntry entry : Collections.list(zip.entries())) {
       String name = entry.getName();
@@ -86,8 +88,13 @@ public final class Npz {
       if (tensors.containsKey(name)) {
         throw new BadInputException("it has two arrays named '" + name + "'");
       }
+      if (entry.getCompressedSize() < 0 || entry.getCompressedSize() > unclaimed) {
+        throw new BadInputException(
+            "array '" + name + "' is damaged: it is larger than its archive");
+      }
+      unclaimed -= entry.getCompressedSize();
       try {
-        tensors.put(name, readEntry(zip, entry, maxBytes));
+        tensors.put(name, readEntry(zip, entry));
       } catch (BadInputException e) {
         throw new BadInputException("array '" + name + "': " + e.getMessage(), e);
       } catch (IOException e) {
@@ -97,7 +104,9 @@ public final class Npz {
     return Tensors.of(tensors);
   }
 
-  private static Tensor readEntry(ZipFile zip, ZipEntry entry, long maxBytes) throws IOException {
+  private static Tensor readEntry(ZipFile zip, ZipEntry entry) throws IOException {
+    long maxBytes =
+        entry.getCompressedSize() * (entry.getMethod() == ZipEntry.STORED ? 1 : MAX_COMPRESSION);
     try (CheckedInputStream in = new CheckedInputStream(zip.getInputStream(entry), new CRC32())) {
       Tensor tensor = Npy.decode(in, Math.min(entry.getSize(), maxBytes));
       // ZipFile leaves the checksum to its caller.

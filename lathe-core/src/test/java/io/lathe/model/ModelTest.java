@@ -2,10 +2,15 @@ package io.lathe.model;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.TensorType;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,6 +28,22 @@ class ModelTest {
     model("Transpose").write(file);
     assertThat(Model.read(file).signature().outputs().getFirst().type())
         .hasToString("float32[3,2]");
+  }
+
+  /** Opset 6 aligns the second operand by an attribute, which today's rule would get wrong. */
+  @Test
+  void anOldOpsetKeepsItsDeclaredTypes() {
+    GraphBuilder graph = new GraphBuilder(6);
+    Map<String, Attribute> legacy =
+        Map.of("broadcast", new Attribute.Int(1), "axis", new Attribute.Int(0));
+    String y = graph.op("Add", legacy, graph.input("x", 2, 1), graph.input("b", 2));
+    OnnxModel model = graph.build(y);
+    Map<String, TensorType> types = new HashMap<>(model.graph().types());
+    types.put(y, types.get("x"));
+    Path file = folder.resolve("model.onnx");
+    Model.of(model.withGraph(model.graph().withTypes(types))).write(file);
+    assertThat(Model.read(file).signature().outputs().getFirst().type())
+        .hasToString("float32[2,1]");
   }
 
   @Test

@@ -34,6 +34,7 @@ public record Manifest(
   static final String PLANS = "plan";
   private static final String FORMAT = "lathe-bundle";
   private static final int VERSION = 1;
+  private static final long MAX_BYTES = 16L << 20;
 
   public Manifest {
     Objects.requireNonNull(provider, "'provider' is missing");
@@ -89,8 +90,11 @@ public record Manifest(
     if (!Files.isDirectory(folder)) {
       throw notABundle(folder, Files.exists(folder) ? "it is a file" : "there is no such folder");
     }
-    if (!Files.exists(file)) {
+    if (!Files.isRegularFile(file)) {
       throw notABundle(folder, "it has no " + FILE);
+    }
+    if (file.toFile().length() > MAX_BYTES) {
+      throw damaged(folder, FILE, "is over the limit of 16 MiB");
     }
     // A later format may change any other field, so these two are read on their own first.
     JsonNode header = Json.read(file, JsonNode.class);

@@ -4,7 +4,7 @@ import io.lathe.error.BadInputException;
 
 /** The limits and conventions that the reader and the writer share. */
 final class Format {
-  static final int MIN_OPSET = 9;
+
   static final int MIN_IR = 3;
 
   /** Before this version every initializer had to be listed as an input, yet was constant. */

@@ -105,12 +105,6 @@ public final class OnnxReader {
       opsets.put(
           Format.domain(opset.getDomain()), Math.clamp(opset.getVersion(), 0, Integer.MAX_VALUE));
     }
-    if (opsets.getOrDefault("", Format.MIN_OPSET) < Format.MIN_OPSET) {
-      throw new BadInputException(
-          ("its opset is %s, and the oldest supported is %s: convert it in Python with"
-                  + " onnx.version_converter.convert_version(model, 13)")
-              .formatted(opsets.get(""), Format.MIN_OPSET));
-    }
     return opsets;
   }
 }

@@ -21,11 +21,13 @@ import java.util.function.Supplier;
 
 /** Decodes each of the ways in which ONNX stores a tensor. */
 final class TensorReader {
-  /** A few bytes of a file can describe a sparse tensor of any size. */
-  private static final long MAX_DENSIFIED_BYTES = 1L << 31;
+  /** A few bytes of a file can describe a sparse tensor of any size, so the limit grows with it. */
+  private static final long FREE_DENSE_BYTES = 64L << 20;
+
+  private static final long DENSE_BYTES_PER_STORED_BYTE = 1000;
 
   private final ExternalData external;
-  private long densifiedBytes;
+  private long denseBytesLeft = FREE_DENSE_BYTES;
 
   TensorReader(Path model) {
     external = new ExternalData(model);
@@ -169,9 +171,11 @@ final class TensorReader {
     if (type == DataType.STRING || type.bits() < Byte.SIZE) {
       throw new BadInputException("a sparse tensor of " + type + " is not supported");
     }
-    densifiedBytes += type.byteSize(shape.size());
-    if (densifiedBytes > MAX_DENSIFIED_BYTES) {
-      throw new BadInputException("the sparse tensors expand to more than the limit of 2 GiB");
+    denseBytesLeft +=
+        DENSE_BYTES_PER_STORED_BYTE * values.data().byteSize() - type.byteSize(shape.size());
+    if (denseBytesLeft < 0) {
+      throw new BadInputException(
+          "the sparse tensors expand past the limit of 64 MiB plus 1,000 times their stored values");
     }
     // An index is either one position in row-major order or one coordinate for each axis.
     long[] bounds = indices.shape().rank() == 1 ? new long[] {shape.size()} : shape.toArray();

@@ -8,7 +8,7 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * All that Lathe knows about one standard operator, at every opset from 9.
+ * All that Lathe knows about one standard operator, at every opset from 7.
  *
  * @param type an output's element type
  * @param shape an output's sizes

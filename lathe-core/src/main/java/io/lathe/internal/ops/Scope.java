@@ -14,6 +14,9 @@ import java.util.function.Function;
 
 /** The facts about one graph's values, gathered in a single pass over its nodes. */
 final class Scope {
+  /** Before this version, operators broadcast and reshape by attributes that no rule reads. */
+  private static final int OLDEST_OPSET = 7;
+
   private final int opset;
   private final Declarations declarations;
   private final Function<String, Optional<Fact>> outer;
@@ -83,6 +86,9 @@ final class Scope {
   }
 
   private static Optional<Fact> byRule(Call call) {
+    if (call.opset() < OLDEST_OPSET) {
+      return Optional.empty();
+    }
     return call.node().is("Constant")
         ? ConstantNodes.value(call.node()).map(Fact::of)
         : Operators.of(call.node()).flatMap(operator -> operator.infer(call));

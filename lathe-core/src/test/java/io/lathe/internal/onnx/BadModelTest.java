@@ -91,9 +91,6 @@ class BadModelTest {
 
   @Test
   void oldVersions() {
-    ModelProto.Builder model = model(VALID);
-    model.getOpsetImportBuilder(0).setVersion(8);
-    assertRefused(model, "onnx.version_converter");
     assertRefused(model(VALID).setIrVersion(2), "IR version is 2");
   }
 
@@ -106,7 +103,8 @@ class BadModelTest {
         sparse_initializer { dims: 1000000000000
           values { name: 'w' dims: 0 data_type: 1 } indices { dims: 0 data_type: 7 } }
         """;
-    assertRefused(model(sparse), "limit of 2 GiB");
+    assertRefused(model(sparse), "limit of 64 MiB");
+    assertRefused(model(sparse.replace("1000000000000", "20000000")), "limit of 64 MiB");
     Path huge = Protos.save(folder, model(VALID));
     try (RandomAccessFile file = new RandomAccessFile(huge.toFile(), "rw")) {
       file.setLength(1L << 31);
