@@ -23,7 +23,8 @@ public final class RequiredTags
     implements TestExecutionExceptionHandler,
         LifecycleMethodExecutionExceptionHandler,
         InvocationInterceptor {
-  private static final Set<String> NEEDS = Set.of("gpu", "nvrtc", "gxx", "python", "hub");
+  private static final Set<String> NEEDS =
+      Set.of("gpu", "nvrtc", "gxx", "python", "hub", "conformance");
   private static final Pattern SEPARATOR = Pattern.compile("[,\\s]+");
 
   @Override

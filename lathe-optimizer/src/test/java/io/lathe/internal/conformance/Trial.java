@@ -1,0 +1,187 @@
+package io.lathe.internal.conformance;
+
+import ai.onnx.proto.OnnxMl.ModelProto;
+import ai.onnxruntime.OrtException;
+import io.lathe.error.LatheException;
+import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.ort.Reference;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.verify.Parity;
+import io.lathe.internal.verify.Tolerance;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** Takes one case through read, rewrite, write and read again, and runs it on a provider. */
+final class Trial {
+  /** The tolerances of ONNX's own runner, which no node case overrides. */
+  private static final double RTOL = 1e-3;
+
+  private static final double BFLOAT16_RTOL = 0x1p-6;
+  private static final double ATOL = 1e-7;
+
+  private final NodeCase test;
+  private final Path folder;
+
+  private record Request(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress)
+      implements BuildRequest {}
+
+  private Trial(NodeCase test, Path folder) {
+    this.test = test;
+    this.folder = folder;
+  }
+
+  static Verdict run(NodeCase test, Provider provider, Path scratch) {
+    try {
+      return new Trial(test, Files.createTempDirectory(scratch, "case")).run(provider);
+    } catch (IOException | RuntimeException | AssertionError e) {
+      return new Verdict(test, Kind.FAILED, describe(e));
+    }
+  }
+
+  static BuildRequest request(Model model, Map<String, Tensor> inputs) {
+    Profile none = new Profile("Not profiled.", List.of());
+    return new Request(model, model, List.of(inputs), none, Duration.ZERO, Progress.NONE);
+  }
+
+  private Verdict run(Provider provider) throws IOException {
+    Model original = read("original", test.model());
+    Path written = folder.resolve("rewritten.onnx");
+    Model.of(new Rewriter(new OrtEvaluator()).rewrite(original.onnx()).model()).write(written);
+    Model rewritten = Model.read(written);
+    return test.isOrdinary() ? ordinary(original, rewritten, provider) : sealed(written);
+  }
+
+  private Verdict ordinary(Model original, Model rewritten, Provider provider) throws IOException {
+    Map<String, Tensor> inputs = NodeCase.tensors(test.inputs(), folder.resolve("inputs"));
+    Map<String, Tensor> expected = NodeCase.tensors(test.outputs(), folder.resolve("outputs"));
+    Optional<String> excuse = ortFault(() -> strictly(expected, reference(original, inputs)));
+    if (excuse.isPresent()) {
+      return verdict(Kind.ORT_FAILS, excuse);
+    }
+    Candidate candidate = provider.build(request(rewritten, inputs));
+    try (Plan plan = candidate.plan();
+        Tensors outputs = plan.run(inputs)) {
+      Map<String, Tensor> actual = outputs.asMap();
+      boolean half =
+          provider.precision() == Precision.FP16
+              && !test.isRandom()
+              && typeFault(expected, actual).isEmpty();
+      Optional<String> fault =
+          half
+              ? Parity.compare(expected, actual, Precision.FP16).failure()
+              : strictly(expected, actual);
+      if (fault.isPresent()) {
+        return verdict(half ? Kind.REJECTED : Kind.FAILED, fault);
+      }
+      boolean whole =
+          candidate.placements().stream().allMatch(step -> step.device() == provider.device());
+      return verdict(whole ? Kind.NATIVE : Kind.FALLBACK, fault);
+    }
+  }
+
+  private Verdict sealed(Path written) throws IOException {
+    Model original = read("sealed-original", SealedModel.of(test.model(), test));
+    Optional<String> excuse = ortFault(() -> selfCheck(original));
+    if (excuse.isPresent()) {
+      return verdict(Kind.ORT_FAILS, excuse);
+    }
+    ModelProto rewritten = ModelProto.parseFrom(Files.readAllBytes(written));
+    Optional<String> fault = selfCheck(read("sealed-rewritten", SealedModel.of(rewritten, test)));
+    return verdict(fault.isPresent() ? Kind.FAILED : Kind.REWRITE_ONLY, fault);
+  }
+
+  private Optional<String> selfCheck(Model sealed) {
+    List<Tensor> pairs = List.copyOf(reference(sealed, Map.of()).values());
+    Map<String, Tensor> actual = new LinkedHashMap<>();
+    Map<String, Tensor> expected = new LinkedHashMap<>();
+    for (int i = 0; i < pairs.size(); i += 2) {
+      actual.put("part " + i / 2, pairs.get(i));
+      expected.put("part " + i / 2, pairs.get(i + 1));
+    }
+    return strictly(expected, actual);
+  }
+
+  private Model read(String name, ModelProto model) throws IOException {
+    return Model.read(Files.write(folder.resolve(name + ".onnx"), model.toByteArray()));
+  }
+
+  private static Map<String, Tensor> reference(Model model, Map<String, Tensor> inputs) {
+    try (Plan plan = Reference.open(model)) {
+      return plan.run(inputs).asMap();
+    }
+  }
+
+  /** Only ONNX Runtime's own errors excuse a case; Lathe's, on the way to it, do not. */
+  private static Optional<String> ortFault(Supplier<Optional<String>> check) {
+    try {
+      return check.get();
+    } catch (LatheException e) {
+      if (e.getCause() instanceof OrtException) {
+        return Optional.of(e.getMessage());
+      }
+      throw e;
+    }
+  }
+
+  private Optional<String> strictly(Map<String, Tensor> expected, Map<String, Tensor> actual) {
+    if (test.isRandom()) {
+      return typeFault(expected, actual);
+    }
+    boolean coarse = expected.values().stream().anyMatch(t -> t.dataType() == DataType.BFLOAT16);
+    var allclose = new Tolerance.Allclose(coarse ? BFLOAT16_RTOL : RTOL, ATOL);
+    Tolerance tolerance = new Tolerance(OptionalDouble.empty(), Optional.of(allclose), 0);
+    return Parity.compare(expected, actual, Precision.FP32, tolerance).failure();
+  }
+
+  /** A tensor's text is its type and shape. */
+  private static Optional<String> typeFault(
+      Map<String, Tensor> expected, Map<String, Tensor> actual) {
+    return actual.toString().equals(expected.toString())
+        ? Optional.empty()
+        : Optional.of("the outputs are " + actual + ", not " + expected);
+  }
+
+  private Verdict verdict(Kind kind, Optional<String> detail) {
+    return new Verdict(test, kind, detail.orElse(""));
+  }
+
+  private static String describe(Throwable failure) {
+    String place =
+        Arrays.stream(failure.getStackTrace())
+            .filter(frame -> frame.getClassName().startsWith("io.lathe."))
+            .limit(2)
+            .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+            .collect(Collectors.joining(" < "));
+    return "%s at %s: %s"
+        .formatted(failure.getClass().getSimpleName(), place, failure.getMessage())
+        .replaceAll("\\s+", " ");
+  }
+}
