@@ -1,0 +1,204 @@
+package io.lathe.internal.precision;
+
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.graph.Subgraphs;
+import io.lathe.tensor.DataType;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/**
+ * Decides which nodes compute in FP16.
+ *
+ * <p>FP16 starts at a product or at a large weight, and spreads forwards through followers. So what
+ * only prepares an input, a mask or a shape is never rounded, and no Cast is spent on a stretch
+ * that would gain nothing.
+ */
+final class Assignment {
+  /** Before this, ONNX Runtime has next to no operators, so no result could be checked. */
+  private static final int OLDEST_OPSET = 7;
+
+  /** A follower that reads a constant of this many elements, such as an embedding, starts FP16. */
+  private static final long LARGE_WEIGHT = 1024;
+
+  /** Operators whose result can jump when an operand is rounded. */
+  private static final Set<String> BRITTLE =
+      Kind.names("Floor Ceil Round Mod Equal Sin Cos QuantizeLinear");
+
+  private final Graph graph;
+  private final int opset;
+  private final Magnitudes magnitudes;
+  private final Set<String> unfit;
+
+  /** Values from which, by any path, a shape is computed. */
+  private final Set<String> steering = new HashSet<>();
+
+  /** Values that reach a brittle operator through followers. */
+  private final Set<String> exact = new HashSet<>();
+
+  /** Values that reach, through followers, something that reads them in FP32. */
+  private final Set<String> wanted = new HashSet<>();
+
+  private final Map<String, Boolean> onlyReduced = new HashMap<>();
+  private final Set<String> halfNodes = new HashSet<>();
+  private final Set<String> halfValues = new HashSet<>();
+  private final Map<String, String> kept = new LinkedHashMap<>();
+
+  /** Assigns the nodes of a typed graph, given the values that were seen outside FP16's range. */
+  Assignment(OnnxModel model, Set<String> unfit) {
+    this.graph = model.graph();
+    this.opset = model.opset();
+    this.magnitudes = new Magnitudes(graph);
+    this.unfit = unfit;
+    wanted.addAll(graph.outputs());
+    graph.nodes().reversed().forEach(this::traceBack);
+    for (Node node : graph.nodes()) {
+      Optional<String> reason = obstacle(node).or(() -> pointless(node));
+      if (reason.isEmpty()) {
+        halfNodes.add(node.name());
+        halfValues.addAll(node.outputs());
+      } else if (computesFloats(node)) {
+        kept.put(node.name(), reason.get());
+      }
+    }
+  }
+
+  boolean isHalf(Node node) {
+    return halfNodes.contains(node.name());
+  }
+
+  /** Whether a node that computes in FP16 defines this value. */
+  boolean isHalfValue(String value) {
+    return !value.isEmpty() && halfValues.contains(value);
+  }
+
+  int halfNodes() {
+    return halfNodes.size();
+  }
+
+  /** Returns why each node that computes on float32 values still does, by node name. */
+  Map<String, String> kept() {
+    return kept;
+  }
+
+  private void traceBack(Node node) {
+    if (Kind.readsShapeOnly(node)) {
+      return;
+    }
+    Kind kind = Kind.of(node);
+    boolean follower = kind == Kind.FOLLOWER;
+    Set<String> read = new HashSet<>(node.inputs());
+    read.addAll(Subgraphs.captures(node));
+    read.remove("");
+    read.forEach(value -> onlyReduced.merge(value, kind == Kind.REDUCTION, Boolean::logicalAnd));
+    if (feeds(node, steering)) {
+      steering.addAll(read);
+    }
+    for (int i = 0; i < node.inputs().size(); i++) {
+      if (node.hasInput(i) && Kind.steers(node, i)) {
+        steering.add(node.input(i));
+      }
+    }
+    if (follower ? feeds(node, exact) : isBrittle(node)) {
+      exact.addAll(read);
+    }
+    if (obstacle(node).isPresent() || (follower && feeds(node, wanted))) {
+      wanted.addAll(read);
+    }
+  }
+
+  private boolean isBrittle(Node node) {
+    boolean toInteger =
+        node.is("Cast")
+            && graph.type(node.output()).filter(type -> !type.dataType().isFloat()).isPresent();
+    return toInteger || BRITTLE.contains(node.op());
+  }
+
+  /** Says why a node must not compute in FP16. */
+  private Optional<String> obstacle(Node node) {
+    return switch (Kind.of(node)) {
+      case PRODUCT, FOLLOWER -> risk(node);
+      case REDUCTION -> Optional.of("reduction");
+      case NORM -> Optional.of("norm");
+      case SOFTMAX -> Optional.of("softmax");
+      case POWER -> Optional.of("power, root, exponential or logarithm");
+      case CONTROL_FLOW -> Optional.of("control flow");
+      case OTHER -> Optional.of("operator that is not known to be safe in FP16");
+    };
+  }
+
+  private Optional<String> risk(Node node) {
+    if (opset < OLDEST_OPSET) {
+      return Optional.of("opset older than " + OLDEST_OPSET);
+    }
+    List<String> data = data(node);
+    if (data.isEmpty() || !data.stream().allMatch(this::isFloat32)) {
+      return Optional.of("operand of unknown type");
+    }
+    if (feeds(node, steering) || (Kind.of(node) == Kind.FOLLOWER && feeds(node, exact))) {
+      return Optional.of("leads to a shape, an integer or an angle");
+    }
+    return switch (magnitudes.within(node)) {
+      case HUGE -> Optional.of("carries a mask or another huge constant");
+      case TINY -> Optional.of("carries an epsilon or another tiny constant");
+      case WIDE -> Optional.of("carries a square, a sum, a count or a steep scale");
+      case ORDINARY -> {
+        if (feeds(node, unfit) || data.stream().anyMatch(unfit::contains)) {
+          yield Optional.of("seen outside FP16's range");
+        }
+        boolean dotProduct = node.is("Mul") && onlyReduced.getOrDefault(node.output(), false);
+        yield dotProduct ? Optional.of("reduction") : Optional.empty();
+      }
+    };
+  }
+
+  /** Says why a node that could compute in FP16 is better left alone. */
+  private Optional<String> pointless(Node node) {
+    if (Kind.of(node) == Kind.PRODUCT) {
+      return Optional.empty();
+    }
+    List<String> data = data(node);
+    List<String> computed = data.stream().filter(v -> magnitudes.constant(v).isEmpty()).toList();
+    long halves = computed.stream().filter(halfValues::contains).count();
+    boolean half;
+    if (computed.isEmpty()) {
+      half =
+          data.stream()
+              .flatMap(value -> magnitudes.constant(value).stream())
+              .anyMatch(weight -> weight.shape().size() >= LARGE_WEIGHT);
+    } else if (halves == 0 || halves == computed.size()) {
+      half = halves > 0;
+    } else {
+      // An FP32 operand may be the caller's own mask or epsilon, of which nothing is known.
+      half = !feeds(node, wanted) && !(node.is("Div") && !halfValues.contains(node.input(1)));
+    }
+    return half ? Optional.empty() : Optional.of("its operands are in FP32 already");
+  }
+
+  private static List<String> data(Node node) {
+    return IntStream.range(0, node.inputs().size())
+        .filter(i -> Kind.isData(node, i))
+        .mapToObj(node::input)
+        .toList();
+  }
+
+  private static boolean feeds(Node node, Set<String> values) {
+    return node.outputs().stream().anyMatch(values::contains);
+  }
+
+  private boolean computesFloats(Node node) {
+    boolean converts = node.is("Cast") || node.is("ConstantOfShape");
+    return !converts && node.outputs().stream().anyMatch(this::isFloat32);
+  }
+
+  private boolean isFloat32(String value) {
+    return graph.type(value).filter(type -> type.dataType() == DataType.FLOAT32).isPresent();
+  }
+}

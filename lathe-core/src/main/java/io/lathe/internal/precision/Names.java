@@ -1,0 +1,27 @@
+package io.lathe.internal.precision;
+
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
+import java.util.Set;
+
+/** Gives out names that no value or node of a graph has, in its subgraphs either. */
+final class Names {
+  private final Set<String> taken;
+
+  Names(Graph graph) {
+    taken = Subgraphs.definitions(graph);
+    for (Node node : graph.nodes()) {
+      taken.add(node.name());
+      taken.addAll(Subgraphs.locals(node));
+    }
+  }
+
+  String fresh(String stem) {
+    String name = stem;
+    for (int attempt = 2; !taken.add(name); attempt++) {
+      name = stem + "_" + attempt;
+    }
+    return name;
+  }
+}
