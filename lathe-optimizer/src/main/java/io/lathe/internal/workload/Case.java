@@ -37,7 +37,8 @@ public record Case(
           sample,
           List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)));
     }
-    Map<String, Shape> shapes = Sizes.choose(model.signature(), spec.shapes(), assumptions);
+    Map<String, Shape> shapes =
+        Sizes.choose(model.signature(), spec.shapes(), Sequences.longest(graph), assumptions);
     SeededInputs seeded = new SeededInputs(model.signature(), shapes, roles);
     Map<String, Tensor> sample = seeded.first();
     seeded.describe().forEach(assumptions);

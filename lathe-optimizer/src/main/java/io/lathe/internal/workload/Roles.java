@@ -3,10 +3,12 @@ package io.lathe.internal.workload;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -26,7 +28,7 @@ final class Roles {
               + " CenterCropPad Col2Im AffineGrid DFT Compress SplitToSequence");
 
   /** Operators that pass their first operand's values on unchanged. */
-  private static final Set<String> CARRIERS =
+  static final Set<String> CARRIERS =
       names("Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Slice Tile");
 
   private Roles() {}
@@ -36,7 +38,9 @@ final class Roles {
     collect(graph, nodes);
     Map<String, Node> steers = new HashMap<>();
     Map<String, Long> limits = new HashMap<>();
+    Set<String> flags = new HashSet<>();
     for (Node node : nodes.reversed()) {
+      traceFlag(graph, node, flags);
       traceSteering(node, steers);
       traceLimit(graph, node, limits);
     }
@@ -50,12 +54,14 @@ final class Roles {
       boolean integer = graph.type(input).filter(type -> !type.dataType().isFloat()).isPresent();
       if (steered != null && rank <= 1) {
         roles.put(input, new Role.Steering(steered));
-      } else if (name.matches("(.*[^a-z])?masks?([^a-z].*)?")) {
+      } else if (name.matches(".*masks?([^a-z].*)?")) {
         roles.put(input, new Role.Mask());
       } else if (integer && name.contains("position")) {
         roles.put(input, new Role.Positions());
       } else if (integer && limit != null) {
         roles.put(input, new Role.Index(limit));
+      } else if (integer && rank > 1 && flags.contains(input) && !isByte(graph, input)) {
+        roles.put(input, new Role.Mask());
       } else {
         roles.put(input, new Role.Data());
       }
@@ -121,6 +127,27 @@ final class Roles {
         limits.merge(node.input(0), limit, Math::min);
       }
     }
+  }
+
+  /** Finds masks that have no telling name: they are read as truth values, or subtracted from 1. */
+  private static void traceFlag(Graph graph, Node node, Set<String> flags) {
+    if (node.is("Sub") && graph.type(node.input(0)).filter(Roles::isScalar).isPresent()) {
+      flags.add(node.input(1));
+    } else if (CARRIERS.contains(node.op()) && node.hasInput(0) && !node.outputs().isEmpty()) {
+      boolean toBool = node.is("Cast") && node.intAttribute("to", 0) == DataType.BOOL.onnxCode();
+      if (toBool || flags.contains(node.output())) {
+        flags.add(node.input(0));
+      }
+    }
+  }
+
+  private static boolean isScalar(TensorType type) {
+    return type.shape().filter(shape -> shape.size() == 1).isPresent();
+  }
+
+  /** Every value of a pixel or a truth value is valid, whatever is done with it. */
+  private static boolean isByte(Graph graph, String input) {
+    return graph.type(input).filter(type -> type.dataType().bits() <= Byte.SIZE).isPresent();
   }
 
   private static Set<String> names(String spaced) {

@@ -66,8 +66,10 @@ final class SeededInputs {
           new Recipe(
               "all ones",
               (_, second) -> {
-                // The second input is padded, so that a plan that ignores the mask is found out.
-                LongUnaryOperator mask = i -> second && i % row >= row - row / 4 ? 0 : 1;
+                // The second input's rows are padded, and not alike, so that a plan that ignores
+                // the mask or takes one row's for all is found out.
+                LongUnaryOperator mask =
+                    i -> second && i % row >= row - row / (i / row % 2 == 0 ? 4 : 2) ? 0 : 1;
                 return Fill.isReal(type)
                     ? Fill.reals(type, shape, i -> (double) mask.applyAsLong(i))
                     : Fill.integers(type, shape, mask);

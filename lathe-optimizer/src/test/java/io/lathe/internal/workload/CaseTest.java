@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
@@ -45,8 +46,40 @@ class CaseTest {
     assertThat(made.sample().get("ids").toLongs()).containsOnly(0, 1, 2, 3, 4);
     assertThat(made.sample().get("attention_mask").toLongs()).hasSize(200).containsOnly(1);
     assertThat(made.sample().get("position_ids").toLongs()).containsExactly(0, 1, 2, 3);
-    assertThat(second(made).get("attention_mask").toLongs()).startsWith(1, 1, 1, 0, 1, 1, 1, 0);
+    assertThat(second(made).get("attention_mask").toLongs()).startsWith(1, 1, 1, 0, 1, 1, 0, 0);
     assertThat(said).noneMatch(line -> line.contains("assumed"));
+  }
+
+  @Test
+  void aSequenceFitsTheTableOfPositions() {
+    String length = graph.op("Size", input("ids", INT64, "batch", "seq"));
+    String one = graph.constant(Tensor.ofLongs(Shape.of(), 1));
+    String positions = graph.op("Unsqueeze", graph.op("Range", one, length, one), one);
+    graph.op("Gather", graph.constant(Tensor.zeros(FLOAT32, Shape.of(77, 2))), positions);
+    assertThat(seeded(Map.of()).sample().get("ids").shape()).isEqualTo(Shape.of(1, 77));
+    graph.op("Slice", graph.constant(Tensor.zeros(FLOAT32, Shape.of(1, 40, 2))), one, length);
+    assertThat(seeded(Map.of()).sample().get("ids").shape()).isEqualTo(Shape.of(1, 40));
+  }
+
+  @Test
+  void aDecodersMaskCoversItsCacheAndItsNewTokens() {
+    input("input_ids", INT64, "batch_size", "sequence_length");
+    input("past", FLOAT32, "batch_size", "past_sequence_length");
+    input("attention_mask", INT64, "batch_size", "past_sequence_length + 1");
+    Map<String, Tensor> made = seeded(Map.of("input_ids", Shape.of(2, 5))).sample();
+    assertThat(made.get("past").shape()).isEqualTo(Shape.of(2, 32));
+    assertThat(made.get("attention_mask").shape()).isEqualTo(Shape.of(2, 37));
+  }
+
+  @Test
+  void aMaskWithoutTellingNamesFollowsTheIds() {
+    input("a", INT64, "s0", "s1");
+    Map<String, Attribute> toFloat = Map.of("to", new Attribute.Int(FLOAT32.onnxCode()));
+    String flags = graph.op("Cast", toFloat, input("b", INT64, "s2", "s3"));
+    graph.op("Sub", graph.constant(Tensor.of(Shape.of(), 1)), flags);
+    Tensor mask = seeded(Map.of("a", Shape.of(3, 7))).sample().get("b");
+    assertThat(mask.shape()).isEqualTo(Shape.of(3, 7));
+    assertThat(mask.toLongs()).containsOnly(1);
   }
 
   @Test
