@@ -1,5 +1,7 @@
 package io.lathe.tensor;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.UserFiles;
@@ -81,6 +83,10 @@ public final class Npz {
       if (entry.isDirectory()) {
         continue;
       }
+      if (name.endsWith("/data.pkl")) {
+        throw new BadInputException(
+            "it is a PyTorch checkpoint: save the tensors with numpy.savez(file, name=array)");
+      }
       if (!name.endsWith(SUFFIX)) {
         throw new BadInputException("it is a zip archive, but '" + name + "' is not a NumPy array");
       }
@@ -122,7 +128,10 @@ public final class Npz {
       return switch (in.read()) {
         case 0x93 -> "it is one unnamed array: save it with numpy.savez(file, name=array)";
         case 'P' -> "the archive is truncated or damaged";
-        default -> "it is not an npz file";
+        default ->
+            new String(in.readNBytes(32), ISO_8859_1).contains("https://git-lfs")
+                ? "it is a Git LFS pointer, not the file itself: fetch that with 'git lfs pull'"
+                : "it is not an npz file";
       };
     }
   }
