@@ -6,6 +6,7 @@ import io.lathe.internal.measure.Clock;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
 import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
@@ -23,11 +24,14 @@ public final class Optimizer {
   private final Settings settings;
   private final List<Provider> added;
   private final Progress progress;
+  private final boolean freezeInitializers;
 
-  private Optimizer(Settings settings, List<Provider> added, Progress progress) {
+  private Optimizer(
+      Settings settings, List<Provider> added, Progress progress, boolean freezeInitializers) {
     this.settings = settings;
     this.added = List.copyOf(added);
     this.progress = progress;
+    this.freezeInitializers = freezeInitializers;
   }
 
   public static Builder builder() {
@@ -42,7 +46,8 @@ public final class Optimizer {
    */
   public Decision optimize(Model model, Workload workload) {
     Pipeline pipeline = new Pipeline(settings, providers(), progress, Clock.SYSTEM);
-    return new Decision(model.signature(), pipeline.run(model, workload.cases()));
+    Model served = freezeInitializers ? Defaults.frozen(model) : model;
+    return new Decision(served.signature(), pipeline.run(model, served, workload.cases()));
   }
 
   private List<Provider> providers() {
@@ -71,6 +76,7 @@ public final class Optimizer {
     private OptionalDouble relativeL2 = OptionalDouble.empty();
     private Optional<Tolerance.Allclose> allclose = Optional.empty();
     private double mismatchShare;
+    private boolean freezeInitializers;
     private Progress progress = Progress.NONE;
 
     private Builder() {}
@@ -118,6 +124,15 @@ public final class Optimizer {
       return this;
     }
 
+    /**
+     * Sets whether an initializer that is also an input becomes a constant, which rewrites can
+     * fold, and leaves the plan's signature. By default it stays an input that a call may override.
+     */
+    public Builder freezeInitializers(boolean freeze) {
+      this.freezeInitializers = freeze;
+      return this;
+    }
+
     /** Sets who hears of progress, assumptions and warnings; the last two are in the report too. */
     public Builder progress(Progress listener) {
       this.progress = listener;
@@ -131,7 +146,8 @@ public final class Optimizer {
      */
     public Optimizer build() {
       Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
-      return new Optimizer(new Settings(device, budget, tolerance), providers, progress);
+      return new Optimizer(
+          new Settings(device, budget, tolerance), providers, progress, freezeInitializers);
     }
   }
 }

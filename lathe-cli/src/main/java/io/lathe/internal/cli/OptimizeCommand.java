@@ -2,19 +2,14 @@ package io.lathe.internal.cli;
 
 import io.lathe.Optimizer;
 import io.lathe.Workload;
-import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.BundleWriter;
-import io.lathe.internal.workload.TensorFiles;
+import io.lathe.internal.verify.Tolerance;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -27,8 +22,6 @@ import picocli.CommandLine.Parameters;
         "lathe optimize MODEL --out DIR [--input FILE | --shape NAME=SIZES...] [OPTIONS]",
     description = "Build, verify and time plans for a model, and save the best as a bundle.")
 final class OptimizeCommand extends Subcommand {
-  private static final double NUMPY_RTOL = 1e-5;
-  private static final double NUMPY_ATOL = 1e-8;
 
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")
   Path file;
@@ -40,17 +33,7 @@ final class OptimizeCommand extends Subcommand {
       description = "The bundle's folder: new, empty, or a bundle to replace.")
   Path out;
 
-  @Option(
-      names = "--input",
-      paramLabel = "FILE",
-      description = "A real call's inputs: npz, or npy for a model with one input.")
-  @Nullable Path input;
-
-  @Option(
-      names = "--shape",
-      paramLabel = "NAME=SIZES",
-      description = "The shape of a seeded input, as in input=8x3x224x224. Repeatable.")
-  List<Syntax.NamedShape> shapes = new ArrayList<>();
+  @Mixin InputOptions inputs = new InputOptions();
 
   @Mixin DeviceOption device = new DeviceOption();
 
@@ -60,71 +43,33 @@ final class OptimizeCommand extends Subcommand {
       description = "How long a provider may tune, as in 5m (default: 15s).")
   @Nullable Duration budget;
 
-  @Option(
-      names = "--rel-l2",
-      paramLabel = "LIMIT",
-      description = "The relative L2 error allowed (default: 1e-4 in FP32, 1e-2 in FP16 and TF32).")
-  @Nullable Double relativeL2;
-
-  @Option(
-      names = "--rtol",
-      paramLabel = "X",
-      description = "Check floats by NumPy's allclose instead (1e-5 if only --atol is given).")
-  @Nullable Double rtol;
-
-  @Option(
-      names = "--atol",
-      paramLabel = "X",
-      description = "The absolute part of allclose (1e-8 if only --rtol is given).")
-  @Nullable Double atol;
-
-  @Option(
-      names = "--mismatch-share",
-      paramLabel = "SHARE",
-      description = "The share of an integer or boolean output that may differ (default: 0).")
-  double mismatchShare;
+  @Mixin ToleranceOptions parity = new ToleranceOptions();
 
   @Override
   public void run() {
-    if (input != null && !shapes.isEmpty()) {
-      throw new BadInputException("give --input or --shape, not both");
-    }
+    Map<String, Shape> shapes = inputs.shapesByName();
     Optimizer optimizer = optimizer();
     BundleWriter.checkDestination(out);
     Model model = Model.read(file);
-    if (input == null) {
-      optimize(optimizer, model, Workload.ofShapes(shapesByName()), out);
-      return;
+    try (Tensors sample = inputs.sample(model, main.terminal)) {
+      Workload workload = inputs.file == null ? Workload.ofShapes(shapes) : Workload.of(sample);
+      optimize(optimizer, model, workload, out);
     }
-    try (Tensors sample = TensorFiles.readInputs(input, model.signature(), main.terminal)) {
-      optimize(optimizer, model, Workload.of(sample), out);
-    }
-  }
-
-  private Map<String, Shape> shapesByName() {
-    Map<String, Shape> byName = new LinkedHashMap<>();
-    for (Syntax.NamedShape named : shapes) {
-      if (byName.put(named.name(), named.shape()) != null) {
-        throw new BadInputException("--shape names '" + named.name() + "' twice");
-      }
-    }
-    return byName;
   }
 
   private Optimizer optimizer() {
+    Tolerance tolerance = parity.tolerance();
     Optimizer.Builder builder =
-        device.builder().progress(main.terminal).mismatchShare(mismatchShare);
+        device
+            .builder()
+            .progress(main.terminal)
+            .freezeInitializers(inputs.freeze)
+            .mismatchShare(tolerance.mismatchShare());
     if (budget != null) {
       builder.budget(budget);
     }
-    if (relativeL2 != null) {
-      builder.relativeL2(relativeL2);
-    }
-    if (rtol != null || atol != null) {
-      builder.allclose(
-          Objects.requireNonNullElse(rtol, NUMPY_RTOL),
-          Objects.requireNonNullElse(atol, NUMPY_ATOL));
-    }
+    tolerance.relativeL2().ifPresent(builder::relativeL2);
+    tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
     return builder.build();
   }
 }

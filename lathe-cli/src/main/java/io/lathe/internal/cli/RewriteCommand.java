@@ -1,36 +1,79 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.error.BadInputException;
+import io.lathe.internal.portable.PortableRewrite;
+import io.lathe.internal.portable.RewriteReport;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.TextReport;
-import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
+import io.lathe.plan.Precision;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.Map;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "rewrite",
-    customSynopsis = "lathe rewrite MODEL --out FILE [OPTIONS]",
-    description = "Apply the portable rewrites, and write standard ONNX.")
+    customSynopsis = "lathe rewrite MODEL --out FILE [--precision fp16] [OPTIONS]",
+    description = "Apply the portable rewrites, check the result, and write standard ONNX.")
 final class RewriteCommand extends Subcommand {
+  enum Width {
+    FP32,
+    FP16;
+
+    @Override
+    public String toString() {
+      return Report.label(this);
+    }
+  }
+
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")
   Path file;
 
   @Option(names = "--out", required = true, paramLabel = "FILE", description = "The new ONNX file.")
   Path out;
 
+  @Option(
+      names = "--precision",
+      paramLabel = "fp32|fp16",
+      description = "With fp16, use FP16 where that is safe. Inputs and outputs keep their types.")
+  Width width = Width.FP32;
+
+  @Mixin InputOptions inputs = new InputOptions();
+
+  @Option(names = "--no-check", description = "Do not compare the result with the original.")
+  boolean noCheck;
+
+  @Mixin ToleranceOptions parity = new ToleranceOptions();
+
   @Override
   public void run() {
+    Map<String, Shape> shapes = inputs.shapesByName();
+    if (noCheck && (inputs.file != null || !shapes.isEmpty())) {
+      throw new BadInputException("--input and --shape are for the check, which --no-check skips");
+    }
     requireDistinct(file, out);
-    Model model = Model.read(file);
-    main.terminal.step("Rewriting", 0, 1);
-    Rewriter.Result result = new Rewriter(new OrtEvaluator()).rewrite(model.onnx());
-    Model.of(result.model()).write(out);
-    Report.Rewrites rewrites = Report.Rewrites.of(model.onnx(), result);
-    main.terminal.result(
-        main.json ? Json.write(rewrites) : TextReport.of(rewrites) + written("Written", out));
+    if (inputs.file != null) {
+      requireDistinct(inputs.file, out);
+    }
+    Precision precision = width == Width.FP16 ? Precision.FP16 : Precision.FP32;
+    PortableRewrite rewrite = new PortableRewrite(precision, parity.tolerance(), main.terminal);
+    Model original = Model.read(file);
+    Model model = inputs.freeze ? Defaults.frozen(original) : original;
+    try (Tensors sample = inputs.sample(model, main.terminal)) {
+      CaseSpec spec = new CaseSpec("default", 1, sample.asMap(), shapes);
+      PortableRewrite.Outcome outcome =
+          noCheck ? rewrite.unchecked(model) : rewrite.checked(original, model, spec);
+      outcome.model().write(out);
+      RewriteReport report = RewriteReport.of(original, outcome);
+      main.terminal.result(
+          main.json ? Json.write(report) : report.toText() + written("Written", out));
+    }
   }
 }

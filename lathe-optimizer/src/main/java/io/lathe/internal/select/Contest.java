@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +31,7 @@ final class Contest implements AutoCloseable {
 
   private final Pipeline pipeline;
   private final Settings settings;
-  private final Model model;
+  private final Model original;
   private final List<Case> cases;
   private final Journal journal;
   private final Preparation preparation;
@@ -38,10 +39,10 @@ final class Contest implements AutoCloseable {
   private final List<Entrant> entrants = new ArrayList<>();
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
 
-  Contest(Pipeline pipeline, Model model, List<Case> cases, Journal journal) {
+  Contest(Pipeline pipeline, Model original, Model model, List<Case> cases, Journal journal) {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
-    this.model = model;
+    this.original = original;
     this.cases = cases;
     this.journal = journal;
     this.preparation = new Preparation(model, cases, journal);
@@ -51,12 +52,13 @@ final class Contest implements AutoCloseable {
   Pipeline.Outcome decide() {
     Optional<Selection> found = on(settings.device().orElse(Device.CUDA));
     if (found.isEmpty() && settings.device().isEmpty()) {
-      journal.notice("using the CPU, as there is no CUDA plan: " + reasons("; "));
+      journal.notice("using the CPU, as there is no CUDA plan: " + reasons("; ", Contest::gist));
       found = on(Device.CPU);
     }
     if (found.isEmpty()) {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
-      throw new NoPlanException("no " + device + "plan is valid:\n  " + reasons("\n  "));
+      throw new NoPlanException(
+          "no " + device + "plan is valid:\n  " + reasons("\n  ", UnaryOperator.identity()));
     }
     warnOfWeakEvidence();
     Selection selection = found.get();
@@ -140,7 +142,7 @@ final class Contest implements AutoCloseable {
     if (oracle == null) {
       oracle =
           CompletableFuture.supplyAsync(
-              () -> Oracle.answer(model, cases),
+              () -> Oracle.answer(original, cases),
               work -> Thread.ofPlatform().name("lathe-oracle").start(work));
     }
     return oracle;
@@ -166,15 +168,21 @@ final class Contest implements AutoCloseable {
   }
 
   /** Says why each provider is out, naming together those that share a reason. */
-  private String reasons(String separator) {
+  private String reasons(String separator, UnaryOperator<String> wording) {
     if (entrants.isEmpty()) {
       return "no provider for the device is on the class path";
     }
     Map<String, String> names = new LinkedHashMap<>();
-    entrants.forEach(each -> names.merge(each.reason(), each.name(), (a, b) -> a + ", " + b));
+    entrants.forEach(
+        each -> names.merge(wording.apply(each.reason()), each.name(), (a, b) -> a + ", " + b));
     return names.entrySet().stream()
         .map(entry -> entry.getValue() + ": " + entry.getKey())
         .collect(Collectors.joining(separator));
+  }
+
+  /** Returns a reason's first sentence. The rest, such as the remedy, follows the table. */
+  private static String gist(String reason) {
+    return reason.split("\\.(\\s|$)|\\R", 2)[0];
   }
 
   private void warnOfWeakEvidence() {
@@ -204,10 +212,10 @@ final class Contest implements AutoCloseable {
         false,
         journal.warnings(),
         journal.notes(),
-        model
+        original
             .source()
             .map(file -> file.getFileName().toString())
-            .orElse(model.onnx().graph().name()),
+            .orElse(original.onnx().graph().name()),
         cases.stream().map(Report.Traffic::of).toList(),
         Report.Policy.of(settings.budget(), settings.tolerance()),
         (pipeline.clock().nanos() - start) / 1e9,

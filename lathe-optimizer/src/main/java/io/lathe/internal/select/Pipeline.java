@@ -17,11 +17,12 @@ public record Pipeline(
   /** The winner, whose plan is open and the caller's to close, and the evidence. */
   public record Outcome(Candidate winner, Report report) {}
 
-  public Outcome run(Model model, List<CaseSpec> workload) {
+  /** Finds a plan for {@code model}, which is {@code original} or that with its defaults frozen. */
+  public Outcome run(Model original, Model model, List<CaseSpec> workload) {
     Journal journal = new Journal(progress);
     List<Case> cases =
         workload.stream().map(spec -> Case.resolve(spec, model, journal::notice)).toList();
-    try (Contest contest = new Contest(this, model, cases, journal)) {
+    try (Contest contest = new Contest(this, original, model, cases, journal)) {
       return contest.decide();
     }
   }

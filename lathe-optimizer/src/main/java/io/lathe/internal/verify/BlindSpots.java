@@ -18,7 +18,7 @@ public final class BlindSpots {
     List<String> warnings = new ArrayList<>();
     List<Probe> probes = answers.probes();
     if (probes.size() < 2) {
-      warnings.add("no second valid input could be derived, so plans were checked on one only");
+      warnings.add("no second valid input could be derived, so the check used one only");
     }
     for (Map.Entry<String, Tensor> entry : probes.getFirst().outputs().entrySet()) {
       Tensor output = entry.getValue();

@@ -29,7 +29,7 @@ public final class Oracle {
     try (Plan reference = Reference.open(model)) {
       return cases.stream().map(each -> answer(reference, each)).toList();
     } catch (UnsupportedModelException e) {
-      throw new BadInputException("no plan can be verified: " + e.getMessage(), e);
+      throw new BadInputException("the reference cannot run the model: " + e.getMessage(), e);
     }
   }
 
@@ -71,7 +71,8 @@ public final class Oracle {
     return outsideDomain;
   }
 
-  private static boolean isFinite(Probe probe) {
+  /** Whether no output holds a NaN or an infinity. */
+  public static boolean isFinite(Probe probe) {
     return probe.outputs().values().stream()
         .filter(Summary::appliesTo)
         .allMatch(output -> Summary.of(output).finite() == output.shape().size());

@@ -81,7 +81,7 @@ final class Track implements Clock {
     Settings settings =
         new Settings(Optional.ofNullable(device), Settings.DEFAULT_BUDGET, Tolerance.DEFAULT);
     return new Pipeline(settings, providers, Progress.NONE, this)
-        .run(MODEL, List.of(new CaseSpec("only", 1, Map.of(), Map.of())))
+        .run(MODEL, MODEL, List.of(new CaseSpec("only", 1, Map.of(), Map.of())))
         .report();
   }
 

@@ -1,0 +1,61 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.workload.TensorFiles;
+import io.lathe.model.Model;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options by which {@code optimize} and {@code rewrite} learn how a model is called. */
+final class InputOptions {
+  @Option(
+      names = "--input",
+      paramLabel = "FILE",
+      description = "A real call's inputs: npz, or npy for a model with one input.")
+  @Nullable Path file;
+
+  @Option(
+      names = "--shape",
+      paramLabel = "NAME=SIZES",
+      description = "The shape of a seeded input, as in input=8x3x224x224. Repeatable.")
+  List<Syntax.NamedShape> shapes = new ArrayList<>();
+
+  @Option(
+      names = "--freeze-initializers",
+      description = "Make each input that has a default a constant, which no call can override.")
+  boolean freeze;
+
+  Map<String, Shape> shapesByName() {
+    if (file != null && !shapes.isEmpty()) {
+      throw new BadInputException("give --input or --shape, not both");
+    }
+    Map<String, Shape> byName = new LinkedHashMap<>();
+    for (Syntax.NamedShape named : shapes) {
+      if (byName.put(named.name(), named.shape()) != null) {
+        throw new BadInputException("--shape names '" + named.name() + "' twice");
+      }
+    }
+    return byName;
+  }
+
+  /** Returns the real call's inputs, or none if they are to be seeded. */
+  Tensors sample(Model model, Progress progress) {
+    if (file == null) {
+      return Tensors.of(Map.of());
+    }
+    Tensors sample = TensorFiles.readInputs(file, model.signature(), progress);
+    if (sample.asMap().isEmpty()) {
+      // Otherwise an empty file would pass for a wish to have the inputs seeded.
+      model.signature().check(Map.of());
+    }
+    return sample;
+  }
+}

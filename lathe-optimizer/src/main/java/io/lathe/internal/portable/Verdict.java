@@ -1,0 +1,18 @@
+package io.lathe.internal.portable;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a rewritten model that was not refused compares with its original.
+ *
+ * @param inputs on how many inputs they agree; 0 if they were not compared
+ * @param relativeL2 the largest relative L2 error of any output, if they were compared
+ * @param reason why they were not, if they were not
+ */
+public record Verdict(
+    int inputs, @Nullable Double relativeL2, @Nullable String reason, List<String> warnings) {
+  static Verdict unchecked(String reason) {
+    return new Verdict(0, null, reason, List.of());
+  }
+}

@@ -1,0 +1,96 @@
+package io.lathe.internal.portable;
+
+import static io.lathe.internal.portable.Draft.WIDTH;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.NoPlanException;
+import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.CaseSpec;
+import io.lathe.model.Model;
+import io.lathe.plan.Precision;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class PortableRewriteTest {
+  private static final CaseSpec SEEDED = new CaseSpec("seeded", 1, Map.of(), Map.of());
+
+  private final Draft d = new Draft(17, 1);
+
+  private static PortableRewrite.Outcome fp16(Model model, CaseSpec spec) {
+    return new PortableRewrite(Precision.FP16, Tolerance.DEFAULT, Progress.NONE)
+        .checked(model, model, spec);
+  }
+
+  @Test
+  void valuesThatAreSeenOutOfRangeStayInFp32() {
+    String large = d.linear(d.op("Relu", d.linear(d.x(1e6))));
+    String small = d.linear(d.op("Relu", d.linear(d.x(1e-8))));
+    Model model = d.model(d.linear(d.op("Tanh", large)), small);
+    assertThat(fp16(model, d.call()).fp16().orElseThrow().fp16Nodes()).isEqualTo(1);
+    assertThat(fp16(model, SEEDED).fp16().orElseThrow().fp32Nodes()).isEmpty();
+  }
+
+  /** ONNX Runtime's CPU would compute both in FP32, and hide what a GPU makes of them. */
+  @Test
+  void theCheckRoundsBetweenNodes() {
+    String x = d.op("Add", d.op("Tanh", d.linear(d.x(1))), d.scalar(250));
+    Model model = d.model(d.op("Sub", x, d.scalar(250)));
+    assertThatThrownBy(() -> fp16(model, SEEDED))
+        .isInstanceOf(NoPlanException.class)
+        .hasMessageContainingAll("relative L2 error", "--input", "--no-check");
+  }
+
+  @Test
+  void randomOutputsAreLeftOutAndTheOthersCompared() {
+    String y = d.linear(d.x(1));
+    String noisy = d.op("Add", y, d.op("RandomNormalLike", y));
+    Verdict verdict = fp16(d.model(noisy, y), SEEDED).verdict();
+    assertThat(verdict.relativeL2()).isBetween(1e-5, 1e-2);
+    assertThat(verdict.warnings()).singleElement().asString().contains(noisy, "random");
+    assertThat(fp16(d.model(noisy), SEEDED).verdict().reason()).contains("random operator");
+  }
+
+  @Test
+  void inputsThatCannotBeMadeUpLeaveItUnchecked() {
+    String shape = d.input("shape", Tensor.ofLongs(Shape.of(2), 1, -1));
+    Model model = d.model(d.op("Reshape", d.linear(d.x(1)), shape));
+    PortableRewrite.Outcome outcome = fp16(model, SEEDED);
+    assertThat(outcome.verdict().reason()).contains("cannot make up input 'shape'");
+    assertThat(outcome.fp16().orElseThrow().fp16Nodes()).isEqualTo(2);
+    assertThat(fp16(model, d.call()).verdict().inputs()).isEqualTo(2);
+    CaseSpec shaped = new CaseSpec("shaped", 1, Map.of(), Map.of("x1", Shape.of(WIDTH, WIDTH)));
+    assertThatThrownBy(() -> fp16(model, shaped)).isInstanceOf(BadInputException.class);
+  }
+
+  @Test
+  void seededInputsThatTheModelRefusesLeaveItUnchecked() {
+    String rows = d.op("Add", d.input("i", Tensor.ofLongs(Shape.of(1), -9)), d.longs(9));
+    Model model = d.model(d.op("Gather", d.linear(d.x(1)), rows));
+    assertThat(fp16(model, SEEDED).verdict().reason()).contains("inputs that Lathe made up");
+  }
+
+  /** The square of a root is its operand wherever the root is defined. */
+  @Test
+  void onlyTheUsersInputsCanRefuseAResultOutsideTheDomain() {
+    String root = d.op("Sqrt", d.x(1));
+    Model original = d.model(d.op("Mul", root, root));
+    Draft other = new Draft(17, 1);
+    List<Model> rewritten =
+        List.of(other.model(other.op("Mul", other.op("Abs", other.x(1)), other.scalar(1))));
+    Comparison seeded =
+        new Comparison(original, Case.resolve(SEEDED, original, _ -> {}), List.of());
+    assertThat(seeded.judge(rewritten, Precision.FP32, Tolerance.DEFAULT).reason())
+        .contains("NaN or infinity");
+    Comparison given =
+        new Comparison(original, Case.resolve(d.call(), original, _ -> {}), List.of());
+    assertThatThrownBy(() -> given.judge(rewritten, Precision.FP32, Tolerance.DEFAULT))
+        .hasMessageContainingAll("the given input", "NaN");
+  }
+}
