@@ -72,7 +72,11 @@ public final class NativeLibrary {
               ? memory.address()
               : ((Number) arguments[i]).longValue();
     }
-    MethodHandle handle = functions.computeIfAbsent(function, name -> link(name, words.length));
+    // A plain read takes no lock, at which a virtual thread could leave its CUDA context behind.
+    MethodHandle handle = functions.get(function);
+    if (handle == null) {
+      handle = functions.computeIfAbsent(function, name -> link(name, words.length));
+    }
     try {
       return (long) handle.invokeExact(words);
     } catch (RuntimeException | Error e) {
