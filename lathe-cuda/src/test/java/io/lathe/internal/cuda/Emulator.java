@@ -118,6 +118,10 @@ final class Emulator {
     try (InputStream host = Emulator.class.getResourceAsStream("host_ptx.cuh")) {
       Files.write(folder.resolve("ptx.cuh"), host.readAllBytes());
     }
+    String includes =
+        Sources.headers().keySet().stream()
+            .map(name -> "#include \"" + name + "\"\n")
+            .collect(Collectors.joining());
     String kernels =
         sources.entrySet().stream()
             .map(
@@ -126,8 +130,7 @@ final class Emulator {
                         .formatted(s.getValue(), s.getKey().replace("extern \"C\"", "")))
             .collect(Collectors.joining());
     Files.writeString(
-        folder.resolve("main.cpp"),
-        "#include \"accumulators.cuh\"\n" + kernels + "int main() {\n" + main + "}\n");
+        folder.resolve("main.cpp"), includes + kernels + "int main() {\n" + main + "}\n");
     command(
         "g++",
         "-std=c++17",

@@ -3,22 +3,26 @@ package io.lathe.internal.cuda.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Decides and remembers where each value of the graph lives. */
 final class Values {
   private final StaticGraph graph;
   private final Style style;
+  private final Set<String> narrow;
   private final Map<String, View> views = new HashMap<>();
   private final Map<String, View> reserved = new HashMap<>();
 
   Values(StaticGraph graph, Style style) {
     this.graph = graph;
     this.style = style;
+    this.narrow = Ranges.narrowValues(graph);
     if (style.fuses()) {
       graph.graph().nodes().reversed().stream()
           .filter(node -> node.is("Concat"))
@@ -33,7 +37,22 @@ final class Values {
       return view;
     }
     Tensor constant = graph.graph().constant(value).orElseThrow();
-    return View.constant(constant, graph.type(value).computed());
+    return View.constant(constant, graph.type(value).computed(), repeatedAxes(constant));
+  }
+
+  /** Folding a lookup of constant indices repeats its rows for the whole batch, and often more. */
+  private static int repeatedAxes(Tensor constant) {
+    MemorySegment data = constant.data();
+    int axes = 0;
+    while (axes < constant.shape().rank() - 1 && data.byteSize() > 0) {
+      long part = data.byteSize() / constant.shape().dim(axes);
+      if (data.asSlice(part).mismatch(data.asSlice(0, data.byteSize() - part)) >= 0) {
+        break;
+      }
+      data = data.asSlice(0, part);
+      axes++;
+    }
+    return axes;
   }
 
   void define(String value, View view) {
@@ -85,8 +104,12 @@ final class Values {
     if (graph.isOutput(value) && preferred.isRowMajor()) {
       return edge(value, false);
     }
-    ElementType type = graph.type(value);
-    return View.temporary(type.isFloat() ? style.storage() : type, preferred);
+    return View.temporary(storage(value), preferred);
+  }
+
+  private ElementType storage(String value) {
+    ElementType type = graph.type(value).computed();
+    return type.isFloat() && narrow.contains(value) ? style.storage() : type;
   }
 
   /**
@@ -104,7 +127,9 @@ final class Values {
     List<View> parts = parts(concat, whole);
     for (int i = 0; i < parts.size(); i++) {
       String input = concat.inputs().get(i);
-      if (graph.producer(input).filter(node -> !Movements.isView(graph, node)).isPresent()) {
+      boolean keepsRange = whole.type() != ElementType.F16 || storage(input) == ElementType.F16;
+      if (keepsRange
+          && graph.producer(input).filter(node -> !Movements.isView(graph, node)).isPresent()) {
         reserved.putIfAbsent(input, parts.get(i));
       }
     }
