@@ -5,15 +5,12 @@ import io.lathe.internal.cuda.lower.Lowering;
 import io.lathe.internal.cuda.lower.Schedule;
 import io.lathe.internal.cuda.lower.Style;
 import io.lathe.internal.fuse.Transformers;
-import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.tensor.Shape;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * The way from a model to a schedule for one set of shapes. It needs no GPU.
@@ -21,25 +18,16 @@ import java.util.Set;
  * @param keepsNodes whether nodes that do real work stay as written, as a profile wants them
  */
 record Frontend(Style style, boolean keepsNodes) {
-  private static final Set<String> OPERATORS = Lowering.operators();
-
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
     Rewriter rewriter = new Rewriter(new OrtEvaluator());
     OnnxModel fixed =
         (keepsNodes ? rewriter.fixShapes(model, shapes) : rewriter.specialize(model, shapes))
             .model();
-    return OPERATORS.contains("io.lathe.Attention") ? Transformers.recognize(fixed) : fixed;
+    return Transformers.recognize(fixed);
   }
 
   Map<String, String> refusals(OnnxModel fixed) {
-    Map<String, String> refusals = new HashMap<>();
-    for (Node node : fixed.graph().nodes()) {
-      String op = node.domain().isEmpty() ? node.op() : node.domain() + "." + node.op();
-      if (!OPERATORS.contains(op)) {
-        refusals.put(node.name(), "the CUDA back end has no kernel for " + op);
-      }
-    }
-    return refusals;
+    return Lowering.refusals(fixed);
   }
 
   Schedule lower(OnnxModel fixed) {
