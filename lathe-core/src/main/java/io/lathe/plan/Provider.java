@@ -1,5 +1,6 @@
 package io.lathe.plan;
 
+import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
@@ -22,6 +23,12 @@ public interface Provider {
   /** Whether this is what a competent user already has, which other candidates must beat. */
   default boolean isBaseline() {
     return false;
+  }
+
+  /** Whether to compete for a model at all. A provider that could add nothing saves the time. */
+  @Internal
+  default boolean appliesTo(Model model) {
+    return true;
   }
 
   /**

@@ -52,6 +52,7 @@ class MainTest {
         .containsSubsequence("Bottlenecks", "Conv", "Rewrites", "candidate", "Selected ort-")
         .containsPattern("ort-default +valid .*baseline")
         .containsPattern("ort-tuned +valid")
+        .doesNotContain("ort-fused")
         .endsWith("Bundle: " + bundle + "\n");
     assertThat(demo.err()).contains("Measuring").doesNotContain("the reference's output", "\r");
     assertThat(bundle.toFile().list())

@@ -57,6 +57,20 @@ record Attention(
         operands);
   }
 
+  /** Reads {@code [B,S,H·D]} as {@code [B,H,S,D]}. */
+  static String splitHeads(String tokens, long heads, Splice splice) {
+    Shape shape = splice.shape(tokens);
+    Shape split = Shape.of(shape.dim(0), shape.dim(1), heads, shape.dim(2) / heads);
+    return splice.transpose(splice.reshape(tokens, split), 0, 2, 1, 3);
+  }
+
+  /** Reads {@code [B,H,S,D]} as {@code [B,S,H·D]}. */
+  static String joinHeads(String heads, Splice splice) {
+    Shape shape = splice.shape(heads);
+    Shape joined = Shape.of(shape.dim(0), shape.dim(2), shape.dim(1) * shape.dim(3));
+    return splice.reshape(splice.transpose(heads, 0, 2, 1, 3), joined);
+  }
+
   /** Adds the matrix that is 0 where a causal query sees a key, and −∞ elsewhere. */
   String causalBias(Splice splice) {
     long keys = splice.shape(key).dim(2);

@@ -32,6 +32,7 @@ public final class Transformers {
   private static final List<Rule> RECOGNITION =
       List.of(
           new AdoptNorm(),
+          new AdoptSkipNorm(),
           new FuseLayerNorm(),
           new FuseRmsNorm(),
           new FoldCastsIntoNorm(),
@@ -39,6 +40,8 @@ public final class Transformers {
           new AdoptGelu(),
           new FuseGelu(),
           new GatherToReshape(),
+          new NarrowConstant(),
+          new AdoptAttention(),
           new FuseAttention(),
           new NarrowMask(),
           new FindCausalMask());
@@ -55,12 +58,27 @@ public final class Transformers {
     return apply(fixedShapes, RECOGNITION);
   }
 
+  /** Whether a Softmax comes after one MatMul and before another. This needs no shapes. */
+  public static boolean mayHaveDecomposedAttention(OnnxModel model) {
+    return model.graph().nodes().stream()
+        .dropWhile(node -> !node.is("MatMul"))
+        .dropWhile(node -> !node.is("Softmax"))
+        .anyMatch(node -> node.is("MatMul"));
+  }
+
   /** Turns fused nodes back into standard ONNX of the model's opset. */
   public static OnnxModel expand(OnnxModel recognized) {
     return apply(recognized, List.of(new ExpandFused()));
   }
 
-  static OnnxModel apply(OnnxModel model, List<Rule> rules) {
+  /** Turns fused nodes into ONNX Runtime's own operators, for its CPU kernels. */
+  public static OnnxModel forOnnxRuntime(OnnxModel recognized) {
+    return apply(
+        recognized,
+        List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused()));
+  }
+
+  private static OnnxModel apply(OnnxModel model, List<Rule> rules) {
     OnnxModel result = Rewriter.apply(model, rules, false).model();
     Graph graph = result.graph();
     // The caller may know shapes that no rule gives, such as those of a foreign operator.

@@ -22,7 +22,16 @@ public final class FusedOps {
               ElementwiseOps.unary("Gelu"),
               Operator.of("Attention", FusedOps::attention)),
           MICROSOFT,
-          Operator.family("BiasGelu FastGelu Gelu", ElementwiseOps::unary));
+          List.of(
+              ElementwiseOps.unary("BiasGelu"),
+              ElementwiseOps.unary("FastGelu"),
+              ElementwiseOps.unary("Gelu"),
+              norm("SkipLayerNormalization"),
+              norm("SkipSimplifiedLayerNormalization"),
+              Operator.of("MultiHeadAttention", FusedOps::multiHeadAttention)),
+          // ONNX Runtime keeps this one in the standard's domain.
+          "",
+          List.of(norm("SimplifiedLayerNormalization")));
 
   private FusedOps() {}
 
@@ -30,6 +39,23 @@ public final class FusedOps {
     return BY_DOMAIN.getOrDefault(node.domain(), List.of()).stream()
         .filter(operator -> operator.name().equals(node.op()))
         .findFirst();
+  }
+
+  /** Outputs 1 and 2 are statistics, and output 3 is the sum that is normalized. */
+  private static Operator norm(String name) {
+    return Operator.of(name, call -> call.dims(0))
+        .typed(
+            call -> {
+              Undecided.unless(
+                  (call.output() == 0 || call.output() == 3) && call.type(0) == call.type(1));
+              return call.type(0);
+            });
+  }
+
+  private static List<Size> multiHeadAttention(Call call) {
+    Undecided.unless(call.output() == 0 && call.rank(0) == 3 && call.has(2));
+    Size width = call.rank(2) == 3 ? call.dim(2, 2) : call.dim(2, 1).times(call.dim(2, 3));
+    return List.of(call.dim(0, 0), call.dim(0, 1), width);
   }
 
   private static List<Size> attention(Call call) {

@@ -26,7 +26,7 @@ final class Operators {
 
   static Optional<Operator> of(Node node) {
     return node.domain().isEmpty()
-        ? Optional.ofNullable(STANDARD.get(node.op()))
+        ? Optional.ofNullable(STANDARD.get(node.op())).or(() -> FusedOps.of(node))
         : FusedOps.of(node);
   }
 }

@@ -69,7 +69,10 @@ final class Contest implements AutoCloseable {
   }
 
   private Optional<Selection> on(Device device) {
-    List<Provider> here = pipeline.providers().stream().filter(p -> p.device() == device).toList();
+    List<Provider> here =
+        pipeline.providers().stream()
+            .filter(p -> p.device() == device && p.appliesTo(original))
+            .toList();
     List<Entrant> field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
     List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();
     if (valid(field).isEmpty() && reserves.isEmpty()) {

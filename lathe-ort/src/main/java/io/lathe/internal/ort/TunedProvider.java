@@ -18,7 +18,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** ONNX Runtime on the rewritten model, with a tuned session for each shape of the workload. */
-public final class TunedProvider extends OrtProvider {
+public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   /** Each session holds its own packed copy of the weights. */
   private static final int MAX_VARIANTS = 4;
 
@@ -30,14 +30,25 @@ public final class TunedProvider extends OrtProvider {
   @Override
   public Candidate build(BuildRequest request) {
     Model model = request.rewritten();
-    Map<Map<String, Shape>, Map<String, Tensor>> samples = new LinkedHashMap<>();
-    request.samples().forEach(sample -> samples.putIfAbsent(OrtPlan.shapesOf(sample), sample));
-    if (samples.size() == 1 && hasOneShape(model)) {
+    if (samplesByShape(request).size() == 1 && hasOneShape(model)) {
       Map<String, Tensor> sample = request.samples().getFirst();
       Settings tuned =
           tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
       return OrtCandidate.of(new Recipe(model, tuned, List.of()));
     }
+    return buildVariants(request, UnaryOperator.identity());
+  }
+
+  private static Map<Map<String, Shape>, Map<String, Tensor>> samplesByShape(BuildRequest request) {
+    Map<Map<String, Shape>, Map<String, Tensor>> samples = new LinkedHashMap<>();
+    request.samples().forEach(sample -> samples.putIfAbsent(OrtPlan.shapesOf(sample), sample));
+    return samples;
+  }
+
+  /** Tunes a session for each shape, on what {@code prepare} makes of the model for that shape. */
+  final Candidate buildVariants(BuildRequest request, UnaryOperator<OnnxModel> prepare) {
+    Model model = request.rewritten();
+    Map<Map<String, Shape>, Map<String, Tensor>> samples = samplesByShape(request);
     if (samples.size() > MAX_VARIANTS) {
       request
           .progress()
@@ -54,7 +65,7 @@ public final class TunedProvider extends OrtProvider {
     for (Map<String, Tensor> sample : samples.values().stream().limit(MAX_VARIANTS).toList()) {
       Map<String, Shape> shapes = OrtPlan.shapesOf(sample);
       // No further folding into layers: it would give each variant weights of its own to store.
-      OnnxModel fixed = rewriter.fixShapes(model.onnx(), shapes).model();
+      OnnxModel fixed = prepare.apply(rewriter.fixShapes(model.onnx(), shapes).model());
       Settings tuned = tune(Model.of(fixed), sample, start, budget, request.progress());
       variants.add(new Recipe.Variant(shapes, fixed, tuned));
     }

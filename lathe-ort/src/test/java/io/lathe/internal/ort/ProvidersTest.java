@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.error.UnavailableException;
 import io.lathe.internal.graph.Node;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -95,6 +96,37 @@ class ProvidersTest {
       assertThat(files.mapToLong(file -> file.toFile().length()).sum())
           .isBetween(160_000L, 170_000L);
     }
+  }
+
+  @Test
+  void theFusedPlanServesEveryBatchAndStoresItsWeightsOnce() throws IOException {
+    String x = s.op("MatMul", s.batchInput(2, 5, 200), s.constant(s.uniform(-0.1, 0.1, 200, 200)));
+    String scores = s.op("MatMul", x, s.op("Transpose", withList("perm", 0, 2, 1), x));
+    Model model = s.model(s.op("MatMul", s.op("Softmax", scores), x));
+    assertThat(provider("ort-fused").appliesTo(model)).isTrue();
+    saved("ort-fused", new Request(model, List.of(s.samples()), Duration.ZERO));
+    assertThat(Model.read(folder.resolve("fixed-0.onnx")).onnx().graph().nodes())
+        .extracting(Node::op)
+        .contains("MultiHeadAttention");
+    assertThat(folder.resolve("fixed-0.onnx").toFile().length()).isLessThan(10_000);
+    try (Plan plan = provider("ort-fused").open(folder, Progress.NONE)) {
+      assertThat(plan.signature()).isEqualTo(model.signature());
+      for (long size : new long[] {2, 3}) {
+        Map<String, Tensor> inputs = Map.of("x0", s.uniform(-1, 1, size, 5, 200));
+        Sketch.assertAgree(plan.run(inputs).asMap(), Sketch.run(model.onnx(), inputs));
+      }
+    }
+  }
+
+  @Test
+  void theFusedPlanDoesNotRaceWhereThereIsNothingToFuse() {
+    String classes = s.op("Softmax", s.op("MatMul", s.input(2, 8), s.weights(8, 4)));
+    assertThat(provider("ort-fused").appliesTo(s.model(classes))).isFalse();
+    Request request =
+        new Request(
+            s.model(s.op("MatMul", classes, s.weights(4, 4))), List.of(s.samples()), Duration.ZERO);
+    assertThatThrownBy(() -> provider("ort-fused").build(request))
+        .isInstanceOf(UnavailableException.class);
   }
 
   @Test

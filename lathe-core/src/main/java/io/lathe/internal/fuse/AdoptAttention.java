@@ -1,0 +1,132 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes over the standard's Attention, where it has no cache and no cap on its scores. A key and
+ * value head that several query heads share is repeated for each.
+ */
+final class AdoptAttention implements Rule {
+  private static final Set<String> UNDERSTOOD =
+      Set.of(
+          "is_causal",
+          "kv_num_heads",
+          "q_num_heads",
+          "qk_matmul_output_mode",
+          "scale",
+          "softcap",
+          "softmax_precision");
+
+  @Override
+  public String name() {
+    return "adopt-attention";
+  }
+
+  @Override
+  public Outcome apply(Node node, GraphEditor graph) {
+    if (!node.is("Attention")
+        || !IntStream.range(0, 3).allMatch(i -> isOperand(node.input(i), graph))) {
+      return Outcome.NO_MATCH;
+    }
+    if (IntStream.range(4, node.inputs().size()).anyMatch(node::hasInput)
+        || !Match.onlyFirstOutputIsUsed(node, graph)) {
+      return Outcome.declined("it has a cache, or its scores are used");
+    }
+    if (node.floatAttribute("softcap", 0) != 0
+        || !UNDERSTOOD.containsAll(node.attributes().keySet())) {
+      return Outcome.declined("it caps or windows its scores");
+    }
+    Splice splice = new Splice(node, graph);
+    String query = byHead(node.input(0), node.intAttribute("q_num_heads", 0), splice);
+    String key = byHead(node.input(1), node.intAttribute("kv_num_heads", 0), splice);
+    String value = byHead(node.input(2), node.intAttribute("kv_num_heads", 0), splice);
+    if (query == null || key == null || value == null) {
+      return Outcome.NO_MATCH;
+    }
+    Shape q = splice.shape(query);
+    Shape k = splice.shape(key);
+    Shape v = splice.shape(value);
+    if (!k.equals(Shape.of(q.dim(0), v.dim(1), v.dim(2), q.dim(3)))
+        || v.dim(0) != q.dim(0)
+        || q.dim(1) % k.dim(1) != 0
+        || splice.dataType(value) != splice.dataType(query)) {
+      return Outcome.NO_MATCH;
+    }
+    String bias = null;
+    if (node.hasInput(3)) {
+      Shape scores = Shapes.matrices(Shapes.stack(q), q.dim(2), k.dim(2));
+      bias = bias(node.input(3), scores, splice, graph);
+      if (bias == null) {
+        return Outcome.declined("its mask does not cover every key");
+      }
+    }
+    float scale = node.floatAttribute("scale", (float) (1 / Math.sqrt((double) q.dim(3))));
+    if (!(scale > 0)) {
+      return Outcome.declined("its scale is not positive");
+    }
+    String result =
+        new Attention(
+                query,
+                repeated(key, q.dim(1), splice),
+                repeated(value, q.dim(1), splice),
+                bias,
+                scale,
+                node.intAttribute("is_causal", 0) != 0,
+                bias != null)
+            .emit(splice);
+    return splice.finish(
+        splice.shape(node.input(0)).rank() == 3 ? Attention.joinHeads(result, splice) : result);
+  }
+
+  private static boolean isOperand(String value, GraphEditor graph) {
+    return Match.isFusable(value, graph) && graph.shape(value).orElseThrow().size() > 0;
+  }
+
+  private static @Nullable String byHead(String value, long heads, Splice splice) {
+    Shape shape = splice.shape(value);
+    if (shape.rank() == 3 && heads > 0 && shape.dim(2) % heads == 0) {
+      return Attention.splitHeads(value, heads, splice);
+    }
+    return shape.rank() == 4 ? value : null;
+  }
+
+  private static String repeated(String value, long heads, Splice splice) {
+    long[] dims = splice.shape(value).toArray();
+    String apart = splice.reshape(value, Shape.of(dims[0], dims[1], 1, dims[2], dims[3]));
+    String groups =
+        splice.expand(apart, Shape.of(dims[0], dims[1], heads / dims[1], dims[2], dims[3]));
+    return splice.reshape(groups, Shape.of(dims[0], heads, dims[2], dims[3]));
+  }
+
+  /** A mask with fewer keys is padded, not broadcast. */
+  private static @Nullable String bias(
+      String mask, Shape scores, Splice splice, GraphEditor graph) {
+    Shape shape = graph.shape(mask).orElse(Shape.of());
+    if (shape.rank() == 0
+        || shape.dim(-1) != scores.dim(-1)
+        || !Shapes.broadcastsTo(shape, scores)) {
+      return null;
+    }
+    if (Match.hasType(mask, DataType.BOOL, graph)) {
+      String zero = splice.number(DataType.FLOAT32, 0);
+      return splice.op(
+          "Where", mask, zero, splice.number(DataType.FLOAT32, Double.NEGATIVE_INFINITY));
+    }
+    if (!Match.isFusable(mask, graph)) {
+      return null;
+    }
+    // ONNX Runtime, the oracle, reads the type's lowest number as −∞.
+    DataType type = splice.dataType(mask);
+    double lowest = type == DataType.FLOAT16 ? -65504 : -Float.MAX_VALUE;
+    String hidden = splice.op("Equal", mask, splice.number(type, lowest));
+    return splice.op("Where", hidden, splice.number(type, Double.NEGATIVE_INFINITY), mask);
+  }
+}

@@ -1,0 +1,40 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.Shape;
+
+/**
+ * Joins two Transposes or two Reshapes in a row, which often undo each other. On a CPU, each
+ * Transpose is a copy.
+ */
+final class CancelViews implements Rule {
+  @Override
+  public String name() {
+    return "cancel-views";
+  }
+
+  @Override
+  public Outcome apply(Node node, GraphEditor graph) {
+    if (node.is("Transpose")) {
+      long[] order = node.intsAttribute("perm").orElse(null);
+      if (order != null
+          && Match.producer(node.input(0), "Transpose", graph)
+              .flatMap(n -> n.intsAttribute("perm"))
+              .isPresent()) {
+        Splice splice = new Splice(node, graph);
+        return splice.finish(splice.transpose(node.input(0), order));
+      }
+    }
+    if (Match.isReshape(node) && graph.shape(node.input(0)).isPresent()) {
+      Splice splice = new Splice(node, graph);
+      Shape shape = graph.shape(node.output()).orElse(Shape.of(0));
+      if (shape.size() > 0 && splice.reshapedFrom(node.input(0)).isPresent()) {
+        return splice.finish(splice.reshape(node.input(0), shape));
+      }
+    }
+    return Outcome.NO_MATCH;
+  }
+}

@@ -1,0 +1,78 @@
+package io.lathe.internal.fuse;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.FusedOps;
+import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Gives float32 attention to ONNX Runtime's MultiHeadAttention. An instance serves one model. */
+final class ToOrtAttention implements Rule {
+  /** Layers share the causal mask for each count of queries and keys. */
+  private final Map<Shape, String> triangles = new HashMap<>();
+
+  @Override
+  public String name() {
+    return "to-ort-attention";
+  }
+
+  @Override
+  public Outcome apply(Node node, GraphEditor graph) {
+    Attention attention = Attention.of(node).orElse(null);
+    if (attention == null || !Match.hasType(node.output(), DataType.FLOAT32, graph)) {
+      return Outcome.NO_MATCH;
+    }
+    Splice splice = new Splice(node, graph);
+    Shape query = splice.shape(attention.query());
+    Shape scores = Shape.of(query.dim(2), splice.shape(attention.key()).dim(2));
+    String bias = attention.bias();
+    boolean mayHideRows = attention.zeroMaskedRows() && bias != null && !isFinite(bias, graph);
+    if (attention.causal()) {
+      String triangle = triangles.computeIfAbsent(scores, _ -> attention.causalBias(splice));
+      bias = bias == null ? triangle : splice.op("Add", bias, triangle);
+    }
+    // The kernel has no guard: such a row gets a harmless bias, and its result is then zeroed.
+    String visible = null;
+    if (mayHideRows && bias != null) {
+      String largest =
+          splice.opset() >= 18
+              ? splice.op("ReduceMax", bias, splice.longs(3))
+              : splice.op("ReduceMax", Map.of("axes", Attribute.ints(3)), bias);
+      String hidden = splice.op("Less", largest, splice.number(DataType.FLOAT32, -Float.MAX_VALUE));
+      bias = splice.op("Where", hidden, splice.number(DataType.FLOAT32, 0), bias);
+      visible = splice.cast(splice.op("Not", hidden), DataType.FLOAT32);
+    }
+    List<String> operands = new ArrayList<>();
+    Stream.of(attention.query(), attention.key(), attention.value())
+        .forEach(value -> operands.add(Attention.joinHeads(value, splice)));
+    if (bias != null) {
+      Shape full = Shapes.matrices(Shapes.stack(splice.shape(bias)), scores.dim(0), scores.dim(1));
+      operands.addAll(List.of("", "", splice.expand(bias, full)));
+    }
+    Map<String, Attribute> attributes =
+        Map.of(
+            "num_heads", new Attribute.Int(query.dim(1)),
+            "scale", new Attribute.Real(attention.scale()));
+    String tokens = splice.main(FusedOps.MICROSOFT, "MultiHeadAttention", attributes, operands);
+    String result = Attention.splitHeads(tokens, query.dim(1), splice);
+    return splice.finish(visible == null ? result : splice.op("Mul", result, visible));
+  }
+
+  private static boolean isFinite(String bias, GraphEditor graph) {
+    return Match.producer(bias, "Where", graph)
+        .filter(
+            choice ->
+                choice.inputs().stream()
+                    .skip(1)
+                    .allMatch(v -> Match.number(v, graph).filter(Double::isFinite).isPresent()))
+        .isPresent();
+  }
+}
