@@ -51,6 +51,12 @@ def describe(report: dict[str, Any], device: str) -> Row:
     return Row(" | ".join(parts), bool(verdicts) and all(verdicts))
 
 
+def refusals(log: str) -> str:
+    """With no valid plan there is no report, but the message lists each candidate's reason."""
+    lines = log.rpartition("plan is valid:\n")[2].splitlines() if "plan is valid:" in log else []
+    return " | ".join(line.strip()[:300] for line in lines if line.startswith("  "))
+
+
 @dataclass(frozen=True)
 class Coverage:
     work: Path
@@ -73,8 +79,9 @@ class Coverage:
         command: list[str | Path] = [lathe, "optimize", file, "--out", bundle, "--verbose"]
         command += ["--input", self.work / f"{model}.npz", "--device", self.device]
         command += ["--budget", "0", *self.lathe_options]
-        if failure := Process(command, self.work / "logs" / f"{name}.log").finish(self.timeout):
-            return Row(failure, passed=False)
+        process = Process(command, self.work / "logs" / f"{name}.log")
+        if failure := process.finish(self.timeout):
+            return Row(refusals(process.log.read_text(errors="replace")) or failure, passed=False)
         report = json.loads((bundle / "report.json").read_text(encoding="utf-8"))
         return describe(report, self.device)
 

@@ -112,7 +112,7 @@ def _vary_vectors(network: nn.Module) -> None:
     """Exporters drop biases of zeros and scales of ones, which trained models do not have."""
     for parameter in network.parameters():
         if parameter.ndim == 1:
-            parameter += 0.1 * torch.randn_like(parameter)
+            parameter.add_(0.1 * torch.randn_like(parameter))
 
 
 def sample(name: str, batch: int, tokens: int) -> Arrays:
