@@ -40,6 +40,7 @@ public final class Transformers {
           new AdoptGelu(),
           new FuseGelu(),
           new GatherToReshape(),
+          new UnflattenGemm(),
           new NarrowConstant(),
           new AdoptAttention(),
           new FuseAttention(),
