@@ -159,6 +159,25 @@ final class TransformerCases {
                 dense(
                     n, n.with("Gelu", "approximate=tanh", dense(n, n.input(3, 11, 32), 64)), 16)));
     add(
+        "flattened mlp",
+        n -> {
+          String x = n.input(2, 5, 16);
+          String wide =
+              n.op(
+                  "Gemm",
+                  n.op("Reshape", x, n.longs(10, 16)),
+                  n.weight(0.25, 16, 24),
+                  n.weight(0.3, 24));
+          String hidden =
+              n.op(
+                  "Reshape",
+                  n.op("Gelu", n.op("Reshape", wide, n.longs(2, 5, 24))),
+                  n.longs(10, 24));
+          // A bias for each row does not survive another shape, so this product must stay as it is.
+          String byRow = n.op("Gemm", hidden, n.weight(0.2, 24, 16), n.weight(0.3, 10, 1));
+          return List.of(n.op("Add", n.op("Reshape", byRow, n.longs(2, 5, 16)), x));
+        });
+    add(
         "lookups",
         n -> {
           String x = n.input(3, 6, 10);

@@ -45,8 +45,14 @@ public record Catalog(Style style, Target target, CodeCache code) {
       return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
-    return plain && !conv.geometry().isPointwise()
-        ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM)
+    if (!conv.geometry().isPointwise()) {
+      return plain
+          ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM)
+          : List.of(FIRST_CONV, IMPLICIT_GEMM, cudnn);
+    }
+    // Where the library can do it all, it needs no compiling, which a new shape would wait for.
+    return plain && CublasFamily.fuses(conv)
+        ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn)
         : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
   }
 

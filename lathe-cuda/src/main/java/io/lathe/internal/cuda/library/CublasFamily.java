@@ -29,11 +29,19 @@ public final class CublasFamily implements Family {
         || !conv.geometry().isPointwise()) {
       return List.of();
     }
-    Optional<StandardEpilogue> fused =
-        StandardEpilogue.match(conv.epilogue())
-            .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
+    Optional<StandardEpilogue> fused = epilogue(conv);
     List<Variant> variants = variants(conv, fused);
     return variants.isEmpty() && fused.isPresent() ? variants(conv, Optional.empty()) : variants;
+  }
+
+  /** Whether cuBLASLt can apply all of a convolution's epilogue itself. */
+  public static boolean fuses(Convolution conv) {
+    return epilogue(conv).isPresent();
+  }
+
+  private static Optional<StandardEpilogue> epilogue(Convolution conv) {
+    return StandardEpilogue.match(conv.epilogue())
+        .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
   }
 
   private List<Variant> variants(Convolution conv, Optional<StandardEpilogue> fused) {

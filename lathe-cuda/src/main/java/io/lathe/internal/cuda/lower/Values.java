@@ -3,7 +3,6 @@ package io.lathe.internal.cuda.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -37,22 +36,7 @@ final class Values {
       return view;
     }
     Tensor constant = graph.graph().constant(value).orElseThrow();
-    return View.constant(constant, graph.type(value).computed(), repeatedAxes(constant));
-  }
-
-  /** Folding a lookup of constant indices repeats its rows for the whole batch, and often more. */
-  private static int repeatedAxes(Tensor constant) {
-    MemorySegment data = constant.data();
-    int axes = 0;
-    while (axes < constant.shape().rank() - 1 && data.byteSize() > 0) {
-      long part = data.byteSize() / constant.shape().dim(axes);
-      if (data.asSlice(part).mismatch(data.asSlice(0, data.byteSize() - part)) >= 0) {
-        break;
-      }
-      data = data.asSlice(0, part);
-      axes++;
-    }
-    return axes;
+    return View.constant(constant, graph.type(value).computed());
   }
 
   void define(String value, View view) {

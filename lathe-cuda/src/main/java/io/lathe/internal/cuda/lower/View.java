@@ -3,7 +3,6 @@ package io.lathe.internal.cuda.lower;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
@@ -26,15 +25,8 @@ public record View(Buffer buffer, long offset, Layout layout) {
   }
 
   public static View constant(Tensor tensor, ElementType type) {
-    return constant(tensor, type, 0);
-  }
-
-  /** Returns a constant that repeats along its first axes, with only one repetition stored. */
-  static View constant(Tensor tensor, ElementType type, int repeatedAxes) {
-    long[] dims = tensor.shape().toArray();
-    Layout layout = Layout.rowMajor(Shape.of(Arrays.copyOfRange(dims, repeatedAxes, dims.length)));
-    return new View(
-        new Buffer.Weight(tensor, 0, layout, type), 0, layout.broadcast(tensor.shape()));
+    Layout layout = Layout.rowMajor(tensor.shape());
+    return new View(new Buffer.Weight(tensor, 0, layout, type), 0, layout);
   }
 
   public ElementType type() {

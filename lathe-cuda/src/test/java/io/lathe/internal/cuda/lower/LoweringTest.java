@@ -108,7 +108,7 @@ class LoweringTest {
   }
 
   @Test
-  void anEncoderLayerIsSevenSteps() {
+  void anEncoderLayerIsSevenStepsAfterItsEmbeddingAndMask() {
     assertThat(steps(Cases.named("encoder layer")))
         .containsExactly(
             "Gather+Add+LayerNorm",
@@ -120,6 +120,12 @@ class LoweringTest {
             "MatMul+Add+Gelu",
             "MatMul+Add+Add",
             "LayerNorm");
+  }
+
+  @Test
+  void aReshapeAfterAProductDoesNotKeepItsActivationApart() {
+    assertThat(steps(Cases.named("flattened mlp")))
+        .containsExactly("MatMul+Add+Gelu", "Gemm", "Add");
   }
 
   @Test
