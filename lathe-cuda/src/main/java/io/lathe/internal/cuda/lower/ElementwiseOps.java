@@ -183,6 +183,9 @@ final class ElementwiseOps {
         || graph.shape(node.input(0)).rank() < 2) {
       throw unsupported(node, "it is in training mode or has no channel axis");
     }
+    if (node.intAttribute("spatial", 1) == 0) {
+      throw unsupported(node, "its statistics are per activation (spatial = 0)");
+    }
     Tensor gamma = graph.constantInput(node, 1);
     Tensor beta = graph.constantInput(node, 2);
     Tensor mean = graph.constantInput(node, 3);
