@@ -28,4 +28,19 @@
       <version>2.23.0</version>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- With dist, for scripts/fuzz. The ordinary tests replay the corpus without Jazzer. -->
+    <profile>
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

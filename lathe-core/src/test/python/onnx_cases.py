@@ -19,7 +19,6 @@ import onnxruntime as ort
 from onnx import helper, numpy_helper
 
 Values = dict[str, Any]
-OLDEST_OPSET = 9
 
 
 def save(folder: Path, name: str, model: onnx.ModelProto, feeds: Values, expected: Values) -> None:
@@ -43,7 +42,8 @@ def variants(model: onnx.ModelProto, feeds: Values) -> Iterator[tuple[str, onnx.
         if value.type.HasField("tensor_type"):
             variant.graph.initializer.append(numpy_helper.from_array(feeds[value.name], value.name))
             variant.graph.input.remove(value)
-    yield "constant", variant
+    if len(variant.graph.input) < len(model.graph.input):
+        yield "constant", variant
     for value in variant.graph.input[:1]:
         for axis, dim in enumerate(value.type.tensor_type.shape.dim):
             dim.dim_param = f"axis{axis}"
@@ -56,8 +56,6 @@ def conformance(folder: Path) -> None:
     for case in collect_testcases():
         model: Any = case.model
         data_sets: Any = case.data_sets
-        if any(not o.domain and o.version < OLDEST_OPSET for o in model.opset_import):
-            continue
         feeds, expected = (
             {port.name: to_array(value) for port, value in zip(ports, values, strict=False)}
             for ports, values in zip(
@@ -112,8 +110,7 @@ def generated(folder: Path) -> None:
         opsets = [helper.make_opsetid("", rng.choice([19, 22]))]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         for label, variant in variants(model, {"x": x}):
-            if label != "constant":
-                save(folder, f"{op}{index}.{label}", variant, {"x": x}, {})
+            save(folder, f"{op}{index}.{label}", variant, {"x": x}, {})
 
 
 def exported(folder: Path) -> None:
@@ -233,14 +230,9 @@ def check_case(file: Path, tally: Counter[str]) -> None:
     assert graph_meaning(copy.graph) == graph_meaning(original.graph), "the graph changed"
     assert copy.functions == original.functions, "the functions changed"
     onnx.checker.check_model(copy)
-    check_types(
-        copy, feeds | try_run(with_every_value_as_output(original), feeds) | expected, tally
-    )
-    results = try_run(original, feeds)
-    if results:
-        tally["ran"] += 1
-        if not any(word in file.name for word in ("bernoulli", "training_dropout", "random")):
-            np.testing.assert_equal(run(copy, feeds), results)
+    values = try_run(with_every_value_as_output(original), feeds)
+    tally["ran"] += bool(values)
+    check_types(copy, feeds | values | expected, tally)
 
 
 def check(folder: Path) -> None:

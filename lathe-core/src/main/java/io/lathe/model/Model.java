@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.ops.OutputCounts;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.util.Internal;
 import java.io.IOException;
@@ -43,7 +44,13 @@ public final class Model {
    */
   public static Model read(Path file) {
     Optional<FileVersion> version = FileVersion.of(file);
-    return new Model(ShapeInference.infer(OnnxReader.read(file)), version);
+    OnnxModel onnx = OnnxReader.read(file);
+    try {
+      OutputCounts.check(onnx.graph());
+    } catch (BadInputException e) {
+      throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+    }
+    return new Model(ShapeInference.infer(onnx), version);
   }
 
   @Internal

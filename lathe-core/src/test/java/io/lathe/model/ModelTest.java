@@ -1,15 +1,21 @@
 package io.lathe.model;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import ai.onnx.proto.OnnxMl.ModelProto;
+import com.google.protobuf.TextFormat;
+import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.TensorType;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -44,6 +50,41 @@ class ModelTest {
     Model.of(model.withGraph(model.graph().withTypes(types))).write(file);
     assertThat(Model.read(file).signature().outputs().getFirst().type())
         .hasToString("float32[2,1]");
+  }
+
+  @Test
+  void aZipMapIsKeptAndRunningItNamesTheRemedy() throws IOException {
+    String text =
+        """
+     ir_version: 8 opset_import { domain: 'ai.onnx.ml' version: 1 }
+     graph {
+       input { name: 'x' type { tensor_type { elem_type: 1 } } }
+       node { op_type: 'ZipMap' domain: 'ai.onnx.ml' input: 'x' output: 'p' }
+       output { name: 'p' type { sequence_type { elem_type { map_type { key_type: 7 } } } } }
+     }
+     """;
+    ModelProto original = TextFormat.parse(text, ModelProto.class);
+    Path file = Files.write(folder.resolve("model.onnx"), original.toByteArray());
+    Model model = Model.read(file);
+    model.write(file);
+    assertThat(ModelProto.parseFrom(Files.readAllBytes(file)).getGraph().getOutputList())
+        .isEqualTo(original.getGraph().getOutputList());
+    assertThatThrownBy(model::signature)
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("output 'p'", "'zipmap': False");
+  }
+
+  @Test
+  void anOutputThatTheOperatorLacksIsRefused() {
+    GraphBuilder graph = new GraphBuilder(17);
+    graph.add(
+        new Node(
+            "copy", "", "Identity", List.of(graph.input("x", 2)), List.of("y", "z"), Map.of()));
+    Path file = folder.resolve("model.onnx");
+    Model.of(graph.build("z")).write(file);
+    assertThatThrownBy(() -> Model.read(file))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("Identity 'copy' has the outputs [y, z]");
   }
 
   @Test
