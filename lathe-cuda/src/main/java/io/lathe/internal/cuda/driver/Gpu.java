@@ -131,14 +131,7 @@ public final class Gpu {
 
   /** Calls a function whose first parameter receives its result. */
   long create(String function, Object... arguments) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment result = arena.allocate(JAVA_LONG);
-      Object[] all = new Object[arguments.length + 1];
-      all[0] = result;
-      System.arraycopy(arguments, 0, all, 1, arguments.length);
-      call(function, all);
-      return result.get(JAVA_LONG, 0);
-    }
+    return NativeLibrary.receiving(all -> call(function, all), arguments);
   }
 
   private int inContext(String function, Object[] arguments) {
