@@ -36,8 +36,12 @@ public final class HalfPrecision {
    * @param unfit values that must stay in FP32 whatever the graph suggests: see {@link Peaks}
    */
   public static Result convert(OnnxModel model, Set<String> unfit) {
-    Assignment assignment = new Assignment(model, unfit);
-    Conversion conversion = new Conversion(model.graph(), assignment);
+    OnnxModel prepared =
+        model.graph().nodes().stream().anyMatch(node -> node.is("Gemm"))
+            ? Gemms.split(model, new Assignment(model, unfit)::isHalf)
+            : model;
+    Assignment assignment = new Assignment(prepared, unfit);
+    Conversion conversion = new Conversion(prepared.graph(), assignment);
     Graph converted = conversion.graph();
     return new Result(
         model.withGraph(converted),

@@ -42,6 +42,32 @@ class HalfPrecisionTest {
   }
 
   @Test
+  void aLongGemmLosesNothingToItsSum() {
+    String weight = d.graph.constant(d.noise(0.01, 16, 25_088));
+    String x = d.input("x", d.noise(1, 1, 25_088));
+    Summary summary =
+        d.converted(d.graph.op("Gemm", Map.of("transB", new Attribute.Int(1)), x, weight));
+    assertThat(summary.weightBytesAfter() * 2).isEqualTo(summary.weightBytesBefore());
+  }
+
+  @Test
+  void aGemmKeepsTheMeaningOfEachAttribute() {
+    for (int bits = 0; bits < 32; bits++) {
+      d = new Draft(17, bits);
+      Map<String, Attribute> attributes =
+          Map.of(
+              "transA", new Attribute.Int(bits & 1),
+              "transB", new Attribute.Int((bits >> 1) & 1),
+              "alpha", new Attribute.Real((bits & 4) == 0 ? 1 : 0.5f),
+              "beta", new Attribute.Real((bits & 8) == 0 ? 1 : -2));
+      String weight = d.graph.constant(d.noise(1, WIDTH, WIDTH));
+      String bias = (bits & 16) == 0 ? "" : d.graph.constant(d.noise(1, WIDTH));
+      String y = d.graph.op("Gemm", attributes, d.linear(d.x(1)), weight, bias);
+      assertThat(d.converted(y, d.op("MatMul", y, weight)).fp16Nodes()).isGreaterThan(2);
+    }
+  }
+
+  @Test
   void whatWouldGainNothingIsLeftAlone() {
     Summary summary = d.converted(d.op("Relu", d.op("Add", d.x(1e6), d.x(1))));
     assertThat(summary.fp16Nodes()).isZero();
