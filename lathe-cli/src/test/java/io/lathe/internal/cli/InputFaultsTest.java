@@ -107,10 +107,12 @@ class InputFaultsTest {
   @Test
   void aBundleWhoseModelIsDamaged() throws IOException {
     Path damaged = temp.resolve("damaged");
-    lathe("optimize", model, "--out", damaged, "--device=cpu", "--budget=0").succeeds();
-    try (var files = Files.walk(damaged)) {
-      for (Path file : files.filter(path -> path.toString().endsWith(".onnx")).toList()) {
-        Files.writeString(file, POINTER);
+    try (var files = Files.walk(bundle)) {
+      for (Path file : files.toList()) {
+        Path copy = Files.copy(file, damaged.resolve(bundle.relativize(file)));
+        if (file.toString().endsWith(".onnx")) {
+          Files.writeString(copy, POINTER);
+        }
       }
     }
     isRefused(run(damaged, npz(Map.of("x", X, "ids", IDS)), never), "model.onnx has 71 bytes");

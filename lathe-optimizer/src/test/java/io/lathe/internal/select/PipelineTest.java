@@ -140,7 +140,10 @@ class PipelineTest {
     track.baseline("cpu", 10);
     Report report = track.run();
     assertThat(report.selected()).isEqualTo("cpu");
-    assertThat(report.notes().getLast()).contains("using the CPU", "libcuda", "no kernel for Relu");
+    assertThat(report.notes().getLast())
+        .contains("using the CPU", "libcuda.so.1 is missing", "no kernel for Relu")
+        .doesNotContain("install");
+    assertThat(TextReport.of(report)).containsOnlyOnce("install the driver");
   }
 
   @Test
@@ -153,7 +156,8 @@ class PipelineTest {
     track.add("c", 1).onGpu().fault = WRONG;
     assertThatThrownBy(track::run)
         .isInstanceOf(NoPlanException.class)
-        .hasMessageContainingAll("a, b: libcuda is missing; install the driver", "c: on input 1");
+        .hasMessageContainingAll(
+            "a, b: libcuda.so.1 is missing. To have it, install the driver", "c: on input 1");
     assertThat(cpu.request).isNull();
   }
 
@@ -198,6 +202,6 @@ class PipelineTest {
   }
 
   private static void noDriver() {
-    throw new UnavailableException("libcuda is missing; install the driver");
+    throw new UnavailableException("libcuda.so.1 is missing. To have it, install the driver.");
   }
 }
