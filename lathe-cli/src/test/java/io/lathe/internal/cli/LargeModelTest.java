@@ -38,7 +38,8 @@ class LargeModelTest {
         node { op_type: 'Neg' input: 'rows' output: 'y' }
         output { name: 'y' type { tensor_type { elem_type: 1 } } }
       }
-      """;
+      """
+          .formatted(ROWS, WIDTH);
 
   @TempDir Path folder;
 
@@ -48,8 +49,7 @@ class LargeModelTest {
         String.valueOf(System.getenv("LATHE_REQUIRE")).contains("large"),
         "it writes 9 GB: set LATHE_REQUIRE=large");
     Path model = folder.resolve("model.onnx");
-    Files.write(
-        model, TextFormat.parse(MODEL.formatted(ROWS, WIDTH), ModelProto.class).toByteArray());
+    Files.write(model, TextFormat.parse(MODEL, ModelProto.class).toByteArray());
     // The file is a hole, but for one value in its first row and one past 2 GiB.
     try (RandomAccessFile table =
         new RandomAccessFile(folder.resolve("table.data").toFile(), "rw")) {

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Assertions;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -23,11 +23,11 @@ import org.junit.jupiter.api.io.TempDir;
  */
 @Tag("gpu")
 class CudaConformanceTest {
-  @TempDir static Path scratch;
-  private static List<NodeCase> cases;
+  @TempDir Path scratch;
+  private List<NodeCase> cases;
 
-  @BeforeAll
-  static void findCases() throws Exception {
+  @BeforeEach
+void findCases() throws Exception {
     try {
       provider("cuda-fp32").checkAvailable();
     } catch (UnavailableException e) {
