@@ -27,7 +27,7 @@ class CudaConformanceTest {
   private List<NodeCase> cases;
 
   @BeforeEach
-void findCases() throws Exception {
+  void findCases() throws Exception {
     try {
       provider("cuda-fp32").checkAvailable();
     } catch (UnavailableException e) {
