@@ -42,12 +42,11 @@ class EmulatedKernelsTest {
       boolean vary = style == Style.FUSED && !jobs.isEmpty();
       jobs.add(
           new Emulator.Job(
-              test.inputs(),
               OwnKernels.of(schedule, OwnKernels.H100, vary ? any : List::getFirst),
               schedule.outputs()));
     }
 
-    List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
+    List<Map<String, Tensor>> results = Emulator.run(jobs, test.inputs(), folder);
 
     Map<String, Tensor> expected = test.expected();
     for (int i = 0; i < jobs.size(); i++) {

@@ -89,8 +89,7 @@ final class Fusion {
     List<Node> readers = graph.consumers(value);
     if (graph.isOutput(value)
         || readers.isEmpty()
-        || !readers.stream()
-            .allMatch(reader -> ElementwiseOps.covers(reader) && !Lookups.covers(reader))) {
+        || !readers.stream().allMatch(ElementwiseOps::covers)) {
       return Optional.empty();
     }
     Group group = group(readers.getFirst());
