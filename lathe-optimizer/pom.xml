@@ -28,5 +28,10 @@
       <artifactId>jmustache</artifactId>
       <version>1.16</version>
     </dependency>
+    <dependency>
+      <groupId>org.snakeyaml</groupId>
+      <artifactId>snakeyaml-engine</artifactId>
+      <version>3.2</version>
+    </dependency>
   </dependencies>
 </project>

@@ -47,7 +47,7 @@ public final class Optimizer {
   public Decision optimize(Model model, Workload workload) {
     Pipeline pipeline = new Pipeline(settings, providers(), progress, Clock.SYSTEM);
     Model served = freezeInitializers ? Defaults.frozen(model) : model;
-    return new Decision(served.signature(), pipeline.run(model, served, workload.cases()));
+    return new Decision(served.signature(), pipeline.run(model, served, workload.mix()));
   }
 
   private List<Provider> providers() {

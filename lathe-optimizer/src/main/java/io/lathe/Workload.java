@@ -1,18 +1,28 @@
 package io.lathe;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.WorkloadFile;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The calls that a plan is built for, checked on and timed on. */
 public final class Workload {
-  private final List<CaseSpec> cases;
+  private final Mix mix;
+
+  private Workload(Mix mix) {
+    this.mix = mix;
+  }
 
   private Workload(Map<String, Tensor> tensors, Map<String, Shape> shapes) {
-    this.cases = List.of(new CaseSpec("default", 1, tensors, shapes));
+    this(Mix.of(new CaseSpec("default", 1, tensors, shapes)));
   }
 
   /** Returns calls like this real one. The optimizer copies the tensors when it starts. */
@@ -38,7 +48,75 @@ public final class Workload {
     return ofShapes(Map.of());
   }
 
-  List<CaseSpec> cases() {
-    return cases;
+  /**
+   * Reads a workload file, in YAML or JSON. The optimizer reads the tensor files that it names.
+   *
+   * @throws BadInputException if the file is at fault; the message has the line
+   */
+  public static Workload read(Path file) {
+    return new Workload(WorkloadFile.read(file));
+  }
+
+  /** Starts a workload of several named, weighted cases. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  Mix mix() {
+    return mix;
+  }
+
+  /**
+   * Collects cases. A weight is a case's share of the traffic, relative to the other weights. A
+   * case of weight 0 must pass parity too, but its time does not count.
+   */
+  public static final class Builder {
+    private final List<CaseSpec> cases = new ArrayList<>();
+    private @Nullable String name;
+    private @Nullable Long expectedCalls;
+
+    private Builder() {}
+
+    /** Names the workload in the report. */
+    public Builder name(String workload) {
+      this.name = workload;
+      return this;
+    }
+
+    /** Says, for the report, how many calls a plan is expected to serve. */
+    public Builder expectedCalls(long calls) {
+      this.expectedCalls = calls;
+      return this;
+    }
+
+    /**
+     * Adds calls like this real one. The tensors must stay open until the optimizer starts.
+     *
+     * @throws BadInputException if the name is empty, or the weight negative or not finite
+     */
+    public Builder add(String caseName, double weight, Map<String, Tensor> sample) {
+      cases.add(new CaseSpec(caseName, weight, sample, Map.of()));
+      return this;
+    }
+
+    /**
+     * Adds calls with seeded inputs, as {@link Workload#ofShapes} makes them.
+     *
+     * @throws BadInputException if the name is empty, or the weight negative or not finite
+     */
+    public Builder addShapes(String caseName, double weight, Map<String, Shape> shapes) {
+      cases.add(new CaseSpec(caseName, weight, Map.of(), shapes));
+      return this;
+    }
+
+    /**
+     * Returns the workload.
+     *
+     * @throws BadInputException if no case has a weight above 0, two have one name, or the expected
+     *     calls are fewer than 1
+     */
+    public Workload build() {
+      return new Workload(new Mix(name, expectedCalls, cases));
+    }
   }
 }

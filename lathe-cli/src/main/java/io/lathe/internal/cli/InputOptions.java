@@ -51,7 +51,7 @@ final class InputOptions {
     if (file == null) {
       return Tensors.of(Map.of());
     }
-    Tensors sample = TensorFiles.readInputs(file, model.signature(), progress);
+    Tensors sample = TensorFiles.readInputs(file, model.signature(), progress::notice);
     if (sample.asMap().isEmpty()) {
       // Otherwise an empty file would pass for a wish to have the inputs seeded.
       model.signature().check(Map.of());

@@ -2,6 +2,7 @@ package io.lathe.internal.cli;
 
 import io.lathe.Optimizer;
 import io.lathe.Workload;
+import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.model.Model;
@@ -18,8 +19,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "optimize",
-    customSynopsis =
-        "lathe optimize MODEL --out DIR [--input FILE | --shape NAME=SIZES...] [OPTIONS]",
+    customSynopsis = "lathe optimize MODEL --out DIR [OPTIONS]",
     description = "Build, verify and time plans for a model, and save the best as a bundle.")
 final class OptimizeCommand extends Subcommand {
 
@@ -35,6 +35,12 @@ final class OptimizeCommand extends Subcommand {
 
   @Mixin InputOptions inputs = new InputOptions();
 
+  @Option(
+      names = "--workload",
+      paramLabel = "FILE",
+      description = "Named, weighted cases, in YAML or JSON. Replaces --input and --shape.")
+  @Nullable Path workloadFile;
+
   @Mixin DeviceOption device = new DeviceOption();
 
   @Option(
@@ -48,11 +54,16 @@ final class OptimizeCommand extends Subcommand {
   @Override
   public void run() {
     Map<String, Shape> shapes = inputs.shapesByName();
+    if (workloadFile != null && (inputs.file != null || !shapes.isEmpty())) {
+      throw new BadInputException("give only one of --workload, --input and --shape");
+    }
+    Workload described =
+        workloadFile == null ? Workload.ofShapes(shapes) : Workload.read(workloadFile);
     Optimizer optimizer = optimizer();
     BundleWriter.checkDestination(out);
     Model model = Model.read(file);
     try (Tensors sample = inputs.sample(model, main.terminal)) {
-      Workload workload = inputs.file == null ? Workload.ofShapes(shapes) : Workload.of(sample);
+      Workload workload = inputs.file == null ? described : Workload.of(sample);
       optimize(optimizer, model, workload, out);
     }
   }

@@ -42,7 +42,7 @@ final class RunCommand extends Subcommand {
   public void run() {
     requireDistinct(input, output);
     try (Plan plan = Bundle.open(bundle, main.terminal);
-        Tensors inputs = TensorFiles.readInputs(input, plan.signature(), main.terminal);
+        Tensors inputs = TensorFiles.readInputs(input, plan.signature(), main.terminal::notice);
         Tensors outputs = plan.run(inputs.asMap())) {
       TensorFiles.writeOutputs(output, outputs.asMap());
       List<Output> rows =

@@ -1,9 +1,9 @@
 package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.workload.ShapeText;
 import io.lathe.tensor.Shape;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -27,17 +27,11 @@ final class Syntax {
     if (!matcher.matches()) {
       throw new TypeConversionException(expected);
     }
-    String sizes = matcher.group(2);
     try {
-      long[] dims =
-          sizes.isBlank()
-              ? new long[0]
-              : Arrays.stream(sizes.split("[xX,]", -1))
-                  .mapToLong(size -> Long.parseLong(size.strip()))
-                  .toArray();
-      return new NamedShape(matcher.group(1), Shape.of(dims));
-    } catch (NumberFormatException _) {
-      throw new TypeConversionException(expected);
+      return new NamedShape(
+          matcher.group(1),
+          ShapeText.parse(matcher.group(2))
+              .orElseThrow(() -> new TypeConversionException(expected)));
     } catch (BadInputException e) {
       throw new TypeConversionException(e.getMessage());
     }

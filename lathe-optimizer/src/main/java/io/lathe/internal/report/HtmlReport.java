@@ -85,7 +85,9 @@ public final class HtmlReport {
             List.of(TextReport.nodes(report.rewrites()) + "."),
             Tables.hits(report.rewrites()),
             Tables.declined(report.rewrites())));
-    sections.add(shown("Workload and notes", report.notes(), Tables.workload(report)));
+    List<String> notes = new ArrayList<>(Tables.aboutWorkload(report));
+    notes.addAll(report.notes());
+    sections.add(shown("Workload and notes", notes, Tables.cases(report), Tables.workload(report)));
     if (!report.profile().entries().isEmpty()) {
       sections.add(folded("Time of each node", Tables.nodes(report.profile())));
     }

@@ -34,6 +34,8 @@ public record Report(
     List<String> warnings,
     List<String> notes,
     String model,
+    @Nullable String workloadName,
+    @Nullable Long expectedCalls,
     List<Traffic> workload,
     Policy policy,
     double totalSeconds,

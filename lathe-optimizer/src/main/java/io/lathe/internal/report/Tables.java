@@ -4,6 +4,7 @@ import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.verify.Parity;
 import io.lathe.plan.Profile;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -128,6 +129,45 @@ final class Tables {
     Table table = new Table("declined", "node", "reason");
     rewrites.declined().forEach(each -> table.add(each.rule(), each.node(), each.reason()));
     return table;
+  }
+
+  /** Returns each case's share and median times; no rows if there is only one case. */
+  static Table cases(Report report) {
+    Table table = new Table("case", ">share", ">baseline p50 ms", ">selected p50 ms");
+    double total = report.workload().stream().mapToDouble(Report.Traffic::weight).sum();
+    if (report.workload().size() > 1) {
+      for (Report.Traffic each : report.workload()) {
+        table.add(
+            each.name(),
+            number("%.1f%%", 100 * (each.weight() / total)),
+            median(report, report.baseline(), each.name()),
+            median(report, report.selected(), each.name()));
+      }
+    }
+    return table;
+  }
+
+  private static String median(Report report, @Nullable String candidate, String caseName) {
+    return report.candidates().stream()
+        .filter(row -> row.name().equals(candidate))
+        .flatMap(row -> row.cases().stream())
+        .filter(samples -> samples.name().equals(caseName))
+        .map(samples -> new Timings.Series(caseName, 1, samples.samplesMs()))
+        .map(series -> millis(new Timings(List.of(series), List.of()).latency().p50()))
+        .findFirst()
+        .orElse(NONE);
+  }
+
+  /** Returns what the user said of the workload as a whole, a sentence for each thing. */
+  static List<String> aboutWorkload(Report report) {
+    List<String> lines = new ArrayList<>();
+    if (report.workloadName() != null) {
+      lines.add("Workload: " + report.workloadName() + ".");
+    }
+    if (report.expectedCalls() != null) {
+      lines.add(String.format(Locale.ROOT, "Expected calls: %,d.", report.expectedCalls()));
+    }
+    return lines;
   }
 
   static Table workload(Report report) {

@@ -23,8 +23,16 @@ public final class TextReport {
             line(
                 "Rewrites: "
                     + (hits.isEmpty() ? "none" : nodes(report.rewrites()) + " (" + hits + ")")))
-        .append('\n')
-        .append(Tables.candidates(report).toText());
+        .append('\n');
+    String about = String.join(" ", Tables.aboutWorkload(report));
+    if (!about.isEmpty()) {
+      text.append(line(about));
+    }
+    Table cases = Tables.cases(report);
+    if (!cases.rows().isEmpty()) {
+      text.append(cases.toText()).append('\n');
+    }
+    text.append(Tables.candidates(report).toText());
     Tables.reasons(report).forEach(reason -> text.append(line("  " + reason)));
     return text.append('\n')
         .append(line("Selected " + report.selected() + ". " + report.reason()))

@@ -8,6 +8,7 @@ import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
@@ -32,6 +33,7 @@ final class Contest implements AutoCloseable {
   private final Pipeline pipeline;
   private final Settings settings;
   private final Model original;
+  private final Mix workload;
   private final List<Case> cases;
   private final Journal journal;
   private final Preparation preparation;
@@ -39,10 +41,17 @@ final class Contest implements AutoCloseable {
   private final List<Entrant> entrants = new ArrayList<>();
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
 
-  Contest(Pipeline pipeline, Model original, Model model, List<Case> cases, Journal journal) {
+  Contest(
+      Pipeline pipeline,
+      Model original,
+      Model model,
+      Mix workload,
+      List<Case> cases,
+      Journal journal) {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
     this.original = original;
+    this.workload = workload;
     this.cases = cases;
     this.journal = journal;
     this.preparation = new Preparation(model, cases, journal);
@@ -219,6 +228,8 @@ final class Contest implements AutoCloseable {
             .source()
             .map(file -> file.getFileName().toString())
             .orElse(original.onnx().graph().name()),
+        workload.name(),
+        workload.expectedCalls(),
         cases.stream().map(Report.Traffic::of).toList(),
         Report.Policy.of(settings.budget(), settings.tolerance()),
         (pipeline.clock().nanos() - start) / 1e9,

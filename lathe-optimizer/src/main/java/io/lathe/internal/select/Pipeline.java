@@ -3,7 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.workload.Case;
-import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Progress;
@@ -18,11 +18,10 @@ public record Pipeline(
   public record Outcome(Candidate winner, Report report) {}
 
   /** Finds a plan for {@code model}, which is {@code original} or that with its defaults frozen. */
-  public Outcome run(Model original, Model model, List<CaseSpec> workload) {
+  public Outcome run(Model original, Model model, Mix workload) {
     Journal journal = new Journal(progress);
-    List<Case> cases =
-        workload.stream().map(spec -> Case.resolve(spec, model, journal::notice)).toList();
-    try (Contest contest = new Contest(this, original, model, cases, journal)) {
+    List<Case> cases = workload.resolve(model, journal::notice);
+    try (Contest contest = new Contest(this, original, model, workload, cases, journal)) {
       return contest.decide();
     }
   }

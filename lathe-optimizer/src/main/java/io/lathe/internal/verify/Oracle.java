@@ -27,7 +27,17 @@ public final class Oracle {
 
   public static List<Answers> answer(Model model, List<Case> cases) {
     try (Plan reference = Reference.open(model)) {
-      return cases.stream().map(each -> answer(reference, each)).toList();
+      List<Answers> answers = new ArrayList<>();
+      for (Case each : cases) {
+        try {
+          answers.add(answer(reference, each));
+        } catch (BadInputException e) {
+          throw cases.size() == 1
+              ? e
+              : new BadInputException("in case '" + each.name() + "', " + e.getMessage(), e);
+        }
+      }
+      return answers;
     } catch (UnsupportedModelException e) {
       throw new BadInputException("the reference cannot run the model: " + e.getMessage(), e);
     }

@@ -4,6 +4,8 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,15 +29,14 @@ public record Case(
   public static Case resolve(CaseSpec spec, Model model, Consumer<String> assumptions) {
     Graph graph = model.onnx().graph();
     Map<String, Role> roles = Roles.of(graph);
+    Path file = spec.file();
+    if (file != null) {
+      try (Tensors read = TensorFiles.readInputs(file, model.signature(), assumptions)) {
+        return given(spec, read.asMap(), model, roles);
+      }
+    }
     if (!spec.tensors().isEmpty()) {
-      model.signature().check(spec.tensors());
-      Map<String, Tensor> sample = copy(spec.tensors());
-      return new Case(
-          spec.name(),
-          spec.weight(),
-          false,
-          sample,
-          List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)));
+      return given(spec, spec.tensors(), model, roles);
     }
     Map<String, Shape> shapes =
         Sizes.choose(model.signature(), spec.shapes(), Sequences.longest(graph), assumptions);
@@ -48,6 +49,18 @@ public record Case(
         true,
         sample,
         List.of(seeded::second, () -> Variants.gentle(sample, roles)));
+  }
+
+  private static Case given(
+      CaseSpec spec, Map<String, Tensor> tensors, Model model, Map<String, Role> roles) {
+    model.signature().check(tensors);
+    Map<String, Tensor> sample = copy(tensors);
+    return new Case(
+        spec.name(),
+        spec.weight(),
+        false,
+        sample,
+        List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)));
   }
 
   /** Returns copies that own their memory, in the same order. */

@@ -4,7 +4,6 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.npy.Coercion;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
-import io.lathe.plan.Progress;
 import io.lathe.tensor.Npy;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Tensor;
@@ -13,15 +12,16 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /** A call's tensors as a file: npz in general, or npy where there is only one. */
 public final class TensorFiles {
   private TensorFiles() {}
 
   /** Reads a call's inputs, converted to the model's types where that is harmless. */
-  public static Tensors readInputs(Path file, Signature signature, Progress progress) {
+  public static Tensors readInputs(Path file, Signature signature, Consumer<String> notices) {
     Tensors read = read(file, signature);
-    return Tensors.of(Coercion.toSignature(signature, read.asMap(), progress::notice), read::close);
+    return Tensors.of(Coercion.toSignature(signature, read.asMap(), notices), read::close);
   }
 
   private static Tensors read(Path file, Signature signature) {

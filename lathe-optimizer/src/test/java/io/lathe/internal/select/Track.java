@@ -7,6 +7,7 @@ import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.BuildRequest;
@@ -39,6 +40,7 @@ final class Track implements Clock {
   static final Model MODEL = model();
 
   final List<Provider> providers = new ArrayList<>();
+  Mix workload = Mix.of(new CaseSpec("only", 1, Map.of(), Map.of()));
   Device device;
   private long nanos;
 
@@ -81,7 +83,7 @@ final class Track implements Clock {
     Settings settings =
         new Settings(Optional.ofNullable(device), Settings.DEFAULT_BUDGET, Tolerance.DEFAULT);
     return new Pipeline(settings, providers, Progress.NONE, this)
-        .run(MODEL, MODEL, List.of(new CaseSpec("only", 1, Map.of(), Map.of())))
+        .run(MODEL, MODEL, workload)
         .report();
   }
 
@@ -102,6 +104,9 @@ final class Track implements Clock {
     BuildRequest request;
     int calls;
     boolean closed;
+
+    /** The input of the call in progress, on which a time may depend. */
+    Tensor given;
 
     private Scripted(String name, double millis) {
       this.name = name;
@@ -144,9 +149,9 @@ final class Track implements Clock {
     }
 
     @Override
-    public Candidate build(BuildRequest given) {
-      request = given;
-      onBuild.accept(given);
+    public Candidate build(BuildRequest asked) {
+      request = asked;
+      onBuild.accept(asked);
       return this;
     }
 
@@ -170,6 +175,7 @@ final class Track implements Clock {
 
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
+      given = inputs.get("x");
       nanos += (long) (millis.getAsDouble() * 1e6);
       float[] y = inputs.get("x").toFloats();
       float[] tiny = new float[SIZE];

@@ -1,0 +1,118 @@
+package io.lathe.internal.cli;
+
+import static io.lathe.internal.cli.Outcome.lathe;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.lathe.Decision;
+import io.lathe.Optimizer;
+import io.lathe.Workload;
+import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.ops.ShapeInference;
+import io.lathe.model.Model;
+import io.lathe.plan.Device;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.Npy;
+import io.lathe.tensor.Npz;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class WorkloadOptionTest {
+  private static final Tensor ROW = Tensor.of(Shape.of(1, 2), 1, -2);
+
+  @TempDir Path temp;
+  private Path model;
+
+  @BeforeEach
+  void writeAModelWithAnOpenBatch() {
+    GraphBuilder graph = new GraphBuilder(17);
+    List<Dim> dims = List.of(new Dim.Symbol("batch"), new Dim.Fixed(2));
+    String x = graph.input("x", new TensorType(DataType.FLOAT32, Optional.of(dims)));
+    model = temp.resolve("model.onnx");
+    Model.of(ShapeInference.infer(graph.build(graph.op("Tanh", x)))).write(model);
+  }
+
+  private Outcome optimize(String workload, String option) throws IOException {
+    Path file = Files.writeString(temp.resolve("w.yaml"), workload);
+    return lathe(
+        "optimize",
+        model,
+        "--workload",
+        file,
+        "--out",
+        temp.resolve("out"),
+        "--device=cpu",
+        "--budget=0",
+        option);
+  }
+
+  private static void isOfServing(String json) throws IOException {
+    JsonNode report = new ObjectMapper().readTree(json);
+    assertThat(report.get("workload_name").asText()).isEqualTo("serving");
+    assertThat(report.get("expected_calls").asLong()).isEqualTo(10_000);
+    assertThat(report.get("workload").findValuesAsText("weight")).containsExactly("80.0", "20.0");
+    assertThat(report.get("workload").findValuesAsText("x"))
+        .containsExactly("float32[1,2]", "float32[8,2]");
+    assertThat(report.get("candidates"))
+        .isNotEmpty()
+        .filteredOn(row -> row.get("status").asText().equals("valid"))
+        .isNotEmpty()
+        .allSatisfy(
+            row -> {
+              assertThat(row.get("cases").findValuesAsText("name")).containsExactly("01", "b8");
+              assertThat(row.get("parity").findValuesAsText("case")).containsOnly("01", "b8");
+            });
+  }
+
+  @Test
+  void fromAFile() throws IOException {
+    Npy.write(temp.resolve("b1.npy"), ROW);
+    String workload =
+        """
+        name: serving
+        expected_calls: 10_000
+        cases:
+          - {name: 01, weight: 80%, inputs: b1.npy}
+          - {name: b8, weight: 20%, shapes: {x: 8x2}}
+        """;
+    isOfServing(optimize(workload, "--json").succeeds().out());
+  }
+
+  @Test
+  void fromJava() throws IOException {
+    Workload workload =
+        Workload.builder()
+            .name("serving")
+            .expectedCalls(10_000)
+            .add("01", 80, Map.of("x", ROW))
+            .addShapes("b8", 20, Map.of("x", Shape.of(8, 2)))
+            .build();
+    Optimizer optimizer = Optimizer.builder().device(Device.CPU).budget(Duration.ZERO).build();
+    try (Decision decision = optimizer.optimize(Model.read(model), workload)) {
+      isOfServing(decision.reportJson());
+    }
+  }
+
+  @Test
+  void aFaultEndsWithStatusTwoAndWritesNothing() throws IOException {
+    Npz.write(temp.resolve("none.npz"), Map.of());
+    optimize("cases:\n- wieght: 1", "--json").fails(2, "line 2", "'wieght'", "'weight'");
+    optimize("cases: [{}, {name: b, shapes: {x: 8x3}}]", "--json").fails(2, "in case 'b'");
+    optimize("cases: [{}, {name: b, inputs: none.npz}]", "--json").fails(2, "in case 'b'");
+    optimize("cases: [{}]", "--shape=x=1x2").fails(2, "only one of");
+    assertThat(temp.resolve("out")).doesNotExist();
+  }
+}
