@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
@@ -8,22 +9,20 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
-import io.lathe.internal.cuda.lower.Lowering;
 import io.lathe.internal.cuda.lower.Schedule;
 import io.lathe.internal.cuda.lower.Step;
 import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.cuda.partition.Leg;
+import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.tune.StepProfiler;
 import io.lathe.internal.cuda.tune.Tuner;
 import io.lathe.internal.cuda.tune.TuningRecord;
-import io.lathe.internal.graph.Node;
-import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.ort.OrtEvaluator;
-import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.ort.Fallback;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
-import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Profile;
@@ -33,12 +32,12 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Our GPU back end, as one provider for each style of lowering. */
@@ -66,10 +65,12 @@ public abstract sealed class CudaProvider implements Provider {
 
   private final String name;
   private final Style style;
+  private final Frontend frontend;
 
   private CudaProvider(String name, Style style) {
     this.name = name;
     this.style = style;
+    this.frontend = new Frontend(style, false);
   }
 
   @Override
@@ -100,33 +101,54 @@ public abstract sealed class CudaProvider implements Provider {
 
   @Override
   public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
-    OnnxModel fixed = rewriter().fixShapes(model.onnx(), CudaPlan.shapes(inputs)).model();
-    Schedule schedule = Lowering.lower(fixed, Style.HALF);
-    return Optional.of(StepProfiler.profile(Backend.of(Style.HALF, Map.of()), schedule, progress));
+    Frontend frontend = new Frontend(Style.HALF, true);
+    Backend backend = Backend.of(Style.HALF, Map.of());
+    Optional<Schedule> whole = frontend.whole(model.onnx(), CudaPlan.shapes(inputs));
+    if (whole.isPresent()) {
+      return Optional.of(StepProfiler.profile(backend, whole.get(), progress));
+    }
+    Survey survey = Survey.of(frontend, model, List.of(inputs));
+    return Optional.of(
+        survey.profile(schedule -> StepProfiler.profile(backend, schedule, progress)));
   }
 
   @Override
   public Candidate build(BuildRequest request) {
-    Model model = request.rewritten();
+    Model model =
+        style.fuses()
+            ? Model.of(Transformers.mergeProjections(request.rewritten().onnx()))
+            : request.rewritten();
     List<Map<String, Shape>> shapes =
         request.samples().stream().map(CudaPlan::shapes).distinct().toList();
+    List<Schedule> whole =
+        shapes.stream().flatMap(each -> frontend.whole(model.onnx(), each).stream()).toList();
+    boolean resident = whole.size() == shapes.size();
     Backend backend = Backend.of(style, Map.of());
     List<TuningRecord> tuning =
         Tuner.tune(
             backend,
-            shapes.stream().map(each -> lower(model, each)).toList(),
+            resident ? whole : Survey.of(frontend, model, request.samples()).schedules(),
             request.profile(),
             request.budget(),
             request.progress());
     Map<String, String> choices =
         tuning.stream().collect(Collectors.toMap(TuningRecord::key, task -> task.best().variant()));
     CudaPlan plan = plan(backend, model, choices);
-    try {
-      return describe(plan, model, shapes, tuning);
-    } catch (RuntimeException e) {
-      plan.close();
-      throw e;
-    }
+    PartitionedPlan inParts = new PartitionedPlan(model, new GpuParts(frontend, plan));
+    return closingOnFailure(
+        inParts,
+        () -> {
+          if (!resident) {
+            return describe(inParts, model, shapes, tuning, request);
+          }
+          List<Program> programs = shapes.stream().map(plan::prepare).toList();
+          return new CudaCandidate(
+              new ResidentPlan(plan, inParts, request.progress()),
+              saved(model, shapes, programs),
+              tuning,
+              configuration(programs.subList(0, 1), tuning),
+              Placements.of(programs.getFirst()));
+        });
   }
 
   @Override
@@ -139,35 +161,52 @@ public abstract sealed class CudaProvider implements Provider {
               .formatted(saved.machine(), machine(gpu)));
     }
     CudaPlan plan = plan(Backend.of(style, saved.code()), saved.model(), saved.choices());
+    PartitionedPlan inParts = new PartitionedPlan(saved.model(), new GpuParts(frontend, plan));
+    return closingOnFailure(
+        inParts,
+        () -> {
+          try {
+            checkChoices(saved.shapes().stream().map(plan::prepare).toList(), saved, progress);
+            return new ResidentPlan(plan, inParts, progress);
+          } catch (UnsupportedModelException needsFallback) {
+            List<Leg> legs =
+                saved.shapes().stream().flatMap(each -> inParts.prepare(each).stream()).toList();
+            checkChoices(programs(legs), saved, progress);
+            progress.notice(
+                "ONNX Runtime runs some or all of this model on the CPU; the bundle's report names the nodes");
+            return inParts;
+          }
+        });
+  }
+
+  private CudaPlan plan(Backend backend, Model model, Map<String, String> choices) {
+    return new CudaPlan(
+        backend,
+        model.signature(),
+        shapes -> frontend.lower(frontend.specialize(model.onnx(), shapes)),
+        choices);
+  }
+
+  private static <T> T closingOnFailure(Plan plan, Supplier<T> work) {
     try {
-      Map<String, String> used = new HashMap<>();
-      saved.shapes().forEach(shapes -> used.putAll(choices(plan.prepare(shapes))));
-      long replaced =
-          used.entrySet().stream()
-              .filter(e -> !e.getValue().equals(saved.choices().get(e.getKey())))
-              .count();
-      if (replaced > 0) {
-        progress.notice(
-            "%s of the bundle's %s kernel choices do not exist with this GPU, Lathe or libraries, and untuned ones replace them"
-                .formatted(replaced, used.size()));
-      }
-      return plan;
-    } catch (RuntimeException e) {
+      return work.get();
+    } catch (RuntimeException | Error e) {
       plan.close();
       throw e;
     }
   }
 
-  private CudaPlan plan(Backend backend, Model model, Map<String, String> choices) {
-    return new CudaPlan(backend, model.signature(), shapes -> lower(model, shapes), choices);
-  }
-
-  private Schedule lower(Model model, Map<String, Shape> shapes) {
-    return Lowering.lower(rewriter().specialize(model.onnx(), shapes).model(), style);
-  }
-
-  private static Rewriter rewriter() {
-    return new Rewriter(new OrtEvaluator());
+  private static void checkChoices(List<Program> programs, SavedPlan saved, Progress progress) {
+    Map<String, String> used = choices(programs);
+    long replaced =
+        used.entrySet().stream()
+            .filter(e -> !e.getValue().equals(saved.choices().get(e.getKey())))
+            .count();
+    if (replaced > 0) {
+      progress.notice(
+          "%s of the bundle's %s kernel choices do not exist with this GPU, Lathe or libraries, and untuned ones replace them"
+              .formatted(replaced, used.size()));
+    }
   }
 
   private static String machine(Gpu gpu) {
@@ -176,54 +215,63 @@ public abstract sealed class CudaProvider implements Provider {
         .formatted(gpu.name(), gpu.capability(), driver / 1000, driver % 1000 / 10);
   }
 
-  private static Map<String, String> choices(Program program) {
+  private static List<Program> programs(List<Leg> legs) {
+    return legs.stream().flatMap(leg -> GpuParts.program(leg).stream()).toList();
+  }
+
+  private static Map<String, String> choices(List<Program> programs) {
     Map<String, String> choices = new HashMap<>();
-    List<Step> steps = program.schedule().steps();
-    List<String> variants = program.variants();
-    for (int i = 0; i < steps.size(); i++) {
-      choices.put(Catalog.key(steps.get(i).operation()), variants.get(i));
+    for (Program program : programs) {
+      List<Step> steps = program.schedule().steps();
+      List<String> variants = program.variants();
+      for (int i = 0; i < steps.size(); i++) {
+        choices.put(Catalog.key(steps.get(i).operation()), variants.get(i));
+      }
     }
     return choices;
   }
 
+  /** Describes a plan that falls back, by the first case that does. */
   private Candidate describe(
-      CudaPlan plan, Model model, List<Map<String, Shape>> shapes, List<TuningRecord> tuning) {
-    Map<String, String> choices = new HashMap<>();
+      PartitionedPlan plan,
+      Model model,
+      List<Map<String, Shape>> shapes,
+      List<TuningRecord> tuning,
+      BuildRequest request) {
+    List<List<Leg.Timed>> calls = request.samples().stream().map(plan::measure).toList();
+    List<Leg.Timed> shown =
+        calls.stream()
+            .filter(call -> call.stream().anyMatch(timed -> timed.leg().isOnCpu()))
+            .findFirst()
+            .orElse(calls.getFirst());
+    List<Leg> legs = calls.stream().flatMap(List::stream).map(Leg.Timed::leg).toList();
+    Map<String, String> configuration =
+        configuration(programs(shown.stream().map(Leg.Timed::leg).toList()), tuning);
+    configuration.put("onnxruntime", Fallback.version());
+    configuration.put("fallback", Placements.cost(shown));
+    request.progress().notice(name + ": " + Placements.cost(shown));
+    return new CudaCandidate(
+        plan, saved(model, shapes, programs(legs)), tuning, configuration, Placements.of(shown));
+  }
+
+  private static SavedPlan saved(
+      Model model, List<Map<String, Shape>> shapes, List<Program> programs) {
     Map<String, byte[]> code = new HashMap<>();
-    for (Map<String, Shape> each : shapes) {
-      Program program = plan.prepare(each);
-      choices.putAll(choices(program));
-      code.putAll(program.code());
-    }
-    Program first = plan.prepare(shapes.getFirst());
-    String machine = machine(Gpu.get());
+    programs.forEach(program -> code.putAll(program.code()));
+    return new SavedPlan(model, machine(Gpu.get()), shapes, choices(programs), code);
+  }
+
+  private static Map<String, String> configuration(List<Program> call, List<TuningRecord> tuning) {
     Map<String, String> configuration = new LinkedHashMap<>();
-    configuration.put("gpu", machine);
+    configuration.put("gpu", machine(Gpu.get()));
     configuration.put("cudnn", Cudnn.get().version());
     configuration.put("cublaslt", CublasLt.get().version());
     configuration.put("nvrtc", Nvrtc.get().version());
-    configuration.put("launches", Integer.toString(first.launches().size()));
+    configuration.put(
+        "launches", Long.toString(call.stream().mapToLong(p -> p.launches().size()).sum()));
     configuration.put("tasks", Integer.toString(tuning.size()));
     configuration.put(
         "trials", Long.toString(tuning.stream().mapToLong(t -> t.trials().size()).sum()));
-    SavedPlan saved = new SavedPlan(model, machine, shapes, choices, code);
-    return new CudaCandidate(plan, saved, tuning, configuration, placements(first));
-  }
-
-  private static List<Placement> placements(Program program) {
-    List<Placement> placements = new ArrayList<>();
-    List<Step> steps = program.schedule().steps();
-    List<String> variants = program.variants();
-    for (int i = 0; i < steps.size(); i++) {
-      placements.add(placement(steps.get(i).nodes(), variants.get(i)));
-    }
-    if (!program.schedule().free().isEmpty()) {
-      placements.add(placement(program.schedule().free(), "a view of memory, with no kernel"));
-    }
-    return placements;
-  }
-
-  private static Placement placement(List<Node> nodes, String implementation) {
-    return new Placement(nodes.stream().map(Node::name).toList(), Device.CUDA, implementation);
+    return configuration;
   }
 }

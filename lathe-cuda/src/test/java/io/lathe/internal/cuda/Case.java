@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.lower.Lowering;
 import io.lathe.internal.cuda.lower.Schedule;
 import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
@@ -20,9 +21,10 @@ import java.util.Map;
 
 /** A model with inputs, and the oracle's opinion of any answer. */
 public record Case(String name, OnnxModel model, Map<String, Tensor> inputs) {
-  /** Lowers the nodes as they are written, so that no rewrite hides one from the back end. */
+  /** Lowers the nodes with no algebra done, so that no rewrite hides one from the back end. */
   public Schedule lower(Style style, Map<String, Shape> shapes) {
-    return Lowering.lower(new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model(), style);
+    OnnxModel fixed = new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model();
+    return Lowering.lower(Transformers.recognize(fixed), style);
   }
 
   public Schedule lower(Style style) {

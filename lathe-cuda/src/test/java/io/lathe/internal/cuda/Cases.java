@@ -21,6 +21,8 @@ public final class Cases {
     cases.poolsAndReductions();
     cases.chains();
     cases.movements();
+    cases.all.addAll(TransformerCases.all());
+    cases.decoders();
     return cases.all;
   }
 
@@ -184,6 +186,54 @@ public final class Cases {
               n.op("ReduceMin", x, n.longs(0, 2)),
               n.with("ReduceMax", "keepdims=0", x),
               n.with("LogSoftmax", "axis=1", x));
+        });
+  }
+
+  private void decoders() {
+    addMany(
+        "transposed convolutions",
+        n -> {
+          String x = image(n, 2, 8, 5, 4);
+          return List.of(
+              n.op(
+                  "Relu",
+                  n.with(
+                      "ConvTranspose",
+                      "strides=2,2",
+                      x,
+                      n.weight(0.3, 8, 16, 2, 2),
+                      n.weight(0.3, 16))),
+              n.with(
+                  "ConvTranspose",
+                  "strides=2,1 pads=2,1,0,1 output_padding=1,0",
+                  x,
+                  n.weight(0.2, 8, 3, 3, 4)),
+              n.with(
+                  "ConvTranspose",
+                  "strides=3,1 group=8",
+                  x,
+                  n.weight(0.5, 8, 1, 2, 3),
+                  n.weight(0.3, 8)));
+        });
+    addMany(
+        "resizes",
+        n -> {
+          String x = image(n, 2, 8, 5, 7);
+          String scales = n.constant(Tensor.of(Shape.of(4), 1, 1, 1.7f, 0.6f));
+          String sizes = n.longs(2, 8, 10, 9);
+          String placed = "coordinate_transformation_mode=";
+          return List.of(
+              n.with(
+                  "Resize",
+                  "mode=nearest nearest_mode=floor " + placed + "asymmetric",
+                  x,
+                  "",
+                  "",
+                  sizes),
+              n.with("Resize", "mode=nearest", x, "", scales),
+              n.op("Add", n.with("Resize", "mode=linear", x, "", "", sizes), n.input(2, 8, 10, 9)),
+              n.with("Resize", "mode=linear " + placed + "align_corners", x, "", "", sizes),
+              n.with("Resize", "mode=linear " + placed + "pytorch_half_pixel", x, "", scales));
         });
   }
 

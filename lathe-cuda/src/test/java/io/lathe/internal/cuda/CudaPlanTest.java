@@ -12,7 +12,6 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.lower.Style;
 import io.lathe.model.Model;
-import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
@@ -155,15 +154,6 @@ class CudaPlanTest extends OnGpu {
         .hasMessageContainingAll("out of memory", "smaller batch");
   }
 
-  private record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress)
-      implements BuildRequest {}
-
   @Test
   void aTunedPlanOpensAgainExactlyAsItWasVerified(@TempDir Path folder) throws Exception {
     Provider provider = new CudaProvider.Tuned();
@@ -192,14 +182,8 @@ class CudaPlanTest extends OnGpu {
         .contains("implicit_gemm", "cudnn")
         .doesNotContain("differs");
 
-    List<String> notices = new ArrayList<>();
-    Progress listener =
-        new Progress() {
-          @Override
-          public void notice(String message) {
-            notices.add(message);
-          }
-        };
+    Notices listener = new Notices();
+    List<String> notices = listener.heard;
     try (Plan plan = provider.open(folder, listener)) {
       assertThat(plan.run(network.inputs()).asMap().firstEntry().getValue().toFloats())
           .isEqualTo(verified);

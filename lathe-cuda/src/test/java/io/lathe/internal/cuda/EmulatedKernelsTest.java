@@ -42,11 +42,12 @@ class EmulatedKernelsTest {
       boolean vary = style == Style.FUSED && !jobs.isEmpty();
       jobs.add(
           new Emulator.Job(
+              test.inputs(),
               OwnKernels.of(schedule, OwnKernels.H100, vary ? any : List::getFirst),
               schedule.outputs()));
     }
 
-    List<Map<String, Tensor>> results = Emulator.run(jobs, test.inputs(), folder);
+    List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
 
     Map<String, Tensor> expected = test.expected();
     for (int i = 0; i < jobs.size(); i++) {

@@ -25,22 +25,21 @@ import java.util.stream.Collectors;
 /** Runs our real kernels on the CPU, with every access checked for bounds and alignment. */
 final class Emulator {
   /** Kernels to run in order, and the outputs that they leave. */
-  record Job(List<Kernel> kernels, Map<String, View> outputs) {}
+  record Job(Map<String, Tensor> inputs, List<Kernel> kernels, Map<String, View> outputs) {}
 
   private final Path folder;
-  private final Map<String, Tensor> inputs;
+
   private final Map<String, Integer> sources = new LinkedHashMap<>();
   private final StringBuilder main = new StringBuilder();
 
-  private Emulator(Path folder, Map<String, Tensor> inputs) {
+  private Emulator(Path folder) {
     this.folder = folder;
-    this.inputs = inputs;
   }
 
   /** Returns each job's outputs. Jobs share one compilation, and no memory. */
-  static List<Map<String, Tensor>> run(List<Job> jobs, Map<String, Tensor> inputs, Path folder)
+  static List<Map<String, Tensor>> run(List<Job> jobs, Path folder)
       throws IOException, InterruptedException {
-    Emulator emulator = new Emulator(folder, inputs);
+    Emulator emulator = new Emulator(folder);
     for (int job = 0; job < jobs.size(); job++) {
       emulator.add(job, jobs.get(job));
     }
@@ -65,7 +64,7 @@ final class Emulator {
     for (Kernel kernel : job.kernels) {
       List<String> pointers = new ArrayList<>();
       for (View view : kernel.operands()) {
-        pointers.add(declare(id, view.buffer(), names) + " + " + view.byteOffset());
+        pointers.add(declare(id, job, view.buffer(), names) + " + " + view.byteOffset());
       }
       sources.putIfAbsent(kernel.source(), sources.size());
       String space = "k" + sources.get(kernel.source());
@@ -84,23 +83,24 @@ final class Emulator {
     }
     int index = 0;
     for (View output : job.outputs.values()) {
-      String name = declare(id, output.buffer(), names);
+      String name = declare(id, job, output.buffer(), names);
       main.append(
           "host::dump(%s, %s, \"out%s_%s\");\n"
               .formatted(name, output.buffer().bytes(), id, index++));
     }
   }
 
-  private String declare(int job, Buffer buffer, Map<Buffer, String> names) throws IOException {
+  private String declare(int id, Job job, Buffer buffer, Map<Buffer, String> names)
+      throws IOException {
     if (!names.containsKey(buffer)) {
-      String name = "b" + job + "_" + names.size();
+      String name = "b" + id + "_" + names.size();
       names.put(buffer, name);
       main.append("char* %s = host::buffer(%s, \"%s\");\n".formatted(name, buffer.bytes(), name));
       byte[] bytes = new byte[(int) buffer.bytes()];
       switch (buffer) {
         case Buffer.Weight weight -> WeightPacker.pack(weight, MemorySegment.ofArray(bytes));
         case Buffer.Edge edge when edge.isInput() ->
-            bytes = inputs.get(edge.name()).data().toArray(JAVA_BYTE);
+            bytes = job.inputs.get(edge.name()).data().toArray(JAVA_BYTE);
         case Buffer.Counters _ -> {}
         default -> {
           return name;
@@ -118,6 +118,10 @@ final class Emulator {
     try (InputStream host = Emulator.class.getResourceAsStream("host_ptx.cuh")) {
       Files.write(folder.resolve("ptx.cuh"), host.readAllBytes());
     }
+    String includes =
+        Sources.headers().keySet().stream()
+            .map(name -> "#include \"" + name + "\"\n")
+            .collect(Collectors.joining());
     String kernels =
         sources.entrySet().stream()
             .map(
@@ -126,8 +130,7 @@ final class Emulator {
                         .formatted(s.getValue(), s.getKey().replace("extern \"C\"", "")))
             .collect(Collectors.joining());
     Files.writeString(
-        folder.resolve("main.cpp"),
-        "#include \"accumulators.cuh\"\n" + kernels + "int main() {\n" + main + "}\n");
+        folder.resolve("main.cpp"), includes + kernels + "int main() {\n" + main + "}\n");
     command(
         "g++",
         "-std=c++17",
@@ -156,7 +159,7 @@ final class Emulator {
   /** Skips the test unless g++ has FP16 and the sanitizers, as it does from version 12 on. */
   static void assumeAvailable(Path folder) throws InterruptedException {
     try {
-      run(List.of(), Map.of(), folder);
+      run(List.of(), folder);
     } catch (IOException | AssertionError missing) {
       abort("g++ 12 or later, with its sanitizers, is needed: " + missing.getMessage());
     }

@@ -62,7 +62,7 @@ class KernelCompilationTest {
     assertThat(code).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
     assertThat(kernels.stream().map(Kernel::name))
         .containsAll(OwnKernels.FAMILIES.stream().map(f -> f.name()).toList())
-        .contains("transpose");
+        .contains("transpose", "direct_attention");
     assertThat(kernels).allMatch(kernel -> kernel.grid().sharedBytes() <= sharedBytes);
   }
 

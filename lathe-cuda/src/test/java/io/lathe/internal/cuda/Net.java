@@ -69,6 +69,10 @@ public final class Net {
     return builder.constant(Tensor.of(Shape.of(), value));
   }
 
+  public String constant(Tensor value) {
+    return builder.constant(value);
+  }
+
   public String longs(long... values) {
     return builder.constant(Tensor.ofLongs(Shape.of(values.length), values));
   }

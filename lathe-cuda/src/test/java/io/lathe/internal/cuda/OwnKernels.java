@@ -1,20 +1,14 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.cuda.kernel.DepthwiseKernel;
-import io.lathe.internal.cuda.kernel.DirectConvKernel;
-import io.lathe.internal.cuda.kernel.ElementwiseKernel;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.FirstConvKernel;
-import io.lathe.internal.cuda.kernel.ImplicitGemmKernel;
 import io.lathe.internal.cuda.kernel.Kernel;
-import io.lathe.internal.cuda.kernel.PoolKernel;
-import io.lathe.internal.cuda.kernel.ReduceKernel;
-import io.lathe.internal.cuda.kernel.SoftmaxKernel;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.kernel.Variant;
 import io.lathe.internal.cuda.lower.Schedule;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Implements schedules with our own kernels alone, which needs no library and no GPU. */
 final class OwnKernels {
@@ -22,15 +16,14 @@ final class OwnKernels {
 
   /** The most specialized first. */
   static final List<Family> FAMILIES =
-      List.of(
-          new FirstConvKernel(),
-          new DepthwiseKernel(),
-          new ImplicitGemmKernel(),
-          new DirectConvKernel(),
-          new ElementwiseKernel(),
-          new PoolKernel(),
-          new ReduceKernel(),
-          new SoftmaxKernel());
+      Stream.concat(
+              Stream.of(
+                  Families.FIRST_CONV,
+                  Families.DEPTHWISE,
+                  Families.IMPLICIT_GEMM,
+                  Families.DIRECT_CONV),
+              Families.OTHERS.stream())
+          .toList();
 
   private OwnKernels() {}
 

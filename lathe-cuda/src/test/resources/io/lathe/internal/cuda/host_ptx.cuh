@@ -105,13 +105,17 @@ inline float __int_as_float(unsigned bits) { float f; memcpy(&f, &bits, 4); retu
 inline int atomicAdd(int* p, int value) { return (*p += value) - value; }
 inline float4 __ldcg(const float4* p) { return *p; }
 
-inline float __shfl_xor_sync(unsigned, float value, int mask) {
+inline void __syncwarp() { host::wait(host::AT_WARP_BARRIER); }
+
+inline float __shfl_sync(unsigned, float value, int lane) {
   host::lanes[threadIdx.x % 32].value = value;
   host::wait(host::AT_WARP_BARRIER);
-  const float other = host::lanes[threadIdx.x % 32 ^ mask].value;
+  const float other = host::lanes[lane].value;
   host::wait(host::AT_WARP_BARRIER);
   return other;
 }
+
+inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, threadIdx.x % 32 ^ mask); }
 
 inline float to_float(half h) { _Float16 f; memcpy(&f, &h, 2); return f; }
 inline half to_half(float value) { _Float16 f = value; half h; memcpy(&h, &f, 2); return h; }
@@ -157,6 +161,18 @@ inline void load_fragments(unsigned (&f)[4], const half* row) {
   host::lanes[lane].row = row;
   host::wait(host::AT_WARP_BARRIER);
   for (int i = 0; i < 4; i++) f[i] = ((const unsigned*)host::lanes[8 * i + lane / 4].row)[lane % 4];
+  host::wait(host::AT_WARP_BARRIER);
+}
+
+inline void load_transposed_fragments(unsigned (&f)[4], const half* row) {
+  const int lane = threadIdx.x % 32;
+  if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
+  host::lanes[lane].row = row;
+  host::wait(host::AT_WARP_BARRIER);
+  for (int i = 0; i < 4; i++) {
+    const auto* pair = host::lanes + 8 * i + lane % 4 * 2;
+    f[i] = pair[0].row[lane / 4].bits | (unsigned)pair[1].row[lane / 4].bits << 16;
+  }
   host::wait(host::AT_WARP_BARRIER);
 }
 

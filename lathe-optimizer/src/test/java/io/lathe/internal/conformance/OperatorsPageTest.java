@@ -7,6 +7,7 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.conformance.Verdict.Kind;
 import io.lathe.internal.cuda.lower.Lowering;
 import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
@@ -111,7 +112,12 @@ class OperatorsPageTest {
         .forEach((name, tensor) -> shapes.put(name, tensor.shape()));
     OnnxModel fixed = new Rewriter(new OrtEvaluator()).specialize(model.onnx(), shapes).model();
     try {
-      Lowering.lower(fixed, Style.PLAIN);
+      OnnxModel recognized = Transformers.recognize(fixed);
+      if (!Lowering.refusals(recognized).isEmpty()) {
+        return false;
+      }
+      // Some limits show only once layouts are chosen.
+      Lowering.lower(recognized, Style.PLAIN);
       return true;
     } catch (UnsupportedModelException e) {
       return false;

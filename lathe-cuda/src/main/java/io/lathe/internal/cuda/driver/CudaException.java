@@ -6,7 +6,19 @@ import io.lathe.error.LatheException;
 public final class CudaException extends LatheException {
   private static final long serialVersionUID = 1L;
 
+  private final boolean outOfMemory;
+
   public CudaException(String message) {
+    this(message, false);
+  }
+
+  CudaException(String message, boolean outOfMemory) {
     super(message);
+    this.outOfMemory = outOfMemory;
+  }
+
+  /** Whether the driver refused an allocation, which leaves the GPU working. */
+  public boolean isOutOfMemory() {
+    return outOfMemory;
   }
 }

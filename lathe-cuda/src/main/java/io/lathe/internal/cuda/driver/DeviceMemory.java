@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 public final class DeviceMemory implements AutoCloseable {
   private final Gpu gpu;
   private long address;
-  private long bytes;
+  private volatile long bytes;
 
   /** Returns memory of no size yet. */
   public DeviceMemory(Gpu gpu) {

@@ -12,6 +12,7 @@ public final class Gpu {
   private static final int OLDEST_DRIVER = 12000;
   private static final int OLDEST_CAPABILITY = 75;
   private static final int OUT_OF_MEMORY = 2;
+  private static final int INVALID_CONTEXT = 201;
   private static final int MULTIPROCESSOR_COUNT = 16;
   private static final int CAPABILITY_MAJOR = 75;
   private static final int CAPABILITY_MINOR = 76;
@@ -125,14 +126,23 @@ public final class Gpu {
   }
 
   void call(String function, Object... arguments) {
-    activate();
-    check(driver, function, driver.status(function, arguments));
+    check(driver, function, inContext(function, arguments));
   }
 
   /** Calls a function whose first parameter receives its result. */
   long create(String function, Object... arguments) {
+    return NativeLibrary.receiving(all -> call(function, all), arguments);
+  }
+
+  private int inContext(String function, Object[] arguments) {
     activate();
-    return query(function, arguments);
+    int status = driver.status(function, arguments);
+    if (status == INVALID_CONTEXT) {
+      // Linking a function on its first use can block, and move a virtual thread once more.
+      activate();
+      status = driver.status(function, arguments);
+    }
+    return status;
   }
 
   /** Frees something. An error is left to the next call, which will meet it too. */
@@ -153,7 +163,8 @@ public final class Gpu {
   private static void check(NativeLibrary driver, String function, int status) {
     if (status == OUT_OF_MEMORY) {
       throw new CudaException(
-          "out of memory in " + function + ": use a smaller batch, or free memory on the GPU");
+          "out of memory in " + function + ": use a smaller batch, or free memory on the GPU",
+          true);
     }
     if (status != 0) {
       try (Arena arena = Arena.ofConfined()) {

@@ -14,6 +14,7 @@ import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 
 /**
@@ -48,12 +49,17 @@ public final class NativeLibrary {
 
   /** Calls a function whose first parameter receives its result, of up to 64 bits. */
   public long result(String function, IntConsumer checkStatus, Object... arguments) {
+    return receiving(all -> checkStatus.accept(status(function, all)), arguments);
+  }
+
+  /** Makes a call with room for a result in front of its arguments, and returns that result. */
+  static long receiving(Consumer<Object[]> call, Object[] arguments) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment result = arena.allocate(JAVA_LONG);
       Object[] all = new Object[arguments.length + 1];
       all[0] = result;
       System.arraycopy(arguments, 0, all, 1, arguments.length);
-      checkStatus.accept(status(function, all));
+      call.accept(all);
       return result.get(JAVA_LONG, 0);
     }
   }
@@ -72,7 +78,11 @@ public final class NativeLibrary {
               ? memory.address()
               : ((Number) arguments[i]).longValue();
     }
-    MethodHandle handle = functions.computeIfAbsent(function, name -> link(name, words.length));
+    // A plain read takes no lock, at which a virtual thread could leave its CUDA context behind.
+    MethodHandle handle = functions.get(function);
+    if (handle == null) {
+      handle = functions.computeIfAbsent(function, name -> link(name, words.length));
+    }
     try {
       return (long) handle.invokeExact(words);
     } catch (RuntimeException | Error e) {

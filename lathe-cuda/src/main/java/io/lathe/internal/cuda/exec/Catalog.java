@@ -1,14 +1,13 @@
 package io.lathe.internal.cuda.exec;
 
-import io.lathe.internal.cuda.kernel.DepthwiseKernel;
+import static io.lathe.internal.cuda.kernel.Families.DEPTHWISE;
+import static io.lathe.internal.cuda.kernel.Families.DIRECT_CONV;
+import static io.lathe.internal.cuda.kernel.Families.FIRST_CONV;
+import static io.lathe.internal.cuda.kernel.Families.IMPLICIT_GEMM;
+
 import io.lathe.internal.cuda.kernel.DirectConvKernel;
-import io.lathe.internal.cuda.kernel.ElementwiseKernel;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.FirstConvKernel;
-import io.lathe.internal.cuda.kernel.ImplicitGemmKernel;
-import io.lathe.internal.cuda.kernel.PoolKernel;
-import io.lathe.internal.cuda.kernel.ReduceKernel;
-import io.lathe.internal.cuda.kernel.SoftmaxKernel;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.kernel.Variant;
 import io.lathe.internal.cuda.library.CodeCache;
@@ -25,13 +24,6 @@ import java.util.stream.Stream;
 public record Catalog(Style style, Target target, CodeCache code) {
   private static final Family CUBLAS = new CublasFamily();
 
-  private static final Family DIRECT = new DirectConvKernel();
-  private static final Family DEPTHWISE = new DepthwiseKernel();
-  private static final Family FIRST = new FirstConvKernel();
-  private static final Family GEMM = new ImplicitGemmKernel();
-  private static final List<Family> LIGHT =
-      List.of(new ElementwiseKernel(), new PoolKernel(), new ReduceKernel(), new SoftmaxKernel());
-
   /** Returns the name under which tuning records know an operation. */
   public static String key(Operation operation) {
     return Digest.of(operation.toString());
@@ -40,7 +32,7 @@ public record Catalog(Style style, Target target, CodeCache code) {
   /** Returns the families worth timing, the one most likely to win first. */
   public List<Family> contenders(Operation operation) {
     if (!(operation instanceof Convolution conv)) {
-      return LIGHT;
+      return Families.OTHERS;
     }
     Family cudnn = new CudnnFamily(code, style.fuses());
     if (!style.fuses()) {
@@ -50,12 +42,18 @@ public record Catalog(Style style, Target target, CodeCache code) {
       return List.of(DEPTHWISE, cudnn);
     }
     if (DirectConvKernel.suits(conv)) {
-      return List.of(FIRST, DIRECT, GEMM, CUBLAS, cudnn);
+      return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
-    return plain && !conv.geometry().isPointwise()
-        ? List.of(FIRST, cudnn, GEMM)
-        : List.of(FIRST, GEMM, CUBLAS, cudnn);
+    if (!conv.geometry().isPointwise()) {
+      return plain
+          ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM)
+          : List.of(FIRST_CONV, IMPLICIT_GEMM, cudnn);
+    }
+    // Where the library can do it all, it needs no compiling, which a new shape would wait for.
+    return plain && CublasFamily.fuses(conv)
+        ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn)
+        : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
   }
 
   /** Returns all variants in order of preference, asking each family only when it is reached. */
@@ -74,6 +72,6 @@ public record Catalog(Style style, Target target, CodeCache code) {
   }
 
   private Stream<Family> all(Operation operation) {
-    return Stream.concat(contenders(operation).stream(), Stream.of(DIRECT)).distinct();
+    return Stream.concat(contenders(operation).stream(), Stream.of(DIRECT_CONV)).distinct();
   }
 }

@@ -1,11 +1,6 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.cuda.driver.CudaEvent;
-import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.driver.CudaStream;
-import io.lathe.internal.cuda.driver.DeviceMemory;
-import io.lathe.internal.cuda.exec.Staging.Transfer;
 import io.lathe.internal.cuda.lower.Buffer;
 import io.lathe.internal.cuda.lower.Schedule;
 import io.lathe.internal.cuda.lower.View;
@@ -16,40 +11,24 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /**
  * A model on the GPU: one program for each set of input shapes, made on first use, over shared
- * weights and one arena. Calls take turns.
+ * weights and arenas.
  */
 public final class CudaPlan implements DevicePlan {
-  private static final int MAX_PROGRAMS = 16;
+  public static final int MAX_PROGRAMS = 16;
 
-  private final Backend backend;
   private final Signature signature;
   private final Function<Map<String, Shape>, Schedule> lowering;
-  private final Map<String, String> choices;
-
-  private final ReentrantLock lock = new ReentrantLock();
-  private final SequencedMap<Map<String, Shape>, Program> programs =
-      new LinkedHashMap<>(16, 0.75f, true);
-  private final Weights weights;
-  private final DeviceMemory arena;
-  private final CudaStream stream;
-  private final Staging staging;
-
-  /** The end of the last call that was queued on a caller's stream. */
-  private final CudaEvent lastCall;
-
-  private boolean closed;
+  private final Engine engine;
+  private final SharedCache<Map<String, Shape>, Program> programs =
+      new SharedCache<>(MAX_PROGRAMS, Program::close);
 
   /** {@code choices} gives variants' ids by {@link Catalog#key}. */
   public CudaPlan(
@@ -57,15 +36,9 @@ public final class CudaPlan implements DevicePlan {
       Signature signature,
       Function<Map<String, Shape>, Schedule> lowering,
       Map<String, String> choices) {
-    this.backend = backend;
     this.signature = signature;
     this.lowering = lowering;
-    this.choices = Map.copyOf(choices);
-    this.weights = new Weights(backend.gpu());
-    this.arena = new DeviceMemory(backend.gpu());
-    this.stream = new CudaStream(backend.gpu());
-    this.staging = new Staging(backend.gpu(), stream);
-    this.lastCall = CudaEvent.forOrdering(backend.gpu());
+    this.engine = new Engine(backend, choices);
   }
 
   public static Map<String, Shape> shapes(Map<String, Tensor> tensors) {
@@ -77,32 +50,20 @@ public final class CudaPlan implements DevicePlan {
     return signature;
   }
 
+  /** Returns the engine, for programs that share the weights and end before the plan does. */
+  public Engine engine() {
+    return engine;
+  }
+
   /** Makes the program for these shapes now, so that the first call does not have to. */
   public Program prepare(Map<String, Shape> shapes) {
-    return exclusively(() -> program(shapes));
+    return withProgram(Map.copyOf(shapes), program -> program);
   }
 
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
     signature.check(inputs);
-    return exclusively(
-        () -> {
-          Program program = program(shapes(inputs));
-          SequencedMap<String, Tensor> outputs =
-              mapValues(
-                  program.schedule().outputs(), v -> Tensor.zeros(v.type().dataType(), v.shape()));
-          lastCall.holdBack(stream.handle());
-          try {
-            staging.around(
-                transfers(program, program.schedule().inputs(), inputs),
-                () -> program.launch(stream.handle(), arena.address(), Map.of(), stream),
-                transfers(program, program.schedule().outputs(), outputs));
-          } catch (RuntimeException e) {
-            drain();
-            throw e;
-          }
-          return Tensors.of(outputs);
-        });
+    return withProgram(shapes(inputs), program -> Tensors.of(engine.run(program, inputs)));
   }
 
   @Override
@@ -121,96 +82,30 @@ public final class CudaPlan implements DevicePlan {
   public void enqueue(
       Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long on) {
     signature.checkTypes(mapValues(inputs, DeviceTensor::type));
-    exclusively(
-        () -> {
-          Program program = program(mapValues(inputs, DeviceTensor::shape));
+    withProgram(
+        mapValues(inputs, DeviceTensor::shape),
+        program -> {
           Map<Buffer, Long> edges = new HashMap<>();
           bind(program.schedule().inputs(), inputs, "input", edges);
           bind(program.schedule().outputs(), outputs, "output", edges);
-          // The arena is shared, so a call on another stream must not overtake the last.
-          lastCall.holdBack(on);
-          program.launch(on, arena.address(), edges, stream);
-          lastCall.record(on);
+          engine.enqueue(program, edges, on);
           return program;
         });
   }
 
   @Override
   public long deviceBytes() {
-    return exclusively(() -> weights.bytes() + arena.bytes());
+    return engine.bytes();
   }
 
   @Override
   public void close() {
-    lock.lock();
-    try {
-      if (!closed) {
-        closed = true;
-        drain();
-        programs.values().forEach(Program::close);
-        programs.clear();
-        arena.close();
-        staging.close();
-        lastCall.close();
-        stream.close();
-      }
-    } finally {
-      lock.unlock();
-    }
+    programs.close();
+    engine.close();
   }
 
-  private <T> T exclusively(Supplier<T> work) {
-    lock.lock();
-    try {
-      if (closed) {
-        throw new IllegalStateException("the plan is closed");
-      }
-      return work.get();
-    } finally {
-      lock.unlock();
-    }
-  }
-
-  /** Waits for all that this plan has queued. If the GPU has failed, nothing runs any more. */
-  private void drain() {
-    try {
-      lastCall.synchronize();
-      stream.synchronize();
-    } catch (CudaException alreadyReported) {
-      // The call that met the failure has thrown it, and every later one will.
-    }
-  }
-
-  private Program program(Map<String, Shape> shapes) {
-    Program program = programs.get(shapes);
-    if (program == null) {
-      program = new Program(backend, lowering.apply(shapes), choices, weights);
-      programs.put(Map.copyOf(shapes), program);
-      if (programs.size() > MAX_PROGRAMS) {
-        drain();
-        programs.pollFirstEntry().getValue().close();
-      }
-    }
-    if (program.memory().bytes() > arena.bytes()) {
-      drain();
-      arena.reserve(program.memory().bytes());
-    }
-    return program;
-  }
-
-  private List<Transfer> transfers(
-      Program program, Map<String, View> edges, Map<String, Tensor> tensors) {
-    List<Transfer> transfers = new ArrayList<>();
-    edges.forEach(
-        (name, view) -> {
-          // An empty tensor, or an input that nothing reads, has no place in the arena.
-          Long offset = program.memory().offsets().get(view.buffer());
-          Tensor tensor = tensors.get(name);
-          if (offset != null && tensor != null) {
-            transfers.add(new Transfer(tensor.data(), arena.address() + offset));
-          }
-        });
-    return transfers;
+  private <T> T withProgram(Map<String, Shape> shapes, Function<Program, T> work) {
+    return programs.use(shapes, () -> engine.build(lowering.apply(shapes)), work);
   }
 
   private static void bind(

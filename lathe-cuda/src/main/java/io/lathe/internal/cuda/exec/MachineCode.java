@@ -4,18 +4,15 @@ import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.library.CodeCache;
-import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.SequencedMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Compiled code: from a bundle if it has it, and otherwise compiled once for the process. */
+/** Compiled code: from a bundle if it has it, and otherwise from a cache of the process. */
 public final class MachineCode implements CodeCache {
-  private static final int MAX_REMEMBERED = 2048;
+  private static final long MAX_REMEMBERED_BYTES = 64 << 20;
   private static final String HEADERS = Digest.of(Sources.headers().toString());
-  private static final SequencedMap<String, CompletableFuture<byte[]>> COMPILED =
-      new LinkedHashMap<>(16, 0.75f, true);
+  private static final SharedCache<String, byte[]> COMPILED =
+      new SharedCache<>(MAX_REMEMBERED_BYTES, code -> code.length, _ -> {});
 
   private final Target target;
   private final Map<String, byte[]> stored;
@@ -39,18 +36,6 @@ public final class MachineCode implements CodeCache {
   public byte[] get(String recipe, Supplier<byte[]> compile) {
     String key = key(recipe);
     byte[] known = stored.get(key);
-    if (known != null) {
-      return known;
-    }
-    CompletableFuture<byte[]> mine = new CompletableFuture<>();
-    CompletableFuture<byte[]> other;
-    synchronized (COMPILED) {
-      other = COMPILED.putIfAbsent(key, mine);
-      if (COMPILED.size() > MAX_REMEMBERED) {
-        COMPILED.pollFirstEntry();
-      }
-    }
-    // This thread compiles; the future hands the code, or the failure, to all who ask for the same.
-    return Workers.join(other != null ? other : mine.completeAsync(compile, Runnable::run));
+    return known != null ? known : COMPILED.use(key, compile, code -> code);
   }
 }

@@ -19,13 +19,7 @@ import java.util.Map;
 public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
   private static final long ALIGNMENT = 256;
 
-  private record Life(Buffer buffer, int first, int last) {
-    boolean overlaps(Life other) {
-      return first <= other.last && other.first <= last;
-    }
-  }
-
-  private record Placed(Life life, long start, long end) {}
+  private record Life(Buffer buffer, int first, int last) {}
 
   /** Rounds a size up, so that what follows starts where any library likes it. */
   public static long aligned(long bytes) {
@@ -36,22 +30,12 @@ public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
   public static MemoryPlan of(List<Launch> launches) {
     List<Life> lives = lives(launches);
     lives.sort(Comparator.comparingLong(life -> -life.buffer.bytes()));
-    List<Placed> placed = new ArrayList<>();
+    Occupancy arena = new Occupancy(0, launches.size());
     Map<Buffer, Long> offsets = new HashMap<>();
     long total = 0;
     for (Life life : lives) {
       long size = aligned(life.buffer.bytes());
-      long start = 0;
-      for (Placed other :
-          placed.stream()
-              .filter(p -> p.life.overlaps(life))
-              .sorted(Comparator.comparingLong(Placed::start))
-              .toList()) {
-        if (other.start < start + size) {
-          start = Math.max(start, other.end);
-        }
-      }
-      placed.add(new Placed(life, start, start + size));
+      long start = arena.take(life.first, life.last, size);
       offsets.put(life.buffer, start);
       total = Math.max(total, start + size);
     }

@@ -16,10 +16,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** A schedule made ready to run as one CUDA graph. Its owner lets one thread in at a time. */
+/** A schedule made ready to run as a CUDA graph, in any number of contexts at once. */
 public final class Program implements AutoCloseable {
   /** A kernel that touches an input or output, and so must follow when that moves. */
   private record EdgeNode(long node, Implementation implementation, Kernel kernel) {}
@@ -32,10 +34,10 @@ public final class Program implements AutoCloseable {
   private final MemoryPlan memory;
   private final Weights.Lease lease;
 
-  private @Nullable CudaGraph graph;
-  private final List<EdgeNode> edgeNodes = new ArrayList<>();
-  private @Nullable Map<Buffer, Long> boundEdges;
-  private long boundArena;
+  private final Map<Context, Recording> recordings = new ConcurrentHashMap<>();
+
+  /** A library call keeps its arguments in its descriptors, so captures take turns. */
+  private final ReentrantLock capturing = new ReentrantLock();
 
   /** Builds each step's recorded variant, or its preferred one if there is none to be had. */
   Program(Backend backend, Schedule schedule, Map<String, String> choices, Weights weights) {
@@ -56,7 +58,7 @@ public final class Program implements AutoCloseable {
       List<Launch> launches = launches();
       this.memory = MemoryPlan.of(launches);
       this.lease = weights.lease(launches);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       built.forEach(Implementation::close);
       modules.close();
       throw e;
@@ -102,63 +104,97 @@ public final class Program implements AutoCloseable {
     return memory;
   }
 
-  /**
-   * Queues one call. An input or output that {@code edges} does not name is in the arena.
-   *
-   * @param recorder an idle stream, on which the graph is captured when the arena has moved
-   */
-  void launch(long stream, long arena, Map<Buffer, Long> edges, CudaStream recorder) {
-    ToLongFunction<Buffer> addresses =
-        buffer -> {
-          Long given = edges.get(buffer);
-          if (given != null) {
-            return given;
-          }
-          return Weights.holds(buffer) ? weights.address(buffer) : arena + memory.offset(buffer);
-        };
-    CudaGraph current = graph;
-    if (current == null || arena != boundArena) {
-      dropGraph();
-      current = recorder.capture(() -> record(recorder, addresses));
-      graph = current;
-      boundArena = arena;
-    } else if (!edges.equals(boundEdges)) {
-      // Should an update fail, the graph points at a mixture that no later call must take for its
-      // own.
-      boundEdges = null;
-      for (EdgeNode edge : edgeNodes) {
-        current.update(edge.node, edge.implementation.call(edge.kernel, addresses));
-      }
-    }
-    boundEdges = edges;
-    current.launch(stream);
+  /** Queues one call. An input or output that {@code edges} does not name is in the arena. */
+  void launch(Context context, long stream, Map<Buffer, Long> edges) {
+    recordings.computeIfAbsent(context, Recording::new).launch(stream, edges);
   }
 
-  private void record(CudaStream recorder, ToLongFunction<Buffer> addresses) {
-    for (Implementation implementation : ordered) {
-      for (Launch launch : implementation.launches()) {
-        implementation.enqueue(launch, recorder.handle(), addresses, backend.launchesEarly());
-        if (launch.operands().stream().anyMatch(View::isEdge)) {
-          edgeNodes.add(new EdgeNode(recorder.lastNode(), implementation, (Kernel) launch));
-        }
-      }
-    }
-  }
-
-  private void dropGraph() {
-    if (graph != null) {
-      graph.close();
-      graph = null;
-    }
-    edgeNodes.clear();
-  }
-
-  /** Frees all that it holds. The caller has waited for its last launch. */
+  /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
   @Override
   public void close() {
-    dropGraph();
+    recordings.forEach(
+        (context, recording) -> {
+          context.awaitQueuedCalls();
+          recording.dropGraph();
+        });
+    recordings.clear();
     ordered.forEach(Implementation::close);
     modules.close();
     lease.close();
+  }
+
+  /** The graph over one context's memory. Only the thread that has the context touches it. */
+  private final class Recording {
+    private final Context context;
+    private final List<EdgeNode> edgeNodes = new ArrayList<>();
+    private @Nullable CudaGraph graph;
+    private @Nullable Map<Buffer, Long> boundEdges;
+    private long boundArena;
+
+    Recording(Context context) {
+      this.context = context;
+    }
+
+    void launch(long stream, Map<Buffer, Long> edges) {
+      ToLongFunction<Buffer> addresses = buffer -> address(buffer, edges);
+      CudaGraph current = graph;
+      if (current == null || context.arena() != boundArena) {
+        dropGraph();
+        current = capture(addresses);
+        graph = current;
+        boundArena = context.arena();
+      } else if (!edges.equals(boundEdges)) {
+        // Should an update fail, the graph points at a mixture that no later call must take for
+        // its own.
+        boundEdges = null;
+        for (EdgeNode edge : edgeNodes) {
+          current.update(edge.node, edge.implementation.call(edge.kernel, addresses));
+        }
+      }
+      boundEdges = edges;
+      current.launch(stream);
+    }
+
+    private long address(Buffer buffer, Map<Buffer, Long> edges) {
+      Long given = edges.get(buffer);
+      if (given != null) {
+        return given;
+      }
+      if (buffer instanceof Buffer.Counters) {
+        return context.counters();
+      }
+      return Weights.holds(buffer)
+          ? weights.address(buffer)
+          : context.arena() + memory.offset(buffer);
+    }
+
+    private CudaGraph capture(ToLongFunction<Buffer> addresses) {
+      CudaStream recorder = context.stream();
+      capturing.lock();
+      try {
+        return recorder.capture(() -> record(recorder, addresses));
+      } finally {
+        capturing.unlock();
+      }
+    }
+
+    private void record(CudaStream recorder, ToLongFunction<Buffer> addresses) {
+      for (Implementation implementation : ordered) {
+        for (Launch launch : implementation.launches()) {
+          implementation.enqueue(launch, recorder.handle(), addresses, backend.launchesEarly());
+          if (launch.operands().stream().anyMatch(View::isEdge)) {
+            edgeNodes.add(new EdgeNode(recorder.lastNode(), implementation, (Kernel) launch));
+          }
+        }
+      }
+    }
+
+    void dropGraph() {
+      if (graph != null) {
+        graph.close();
+        graph = null;
+      }
+      edgeNodes.clear();
+    }
   }
 }

@@ -7,17 +7,19 @@ import io.lathe.internal.cuda.lower.Buffer;
 import io.lathe.internal.cuda.lower.View;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Constants on the GPU, shared by all the programs of one plan. What a lease is the first to need
- * goes into one allocation, which is freed when no lease needs any part of it.
+ * goes into one allocation, which is freed when no lease needs any part of it. Safe from many
+ * threads.
  */
 public final class Weights {
   private static final class Slab {
@@ -32,7 +34,11 @@ public final class Weights {
   private record Place(Slab slab, long offset) {}
 
   private final Gpu gpu;
-  private final Map<Buffer, Place> places = new HashMap<>();
+
+  /** Guards changes. Calls only look addresses up, and so never wait for an upload. */
+  private final ReentrantLock changing = new ReentrantLock();
+
+  private final Map<Buffer, Place> places = new ConcurrentHashMap<>();
 
   public Weights(Gpu gpu) {
     this.gpu = gpu;
@@ -49,13 +55,18 @@ public final class Weights {
 
     @Override
     public void close() {
-      for (Slab slab : slabs) {
-        if (--slab.leases == 0) {
-          places.values().removeIf(place -> place.slab.equals(slab));
-          slab.memory.close();
+      changing.lock();
+      try {
+        for (Slab slab : slabs) {
+          if (--slab.leases == 0) {
+            places.values().removeIf(place -> place.slab.equals(slab));
+            slab.memory.close();
+          }
         }
+        slabs.clear();
+      } finally {
+        changing.unlock();
       }
-      slabs.clear();
     }
   }
 
@@ -68,11 +79,16 @@ public final class Weights {
             .filter(Weights::holds)
             .distinct()
             .toList();
-    upload(needed.stream().filter(buffer -> !places.containsKey(buffer)).toList());
-    Lease lease = new Lease();
-    needed.forEach(buffer -> lease.slabs.add(place(buffer).slab));
-    lease.slabs.forEach(slab -> slab.leases++);
-    return lease;
+    changing.lock();
+    try {
+      upload(needed.stream().filter(buffer -> !places.containsKey(buffer)).toList());
+      Lease lease = new Lease();
+      needed.forEach(buffer -> lease.slabs.add(place(buffer).slab));
+      lease.slabs.forEach(slab -> slab.leases++);
+      return lease;
+    } finally {
+      changing.unlock();
+    }
   }
 
   public long address(Buffer buffer) {
@@ -110,7 +126,7 @@ public final class Weights {
                 }
               });
       slab.memory.write(0, packed);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       slab.memory.close();
       throw e;
     }

@@ -16,6 +16,8 @@ import java.util.stream.Collectors;
  * run of neighbouring columns. Nothing that a user wrote, not even a name, enters the source.
  */
 final class KernelBuilder {
+  private static final int PIXEL_THREADS = 128;
+
   private final String template;
   private final StringBuilder constants = new StringBuilder();
   private final StringBuilder pointers = new StringBuilder();
@@ -33,6 +35,11 @@ final class KernelBuilder {
 
   KernelBuilder constant(String name, long value) {
     constants.append("constexpr int " + name + " = " + Math.toIntExact(value) + ";\n");
+    return this;
+  }
+
+  KernelBuilder real(String name, float value) {
+    constants.append("#define " + name + " " + literal(value) + "\n");
     return this;
   }
 
@@ -88,6 +95,11 @@ final class KernelBuilder {
             case Formula.Real(float real) -> literal(real);
             case Formula.Whole(long whole, ElementType _) -> "0x" + Long.toHexString(whole) + "ull";
             case Formula.Apply apply -> call(apply);
+            case Formula.Lookup lookup -> {
+              loads.append("    " + type + " in" + t + "[" + length + "];\n");
+              loads.append(lookUp("in" + t, lookup, length));
+              yield "in" + t + "[i]";
+            }
             case Formula.Load(View view) -> {
               loads.append("    " + type + " in" + t + "[" + length + "];\n");
               loads.append(access("load", "in" + t, view, length));
@@ -105,6 +117,21 @@ final class KernelBuilder {
   /** Adds the hook {@code store}, which writes the values to a view. */
   KernelBuilder store(View view, int length) {
     return method("store", "const T", length, access("save", "v", view, length));
+  }
+
+  /** Completes a template that places its threads by {@code pixels.cuh}. */
+  Kernel buildPerPixel(Formula input, Formula epilogue, View output) {
+    long channels = output.shape().dim(-1);
+    boolean planar = output.layout().stride(-1) != 1;
+    int length = planar ? 1 : vectorLength(channels);
+    return constant("THREADS", PIXEL_THREADS)
+        .constant("C", channels)
+        .constant("V", length)
+        .flag("PLANAR", planar)
+        .hook("input", input, length)
+        .hook("epilogue", epilogue, length)
+        .store(output, length)
+        .build(Kernel.Grid.covering(output.shape().size() / length, PIXEL_THREADS));
   }
 
   Kernel build(Kernel.Grid grid) {
@@ -136,12 +163,38 @@ final class KernelBuilder {
   }
 
   private String access(String function, String values, View view, int length) {
+    return "    %s<%s, %s>(%s, %s);\n"
+        .formatted(function, view.layout().stride(-1), width(view, length), values, address(view));
+  }
+
+  private String lookUp(String values, Formula.Lookup lookup, int length) {
+    View table = lookup.table();
+    long indexStride = lookup.indices().layout().stride(-1);
+    long width = indexStride == 0 ? Long.lowestOneBit(width(table, length) | lookup.stride()) : 1;
+    return "    look_up<%s, %s, %s, %s, %s>(%s, %s, %s);\n"
+        .formatted(
+            table.layout().stride(-1),
+            width,
+            indexStride,
+            lookup.size(),
+            lookup.stride(),
+            values,
+            address(table),
+            address(lookup.indices()));
+  }
+
+  /** Returns how many of a hook's elements can move in one access. */
+  private static int width(View view, int length) {
+    return view.layout().stride(-1) == 1
+        ? Math.min(Integer.lowestOneBit(length), view.rowAlignment())
+        : 1;
+  }
+
+  /** Makes the view an operand, and returns the address of a hook's first element in it. */
+  private String address(View view) {
     String pointer = "p" + operands.size();
     pointer(pointer, view);
-    long stride = view.layout().stride(-1);
-    long width = stride == 1 ? Math.min(Integer.lowestOneBit(length), view.rowAlignment()) : 1;
-    return "    %s<%s, %s>(%s, %s + (int)(%s));\n"
-        .formatted(function, stride, width, values, pointer, offset(view.layout()));
+    return pointer + " + (int)(" + offset(view.layout()) + ")";
   }
 
   /**

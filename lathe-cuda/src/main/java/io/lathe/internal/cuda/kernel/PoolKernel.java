@@ -5,7 +5,6 @@ import java.util.List;
 
 /** Specializes {@code pool.cu}. */
 public final class PoolKernel implements Family {
-  private static final int THREADS = 128;
 
   @Override
   public String name() {
@@ -20,20 +19,10 @@ public final class PoolKernel implements Family {
   }
 
   private Kernel kernel(Operation.Pooling pooling) {
-    long channels = pooling.output().shape().dim(-1);
-    boolean planar = pooling.output().layout().stride(-1) != 1;
-    int length = planar ? 1 : KernelBuilder.vectorLength(channels);
     return new KernelBuilder(name())
-        .constant("THREADS", THREADS)
         .geometry(pooling.geometry())
-        .constant("C", channels)
-        .constant("V", length)
         .combine(pooling.combine())
         .flag("COUNT_PADDING", pooling.countPadding())
-        .flag("PLANAR", planar)
-        .hook("input", pooling.input(), length)
-        .hook("epilogue", pooling.epilogue(), length)
-        .store(pooling.output(), length)
-        .build(Kernel.Grid.covering(pooling.output().shape().size() / length, THREADS));
+        .buildPerPixel(pooling.input(), pooling.epilogue(), pooling.output());
   }
 }

@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** The CUDA files that ship beside this class. */
 public final class Sources {
   private static final List<String> HEADERS =
-      List.of("access.cuh", "accumulators.cuh", "ops.cuh", "ptx.cuh");
+      List.of("access.cuh", "accumulators.cuh", "ops.cuh", "pixels.cuh", "ptx.cuh", "softmax.cuh");
   private static final Map<String, String> FILES = new ConcurrentHashMap<>();
 
   private Sources() {}

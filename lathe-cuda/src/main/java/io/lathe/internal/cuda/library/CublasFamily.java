@@ -5,7 +5,6 @@ import io.lathe.internal.cuda.kernel.Family;
 import io.lathe.internal.cuda.kernel.Launch;
 import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
 import io.lathe.internal.cuda.lower.Operation;
 import io.lathe.internal.cuda.lower.Operation.Convolution;
 import java.lang.foreign.MemorySegment;
@@ -13,7 +12,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Products and 1×1 convolutions through cuBLASLt, with bias, residual and ReLU as its epilogue. */
+/**
+ * Products and 1×1 convolutions through cuBLASLt, with bias, residual and activation as its
+ * epilogue.
+ */
 public final class CublasFamily implements Family {
   @Override
   public String name() {
@@ -27,11 +29,19 @@ public final class CublasFamily implements Family {
         || !conv.geometry().isPointwise()) {
       return List.of();
     }
-    Optional<StandardEpilogue> fused =
-        StandardEpilogue.match(conv.epilogue())
-            .filter(e -> e.activation() == Plain.IDENTITY || e.activation() == Plain.RELU);
+    Optional<StandardEpilogue> fused = epilogue(conv);
     List<Variant> variants = variants(conv, fused);
     return variants.isEmpty() && fused.isPresent() ? variants(conv, Optional.empty()) : variants;
+  }
+
+  /** Whether cuBLASLt can apply all of a convolution's epilogue itself. */
+  public static boolean fuses(Convolution conv) {
+    return epilogue(conv).isPresent();
+  }
+
+  private static Optional<StandardEpilogue> epilogue(Convolution conv) {
+    return StandardEpilogue.match(conv.epilogue())
+        .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
   }
 
   private List<Variant> variants(Convolution conv, Optional<StandardEpilogue> fused) {

@@ -4,11 +4,14 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.lathe.internal.cuda.library.StandardEpilogue.Activation;
+import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
 import io.lathe.internal.cuda.lower.ElementType;
 import io.lathe.internal.cuda.lower.View;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
@@ -16,6 +19,12 @@ import java.util.stream.IntStream;
  * {@code outputᵀ = filter · inputᵀ}, which also puts the bias along the axis where it wants it.
  */
 final class CublasProduct implements AutoCloseable {
+  /**
+   * The activations that it can apply, as bits of cublasLtEpilogue_t. Its GELU is the tanh form.
+   */
+  static final Map<Activation, Integer> ACTIVATIONS =
+      Map.of(Plain.IDENTITY, 0, Plain.RELU, 2, Plain.GELU_TANH, 32);
+
   private static final int COMPUTE_32F = 68;
   private static final int REAL_32F = 0;
   private static final int REAL_16F = 2;
@@ -24,7 +33,7 @@ final class CublasProduct implements AutoCloseable {
   private static final int DESC_EPILOGUE = 7;
   private static final int DESC_BIAS_POINTER = 8;
   private static final int EPILOGUE_DEFAULT = 1;
-  private static final int EPILOGUE_RELU = 2;
+
   private static final int EPILOGUE_BIAS = 4;
   private static final int PREF_MAX_WORKSPACE = 1;
   private static final int PREF_REDUCTION_SCHEMES = 3;
@@ -53,8 +62,8 @@ final class CublasProduct implements AutoCloseable {
     this.input = matrix(staged.input);
     this.residual = matrix(staged.epilogue.residual().orElse(staged.output));
     this.output = matrix(staged.output);
-    int relu = staged.epilogue.activation() == StandardEpilogue.Plain.RELU ? EPILOGUE_RELU : 0;
-    int epilogue = relu | (staged.epilogue.bias().isPresent() ? EPILOGUE_BIAS : 0);
+    int activation = ACTIVATIONS.getOrDefault(staged.epilogue.activation(), 0);
+    int epilogue = activation | (staged.epilogue.bias().isPresent() ? EPILOGUE_BIAS : 0);
     describe(DESC_TRANSA, TRANSPOSE, Integer.BYTES);
     describe(DESC_EPILOGUE, epilogue == 0 ? EPILOGUE_DEFAULT : epilogue, Integer.BYTES);
   }

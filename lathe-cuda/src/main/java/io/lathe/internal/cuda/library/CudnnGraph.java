@@ -24,7 +24,9 @@ final class CudnnGraph {
   private static final int RELU = 100;
   private static final int TANH = 101;
   private static final int SIGMOID = 102;
+  private static final int GELU = 104;
   private static final int SWISH = 106;
+  private static final int GELU_TANH = 107;
   private static final int FIRST_VIRTUAL_ID = 100;
 
   private final Descriptors descriptors;
@@ -124,6 +126,8 @@ final class CudnnGraph {
           case Plain.RELU -> relu();
           case Plain.SIGMOID -> pointwise(SIGMOID);
           case Plain.SILU -> pointwise(SWISH);
+          case Plain.GELU -> pointwise(GELU);
+          case Plain.GELU_TANH -> pointwise(GELU_TANH);
           case Plain.TANH -> pointwise(TANH);
           case Plain.IDENTITY -> throw new IllegalArgumentException("there is no activation");
         };

@@ -31,6 +31,8 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
     RELU,
     SIGMOID,
     SILU,
+    GELU,
+    GELU_TANH,
     TANH
   }
 
@@ -83,6 +85,8 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
       return switch (first.function()) {
         case "relu" -> Optional.of(Plain.RELU);
         case "sigmoid" -> Optional.of(Plain.SIGMOID);
+        case "gelu" -> Optional.of(Plain.GELU);
+        case "gelu_tanh" -> Optional.of(Plain.GELU_TANH);
         case "tanh" -> Optional.of(Plain.TANH);
         default -> Optional.empty();
       };

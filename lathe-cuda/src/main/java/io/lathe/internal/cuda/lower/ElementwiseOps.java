@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** The element-wise operators of ONNX, in terms of the functions in {@code ops.cuh}. */
 final class ElementwiseOps {
@@ -27,11 +28,11 @@ final class ElementwiseOps {
   }
 
   static boolean covers(Node node) {
-    return node.domain().isEmpty() && EMITTERS.containsKey(node.op());
+    return EMITTERS.containsKey(StaticGraph.operator(node));
   }
 
   static int emit(Node node, FormulaBuilder formula) {
-    Emitter emitter = EMITTERS.get(node.op());
+    Emitter emitter = EMITTERS.get(StaticGraph.operator(node));
     if (emitter == null) {
       throw unsupported(node, "it is not element-wise");
     }
@@ -46,13 +47,13 @@ final class ElementwiseOps {
             "Add",
             "Ceil",
             "Cos",
-            "Div",
             "Equal",
             "Exp",
             "Floor",
             "Greater",
             "GreaterOrEqual",
             "HardSwish",
+            "IsNaN",
             "Less",
             "LessOrEqual",
             "Log",
@@ -88,6 +89,10 @@ final class ElementwiseOps {
     all.put("Selu", ElementwiseOps::selu);
     all.put("HardSigmoid", ElementwiseOps::hardSigmoid);
     all.put("Gelu", ElementwiseOps::gelu);
+    all.put("io.lathe.Gelu", ElementwiseOps::gelu);
+    all.put("Gather", Lookups::emit);
+    all.put("GatherElements", Lookups::emit);
+    all.put("Div", ElementwiseOps::div);
     all.put("Pow", ElementwiseOps::pow);
     all.put("Clip", ElementwiseOps::clip);
     all.put("Cast", ElementwiseOps::cast);
@@ -135,6 +140,15 @@ final class ElementwiseOps {
     return call(tanh ? "gelu_tanh" : "gelu", node, f);
   }
 
+  /** An integer division by zero is an error, which a kernel could not report. */
+  private static int div(Node node, FormulaBuilder f) {
+    if (!type(node, f).isFloat()
+        && LongStream.of(f.graph().constantInput(node, 1).toLongs()).anyMatch(d -> d == 0)) {
+      throw unsupported(node, "it divides by zero");
+    }
+    return call("div", node, f);
+  }
+
   private static int pow(Node node, FormulaBuilder f) {
     if (!type(node, f).isFloat()) {
       throw unsupported(node, "its base is an integer");
@@ -168,6 +182,9 @@ final class ElementwiseOps {
         || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty())
         || graph.shape(node.input(0)).rank() < 2) {
       throw unsupported(node, "it is in training mode or has no channel axis");
+    }
+    if (node.intAttribute("spatial", 1) == 0) {
+      throw unsupported(node, "its statistics are per activation (spatial = 0)");
     }
     Tensor gamma = graph.constantInput(node, 1);
     Tensor beta = graph.constantInput(node, 2);

@@ -1,8 +1,10 @@
 package io.lathe.internal.cuda.lower;
 
+import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /**
  * An element-wise computation as a list of terms, of which the last is the value. All its loads
@@ -37,6 +39,16 @@ public record Formula(List<Term> terms) {
     }
   }
 
+  /**
+   * An element of a table, {@code stride} further on for each step of an index below {@code size}.
+   */
+  public record Lookup(View table, View indices, long size, long stride) implements Term {
+    @Override
+    public ElementType type() {
+      return table.type().computed();
+    }
+  }
+
   public record Real(float value) implements Term {
     @Override
     public ElementType type() {
@@ -57,18 +69,31 @@ public record Formula(List<Term> terms) {
     return terms.getLast().type();
   }
 
+  /** Returns all the views that it reads. */
   public List<View> loads() {
-    return terms.stream().filter(Load.class::isInstance).map(term -> ((Load) term).view()).toList();
+    return terms.stream()
+        .flatMap(
+            term ->
+                switch (term) {
+                  case Load(View view) -> Stream.of(view);
+                  case Lookup lookup -> Stream.of(lookup.table, lookup.indices);
+                  default -> Stream.<View>empty();
+                })
+        .toList();
   }
 
   /** Returns the view if this formula only reads one. */
   public Optional<View> asView() {
-    return terms.size() == 1 ? loads().stream().findFirst() : Optional.empty();
+    return terms.size() == 1 && terms.getFirst() instanceof Load(View view)
+        ? Optional.of(view)
+        : Optional.empty();
   }
 
   /** Returns the first load that reads each of its elements once and changes from call to call. */
   public Optional<View> mainLoad() {
-    return loads().stream()
+    return terms.stream()
+        .filter(Load.class::isInstance)
+        .map(term -> ((Load) term).view())
         .filter(view -> !view.isConstant())
         .filter(
             view ->
@@ -77,8 +102,22 @@ public record Formula(List<Term> terms) {
         .findFirst();
   }
 
+  /** Returns the gapless layout that runs through the formula's shape in the order of its reads. */
+  Layout denseLayout(Shape shape) {
+    return mainLoad()
+        .map(view -> Layout.dense(shape, view.layout().order()))
+        .orElseGet(() -> Layout.rowMajor(shape));
+  }
+
   public Formula mapViews(UnaryOperator<View> change) {
-    return mapTerms(term -> term instanceof Load(View view) ? new Load(change.apply(view)) : term);
+    return mapTerms(
+        term ->
+            switch (term) {
+              case Load(View view) -> new Load(change.apply(view));
+              case Lookup(View table, View indices, long size, long stride) ->
+                  new Lookup(change.apply(table), change.apply(indices), size, stride);
+              default -> term;
+            });
   }
 
   public Formula replace(Term old, Term replacement) {

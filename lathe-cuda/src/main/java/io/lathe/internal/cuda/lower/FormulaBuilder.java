@@ -92,7 +92,7 @@ final class FormulaBuilder {
     return apply(function, ElementType.F32, operands);
   }
 
-  private int add(Term term) {
+  int add(Term term) {
     if (!terms.contains(term)) {
       terms.add(term);
     }

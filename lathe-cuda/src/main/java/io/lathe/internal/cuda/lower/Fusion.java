@@ -89,7 +89,8 @@ final class Fusion {
     List<Node> readers = graph.consumers(value);
     if (graph.isOutput(value)
         || readers.isEmpty()
-        || !readers.stream().allMatch(ElementwiseOps::covers)) {
+        || !readers.stream()
+            .allMatch(reader -> ElementwiseOps.covers(reader) && !Lookups.covers(reader))) {
       return Optional.empty();
     }
     Group group = group(readers.getFirst());

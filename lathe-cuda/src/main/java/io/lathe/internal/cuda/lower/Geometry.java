@@ -1,6 +1,8 @@
 package io.lathe.internal.cuda.lower;
 
 import io.lathe.internal.ops.Window;
+import io.lathe.tensor.Shape;
+import java.util.Arrays;
 
 /** How a window slides over a batch of images. A matrix product is a 1×1 window on 1×1 images. */
 public record Geometry(long batch, Axis height, Axis width) {
@@ -30,7 +32,17 @@ public record Geometry(long batch, Axis height, Axis width) {
     }
   }
 
-  static Geometry of(long batch, Window window, long[] input) {
+  static long[] spatial(Shape shape) {
+    return Arrays.copyOfRange(shape.toArray(), 2, shape.rank());
+  }
+
+  static Geometry of(Site site, long[] kernel) {
+    if (kernel.length > 2) {
+      throw site.unsupported("it has more than two spatial axes");
+    }
+    long batch = site.inShape.dim(0);
+    long[] input = spatial(site.inShape);
+    Window window = Window.of(site.node, input, kernel);
     Axis height = input.length == 2 ? Axis.of(window, input, 0) : Axis.UNIT;
     return new Geometry(batch, height, Axis.of(window, input, input.length - 1));
   }

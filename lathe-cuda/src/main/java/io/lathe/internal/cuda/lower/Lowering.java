@@ -1,18 +1,32 @@
 package io.lathe.internal.cuda.lower;
 
+import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.lower.Operation.Elementwise;
+import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Chooses precision, layout and fusion for a graph of fixed shapes. It needs no GPU. */
 public final class Lowering {
+  private static final Set<String> OPERATORS =
+      Stream.of(ElementwiseOps.names(), Anchors.names(), Movements.NAMES)
+          .flatMap(Set::stream)
+          .collect(Collectors.toUnmodifiableSet());
+
   private final StaticGraph graph;
   private final Style style;
   private final Values values;
@@ -31,21 +45,52 @@ public final class Lowering {
    * @throws io.lathe.error.UnsupportedModelException naming the first node that cannot run
    */
   public static Schedule lower(OnnxModel model, Style style) {
-    SortedSet<String> known = operators();
-    for (Node node : model.graph().nodes()) {
-      if (!node.domain().isEmpty() || !known.contains(node.op())) {
-        throw StaticGraph.unsupported(node, "it has no kernel for this operator");
-      }
-    }
+    model.graph().nodes().forEach(Lowering::requireKnown);
     return new Lowering(new StaticGraph(model), style).run();
   }
 
-  /** Returns the standard operators that can be lowered. */
+  /** Returns why the GPU cannot run a node, by the name of each node that it cannot. */
+  public static Map<String, String> refusals(OnnxModel model) {
+    Map<String, String> refusals = new LinkedHashMap<>();
+    for (Node node : model.graph().nodes()) {
+      try {
+        requireKnown(node);
+        lower(alone(model, node), Style.PLAIN);
+      } catch (UnsupportedModelException e) {
+        refusals.put(node.name(), String.valueOf(e.getMessage()));
+      }
+    }
+    return refusals;
+  }
+
+  /** Returns the operators that can be lowered; one of Lathe's own has its domain in front. */
   public static SortedSet<String> operators() {
-    SortedSet<String> all = new TreeSet<>(ElementwiseOps.names());
-    all.addAll(Anchors.NAMES);
-    all.addAll(Movements.NAMES);
-    return all;
+    return new TreeSet<>(OPERATORS);
+  }
+
+  private static void requireKnown(Node node) {
+    if (!OPERATORS.contains(StaticGraph.operator(node))) {
+      throw StaticGraph.unsupported(node, "it has no kernel for this operator");
+    }
+  }
+
+  /** Returns the model that consists of one node, whose results are all needed. */
+  private static OnnxModel alone(OnnxModel model, Node node) {
+    Graph graph = model.graph();
+    List<String> inputs = new ArrayList<>();
+    Map<String, Tensor> constants = new HashMap<>();
+    Map<String, TensorType> types = new HashMap<>();
+    for (String value :
+        node.inputs().stream().filter(name -> !name.isEmpty()).distinct().toList()) {
+      graph
+          .constant(value)
+          .ifPresentOrElse(tensor -> constants.put(value, tensor), () -> inputs.add(value));
+    }
+    List<String> outputs = node.outputs().stream().filter(name -> !name.isEmpty()).toList();
+    Stream.concat(inputs.stream(), outputs.stream())
+        .forEach(value -> graph.type(value).ifPresent(type -> types.put(value, type)));
+    return model.withGraph(
+        new Graph(graph.name(), inputs, outputs, List.of(node), constants, types, Map.of()));
   }
 
   private Schedule run() {
@@ -71,7 +116,7 @@ public final class Lowering {
     } else if (Movements.covers(graph, anchor)) {
       emit(new Movements(graph, values).lower(anchor), group.nodes());
     } else {
-      emit(List.of(new Anchors(graph, values, style, group, anchor).lower()), group.nodes());
+      emit(Anchors.lower(new Site(graph, values, style, group, anchor)), group.nodes());
     }
   }
 
@@ -80,12 +125,7 @@ public final class Lowering {
     String result = group.last().output();
     Shape shape = graph.shape(result);
     Formula formula = new FormulaBuilder(graph, values, shape).build(group.epilogue, result);
-    Layout layout =
-        formula
-            .mainLoad()
-            .map(view -> Layout.dense(shape, view.layout().order()))
-            .orElseGet(() -> Layout.rowMajor(shape));
-    return new Elementwise(formula, values.allocate(result, layout));
+    return new Elementwise(formula, values.allocate(result, formula.denseLayout(shape)));
   }
 
   private void emit(List<Operation> operations, List<Node> nodes) {

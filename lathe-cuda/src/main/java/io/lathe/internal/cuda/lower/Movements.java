@@ -125,6 +125,9 @@ final class Movements {
   private void split(Node node, View input) {
     int axis = Math.floorMod(node.intAttribute("axis", 0), input.shape().rank());
     long start = 0;
+    if (node.outputs().contains("")) {
+      throw unsupported(node, "it leaves out a part");
+    }
     for (String output : node.outputs()) {
       long count = graph.shape(output).dim(axis);
       values.define(output, input.slice(axis, start, count, 1));

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** The questions that lowering asks of a graph whose shapes are fixed. */
 final class StaticGraph {
@@ -20,11 +21,13 @@ final class StaticGraph {
   private static final long MAX_ELEMENTS = Integer.MAX_VALUE - (1 << 20);
 
   private final OnnxModel model;
+  private final Set<String> outputs;
   private final Map<String, Node> producers = new HashMap<>();
   private final Map<String, List<Node>> consumers = new HashMap<>();
 
   StaticGraph(OnnxModel model) {
     this.model = model;
+    this.outputs = Set.copyOf(model.graph().outputs());
     for (Node node : model.graph().nodes()) {
       node.outputs().forEach(value -> producers.put(value, node));
       node.inputs()
@@ -34,6 +37,11 @@ final class StaticGraph {
 
   static UnsupportedModelException unsupported(Node node, String reason) {
     return new UnsupportedModelException("the CUDA back end cannot run " + node + ": " + reason);
+  }
+
+  /** Returns a node's operator, with its domain in front unless that is the standard one. */
+  static String operator(Node node) {
+    return node.domain().isEmpty() ? node.op() : node.domain() + "." + node.op();
   }
 
   Graph graph() {
@@ -54,7 +62,7 @@ final class StaticGraph {
   }
 
   boolean isOutput(String value) {
-    return graph().outputs().contains(value);
+    return outputs.contains(value);
   }
 
   /** Whether anything needs an output of the node other than its first. */

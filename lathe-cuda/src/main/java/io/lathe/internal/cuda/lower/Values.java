@@ -8,17 +8,20 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Decides and remembers where each value of the graph lives. */
 final class Values {
   private final StaticGraph graph;
   private final Style style;
+  private final Set<String> narrow;
   private final Map<String, View> views = new HashMap<>();
   private final Map<String, View> reserved = new HashMap<>();
 
   Values(StaticGraph graph, Style style) {
     this.graph = graph;
     this.style = style;
+    this.narrow = Ranges.narrowValues(graph);
     if (style.fuses()) {
       graph.graph().nodes().reversed().stream()
           .filter(node -> node.is("Concat"))
@@ -85,8 +88,12 @@ final class Values {
     if (graph.isOutput(value) && preferred.isRowMajor()) {
       return edge(value, false);
     }
-    ElementType type = graph.type(value);
-    return View.temporary(type.isFloat() ? style.storage() : type, preferred);
+    return View.temporary(storage(value), preferred);
+  }
+
+  private ElementType storage(String value) {
+    ElementType type = graph.type(value).computed();
+    return type.isFloat() && narrow.contains(value) ? style.storage() : type;
   }
 
   /**
@@ -104,7 +111,9 @@ final class Values {
     List<View> parts = parts(concat, whole);
     for (int i = 0; i < parts.size(); i++) {
       String input = concat.inputs().get(i);
-      if (graph.producer(input).filter(node -> !Movements.isView(graph, node)).isPresent()) {
+      boolean keepsRange = whole.type() != ElementType.F16 || storage(input) == ElementType.F16;
+      if (keepsRange
+          && graph.producer(input).filter(node -> !Movements.isView(graph, node)).isPresent()) {
         reserved.putIfAbsent(input, parts.get(i));
       }
     }

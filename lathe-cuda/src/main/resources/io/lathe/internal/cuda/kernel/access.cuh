@@ -62,3 +62,16 @@ __device__ __forceinline__ void save(const R (&v)[V], T* p) {
     }
   }
 }
+
+// Reads V elements of a table, at positions along an axis of SIZE that `indices` give. A negative
+// index counts from the end. A kernel cannot throw, so an index outside the axis gives NaN.
+template <int STRIDE, int WIDTH, int INDEX_STRIDE, int SIZE, int AXIS_STRIDE, typename R, int V, typename T, typename I>
+__device__ __forceinline__ void look_up(R (&v)[V], const T* table, const I* indices) {
+  UNROLL for (int i = 0; i < V; i += WIDTH) {
+    const long long given = indices[i * INDEX_STRIDE], index = given < 0 ? given + SIZE : given;
+    const bool valid = index >= 0 && index < SIZE;
+    R part[WIDTH];
+    load<STRIDE, WIDTH>(part, table + (valid ? (int)index * AXIS_STRIDE : 0) + i * STRIDE);
+    UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = valid ? part[j] : (R)__int_as_float(0x7fffffff);
+  }
+}

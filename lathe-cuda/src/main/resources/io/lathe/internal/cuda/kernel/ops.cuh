@@ -29,6 +29,7 @@ GENERIC bool less(T a, T b) { return a < b; }
 GENERIC bool lessorequal(T a, T b) { return a <= b; }
 GENERIC bool greater(T a, T b) { return a > b; }
 GENERIC bool greaterorequal(T a, T b) { return a >= b; }
+OP bool isnan(float x) { return x != x; }
 GENERIC T where(bool condition, T a, T b) { return condition ? a : b; }
 OP bool logical_and(bool a, bool b) { return a && b; }
 OP bool logical_or(bool a, bool b) { return a || b; }

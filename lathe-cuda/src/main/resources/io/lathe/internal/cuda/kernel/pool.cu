@@ -1,17 +1,12 @@
 // Max or average pooling. A thread computes V channels of one output pixel.
 // Hooks: input, epilogue, store.
+#include "pixels.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) pool(const Io io) {
-  constexpr unsigned VECTORS = C / V, PIXELS = OUT_H * OUT_W;
-  const unsigned index = blockIdx.x * THREADS + threadIdx.x;
+  const OutputPixel<OUT_H, OUT_W, C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x);
   await_previous_kernel();
-  if (index >= N * PIXELS * VECTORS) return;
-  // Neighbouring threads take neighbours in memory: pixels if the image is PLANAR, else channels.
-  const unsigned n = index / (PIXELS * VECTORS);
-  const unsigned pixel = PLANAR ? index % PIXELS : index / VECTORS % PIXELS;
-  const unsigned c = (PLANAR ? index / PIXELS % VECTORS : index % VECTORS) * V;
-  const int top = (int)(pixel / OUT_W) * STRIDE_H - PAD_H;
-  const int left = (int)(pixel % OUT_W) * STRIDE_W - PAD_W;
+  if (at.image >= N) return;
+  const int top = at.h * STRIDE_H - PAD_H, left = at.w * STRIDE_W - PAD_W;
 
   float result[V];
   UNROLL for (int i = 0; i < V; i++) result[i] = op::neutral<COMBINE>();
@@ -24,7 +19,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) pool(const Io io) {
     count += COUNT_PADDING ? h < IN_H + PAD_END_H && w < IN_W + PAD_END_W : inside;
     // Loading from a clamped position needs no branch, so all the window's loads overlap.
     float v[V];
-    io.input(v, (n * IN_H + op::min(op::max(h, 0), IN_H - 1)) * IN_W + op::min(op::max(w, 0), IN_W - 1), c);
+    io.input(v, (at.image * IN_H + op::min(op::max(h, 0), IN_H - 1)) * IN_W + op::min(op::max(w, 0), IN_W - 1), at.channel);
     UNROLL for (int i = 0; i < V; i++) {
       if (inside) result[i] = op::combine<COMBINE>(result[i], v[i]);
     }
@@ -33,6 +28,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) pool(const Io io) {
     const float scale = 1.0f / op::max(count, 1);
     UNROLL for (int i = 0; i < V; i++) result[i] *= scale;
   }
-  io.epilogue(result, n * PIXELS + pixel, c);
-  io.store(result, n * PIXELS + pixel, c);
+  io.epilogue(result, at.row, at.channel);
+  io.store(result, at.row, at.channel);
 }

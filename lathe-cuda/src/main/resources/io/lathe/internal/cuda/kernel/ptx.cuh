@@ -127,6 +127,14 @@ __device__ __forceinline__ void load_fragments(unsigned (&f)[4], const half* row
                : "memory");
 }
 
+// The same, with each matrix transposed.
+__device__ __forceinline__ void load_transposed_fragments(unsigned (&f)[4], const half* row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(f[0]), "=r"(f[1]), "=r"(f[2]), "=r"(f[3])
+               : "r"(shared_address(row))
+               : "memory");
+}
+
 // c (16x8, FP32) += a (16x16) * b (16x8), across the warp.
 __device__ __forceinline__ void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
 #if __CUDA_ARCH__ >= 800

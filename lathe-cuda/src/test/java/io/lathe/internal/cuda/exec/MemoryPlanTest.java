@@ -10,8 +10,11 @@ import io.lathe.internal.cuda.lower.View;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MemoryPlanTest {
@@ -37,6 +40,48 @@ class MemoryPlanTest {
     }
 
     assertThat(MemoryPlan.of(chain).bytes()).isEqualTo(2048);
+  }
+
+  /** Each value of the first half lives until its mirror image in the second reads it. */
+  @Test
+  void fiftyThousandLaunchesWithHalfOfTheirValuesAliveAreNoObstacle() {
+    int depth = 25_000;
+    List<View> skips = new ArrayList<>();
+    List<Launch> launches = new ArrayList<>();
+    for (int i = 0; i < depth; i++) {
+      skips.add(bytes(256L << (i % 2)));
+      launches.add(new Use(List.of(skips.getLast())));
+    }
+    skips.reversed().forEach(skip -> launches.add(new Use(List.of(skip))));
+
+    MemoryPlan plan = MemoryPlan.of(launches);
+
+    assertThat(plan.bytes()).isEqualTo(384L * depth);
+    assertThat(plan.offsets().values()).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void theTreeFindsTheLowestGapAsASearchOfAllBytesDoes() {
+    for (int seed = 0; seed < 50; seed++) {
+      Random random = new Random(seed);
+      Occupancy arena = new Occupancy(0, 36);
+      List<BitSet> taken = Stream.generate(BitSet::new).limit(37).toList();
+      for (int buffer = 0; buffer < 60; buffer++) {
+        int from = random.nextInt(37);
+        int to = Math.min(36, from + random.nextInt(12));
+        int size = 1 + random.nextInt(9);
+        BitSet busy = new BitSet();
+        taken.subList(from, to + 1).forEach(busy::or);
+        int start =
+            IntStream.iterate(0, at -> at + 1)
+                .filter(at -> busy.get(at, at + size).isEmpty())
+                .findFirst()
+                .orElseThrow();
+
+        assertThat(arena.take(from, to, size)).as("seed %s", seed).isEqualTo(start);
+        taken.subList(from, to + 1).forEach(bytes -> bytes.set(start, start + size));
+      }
+    }
   }
 
   /** Plays random programs on an arena in which each byte records whose it is. */

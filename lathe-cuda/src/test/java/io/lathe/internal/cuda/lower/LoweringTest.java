@@ -108,6 +108,37 @@ class LoweringTest {
   }
 
   @Test
+  void anEncoderLayerIsSevenStepsAfterItsEmbeddingAndMask() {
+    assertThat(steps(Cases.named("encoder layer")))
+        .containsExactly(
+            "Gather+Add+LayerNorm",
+            "Cast+Sub+Mul",
+            "MatMul+Add",
+            "Attention",
+            "MatMul+Add+Add",
+            "LayerNorm",
+            "MatMul+Add+Gelu",
+            "MatMul+Add+Add",
+            "LayerNorm");
+  }
+
+  @Test
+  void aReshapeAfterAProductDoesNotKeepItsActivationApart() {
+    assertThat(steps(Cases.named("flattened mlp")))
+        .containsExactly("MatMul+Add+Gelu", "Gemm", "Add");
+  }
+
+  @Test
+  void refusalsNameOnlyTheNodesAtFault() {
+    Net net = new Net(1);
+    String kept = net.op("Relu", net.op("Hardmax", net.op("Neg", net.input(2, 3))));
+    Case test = net.build("", net.with("Cast", "to=1", net.op("NonZero", kept)));
+
+    assertThat(Lowering.refusals(test.model()))
+        .containsOnlyKeys("Hardmax_1", "NonZero_3", "Cast_4");
+  }
+
+  @Test
   void whatCannotRunIsNamedWithTheReason() {
     Net unknown = new Net(1);
     Case hardmax = unknown.build("", unknown.op("Hardmax", unknown.input(2, 3)));

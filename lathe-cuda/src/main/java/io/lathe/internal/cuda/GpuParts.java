@@ -1,0 +1,56 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.Engine;
+import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.cuda.partition.Accelerator;
+import io.lathe.internal.cuda.partition.Leg;
+import io.lathe.internal.cuda.partition.Stage;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Runs parts of a model with the weights and contexts of the plan for all of it, and closes that.
+ */
+record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
+  private record Compiled(Engine engine, Program program) implements Stage {
+    @Override
+    public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+      return engine.run(program, inputs);
+    }
+
+    @Override
+    public void close() {
+      program.close();
+    }
+  }
+
+  static Optional<Program> program(Leg leg) {
+    return leg.stage() instanceof Compiled compiled
+        ? Optional.of(compiled.program)
+        : Optional.empty();
+  }
+
+  @Override
+  public OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
+    return frontend.specialize(model, shapes);
+  }
+
+  @Override
+  public Map<String, String> refusals(OnnxModel fixed) {
+    return frontend.refusals(fixed);
+  }
+
+  @Override
+  public Stage open(OnnxModel part) {
+    return new Compiled(whole.engine(), whole.engine().build(frontend.lower(part)));
+  }
+
+  @Override
+  public void close() {
+    whole.close();
+  }
+}

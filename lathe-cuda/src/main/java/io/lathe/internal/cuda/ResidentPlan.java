@@ -1,0 +1,82 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.partition.Leg;
+import io.lathe.internal.cuda.partition.PartitionedPlan;
+import io.lathe.model.Signature;
+import io.lathe.plan.DevicePlan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.DeviceTensor;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SequencedMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * A model that is wholly on the GPU for the shapes that it was built for. A call from the host that
+ * the GPU cannot take goes to the plan in parts, and the first such call is reported.
+ */
+final class ResidentPlan implements DevicePlan {
+  private final DevicePlan whole;
+  private final PartitionedPlan inParts;
+  private final Progress progress;
+  private final AtomicBoolean fellBack = new AtomicBoolean();
+
+  /** Closing {@code inParts} must close {@code whole}. */
+  ResidentPlan(DevicePlan whole, PartitionedPlan inParts, Progress progress) {
+    this.whole = whole;
+    this.inParts = inParts;
+    this.progress = progress;
+  }
+
+  @Override
+  public Signature signature() {
+    return whole.signature();
+  }
+
+  @Override
+  public Tensors run(Map<String, Tensor> inputs) {
+    if (fellBack.get() && inParts.isPrepared(CudaPlan.shapes(inputs))) {
+      return inParts.run(inputs);
+    }
+    try {
+      return whole.run(inputs);
+    } catch (UnsupportedModelException refused) {
+      List<Leg.Timed> trace = new ArrayList<>();
+      Tensors outputs = inParts.run(inputs, trace);
+      if (fellBack.compareAndSet(false, true)) {
+        progress.notice(
+            "for a call with %s, %s; later calls that fall back are not reported"
+                .formatted(
+                    inputs, Placements.summary(trace.stream().map(Leg.Timed::leg).toList())));
+      }
+      return outputs;
+    }
+  }
+
+  @Override
+  public SequencedMap<String, TensorType> outputTypes(Map<String, TensorType> inputs) {
+    return whole.outputTypes(inputs);
+  }
+
+  @Override
+  public void enqueue(
+      Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long stream) {
+    whole.enqueue(inputs, outputs, stream);
+  }
+
+  @Override
+  public long deviceBytes() {
+    return whole.deviceBytes();
+  }
+
+  @Override
+  public void close() {
+    inParts.close();
+  }
+}

@@ -1,0 +1,85 @@
+package io.lathe.internal.cuda.exec;
+
+import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.lower.Buffer;
+import io.lathe.internal.cuda.lower.Schedule;
+import io.lathe.tensor.Tensor;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.SequencedMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * Builds and runs the programs of one plan, over one copy of the weights and a few contexts. Safe
+ * from many threads. Its owner closes the programs first.
+ */
+public final class Engine implements AutoCloseable {
+  /** Enough to overlap one call's upload, another's kernels and a third's download. */
+  public static final int MAX_CONTEXTS = 4;
+
+  private final Backend backend;
+  private final Map<String, String> choices;
+  private final Weights weights;
+  private final Pool<Context> contexts;
+
+  Engine(Backend backend, Map<String, String> choices) {
+    this.backend = backend;
+    this.choices = Map.copyOf(choices);
+    this.weights = new Weights(backend.gpu());
+    this.contexts = new Pool<>(MAX_CONTEXTS, () -> new Context(backend.gpu()), Context::close);
+  }
+
+  /** Returns a program for which there is room, or leaves nothing of it behind. */
+  public Program build(Schedule schedule) {
+    Program program = new Program(backend, schedule, choices, weights);
+    try {
+      inContext(context -> context.makeRoomFor(program));
+      return program;
+    } catch (RuntimeException e) {
+      program.close();
+      throw e;
+    }
+  }
+
+  /** Runs a program on inputs of exactly its types. */
+  public SequencedMap<String, Tensor> run(Program program, Map<String, Tensor> inputs) {
+    SequencedMap<String, Tensor> outputs = new LinkedHashMap<>();
+    program
+        .schedule()
+        .outputs()
+        .forEach((name, v) -> outputs.put(name, Tensor.zeros(v.type().dataType(), v.shape())));
+    inContext(context -> context.run(program, inputs, outputs));
+    return outputs;
+  }
+
+  void enqueue(Program program, Map<Buffer, Long> edges, long stream) {
+    inContext(context -> context.enqueue(program, edges, stream));
+  }
+
+  long bytes() {
+    return contexts.members().stream().mapToLong(Context::bytes).sum() + weights.bytes();
+  }
+
+  private void inContext(Consumer<Context> work) {
+    Function<Context, Context> call =
+        context -> {
+          work.accept(context);
+          return context;
+        };
+    try {
+      contexts.use(call);
+    } catch (CudaException e) {
+      if (!e.isOutOfMemory()) {
+        throw e;
+      }
+      // A call that fits by itself must not fail for the memory that other contexts hold.
+      contexts.useAlone(Context::shrink, call);
+    }
+  }
+
+  @Override
+  public void close() {
+    contexts.close();
+  }
+}

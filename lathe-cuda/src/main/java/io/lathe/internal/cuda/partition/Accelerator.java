@@ -1,0 +1,25 @@
+package io.lathe.internal.cuda.partition;
+
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.Shape;
+import java.util.Map;
+
+/** What a {@link PartitionedPlan} needs of the GPU. Any thread may call. */
+public interface Accelerator extends AutoCloseable {
+  /** Returns a model as the GPU would like it for these input shapes. */
+  OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes);
+
+  /** Returns why nodes of a specialized model cannot run, by their names. */
+  Map<String, String> refusals(OnnxModel fixed);
+
+  /**
+   * Prepares a part of a specialized model.
+   *
+   * @throws io.lathe.error.UnsupportedModelException if it cannot run after all
+   */
+  Stage open(OnnxModel part);
+
+  /** Follows the closing of the last stage. */
+  @Override
+  void close();
+}

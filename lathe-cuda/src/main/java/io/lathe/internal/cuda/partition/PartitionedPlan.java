@@ -1,0 +1,242 @@
+package io.lathe.internal.cuda.partition;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.SharedCache;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.model.Model;
+import io.lathe.model.Signature;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+
+/**
+ * A model in parts, on the GPU and on ONNX Runtime, which pass each other host tensors. It is
+ * divided for each set of shapes, because only then does its shape arithmetic fold away.
+ */
+public final class PartitionedPlan implements Plan {
+  private static final int MAX_SAMPLES = 9;
+  private static final long MEASURING_NANOS = 500_000_000;
+
+  private final Model model;
+  private final Signature signature;
+  private final Accelerator gpu;
+  private final CpuStages cpu = new CpuStages();
+
+  /** Runs the call whose parts cannot pass each other their values. */
+  private final Stage lastResort;
+
+  /** By the number of routes that come before in a call, so that none evicts its own successor. */
+  private final Map<Integer, SharedCache<Key, Route>> routes = new ConcurrentHashMap<>();
+
+  /** Calls share it, and closing takes it alone. */
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
+  private boolean closed;
+
+  private record Key(Model model, Map<String, Shape> shapes) {}
+
+  /** Takes over the accelerator, and closes it with the plan. */
+  public PartitionedPlan(Model model, Accelerator gpu) {
+    this.model = model;
+    this.signature = model.signature();
+    this.gpu = gpu;
+    this.lastResort = cpu.whole(model);
+  }
+
+  @Override
+  public Signature signature() {
+    return signature;
+  }
+
+  /** Prepares and returns those legs for these shapes that can be known without a call. */
+  public List<Leg> prepare(Map<String, Shape> shapes) {
+    Key key = new Key(model, Map.copyOf(shapes));
+    return whileOpen(() -> routes(0).use(key, () -> first(key.shapes), Route::legs));
+  }
+
+  /** Whether these shapes are among those that it keeps ready. */
+  public boolean isPrepared(Map<String, Shape> shapes) {
+    return routes(0).contains(new Key(model, shapes));
+  }
+
+  @Override
+  public Tensors run(Map<String, Tensor> inputs) {
+    return run(inputs, new ArrayList<>());
+  }
+
+  /** Runs a call, and adds to a list the legs that gave its answer. */
+  public Tensors run(Map<String, Tensor> inputs, List<Leg.Timed> trace) {
+    return whileOpen(
+        () -> {
+          signature.check(inputs);
+          Map<String, Tensor> results;
+          try {
+            results = inParts(inputs, trace);
+          } catch (UnsupportedModelException e) {
+            trace.clear();
+            Part all = Route.onCpu(model.onnx(), String.valueOf(e.getMessage()));
+            results = timed(new Leg(all, lastResort), inputs, trace);
+          }
+          return Tensors.of(select(results, model.onnx().graph().outputs()));
+        });
+  }
+
+  /** Returns the legs of a call, each with its median time over a few calls after the first. */
+  public List<Leg.Timed> measure(Map<String, Tensor> inputs) {
+    run(inputs).close();
+    List<List<Leg.Timed>> traces = new ArrayList<>();
+    long start = System.nanoTime();
+    do {
+      traces.add(new ArrayList<>());
+      run(inputs, traces.getLast()).close();
+    } while (traces.size() < MAX_SAMPLES && System.nanoTime() - start < MEASURING_NANOS);
+    List<Leg.Timed> last = traces.getLast();
+    // Random operators can send the same inputs another way.
+    traces.removeIf(trace -> trace.size() != last.size());
+    return IntStream.range(0, last.size())
+        .mapToObj(
+            i -> {
+              double[] times =
+                  traces.stream().mapToDouble(trace -> trace.get(i).millis()).sorted().toArray();
+              return new Leg.Timed(last.get(i).leg(), times[times.length / 2]);
+            })
+        .toList();
+  }
+
+  private Map<String, Tensor> inParts(Map<String, Tensor> inputs, List<Leg.Timed> trace) {
+    Map<String, Tensor> results = new HashMap<>();
+    Map<String, Tensor> arrived = inputs;
+    Optional<Model> next = Optional.of(model);
+    for (int depth = 0; next.isPresent(); depth++) {
+      Model current = next.get();
+      Map<String, Tensor> given = arrived;
+      Map<String, Shape> shapes = CudaPlan.shapes(given);
+      Supplier<Route> make = depth == 0 ? () -> first(shapes) : () -> later(current, given);
+      Map<String, Tensor> values = new HashMap<>(given);
+      next =
+          routes(depth)
+              .use(
+                  new Key(current, shapes),
+                  make,
+                  route -> {
+                    follow(route, values, results, trace);
+                    return route.rest();
+                  });
+      arrived = next.map(rest -> select(values, rest.onnx().graph().inputs())).orElse(Map.of());
+    }
+    return results;
+  }
+
+  private Route first(Map<String, Shape> shapes) {
+    return Route.of(gpu.specialize(model.onnx(), shapes), Optional.of(model), gpu, cpu);
+  }
+
+  private Route later(Model rest, Map<String, Tensor> inputs) {
+    Map<String, TensorType> types = new HashMap<>();
+    inputs.forEach((name, tensor) -> types.put(name, tensor.type()));
+    OnnxModel typed = rest.onnx().withGraph(rest.onnx().graph().withTypes(types));
+    return Route.of(gpu.specialize(typed, CudaPlan.shapes(inputs)), Optional.empty(), gpu, cpu);
+  }
+
+  /** Adds what the legs compute to the values, and the model's outputs to the results too. */
+  private static void follow(
+      Route route, Map<String, Tensor> values, Map<String, Tensor> results, List<Leg.Timed> trace) {
+    Graph graph = route.fixed().graph();
+    for (String output : graph.outputs()) {
+      // An output that is an input or a constant must still belong to the caller.
+      Tensor source = values.getOrDefault(output, graph.initializers().get(output));
+      if (source != null) {
+        results.put(output, source.copy());
+      }
+    }
+    for (Leg leg : route.legs()) {
+      Graph part = leg.part().model().graph();
+      Map<String, Tensor> inputs = select(values, part.inputs());
+      if (!leg.isOnCpu()) {
+        inputs.forEach((name, tensor) -> checkType(part, name, tensor));
+      }
+      values.putAll(timed(leg, inputs, trace));
+    }
+    for (String output : graph.outputs()) {
+      Tensor computed = values.get(output);
+      if (computed != null) {
+        results.putIfAbsent(output, computed);
+      }
+    }
+  }
+
+  /** Kernels are compiled for one shape, and would read or write past any other. */
+  private static void checkType(Graph part, String name, Tensor tensor) {
+    if (!part.type(name).equals(Optional.of(tensor.type()))) {
+      throw new UnsupportedModelException(
+          "'%s' turned out to be %s, which Lathe did not foresee".formatted(name, tensor.type()));
+    }
+  }
+
+  private static Map<String, Tensor> timed(
+      Leg leg, Map<String, Tensor> inputs, List<Leg.Timed> trace) {
+    long start = System.nanoTime();
+    Map<String, Tensor> outputs = leg.stage().run(inputs);
+    trace.add(new Leg.Timed(leg, (System.nanoTime() - start) / 1e6));
+    return outputs;
+  }
+
+  private static Map<String, Tensor> select(Map<String, Tensor> values, List<String> names) {
+    Map<String, Tensor> selected = new LinkedHashMap<>();
+    for (String name : names) {
+      Tensor tensor = values.get(name);
+      if (tensor == null) {
+        throw new UnsupportedModelException("no part of the model computes '" + name + "'");
+      }
+      selected.put(name, tensor);
+    }
+    return selected;
+  }
+
+  private SharedCache<Key, Route> routes(int depth) {
+    return routes.computeIfAbsent(
+        depth, _ -> new SharedCache<>(CudaPlan.MAX_PROGRAMS, Route::close));
+  }
+
+  private <T> T whileOpen(Supplier<T> work) {
+    lock.readLock().lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("the plan is closed");
+      }
+      return work.get();
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  @Override
+  public void close() {
+    lock.writeLock().lock();
+    try {
+      if (!closed) {
+        closed = true;
+        routes.values().forEach(SharedCache::close);
+        lastResort.close();
+        gpu.close();
+      }
+    } finally {
+      lock.writeLock().unlock();
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package io.lathe.internal.cuda.partition;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.partition.Part.Kind;
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.model.Model;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+
+/**
+ * The way through a model for one set of shapes.
+ *
+ * @param rest what is left after the legs, if that depends on shapes which they produce
+ */
+record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements AutoCloseable {
+  /**
+   * Divides a specialized model and prepares its parts.
+   *
+   * @param original the model for all shapes, which serves better if nothing goes to the GPU
+   */
+  static Route of(OnnxModel fixed, Optional<Model> original, Accelerator gpu, CpuStages cpu) {
+    Map<String, String> refusals = new HashMap<>(gpu.refusals(fixed));
+    while (true) {
+      List<Part> parts = Partitioner.split(fixed, refusals);
+      if (original.isPresent() && parts.size() == 1 && parts.getFirst().kind() == Kind.CPU) {
+        Part all = new Part(Kind.CPU, fixed, parts.getFirst().reasons());
+        return new Route(fixed, List.of(new Leg(all, cpu.whole(original.get()))), Optional.empty());
+      }
+      Optional<Route> route = open(fixed, parts, gpu, cpu, refusals);
+      if (route.isPresent()) {
+        return route.get();
+      }
+    }
+  }
+
+  /** Returns the part that is all of a model, on the CPU for one reason. */
+  static Part onCpu(OnnxModel model, String reason) {
+    SequencedMap<String, String> reasons = new LinkedHashMap<>();
+    model.graph().nodes().forEach(node -> reasons.put(node.name(), reason));
+    return new Part(Kind.CPU, model, reasons);
+  }
+
+  /** Returns nothing if the GPU turns a part down, whose nodes then join the refusals. */
+  private static Optional<Route> open(
+      OnnxModel fixed,
+      List<Part> parts,
+      Accelerator gpu,
+      CpuStages cpu,
+      Map<String, String> refusals) {
+    List<Leg> legs = new ArrayList<>();
+    Optional<Model> rest = Optional.empty();
+    try {
+      for (Part part : parts) {
+        switch (part.kind()) {
+          case CPU -> legs.add(new Leg(part, cpu.part(part.model())));
+          case DEFERRED -> rest = Optional.of(Model.of(Transformers.expand(part.model())));
+          case GPU -> {
+            try {
+              legs.add(new Leg(part, gpu.open(part.model())));
+            } catch (UnsupportedModelException e) {
+              refusals.putAll(onCpu(part.model(), String.valueOf(e.getMessage())).reasons());
+              close(legs);
+              return Optional.empty();
+            }
+          }
+        }
+      }
+    } catch (RuntimeException | Error e) {
+      close(legs);
+      throw e;
+    }
+    return Optional.of(new Route(fixed, List.copyOf(legs), rest));
+  }
+
+  private static void close(List<Leg> legs) {
+    legs.forEach(leg -> leg.stage().close());
+  }
+
+  @Override
+  public void close() {
+    close(legs);
+  }
+}

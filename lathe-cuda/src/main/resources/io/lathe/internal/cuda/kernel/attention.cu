@@ -1,0 +1,117 @@
+// softmax(SCALE * q k' + bias) v on tensor cores, without the scores ever reaching memory. A warp
+// takes 16 queries of one head through all keys, BLOCK_KEYS at a time, and keeps a running maximum
+// and sum for each. Scores, bias and softmax are FP32, so a mask of -3.4e38 acts as in the model.
+// Pointers: q, k, v, each with strides for batch, head and position. Hooks: bias, epilogue, store.
+#include "softmax.cuh"
+
+constexpr int THREADS = 32 * WARPS, BLOCK_QUERIES = 16 * WARPS;
+constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), KEY_TILES = BLOCK_KEYS / 8;
+// The extra 16 bytes in each row spread the rows of a fragment over all banks.
+constexpr int ROW = 16 * (K_STEPS > V_STEPS ? K_STEPS : V_STEPS) + 8, STAGE = 2 * BLOCK_KEYS * ROW;
+
+// Starts copying ROWS positions from `first` on. What lies past LENGTH or WIDTH becomes zeros.
+template <int ROWS, int WIDTH, int LENGTH, int STRIDE>
+__device__ __forceinline__ void fetch(half* to, const half* from, int first) {
+  constexpr unsigned CHUNKS = ceil_div(WIDTH, 16) * 2;
+  UNROLL for (unsigned pass = 0; pass < ROWS * CHUNKS; pass += THREADS) {
+    const int row = (pass + threadIdx.x) / CHUNKS, column = (pass + threadIdx.x) % CHUNKS * 8;
+    const bool valid = first + row < LENGTH && column < WIDTH;
+    if (ROWS * CHUNKS % THREADS == 0 || row < ROWS) {
+      copy_async<false>(to + row * ROW + column, from + (valid ? (first + row) * STRIDE + column : 0), valid);
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
+  constexpr int BLOCKS = ceil_div(QUERIES, BLOCK_QUERIES);
+  const int head = blockIdx.x / BLOCKS, b = head / HEADS, h = head % HEADS;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int block_query = blockIdx.x % BLOCKS * BLOCK_QUERIES, first_query = block_query + 16 * warp;
+  const int end_key = CAUSAL ? op::min(KEYS, block_query + BLOCK_QUERIES) : KEYS;
+  half* const own = dynamic_shared() + 16 * warp * ROW;
+  half* const stages = dynamic_shared() + BLOCK_QUERIES * ROW;
+  const auto fetch_keys = [&](int first) {
+    half* stage = stages + first / BLOCK_KEYS % 2 * STAGE;
+    fetch<BLOCK_KEYS, D, KEYS, K_POSITION>(stage, io.k + (b * K_BATCH + h * K_HEAD), first);
+    fetch<BLOCK_KEYS, DV, KEYS, V_POSITION>(stage + BLOCK_KEYS * ROW, io.v + (b * V_BATCH + h * V_HEAD), first);
+    commit_copies();
+  };
+  await_previous_kernel();
+  fetch<BLOCK_QUERIES, D, QUERIES, Q_POSITION>(dynamic_shared(), io.q + (b * Q_BATCH + h * Q_HEAD), block_query);
+  fetch_keys(0);
+
+  // A lane has a share of two queries: rows lane / 4 and lane / 4 + 8 of the warp's 16.
+  RunningSoftmax softmax[2];
+  float out[2 * V_STEPS][4] = {};
+#pragma unroll 1
+  for (int first_key = 0; first_key < end_key; first_key += BLOCK_KEYS) {
+    await_copies<0>();
+    // Past this barrier these keys are complete, and the other stage is free to refill.
+    __syncthreads();
+    if (first_key + BLOCK_KEYS < end_key) fetch_keys(first_key + BLOCK_KEYS);
+    const half* keys = stages + first_key / BLOCK_KEYS % 2 * STAGE;
+
+    float score[KEY_TILES][4] = {};
+    UNROLL for (int d = 0; d < 16 * K_STEPS; d += 16) {
+      unsigned q[4], k[4];
+      load_fragments(q, own + lane % 16 * ROW + d + lane / 16 * 8);
+      UNROLL for (int j = 0; j < KEY_TILES; j += 2) {
+        load_fragments(k, keys + (8 * j + lane / 16 * 8 + lane % 8) * ROW + d + lane / 8 % 2 * 8);
+        mma(score[j], q, k[0], k[1]);
+        mma(score[j + 1], q, k[2], k[3]);
+      }
+    }
+
+    UNROLL for (int r = 0; r < 2; r++) {
+      const int query = op::min(first_query + lane / 4 + 8 * r, QUERIES - 1);
+      float largest = op::neutral<op::MAX>();
+      UNROLL for (int i = 0; i < 2 * KEY_TILES; i += BIAS_V) {
+        const int key = first_key + i / 2 * 8 + lane % 4 * 2 + i % 2;
+        float bias[BIAS_V];
+        io.bias(bias, head * QUERIES + query, KEYS % BLOCK_KEYS == 0 ? key : op::min(key, KEYS - BIAS_V));
+        UNROLL for (int e = 0; e < BIAS_V; e++) {
+          float& s = score[i / 2][2 * r + i % 2 + e];
+          const bool hidden = (KEYS % BLOCK_KEYS != 0 && key + e >= KEYS) || (CAUSAL && key + e > query);
+          s = hidden ? op::neutral<op::MAX>() : fmaf(s, SCALE, bias[e]);
+          largest = op::max(largest, s);
+        }
+      }
+      const float fade = softmax[r].raise(op::combine_lanes<op::MAX, 4>(largest));
+      UNROLL for (int j = 0; j < 2 * V_STEPS; j++) out[j][2 * r] *= fade, out[j][2 * r + 1] *= fade;
+      UNROLL for (int i = 0; i < 2 * KEY_TILES; i++) {
+        float& s = score[i / 2][2 * r + i % 2];
+        s = softmax[r].weigh(s);
+      }
+    }
+
+    // Two tiles of accumulators have the layout of one left operand.
+    UNROLL for (int j = 0; j < KEY_TILES; j += 2) {
+      unsigned weights[4], v[4];
+      UNROLL for (int i = 0; i < 4; i++) weights[i] = pack_halves(score[j + i / 2][i % 2 * 2], score[j + i / 2][i % 2 * 2 + 1]);
+      UNROLL for (int d = 0; d < V_STEPS; d++) {
+        load_transposed_fragments(v, keys + (BLOCK_KEYS + 8 * j + lane % 16) * ROW + 16 * d + lane / 16 * 8);
+        mma(out[2 * d], weights, v[0], v[1]);
+        mma(out[2 * d + 1], weights, v[2], v[3]);
+      }
+    }
+  }
+
+  // The warp is done with its queries, so their space turns the results into 16-byte rows.
+  UNROLL for (int r = 0; r < 2; r++) {
+    const float scale = softmax[r].normalizer<4, ZERO_MASKED_ROWS>();
+    UNROLL for (int j = 0; j < 2 * V_STEPS; j++) {
+      const float pair[2] = {out[j][2 * r] * scale, out[j][2 * r + 1] * scale};
+      save<1, 2>(pair, own + (lane / 4 + 8 * r) * ROW + 8 * j + lane % 4 * 2);
+    }
+  }
+  __syncwarp();
+  UNROLL for (int pass = 0; pass < 2 * DV; pass += 32) {
+    const int row = (pass + lane) / (DV / 8), column = (pass + lane) % (DV / 8) * 8;
+    if (row < 16 && first_query + row < QUERIES) {
+      float v[8];
+      load<1, 8>(v, own + row * ROW + column);
+      io.epilogue(v, head * QUERIES + first_query + row, column);
+      io.store(v, head * QUERIES + first_query + row, column);
+    }
+  }
+}

@@ -1,0 +1,101 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.cuda.partition.Hybrids;
+import io.lathe.internal.graph.Graph;
+import io.lathe.model.Model;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
+import io.lathe.plan.DevicePlan;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class FallbackOnGpuTest extends OnGpu {
+  private final Hybrids h = new Hybrids(3);
+  private final Provider provider = new CudaProvider.Tuned();
+  private final Notices notices = new Notices();
+
+  @TempDir Path folder;
+
+  private static void assertRuns(Plan plan, Case test) {
+    Case.assertAgrees(
+        test.name() + test.inputs(), plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
+  }
+
+  @Test
+  void aModelInPartsIsProfiledBuiltSavedAndOpened() throws IOException {
+    Case test = h.build("parts", h.dense(h.filter(h.dense(h.x))));
+    Profile profile =
+        provider.profile(Model.of(test.model()), test.inputs(), Progress.NONE).orElseThrow();
+    assertThat(profile.entries()).extracting(Profile.Entry::op).contains("MatMul", "CPU part");
+
+    Candidate candidate = provider.build(Request.untuned(test, notices));
+    try (Plan plan = candidate.plan()) {
+      assertThat(plan).isNotInstanceOf(DevicePlan.class);
+      assertRuns(plan, test);
+    }
+    assertThat(candidate.placements())
+        .extracting(Placement::device)
+        .startsWith(Device.CUDA)
+        .contains(Device.CPU)
+        .endsWith(Device.CUDA);
+    assertThat(notices.heard).singleElement().asString().contains("1 of the model's 3 parts");
+
+    candidate.save(folder);
+    notices.heard.clear();
+    try (Plan plan = provider.open(folder, notices)) {
+      assertRuns(plan, test);
+      assertRuns(plan, test.with(h.rows(19)));
+      assertRuns(plan, test.with(Map.of(h.x, h.net.noise(1, -9, 6, Hybrids.WIDTH))));
+    }
+    assertThat(notices.heard).singleElement().asString().contains("on the CPU");
+  }
+
+  @Test
+  void aModelWithNothingForTheGpuStillRuns() throws IOException {
+    Case test = h.build("none", h.foreign(h.x));
+    Candidate candidate = provider.build(Request.untuned(test, notices));
+    candidate.plan().close();
+    candidate.save(folder);
+
+    assertThat(candidate.placements()).extracting(Placement::device).containsOnly(Device.CPU);
+    assertThat(notices.heard)
+        .singleElement()
+        .asString()
+        .contains("all of the model runs on the CPU");
+    try (Plan plan = provider.open(folder, Progress.NONE)) {
+      assertRuns(plan, test);
+    }
+  }
+
+  @Test
+  void aCallThatOverridesAShapeFallsBack() {
+    String shape = h.net.longs(-1, 16);
+    Case plain = h.build("override", h.net.op("Reshape", h.dense(h.x), shape));
+    Graph graph = plain.model().graph();
+    Graph overridable = graph.withInputs(List.of(h.x, shape), graph.initializers());
+    Case test = new Case("override", plain.model().withGraph(overridable), plain.inputs());
+    Case overridden =
+        test.with(Map.of(h.x, test.inputs().get(h.x), shape, graph.initializers().get(shape)));
+
+    try (Plan plan = provider.build(Request.untuned(test, notices)).plan()) {
+      assertThat(plan).isInstanceOf(DevicePlan.class);
+      assertRuns(plan, test);
+      assertThat(notices.heard).isEmpty();
+      assertRuns(plan, overridden);
+      assertRuns(plan, test);
+    }
+    assertThat(notices.heard).singleElement().asString().contains("Reshape");
+  }
+}

@@ -1,0 +1,78 @@
+package io.lathe.internal.cuda.partition;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.ort.Reference;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.model.Model;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** ONNX Runtime in the place of a GPU that knows few operators, and only fixed shapes. */
+public final class FakeGpu implements Accelerator {
+  private static final Set<String> KNOWN =
+      Set.of("Add", "Cosh", "MatMul", "Neg", "Relu", "Reshape", "Tanh", "Transpose");
+
+  public final AtomicInteger opened = new AtomicInteger();
+  public final AtomicInteger live = new AtomicInteger();
+  public final AtomicInteger closings = new AtomicInteger();
+
+  @Override
+  public OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
+    return Transformers.recognize(
+        new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model());
+  }
+
+  @Override
+  public Map<String, String> refusals(OnnxModel fixed) {
+    Map<String, String> refusals = new HashMap<>();
+    for (Node node : fixed.graph().nodes()) {
+      if (!KNOWN.contains(node.op())) {
+        refusals.put(node.name(), "no kernel for " + node.op());
+      } else if (fixed.graph().type(node.output()).flatMap(TensorType::shape).isEmpty()) {
+        refusals.put(node.name(), "no shape");
+      }
+    }
+    return refusals;
+  }
+
+  /** It turns Cosh down only when it is asked to run it. */
+  @Override
+  public Stage open(OnnxModel part) {
+    if (part.graph().nodes().stream().anyMatch(node -> node.is("Cosh"))) {
+      throw new UnsupportedModelException("no Cosh after all");
+    }
+    if (!refusals(part).isEmpty()) {
+      throw new AssertionError("it was given " + refusals(part));
+    }
+    Plan plan = Reference.open(Model.of(part));
+    opened.incrementAndGet();
+    live.incrementAndGet();
+    return new Stage() {
+      @Override
+      public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+        return plan.run(inputs).asMap();
+      }
+
+      @Override
+      public void close() {
+        live.decrementAndGet();
+        plan.close();
+      }
+    };
+  }
+
+  @Override
+  public void close() {
+    closings.incrementAndGet();
+  }
+}
