@@ -12,6 +12,7 @@ import io.lathe.plan.Plan;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * The plan that won, and the evidence. Closing the decision and closing its plan are the same
@@ -35,7 +36,7 @@ public final class Decision implements AutoCloseable {
 
   /** Returns the name of the plan's provider. */
   public String selected() {
-    return report.selected();
+    return Objects.requireNonNull(report.selected());
   }
 
   /** Returns why this plan was selected, in a sentence or two. */

@@ -46,8 +46,8 @@ public final class Race {
 
   /** Makes one call, and frees its outputs. */
   public interface Runner {
-    /** Returns false if the call failed, which ends the race. */
-    boolean call(Map<String, Tensor> inputs);
+    /** Returns its milliseconds, or nothing if the call failed, which ends the race. */
+    Optional<Double> call(Map<String, Tensor> inputs);
   }
 
   public Race(List<Case> cases, Device device, Clock clock, Progress progress) {
@@ -123,9 +123,9 @@ public final class Race {
       List<Double> times = new ArrayList<>();
       double spent = 0;
       do {
-        long start = clock.nanos();
-        failed = failed || !runner.call(inputs.get(index));
-        times.add(millisSince(start));
+        Optional<Double> took = runner.call(inputs.get(index));
+        failed = took.isEmpty();
+        times.add(took.orElse(1.0));
         spent += times.getLast();
       } while (!failed && spent < millis && times.size() < count);
       return times;

@@ -2,13 +2,26 @@ package io.lathe.internal.measure;
 
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The ratio of a baseline's time to a plan's, paired by round so that drift cancels.
+ * A baseline's cost over a plan's, in the rounds that they shared, so that drift cancels. Above 1,
+ * the plan is the better.
  *
- * @param lowerBound what the true median exceeds with 95% confidence, or 0 if rounds are too few
+ * @param ratio the estimate. Schema 1 has none, and reads as {@code median}
+ * @param median the median over rounds of the ratio of mean call times, whatever {@code ratio}
+ *     compares; a few slow calls do not move it
+ * @param lowerBound the lower end of the ratio's two-sided 95% confidence interval. In schema 1, a
+ *     one-sided 95% bound on the median
+ * @param upperBound the upper end; null in schema 1
+ * @param rounds how many paired rounds there were
  */
-public record Speedup(double median, double lowerBound, int rounds) {
+public record Speedup(
+    double ratio, double median, double lowerBound, @Nullable Double upperBound, int rounds) {
+  public Speedup {
+    ratio = ratio == 0 ? median : ratio;
+  }
+
   private static final double RISK = 0.05;
 
   /**
@@ -26,7 +39,7 @@ public record Speedup(double median, double lowerBound, int rounds) {
       exactly *= (double) (n - heads) / (heads + 1);
       atMost += exactly;
     }
-    return new Speedup(Timings.median(sorted), bound, n);
+    return new Speedup(0, Timings.median(sorted), bound, null, n);
   }
 
   /** Rounds down, so that a ratio that missed the bar is never shown as reaching it. */

@@ -3,7 +3,10 @@ package io.lathe.internal.report;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.measure.Interval;
+import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.verify.Parity;
@@ -12,25 +15,43 @@ import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Profile;
+import io.lathe.policy.Objective;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The contents of {@code report.json}. docs/bundles.md describes each field.
+ * The contents of {@code report.json}. Schema 2 only adds to schema 1: a field marked (2) reads as
+ * null, empty or its default from an older file.
  *
- * @param confirmation the fresh run of the best challenger against the baseline, if there was one
+ * @param selected the winner's name, or null if no plan met the checks and limits
+ * @param baseline the name of what speed-ups are relative to, or null if no baseline passed parity.
+ *     It is a {@code rejected} candidate if every baseline broke a limit
+ * @param reason the verdict, in a sentence or two
+ * @param confirmation the deciding duel of {@code confirmationRun}: the last that was won, or else
+ *     the first; null if there was no such run
+ * @param confirmationRun (2) null if no challenger came near enough to earn one
+ * @param cacheHit whether the plan came from the plan cache. All else but {@code revalidation} then
+ *     describes the run that stored it
+ * @param revalidation (2) the check of a cached plan; null unless {@code cacheHit}
+ * @param warnings what weakens the evidence
+ * @param notes assumptions and fallbacks
+ * @param model the file's name, or else the graph's
+ * @param totalSeconds the time to decide, without reading the model or saving
  */
 public record Report(
     int schema,
-    String selected,
+    @Nullable String selected,
     @Nullable String baseline,
     String reason,
     @Nullable Speedup confirmation,
+    @Nullable ConfirmationRun confirmationRun,
     boolean cacheHit,
+    @Nullable Revalidation revalidation,
     List<String> warnings,
     List<String> notes,
     String model,
@@ -44,14 +65,39 @@ public record Report(
     Rewrites rewrites,
     Map<String, String> environment) {
 
-  public static final int SCHEMA = 1;
+  public static final int SCHEMA = 2;
+
+  /** Returns this report as that of a cached plan which has passed a new check. */
+  public Report asCacheHit(Revalidation check) {
+    return new Report(
+        schema,
+        selected,
+        baseline,
+        reason,
+        confirmation,
+        confirmationRun,
+        true,
+        check,
+        warnings,
+        notes,
+        model,
+        workloadName,
+        expectedCalls,
+        workload,
+        policy,
+        totalSeconds,
+        candidates,
+        profile,
+        rewrites,
+        environment);
+  }
 
   /** Returns a constant as reports and options spell it. */
   public static String label(Enum<?> constant) {
     return constant.name().toLowerCase(Locale.ROOT);
   }
 
-  /** How a candidate ended. */
+  /** How a candidate ended. A rejected one failed parity or broke a limit. */
   public enum Status {
     VALID("is valid"),
     REJECTED("was rejected"),
@@ -85,25 +131,76 @@ public record Report(
     }
   }
 
-  /** The settings in force; a null tolerance is the default one. */
+  /**
+   * The settings in force; a null tolerance is the default one.
+   *
+   * @param objective (2) {@code mean}, {@code p99} or {@code lifecycle}
+   * @param minSpeedup (2) what a challenger's lower bound must reach in the confirmation run
+   * @param limits (2) never null, though each limit may be
+   */
   public record Policy(
       double budgetSeconds,
       @Nullable Double relativeL2,
       Tolerance.@Nullable Allclose allclose,
-      double mismatchShare) {
-    public static Policy of(Duration budget, Tolerance tolerance) {
+      double mismatchShare,
+      String objective,
+      double minSpeedup,
+      Limits limits) {
+    public Policy {
+      objective = Objects.requireNonNullElse(objective, "mean");
+      minSpeedup = minSpeedup == 0 ? 1.02 : minSpeedup;
+      limits = Objects.requireNonNullElse(limits, Limits.NONE);
+    }
+
+    public static Policy of(
+        Duration budget,
+        Tolerance tolerance,
+        Objective objective,
+        double minSpeedup,
+        Limits limits) {
       return new Policy(
           budget.getSeconds() + budget.getNano() / 1e9,
           tolerance.relativeL2().isPresent() ? tolerance.relativeL2().getAsDouble() : null,
           tolerance.allclose().orElse(null),
-          tolerance.mismatchShare());
+          tolerance.mismatchShare(),
+          label(objective),
+          minSpeedup,
+          limits);
     }
   }
 
   /**
-   * One candidate. Only a valid one has times.
+   * One candidate, over the whole workload. It has times if it passed parity, even if it then broke
+   * a limit; otherwise every figure that needs times is null. Times are those of the first race,
+   * except for the routing plan, which is timed in the confirmation run.
    *
-   * @param speedup the median over paired rounds of the baseline's time over this one's
+   * <p>After n calls a plan has cost {@code startupSeconds + n * latencyMs.mean / 1000} seconds.
+   *
+   * @param reason why it is not valid: the failure, the parity error or the limits broken
+   * @param latencyMs the distribution of the weighted mixture of cases
+   * @param meanBoundsMs (2) the confidence bounds of that mean
+   * @param callsPerSecond (2) the throughput of serial calls: 1000 over the mean
+   * @param rounds (2) how many rounds it was timed in
+   * @param stoppedEarly (2) whether it left the race before the end, as a clear loser
+   * @param speedup against the baseline by the policy's objective; null without a baseline. In
+   *     schema 1, the median over paired rounds
+   * @param speedups (2) the same by each statistic, with bounds
+   * @param cases in the workload's order; empty if the plan was never called, and in schema 1
+   *     unless it is valid
+   * @param parity every compared call of every case
+   * @param buildSeconds the set-up time: building and tuning; null if that was never begun
+   * @param firstCallMs (2) the slowest of the cases' first calls
+   * @param startupSeconds (2) the set-up time plus the first call of each case that has traffic
+   * @param projectedSeconds (2) the cost after the expected calls; null if the workload gives none
+   * @param breakEvenCalls (2) the calls from which on it has cost no more than the baseline, 0 if
+   *     from the start; null if its mean is no lower, and for the baseline itself
+   * @param deviceBytes the GPU memory that it holds, as in {@code memory}
+   * @param memory (2) after the first call of every case
+   * @param limitsBroken (2) empty for a valid plan
+   * @param routes (2) empty except for the routing plan, whose set-up time and memory are the sums
+   *     of its members'
+   * @param configuration the provider's settings and versions
+   * @param placements where each node runs
    */
   public record Row(
       String name,
@@ -112,16 +209,72 @@ public record Report(
       String device,
       String precision,
       Timings.@Nullable Latency latencyMs,
+      @Nullable Interval meanBoundsMs,
+      @Nullable Double callsPerSecond,
+      @Nullable Integer rounds,
+      boolean stoppedEarly,
       @Nullable Double speedup,
+      @Nullable Speedups speedups,
       List<Samples> cases,
       List<Check> parity,
       @Nullable Double buildSeconds,
+      @Nullable Double firstCallMs,
+      @Nullable Double startupSeconds,
+      @Nullable Double projectedSeconds,
+      @Nullable Long breakEvenCalls,
       @Nullable Long deviceBytes,
+      @Nullable Memory memory,
+      List<Limits.Breach> limitsBroken,
+      List<Route> routes,
       Map<String, String> configuration,
-      List<Step> placements) {}
+      List<Step> placements) {
+    public Row {
+      limitsBroken = Objects.requireNonNullElse(limitsBroken, List.of());
+      routes = Objects.requireNonNullElse(routes, List.of());
+    }
+  }
 
-  /** One case's timed calls. */
-  public record Samples(String name, List<Double> samplesMs) {}
+  /**
+   * One candidate on one case. All but the name and the samples is (2), and means what it does in
+   * {@link Row}, for this case alone. The errors of its outputs are in the row's {@code parity}.
+   *
+   * @param samplesMs each timed call, in order; empty if the candidate has no times
+   * @param callsPerRound how many of the samples in a row make one round
+   * @param firstCallMs the first call of this case after the build
+   * @param projectedSeconds the first call and this case's share of the expected calls, without
+   *     set-up
+   * @param breakEvenCalls how many calls of this case alone repay the set-up and its first call
+   * @param memory the peaks after this case's first call, and as increments what that call added
+   * @param limitsBroken the first-call limit, if this case broke it
+   * @param failure why the candidate failed, or failed parity, on this case
+   */
+  public record Samples(
+      String name,
+      List<Double> samplesMs,
+      @Nullable Integer callsPerRound,
+      @Nullable Double firstCallMs,
+      Timings.@Nullable Latency latencyMs,
+      @Nullable Interval meanBoundsMs,
+      @Nullable Double callsPerSecond,
+      @Nullable Speedups speedups,
+      @Nullable Double projectedSeconds,
+      @Nullable Long breakEvenCalls,
+      @Nullable Memory memory,
+      List<Limits.Breach> limitsBroken,
+      @Nullable String failure) {
+    public Samples {
+      limitsBroken = Objects.requireNonNullElse(limitsBroken, List.of());
+    }
+  }
+
+  /**
+   * A member of the routing plan.
+   *
+   * @param candidate the name of the member's own row
+   * @param cases the names of the cases that it serves
+   * @param fallback whether it also serves calls that match no case; true of exactly one member
+   */
+  public record Route(String candidate, List<String> cases, boolean fallback) {}
 
   /** One call that was compared with the reference. */
   public record Check(

@@ -3,6 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.report.Environment;
+import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
@@ -13,6 +14,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Provider;
+import io.lathe.policy.Objective;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -221,7 +223,9 @@ final class Contest implements AutoCloseable {
         selection.baseline().map(Entrant::name).orElse(null),
         selection.reason(),
         selection.confirmation().orElse(null),
+        null,
         false,
+        null,
         journal.warnings(),
         journal.notes(),
         original
@@ -231,7 +235,8 @@ final class Contest implements AutoCloseable {
         workload.name(),
         workload.expectedCalls(),
         cases.stream().map(Report.Traffic::of).toList(),
-        Report.Policy.of(settings.budget(), settings.tolerance()),
+        Report.Policy.of(
+            settings.budget(), settings.tolerance(), Objective.MEAN, 1.02, Limits.NONE),
         (pipeline.clock().nanos() - start) / 1e9,
         entrants.stream().map(each -> each.row(selection.baseline())).toList(),
         preparation.profile(),

@@ -3,6 +3,8 @@ package io.lathe.internal.select;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
+import io.lathe.internal.measure.LocalMeter;
+import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Report;
@@ -37,6 +39,7 @@ final class Entrant implements Race.Runner {
   private @Nullable String reason;
   private @Nullable Candidate candidate;
   private @Nullable Plan plan;
+  private @Nullable Meter meter;
   private @Nullable Timings timings;
   private @Nullable Double buildSeconds;
   private @Nullable Long deviceBytes;
@@ -103,11 +106,13 @@ final class Entrant implements Race.Runner {
 
   void build(BuildRequest request, Clock clock) {
     long start = clock.nanos();
+    var metering = LocalMeter.start(clock);
     attempt(
         () -> {
           Candidate built = Objects.requireNonNull(provider.build(request), "it built nothing");
           candidate = built;
           plan = built.plan();
+          meter = metering.apply(plan);
           configuration = new LinkedHashMap<>(built.configuration());
           placements = List.copyOf(built.placements());
         });
@@ -133,9 +138,10 @@ final class Entrant implements Race.Runner {
   }
 
   @Override
-  public boolean call(Map<String, Tensor> inputs) {
-    attempt(() -> Objects.requireNonNull(plan).run(inputs).close());
-    return isValid();
+  public Optional<Double> call(Map<String, Tensor> inputs) {
+    List<Double> millis = new ArrayList<>();
+    attempt(() -> millis.addAll(Objects.requireNonNull(meter).time(inputs, new Meter.Block(0, 1))));
+    return millis.stream().findFirst();
   }
 
   void close() {
@@ -156,13 +162,42 @@ final class Entrant implements Race.Runner {
         Report.label(provider.device()),
         Report.label(provider.precision()),
         valid == null ? null : valid.latency(),
+        null,
+        null,
+        null,
+        false,
         valid == null ? null : baseline.map(b -> valid.over(b.timings()).median()).orElse(null),
+        null,
         valid == null
             ? List.of()
-            : valid.cases().stream().map(s -> new Report.Samples(s.name(), s.samples())).toList(),
+            : valid.cases().stream()
+                .map(
+                    s ->
+                        new Report.Samples(
+                            s.name(),
+                            s.samples(),
+                            null,
+                            null,
+                            null,
+                            null,
+                            null,
+                            null,
+                            null,
+                            null,
+                            null,
+                            List.of(),
+                            null))
+                .toList(),
         checks.stream().map(Report.Check::of).toList(),
         buildSeconds,
+        null,
+        null,
+        null,
+        null,
         deviceBytes,
+        null,
+        List.of(),
+        List.of(),
         configuration,
         placements.stream().map(Report.Step::of).toList());
   }

@@ -1,0 +1,114 @@
+package io.lathe.internal.measure;
+
+import io.lathe.plan.DevicePlan;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Measures a plan in this process. */
+public final class LocalMeter implements Meter {
+  private static final int MAX_LEAD_CALLS = 100;
+  private static final String RESIDENT = "VmRSS:";
+  private static final String RESIDENT_PEAK = "VmHWM:";
+
+  private final Plan plan;
+  private final Clock clock;
+  private final double setupSeconds;
+  private final Set<Map<String, Tensor>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+  private long hostGrowth;
+  private long devicePeak;
+
+  private LocalMeter(Plan plan, Clock clock, long startNanos, @Nullable Long startResident) {
+    this.plan = plan;
+    this.clock = clock;
+    this.setupSeconds = (clock.nanos() - startNanos) / 1e9;
+    account(startResident);
+  }
+
+  /**
+   * Call this just before a plan is built or opened, and apply the result to the plan just after.
+   * That gives the plan's meter, which is the plan itself if it is one.
+   */
+  public static Function<Plan, Meter> start(Clock clock) {
+    Long resident = status(RESIDENT);
+    long nanos = clock.nanos();
+    return plan -> plan instanceof Meter own ? own : new LocalMeter(plan, clock, nanos, resident);
+  }
+
+  @Override
+  public List<Double> time(Map<String, Tensor> inputs, Block block) {
+    // Later growth is the JVM's heap filling with the outputs of timed calls, and not the plan's.
+    Long resident = seen.add(inputs) ? status(RESIDENT) : null;
+    double lead = 0;
+    for (int i = 0; i < MAX_LEAD_CALLS && lead < block.leadMillis(); i++) {
+      lead += call(inputs);
+    }
+    List<Double> millis = new ArrayList<>(block.calls());
+    for (int i = 0; i < block.calls(); i++) {
+      millis.add(call(inputs));
+    }
+    account(resident);
+    return millis;
+  }
+
+  private double call(Map<String, Tensor> inputs) {
+    long start = clock.nanos();
+    plan.run(inputs).close();
+    return Math.max(clock.nanos() - start, 1) / 1e6;
+  }
+
+  @Override
+  public void awaitIdle() {
+    clock.awaitIdle();
+  }
+
+  @Override
+  public double setupSeconds() {
+    return setupSeconds;
+  }
+
+  @Override
+  public Memory memory() {
+    Long peak = status(RESIDENT_PEAK);
+    Long device = plan instanceof DevicePlan onDevice ? onDevice.deviceBytes() : null;
+    return new Memory(
+        peak,
+        peak == null ? null : Math.max(hostGrowth, 0),
+        device == null ? null : Math.max(devicePeak, device),
+        device);
+  }
+
+  /** Charges the plan with the process's growth since a reading, if one was taken. */
+  private void account(@Nullable Long residentBefore) {
+    if (residentBefore != null && status(RESIDENT) instanceof Long now) {
+      hostGrowth += now - residentBefore;
+    }
+    if (plan instanceof DevicePlan onDevice) {
+      devicePeak = Math.max(devicePeak, onDevice.deviceBytes());
+    }
+  }
+
+  /** Returns a size from Linux's account of this process, or null elsewhere. */
+  private static @Nullable Long status(String key) {
+    try {
+      return Files.readAllLines(Path.of("/proc/self/status"), StandardCharsets.ISO_8859_1).stream()
+          .filter(line -> line.startsWith(key))
+          .map(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
+          .findFirst()
+          .orElse(null);
+    } catch (IOException | NumberFormatException _) {
+      return null;
+    }
+  }
+}

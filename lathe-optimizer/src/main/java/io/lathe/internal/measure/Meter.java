@@ -1,0 +1,36 @@
+package io.lathe.internal.measure;
+
+import io.lathe.tensor.Tensor;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Measures one plan where it lives. A plan that stands for one in another process implements this,
+ * and passes each method on to a {@link LocalMeter} there, so that no sample includes the journey.
+ * One thread calls it at a time, and a method throws whatever the plan throws.
+ */
+public interface Meter {
+  /**
+   * Calls that follow each other without a pause.
+   *
+   * @param leadMillis how long to make untimed calls first; 0 for none
+   * @param calls how many calls to time
+   */
+  record Block(double leadMillis, int calls) {}
+
+  /**
+   * Makes a block of serial calls, and returns the milliseconds of each timed one, host to host.
+   *
+   * @param inputs the same object, unchanged, for every block of a case, so it need travel once
+   */
+  List<Double> time(Map<String, Tensor> inputs, Block block);
+
+  /** Waits until the plan's threads have stopped spinning, so that another can be timed. */
+  void awaitIdle();
+
+  /** Returns how long the plan took to build or to open. */
+  double setupSeconds();
+
+  /** Returns the plan's memory so far. */
+  Memory memory();
+}
