@@ -8,11 +8,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +22,6 @@ public final class LocalMeter implements Meter {
   private final Plan plan;
   private final Clock clock;
   private final double setupSeconds;
-  private final Set<Map<String, Tensor>> seen = Collections.newSetFromMap(new IdentityHashMap<>());
   private long hostGrowth;
   private long devicePeak;
 
@@ -47,9 +43,16 @@ public final class LocalMeter implements Meter {
   }
 
   @Override
+  public Call first(Map<String, Tensor> inputs) {
+    Long resident = status(RESIDENT);
+    long start = clock.nanos();
+    Call call = new Call(plan.run(inputs), millisSince(start));
+    account(resident);
+    return call;
+  }
+
+  @Override
   public List<Double> time(Map<String, Tensor> inputs, Block block) {
-    // Later growth is the JVM's heap filling with the outputs of timed calls, and not the plan's.
-    Long resident = seen.add(inputs) ? status(RESIDENT) : null;
     double lead = 0;
     for (int i = 0; i < MAX_LEAD_CALLS && lead < block.leadMillis(); i++) {
       lead += call(inputs);
@@ -58,13 +61,19 @@ public final class LocalMeter implements Meter {
     for (int i = 0; i < block.calls(); i++) {
       millis.add(call(inputs));
     }
-    account(resident);
+    // Growth of the host's memory by now is the JVM's heap filling with outputs, and not the
+    // plan's.
+    account(null);
     return millis;
   }
 
   private double call(Map<String, Tensor> inputs) {
     long start = clock.nanos();
     plan.run(inputs).close();
+    return millisSince(start);
+  }
+
+  private double millisSince(long start) {
     return Math.max(clock.nanos() - start, 1) / 1e6;
   }
 

@@ -1,6 +1,7 @@
 package io.lathe.internal.measure;
 
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 
@@ -17,6 +18,15 @@ public interface Meter {
    * @param calls how many calls to time
    */
   record Block(double leadMillis, int calls) {}
+
+  /** One call's outputs, which the caller closes, and its time. */
+  record Call(Tensors outputs, double millis) {}
+
+  /**
+   * Does what {@code Plan.run} does, and times it. Each case's first call is made so, as it must be
+   * verified too.
+   */
+  Call first(Map<String, Tensor> inputs);
 
   /**
    * Makes a block of serial calls, and returns the milliseconds of each timed one, host to host.
