@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 NUMBERS = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
@@ -59,5 +60,30 @@ def check(folder: Path) -> None:
             assert_same(copy[name + ".npy"], original[name + ".npy"], name)
 
 
+def narrow(folder: Path) -> None:
+    """For each narrow float: the value of every code, and numbers with what they round to."""
+    tables = {}
+    for name in (
+        "bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu"
+        " float6_e2m3fn float6_e3m2fn float4_e2m1fn"
+    ).split():
+        kind = np.dtype(getattr(ml_dtypes, name))
+        codes = np.arange(2 ** ml_dtypes.finfo(kind).bits, dtype=f"u{kind.itemsize}")
+        with np.errstate(invalid="ignore"):
+            values = codes.view(kind).astype(np.float32)
+        steps = np.unique(values[np.isfinite(values)]).astype(np.float64)
+        # ml_dtypes rounds the ties of E8M0, which has no fraction to make even, upwards.
+        shares = (0.25, 0.75) if "e8m0" in name else (0.25, 0.5, 0.75)
+        given = np.concatenate([steps[1:-1] + np.diff(steps)[1:] * s for s in shares])
+        onnx_name = name.replace("_", "")
+        if "e8m0" in name or not name.startswith("float8"):
+            onnx_name = onnx_name.split("fn")[0]
+        tables[onnx_name] = values
+        tables[onnx_name + " given"] = given.astype(np.float32)
+        tables[onnx_name + " rounded"] = given.astype(np.float32).astype(kind).astype(np.float32)
+    np.savez(folder / "narrow.npz", **tables)
+    np.save(folder / "raw.npy", np.ones(2, ml_dtypes.bfloat16))
+
+
 if __name__ == "__main__":
-    {"write": write, "check": check}[sys.argv[1]](Path(sys.argv[2]))
+    {"write": write, "check": check, "narrow": narrow}[sys.argv[1]](Path(sys.argv[2]))

@@ -78,6 +78,12 @@ public enum DataType {
     return this == BFLOAT16 || name().startsWith("FLOAT");
   }
 
+  /** Whether NumPy lacks it: bfloat16, a float of 8 bits or fewer, or an integer under 8 bits. */
+  @Internal
+  public boolean isNarrow() {
+    return this == BFLOAT16 || (this != STRING && bits < (isFloat() ? Short.SIZE : Byte.SIZE));
+  }
+
   /** Returns the name as NumPy spells it, such as {@code float32}. */
   @Override
   public String toString() {

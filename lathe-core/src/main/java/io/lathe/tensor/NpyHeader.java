@@ -103,6 +103,11 @@ record NpyHeader(char kind, int width, boolean bigEndian, boolean fortranOrder, 
     if (descr.equals("[")) {
       throw new BadInputException("it is a structured array: save each field as its own array");
     }
+    if (descr.matches("['\"].(V[12]|f1)['\"]")) {
+      throw new BadInputException(
+          "NumPy has not recorded its type, as happens to those of ml_dtypes: save"
+              + " x.astype(np.float32) or x.astype(np.int32), which is converted back exactly");
+    }
     Matcher element = ELEMENT.matcher(descr);
     if (!element.matches()) {
       throw new BadInputException("NumPy's type " + descr + " has no equal in ONNX");

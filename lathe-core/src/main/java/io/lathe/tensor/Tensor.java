@@ -8,9 +8,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Internal;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.LongToDoubleFunction;
 
 /**
  * A dense, row-major, little-endian array in host memory, off the heap.
@@ -64,6 +67,21 @@ public final class Tensor {
   public static Tensor ofStrings(Shape shape, List<String> values) {
     checkCount(shape, values.size());
     return new Tensor(DataType.STRING, shape, MemorySegment.NULL, List.copyOf(values));
+  }
+
+  /**
+   * Returns a tensor of a {@linkplain DataType#isNarrow narrow} type, whose floats are the nearest
+   * to the values at each row-major index.
+   *
+   * @throws BadInputException if a value is outside the type's range
+   */
+  @Internal
+  public static Tensor ofNarrow(DataType dataType, Shape shape, LongToDoubleFunction values) {
+    Tensor tensor = zeros(dataType, shape);
+    for (long i = 0; i < shape.size(); i++) {
+      NarrowTypes.set(dataType, tensor.data, i, values.applyAsDouble(i));
+    }
+    return tensor;
   }
 
   private static Tensor copyOf(DataType dataType, Shape shape, int count, MemorySegment values) {
@@ -123,18 +141,17 @@ public final class Tensor {
     return copy;
   }
 
-  /** Returns the element at a row-major index, for integers and floats of 16 bits or more. */
+  /** Returns the element at a row-major index, for integers and floats of any width. */
   public double getDouble(long index) {
     return switch (dataType) {
       case FLOAT32 -> data.getAtIndex(JAVA_FLOAT_UNALIGNED, index);
       case FLOAT64 -> data.getAtIndex(JAVA_DOUBLE_UNALIGNED, index);
       case FLOAT16 -> Float.float16ToFloat(data.getAtIndex(JAVA_SHORT_UNALIGNED, index));
-      case BFLOAT16 -> Float.intBitsToFloat(data.getAtIndex(JAVA_SHORT_UNALIGNED, index) << 16);
       case UINT64 -> {
         long bits = getLong(index);
         yield bits < 0 ? (double) bits + 0x1p64 : (double) bits;
       }
-      default -> (double) getLong(index);
+      default -> dataType.isNarrow() ? narrow(index) : (double) getLong(index);
     };
   }
 
@@ -148,8 +165,13 @@ public final class Tensor {
       case UINT16 -> Short.toUnsignedLong(data.getAtIndex(JAVA_SHORT_UNALIGNED, index));
       case INT8 -> data.get(JAVA_BYTE, index);
       case UINT8, BOOL -> Byte.toUnsignedLong(data.get(JAVA_BYTE, index));
+      case INT4, UINT4, INT2, UINT2 -> (long) narrow(index);
       default -> throw unreadableAs(dataType.isFloat() ? "integers" : "numbers");
     };
+  }
+
+  private double narrow(long index) {
+    return NarrowTypes.get(dataType, data, Objects.checkIndex(index, shape.size()));
   }
 
   /** Copies the elements to the heap, converted to {@code float}. */

@@ -3,7 +3,7 @@ package io.lathe.model;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.onnx.OnnxWriter;
-import io.lathe.testing.Python;
+import io.lathe.internal.testing.Python;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -53,14 +53,15 @@ class ModelTest {
   }
 
   @Test
-  void aZipMapIsKeptAndRunningItNamesTheRemedy() throws IOException {
+  void aZipMapIsKeptAndListedAsKeysAndValues() throws IOException {
     String text =
         """
      ir_version: 8 opset_import { domain: 'ai.onnx.ml' version: 1 }
      graph {
        input { name: 'x' type { tensor_type { elem_type: 1 } } }
        node { op_type: 'ZipMap' domain: 'ai.onnx.ml' input: 'x' output: 'p' }
-       output { name: 'p' type { sequence_type { elem_type { map_type { key_type: 7 } } } } }
+       output { name: 'p' type { sequence_type { elem_type { map_type {
+         key_type: 7 value_type { tensor_type { elem_type: 1 } } } } } } }
      }
      """;
     ModelProto original = TextFormat.parse(text, ModelProto.class);
@@ -69,9 +70,8 @@ class ModelTest {
     model.write(file);
     assertThat(ModelProto.parseFrom(Files.readAllBytes(file)).getGraph().getOutputList())
         .isEqualTo(original.getGraph().getOutputList());
-    assertThatThrownBy(model::signature)
-        .isInstanceOf(BadInputException.class)
-        .hasMessageContainingAll("output 'p'", "'zipmap': False");
+    assertThat(model.signature().outputs())
+        .hasToString("[p.keys: int64[p.size], p.values: float32[?,p.size]]");
   }
 
   @Test

@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
-import io.lathe.testing.Python;
+import io.lathe.internal.testing.Python;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +46,32 @@ class NumpyFilesTest {
       Npy.write(copies.resolve(name), Npy.read(folder.resolve(name)));
     }
     Python.run("numpy_cases.py", "check", folder);
+  }
+
+  @Test
+  @Tag("python")
+  void narrowFloatsAreThoseOfMlDtypes() throws Exception {
+    Python.run("numpy_cases.py", "narrow", folder);
+    Tensors tables = Npz.read(folder.resolve("narrow.npz"));
+    for (DataType type : DataType.values()) {
+      if (type.isFloat() && type.isNarrow()) {
+        int bits = type.bits();
+        Tensor codes = Tensor.zeros(type, Shape.of(1L << bits));
+        BitSet packed = new BitSet();
+        for (int bit = 0; bit < bits << bits; bit++) {
+          packed.set(bit, ((bit / bits) >> (bit % bits)) % 2 == 1);
+        }
+        codes.data().copyFrom(MemorySegment.ofArray(packed.toByteArray()));
+        assertThat(codes.toFloats()).as("%s", type).isEqualTo(tables.get(type + "").toFloats());
+        Tensor given = tables.get(type + " given");
+        assertThat(Tensor.ofNarrow(type, given.shape(), given::getDouble).toFloats())
+            .as("%s", type)
+            .isEqualTo(tables.get(type + " rounded").toFloats());
+      }
+    }
+    assertThatThrownBy(() -> Npy.read(folder.resolve("raw.npy"))).hasMessageContaining("ml_dtypes");
+    assertThatThrownBy(() -> Tensor.ofNarrow(DataType.FLOAT8E4M3FN, Shape.of(), _ -> 465))
+        .hasMessageContaining("465.0 does not fit");
   }
 
   @Test

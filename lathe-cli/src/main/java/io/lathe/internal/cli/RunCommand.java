@@ -1,20 +1,25 @@
 package io.lathe.internal.cli;
 
 import io.lathe.bundle.Bundle;
+import io.lathe.error.BadInputException;
 import io.lathe.internal.report.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.TensorFiles;
+import io.lathe.model.Port;
+import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "run",
-    customSynopsis = "lathe run BUNDLE --input FILE --output FILE [OPTIONS]",
+    customSynopsis = "lathe run BUNDLE [--input FILE] --output FILE [OPTIONS]",
     description = "Run a bundle once.")
 final class RunCommand extends Subcommand {
   @Parameters(paramLabel = "BUNDLE", description = "A folder that optimize has written.")
@@ -22,10 +27,10 @@ final class RunCommand extends Subcommand {
 
   @Option(
       names = "--input",
-      required = true,
       paramLabel = "FILE",
-      description = "The inputs: npz, or npy for a model with one input.")
-  Path input;
+      description =
+          "The inputs: npz, or npy for a model with one input. Leave it out if it needs none.")
+  @Nullable Path input;
 
   @Option(
       names = "--output",
@@ -38,13 +43,25 @@ final class RunCommand extends Subcommand {
 
   record Result(String file, List<Output> outputs) {}
 
+  private Tensors inputs(Signature signature) {
+    if (input != null) {
+      return TensorFiles.readInputs(input, signature, main.terminal::notice);
+    }
+    if (!signature.inputs().stream().allMatch(Port::optional)) {
+      throw new BadInputException("give --input: the model takes " + signature.inputs());
+    }
+    return Tensors.of(Map.of());
+  }
+
   @Override
   public void run() {
-    requireDistinct(input, output);
+    if (input != null) {
+      requireDistinct(input, output);
+    }
     try (Plan plan = Bundle.open(bundle, main.terminal);
-        Tensors inputs = TensorFiles.readInputs(input, plan.signature(), main.terminal::notice);
+        Tensors inputs = inputs(plan.signature());
         Tensors outputs = plan.run(inputs.asMap())) {
-      TensorFiles.writeOutputs(output, outputs.asMap());
+      TensorFiles.writeOutputs(output, outputs.asMap(), main.terminal::notice);
       List<Output> rows =
           outputs.asMap().entrySet().stream()
               .map(entry -> new Output(entry.getKey(), entry.getValue().toString()))

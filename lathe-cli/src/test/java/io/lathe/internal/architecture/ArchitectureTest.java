@@ -82,7 +82,7 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackages("io.lathe.internal.cuda.driver", "io.lathe.internal.cuda.library")
         .and()
-        .haveNameNotMatching("io.lathe.internal.(ort.Ort|cli.Terminal)") // setenv and isatty
+        .haveNameNotMatching("io.lathe.internal.(ort.Ort|ort.OrtApi|cli.Terminal)")
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(Linker.class, SymbolLookup.class)

@@ -6,7 +6,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.BadInputException;
-import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
@@ -24,29 +23,63 @@ public final class Coercion {
   private Coercion() {}
 
   /**
-   * Converts between float32 and float64, and between int32 and int64, with one notice for each
-   * tensor. Any other mismatch is left for {@link Signature#check} to report.
+   * Converts between float32 and float64, between int32 and int64, and to the types that NumPy
+   * lacks, with one notice for each tensor. Any other mismatch is left for {@link Signature#check}
+   * to report.
    *
    * @throws BadInputException if a value is outside the range of the model's type
    */
   public static SequencedMap<String, Tensor> toSignature(
       Signature signature, Map<String, Tensor> given, Consumer<String> notices) {
     SequencedMap<String, Tensor> tensors = new LinkedHashMap<>(given);
-    for (Port port : signature.inputs()) {
-      Tensor tensor = tensors.get(port.name());
-      DataType wanted = port.type().dataType();
-      if (tensor != null && convertible(tensor.dataType(), wanted)) {
-        tensors.put(port.name(), convert(port.name(), tensor, wanted));
-        notices.accept(
-            "input '%s' was converted from %s to %s, which the model takes"
-                .formatted(port.name(), tensor.dataType(), wanted));
-      }
-    }
+    tensors.replaceAll(
+        (name, tensor) -> {
+          DataType from = tensor.dataType();
+          DataType wanted = signature.input(name).map(port -> port.type().dataType()).orElse(from);
+          if (!convertible(from, wanted)) {
+            return tensor;
+          }
+          Tensor converted =
+              wanted.isNarrow() ? narrow(name, tensor, wanted) : convert(name, tensor, wanted);
+          notices.accept(
+              "input '%s' was converted from %s to %s, which the model takes"
+                  .formatted(name, from, wanted));
+          return converted;
+        });
+    return tensors;
+  }
+
+  /** Widens each tensor of a type that NumPy lacks to float32 or int32, exactly, with a notice. */
+  public static SequencedMap<String, Tensor> toNumpy(
+      Map<String, Tensor> outputs, Consumer<String> notices) {
+    SequencedMap<String, Tensor> tensors = new LinkedHashMap<>(outputs);
+    tensors.replaceAll(
+        (name, tensor) -> {
+          if (!tensor.dataType().isNarrow()) {
+            return tensor;
+          }
+          DataType wide = tensor.dataType().isFloat() ? DataType.FLOAT32 : DataType.INT32;
+          notices.accept(
+              "'%s' is written as %s with the same values, as NumPy has no %s"
+                  .formatted(name, wide, tensor.dataType()));
+          return convert(name, tensor, wide);
+        });
     return tensors;
   }
 
   private static boolean convertible(DataType from, DataType to) {
+    if (to.isNarrow()) {
+      return from != to && (to.isFloat() ? from.isFloat() : from.name().contains("INT"));
+    }
     return from != to && (FLOATS.contains(from) ? FLOATS : INTEGERS).containsAll(Set.of(from, to));
+  }
+
+  private static Tensor narrow(String name, Tensor from, DataType type) {
+    try {
+      return Tensor.ofNarrow(type, from.shape(), from::getDouble);
+    } catch (BadInputException e) {
+      throw new BadInputException("in input '" + name + "', " + e.getMessage(), e);
+    }
   }
 
   private static Tensor convert(String name, Tensor from, DataType type) {

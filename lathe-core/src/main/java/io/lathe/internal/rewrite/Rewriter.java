@@ -3,6 +3,7 @@ package io.lathe.internal.rewrite;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
@@ -10,10 +11,12 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -153,13 +156,19 @@ public final class Rewriter {
     initializers.keySet().removeAll(shapes.keySet());
     List<String> inputs =
         graph.inputs().stream().filter(name -> !initializers.containsKey(name)).toList();
+    // The parts of a container are no values of the graph, so their shapes fix nothing.
+    Set<String> known = new HashSet<>(graph.inputs());
+    Container.among(graph, inputs).forEach(each -> known.addAll(each.parts(shapes.keySet())));
     for (String name : shapes.keySet()) {
-      if (!graph.inputs().contains(name)) {
+      if (!known.contains(name)) {
         throw new BadInputException("the model has no input '" + name + "'; it takes " + inputs);
       }
     }
     Map<String, TensorType> types = new LinkedHashMap<>(graph.types());
     for (String name : inputs) {
+      if (Container.of(graph, name).isPresent()) {
+        continue;
+      }
       TensorType declared =
           graph
               .type(name)

@@ -2,6 +2,8 @@ package io.lathe.internal.portable;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
@@ -24,12 +26,14 @@ import java.util.Set;
 
 /** The original's answers to one case, to which rewritten models are held. */
 final class Comparison {
+  private final Graph graph;
   private final Case sample;
   private final List<String> random;
   private final List<Probe> probes;
 
   /** Runs the original, and leaves out its {@code random} outputs. */
   Comparison(Model original, Case sample, List<String> random) {
+    this.graph = original.onnx().graph();
     this.sample = sample;
     this.random = random;
     this.probes =
@@ -96,7 +100,9 @@ final class Comparison {
 
   private Map<String, Tensor> comparable(Map<String, Tensor> outputs) {
     Map<String, Tensor> kept = new LinkedHashMap<>(outputs);
-    random.forEach(kept::remove);
+    for (String name : random) {
+      Container.partsOf(graph, name, outputs.keySet()).forEach(kept::remove);
+    }
     return kept;
   }
 

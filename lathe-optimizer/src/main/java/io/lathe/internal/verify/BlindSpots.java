@@ -1,5 +1,6 @@
 package io.lathe.internal.verify;
 
+import io.lathe.internal.onnx.Container;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.plan.Precision;
@@ -7,7 +8,6 @@ import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** Finds where the reference's answers are too poor for parity to show a fault. */
 public final class BlindSpots {
@@ -22,7 +22,8 @@ public final class BlindSpots {
     }
     for (Map.Entry<String, Tensor> entry : probes.getFirst().outputs().entrySet()) {
       Tensor output = entry.getValue();
-      Tensor second = Objects.requireNonNull(probes.getLast().outputs().get(entry.getKey()));
+      // The length of a sequence may depend on the input.
+      Tensor second = probes.getLast().outputs().get(entry.getKey());
       String subject = "the reference's output '" + entry.getKey() + "' ";
       long size = output.shape().size();
       if (size == 0) {
@@ -44,7 +45,7 @@ public final class BlindSpots {
           warnings.add(subject + "is so small that all zeros would pass this tolerance");
         }
       }
-      if (probes.size() < 2) {
+      if (probes.size() < 2 || second == null || entry.getKey().endsWith(Container.KEYS)) {
         continue;
       }
       if (Parity.identical(output, second)) {

@@ -1,5 +1,6 @@
 package io.lathe.internal.verify;
 
+import io.lathe.internal.onnx.Container;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The rule by which a plan's outputs agree with the reference's. */
@@ -82,13 +84,20 @@ public final class Parity {
     if (identical(reference, actual)) {
       return new Output(name, 0, 0, 0, null);
     }
-    return switch (reference.dataType()) {
-      case FLOAT32, FLOAT64 -> floats(name, reference, actual, precision, tolerance);
+    if (name.endsWith(Container.KEYS) && !reference.dataType().isFloat()) {
+      return new Output(name, 0, 0, 1, "differs, and the keys of a map must match exactly");
+    }
+    DataType type = reference.dataType();
+    return switch (type) {
       // Whatever computes it, a 16-bit output has been rounded to 16 bits.
       case FLOAT16, BFLOAT16 -> floats(name, reference, actual, Precision.FP16, tolerance);
-      case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 ->
-          integers(name, reference, actual, tolerance.mismatchShare());
-      default -> new Output(name, 0, 0, 1, "differs, and its type must match exactly");
+      case STRING -> strings(name, reference, actual, tolerance.mismatchShare());
+      case COMPLEX64, COMPLEX128 ->
+          new Output(name, 0, 0, 1, "differs, and its type must match exactly");
+      default ->
+          type.isFloat()
+              ? floats(name, reference, actual, precision, tolerance)
+              : integers(name, reference, actual, tolerance.mismatchShare());
     };
   }
 
@@ -164,6 +173,20 @@ public final class Parity {
         actual.getDouble(index),
         index,
         reference.getDouble(index));
+  }
+
+  private static Output strings(String name, Tensor reference, Tensor actual, double share) {
+    List<String> want = reference.strings();
+    List<String> got = actual.strings();
+    int[] differing =
+        IntStream.range(0, want.size()).filter(i -> !want.get(i).equals(got.get(i))).toArray();
+    int first = differing[0];
+    String failure =
+        (double) differing.length / want.size() <= share
+            ? null
+            : "differs in %s of %s elements, the first being '%s' at index %s, where the reference has '%s'"
+                .formatted(differing.length, want.size(), got.get(first), first, want.get(first));
+    return new Output(name, 0, 0, differing.length, failure);
   }
 
   private static Output integers(String name, Tensor reference, Tensor actual, double share) {

@@ -11,8 +11,7 @@ import io.lathe.tensor.Tensor;
  */
 record Summary(long finite, double min, double max, double rms, double unit) {
   static boolean appliesTo(Tensor tensor) {
-    DataType type = tensor.dataType();
-    return type.isFloat() && type.byteSize(1) > 1;
+    return tensor.dataType().isFloat();
   }
 
   static Summary of(Tensor tensor) {

@@ -2,6 +2,7 @@ package io.lathe.internal.workload;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.model.Model;
+import io.lathe.model.Signature;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -38,9 +39,10 @@ public record Case(
     if (!spec.tensors().isEmpty()) {
       return given(spec, spec.tensors(), model, roles);
     }
+    Signature signature = Elements.spelledOut(model, spec.shapes().keySet(), assumptions);
     Map<String, Shape> shapes =
-        Sizes.choose(model.signature(), spec.shapes(), Sequences.longest(graph), assumptions);
-    SeededInputs seeded = new SeededInputs(model.signature(), shapes, roles);
+        Sizes.choose(signature, spec.shapes(), Sequences.longest(graph), assumptions);
+    SeededInputs seeded = new SeededInputs(signature, shapes, roles);
     Map<String, Tensor> sample = seeded.first();
     seeded.describe().forEach(assumptions);
     return new Case(

@@ -19,17 +19,21 @@ final class Fill {
   private Fill() {}
 
   static boolean isReal(DataType type) {
-    return type.isFloat() && type.byteSize(1) > 1;
+    return type.isFloat();
   }
 
   static boolean isInteger(DataType type) {
     return switch (type) {
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> true;
+      case INT4, UINT4, INT2, UINT2 -> true;
       default -> false;
     };
   }
 
   static Tensor reals(DataType type, Shape shape, LongToDoubleFunction values) {
+    if (type.isNarrow()) {
+      return Tensor.ofNarrow(type, shape, i -> inRange(type, values.applyAsDouble(i)));
+    }
     Tensor tensor = Tensor.zeros(type, shape);
     MemorySegment data = tensor.data();
     for (long i = 0; i < shape.size(); i++) {
@@ -38,15 +42,24 @@ final class Fill {
         case FLOAT32 -> data.setAtIndex(JAVA_FLOAT, i, (float) value);
         case FLOAT64 -> data.setAtIndex(JAVA_DOUBLE, i, value);
         case FLOAT16 -> data.setAtIndex(JAVA_SHORT, i, Float.floatToFloat16((float) value));
-        case BFLOAT16 ->
-            data.setAtIndex(JAVA_SHORT, i, (short) (Float.floatToIntBits((float) value) >> 16));
         default -> throw new IllegalArgumentException(type + " is not a real type");
       }
     }
     return tensor;
   }
 
+  private static double inRange(DataType type, double value) {
+    if (type == DataType.FLOAT8E8M0) {
+      // It holds scales: powers of two, with no sign and no zero.
+      return Math.max(Math.abs(value), Double.MIN_VALUE);
+    }
+    return type.bits() < Byte.SIZE ? Math.clamp(value, -6, 6) : value;
+  }
+
   static Tensor integers(DataType type, Shape shape, LongUnaryOperator values) {
+    if (type.isNarrow()) {
+      return Tensor.ofNarrow(type, shape, i -> (double) values.applyAsLong(i));
+    }
     Tensor tensor = Tensor.zeros(type, shape);
     MemorySegment data = tensor.data();
     for (long i = 0; i < shape.size(); i++) {
@@ -65,7 +78,10 @@ final class Fill {
   /** Returns how many values from 0 up an integer type can hold. */
   static long capacity(DataType type) {
     return switch (type) {
-      case BOOL -> 2;
+      case BOOL, INT2 -> 2;
+      case UINT2 -> 4;
+      case INT4 -> 8;
+      case UINT4 -> 16;
       case INT8 -> 1L << 7;
       case UINT8 -> 1L << 8;
       case INT16 -> 1L << 15;

@@ -77,7 +77,7 @@ final class SeededInputs {
       case Role.Positions _ ->
           new Recipe("0, 1, 2 and so on", (_, _) -> Fill.integers(type, shape, i -> i % row));
       case Role.Index(long limit) -> uniform(type, shape, 0, Math.min(limit, Fill.capacity(type)));
-      case Role.Data _ when type == DataType.BOOL || type == DataType.UINT8 ->
+      case Role.Data _ when type == DataType.UINT8 || Fill.capacity(type) <= 16 ->
           uniform(type, shape, 0, Fill.capacity(type));
       // Without 0, since the model may divide by them.
       case Role.Data _ when Fill.isInteger(type) -> uniform(type, shape, 1, 5);

@@ -2,6 +2,7 @@ package io.lathe.internal.workload;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.npy.Coercion;
+import io.lathe.internal.onnx.Container;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Npy;
@@ -29,7 +30,7 @@ public final class TensorFiles {
       return Npz.read(file);
     }
     List<Port> required = signature.inputs().stream().filter(port -> !port.optional()).toList();
-    if (required.size() != 1) {
+    if (required.size() != 1 || required.getFirst().name().endsWith(Container.ELEMENTS)) {
       throw new BadInputException(
           "%s holds one array, but the model takes %s: save them by name in an npz file"
               .formatted(file, required));
@@ -37,7 +38,9 @@ public final class TensorFiles {
     return Tensors.of(Map.of(required.getFirst().name(), Npy.read(file)));
   }
 
-  public static void writeOutputs(Path file, Map<String, Tensor> outputs) {
+  /** Writes a call's outputs, in wider types where NumPy lacks the model's. */
+  public static void writeOutputs(Path file, Map<String, Tensor> given, Consumer<String> notices) {
+    Map<String, Tensor> outputs = Coercion.toNumpy(given, notices);
     if (!isNpy(file)) {
       Npz.write(file, outputs);
     } else if (outputs.size() == 1) {

@@ -35,6 +35,15 @@ class CpuConformanceTest {
     assertThat(verdicts).extracting(Verdict::kind).doesNotContain(Kind.FAILED);
   }
 
+  /** What no GPU holds must pass through the CUDA back end's fallback, which needs no GPU. */
+  @Test
+  void containersAndNarrowTypesPassInParts() throws Exception {
+    List<NodeCase> cases = Suite.pinned().stream().filter(test -> !test.isOrdinary()).toList();
+    List<Verdict> verdicts = Suite.run(cases, new InParts(), scratch);
+    assertThat(verdicts).extracting(Verdict::kind).doesNotContain(Kind.FAILED);
+    assertThat(verdicts.stream().filter(Verdict::passed).count()).isGreaterThan(170);
+  }
+
   /** The GPU's run is worth something only if the runner notices wrong answers. */
   @Test
   void aWrongAnswerFailsInFp32AndIsRejectedInFp16() throws Exception {

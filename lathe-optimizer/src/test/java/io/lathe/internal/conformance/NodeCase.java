@@ -7,6 +7,7 @@ import ai.onnx.proto.OnnxMl.TensorProto;
 import ai.onnx.proto.OnnxMl.ValueInfoProto;
 import com.google.protobuf.ByteString;
 import io.lathe.internal.onnx.OnnxReader;
+import io.lathe.internal.ort.Fallback;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
@@ -50,10 +51,13 @@ record NodeCase(
     return values;
   }
 
-  /** Whether all of its inputs and outputs can pass through a plan. */
+  /** Whether all of its inputs and outputs are tensors, and none narrower than a GPU holds. */
   boolean isOrdinary() {
     return Stream.concat(inputs.values().stream(), outputs.values().stream())
-        .allMatch(Value::isOrdinary);
+        .allMatch(
+            value ->
+                value instanceof Value.Single(TensorProto tensor)
+                    && Fallback.carries(DataType.ofOnnxCode(tensor.getDataType())));
   }
 
   /** Whether the expected values come from NumPy's random numbers, which no runtime repeats. */
@@ -71,9 +75,6 @@ record NodeCase(
    * and scales as inputs, where real models hold constants.
    */
   Optional<NodeCase> withConstantOperands() {
-    if (!isOrdinary()) {
-      return Optional.empty();
-    }
     GraphProto.Builder graph = model.getGraph().toBuilder().clearInput();
     boolean resizes = graph.getNodeList().stream().anyMatch(n -> RESIZES.contains(n.getOpType()));
     Map<String, Value> left = new LinkedHashMap<>(inputs);
@@ -105,12 +106,12 @@ record NodeCase(
         .build();
   }
 
-  /** Decodes the values of an ordinary case, by way of a file. */
+  /** Decodes the values of a case, by way of a file. */
   static Map<String, Tensor> tensors(Map<String, Value> values, Path file) throws IOException {
     GraphProto.Builder graph = GraphProto.newBuilder();
-    values.forEach(
-        (name, value) ->
-            graph.addInitializer(((Value.Single) value).tensor().toBuilder().setName(name)));
+    Map<String, TensorProto> parts = new LinkedHashMap<>();
+    values.forEach((name, value) -> value.flatten(name, parts));
+    parts.forEach((name, tensor) -> graph.addInitializer(tensor.toBuilder().setName(name)));
     ModelProto holder =
         ModelProto.newBuilder()
             .addOpsetImport(OperatorSetIdProto.newBuilder().setVersion(21))

@@ -88,7 +88,6 @@ class OperatorsPageTest {
         Map.of(
             "all", cases.size(),
             "passed", passing.size(),
-            "rewriteOnly", byKind.get(Kind.REWRITE_ONLY).size(),
             "ortFails", byKind.get(Kind.ORT_FAILS).size(),
             "native", asGiven,
             "nativeWithConstants", lowered.size(),

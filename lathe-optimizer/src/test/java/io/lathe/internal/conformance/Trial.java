@@ -25,7 +25,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -76,10 +75,6 @@ final class Trial {
     Path written = folder.resolve("rewritten.onnx");
     Model.of(new Rewriter(new OrtEvaluator()).rewrite(original.onnx()).model()).write(written);
     Model rewritten = Model.read(written);
-    return test.isOrdinary() ? ordinary(original, rewritten, provider) : sealed(written);
-  }
-
-  private Verdict ordinary(Model original, Model rewritten, Provider provider) throws IOException {
     Map<String, Tensor> inputs = NodeCase.tensors(test.inputs(), folder.resolve("inputs"));
     Map<String, Tensor> expected = NodeCase.tensors(test.outputs(), folder.resolve("outputs"));
     Optional<String> excuse = ortFault(() -> strictly(expected, reference(original, inputs)));
@@ -105,28 +100,6 @@ final class Trial {
           candidate.placements().stream().allMatch(step -> step.device() == provider.device());
       return verdict(whole ? Kind.NATIVE : Kind.FALLBACK, fault);
     }
-  }
-
-  private Verdict sealed(Path written) throws IOException {
-    Model original = read("sealed-original", SealedModel.of(test.model(), test));
-    Optional<String> excuse = ortFault(() -> selfCheck(original));
-    if (excuse.isPresent()) {
-      return verdict(Kind.ORT_FAILS, excuse);
-    }
-    ModelProto rewritten = ModelProto.parseFrom(Files.readAllBytes(written));
-    Optional<String> fault = selfCheck(read("sealed-rewritten", SealedModel.of(rewritten, test)));
-    return verdict(fault.isPresent() ? Kind.FAILED : Kind.REWRITE_ONLY, fault);
-  }
-
-  private Optional<String> selfCheck(Model sealed) {
-    List<Tensor> pairs = List.copyOf(reference(sealed, Map.of()).values());
-    Map<String, Tensor> actual = new LinkedHashMap<>();
-    Map<String, Tensor> expected = new LinkedHashMap<>();
-    for (int i = 0; i < pairs.size(); i += 2) {
-      actual.put("part " + i / 2, pairs.get(i));
-      expected.put("part " + i / 2, pairs.get(i + 1));
-    }
-    return strictly(expected, actual);
   }
 
   private Model read(String name, ModelProto model) throws IOException {

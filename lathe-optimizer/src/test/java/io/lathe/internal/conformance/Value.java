@@ -4,17 +4,17 @@ import ai.onnx.proto.OnnxMl.TensorProto;
 import ai.onnx.proto.OnnxMl.TypeProto;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
-import io.lathe.tensor.DataType;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** An input or an expected output of a case. */
 sealed interface Value {
   record Single(TensorProto tensor) implements Value {}
 
-  record Sequence(List<Value> elements) implements Value {}
+  record Sequence(List<Value> elements, int elementType) implements Value {}
 
   record Maybe(Optional<Value> content) implements Value {}
 
@@ -40,16 +40,24 @@ sealed interface Value {
       elements.add(parse(element, inner));
     }
     return type.hasSequenceType()
-        ? new Sequence(elements)
+        ? new Sequence(elements, inner.getTensorType().getElemType())
         : new Maybe(elements.stream().findFirst());
   }
 
-  /** Whether this is a tensor that a plan can take and return. */
-  default boolean isOrdinary() {
-    if (!(this instanceof Single(TensorProto tensor))) {
-      return false;
+  /** Adds the tensors that stand for this value in a call, as docs/formats.md names them. */
+  default void flatten(String name, Map<String, TensorProto> tensors) {
+    switch (this) {
+      case Single(TensorProto tensor) -> tensors.put(name, tensor);
+      case Maybe(Optional<Value> content) ->
+          content.ifPresent(value -> value.flatten(name, tensors));
+      case Sequence(List<Value> elements, int type) -> {
+        if (elements.isEmpty()) {
+          tensors.put(name + "[]", TensorProto.newBuilder().setDataType(type).addDims(0).build());
+        }
+        for (int i = 0; i < elements.size(); i++) {
+          elements.get(i).flatten(name + "[" + i + "]", tensors);
+        }
+      }
     }
-    DataType type = DataType.ofOnnxCode(tensor.getDataType());
-    return type == DataType.STRING || type.bits() >= (type.isFloat() ? Short.SIZE : Byte.SIZE);
   }
 }

@@ -15,7 +15,6 @@ record Verdict(NodeCase test, Kind kind, String detail) {
   enum Kind {
     NATIVE("passed natively"),
     FALLBACK("passed with fallback"),
-    REWRITE_ONLY("excluded: rewritten correctly, but no plan carries its values"),
     ORT_FAILS("excluded: ONNX Runtime fails the original"),
     REJECTED("rejected by parity"),
     FAILED("FAILED");

@@ -4,7 +4,6 @@ import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.Map;
-import java.util.Set;
 
 /**
  * Runs what another back end cannot. Unlike a plan, it takes a model whose outputs have no declared
@@ -13,9 +12,6 @@ import java.util.Set;
 public final class Fallback implements AutoCloseable {
   /** The parts of one call run in turn, so none may keep the cores busy after it has ended. */
   private static final Settings SETTINGS = Settings.REWRITTEN.withoutSpinning();
-
-  private static final Set<DataType> PASSED_AS_SIGNED =
-      Set.of(DataType.UINT16, DataType.UINT32, DataType.UINT64);
 
   private final Runner runner;
 
@@ -28,9 +24,9 @@ public final class Fallback implements AutoCloseable {
     this.runner = Runner.loaded(model, SETTINGS);
   }
 
-  /** Whether tensors of a type can go into a model and come out of one. */
+  /** Whether a model may be cut at a tensor of this type. Narrow ones stay with their scales. */
   public static boolean carries(DataType type) {
-    return OrtTensors.canFeed(type) || PASSED_AS_SIGNED.contains(type);
+    return type == DataType.BFLOAT16 || !type.isNarrow();
   }
 
   public static String version() {

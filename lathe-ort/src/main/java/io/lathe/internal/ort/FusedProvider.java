@@ -18,7 +18,7 @@ public final class FusedProvider extends TunedProvider {
   /** ONNX Runtime finds the usual norms and GELUs by itself, so only attention is worth a race. */
   @Override
   public boolean appliesTo(Model model) {
-    return Transformers.mayHaveDecomposedAttention(model.onnx());
+    return !takesContainers(model) && Transformers.mayHaveDecomposedAttention(model.onnx());
   }
 
   @Override

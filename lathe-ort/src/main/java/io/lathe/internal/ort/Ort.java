@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
+import ai.onnxruntime.OrtSession;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
@@ -13,6 +14,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Field;
+import java.lang.reflect.InaccessibleObjectException;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -76,6 +79,33 @@ final class Ort {
     } catch (Throwable e) {
       throw new UnavailableException(
           "cannot switch off ONNX Runtime's telemetry; set " + TELEMETRY_SWITCH + "=1", e);
+    }
+  }
+
+  /** Returns the {@code OrtApi*} of the loaded library. */
+  static long apiTable() {
+    environment();
+    return pointer("OnnxRuntime", "ortApiHandle", null);
+  }
+
+  /** Returns the {@code OrtSession*} of an open session. */
+  static long handle(OrtSession session) {
+    return pointer("OrtSession", "nativeHandle", session);
+  }
+
+  /** The Java API has no accessor for the pointers that it holds. */
+  private static long pointer(String type, String name, @Nullable Object owner) {
+    try {
+      Field field =
+          Class.forName("ai.onnxruntime." + type, false, OrtSession.class.getClassLoader())
+              .getDeclaredField(name);
+      field.setAccessible(true);
+      return field.getLong(owner);
+    } catch (ReflectiveOperationException | InaccessibleObjectException e) {
+      throw new UnavailableException(
+          "Lathe cannot reach the C API of ONNX Runtime %s (%s); use the release that Lathe depends on"
+              .formatted(version(), e),
+          e);
     }
   }
 

@@ -1,7 +1,5 @@
 package io.lathe.internal.ort;
 
-import ai.onnxruntime.OnnxTensor;
-import ai.onnxruntime.OnnxValue;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
@@ -11,8 +9,6 @@ import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -27,8 +23,13 @@ final class Session implements AutoCloseable {
 
   private final OrtSession session;
 
-  private Session(OrtSession session) {
+  private final long handle;
+  private final OrtCall.Ports ports;
+
+  private Session(OrtSession session, Model model) {
     this.session = session;
+    this.handle = Ort.handle(session);
+    this.ports = OrtCall.Ports.of(model.onnx().graph());
   }
 
   /** Loads a model, from the file that it was read from where there is one. */
@@ -48,9 +49,8 @@ final class Session implements AutoCloseable {
       Optional<String> file = model.source().map(Path::toString).filter(Session::survivesJni);
       try {
         return new Session(
-            file.isPresent()
-                ? environment.createSession(file.get(), options)
-                : load(onnx, options));
+            file.isPresent() ? environment.createSession(file.get(), options) : load(onnx, options),
+            model);
       } catch (OrtException e) {
         Matcher newest = NEWEST_IR.matcher(String.valueOf(e.getMessage()));
         if (!newest.find()) {
@@ -59,7 +59,7 @@ final class Session implements AutoCloseable {
         // Exporters stamp their own IR version. A feature that really is newer is refused again.
         long version = Long.parseLong(newest.group(1));
         return new Session(
-            load(new OnnxModel(version, onnx.opsets(), onnx.graph(), onnx.rest()), options));
+            load(new OnnxModel(version, onnx.opsets(), onnx.graph(), onnx.rest()), options), model);
       }
     } catch (OrtException e) {
       throw Ort.failure("ONNX Runtime refuses the model", e);
@@ -87,23 +87,15 @@ final class Session implements AutoCloseable {
 
   /** Returns all outputs, in the model's order. */
   Map<String, Tensor> run(Map<String, Tensor> inputs) {
-    Map<String, OnnxTensor> feeds = new HashMap<>();
-    try {
-      for (Map.Entry<String, Tensor> input : inputs.entrySet()) {
-        feeds.put(input.getKey(), OrtTensors.wrap(input.getKey(), input.getValue()));
-      }
-      try (OrtSession.Result result = session.run(feeds)) {
-        Map<String, Tensor> outputs = new LinkedHashMap<>();
-        for (Map.Entry<String, OnnxValue> output : result) {
-          outputs.put(output.getKey(), OrtTensors.copy(output.getKey(), output.getValue()));
-        }
-        return outputs;
-      }
+    try (OrtValues values = new OrtValues()) {
+      return new OrtCall(values).run(handle, ports, inputs);
     } catch (OrtException e) {
       throw Ort.failure("the model fails on these inputs", e);
-    } finally {
-      feeds.values().forEach(OnnxTensor::close);
     }
+  }
+
+  long handle() {
+    return handle;
   }
 
   /** Stops recording calls, and returns the record. */

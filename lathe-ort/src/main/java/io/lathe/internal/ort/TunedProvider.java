@@ -1,6 +1,8 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.Container;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.IdleThreads;
 import io.lathe.model.Model;
@@ -30,7 +32,7 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   @Override
   public Candidate build(BuildRequest request) {
     Model model = request.rewritten();
-    if (samplesByShape(request).size() == 1 && hasOneShape(model)) {
+    if (takesContainers(model) || (samplesByShape(request).size() == 1 && hasOneShape(model))) {
       Map<String, Tensor> sample = request.samples().getFirst();
       Settings tuned =
           tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
@@ -70,6 +72,12 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
       variants.add(new Recipe.Variant(shapes, fixed, tuned));
     }
     return OrtCandidate.of(new Recipe(model, sharing, variants));
+  }
+
+  /** A model cannot be fixed to the length of a sequence, or to whether an optional is there. */
+  static boolean takesContainers(Model model) {
+    Graph graph = model.onnx().graph();
+    return !Container.among(graph, graph.inputs()).isEmpty();
   }
 
   /** Rewriting has already folded all that fixing such a model's shapes would. */

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.model.Model;
@@ -70,7 +69,7 @@ class OrtPlanTest {
   void stringsPass() {
     for (Tensor given :
         List.of(
-            Tensor.ofStrings(Shape.of(2, 2), List.of("", "a b", "größe", "字😀")),
+            Tensor.ofStrings(Shape.of(2, 2), List.of("", "a\0b", "größe", "字😀")),
             Tensor.ofStrings(Shape.of(), List.of("one")),
             Tensor.ofStrings(Shape.of(0, 2), List.of()))) {
       Tensor back = echo(given);
@@ -87,14 +86,21 @@ class OrtPlanTest {
         .containsExactly(1, 2);
   }
 
-  @Test
-  void aTypeThatTheApiLacksIsNamed() {
-    Sketch recent = new Sketch(21, 1);
-    String x = recent.input(counting(DataType.FLOAT8E5M2, 2));
-    try (Plan plan = Reference.open(recent.model(recent.op("Cast", with("to", 1), x)))) {
-      assertThatThrownBy(() -> plan.run(recent.samples()))
-          .isInstanceOf(UnsupportedModelException.class)
-          .hasMessageContaining("input 'x0' is float8e5m2[2]");
+  @ParameterizedTest
+  @EnumSource(
+      names = {"FLOAT8.*", "U?INT[24]"},
+      mode = EnumSource.Mode.MATCH_ANY)
+  void narrowTypesMeanTheSameToOnnxRuntime(DataType type) {
+    Sketch recent = new Sketch(25, 1);
+    Tensor given = counting(type, 15);
+    String wide = recent.op("Cast", with("to", 1), recent.input(given));
+    String back = recent.op("Cast", with("to", type.onnxCode()), wide);
+    try (Plan plan = Reference.open(recent.model(wide, back))) {
+      Tensors outputs = plan.run(recent.samples());
+      assertThat(outputs.get(wide).toFloats()).isEqualTo(given.toFloats());
+      assertThat(outputs.get(back).type()).isEqualTo(given.type());
+      Tensor padded = Tensor.ofNarrow(type, given.shape(), given::getDouble);
+      assertThat(outputs.get(back).data().mismatch(padded.data())).isEqualTo(-1);
     }
   }
 

@@ -10,6 +10,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
+import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
@@ -76,6 +77,9 @@ public final class CpuStages {
                   .map(dims -> Collections.nCopies(dims.size(), new Dim.Unknown()));
           types.put(name, new TensorType(tensor.dataType(), rank));
         });
+    // The parts of a container have the types that it declares.
+    Container.among(graph, graph.inputs())
+        .forEach(container -> container.parts(inputs.keySet()).forEach(types::remove));
     return graph.withTypes(types);
   }
 

@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.SharedCache;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.Container;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -17,6 +18,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -84,6 +86,7 @@ public final class PartitionedPlan implements Plan {
     return whileOpen(
         () -> {
           signature.check(inputs);
+          Graph graph = model.onnx().graph();
           Map<String, Tensor> results;
           try {
             results = inParts(inputs, trace);
@@ -92,7 +95,7 @@ public final class PartitionedPlan implements Plan {
             Part all = Route.onCpu(model.onnx(), String.valueOf(e.getMessage()));
             results = timed(new Leg(all, lastResort), inputs, trace);
           }
-          return Tensors.of(select(results, model.onnx().graph().outputs()));
+          return Tensors.of(select(results, graph, graph.outputs()));
         });
   }
 
@@ -137,7 +140,10 @@ public final class PartitionedPlan implements Plan {
                     follow(route, values, results, trace);
                     return route.rest();
                   });
-      arrived = next.map(rest -> select(values, rest.onnx().graph().inputs())).orElse(Map.of());
+      arrived =
+          next.map(rest -> rest.onnx().graph())
+              .map(rest -> select(values, rest, rest.inputs()))
+              .orElse(Map.of());
     }
     return results;
   }
@@ -149,6 +155,7 @@ public final class PartitionedPlan implements Plan {
   private Route later(Model rest, Map<String, Tensor> inputs) {
     Map<String, TensorType> types = new HashMap<>();
     inputs.forEach((name, tensor) -> types.put(name, tensor.type()));
+    types.keySet().removeAll(rest.onnx().graph().otherTypes().keySet());
     OnnxModel typed = rest.onnx().withGraph(rest.onnx().graph().withTypes(types));
     return Route.of(gpu.specialize(typed, CudaPlan.shapes(inputs)), Optional.empty(), gpu, cpu);
   }
@@ -159,24 +166,20 @@ public final class PartitionedPlan implements Plan {
     Graph graph = route.fixed().graph();
     for (String output : graph.outputs()) {
       // An output that is an input or a constant must still belong to the caller.
-      Tensor source = values.getOrDefault(output, graph.initializers().get(output));
-      if (source != null) {
-        results.put(output, source.copy());
-      }
+      Optional.ofNullable(graph.initializers().get(output))
+          .ifPresent(constant -> results.put(output, constant.copy()));
+      present(values, graph, output).forEach((name, input) -> results.put(name, input.copy()));
     }
     for (Leg leg : route.legs()) {
       Graph part = leg.part().model().graph();
-      Map<String, Tensor> inputs = select(values, part.inputs());
+      Map<String, Tensor> inputs = select(values, part, part.inputs());
       if (!leg.isOnCpu()) {
         inputs.forEach((name, tensor) -> checkType(part, name, tensor));
       }
       values.putAll(timed(leg, inputs, trace));
     }
     for (String output : graph.outputs()) {
-      Tensor computed = values.get(output);
-      if (computed != null) {
-        results.putIfAbsent(output, computed);
-      }
+      present(values, graph, output).forEach(results::putIfAbsent);
     }
   }
 
@@ -196,16 +199,26 @@ public final class PartitionedPlan implements Plan {
     return outputs;
   }
 
-  private static Map<String, Tensor> select(Map<String, Tensor> values, List<String> names) {
+  private static Map<String, Tensor> select(
+      Map<String, Tensor> values, Graph graph, List<String> names) {
     Map<String, Tensor> selected = new LinkedHashMap<>();
     for (String name : names) {
-      Tensor tensor = values.get(name);
-      if (tensor == null) {
+      Map<String, Tensor> tensors = present(values, graph, name);
+      if (tensors.isEmpty() && Container.of(graph, name).filter(Container::optional).isEmpty()) {
         throw new UnsupportedModelException("no part of the model computes '" + name + "'");
       }
-      selected.put(name, tensor);
+      selected.putAll(tensors);
     }
     return selected;
+  }
+
+  /** Returns the tensors that stand for a value, which are several for a sequence or a map. */
+  private static Map<String, Tensor> present(Map<String, Tensor> values, Graph graph, String name) {
+    Map<String, Tensor> tensors = new LinkedHashMap<>();
+    for (String part : Container.partsOf(graph, name, values.keySet())) {
+      tensors.put(part, Objects.requireNonNull(values.get(part)));
+    }
+    return tensors;
   }
 
   private SharedCache<Key, Route> routes(int depth) {

@@ -192,7 +192,7 @@ final class Partitioner {
         members,
         constants,
         types,
-        Map.of());
+        graph.otherTypes());
   }
 
   private SequencedMap<String, String> reasons(Kind kind, Graph part) {

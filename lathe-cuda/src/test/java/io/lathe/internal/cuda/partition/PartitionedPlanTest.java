@@ -5,6 +5,8 @@ import static io.lathe.internal.cuda.partition.Part.Kind.GPU;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import ai.onnx.proto.OnnxMl.TypeProto;
+import com.google.protobuf.TextFormat;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.Case;
 import io.lathe.internal.cuda.Crowd;
@@ -14,6 +16,7 @@ import io.lathe.internal.cuda.lower.Style;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.graph.Opaque;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -60,6 +63,32 @@ class PartitionedPlanTest {
             .containsExactly(GPU, CPU, GPU);
       }
     }
+  }
+
+  @Test
+  void sequencesAtEitherEndLeaveTheHeavyNodesOnTheGpu() throws Exception {
+    String rows = net.op("SequenceConstruct", h.x, h.x);
+    String middle = h.dense(net.with("ConcatFromSequence", "axis=0", rows));
+    String out = net.op("SequenceConstruct", middle, h.dense(middle));
+    OnnxModel whole = net.build("lists", out).model();
+    Graph graph = whole.graph();
+    String floats = "sequence_type { elem_type { tensor_type { elem_type: 1 } } }";
+    Opaque list = new Opaque(TextFormat.parse(floats, TypeProto.class).toByteArray());
+    Graph cut =
+        new Graph(
+            "lists",
+            List.of(rows),
+            List.of(out),
+            graph.nodes().subList(1, graph.nodes().size()),
+            graph.initializers(),
+            Map.of(),
+            Map.of(rows, list, out, list));
+    Map<String, Tensor> inputs =
+        Map.of(rows + "[0]", h.rows(60).get(h.x), rows + "[1]", h.rows(5).get(h.x));
+
+    assertThat(check(new Case("lists", whole.withGraph(cut), inputs)))
+        .extracting(Part::kind)
+        .containsExactly(CPU, GPU, CPU);
   }
 
   @Test
