@@ -1,11 +1,12 @@
 package io.lathe;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
 import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.worker.Lineup;
+import io.lathe.internal.worker.Workers;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
@@ -13,23 +14,23 @@ import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.Set;
 
 /** Finds the fastest plan that agrees with the reference on this machine. Immutable. */
 public final class Optimizer {
   private final Settings settings;
-  private final List<Provider> added;
+  private final Lineup lineup;
   private final Progress progress;
   private final boolean freezeInitializers;
 
   private Optimizer(
-      Settings settings, List<Provider> added, Progress progress, boolean freezeInitializers) {
+      Settings settings, Lineup lineup, Progress progress, boolean freezeInitializers) {
     this.settings = settings;
-    this.added = List.copyOf(added);
+    this.lineup = lineup;
     this.progress = progress;
     this.freezeInitializers = freezeInitializers;
   }
@@ -45,32 +46,21 @@ public final class Optimizer {
    * @throws io.lathe.error.NoPlanException if no candidate is valid
    */
   public Decision optimize(Model model, Workload workload) {
-    Pipeline pipeline = new Pipeline(settings, providers(), progress, Clock.SYSTEM);
     Model served = freezeInitializers ? Defaults.frozen(model) : model;
-    return new Decision(served.signature(), pipeline.run(model, served, workload.mix()));
-  }
-
-  private List<Provider> providers() {
-    List<Provider> all = new ArrayList<>(Providers.installed(progress::notice));
-    all.removeIf(
-        found ->
-            added.stream()
-                .anyMatch(
-                    own -> own.getClass() == found.getClass() && own.name().equals(found.name())));
-    all.addAll(added);
-    Set<String> names = new HashSet<>();
-    for (Provider provider : all) {
-      if (!names.add(provider.name())) {
-        throw new BadInputException(
-            "two providers are named '" + provider.name() + "', and a bundle needs to tell which");
-      }
+    try (Workers workers =
+        new Workers(lineup.timeout(), each -> each.appliesTo(model) && !Pipeline.isReserve(each))) {
+      List<Provider> providers = lineup.providers(workers, progress::notice);
+      Pipeline pipeline = new Pipeline(settings, providers, progress, Clock.SYSTEM);
+      return new Decision(served.signature(), pipeline.run(model, served, workload.mix()));
     }
-    return all;
   }
 
   /** Collects an optimizer's settings. */
   public static final class Builder {
     private final List<Provider> providers = new ArrayList<>();
+    private final Map<String, Map<String, String>> options = new HashMap<>();
+    private boolean workers = true;
+    private Duration timeout = Lineup.DEFAULT_TIMEOUT;
     private Optional<Device> device = Optional.empty();
     private Duration budget = Settings.DEFAULT_BUDGET;
     private OptionalDouble relativeL2 = OptionalDouble.empty();
@@ -93,7 +83,34 @@ public final class Optimizer {
       return this;
     }
 
-    /** Adds a provider to those that {@link java.util.ServiceLoader} finds. */
+    /**
+     * Sets whether each provider that {@link java.util.ServiceLoader} finds works in a process of
+     * its own, so that a crash or a hang costs only its row. By default it does.
+     */
+    public Builder workers(boolean isolate) {
+      this.workers = isolate;
+      return this;
+    }
+
+    /**
+     * Sets how long a worker may go without progress before it counts as hung; the default is two
+     * minutes. A build gets the tuning budget on top.
+     */
+    public Builder timeout(Duration silence) {
+      this.timeout = silence;
+      return this;
+    }
+
+    /** Sets an option of the provider with this name: see {@link Provider#withOptions}. */
+    public Builder option(String provider, String key, String value) {
+      options.computeIfAbsent(provider, _ -> new HashMap<>()).put(key, value);
+      return this;
+    }
+
+    /**
+     * Adds a provider to those that {@link java.util.ServiceLoader} finds. An instance cannot be
+     * made again in a worker, so it runs in this process.
+     */
     public Builder provider(Provider provider) {
       providers.add(provider);
       return this;
@@ -147,7 +164,10 @@ public final class Optimizer {
     public Optimizer build() {
       Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
       return new Optimizer(
-          new Settings(device, budget, tolerance), providers, progress, freezeInitializers);
+          new Settings(device, budget, tolerance),
+          new Lineup(providers, options, workers, timeout),
+          progress,
+          freezeInitializers);
     }
   }
 }

@@ -58,6 +58,12 @@ public final class Model {
     return new Model(onnx, Optional.empty());
   }
 
+  /** Returns a model that another process has read from a file, which is as it was then. */
+  @Internal
+  public static Model of(OnnxModel onnx, Path source) {
+    return new Model(onnx, FileVersion.of(source));
+  }
+
   /**
    * Writes the model as ONNX, atomically. A model over 2 GiB gets a data file beside {@code file}.
    *

@@ -1,10 +1,12 @@
 package io.lathe.plan;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 
@@ -29,6 +31,31 @@ public interface Provider {
   @Internal
   default boolean appliesTo(Model model) {
     return true;
+  }
+
+  /**
+   * Returns this provider with the user's options for it, such as {@code --option NAME.KEY=VALUE}.
+   * It keeps its name, but may change its precision. This loads no native library either. {@link
+   * #open} is called without options, so a candidate saves those that it needs.
+   *
+   * @throws BadInputException naming a key or a value that the provider does not take
+   */
+  default Provider withOptions(Map<String, String> options) {
+    throw new BadInputException(
+        "the provider %s takes no options, but was given %s".formatted(name(), options.keySet()));
+  }
+
+  /**
+   * Does the part of {@link #checkAvailable} that loads no native library. Failing here saves
+   * starting a worker process.
+   */
+  @Internal
+  default void checkInstalled() {}
+
+  /** Returns how long a build may be silent, on top of the budget and the optimizer's timeout. */
+  @Internal
+  default Duration compileTime() {
+    return Duration.ZERO;
   }
 
   /**

@@ -22,6 +22,8 @@ final class DemoCommand extends Subcommand {
 
   @Mixin DeviceOption device = new DeviceOption();
 
+  @Mixin ProviderOptions providers = new ProviderOptions();
+
   @Option(
       names = "--save-model",
       paramLabel = "FILE",
@@ -33,7 +35,8 @@ final class DemoCommand extends Subcommand {
     BundleWriter.checkDestination(out);
     Model model = DemoModel.create();
     Workload workload = Workload.ofShapes(Map.of("image", Shape.of(1, 3, 128, 128)));
-    optimize(device.builder().progress(main.terminal).build(), model, workload, out);
+    optimize(
+        providers.applyTo(device.builder()).progress(main.terminal).build(), model, workload, out);
     // Written last, since it may go into the bundle's folder, which must be empty until then.
     if (saveModel != null) {
       model.write(saveModel);

@@ -49,6 +49,8 @@ final class OptimizeCommand extends Subcommand {
       description = "How long a provider may tune, as in 5m (default: 15s).")
   @Nullable Duration budget;
 
+  @Mixin ProviderOptions providers = new ProviderOptions();
+
   @Mixin ToleranceOptions parity = new ToleranceOptions();
 
   @Override
@@ -81,6 +83,6 @@ final class OptimizeCommand extends Subcommand {
     }
     tolerance.relativeL2().ifPresent(builder::relativeL2);
     tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
-    return builder.build();
+    return providers.applyTo(builder).build();
   }
 }

@@ -94,6 +94,8 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideOutsideOfPackages("io.lathe.internal.cli", "io.lathe.internal.cuda.bench")
+        .and()
+        .haveNameNotMatching("io.lathe.internal.worker.WorkerMain")
         .should(ACCESS_STANDARD_STREAMS)
         .orShould()
         .dependOnClassesThat()

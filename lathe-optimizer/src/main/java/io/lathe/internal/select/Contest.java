@@ -112,6 +112,12 @@ final class Contest implements AutoCloseable {
       Optional<Selection> selection = Selection.of(runners, race);
       runners.forEach(runner -> runner.verify(verifier::verifyAgain));
       if (valid(runners).equals(runners)) {
+        selection
+            .map(Selection::winner)
+            .filter(Entrant::bringHome)
+            .ifPresent(winner -> winner.verify(verifier::verifyAgain));
+      }
+      if (valid(runners).equals(runners)) {
         return selection;
       }
     }

@@ -10,6 +10,7 @@ import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Report.Status;
 import io.lathe.internal.verify.Verifier;
+import io.lathe.internal.worker.RemoteCandidate;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.DevicePlan;
@@ -117,6 +118,24 @@ final class Entrant implements Race.Runner {
           placements = List.copyOf(built.placements());
         });
     buildSeconds = (clock.nanos() - start) / 1e9;
+  }
+
+  /**
+   * Moves a winner from its worker into this process, and returns whether there was one to move. It
+   * is then another plan, which has to be verified.
+   */
+  boolean bringHome() {
+    if (!(candidate instanceof RemoteCandidate remote)) {
+      return false;
+    }
+    attempt(
+        () -> {
+          Candidate home = remote.bringHome();
+          candidate = home;
+          plan = home.plan();
+          meter = LocalMeter.start(Clock.SYSTEM).apply(home.plan());
+        });
+    return true;
   }
 
   /** Makes one of the verifier's two checks, and rejects the plan if it fails. */

@@ -27,7 +27,7 @@ public record Pipeline(
   }
 
   /** Whether a provider is raced only when no other baseline on its device is valid. */
-  static boolean isReserve(Provider provider) {
+  public static boolean isReserve(Provider provider) {
     return provider.name().equals("ort-unoptimized");
   }
 }

@@ -1,0 +1,53 @@
+package io.lathe.internal.cli;
+
+import io.lathe.Optimizer;
+import io.lathe.error.BadInputException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** How providers are set up and run, for {@code demo} and {@code optimize}. */
+final class ProviderOptions {
+  private static final Pattern SETTING = Pattern.compile("(?s)([^.=]+)\\.([^=]+)=(.*)");
+
+  @Option(
+      names = "--option",
+      paramLabel = "PROVIDER.KEY=VALUE",
+      description =
+          "An option of one provider, as in openvino.INFERENCE_NUM_THREADS=4. Repeatable.")
+  List<String> options = new ArrayList<>();
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "TIME",
+      description =
+          "How long a candidate may go without progress before it is stopped (default: 2m).")
+  @Nullable Duration timeout;
+
+  @Option(
+      names = "--in-process",
+      description =
+          "Start no worker processes. A candidate that crashes or hangs then ends the run.")
+  boolean inProcess;
+
+  Optimizer.Builder applyTo(Optimizer.Builder builder) {
+    for (String option : options) {
+      Matcher setting = SETTING.matcher(option);
+      if (!setting.matches()) {
+        throw new BadInputException("--option takes PROVIDER.KEY=VALUE, not '" + option + "'");
+      }
+      builder.option(setting.group(1), setting.group(2), setting.group(3));
+    }
+    if (timeout != null && inProcess) {
+      throw new BadInputException("--timeout needs worker processes, which --in-process turns off");
+    }
+    if (timeout != null) {
+      builder.timeout(timeout);
+    }
+    return builder.workers(!inProcess);
+  }
+}

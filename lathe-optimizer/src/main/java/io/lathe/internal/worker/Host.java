@@ -1,0 +1,152 @@
+package io.lathe.internal.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import io.lathe.internal.measure.Clock;
+import io.lathe.internal.measure.LocalMeter;
+import io.lathe.internal.measure.Meter;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Holds one provider and its candidate in a worker, and does what each request asks. */
+final class Host {
+  private static final long MAX_GARBAGE_BYTES = 512L << 20;
+
+  private final Progress progress;
+  private final Map<Integer, Map<String, Tensor>> timedInputs = new HashMap<>();
+  private final Calls calls = new Calls();
+  private @Nullable Provider provider;
+  private @Nullable Built built;
+  private @Nullable BufferPoolMXBean offHeap;
+  private long liveBytes;
+
+  private record Built(
+      Candidate candidate, Plan plan, Meter meter, List<Map<String, Tensor>> samples) {}
+
+  private record Given(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress)
+      implements BuildRequest {}
+
+  Host(Progress progress) {
+    this.progress = progress;
+  }
+
+  Object answer(Request request) throws IOException, ReflectiveOperationException {
+    return switch (request) {
+      case Request.Adopt adopt -> adopt(adopt);
+      case Request.Check() -> {
+        provider().checkAvailable();
+        yield new Reply.Done();
+      }
+      case Request.TakeProfile(var model, var inputs) ->
+          new Reply.Profiled(provider().profile(model, inputs, progress));
+      case Request.Build build -> build(build);
+      case Request.Run run -> {
+        collectGarbage();
+        yield calls.run(built().plan(), built().meter(), run);
+      }
+      case Request.Time time -> time(time);
+      case Request.ReadMemory() -> built().meter().memory();
+      case Request.Save(String folder) -> {
+        built().candidate().save(Path.of(folder));
+        yield new Reply.Done();
+      }
+      case Request.Rehearse(String folder) -> {
+        try (Plan opened = provider().open(Path.of(folder), Progress.NONE)) {
+          built().samples().forEach(sample -> opened.run(sample).close());
+        }
+        yield new Reply.Done();
+      }
+      case Request.Close() -> {
+        calls.close();
+        built().plan().close();
+        yield new Reply.Done();
+      }
+    };
+  }
+
+  private String adopt(Request.Adopt adopt) throws ReflectiveOperationException {
+    adopt.properties().forEach(System.getProperties()::putIfAbsent);
+    Provider made =
+        Class.forName(adopt.type()).asSubclass(Provider.class).getConstructor().newInstance();
+    provider = adopt.options().isEmpty() ? made : made.withOptions(adopt.options());
+    return provider().name();
+  }
+
+  private Reply.Built build(Request.Build build) {
+    Given given =
+        new Given(
+            build.original(),
+            build.rewritten(),
+            build.samples(),
+            build.profile(),
+            build.budget(),
+            progress);
+    Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
+    Candidate candidate = requireNonNull(provider().build(given), "it built nothing");
+    Plan plan = candidate.plan();
+    Meter meter = metering.apply(plan);
+    built = new Built(candidate, plan, meter, build.samples());
+    return new Reply.Built(
+        plan.signature(), candidate.configuration(), candidate.placements(), meter.setupSeconds());
+  }
+
+  private Reply.Timed time(Request.Time time) {
+    if (time.inputs() != null) {
+      timedInputs.put(time.key(), time.inputs());
+    }
+    Map<String, Tensor> inputs = requireNonNull(timedInputs.get(time.key()));
+    List<Double> millis = built().meter().time(inputs, time.block());
+    collectGarbage();
+    return new Reply.Timed(millis);
+  }
+
+  /**
+   * The JVM frees dead tensors only as it nears its own limit, which is most of the machine.
+   * Several workers that each wait so long would exhaust it.
+   */
+  private void collectGarbage() {
+    if (offHeap == null) {
+      offHeap =
+          ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+              .filter(pool -> pool.getName().equals("direct"))
+              .findFirst()
+              .orElseThrow();
+    }
+    if (offHeap.getMemoryUsed() > liveBytes + MAX_GARBAGE_BYTES) {
+      System.gc();
+      // Another thread frees what the collection has found.
+      Clock.SYSTEM.awaitIdle();
+      liveBytes = offHeap.getMemoryUsed();
+    }
+  }
+
+  private Provider provider() {
+    return requireNonNull(provider);
+  }
+
+  private Built built() {
+    return requireNonNull(built);
+  }
+}

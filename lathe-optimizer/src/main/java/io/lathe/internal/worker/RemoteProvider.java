@@ -1,0 +1,180 @@
+package io.lathe.internal.worker;
+
+import io.lathe.error.LatheException;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/** Stands for a provider in a worker. If none can be started, it says so and works in process. */
+final class RemoteProvider extends Proxy {
+  private static final Duration START_LIMIT = Duration.ofMinutes(1);
+
+  /** Even a slow disk, and a runtime that reads the weights several times, do better. */
+  private static final long BYTES_PER_SECOND = 10 << 20;
+
+  private final Workers workers;
+  private final Class<?> type;
+  private volatile String whyLocal = "";
+  private @Nullable CompletableFuture<Optional<Worker>> checked;
+
+  RemoteProvider(Workers workers, Class<?> type, Provider local, Map<String, String> options) {
+    super(local, options);
+    this.workers = workers;
+    this.type = type;
+  }
+
+  @Override
+  public void checkAvailable() {
+    workers.startAll(device());
+    if (worker().isEmpty()) {
+      local.checkAvailable();
+    }
+  }
+
+  @Override
+  public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
+    Optional<Worker> found = worker();
+    if (found.isEmpty()) {
+      return local.profile(model, inputs, progress);
+    }
+    Worker worker = found.get();
+    workers.silenceAllBut(worker);
+    try {
+      Request request = new Request.TakeProfile(model, inputs);
+      return worker
+          .ask(request, Reply.Profiled.class, "profiling", limit(model), progress)
+          .profile();
+    } catch (LatheException e) {
+      // The failure may have poisoned the process, and the build deserves a sound one.
+      worker.kill();
+      checked = null;
+      throw e;
+    }
+  }
+
+  @Override
+  public Candidate build(BuildRequest request) {
+    Optional<Worker> found = worker();
+    if (found.isEmpty()) {
+      return new LocalProvider(local, options, whyLocal).build(request);
+    }
+    Worker worker = found.get();
+    checked = null;
+    workers.silenceAllBut(worker);
+    Duration loading = limit(request.original()).plus(local.compileTime());
+    try {
+      Request build =
+          new Request.Build(
+              request.original(),
+              request.rewritten(),
+              request.samples(),
+              request.profile(),
+              request.budget());
+      Reply.Built built =
+          worker.ask(
+              build,
+              Reply.Built.class,
+              "building",
+              loading.plus(request.budget()),
+              request.progress());
+      RemotePlan plan = new RemotePlan(name(), workers, worker, built, request.progress());
+      return new RemoteCandidate(
+          local,
+          plan,
+          describe(built.configuration(), "worker"),
+          built.placements(),
+          loading,
+          request.progress());
+    } catch (RuntimeException e) {
+      worker.kill();
+      throw e;
+    }
+  }
+
+  private Duration limit(Model model) {
+    long bytes =
+        model.onnx().graph().initializers().values().stream()
+            .mapToLong(weight -> weight.data().byteSize())
+            .sum();
+    return workers.timeout().plusSeconds(bytes / BYTES_PER_SECOND);
+  }
+
+  /** Returns a worker in which the provider is available, or nothing if there can be no worker. */
+  private Optional<Worker> worker() {
+    try {
+      return checking().join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  void startChecking() {
+    var _ = checking();
+  }
+
+  void awaitCheck() {
+    if (checked != null) {
+      checked.exceptionally(_ -> Optional.empty()).join();
+    }
+  }
+
+  private CompletableFuture<Optional<Worker>> checking() {
+    if (checked == null) {
+      checked =
+          CompletableFuture.supplyAsync(
+              this::startAndCheck, work -> Thread.ofPlatform().name("lathe-starter").start(work));
+    }
+    return checked;
+  }
+
+  private Optional<Worker> startAndCheck() {
+    local.checkInstalled();
+    Optional<Worker> started = start();
+    try {
+      started.ifPresent(
+          worker ->
+              worker.ask(
+                  new Request.Check(),
+                  Reply.Done.class,
+                  "loading its libraries",
+                  Collections.max(List.of(START_LIMIT, workers.timeout())),
+                  Progress.NONE));
+      return started;
+    } catch (RuntimeException e) {
+      started.ifPresent(Worker::kill);
+      throw e;
+    }
+  }
+
+  private Optional<Worker> start() {
+    Worker worker = null;
+    try {
+      worker = workers.start(name(), type);
+      Request adopt = new Request.Adopt(type.getName(), options, JavaCommand.properties());
+      String name = worker.ask(adopt, String.class, "starting", START_LIMIT, Progress.NONE);
+      if (!name.equals(name())) {
+        throw new IOException("a new instance of its class is named " + name);
+      }
+      return Optional.of(worker);
+    } catch (IOException | LatheException | UnsupportedOperationException e) {
+      if (worker != null) {
+        worker.kill();
+      }
+      whyLocal = "no worker can start, as " + e.getMessage();
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,87 @@
+package io.lathe.internal.worker;
+
+import io.lathe.internal.util.Segments;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Cleaner;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A plan that was opened from a candidate's files, with those very files to save again. They are
+ * mapped, so they need no name on the disk, and the system frees them however the process ends.
+ *
+ * @param files by relative path; a folder has no contents
+ */
+record SavedCandidate(
+    Plan plan,
+    Map<Path, Optional<Contents>> files,
+    Map<String, String> configuration,
+    List<Placement> placements)
+    implements Candidate {
+
+  private static final Cleaner CLEANER = Cleaner.create();
+
+  record Contents(MemorySegment bytes, boolean executable) {}
+
+  /** Opens a folder in a workspace, and takes over closing that unless it throws. */
+  static SavedCandidate open(
+      Provider provider, Workspace workspace, Path folder, Candidate built, Progress progress)
+      throws IOException {
+    Map<Path, Optional<Contents>> files = new LinkedHashMap<>();
+    try (Stream<Path> all = Files.walk(folder)) {
+      for (Path path : all.toList()) {
+        files.put(
+            folder.relativize(path),
+            Files.isDirectory(path) ? Optional.empty() : Optional.of(map(path)));
+      }
+    }
+    provider.checkAvailable();
+    Plan plan = provider.open(folder, progress);
+    if (provider.getClass().getName().startsWith("io.lathe.internal.")) {
+      workspace.close();
+    } else {
+      // Lathe's own plans are done with their folder once open, but another's may read it later.
+      CLEANER.register(plan, workspace::close);
+    }
+    return new SavedCandidate(plan, files, built.configuration(), built.placements());
+  }
+
+  private static Contents map(Path file) throws IOException {
+    try (FileChannel channel = FileChannel.open(file)) {
+      return new Contents(
+          channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto()),
+          Files.isExecutable(file));
+    }
+  }
+
+  @Override
+  public void save(Path folder) throws IOException {
+    for (Map.Entry<Path, Optional<Contents>> file : files.entrySet()) {
+      Path path = folder.resolve(file.getKey().toString());
+      if (file.getValue().orElse(null) instanceof Contents(var bytes, boolean executable)) {
+        try (OutputStream out = Files.newOutputStream(path)) {
+          Segments.write(bytes, out);
+        }
+        if (executable) {
+          var _ = path.toFile().setExecutable(true, false);
+        }
+      } else {
+        Files.createDirectories(path);
+      }
+    }
+  }
+}
