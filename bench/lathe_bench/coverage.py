@@ -52,7 +52,7 @@ def describe(report: dict[str, Any], device: str) -> Row:
 
 
 def refusals(log: str) -> str:
-    """With no valid plan there is no report, but the message lists each candidate's reason."""
+    """With no valid plan, the message lists each candidate's reason."""
     lines = log.rpartition("plan is valid:\n")[2].splitlines() if "plan is valid:" in log else []
     return " | ".join(line.strip()[:300] for line in lines if line.startswith("  "))
 

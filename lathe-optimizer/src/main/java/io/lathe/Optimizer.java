@@ -8,10 +8,12 @@ import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
 import io.lathe.internal.workload.Defaults;
+import io.lathe.internal.workload.Goal;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.policy.Objective;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the fastest plan that agrees with the reference on this machine. Immutable. */
 public final class Optimizer {
@@ -43,14 +46,15 @@ public final class Optimizer {
    * Builds, verifies and times a candidate from each provider, and closes all but the winner.
    *
    * @throws BadInputException if the workload does not fit the model, or the reference rejects it
-   * @throws io.lathe.error.NoPlanException if no candidate is valid
+   * @throws io.lathe.error.NoPlanException if no candidate meets the checks and the limits
    */
   public Decision optimize(Model model, Workload workload) {
     Model served = freezeInitializers ? Defaults.frozen(model) : model;
     try (Workers workers =
         new Workers(lineup.timeout(), each -> each.appliesTo(model) && !Pipeline.isReserve(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
-      Pipeline pipeline = new Pipeline(settings, providers, progress, Clock.SYSTEM);
+      Pipeline pipeline =
+          new Pipeline(settings.on(workload.mix()), providers, progress, Clock.SYSTEM);
       return new Decision(served.signature(), pipeline.run(model, served, workload.mix()));
     }
   }
@@ -67,6 +71,12 @@ public final class Optimizer {
     private Optional<Tolerance.Allclose> allclose = Optional.empty();
     private double mismatchShare;
     private boolean freezeInitializers;
+    private @Nullable Objective objective;
+    private @Nullable Double minSpeedup;
+    private @Nullable Duration maxSetup;
+    private @Nullable Duration maxFirstCall;
+    private @Nullable Long maxMemoryBytes;
+    private @Nullable Duration maxP99;
     private Progress progress = Progress.NONE;
 
     private Builder() {}
@@ -80,6 +90,48 @@ public final class Optimizer {
     /** Sets how long each provider may spend on tuning; the default is 15 seconds. */
     public Builder budget(Duration tuning) {
       this.budget = tuning;
+      return this;
+    }
+
+    /**
+     * Sets what to minimize; the default is the mean. This setting, the minimum speed-up and the
+     * limits each override a workload file's.
+     */
+    public Builder objective(Objective minimized) {
+      this.objective = minimized;
+      return this;
+    }
+
+    /**
+     * Sets the ratio that the lower confidence bound of a challenger's speed-up must reach, in a
+     * fresh run, for it to replace the baseline. The default is 1.02.
+     */
+    public Builder minSpeedup(double ratio) {
+      this.minSpeedup = ratio;
+      return this;
+    }
+
+    /** Rejects a plan that takes longer to build and tune. */
+    public Builder maxSetup(Duration limit) {
+      this.maxSetup = limit;
+      return this;
+    }
+
+    /** Rejects a plan whose first call of any case takes longer. */
+    public Builder maxFirstCall(Duration limit) {
+      this.maxFirstCall = limit;
+      return this;
+    }
+
+    /** Rejects a plan that takes more memory: a GPU plan on its device, a CPU plan on the host. */
+    public Builder maxMemory(long bytes) {
+      this.maxMemoryBytes = bytes;
+      return this;
+    }
+
+    /** Rejects a plan whose 99th percentile, over the weighted cases, is higher. */
+    public Builder maxP99(Duration limit) {
+      this.maxP99 = limit;
       return this;
     }
 
@@ -162,9 +214,10 @@ public final class Optimizer {
      * @throws BadInputException if a setting is out of range
      */
     public Optimizer build() {
+      Goal goal = new Goal(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99);
       Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
       return new Optimizer(
-          new Settings(device, budget, tolerance),
+          new Settings(device, budget, tolerance, goal),
           new Lineup(providers, options, workers, timeout),
           progress,
           freezeInitializers);

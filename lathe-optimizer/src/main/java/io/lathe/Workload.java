@@ -62,6 +62,15 @@ public final class Workload {
     return new Builder();
   }
 
+  /**
+   * Returns this workload with the number of calls that a plan is expected to serve.
+   *
+   * @throws BadInputException if that is fewer than 1
+   */
+  public Workload withExpectedCalls(long calls) {
+    return new Workload(new Mix(mix.name(), calls, mix.cases(), mix.goal()));
+  }
+
   Mix mix() {
     return mix;
   }
@@ -83,7 +92,7 @@ public final class Workload {
       return this;
     }
 
-    /** Says, for the report, how many calls a plan is expected to serve. */
+    /** Says how many calls a plan is expected to serve, which its projected total time needs. */
     public Builder expectedCalls(long calls) {
       this.expectedCalls = calls;
       return this;

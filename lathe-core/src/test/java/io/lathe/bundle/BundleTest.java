@@ -133,7 +133,7 @@ class BundleTest {
     editManifest("\"number\"", "\"acme\"");
     assertThatThrownBy(() -> Bundle.open(bundle))
         .isInstanceOf(UnavailableException.class)
-        .hasMessageContainingAll("'acme'", "[number]", "add the jar");
+        .hasMessageContainingAll("'acme'", "[number, routing]", "add the jar");
   }
 
   @Test

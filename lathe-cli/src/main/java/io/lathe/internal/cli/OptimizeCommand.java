@@ -49,6 +49,8 @@ final class OptimizeCommand extends Subcommand {
       description = "How long a provider may tune, as in 5m (default: 15s).")
   @Nullable Duration budget;
 
+  @Mixin GoalOptions goal = new GoalOptions();
+
   @Mixin ProviderOptions providers = new ProviderOptions();
 
   @Mixin ToleranceOptions parity = new ToleranceOptions();
@@ -66,7 +68,7 @@ final class OptimizeCommand extends Subcommand {
     Model model = Model.read(file);
     try (Tensors sample = inputs.sample(model, main.terminal)) {
       Workload workload = inputs.file == null ? described : Workload.of(sample);
-      optimize(optimizer, model, workload, out);
+      optimize(optimizer, model, goal.applyTo(workload), out);
     }
   }
 
@@ -81,6 +83,7 @@ final class OptimizeCommand extends Subcommand {
     if (budget != null) {
       builder.budget(budget);
     }
+    goal.applyTo(builder);
     tolerance.relativeL2().ifPresent(builder::relativeL2);
     tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
     return providers.applyTo(builder).build();

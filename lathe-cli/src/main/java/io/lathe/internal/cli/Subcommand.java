@@ -4,7 +4,12 @@ import io.lathe.Decision;
 import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
+import io.lathe.error.NoPlanException;
+import io.lathe.internal.bundle.NoPlanReport;
+import io.lathe.internal.report.HtmlReport;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Table;
+import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,6 +26,23 @@ abstract class Subcommand implements Runnable {
       main.terminal.step("Saving", 0, 1);
       decision.saveBundle(out);
       main.terminal.result(main.json ? decision.reportJson() : decision + written("Bundle", out));
+    } catch (NoPlanException e) {
+      e.reportJson().ifPresent(json -> keep(json, out));
+      throw e;
+    }
+  }
+
+  /** Saves the evidence that no plan qualifies. A failure here must not hide the reasons. */
+  private void keep(String json, Path out) {
+    try {
+      Path page =
+          NoPlanReport.write(out, json, file -> HtmlReport.of(Json.read(file, Report.class)));
+      main.terminal.notice("the report is in " + page);
+    } catch (BadInputException e) {
+      main.terminal.notice("the report was not saved: " + e.getMessage());
+    }
+    if (main.json) {
+      main.terminal.result(json);
     }
   }
 

@@ -1,10 +1,10 @@
 package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.workload.Quantities;
 import io.lathe.internal.workload.ShapeText;
 import io.lathe.tensor.Shape;
 import java.time.Duration;
-import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.TypeConversionException;
@@ -13,8 +13,6 @@ import picocli.CommandLine.TypeConversionException;
 final class Syntax {
   /** The greedy name ends at the last equals sign, so it may hold any character. */
   private static final Pattern SHAPE = Pattern.compile("(?s)(.+)=\\[?([\\d xX,]*)]?");
-
-  private static final Pattern DURATION = Pattern.compile("(\\d+(?:\\.\\d+)?) ?(ms|s|m|min|h|)");
 
   private Syntax() {}
 
@@ -39,19 +37,10 @@ final class Syntax {
 
   /** Reads {@code 500ms}, {@code 30s}, {@code 1.5m} or {@code 2h}; a bare number is seconds. */
   static Duration duration(String text) {
-    Matcher matcher = DURATION.matcher(text.toLowerCase(Locale.ROOT));
-    if (!matcher.matches()) {
+    try {
+      return Quantities.time(text.matches("[\\d.]+") ? text + "s" : text);
+    } catch (BadInputException _) {
       throw new TypeConversionException("'" + text + "' is not a time such as 30s, 5m or 1h");
     }
-    double nanos =
-        switch (matcher.group(2)) {
-          case "ms" -> 1e6;
-          case "m", "min" -> 60e9;
-          case "h" -> 3600e9;
-          default -> 1e9;
-        };
-    // Half the range, so that a deadline on the nanosecond clock cannot overflow.
-    return Duration.ofNanos(
-        Math.min(Math.round(Double.parseDouble(matcher.group(1)) * nanos), Long.MAX_VALUE / 2));
   }
 }

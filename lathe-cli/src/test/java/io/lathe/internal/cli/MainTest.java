@@ -127,9 +127,10 @@ class MainTest {
 
   @Test
   void cudaWithoutAGpuExitsWith3() throws Exception {
-    java(temp, Main.class.getName(), "demo", "--device", "cuda", "--out", never)
+    Path out = temp.resolve("no-gpu");
+    java(temp, Main.class.getName(), "demo", "--device", "cuda", "--out", out)
         .fails(3, "no cuda plan is valid");
-    assertThat(never).doesNotExist();
+    assertThat(out.toFile().list()).containsExactlyInAnyOrder("report.json", "report.html");
   }
 
   @Test

@@ -148,10 +148,12 @@ public final class BundleWriter {
   }
 
   private static boolean isEmpty(Path folder) throws IOException {
+    Set<String> report = NoPlanReport.filesIn(folder);
     try (Stream<Path> children = Files.list(folder)) {
       return children
           .map(child -> child.getFileName().toString())
-          .allMatch(name -> name.startsWith(STAGING) || CLUTTER.contains(name));
+          .allMatch(
+              name -> name.startsWith(STAGING) || CLUTTER.contains(name) || report.contains(name));
     }
   }
 

@@ -6,10 +6,13 @@ import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
+import java.util.function.Function;
 
 /**
  * Times plans against each other, host to host. In each round every plan takes one short turn, in
@@ -17,24 +20,46 @@ import java.util.Random;
  */
 public final class Race {
   private static final double WARM_UP_MILLIS = 200;
-  private static final int MAX_UNTIMED_CALLS = 100;
-  private static final int MAX_TURN_CALLS = 15;
+  private static final int PACING_CALLS = 5;
   private static final int MIN_ROUNDS = 8;
   private static final int MAX_ROUNDS = 100;
 
-  /** Beyond this, a call is so long that what ran before it makes no difference to it. */
-  private static final double LONG_CALL_MILLIS = 500;
+  /** Losers are looked for after this round, and again each time that the rounds have doubled. */
+  private static final int FIRST_LOOK = 4;
 
   /**
-   * How long a race and each turn in it last, in milliseconds.
+   * How long a race and each turn in it last.
    *
-   * @param lead how long a turn runs untimed, after waiting for the last plan's threads to sleep
+   * @param race in milliseconds, if the least number of rounds does not take longer
+   * @param turn the milliseconds of a plan's timed calls of one case in one round
+   * @param turnCalls the most such calls
+   * @param lead the milliseconds of untimed calls before them, which wake threads and fill caches
+   * @param longCall from these milliseconds on, what ran before a call makes no difference to it
+   * @param spins whether a plan's threads go on spinning after its turn
    */
-  private record Pace(double race, double turn, double lead) {
-    /** A CPU turn pays for that wait and for waking its own threads, so it is longer. */
-    static Pace of(Device device) {
-      return device == Device.CPU ? new Pace(4000, 30, 5) : new Pace(2500, 10, 0);
+  public record Pace(
+      double race, double turn, int turnCalls, double lead, double longCall, boolean spins) {
+    /**
+     * A CPU turn pays for the last plan's threads to sleep and its own to wake, so it is longer.
+     */
+    public static Pace of(Device device) {
+      return device == Device.CPU
+          ? new Pace(4000, 30, 15, 5, 500, true)
+          : new Pace(2500, 10, 15, 0.5, 5, false);
     }
+
+    /** Returns a pace with three times the calls, which the tail of a distribution needs. */
+    public Pace forTails() {
+      return new Pace(3 * race, 3 * turn, 3 * turnCalls, lead, longCall, spins);
+    }
+  }
+
+  /** A plan, with a guard around its {@link Meter}. */
+  public interface Runner {
+    /** Returns the calls' milliseconds, or nothing if one failed, which ends the race. */
+    Optional<List<Double>> time(String caseName, Map<String, Tensor> inputs, Meter.Block block);
+
+    void awaitIdle();
   }
 
   private final List<Case> cases;
@@ -44,91 +69,120 @@ public final class Race {
   private final Progress progress;
   private final Random random = new Random(0);
 
-  /** Makes one call, and frees its outputs. */
-  public interface Runner {
-    /** Returns its milliseconds, or nothing if the call failed, which ends the race. */
-    Optional<Double> call(Map<String, Tensor> inputs);
-  }
-
-  public Race(List<Case> cases, Device device, Clock clock, Progress progress) {
+  public Race(List<Case> cases, Pace pace, Clock clock, Progress progress) {
     this.cases = cases;
-    // All plans read the same memory, since its placement changes the cost of a copy to the GPU.
+    // Plans in this process read the same memory, as its placement changes the cost of a copy.
     this.inputs = cases.stream().map(each -> Case.copy(each.sample())).toList();
-    this.pace = Pace.of(device);
+    this.pace = pace;
     this.clock = clock;
     this.progress = progress;
   }
 
-  /** Returns each runner's timings, in order, or nothing if one of them failed. */
-  public Optional<List<Timings>> run(String work, List<? extends Runner> runners) {
+  /**
+   * Returns each runner's timings, in order, or nothing if one of them failed.
+   *
+   * @param losers picks, from the timings so far of those still running, any that need not go on
+   */
+  public <R extends Runner> Optional<Map<R, Timings>> run(
+      String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
     progress.step(work, 0, 100);
-    List<Lane> lanes = runners.stream().map(Lane::new).toList();
-    lanes.forEach(Lane::warmUp);
-    List<Lane> order = new ArrayList<>(lanes);
+    List<Lane<R>> lanes = runners.stream().map(runner -> new Lane<>(runner)).toList();
+    if (!lanes.stream().allMatch(Lane::warmUp)) {
+      return Optional.empty();
+    }
+    List<Lane<R>> running = new ArrayList<>(lanes);
     long start = clock.nanos();
     double done = 0;
-    for (int round = 1; done < 1 && lanes.stream().noneMatch(lane -> lane.failed); round++) {
-      Collections.shuffle(order, random);
-      order.forEach(Lane::turn);
-      double spent = Math.max(millisSince(start) / pace.race(), (double) round / MAX_ROUNDS);
+    for (int round = 1; done < 1; round++) {
+      Collections.shuffle(running, random);
+      if (!running.stream().allMatch(Lane::turn)) {
+        return Optional.empty();
+      }
+      if (round >= FIRST_LOOK && Integer.bitCount(round) == 1) {
+        Set<R> out = losers.apply(timings(lanes.stream().filter(running::contains).toList()));
+        running.removeIf(lane -> out.contains(lane.runner));
+      }
+      double millis = (clock.nanos() - start) / 1e6;
+      double spent = Math.max(millis / pace.race(), (double) round / MAX_ROUNDS);
       done = Math.min(Math.min(spent, (double) round / MIN_ROUNDS), 1);
       progress.step(work, (int) (100 * done), 100);
     }
-    return lanes.stream().anyMatch(lane -> lane.failed)
-        ? Optional.empty()
-        : Optional.of(lanes.stream().map(lane -> new Timings(lane.series, lane.rounds)).toList());
+    return Optional.of(timings(lanes));
   }
 
-  private double millisSince(long start) {
-    return Math.max(clock.nanos() - start, 1) / 1e6;
+  private static <R extends Runner> Map<R, Timings> timings(List<Lane<R>> lanes) {
+    Map<R, Timings> timings = new LinkedHashMap<>();
+    lanes.forEach(lane -> timings.put(lane.runner, lane.timings()));
+    return timings;
   }
 
-  private final class Lane {
-    private final Runner runner;
-    private final List<Timings.Series> series = new ArrayList<>();
-    private final List<Double> rounds = new ArrayList<>();
-    private final double[] warmMillis = new double[cases.size()];
-    private boolean failed;
+  private final class Lane<R extends Runner> {
+    private final R runner;
+    private final List<Meter.Block> blocks = new ArrayList<>();
+    private final List<List<Double>> samples = new ArrayList<>();
+    private int rounds;
 
-    Lane(Runner runner) {
+    Lane(R runner) {
       this.runner = runner;
-      double total = cases.stream().mapToDouble(Case::weight).sum();
-      for (Case each : cases) {
-        series.add(new Timings.Series(each.name(), each.weight() / total, new ArrayList<>()));
-      }
     }
 
-    void warmUp() {
+    /**
+     * Also fixes the number of calls in a turn. A turn that ended by the clock would have fewer
+     * calls when they are slow, and so flatter the mean and the tail.
+     */
+    boolean warmUp() {
       for (int i = 0; i < cases.size(); i++) {
-        warmMillis[i] = calls(i, WARM_UP_MILLIS, MAX_UNTIMED_CALLS).getLast();
-      }
-    }
-
-    void turn() {
-      double round = 0;
-      for (int i = 0; i < cases.size(); i++) {
-        if (pace.lead() > 0 && warmMillis[i] < LONG_CALL_MILLIS) {
-          clock.awaitIdle();
-          calls(i, pace.lead(), MAX_UNTIMED_CALLS);
+        Optional<List<Double>> took = time(i, new Meter.Block(0, 1));
+        double first = took.map(List::getFirst).orElse(Double.MAX_VALUE);
+        if (first < WARM_UP_MILLIS) {
+          took = time(i, new Meter.Block(WARM_UP_MILLIS, first < pace.turn() ? PACING_CALLS : 1));
         }
-        List<Double> timed = calls(i, pace.turn(), MAX_TURN_CALLS);
-        series.get(i).samples().addAll(timed);
-        round += series.get(i).share() * Timings.median(timed);
+        if (took.isEmpty()) {
+          return false;
+        }
+        double millis = Timings.median(took.get());
+        blocks.add(
+            new Meter.Block(
+                millis < pace.longCall() ? pace.lead() : 0,
+                Math.clamp(Math.round(pace.turn() / millis), 1, pace.turnCalls())));
+        samples.add(new ArrayList<>());
       }
-      rounds.add(round);
+      rest();
+      return true;
     }
 
-    /** Makes at least one call, and more until either limit is reached. */
-    private List<Double> calls(int index, double millis, int count) {
-      List<Double> times = new ArrayList<>();
-      double spent = 0;
-      do {
-        Optional<Double> took = runner.call(inputs.get(index));
-        failed = took.isEmpty();
-        times.add(took.orElse(1.0));
-        spent += times.getLast();
-      } while (!failed && spent < millis && times.size() < count);
-      return times;
+    boolean turn() {
+      for (int i = 0; i < cases.size(); i++) {
+        Optional<List<Double>> took = time(i, blocks.get(i));
+        if (took.isEmpty()) {
+          return false;
+        }
+        samples.get(i).addAll(took.get());
+      }
+      rounds++;
+      rest();
+      return true;
+    }
+
+    private void rest() {
+      if (pace.spins()) {
+        runner.awaitIdle();
+      }
+    }
+
+    private Optional<List<Double>> time(int index, Meter.Block block) {
+      return runner.time(cases.get(index).name(), inputs.get(index), block);
+    }
+
+    Timings timings() {
+      double total = cases.stream().mapToDouble(Case::weight).sum();
+      List<Timings.Series> series = new ArrayList<>();
+      for (int i = 0; i < cases.size(); i++) {
+        Case each = cases.get(i);
+        series.add(
+            new Timings.Series(each.name(), each.weight() / total, List.copyOf(samples.get(i))));
+      }
+      return Timings.of(series, rounds);
     }
   }
 }

@@ -1,6 +1,5 @@
 package io.lathe.internal.measure;
 
-import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -20,26 +19,6 @@ public record Speedup(
     double ratio, double median, double lowerBound, @Nullable Double upperBound, int rounds) {
   public Speedup {
     ratio = ratio == 0 ? median : ratio;
-  }
-
-  private static final double RISK = 0.05;
-
-  /**
-   * Inverts the sign test, which assumes nothing about the noise: the chance that the true median
-   * lies below the k-th smallest of n ratios is that of fewer than k heads in n tosses.
-   */
-  static Speedup of(List<Double> ratios) {
-    List<Double> sorted = ratios.stream().sorted().toList();
-    int n = sorted.size();
-    double bound = 0;
-    double exactly = Math.scalb(1.0, -n);
-    double atMost = exactly;
-    for (int heads = 0; atMost <= RISK; heads++) {
-      bound = sorted.get(heads);
-      exactly *= (double) (n - heads) / (heads + 1);
-      atMost += exactly;
-    }
-    return new Speedup(0, Timings.median(sorted), bound, null, n);
   }
 
   /** Rounds down, so that a ratio that missed the bar is never shown as reaching it. */

@@ -1,14 +1,16 @@
 package io.lathe.internal.measure;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 
 /**
- * One plan's calls in one race, in milliseconds.
+ * One plan's calls in one race, in milliseconds. Every round has the same number of a case's calls.
  *
- * @param rounds for each round, the weighted mean over cases of the median call
+ * @param rounds for each round, the weighted mean call
  */
 public record Timings(List<Series> cases, List<Double> rounds) {
   /**
@@ -21,11 +23,35 @@ public record Timings(List<Series> cases, List<Double> rounds) {
   /** A distribution of call times. */
   public record Latency(double mean, double p50, double p90, double p95, double p99) {}
 
-  private record Weighted(double millis, double weight) {}
+  /** One call, with its share of its round. */
+  private record Weighted(double millis, double weight, int round) {}
 
-  /** Returns the median round, by which plans are ranked. */
-  public double typical() {
-    return median(rounds);
+  /** Returns the timings of calls that were made in this many rounds. */
+  public static Timings of(List<Series> cases, int rounds) {
+    double[] means = new double[rounds];
+    weigh(cases, rounds).forEach(call -> means[call.round()] += call.weight() * call.millis());
+    return new Timings(cases, Arrays.stream(means).boxed().toList());
+  }
+
+  /** Returns the chosen cases as a workload of their own. If none has traffic, they count alike. */
+  public Timings only(IntPredicate chosen) {
+    List<Series> kept =
+        IntStream.range(0, cases.size()).filter(chosen).mapToObj(cases::get).toList();
+    double total = kept.stream().mapToDouble(Series::share).sum();
+    return of(
+        kept.stream()
+            .map(
+                each ->
+                    new Series(
+                        each.name(),
+                        total > 0 ? each.share() / total : 1.0 / kept.size(),
+                        each.samples()))
+            .toList(),
+        rounds.size());
+  }
+
+  public int callsPerRound(Series series) {
+    return series.samples().size() / rounds.size();
   }
 
   /**
@@ -38,43 +64,71 @@ public record Timings(List<Series> cases, List<Double> rounds) {
 
   /** Returns the distribution of the mixture of cases, each by its share. */
   public Latency latency() {
-    List<Weighted> all = new ArrayList<>();
-    for (Series series : cases) {
-      double weight = series.share() / series.samples().size();
-      series.samples().forEach(millis -> all.add(new Weighted(millis, weight)));
-    }
-    all.sort(Comparator.comparingDouble(Weighted::millis));
+    Weighted[] calls = slowestFirst(1);
+    int[] once = {1};
     return new Latency(
-        all.stream().mapToDouble(sample -> sample.millis() * sample.weight()).sum(),
-        quantile(all, 0.5),
-        quantile(all, 0.9),
-        quantile(all, 0.95),
-        quantile(all, 0.99));
+        Arrays.stream(calls).mapToDouble(call -> call.millis() * call.weight()).sum(),
+        quantile(calls, 0.5, once),
+        quantile(calls, 0.9, once),
+        quantile(calls, 0.95, once),
+        quantile(calls, 0.99, once));
   }
 
-  /**
-   * Returns how many times faster than {@code baseline} this plan was in the rounds they shared.
-   */
-  public Speedup over(Timings baseline) {
-    return Speedup.of(
-        IntStream.range(0, rounds.size())
-            .mapToObj(round -> baseline.rounds.get(round) / rounds.get(round))
-            .toList());
+  /** Returns the mixture's mean. */
+  public Score mean() {
+    return total(0, 1);
   }
 
-  private static double quantile(List<Weighted> sorted, double level) {
-    double below = 0;
-    for (Weighted sample : sorted) {
-      below += sample.weight();
-      // The sum's rounding must not push an exact boundary on to the next sample.
-      if (below >= level - 1e-9) {
-        return sample.millis();
+  /** Returns the time of some calls of the mixture, after a fixed cost. */
+  public Score total(double fixedMillis, double calls) {
+    double[] means = rounds.stream().mapToDouble(mean -> mean).toArray();
+    return new Score(
+        this,
+        counts -> {
+          double sum = 0;
+          for (int round = 0; round < counts.length; round++) {
+            sum += counts[round] * means[round];
+          }
+          return fixedMillis + calls * sum / counts.length;
+        });
+  }
+
+  /** Returns the least time within which this share of the mixture's calls end. */
+  public Score quantile(double level) {
+    Weighted[] calls = slowestFirst(rounds.size());
+    return new Score(this, counts -> quantile(calls, level, counts));
+  }
+
+  private static double quantile(Weighted[] slowestFirst, double level, int[] counts) {
+    // The sum's rounding must not push an exact boundary on to the next sample.
+    double tail = (1 - level + 1e-9) * counts.length;
+    for (Weighted call : slowestFirst) {
+      tail -= call.round() < counts.length ? counts[call.round()] * call.weight() : 0;
+      if (tail < 0) {
+        return call.millis();
       }
     }
-    return sorted.getLast().millis();
+    return slowestFirst[slowestFirst.length - 1].millis();
   }
 
-  static double median(List<Double> values) {
+  private Weighted[] slowestFirst(int inRounds) {
+    return weigh(cases, inRounds).stream()
+        .sorted(Comparator.comparingDouble(Weighted::millis).reversed())
+        .toArray(Weighted[]::new);
+  }
+
+  private static List<Weighted> weigh(List<Series> cases, int rounds) {
+    List<Weighted> all = new ArrayList<>();
+    for (Series series : cases) {
+      int perRound = series.samples().size() / rounds;
+      for (int i = 0; i < perRound * rounds; i++) {
+        all.add(new Weighted(series.samples().get(i), series.share() / perRound, i / perRound));
+      }
+    }
+    return all;
+  }
+
+  public static double median(List<Double> values) {
     List<Double> sorted = values.stream().sorted().toList();
     return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
   }

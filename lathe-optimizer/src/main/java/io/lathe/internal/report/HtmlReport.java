@@ -41,6 +41,7 @@ public final class HtmlReport {
             Objects.requireNonNull(HtmlReport.class.getResourceAsStream("report.mustache")),
             UTF_8)) {
       return Mustache.compiler()
+          .nullValue("no plan")
           .compile(template)
           .execute(new Page(report, bars(report), sections(report)));
     } catch (IOException e) {

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param setupSeconds bounds a candidate's {@code build_seconds}
  * @param firstCallMs bounds the first call of each case
- * @param memoryBytes bounds the incremental memory where the plan computes: the device's for a GPU
- *     plan, and the host's for a CPU plan
+ * @param memoryBytes bounds the memory where the plan computes: a GPU plan's peak on the device,
+ *     and a CPU plan's incremental memory on the host
  * @param p99Ms bounds the P99 of the weighted mixture
  */
 public record Limits(
@@ -25,7 +25,7 @@ public record Limits(
    * @param limit its key among the limits, which ends in the unit of both numbers: {@code
    *     setup_seconds}, {@code first_call_ms}, {@code memory_bytes} or {@code p99_ms}
    * @param measured null if it could not be measured, which counts as broken
-   * @param message the same in words, as in "its P99 of 12 ms is over the limit of 5 ms"
+   * @param message the same in words, as in "its P99, 12 ms, is over the limit of 5 ms"
    */
   public record Breach(String limit, double allowed, @Nullable Double measured, String message) {}
 }

@@ -2,25 +2,29 @@ package io.lathe.internal.select;
 
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.measure.Race;
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
-import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Provider;
-import io.lathe.policy.Objective;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
@@ -32,15 +36,23 @@ import org.jspecify.annotations.Nullable;
 final class Contest implements AutoCloseable {
   private static final double NOISY_SPREAD = 1.3;
 
+  /** With fewer calls than this, a P99 is just the slowest of them. */
+  private static final int TAIL_CALLS = 100;
+
   private final Pipeline pipeline;
   private final Settings settings;
   private final Model original;
   private final Mix workload;
   private final List<Case> cases;
+  private final Rules rules;
   private final Journal journal;
   private final Preparation preparation;
   private final long start;
   private final List<Entrant> entrants = new ArrayList<>();
+
+  /** One for each device on which a plan passed parity. */
+  private final List<Selection> selections = new ArrayList<>();
+
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
 
   Contest(
@@ -55,28 +67,42 @@ final class Contest implements AutoCloseable {
     this.original = original;
     this.workload = workload;
     this.cases = cases;
+    this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
     this.preparation = new Preparation(model, cases, journal);
     this.start = pipeline.clock().nanos();
   }
 
   Pipeline.Outcome decide() {
-    Optional<Selection> found = on(settings.device().orElse(Device.CUDA));
-    if (found.isEmpty() && settings.device().isEmpty()) {
+    on(settings.device().orElse(Device.CUDA)).ifPresent(selections::add);
+    if (winner().isEmpty() && settings.device().isEmpty()) {
       journal.notice("using the CPU, as there is no CUDA plan: " + reasons("; ", Contest::gist));
-      found = on(Device.CPU);
+      entrants.forEach(Entrant::close);
+      on(Device.CPU).ifPresent(selections::add);
     }
-    if (found.isEmpty()) {
+    last().ifPresent(this::warnOfWeakEvidence);
+    if (winner().isEmpty()) {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
+      String reason =
+          "No %splan meets the checks and limits. %s."
+              .formatted(device, reasons(". ", Contest::gist));
       throw new NoPlanException(
-          "no " + device + "plan is valid:\n  " + reasons("\n  ", UnaryOperator.identity()));
+          "no " + device + "plan is valid:\n  " + reasons("\n  ", UnaryOperator.identity()),
+          Json.write(report(reason)));
     }
-    warnOfWeakEvidence();
-    Selection selection = found.get();
-    Pipeline.Outcome outcome =
-        new Pipeline.Outcome(selection.winner().candidate(), report(selection));
-    entrants.remove(selection.winner());
-    return outcome;
+    Entrant winner = winner().get();
+    Report report = report(new Verdict(selections.getLast(), rules).reason());
+    entrants.remove(winner);
+    winner.routing().ifPresent(routing -> entrants.removeAll(routing.members()));
+    return new Pipeline.Outcome(winner.candidate(), report);
+  }
+
+  private Optional<Selection> last() {
+    return selections.reversed().stream().findFirst();
+  }
+
+  private Optional<Entrant> winner() {
+    return last().flatMap(Selection::winner);
   }
 
   private Optional<Selection> on(Device device) {
@@ -97,9 +123,13 @@ final class Contest implements AutoCloseable {
     preparation.profile(valid(field));
     preparation.rewrite();
     Verifier verifier = buildAndVerify(field);
-    Race race = new Race(cases, device, pipeline.clock(), journal);
+    Race race = new Race(cases, rules.pace(device), pipeline.clock(), journal);
+    // A routing plan is made anew in each pass, unless one has failed.
+    List<Entrant> routed = new ArrayList<>();
     // A pass either ends in a selection or loses a plan, whose times must then count for nothing.
     while (true) {
+      routed.stream().filter(Entrant::isValid).forEach(entrants::remove);
+      routed.removeIf(Entrant::isValid);
       List<Entrant> baselines = field.stream().filter(e -> e.provider().isBaseline()).toList();
       if (valid(baselines).isEmpty() && !reserves.isEmpty()) {
         field.addAll(callUp(reserves, baselines));
@@ -109,18 +139,36 @@ final class Contest implements AutoCloseable {
       if (runners.isEmpty()) {
         return Optional.empty();
       }
-      Optional<Selection> selection = Selection.of(runners, race);
-      runners.forEach(runner -> runner.verify(verifier::verifyAgain));
-      if (valid(runners).equals(runners)) {
-        selection
-            .map(Selection::winner)
-            .filter(Entrant::bringHome)
-            .ifPresent(winner -> winner.verify(verifier::verifyAgain));
-      }
-      if (valid(runners).equals(runners)) {
-        return selection;
+      boolean mayRoute = routed.isEmpty();
+      Optional<Selection> selection =
+          Selection.of(
+              runners,
+              race,
+              rules,
+              first -> mayRoute ? route(first, verifier, routed) : Optional.empty());
+      runners.forEach(runner -> runner.verifyAgain(verifier));
+      if (selection.isPresent() && valid(runners).equals(runners)) {
+        routed.forEach(routing -> routing.verifyAgain(verifier));
+        Set<Entrant> finalists = selection.get().fresh().keySet();
+        if (finalists.stream().allMatch(Entrant::isValid)
+            && selection.get().winner().map(winner -> winner.bringHome(verifier)).orElse(true)) {
+          return selection;
+        }
       }
     }
+  }
+
+  /** Enters the routing plan that a race suggests, and returns it if it passes parity. */
+  private Optional<Entrant> route(
+      Map<Entrant, Timings> race, Verifier verifier, List<Entrant> routed) {
+    Optional<Entrant> routing = Routing.suggestedBy(rules, race, pipeline.clock()).map(Entrant::of);
+    routing.ifPresent(
+        entrant -> {
+          entrants.add(entrant);
+          routed.add(entrant);
+          entrant.verify(verifier);
+        });
+    return routing.filter(Entrant::isValid);
   }
 
   private List<Entrant> enter(List<Provider> providers) {
@@ -147,13 +195,14 @@ final class Contest implements AutoCloseable {
         break;
       }
       journal.step("Building " + entrant.name(), 0, 1);
-      entrant.build(preparation.request(settings.budget()), pipeline.clock());
+      BuildRequest request = preparation.request(settings.budget());
+      entrant.build(() -> entrant.provider().build(request), pipeline.clock());
     }
     Verifier verifier = new Verifier(answers(), settings.tolerance());
     List<Entrant> built = valid(field);
     for (int i = 0; i < built.size(); i++) {
       journal.step("Verifying", i, built.size());
-      built.get(i).verify(verifier::verify);
+      built.get(i).verify(verifier);
     }
     return verifier;
   }
@@ -193,8 +242,10 @@ final class Contest implements AutoCloseable {
       return "no provider for the device is on the class path";
     }
     Map<String, String> names = new LinkedHashMap<>();
-    entrants.forEach(
-        each -> names.merge(wording.apply(each.reason()), each.name(), (a, b) -> a + ", " + b));
+    for (Report.Row row : rows()) {
+      String reason = wording.apply(Objects.requireNonNull(row.reason()));
+      names.merge(reason, row.name(), (a, b) -> a + ", " + b);
+    }
     return names.entrySet().stream()
         .map(entry -> entry.getValue() + ": " + entry.getKey())
         .collect(Collectors.joining(separator));
@@ -205,9 +256,9 @@ final class Contest implements AutoCloseable {
     return reason.split("\\.(\\s|$)|\\R", 2)[0];
   }
 
-  private void warnOfWeakEvidence() {
+  private void warnOfWeakEvidence(Selection selection) {
     Precision loosest =
-        valid(entrants).stream()
+        selection.race().keySet().stream()
             .map(each -> each.provider().precision())
             .max(Comparator.naturalOrder())
             .orElseThrow();
@@ -216,20 +267,47 @@ final class Contest implements AutoCloseable {
       BlindSpots.of(each, loosest, settings.tolerance())
           .forEach(warning -> journal.warn(prefix + warning));
     }
-    if (valid(entrants).stream().anyMatch(each -> each.timings().spread() > NOISY_SPREAD)) {
+    if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
       journal.warn(
           "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
     }
+    Optional<Timings> chosen =
+        selection.winner().map(winner -> selection.raceOf(winner).get(winner));
+    int calls =
+        chosen.stream()
+            .flatMap(timings -> timings.cases().stream())
+            .filter(each -> each.share() > 0)
+            .mapToInt(each -> each.samples().size())
+            .min()
+            .orElse(TAIL_CALLS);
+    if (rules.watchesTail() && calls < TAIL_CALLS) {
+      journal.warn("P99 rests on only %s calls of a case, so it may be too low".formatted(calls));
+    }
   }
 
-  private Report report(Selection selection) {
+  private List<Report.Row> rows() {
+    Optional<Entrant> baseline = last().flatMap(each -> each.standings().baseline());
+    return entrants.stream()
+        .map(entrant -> new Evidence(entrant, rules, raceOf(entrant), baseline).row())
+        .toList();
+  }
+
+  private Map<Entrant, Timings> raceOf(Entrant entrant) {
+    return selections.stream()
+        .map(selection -> selection.raceOf(entrant))
+        .filter(race -> !race.isEmpty())
+        .findFirst()
+        .orElse(Map.of());
+  }
+
+  private Report report(String reason) {
     return new Report(
         Report.SCHEMA,
-        selection.winner().name(),
-        selection.baseline().map(Entrant::name).orElse(null),
-        selection.reason(),
-        selection.confirmation().orElse(null),
-        null,
+        winner().map(Entrant::name).orElse(null),
+        last().flatMap(each -> each.standings().baseline()).map(Entrant::name).orElse(null),
+        reason,
+        last().flatMap(Selection::decidingDuel).map(ConfirmationRun.Duel::speedup).orElse(null),
+        last().flatMap(Selection::confirmationRun).orElse(null),
         false,
         null,
         journal.warnings(),
@@ -242,9 +320,13 @@ final class Contest implements AutoCloseable {
         workload.expectedCalls(),
         cases.stream().map(Report.Traffic::of).toList(),
         Report.Policy.of(
-            settings.budget(), settings.tolerance(), Objective.MEAN, 1.02, Limits.NONE),
+            settings.budget(),
+            settings.tolerance(),
+            rules.goal().objectiveInForce(),
+            rules.minSpeedup(),
+            rules.limits()),
         (pipeline.clock().nanos() - start) / 1e9,
-        entrants.stream().map(each -> each.row(selection.baseline())).toList(),
+        rows(),
         preparation.profile(),
         preparation.rewrites(),
         Environment.current());

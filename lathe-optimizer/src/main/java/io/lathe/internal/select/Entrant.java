@@ -4,28 +4,27 @@ import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.LocalMeter;
+import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Race;
-import io.lathe.internal.measure.Timings;
-import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Report.Status;
+import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.worker.RemoteCandidate;
-import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
-import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Precision;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,21 +35,36 @@ final class Entrant implements Race.Runner {
 
   private final Provider provider;
   private final List<Verifier.Check> checks = new ArrayList<>();
+  private final Map<String, Costs.FirstCall> firstCalls = new LinkedHashMap<>();
   private Status status = Status.VALID;
   private @Nullable String reason;
+  private @Nullable Routing routing;
   private @Nullable Candidate candidate;
   private @Nullable Plan plan;
   private @Nullable Meter meter;
-  private @Nullable Timings timings;
-  private @Nullable Double buildSeconds;
-  private @Nullable Long deviceBytes;
+  private @Nullable Double setupSeconds;
+  private @Nullable Memory memory;
   private Map<String, String> configuration = Map.of();
   private List<Placement> placements = List.of();
+
+  /** The case of the call in progress, which stays set if that call throws. */
+  private @Nullable String calling;
 
   /** Enters a provider, which is out at once if it is not available. */
   Entrant(Provider provider) {
     this.provider = provider;
     attempt(provider::checkAvailable);
+  }
+
+  /** Enters a routing plan. Its members' plans stay theirs to close. */
+  static Entrant of(Routing routing) {
+    Entrant entrant =
+        new Entrant(
+            new RoutingProvider(routing.members().stream().map(Entrant::provider).toList()));
+    entrant.routing = routing;
+    entrant.firstCalls.putAll(routing.firstCalls());
+    entrant.attempt(() -> entrant.adopt(routing.candidate(), _ -> routing));
+    return entrant;
   }
 
   /** Runs a provider's code, and returns what it threw. */
@@ -78,7 +92,15 @@ final class Entrant implements Race.Runner {
     return provider.name();
   }
 
-  /** Whether nothing has counted against this provider so far. */
+  boolean isBaseline() {
+    return provider.isBaseline() || Pipeline.isReserve(provider);
+  }
+
+  Status status() {
+    return status;
+  }
+
+  /** Whether this provider has neither failed nor been wrong so far. Limits are the rules' job. */
   boolean isValid() {
     return status == Status.VALID;
   }
@@ -93,61 +115,140 @@ final class Entrant implements Race.Runner {
     return name() + " " + status.phrase() + ": " + reason();
   }
 
+  /** Returns what went wrong on one case. */
+  Optional<String> failureOn(String caseName) {
+    return checks.stream()
+        .filter(check -> check.caseName().equals(caseName))
+        .flatMap(check -> check.failure().stream())
+        .findFirst()
+        .or(() -> Optional.ofNullable(caseName.equals(calling) ? reason : null));
+  }
+
+  Optional<Routing> routing() {
+    return Optional.ofNullable(routing);
+  }
+
   Candidate candidate() {
     return Objects.requireNonNull(candidate);
   }
 
-  Timings timings() {
-    return Objects.requireNonNull(timings);
+  Meter meter() {
+    return Objects.requireNonNull(meter);
   }
 
-  void timed(Timings measured) {
-    timings = measured;
+  /** Returns the costs of a plan that has been verified. */
+  Costs costs() {
+    return new Costs(
+        Objects.requireNonNull(setupSeconds), firstCalls, Objects.requireNonNull(memory));
   }
 
-  void build(BuildRequest request, Clock clock) {
+  boolean wasCalled() {
+    return calling != null || !firstCalls.isEmpty();
+  }
+
+  List<Verifier.Check> checks() {
+    return checks;
+  }
+
+  Map<String, Costs.FirstCall> firstCalls() {
+    return firstCalls;
+  }
+
+  @Nullable Double setupSeconds() {
+    return setupSeconds;
+  }
+
+  @Nullable Memory memory() {
+    return memory;
+  }
+
+  Map<String, String> configuration() {
+    return configuration;
+  }
+
+  List<Placement> placements() {
+    return placements;
+  }
+
+  /** Builds the candidate, or opens a stored one. */
+  void build(Supplier<Candidate> builder, Clock clock) {
     long start = clock.nanos();
-    var metering = LocalMeter.start(clock);
-    attempt(
-        () -> {
-          Candidate built = Objects.requireNonNull(provider.build(request), "it built nothing");
-          candidate = built;
-          plan = built.plan();
-          meter = metering.apply(plan);
-          configuration = new LinkedHashMap<>(built.configuration());
-          placements = List.copyOf(built.placements());
-        });
-    buildSeconds = (clock.nanos() - start) / 1e9;
+    Function<Plan, Meter> metering = LocalMeter.start(clock);
+    attempt(() -> adopt(Objects.requireNonNull(builder.get(), "it built nothing"), metering));
+    if (setupSeconds == null) {
+      setupSeconds = (clock.nanos() - start) / 1e9;
+    }
+  }
+
+  private void adopt(Candidate built, Function<Plan, Meter> metering) {
+    candidate = built;
+    plan = built.plan();
+    meter = metering.apply(plan);
+    setupSeconds = meter.setupSeconds();
+    memory = meter.memory();
+    configuration = new LinkedHashMap<>(built.configuration());
+    placements = List.copyOf(built.placements());
   }
 
   /**
-   * Moves a winner from its worker into this process, and returns whether there was one to move. It
-   * is then another plan, which has to be verified.
+   * Moves a winner from its worker into this process, if it is in one. It is then another plan, and
+   * is verified again.
+   *
+   * @return whether it is still valid
    */
-  boolean bringHome() {
-    if (!(candidate instanceof RemoteCandidate remote)) {
-      return false;
+  boolean bringHome(Verifier verifier) {
+    if (routing instanceof Routing joined) {
+      if (!joined.members().stream().allMatch(member -> member.bringHome(verifier))) {
+        return false;
+      }
+      candidate = joined.candidate();
+      plan = candidate.plan();
+      verifyAgain(verifier);
+    } else if (candidate instanceof RemoteCandidate remote) {
+      attempt(
+          () -> {
+            Candidate home = remote.bringHome();
+            candidate = home;
+            plan = home.plan();
+            meter = LocalMeter.start(Clock.SYSTEM).apply(home.plan());
+          });
+      verifyAgain(verifier);
     }
-    attempt(
-        () -> {
-          Candidate home = remote.bringHome();
-          candidate = home;
-          plan = home.plan();
-          meter = LocalMeter.start(Clock.SYSTEM).apply(home.plan());
-        });
-    return true;
+    return isValid();
   }
 
-  /** Makes one of the verifier's two checks, and rejects the plan if it fails. */
-  void verify(BiFunction<Plan, Precision, List<Verifier.Check>> verification) {
+  /** Makes the plan's first calls, timed, and rejects it if an answer is wrong. */
+  void verify(Verifier verifier) {
+    check(
+        () ->
+            routing != null
+                ? verifier.verify(Objects.requireNonNull(plan), provider.precision())
+                : verifier.verify(Objects.requireNonNull(plan), provider.precision(), this::first));
+  }
+
+  /** Rejects the plan if it has gone wrong with use. */
+  void verifyAgain(Verifier verifier) {
+    check(() -> verifier.verifyAgain(Objects.requireNonNull(plan), provider.precision()));
+  }
+
+  private Tensors first(String caseName, Map<String, Tensor> inputs) {
+    calling = caseName;
+    Memory before = meter().memory();
+    Meter.Call call = meter().first(inputs);
+    firstCalls.put(caseName, new Costs.FirstCall(call.millis(), meter().memory().since(before)));
+    return call.outputs();
+  }
+
+  private void check(Supplier<List<Verifier.Check>> verification) {
     attempt(
         () -> {
-          List<Verifier.Check> made =
-              verification.apply(Objects.requireNonNull(plan), provider.precision());
+          List<Verifier.Check> made = verification.get();
+          calling = null;
           checks.removeIf(Verifier.Check::afterTiming);
           checks.addAll(made);
-          if (plan instanceof DevicePlan onDevice) {
-            deviceBytes = onDevice.deviceBytes();
+          // Read once, so that the figure in the report is the one that the limit was applied to.
+          if (made.stream().noneMatch(Verifier.Check::afterTiming)) {
+            memory = meter().memory();
           }
           made.stream()
               .flatMap(check -> check.failure().stream())
@@ -157,68 +258,30 @@ final class Entrant implements Race.Runner {
   }
 
   @Override
-  public Optional<Double> call(Map<String, Tensor> inputs) {
+  public Optional<List<Double>> time(
+      String caseName, Map<String, Tensor> inputs, Meter.Block block) {
     List<Double> millis = new ArrayList<>();
-    attempt(() -> millis.addAll(Objects.requireNonNull(meter).time(inputs, new Meter.Block(0, 1))));
-    return millis.stream().findFirst();
+    attempt(
+        () -> {
+          calling = caseName;
+          millis.addAll(meter().time(inputs, block));
+          calling = null;
+        });
+    return isValid() ? Optional.of(millis) : Optional.empty();
+  }
+
+  @Override
+  public void awaitIdle() {
+    attempt(() -> meter().awaitIdle());
   }
 
   void close() {
     Plan open = plan;
     plan = null;
-    if (open != null) {
+    if (open != null && routing == null) {
       // A loser that cannot even close has nothing left to spoil.
       guard(open::close);
     }
-  }
-
-  Report.Row row(Optional<Entrant> baseline) {
-    Timings valid = isValid() ? timings : null;
-    return new Report.Row(
-        name(),
-        status,
-        reason,
-        Report.label(provider.device()),
-        Report.label(provider.precision()),
-        valid == null ? null : valid.latency(),
-        null,
-        null,
-        null,
-        false,
-        valid == null ? null : baseline.map(b -> valid.over(b.timings()).median()).orElse(null),
-        null,
-        valid == null
-            ? List.of()
-            : valid.cases().stream()
-                .map(
-                    s ->
-                        new Report.Samples(
-                            s.name(),
-                            s.samples(),
-                            null,
-                            null,
-                            null,
-                            null,
-                            null,
-                            null,
-                            null,
-                            null,
-                            null,
-                            List.of(),
-                            null))
-                .toList(),
-        checks.stream().map(Report.Check::of).toList(),
-        buildSeconds,
-        null,
-        null,
-        null,
-        null,
-        deviceBytes,
-        null,
-        List.of(),
-        List.of(),
-        configuration,
-        placements.stream().map(Report.Step::of).toList());
   }
 
   private void attempt(Runnable work) {

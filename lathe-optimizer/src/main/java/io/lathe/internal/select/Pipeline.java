@@ -1,7 +1,12 @@
 package io.lathe.internal.select;
 
+import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Revalidation;
+import io.lathe.internal.routing.RoutingProvider;
+import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
@@ -9,6 +14,8 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
 
 /** Takes a model to a decision: profile, rewrite, build, verify, measure, select. */
 public record Pipeline(
@@ -17,13 +24,67 @@ public record Pipeline(
   /** The winner, whose plan is open and the caller's to close, and the evidence. */
   public record Outcome(Candidate winner, Report report) {}
 
-  /** Finds a plan for {@code model}, which is {@code original} or that with its defaults frozen. */
+  /**
+   * The check of a stored plan, and if it passed, the open plan, which is the caller's to close.
+   */
+  public record Revalidated(Optional<Candidate> passed, Revalidation check) {}
+
+  /**
+   * Finds a plan for {@code model}, which is {@code original} or that with its defaults frozen.
+   *
+   * @throws io.lathe.error.NoPlanException with the report, if none meets the checks and limits
+   */
   public Outcome run(Model original, Model model, Mix workload) {
     Journal journal = new Journal(progress);
     List<Case> cases = workload.resolve(model, journal::notice);
     try (Contest contest = new Contest(this, original, model, workload, cases, journal)) {
       return contest.decide();
     }
+  }
+
+  /**
+   * Checks the winner of an earlier run with the same arguments: parity on every case, the limits,
+   * with opening as the set-up, and a short probe of its latency.
+   *
+   * @param open opens the stored plan with the provider that it is given; what it throws is a
+   *     failed check
+   */
+  public Revalidated revalidate(
+      Model original,
+      Model model,
+      Mix workload,
+      Report stored,
+      Function<Provider, Candidate> open) {
+    Report.Row row =
+        stored.candidates().stream()
+            .filter(each -> each.name().equals(stored.selected()))
+            .findFirst()
+            .orElseThrow();
+    Provider provider =
+        row.routes().isEmpty()
+            ? named(row.name())
+            : new RoutingProvider(row.routes().stream().map(to -> named(to.candidate())).toList());
+    List<Case> cases = workload.resolve(model, _ -> {});
+    Entrant entrant = new Entrant(provider);
+    Revalidation check =
+        new Revalidator(row, rules(workload, cases), clock)
+            .check(
+                entrant,
+                () -> open.apply(provider),
+                () -> new Verifier(Oracle.answer(original, cases), settings.tolerance()));
+    return new Revalidated(
+        check.failure() == null ? Optional.of(entrant.candidate()) : Optional.empty(), check);
+  }
+
+  private Provider named(String name) {
+    return providers.stream()
+        .filter(provider -> provider.name().equals(name))
+        .findFirst()
+        .orElseThrow(() -> new UnavailableException("there is no provider '" + name + "'"));
+  }
+
+  Rules rules(Mix workload, List<Case> cases) {
+    return new Rules(settings.on(workload).goal(), cases, workload.expectedCalls());
   }
 
   /** Whether a provider is raced only when no other baseline on its device is valid. */

@@ -3,83 +3,130 @@ package io.lathe.internal.select;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
-import java.util.Comparator;
+import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.ConfirmationRun.Duel;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Which of the valid plans wins.
+ * Which of the plans that passed parity wins.
  *
- * @param confirmation the fresh run of the best challenger against the baseline, if there was one
+ * @param winner empty if every plan broke a limit
+ * @param race the timings of every plan but the routing one
+ * @param fresh the timings of the finalists; empty if there was no confirmation run
  */
 record Selection(
-    Entrant winner, Optional<Entrant> baseline, Optional<Speedup> confirmation, String reason) {
+    Optional<Entrant> winner,
+    Standings standings,
+    Map<Entrant, Timings> race,
+    Map<Entrant, Timings> fresh,
+    List<Duel> duels) {
 
-  private static final double MIN_SPEEDUP = 1.02;
-
-  /** Races the plans and picks one; returns nothing if a plan failed while it was being timed. */
-  static Optional<Selection> of(List<Entrant> field, Race race) {
-    Optional<List<Timings>> measured = race.run("Measuring", field);
-    if (measured.isEmpty()) {
-      return Optional.empty();
-    }
-    for (int i = 0; i < field.size(); i++) {
-      field.get(i).timed(measured.get().get(i));
-    }
-    Optional<Entrant> baseline = fastest(field.stream().filter(Selection::isBaseline));
-    Optional<Entrant> challenger = fastest(field.stream().filter(each -> !isBaseline(each)));
-    if (baseline.isEmpty()) {
-      Entrant winner = challenger.orElseThrow();
-      String reason = winner.name() + " is the fastest valid plan; no baseline is valid.";
-      return Optional.of(new Selection(winner, baseline, Optional.empty(), reason));
-    }
-    if (challenger.isEmpty()) {
-      return Optional.of(kept(baseline.get(), Optional.empty(), "no challenger is valid"));
-    }
-    return duel(baseline.get(), challenger.get(), race);
+  /**
+   * Races the plans and picks one; returns nothing if a plan failed while it was being timed.
+   *
+   * @param router enters a verified routing plan, if the first race's timings call for one
+   */
+  static Optional<Selection> of(
+      List<Entrant> field,
+      Race track,
+      Rules rules,
+      Function<Map<Entrant, Timings>, Optional<Entrant>> router) {
+    return track
+        .run("Measuring", field, sofar -> EarlyStop.losers(rules, sofar))
+        .flatMap(race -> confirm(race, router.apply(race), track, rules));
   }
 
-  /** The best of several looks better than it is, so only a fresh run can crown the challenger. */
-  private static Optional<Selection> duel(Entrant baseline, Entrant challenger, Race race) {
-    double first = challenger.timings().over(baseline.timings()).median();
-    if (first < MIN_SPEEDUP) {
-      String why =
-          "the best challenger, %s, ran at %s its speed, and must reach %s"
-              .formatted(challenger.name(), Speedup.format(first), Speedup.format(MIN_SPEEDUP));
-      return Optional.of(kept(baseline, Optional.empty(), why));
+  /** The best of several looks better than it is, so only a fresh run can unseat a plan. */
+  private static Optional<Selection> confirm(
+      Map<Entrant, Timings> race, Optional<Entrant> routing, Race track, Rules rules) {
+    Standings standings = Standings.of(rules, race);
+    Optional<Entrant> baseline = standings.baseline().filter(standings.qualified()::contains);
+    Optional<Entrant> incumbent = baseline.or(standings::challenger);
+    Optional<Entrant> challenger =
+        baseline.flatMap(
+            held ->
+                standings
+                    .challenger()
+                    .filter(
+                        best ->
+                            rules.score(best, race).ratioOver(rules.score(held, race))
+                                >= rules.minSpeedup()));
+    List<Entrant> contenders = Stream.concat(challenger.stream(), routing.stream()).toList();
+    if (contenders.isEmpty()) {
+      return Optional.of(new Selection(incumbent, standings, race, Map.of(), List.of()));
     }
-    return race.run("Confirming " + challenger.name(), List.of(baseline, challenger))
-        .map(fresh -> judge(baseline, challenger, fresh.getLast().over(fresh.getFirst())));
+    List<Entrant> finalists =
+        Stream.of(standings.baseline().stream(), incumbent.stream(), contenders.stream())
+            .flatMap(each -> each)
+            .distinct()
+            .toList();
+    return track
+        .run("Confirming " + contenders.getLast().name(), finalists, _ -> Set.of())
+        .map(
+            fresh -> {
+              Optional<Entrant> winner = incumbent;
+              List<Duel> duels = new ArrayList<>();
+              for (Entrant contender : contenders) {
+                if (qualifies(contender, race, fresh, rules)
+                    && (winner.isEmpty()
+                        || unseats(contender, winner.get(), fresh, rules, duels))) {
+                  winner = Optional.of(contender);
+                }
+              }
+              return new Selection(winner, standings, race, fresh, duels);
+            });
   }
 
-  private static Selection judge(Entrant baseline, Entrant challenger, Speedup fresh) {
-    String evidence =
-        "in a fresh run of %s paired rounds (at least %s with 95%% confidence)"
-            .formatted(fresh.rounds(), Speedup.format(fresh.lowerBound()));
-    if (fresh.lowerBound() < MIN_SPEEDUP) {
-      String why =
-          "%s is not clearly 2%% faster, at %s %s"
-              .formatted(challenger.name(), Speedup.format(fresh.median()), evidence);
-      return kept(baseline, Optional.of(fresh), why);
-    }
-    String reason =
-        "%s was %s as fast as the baseline, %s, %s."
-            .formatted(
-                challenger.name(), Speedup.format(fresh.median()), baseline.name(), evidence);
-    return new Selection(challenger, Optional.of(baseline), Optional.of(fresh), reason);
+  /** Limits are judged on the times in a plan's row. */
+  private static boolean qualifies(
+      Entrant entrant, Map<Entrant, Timings> race, Map<Entrant, Timings> fresh, Rules rules) {
+    Timings own = Objects.requireNonNull(race.getOrDefault(entrant, fresh.get(entrant)));
+    return rules.breaches(entrant, own).isEmpty();
   }
 
-  private static Selection kept(Entrant baseline, Optional<Speedup> confirmation, String why) {
-    String reason = "The baseline, " + baseline.name() + ", stays: " + why + ".";
-    return new Selection(baseline, Optional.of(baseline), confirmation, reason);
+  private static boolean unseats(
+      Entrant contender,
+      Entrant incumbent,
+      Map<Entrant, Timings> fresh,
+      Rules rules,
+      List<Duel> duels) {
+    Speedup speedup = rules.score(contender, fresh).over(rules.score(incumbent, fresh));
+    boolean won = speedup.lowerBound() >= rules.minSpeedup();
+    duels.add(new Duel(contender.name(), incumbent.name(), speedup, won));
+    return won;
   }
 
-  private static boolean isBaseline(Entrant entrant) {
-    return entrant.provider().isBaseline() || Pipeline.isReserve(entrant.provider());
+  /** Returns the race whose times stand in a plan's row, which is empty if it ran in none. */
+  Map<Entrant, Timings> raceOf(Entrant entrant) {
+    return race.containsKey(entrant) ? race : fresh.containsKey(entrant) ? fresh : Map.of();
   }
 
-  private static Optional<Entrant> fastest(Stream<Entrant> entrants) {
-    return entrants.min(Comparator.comparingDouble(each -> each.timings().typical()));
+  /** Returns the last duel that was won, or else the first. */
+  Optional<Duel> decidingDuel() {
+    return duels.reversed().stream().filter(Duel::won).findFirst().or(duels.stream()::findFirst);
+  }
+
+  Optional<ConfirmationRun> confirmationRun() {
+    List<ConfirmationRun.Finalist> finalists = new ArrayList<>();
+    fresh.forEach(
+        (entrant, timings) ->
+            finalists.add(
+                new ConfirmationRun.Finalist(
+                    entrant.name(),
+                    timings.latency(),
+                    timings.cases().stream()
+                        .map(
+                            each ->
+                                new ConfirmationRun.Calls(
+                                    each.name(), each.samples(), timings.callsPerRound(each)))
+                        .toList())));
+    return fresh.isEmpty() ? Optional.empty() : Optional.of(new ConfirmationRun(finalists, duels));
   }
 }

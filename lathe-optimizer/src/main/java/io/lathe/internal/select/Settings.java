@@ -2,6 +2,8 @@ package io.lathe.internal.select;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.workload.Goal;
+import io.lathe.internal.workload.Mix;
 import io.lathe.plan.Device;
 import java.time.Duration;
 import java.util.Optional;
@@ -10,13 +12,19 @@ import java.util.Optional;
  * What the user has chosen for one run of the optimizer.
  *
  * @param device the only device to use, or empty for CUDA if it works and else the CPU
+ * @param goal the objective and the limits. What it leaves unsaid, a workload file may say
  */
-public record Settings(Optional<Device> device, Duration budget, Tolerance tolerance) {
+public record Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
     if (budget.isNegative()) {
       throw new BadInputException("the tuning budget cannot be negative");
     }
+  }
+
+  /** Returns the settings in force for a workload, which hold all the policy that there is. */
+  public Settings on(Mix workload) {
+    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()));
   }
 }

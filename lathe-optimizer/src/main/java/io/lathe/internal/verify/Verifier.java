@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 
 /** Runs a plan on the oracle's inputs. The plan sees only copies, so it cannot spoil the check. */
 public final class Verifier {
@@ -43,13 +44,20 @@ public final class Verifier {
    * a plan whose later calls overwrite earlier outputs, or that holds on to its first input.
    */
   public List<Check> verify(Plan plan, Precision precision) {
+    return verify(plan, precision, (_, inputs) -> plan.run(inputs));
+  }
+
+  /** Does the same, but has {@code first} make each case's first call, given the case's name. */
+  public List<Check> verify(
+      Plan plan, Precision precision, BiFunction<String, Map<String, Tensor>, Tensors> first) {
     List<Check> checks = new ArrayList<>();
     for (Answers each : answers) {
       List<Map<String, Tensor>> inputs =
           each.probes().stream().map(probe -> Case.copy(probe.inputs())).toList();
       List<Tensors> outputs = new ArrayList<>();
       try {
-        inputs.forEach(given -> outputs.add(plan.run(given)));
+        outputs.add(first.apply(each.name(), inputs.getFirst()));
+        inputs.stream().skip(1).forEach(given -> outputs.add(plan.run(given)));
         for (int i = 0; i < inputs.size(); i++) {
           Parity.Result result =
               judge(each.probes().get(i), inputs.get(i), outputs.get(i), precision);

@@ -9,8 +9,13 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A whole workload, as the user describes it. */
-public record Mix(@Nullable String name, @Nullable Long expectedCalls, List<CaseSpec> cases) {
+/**
+ * A whole workload, as the user describes it.
+ *
+ * @param goal what a workload file asks of a plan
+ */
+public record Mix(
+    @Nullable String name, @Nullable Long expectedCalls, List<CaseSpec> cases, Goal goal) {
   public Mix {
     cases = List.copyOf(cases);
     if (expectedCalls != null && expectedCalls < 1) {
@@ -32,6 +37,10 @@ public record Mix(@Nullable String name, @Nullable Long expectedCalls, List<Case
     if (!Double.isFinite(total)) {
       throw new BadInputException("the weights are too large to add up");
     }
+  }
+
+  public Mix(@Nullable String name, @Nullable Long expectedCalls, List<CaseSpec> cases) {
+    this(name, expectedCalls, cases, Goal.NONE);
   }
 
   public static Mix of(CaseSpec only) {

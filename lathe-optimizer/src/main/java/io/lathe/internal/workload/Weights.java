@@ -14,7 +14,9 @@ final class Weights {
   private record Weight(Yaml source, double value, boolean percent) {
     static Weight of(Yaml source) {
       String text = source.text().strip();
-      double value = WorkloadFile.number(source, text.replaceFirst("\\h*%$", "")).doubleValue();
+      String digits = text.replaceFirst("\\h*%$", "");
+      double value =
+          source.locate(() -> Quantities.number(source.label(), text, digits)).doubleValue();
       if (value < 0) {
         throw source.fault("a weight cannot be negative, and this one is " + text);
       }

@@ -1,7 +1,6 @@
 package io.lathe.internal.workload;
 
 import io.lathe.tensor.Shape;
-import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -14,14 +13,26 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Reads the workload file that docs/workloads.md describes. */
 public final class WorkloadFile {
   static final int VERSION = 1;
 
-  private static final List<String> KEYS = List.of("name", "expected_calls", "cases", "version");
+  private static final List<String> KEYS =
+      List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "version");
+  private static final List<String> LIMIT_KEYS = List.of("setup", "first_call", "memory", "p99");
   private static final List<String> CASE_KEYS = List.of("name", "weight", "inputs", "shapes");
+
+  private static final Map<String, Function<String, Goal>> GOAL_KEYS =
+      Map.of(
+          "objective", text -> new Goal(Quantities.objective(text), null, null, null, null, null),
+          "min_speedup", text -> new Goal(null, Quantities.speedup(text), null, null, null, null),
+          "setup", text -> new Goal(null, null, Quantities.time(text), null, null, null),
+          "first_call", text -> new Goal(null, null, null, Quantities.time(text), null, null),
+          "memory", text -> new Goal(null, null, null, null, Quantities.bytes(text), null),
+          "p99", text -> new Goal(null, null, null, null, null, Quantities.time(text)));
 
   private WorkloadFile() {}
 
@@ -34,7 +45,24 @@ public final class WorkloadFile {
     Long calls = optional(fields, "expected_calls").map(WorkloadFile::count).orElse(null);
     Yaml list = optional(fields, "cases").orElseThrow(() -> root.fault("there are no 'cases'"));
     List<CaseSpec> cases = cases(list.items("a case"));
-    return list.locate(() -> new Mix(name, calls, cases));
+    Goal goal = goal(fields);
+    return list.locate(() -> new Mix(name, calls, cases, goal));
+  }
+
+  /** Each value makes a goal by itself first, so that a refusal names its line. */
+  private static Goal goal(Map<String, Yaml> fields) {
+    Map<String, Yaml> all = new LinkedHashMap<>(fields);
+    optional(fields, "limits").ifPresent(limits -> all.putAll(limits.fields(LIMIT_KEYS)));
+    Goal goal = Goal.NONE;
+    for (Map.Entry<String, Yaml> field : all.entrySet()) {
+      Function<String, Goal> part = GOAL_KEYS.get(field.getKey());
+      Yaml value = field.getValue();
+      if (part != null && !value.isNull()) {
+        String text = value.text();
+        goal = goal.orElse(value.locate(() -> part.apply(text)));
+      }
+    }
+    return goal;
   }
 
   private static Optional<Yaml> optional(Map<String, Yaml> fields, String key) {
@@ -121,30 +149,7 @@ public final class WorkloadFile {
   }
 
   private static long count(Yaml value) {
-    String text = value.text().strip();
-    if (text.matches("[1-9]\\d{0,2}\\.000")) {
-      throw value.fault(text + " is ambiguous: write it without the point");
-    }
-    // A count has no fraction, so a comma before three digits can only group them.
-    String digits =
-        text.matches("[1-9]\\d{0,2}([,'\\h]\\d{3})+") ? text.replaceAll("\\D", "") : text;
-    BigDecimal number = number(value, digits);
-    if (number.doubleValue() < 1
-        || number.doubleValue() > 1e18
-        || number.stripTrailingZeros().scale() > 0) {
-      throw value.fault(value.label() + " must be a whole number from 1 to 1e18, not " + text);
-    }
-    return number.longValueExact();
-  }
-
-  /** Reads {@code text}, which is the numeric part of {@code value}. */
-  static BigDecimal number(Yaml value, String text) {
-    try {
-      return new BigDecimal(text.replaceAll("(?<=\\d)_(?=\\d)", ""));
-    } catch (NumberFormatException _) {
-      throw value.fault(
-          "%s must be a number such as 80, 0.8, 10_000 or 1e4, not '%s'"
-              .formatted(value.label(), value.text()));
-    }
+    String text = value.text();
+    return value.locate(() -> Quantities.count(value.label(), text));
   }
 }

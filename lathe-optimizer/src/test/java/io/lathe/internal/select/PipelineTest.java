@@ -2,6 +2,7 @@ package io.lathe.internal.select;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -43,9 +44,9 @@ class PipelineTest {
   @Test
   void aLeadThatTheFreshRunDoesNotRepeatIsNotBelieved() {
     track.baseline("stock", 10);
-    track.add("lucky", 0).millis = () -> track.nanos() < 4.4e9 ? 5 : 10;
+    track.add("lucky", 0).millis = () -> track.nanos() < 4.6e9 ? 5 : 10;
     Report report = track.run();
-    assertThat(Track.row(report, "lucky").speedup()).isEqualTo(2);
+    assertThat(Track.row(report, "lucky").speedup()).isCloseTo(2, within(1e-9));
     assertThat(report.confirmation().median()).isEqualTo(1);
     assertThat(report.selected()).isEqualTo("stock");
   }
@@ -86,7 +87,7 @@ class PipelineTest {
     Report report = track.run();
     assertThat(report.baseline()).isEqualTo("fp16");
     assertThat(report.selected()).isEqualTo("tuned");
-    assertThat(Track.row(report, "tuned").speedup()).isEqualTo(2);
+    assertThat(Track.row(report, "tuned").speedup()).isCloseTo(2, within(1e-9));
     assertThat(cpu.request).isNull();
     assertThat(report.totalSeconds()).as("simulated seconds of measuring").isLessThan(7);
   }

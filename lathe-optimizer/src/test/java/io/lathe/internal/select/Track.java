@@ -7,6 +7,7 @@ import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
@@ -42,6 +43,7 @@ final class Track implements Clock {
   final List<Provider> providers = new ArrayList<>();
   Mix workload = Mix.of(new CaseSpec("only", 1, Map.of(), Map.of()));
   Device device;
+  Goal goal = Goal.NONE;
   private long nanos;
 
   /** Changes the right answer to a call, which counts from 1. */
@@ -81,7 +83,7 @@ final class Track implements Clock {
 
   Report run() {
     Settings settings =
-        new Settings(Optional.ofNullable(device), Settings.DEFAULT_BUDGET, Tolerance.DEFAULT);
+        new Settings(Optional.ofNullable(device), Settings.DEFAULT_BUDGET, Tolerance.DEFAULT, goal);
     return new Pipeline(settings, providers, Progress.NONE, this)
         .run(MODEL, MODEL, workload)
         .report();

@@ -1,0 +1,99 @@
+package io.lathe.internal.routing;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.bundle.Providers;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * Opens a saved {@link RoutingCandidate}. It builds nothing: the optimizer makes a routing plan out
+ * of other providers' candidates, once it has timed them.
+ */
+public final class RoutingProvider implements Provider {
+  public static final String NAME = "routing";
+
+  private final List<Provider> known;
+
+  /** Opens members with the providers on the class path. */
+  public RoutingProvider() {
+    this(List.of());
+  }
+
+  /** Opens members with these providers, before those on the class path. */
+  public RoutingProvider(List<Provider> known) {
+    this.known = List.copyOf(known);
+  }
+
+  @Override
+  public String name() {
+    return NAME;
+  }
+
+  @Override
+  public Device device() {
+    return known.isEmpty() ? Device.CPU : known.getFirst().device();
+  }
+
+  @Override
+  public Precision precision() {
+    return known.stream()
+        .map(Provider::precision)
+        .max(Comparator.naturalOrder())
+        .orElse(Precision.FP32);
+  }
+
+  @Override
+  public boolean appliesTo(Model model) {
+    return false;
+  }
+
+  @Override
+  public Candidate build(BuildRequest request) {
+    throw new UnsupportedModelException("a routing plan is made of other providers' plans");
+  }
+
+  @Override
+  public Plan open(Path folder, Progress progress) throws IOException {
+    RoutingFile file = RoutingFile.read(folder);
+    List<Provider> all = new ArrayList<>(known);
+    all.addAll(Providers.installed(progress::notice));
+    List<Provider> providers = file.members().stream().map(name -> named(name, all)).toList();
+    providers.forEach(Provider::checkAvailable);
+    Routes routes = file.table();
+    List<Plan> members = new ArrayList<>();
+    try {
+      for (Provider provider : providers) {
+        members.add(provider.open(RoutingFile.folderOf(folder, members.size()), progress));
+      }
+      return RoutingPlan.of(members, routes);
+    } finally {
+      if (members.size() < providers.size()) {
+        RoutingPlan.closeAll(members);
+      }
+    }
+  }
+
+  private static Provider named(String name, List<Provider> all) {
+    return all.stream()
+        .filter(provider -> provider.name().equals(name))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new UnavailableException(
+                    ("the routing plan needs the provider '%s', which is not on the class path: add"
+                            + " the jar that registers it, or optimize the model again here")
+                        .formatted(name)));
+  }
+}

@@ -1,0 +1,62 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.Timings;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+
+/** Finds the plans whose further calls could change nothing, so that the rest get the time. */
+final class EarlyStop {
+  /** A rival's lower bound must reach this. The margin pays for looking again and again. */
+  private static final double CLEAR_LEAD = 1.05;
+
+  private EarlyStop() {}
+
+  static Set<Entrant> losers(Rules rules, Map<Entrant, Timings> race) {
+    Standings standings = Standings.of(rules, race);
+    List<Entrant> members = Routing.mayJoin(rules, race);
+    List<Map<Entrant, Score>> bySignature = Routing.scoresBySignature(rules, race);
+    Set<Entrant> losers = new HashSet<>();
+    for (Entrant each : race.keySet()) {
+      // Every speed-up is paired with the baseline's rounds, so it runs to the end.
+      if (standings.baseline().equals(Optional.of(each))) {
+        continue;
+      }
+      Optional<Entrant> rival = each.isBaseline() ? standings.baseline() : standings.leader();
+      if (rival.isEmpty()) {
+        continue;
+      }
+      boolean useless =
+          bySignature.size() == 1
+              || bySignature.stream().allMatch(scores -> trails(each, members, scores));
+      if (!members.contains(each) || (useless && beats(rival.get(), each, rules, race))) {
+        losers.add(each);
+      }
+    }
+    return losers;
+  }
+
+  /** If the rival may yet break a limit on P99, only a plan that would break it too can stop. */
+  private static boolean beats(
+      Entrant rival, Entrant own, Rules rules, Map<Entrant, Timings> race) {
+    return leads(rules.score(rival, race), rules.score(own, race))
+        && (rules.goal().maxP99() == null
+            || leads(
+                Objects.requireNonNull(race.get(rival)).quantile(0.99),
+                Objects.requireNonNull(race.get(own)).quantile(0.99)));
+  }
+
+  /** Whether a routing plan would have no use for a plan on one signature. */
+  private static boolean trails(Entrant entrant, List<Entrant> rivals, Map<Entrant, Score> scores) {
+    Score own = Objects.requireNonNull(scores.get(entrant));
+    return rivals.stream().anyMatch(rival -> leads(Objects.requireNonNull(scores.get(rival)), own));
+  }
+
+  private static boolean leads(Score rival, Score own) {
+    return rival.ratioOver(own) >= CLEAR_LEAD && rival.over(own).lowerBound() >= CLEAR_LEAD;
+  }
+}

@@ -1,0 +1,121 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Clock;
+import io.lathe.internal.measure.Meter;
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.Limits;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Revalidation;
+import io.lathe.internal.verify.Verifier;
+import io.lathe.internal.workload.Case;
+import io.lathe.plan.Candidate;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks that a stored winner is still right, within the limits, and about as fast as it was.
+ *
+ * @param stored the winner's row in the report of the run that chose it
+ */
+record Revalidator(Report.Row stored, Rules rules, Clock clock) {
+  private static final double PROBE_MILLIS = 50;
+  private static final int MIN_CALLS = 3;
+  private static final int MAX_CALLS = 50;
+  private static final double LEAD_MILLIS = 20;
+
+  /** A probe is too short to tell a smaller change from noise. */
+  private static final double MAX_SLOWDOWN = 2;
+
+  /** What a call can lose in Java code that is not compiled yet. */
+  private static final double COLD_MILLIS = 0.25;
+
+  /** A moment's load on the machine should not cost a whole new run. */
+  private static final int TRIES = 3;
+
+  /** Opens the plan, which stays open only if it passes. */
+  Revalidation check(Entrant entrant, Supplier<Candidate> open, Supplier<Verifier> oracle) {
+    long start = clock.nanos();
+    Verifier verifier = oracle.get();
+    entrant.build(open, clock);
+    Double openSeconds = entrant.isValid() ? entrant.setupSeconds() : null;
+    entrant.verify(verifier);
+    List<Map<String, Tensor>> inputs =
+        rules.cases().stream().map(each -> Case.copy(each.sample())).toList();
+    Optional<Timings> probe = Optional.empty();
+    for (int i = 0;
+        i < TRIES && probe.map(last -> fault(entrant, last) != null).orElse(true);
+        i++) {
+      probe = probe(entrant, inputs);
+    }
+    entrant.verifyAgain(verifier);
+    String failure = entrant.isValid() ? fault(entrant, probe.orElseThrow()) : entrant.reason();
+    if (failure != null) {
+      entrant.close();
+    }
+    return new Revalidation(
+        failure,
+        (clock.nanos() - start) / 1e9,
+        openSeconds,
+        entrant.checks().stream().map(Report.Check::of).toList(),
+        probe.map(Timings::latency).orElse(null),
+        probe.map(now -> typical(now) / typicalBefore(now)).orElse(null),
+        entrant.memory(),
+        probe.map(now -> rules.breaches(entrant, now)).orElse(List.of()));
+  }
+
+  private Optional<Timings> probe(Entrant entrant, List<Map<String, Tensor>> inputs) {
+    List<Timings.Series> series = new ArrayList<>();
+    double total = rules.cases().stream().mapToDouble(Case::weight).sum();
+    for (int i = 0; i < inputs.size(); i++) {
+      Case each = rules.cases().get(i);
+      double millis = medianBefore(each.name());
+      int calls = Math.clamp((long) (PROBE_MILLIS / inputs.size() / millis), MIN_CALLS, MAX_CALLS);
+      Meter.Block block = new Meter.Block(millis < LEAD_MILLIS ? LEAD_MILLIS : 0, calls);
+      Optional<List<Double>> took = entrant.time(each.name(), inputs.get(i), block);
+      if (took.isEmpty()) {
+        return Optional.empty();
+      }
+      series.add(new Timings.Series(each.name(), each.weight() / total, took.get()));
+    }
+    return Optional.of(Timings.of(series, 1));
+  }
+
+  private @Nullable String fault(Entrant entrant, Timings probe) {
+    List<Limits.Breach> broken = rules.breaches(entrant, probe);
+    if (!broken.isEmpty()) {
+      return broken.stream().map(Limits.Breach::message).collect(Collectors.joining("; "));
+    }
+    double now = typical(probe);
+    double before = typicalBefore(probe);
+    return now <= MAX_SLOWDOWN * before + COLD_MILLIS
+        ? null
+        : String.format(Locale.ROOT, "a call now takes %.3g ms, and took %.3g ms", now, before);
+  }
+
+  private static double typical(Timings probe) {
+    return probe.cases().stream()
+        .mapToDouble(each -> each.share() * Timings.median(each.samples()))
+        .sum();
+  }
+
+  private double typicalBefore(Timings probe) {
+    return probe.cases().stream()
+        .mapToDouble(each -> each.share() * medianBefore(each.name()))
+        .sum();
+  }
+
+  private double medianBefore(String caseName) {
+    return stored.cases().stream()
+        .filter(each -> each.name().equals(caseName))
+        .map(each -> Timings.median(each.samplesMs()))
+        .findFirst()
+        .orElseThrow();
+  }
+}

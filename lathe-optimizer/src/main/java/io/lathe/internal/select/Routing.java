@@ -1,0 +1,166 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Clock;
+import io.lathe.internal.measure.Memory;
+import io.lathe.internal.measure.Meter;
+import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.routing.Routes;
+import io.lathe.internal.routing.RoutingCandidate;
+import io.lathe.internal.workload.Case;
+import io.lathe.plan.Candidate;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SequencedMap;
+
+/**
+ * The plans that won different cases, as one. It is also the routing plan's meter: a call is timed
+ * where its member lives, and the time to find that member is added.
+ */
+record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clock)
+    implements Meter {
+  private static final int LOOKUPS = 20;
+
+  /** Returns the routing that a race suggests, unless one plan is as good on every signature. */
+  static Optional<Routing> suggestedBy(Rules rules, Map<Entrant, Timings> race, Clock clock) {
+    List<Entrant> able = mayJoin(rules, race);
+    Optional<Entrant> overall = rules.best(able.stream(), race);
+    if (overall.isEmpty()) {
+      return Optional.empty();
+    }
+    List<Entrant> winners =
+        scoresBySignature(rules, race).stream()
+            .map(scores -> winner(overall.get(), able, scores, rules.minSpeedup()))
+            .toList();
+    List<Entrant> members = winners.stream().distinct().toList();
+    if (members.size() < 2) {
+      return Optional.empty();
+    }
+    Map<Map<String, Shape>, Integer> table = new LinkedHashMap<>();
+    for (Map<String, Shape> signature : signatures(rules.cases())) {
+      table.put(signature, members.indexOf(winners.get(table.size())));
+    }
+    Routes routes = new Routes(table, Math.max(members.indexOf(overall.get()), 0));
+    return Optional.of(new Routing(members, routes, rules.cases(), clock));
+  }
+
+  /** Another plan takes a signature from the best one only on evidence, as it adds its costs. */
+  private static Entrant winner(
+      Entrant overall, List<Entrant> able, Map<Entrant, Score> scores, double minSpeedup) {
+    Score home = Objects.requireNonNull(scores.get(overall));
+    Entrant best = overall;
+    Score bestScore = home;
+    for (Entrant each : able) {
+      Score score = Objects.requireNonNull(scores.get(each));
+      if (score.ratioOver(bestScore) > 1 && score.over(home).lowerBound() >= minSpeedup) {
+        best = each;
+        bestScore = score;
+      }
+    }
+    return best;
+  }
+
+  /** A plan over the P99 limit may still serve the cases that it is fast on. */
+  static List<Entrant> mayJoin(Rules rules, Map<Entrant, Timings> race) {
+    return race.keySet().stream().filter(each -> rules.breaches(each).isEmpty()).toList();
+  }
+
+  /** Returns each plan's score on each signature. Cases of one signature cannot be told apart. */
+  static List<Map<Entrant, Score>> scoresBySignature(Rules rules, Map<Entrant, Timings> race) {
+    List<Map<Entrant, Score>> all = new ArrayList<>();
+    for (Map<String, Shape> signature : signatures(rules.cases())) {
+      Map<Entrant, Score> scores = new LinkedHashMap<>();
+      race.forEach(
+          (entrant, timings) -> {
+            Timings part =
+                timings.only(
+                    i -> Routes.signature(rules.cases().get(i).sample()).equals(signature));
+            scores.put(entrant, rules.ranksByTail() ? part.quantile(0.99) : part.mean());
+          });
+      all.add(scores);
+    }
+    return all;
+  }
+
+  private static List<Map<String, Shape>> signatures(List<Case> cases) {
+    return cases.stream()
+        .filter(each -> each.weight() > 0)
+        .map(each -> Routes.signature(each.sample()))
+        .distinct()
+        .toList();
+  }
+
+  Candidate candidate() {
+    SequencedMap<String, Candidate> candidates = new LinkedHashMap<>();
+    members.forEach(member -> candidates.put(member.name(), member.candidate()));
+    return new RoutingCandidate(candidates, routes);
+  }
+
+  /** The members have made their first calls already. */
+  Map<String, Costs.FirstCall> firstCalls() {
+    Map<String, Costs.FirstCall> first = new LinkedHashMap<>();
+    for (Case each : cases) {
+      first.put(each.name(), memberFor(each.sample()).costs().firstCall(each.name()));
+    }
+    return first;
+  }
+
+  List<Report.Route> describe() {
+    return members.stream()
+        .map(
+            member ->
+                new Report.Route(
+                    member.name(),
+                    cases.stream()
+                        .filter(each -> memberFor(each.sample()).equals(member))
+                        .map(Case::name)
+                        .toList(),
+                    member.equals(members.get(routes.fallback()))))
+        .toList();
+  }
+
+  private Entrant memberFor(Map<String, Tensor> inputs) {
+    return members.get(routes.memberFor(Routes.signature(inputs)));
+  }
+
+  @Override
+  public Call first(Map<String, Tensor> inputs) {
+    return memberFor(inputs).meter().first(inputs);
+  }
+
+  @Override
+  public List<Double> time(Map<String, Tensor> inputs, Block block) {
+    Entrant member = memberFor(inputs);
+    long start = clock.nanos();
+    for (int i = 0; i < LOOKUPS; i++) {
+      member = memberFor(inputs);
+    }
+    double lookup = (clock.nanos() - start) / 1e6 / LOOKUPS;
+    return member.meter().time(inputs, block).stream().map(millis -> millis + lookup).toList();
+  }
+
+  @Override
+  public void awaitIdle() {
+    members.forEach(member -> member.meter().awaitIdle());
+  }
+
+  @Override
+  public double setupSeconds() {
+    return members.stream().mapToDouble(member -> member.costs().setupSeconds()).sum();
+  }
+
+  @Override
+  public Memory memory() {
+    return members.stream()
+        .map(member -> member.costs().memory())
+        .reduce(Memory::plus)
+        .orElseThrow();
+  }
+}

@@ -1,0 +1,159 @@
+package io.lathe.internal.select;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.measure.Memory;
+import io.lathe.internal.measure.Race;
+import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.Limits;
+import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Goal;
+import io.lathe.plan.Device;
+import io.lathe.policy.Objective;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.math.RoundingMode;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The objective and the limits, applied to one workload. */
+record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls) {
+  Rules {
+    if (goal.objective() == Objective.LIFECYCLE && expectedCalls == null) {
+      throw new BadInputException(
+          "the life-cycle objective needs the number of calls: give the workload's expected_calls, or --expected-calls");
+    }
+  }
+
+  double minSpeedup() {
+    return goal.minSpeedupInForce();
+  }
+
+  boolean ranksByTail() {
+    return goal.objective() == Objective.P99;
+  }
+
+  /** Whether the slowest calls bear on the choice. */
+  boolean watchesTail() {
+    return ranksByTail() || goal.maxP99() != null;
+  }
+
+  Race.Pace pace(Device device) {
+    return watchesTail() ? Race.Pace.of(device).forTails() : Race.Pace.of(device);
+  }
+
+  Limits limits() {
+    return new Limits(
+        in(goal.maxSetup(), 1),
+        in(goal.maxFirstCall(), 1e3),
+        goal.maxMemoryBytes(),
+        in(goal.maxP99(), 1e3));
+  }
+
+  private static @Nullable Double in(@Nullable Duration time, double perSecond) {
+    return time == null ? null : time.getSeconds() * perSecond + time.getNano() / (1e9 / perSecond);
+  }
+
+  /** Returns what the objective makes of a plan's calls. */
+  Score score(Entrant entrant, Timings timings) {
+    return switch (goal.objectiveInForce()) {
+      case MEAN -> timings.mean();
+      case P99 -> timings.quantile(0.99);
+      case LIFECYCLE -> lifecycle(entrant, timings, Objects.requireNonNull(expectedCalls));
+    };
+  }
+
+  Score lifecycle(Entrant entrant, Timings timings, long calls) {
+    return timings.total(startupMillis(entrant), (double) calls);
+  }
+
+  /** Returns the set-up time, plus the first call of each case that has traffic. */
+  double startupMillis(Entrant entrant) {
+    Costs costs = entrant.costs();
+    return 1e3 * costs.setupSeconds()
+        + cases.stream()
+            .filter(each -> each.weight() > 0)
+            .mapToDouble(each -> costs.firstCall(each.name()).millis())
+            .sum();
+  }
+
+  /** Returns the plan that the objective likes best, of those given. */
+  Optional<Entrant> best(Stream<Entrant> among, Map<Entrant, Timings> race) {
+    return among.reduce(
+        (best, next) -> score(next, race).ratioOver(score(best, race)) > 1 ? next : best);
+  }
+
+  Score score(Entrant entrant, Map<Entrant, Timings> race) {
+    return score(entrant, Objects.requireNonNull(race.get(entrant)));
+  }
+
+  List<Limits.Breach> breaches(Entrant entrant, Timings timings) {
+    List<Limits.Breach> broken = new ArrayList<>(breaches(entrant));
+    if (goal.maxP99() != null) {
+      check("p99_ms", limits().p99Ms(), timings.latency().p99(), "its P99", "ms", 1)
+          .ifPresent(broken::add);
+    }
+    return broken;
+  }
+
+  /** Returns the limits that a plan breaks however fast its calls are. */
+  List<Limits.Breach> breaches(Entrant entrant) {
+    Costs costs = entrant.costs();
+    List<Limits.Breach> broken = new ArrayList<>();
+    check("setup_seconds", limits().setupSeconds(), costs.setupSeconds(), "its set-up", "s", 1)
+        .ifPresent(broken::add);
+    cases.forEach(each -> firstCallBreach(costs, each).ifPresent(broken::add));
+    Memory memory = costs.memory();
+    boolean onHost = entrant.provider().device() == Device.CPU;
+    Long bytes = onHost ? memory.hostIncrementalBytes() : memory.devicePeakBytes();
+    Long most = goal.maxMemoryBytes();
+    check(
+            "memory_bytes",
+            most == null ? null : most.doubleValue(),
+            bytes == null ? null : bytes.doubleValue(),
+            onHost ? "its host memory" : "its GPU memory",
+            "MiB",
+            0x1p20)
+        .ifPresent(broken::add);
+    return broken;
+  }
+
+  Optional<Limits.Breach> firstCallBreach(Costs costs, Case each) {
+    String what = "its first call" + (cases.size() > 1 ? " of case '" + each.name() + "'" : "");
+    double millis = costs.firstCall(each.name()).millis();
+    return check("first_call_ms", limits().firstCallMs(), millis, what, "ms", 1);
+  }
+
+  private static Optional<Limits.Breach> check(
+      String limit,
+      @Nullable Double allowed,
+      @Nullable Double measured,
+      String what,
+      String unit,
+      double scale) {
+    if (allowed == null || (measured != null && measured <= allowed)) {
+      return Optional.empty();
+    }
+    String bar = "the limit of " + figure(allowed / scale, RoundingMode.DOWN) + " " + unit;
+    String message =
+        measured == null
+            ? "%s cannot be measured, so it cannot be held to %s".formatted(what, bar)
+            : "%s, %s %s, is over %s"
+                .formatted(what, figure(measured / scale, RoundingMode.UP), unit, bar);
+    return Optional.of(new Limits.Breach(limit, allowed, measured, message));
+  }
+
+  /** The two sides of a breach are rounded apart, so that they never read as equal. */
+  private static String figure(double value, RoundingMode rounding) {
+    return BigDecimal.valueOf(value)
+        .round(new MathContext(4, rounding))
+        .stripTrailingZeros()
+        .toPlainString();
+  }
+}
