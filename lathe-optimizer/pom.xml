@@ -29,6 +29,18 @@
       <version>1.16</version>
     </dependency>
     <dependency>
+      <groupId>dev.harrel</groupId>
+      <artifactId>json-schema</artifactId>
+      <version>1.9.1</version>
+      <!-- Adapters for other JSON libraries, and checks of formats that our schema does not use. -->
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.snakeyaml</groupId>
       <artifactId>snakeyaml-engine</artifactId>
       <version>3.2</version>

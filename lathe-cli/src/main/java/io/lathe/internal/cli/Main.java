@@ -31,7 +31,8 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       OptimizeCommand.class,
       RunCommand.class,
-      RewriteCommand.class
+      RewriteCommand.class,
+      ReportCommand.class
     })
 public final class Main {
   private static final int INTERNAL_ERROR = 1;

@@ -32,6 +32,14 @@ public final class Json {
     }
   }
 
+  /** Reads one value and nothing after it, in any of Unicode's encodings. */
+  public static <T> T parse(byte[] json, Class<T> type) throws IOException {
+    return MAPPER
+        .readerFor(type)
+        .with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+        .readValue(json);
+  }
+
   public static <T> T read(Path file, Class<T> type) {
     try {
       T value = MAPPER.readValue(Files.readAllBytes(file), type);

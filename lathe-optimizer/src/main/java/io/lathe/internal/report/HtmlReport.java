@@ -2,137 +2,233 @@ package io.lathe.internal.report;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.samskivert.mustache.Escapers;
 import com.samskivert.mustache.Mustache;
-import io.lathe.internal.measure.Timings;
-import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.measure.Speedup;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 
-/** A report as one page that needs no other file. The template escapes every value. */
+/** A report as one page that needs no other file and no script. The template escapes all text. */
 public final class HtmlReport {
-  private HtmlReport() {}
+  private static final int OPEN_DECLINES = 12;
 
-  /** A plan's median and 90th percentile, in percent of the chart's width. */
-  record Bar(String name, boolean selected, String median, String tail, String label) {}
+  private final Report report;
+  private final Evidence evidence;
+  private final Tables tables;
+  private final Charts charts;
 
-  /**
-   * A part of the page.
-   *
-   * @param open whether it is shown without a click
-   */
-  record Section(String title, boolean open, List<String> paragraphs, List<Table> tables) {
-    Section {
-      tables = tables.stream().filter(table -> !table.rows().isEmpty()).toList();
-    }
+  /** One of the figures under the verdict. */
+  record Tile(String name, String value, String detail) {}
+
+  record Page(
+      Report report,
+      String verdict,
+      String reason,
+      boolean decided,
+      String origin,
+      List<String> cacheHit,
+      List<Tile> tiles,
+      List<Section> sections) {}
+
+  private HtmlReport(Report report) {
+    this.report = report;
+    this.evidence = new Evidence(report);
+    this.tables = new Tables(report);
+    this.charts = new Charts(report);
   }
 
-  record Page(Report report, List<Bar> bars, List<Section> sections) {}
-
   public static String of(Report report) {
-    try (Reader template =
-        new InputStreamReader(
-            Objects.requireNonNull(HtmlReport.class.getResourceAsStream("report.mustache")),
-            UTF_8)) {
+    try (Reader template = resource("report.mustache")) {
       return Mustache.compiler()
-          .nullValue("no plan")
+          .withEscaper(text -> Escapers.HTML.escape(Table.oneLine(text)))
+          .withLoader(HtmlReport::resource)
           .compile(template)
-          .execute(new Page(report, bars(report), sections(report)));
+          .execute(new HtmlReport(report).page());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private static List<Bar> bars(Report report) {
-    Map<String, Timings.Latency> timed = new LinkedHashMap<>();
-    for (Report.Row row : report.candidates()) {
-      Timings.Latency latency = row.latencyMs();
-      if (latency != null) {
-        timed.put(row.name(), latency);
+  private static Reader resource(String name) {
+    return new InputStreamReader(
+        Objects.requireNonNull(HtmlReport.class.getResourceAsStream(name)), UTF_8);
+  }
+
+  private Page page() {
+    return new Page(
+        report,
+        Prose.verdict(report),
+        Prose.reason(report),
+        report.selected() != null,
+        "Measured on %s at %s."
+            .formatted(
+                Prose.machine(report),
+                report.environment().getOrDefault("time", "an unknown time")),
+        Prose.cacheHit(report).stream().toList(),
+        evidence.timed(report.selected()).map(this::tiles).orElse(List.of()),
+        List.of(
+            candidates(),
+            latency(),
+            breakEven(),
+            parity(),
+            bottlenecks(),
+            rewrites(),
+            placements(),
+            configuration(),
+            new Section("Failures")
+                .table("Why candidates are out", Details.failures(report))
+                .orElse("Every candidate is valid."),
+            new Section("Environment")
+                .table("Hardware and versions", Details.facts("fact", Environment.of(report)))
+                .text("The decision took " + Numbers.seconds(report.totalSeconds()) + " s.")));
+  }
+
+  private List<Tile> tiles(Evidence.Timed winner) {
+    Report.Row row = winner.row();
+    List<Tile> tiles = new ArrayList<>();
+    Speedup confirmed = evidence.confirmed().orElse(null);
+    Speedup speedup = confirmed != null ? confirmed : evidence.speedup(row);
+    if (speedup != null) {
+      tiles.add(
+          new Tile(
+              confirmed != null ? "Confirmed speed-up" : "Speed-up",
+              Numbers.ratio(speedup.ratio()),
+              Prose.confidence(speedup)));
+    }
+    tiles.add(
+        new Tile(
+            "Mean latency",
+            Numbers.millis(winner.latency().mean()) + " ms",
+            row.meanBoundsMs() == null
+                ? ""
+                : "95% confidence interval " + Numbers.bounds(row.meanBoundsMs())));
+    tiles.add(
+        new Tile(
+            "P99 latency",
+            Numbers.millis(winner.latency().p99()) + " ms",
+            "median " + Numbers.millis(winner.latency().p50()) + " ms"));
+    Double limit = evidence.l2Limit(row);
+    tiles.add(
+        new Tile(
+            "Largest error",
+            Numbers.error(Evidence.worstL2(row.parity())),
+            "relative L2 in "
+                + Numbers.count(row.parity().size(), "checked call")
+                + (limit == null ? "" : "; limit " + Numbers.error(limit))));
+    Long calls = row.breakEvenCalls();
+    if (calls != null) {
+      tiles.add(
+          new Tile(
+              "Break-even",
+              Numbers.count(calls, "call"),
+              "with " + Numbers.seconds(row.buildSeconds()) + " s of set-up"));
+    }
+    return tiles;
+  }
+
+  private Section candidates() {
+    return new Section("Candidates")
+        .chart(charts.speedup())
+        .table("All candidates; speed-ups compare " + Prose.objective(report), tables.candidates())
+        .text(Prose.confirmation(report))
+        .text(Prose.routes(report))
+        .text(Prose.stoppedEarly(report).orElse(""))
+        .fold(
+            new Section("The confirmation run")
+                .table("The finalists' fresh times, in ms", tables.finalists()));
+  }
+
+  private Section latency() {
+    Section section =
+        new Section("Latency")
+            .chart(charts.latency())
+            .table("Time of a call, in ms", tables.latency())
+            .table(tables.aboutCases(), tables.cases());
+    if (report.workload().size() > 1 && !evidence.timed().isEmpty()) {
+      for (Report.Traffic each : report.workload()) {
+        String name = each.name();
+        section.fold(
+            new Section("Case " + name + " (" + Numbers.percent(evidence.share(name)) + ")")
+                .chart(charts.latency(name))
+                .table("Time of a call in " + name + ", in ms", tables.latency(name)));
       }
     }
-    double longest = timed.values().stream().mapToDouble(Timings.Latency::p90).max().orElse(1);
-    List<Bar> bars = new ArrayList<>();
-    timed.forEach(
-        (name, latency) ->
-            bars.add(
-                new Bar(
-                    name,
-                    name.equals(report.selected()),
-                    Tables.number("%.1f", 100 * latency.p50() / longest),
-                    Tables.number("%.1f", 100 * (latency.p90() - latency.p50()) / longest),
-                    Tables.millis(latency.p50()) + " ms")));
-    return bars;
+    return section;
   }
 
-  private static List<Section> sections(Report report) {
-    List<Section> sections = new ArrayList<>();
-    sections.add(shown("Candidates", Tables.reasons(report), Tables.candidates(report)));
-    sections.add(shown("Parity", List.of(rule(report.policy())), Tables.parity(report)));
-    sections.add(
-        shown(
-            "Bottlenecks",
-            List.of(report.profile().method()),
-            Tables.operators(report.profile(), Integer.MAX_VALUE)));
-    sections.add(
-        shown(
-            "Rewrites",
-            List.of(TextReport.nodes(report.rewrites()) + "."),
-            Tables.hits(report.rewrites()),
-            Tables.declined(report.rewrites())));
-    List<String> notes = new ArrayList<>(Tables.aboutWorkload(report));
-    notes.addAll(report.notes());
-    sections.add(shown("Workload and notes", notes, Tables.cases(report), Tables.workload(report)));
-    if (!report.profile().entries().isEmpty()) {
-      sections.add(folded("Time of each node", Tables.nodes(report.profile())));
-    }
+  private Section breakEven() {
+    Section section = new Section("Break-even");
+    charts.breakEven().ifPresent(section::chart);
+    return section
+        .orElse("A curve needs the times of the baseline and of another plan.")
+        .table("Costs", tables.costs())
+        .table("Memory", tables.memory());
+  }
+
+  private Section parity() {
+    Section section =
+        new Section("Parity")
+            .text(Prose.parityRule(report.policy()))
+            .chart(charts.parity())
+            .table("The worst of each candidate's checks", Details.parity(report));
     for (Report.Row row : report.candidates()) {
-      if (row.buildSeconds() != null) {
-        Map<String, String> facts = new LinkedHashMap<>();
-        facts.put("device", row.device());
-        facts.put("precision", row.precision());
-        Long bytes = row.deviceBytes();
-        if (bytes != null) {
-          facts.put("device memory", Tables.number("%.1f MiB", bytes / (double) (1 << 20)));
-        }
-        facts.putAll(row.configuration());
-        sections.add(
-            folded("Configuration of " + row.name(), Tables.facts(facts), Tables.placements(row)));
-      }
+      section.fold(folded("Every check of " + row.name(), Details.checks(row.parity())));
     }
-    sections.add(folded("Environment", Tables.facts(report.environment())));
-    return sections;
+    Revalidation again = report.revalidation();
+    return again == null
+        ? section
+        : section.fold(
+            folded("The fresh checks of the cached plan", Details.checks(again.parity())));
   }
 
-  private static String rule(Report.Policy policy) {
-    List<String> limits = new ArrayList<>();
-    if (policy.relativeL2() != null) {
-      limits.add("a relative L2 error of " + policy.relativeL2());
-    } else if (policy.allclose() == null) {
-      limits.add("a relative L2 error of 1e-4 in FP32, or 1e-2 in TF32 and FP16");
-    }
-    limits.add(
-        policy.allclose() instanceof Tolerance.Allclose(double rtol, double atol)
-            ? "rtol " + rtol + " with atol " + atol + " in each element"
-            : "ten times that in each element, relative to its size plus the output's RMS");
-    if (policy.mismatchShare() > 0) {
-      limits.add("a share of " + policy.mismatchShare() + " of integers differing");
-    }
-    return "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model."
-        + (" The limits are " + String.join("; ", limits) + ".");
+  private Section bottlenecks() {
+    return new Section("Bottlenecks")
+        .chart(charts.bottlenecks())
+        .fold(
+            folded("Time of each operator", Details.operators(report.profile(), Integer.MAX_VALUE)))
+        .fold(folded("Time of each node", Details.nodes(report.profile())))
+        .orElse("The model was not profiled.");
   }
 
-  private static Section shown(String title, List<String> paragraphs, Table... tables) {
-    return new Section(title, true, paragraphs, List.of(tables));
+  private Section rewrites() {
+    Section section = new Section("Rewrites").chart(charts.passes());
+    Table declined = Details.declined(report.rewrites());
+    String title = "Rewrites that were declined, and why";
+    return report.rewrites().declined().size() > OPEN_DECLINES
+        ? section.fold(folded(title, declined))
+        : section.table(title, declined);
   }
 
-  private static Section folded(String title, Table... tables) {
-    return new Section(title, false, List.of(), List.of(tables));
+  private Section placements() {
+    Section section =
+        new Section("Placements").table("Where the nodes run", Details.devices(report));
+    for (Report.Row row : report.candidates()) {
+      section.fold(folded("Steps of " + row.name(), Details.placements(row)));
+    }
+    return section.orElse("No candidate says where its nodes run.");
+  }
+
+  private Section configuration() {
+    Section section =
+        new Section("Configuration")
+            .table("Policy", Details.policy(report))
+            .table("Cases", Details.workload(report))
+            .text(Prose.workload(report));
+    Section notes = new Section("Assumptions and fallbacks (" + report.notes().size() + ")");
+    section.fold(notes.text(report.notes()));
+    for (Report.Row row : report.candidates()) {
+      section.fold(
+          folded("Settings of " + row.name(), Details.facts("setting", row.configuration())));
+    }
+    return section;
+  }
+
+  private static Section folded(String title, Table table) {
+    return new Section(title).table(title, table);
   }
 }

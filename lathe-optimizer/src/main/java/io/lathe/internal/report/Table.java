@@ -1,22 +1,35 @@
 package io.lathe.internal.report;
 
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Rows of text under headings, for the terminal or the page. */
+/** Rows of text under headings, for the terminal, the page or a paper. */
 public final class Table {
-  /** Control characters, and those that reverse the direction of the text after them. */
+  /** Control characters, broken ones, and those that reverse the text after them. */
   private static final Pattern UNPRINTABLE =
-      Pattern.compile("[\\p{Cc}\\u202a-\\u202e\\u2066-\\u2069]");
+      Pattern.compile("[\\p{Cc}\\p{Cs}\\u2028-\\u202e\\u2066-\\u2069]");
+
+  private static final Pattern LINE_BREAK = Pattern.compile("\\s*\n\\s*");
+  private static final String GAP = "  ";
+
+  /** A column of text is not squeezed below this, at which it stops being readable. */
+  private static final int NARROWEST = 8;
 
   private final List<Cell> headings;
   private final List<List<Cell>> rows = new ArrayList<>();
 
   /** A piece of text, and whether it stands in a column of numbers. */
-  record Cell(String text, boolean numeric) {}
+  public record Cell(String text, boolean numeric) {
+    /** Whether this is text that had better wrap than widen its column. */
+    public boolean lengthy() {
+      return !numeric && text.length() > 24;
+    }
+  }
 
   /** Starts a table. A heading that begins with {@code >} is that of a column of numbers. */
   public Table(String... headings) {
@@ -29,7 +42,7 @@ public final class Table {
   public void add(String... cells) {
     rows.add(
         IntStream.range(0, cells.length)
-            .mapToObj(i -> new Cell(printable(cells[i]), headings.get(i).numeric()))
+            .mapToObj(i -> new Cell(oneLine(cells[i]), headings.get(i).numeric()))
             .toList());
   }
 
@@ -41,31 +54,88 @@ public final class Table {
             match -> Matcher.quoteReplacement("\\u%04x".formatted((int) match.group().charAt(0))));
   }
 
-  List<Cell> headings() {
-    return headings;
+  /** Returns printable text, with the lines of a message run together. */
+  public static String oneLine(String text) {
+    return printable(text.contains("\n") ? LINE_BREAK.matcher(text.strip()).replaceAll(" ") : text);
   }
 
-  List<List<Cell>> rows() {
-    return rows;
+  /** Returns text as lines that fit the terminal, each ended, and all but the first indented. */
+  public static String paragraph(String text) {
+    return String.join("\n" + GAP, Columns.wrap(oneLine(text), Columns.WIDTH - GAP.length()))
+        + "\n";
   }
 
-  /** Returns the table in aligned columns, each line ended. */
+  /** Returns the headings, without those of columns that hold nothing. */
+  public List<Cell> headings() {
+    return filled().stream().map(headings::get).toList();
+  }
+
+  /** Returns the rows, without the columns that hold nothing. */
+  public List<List<Cell>> rows() {
+    List<Integer> filled = filled();
+    return rows.stream().map(row -> filled.stream().map(row::get).toList()).toList();
+  }
+
+  public boolean isEmpty() {
+    return rows.isEmpty();
+  }
+
+  /** Returns the table in aligned columns, each line ended. Long text wraps, and none is cut. */
   public String toText() {
-    List<List<Cell>> lines = new ArrayList<>(rows);
-    lines.addFirst(headings);
-    int[] widths = new int[headings.size()];
+    List<List<Cell>> lines = new ArrayList<>(rows());
+    lines.addFirst(headings());
+    int[] widths = widths(lines);
+    return lines.stream().map(line -> text(line, widths)).collect(Collectors.joining());
+  }
+
+  private List<Integer> filled() {
+    return IntStream.range(0, headings.size())
+        .filter(
+            i ->
+                rows.isEmpty()
+                    || rows.stream()
+                        .map(row -> row.get(i))
+                        .anyMatch(
+                            cell ->
+                                !cell.text().isEmpty()
+                                    && !(cell.numeric() && cell.text().equals(Numbers.NONE))))
+        .boxed()
+        .toList();
+  }
+
+  /** Narrows the widest column of text until the table fits. */
+  private static int[] widths(List<List<Cell>> lines) {
+    List<Cell> first = lines.getFirst();
+    int[] widths = new int[first.size()];
     for (List<Cell> line : lines) {
       for (int i = 0; i < widths.length; i++) {
-        widths[i] = Math.max(widths[i], line.get(i).text().length());
+        widths[i] = Math.clamp(Columns.width(line.get(i).text()), widths[i], Columns.WIDTH);
       }
     }
+    int excess = IntStream.of(widths).sum() + GAP.length() * (widths.length - 1) - Columns.WIDTH;
+    for (; excess > 0; excess--) {
+      IntStream.range(0, widths.length)
+          .boxed()
+          .filter(i -> !first.get(i).numeric() && widths[i] > NARROWEST)
+          .max(Comparator.<Integer>comparingInt(i -> widths[i]).thenComparing(i -> i))
+          .ifPresent(i -> widths[i]--);
+    }
+    return widths;
+  }
+
+  private static String text(List<Cell> row, int[] widths) {
+    List<List<String>> cells =
+        IntStream.range(0, widths.length)
+            .mapToObj(i -> Columns.wrap(row.get(i).text(), widths[i]))
+            .toList();
     StringBuilder text = new StringBuilder();
-    for (List<Cell> line : lines) {
+    int height = cells.stream().mapToInt(List::size).max().orElse(0);
+    for (int line = 0; line < height; line++) {
       StringBuilder out = new StringBuilder();
       for (int i = 0; i < widths.length; i++) {
-        Cell cell = line.get(i);
-        String gap = " ".repeat(widths[i] - cell.text().length());
-        out.append(cell.numeric() ? gap + cell.text() : cell.text() + gap).append("  ");
+        String part = line < cells.get(i).size() ? cells.get(i).get(line) : "";
+        String gap = " ".repeat(Math.max(widths[i] - Columns.width(part), 0));
+        out.append(row.get(i).numeric() ? gap + part : part + gap).append(GAP);
       }
       text.append(out.toString().stripTrailing()).append('\n');
     }

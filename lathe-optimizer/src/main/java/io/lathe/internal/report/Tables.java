@@ -1,220 +1,254 @@
 package io.lathe.internal.report;
 
+import static io.lathe.internal.report.Numbers.NONE;
+import static io.lathe.internal.report.Numbers.bounds;
+import static io.lathe.internal.report.Numbers.count;
+import static io.lathe.internal.report.Numbers.mebibytes;
+import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.report.Numbers.ratio;
+import static io.lathe.internal.report.Numbers.seconds;
+
+import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
-import io.lathe.internal.measure.Timings;
-import io.lathe.internal.verify.Parity;
-import io.lathe.plan.Profile;
-import java.util.ArrayList;
+import io.lathe.internal.measure.Timings.Latency;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A report's tables, worded once for the terminal and the page. */
-final class Tables {
-  private static final String NONE = "-";
+/** The tables of a report's times and costs, worded once for the terminal, the page and LaTeX. */
+public record Tables(Report report) {
+  private static final String BOUNDS = ">95% CI";
 
-  private Tables() {}
-
-  static Table candidates(Report report) {
+  /** Returns every candidate, with the figures that decide. */
+  public Table candidates() {
+    Evidence evidence = new Evidence(report);
     Table table =
         new Table(
-            "candidate", "status", ">p50 ms", ">p99 ms", ">speed-up", ">rel. L2", ">build s", "");
-    for (Report.Row row : report.candidates()) {
-      Timings.Latency latency = row.latencyMs();
-      Double error =
-          row.parity().stream()
-              .flatMap(check -> check.outputs().stream())
-              .map(Parity.Output::relativeL2)
-              .max(Double::compare)
-              .orElse(null);
-      String roles =
-          (row.name().equals(report.baseline()) ? "baseline, " : "")
-              + (row.name().equals(report.selected()) ? "selected" : "");
+            "candidate", "status", ">mean ms", BOUNDS, ">p99 ms", ">speed-up", BOUNDS, "role");
+    Comparator<Report.Row> timedFirst = Comparator.comparing(row -> row.latencyMs() == null);
+    for (Report.Row row : report.candidates().stream().sorted(timedFirst).toList()) {
       table.add(
           row.name(),
           row.status().toString(),
-          latency == null ? NONE : millis(latency.p50()),
-          latency == null ? NONE : millis(latency.p99()),
-          row.speedup() == null ? NONE : Speedup.format(row.speedup()),
-          error(error),
-          number("%.1f", row.buildSeconds()),
-          roles.replaceFirst(", $", ""));
+          time(row.latencyMs(), Latency::mean),
+          bounds(row.meanBoundsMs()),
+          time(row.latencyMs(), Latency::p99),
+          ratio(row.speedup()),
+          bounds(evidence.speedup(row)),
+          evidence.role(row));
     }
     return table;
   }
 
-  /** Says why candidates are out, naming together those that share a reason. */
-  static List<String> reasons(Report report) {
-    Map<String, String> names = new LinkedHashMap<>();
-    for (Report.Row row : report.candidates()) {
-      String reason = row.reason();
-      if (reason != null) {
-        names.merge(reason, row.name(), (a, b) -> a + ", " + b);
-      }
-    }
-    return names.entrySet().stream().map(e -> e.getValue() + ": " + e.getKey()).toList();
-  }
-
-  static Table operators(Profile profile, int limit) {
-    Table table = new Table("operator", ">nodes", ">ms", ">share", "slowest node");
-    profile.entries().stream()
-        .collect(Collectors.groupingBy(Profile.Entry::op, LinkedHashMap::new, Collectors.toList()))
-        .values()
-        .stream()
-        .map(entries -> new Profile("", slowestFirst(entries)))
-        .sorted(Comparator.comparingDouble(Profile::totalMillis).reversed())
-        .limit(limit)
-        .forEach(
-            group ->
-                table.add(
-                    group.entries().getFirst().op(),
-                    Integer.toString(group.entries().size()),
-                    millis(group.totalMillis()),
-                    share(group.totalMillis(), profile),
-                    "%s (%s)"
-                        .formatted(
-                            group.entries().getFirst().node(),
-                            share(group.entries().getFirst().millis(), profile))));
-    return table;
-  }
-
-  static Table nodes(Profile profile) {
-    Table table = new Table("node", "operator", ">ms", ">share");
-    for (Profile.Entry entry : slowestFirst(profile.entries())) {
-      table.add(entry.node(), entry.op(), millis(entry.millis()), share(entry.millis(), profile));
-    }
-    return table;
-  }
-
-  static Table parity(Report report) {
+  /** Returns, in brief, what else is known of each candidate that was built. */
+  Table brief() {
     Table table =
-        new Table("candidate", "call", "output", ">rel. L2", ">largest error", ">outliers", "");
-    for (Report.Row row : report.candidates()) {
-      for (Report.Check check : row.parity()) {
-        String call =
-            (report.workload().size() > 1 ? check.caseName() + ", " : "")
-                + ("input " + check.input() + (check.afterTiming() ? ", after timing" : ""));
-        for (Parity.Output output : check.outputs()) {
-          table.add(
+        new Table(
+            "candidate",
+            ">p50 ms",
+            ">rel. L2",
+            ">set-up s",
+            ">first ms",
+            ">host MiB",
+            ">GPU MiB",
+            ">break-even",
+            ">total s");
+    built()
+        .forEach(
+            row ->
+                table.add(
+                    row.name(),
+                    time(row.latencyMs(), Latency::p50),
+                    Numbers.error(Evidence.worstL2(row.parity())),
+                    seconds(row.buildSeconds()),
+                    millis(row.firstCallMs()),
+                    mebibytes(Evidence.memory(row).hostIncrementalBytes()),
+                    mebibytes(Evidence.memory(row).deviceIncrementalBytes()),
+                    breakEven(row),
+                    seconds(row.projectedSeconds())));
+    return table;
+  }
+
+  Table latency() {
+    Table table = percentiles("candidate", ">calls/s", ">calls", ">rounds");
+    for (Evidence.Timed each : new Evidence(report).timed()) {
+      Report.Row row = each.row();
+      table.add(
+          percentiles(
               row.name(),
-              call,
-              output.name(),
-              error(output.relativeL2()),
-              error(output.maxAbsError()),
-              Long.toString(output.outliers()),
-              output.failure() == null ? "passed" : "failed");
-        }
-        String failure = check.failure();
-        if (failure != null
-            && check.outputs().stream().map(Parity.Output::failure).allMatch(Objects::isNull)) {
-          table.add(row.name(), call, NONE, NONE, NONE, NONE, "failed: " + failure);
-        }
-      }
+              each.latency(),
+              bounds(row.meanBoundsMs()),
+              Numbers.rate(row.callsPerSecond()),
+              count(row.cases().stream().mapToInt(one -> one.samplesMs().size()).sum()),
+              count(row.rounds())));
     }
     return table;
   }
 
-  static Table hits(Report.Rewrites rewrites) {
-    Table table = new Table("rule", ">hits");
-    rewrites.hits().forEach((rule, hits) -> table.add(rule, hits.toString()));
-    return table;
-  }
-
-  static Table declined(Report.Rewrites rewrites) {
-    Table table = new Table("declined", "node", "reason");
-    rewrites.declined().forEach(each -> table.add(each.rule(), each.node(), each.reason()));
-    return table;
-  }
-
-  /** Returns each case's share and median times; no rows if there is only one case. */
-  static Table cases(Report report) {
-    Table table = new Table("case", ">share", ">baseline p50 ms", ">selected p50 ms");
-    double total = report.workload().stream().mapToDouble(Report.Traffic::weight).sum();
-    if (report.workload().size() > 1) {
-      for (Report.Traffic each : report.workload()) {
+  /** Returns every candidate's times in one case. */
+  Table latency(String caseName) {
+    Evidence evidence = new Evidence(report);
+    Table table = percentiles("candidate", ">first ms", ">speed-up", BOUNDS);
+    for (Report.Row row : report.candidates()) {
+      Report.Samples samples = Evidence.samples(row, caseName).orElse(null);
+      Latency latency = samples == null ? null : Evidence.latency(samples).orElse(null);
+      if (samples != null && latency != null) {
+        Speedup speedup = evidence.speedup(row, samples);
         table.add(
-            each.name(),
-            number("%.1f%%", 100 * (each.weight() / total)),
-            median(report, report.baseline(), each.name()),
-            median(report, report.selected(), each.name()));
+            percentiles(
+                row.name(),
+                latency,
+                bounds(samples.meanBoundsMs()),
+                millis(samples.firstCallMs()),
+                speedup == null ? NONE : ratio(speedup.ratio()),
+                bounds(speedup)));
       }
     }
     return table;
   }
 
-  private static String median(Report report, @Nullable String candidate, String caseName) {
-    return report.candidates().stream()
-        .filter(row -> row.name().equals(candidate))
-        .flatMap(row -> row.cases().stream())
-        .filter(samples -> samples.name().equals(caseName))
-        .map(samples -> new Timings.Series(caseName, 1, samples.samplesMs()))
-        .map(series -> millis(new Timings(List.of(series), List.of()).latency().p50()))
-        .findFirst()
-        .orElse(NONE);
+  /** Returns the finalists' times in the confirmation run. */
+  Table finalists() {
+    Table table = percentiles("finalist", ">calls");
+    ConfirmationRun run = report.confirmationRun();
+    if (run != null) {
+      for (ConfirmationRun.Finalist each : run.finalists()) {
+        int calls = each.cases().stream().mapToInt(one -> one.samplesMs().size()).sum();
+        table.add(percentiles(each.name(), each.latencyMs(), NONE, count(calls)));
+      }
+    }
+    return table;
   }
 
-  /** Returns what the user said of the workload as a whole, a sentence for each thing. */
-  static List<String> aboutWorkload(Report report) {
-    List<String> lines = new ArrayList<>();
-    if (report.workloadName() != null) {
-      lines.add("Workload: " + report.workloadName() + ".");
-    }
-    if (report.expectedCalls() != null) {
-      lines.add(String.format(Locale.ROOT, "Expected calls: %,d.", report.expectedCalls()));
-    }
-    return lines;
+  Table costs() {
+    Table table =
+        new Table(
+            "candidate",
+            ">set-up s",
+            ">first call ms",
+            ">mean ms",
+            ">break-even calls",
+            ">projected total s");
+    built()
+        .forEach(
+            row ->
+                table.add(
+                    row.name(),
+                    seconds(row.buildSeconds()),
+                    millis(row.firstCallMs()),
+                    time(row.latencyMs(), Latency::mean),
+                    breakEven(row),
+                    seconds(row.projectedSeconds())));
+    return table;
   }
 
-  static Table workload(Report report) {
-    Table table = new Table("case", "input", "type", "values");
+  Table memory() {
+    Table table =
+        new Table(
+            "candidate", ">host added MiB", ">host peak MiB", ">GPU held MiB", ">GPU peak MiB");
+    for (Report.Row row : report.candidates()) {
+      Memory memory = Evidence.memory(row);
+      if (!memory.equals(new Memory(null, null, null, null))) {
+        table.add(
+            row.name(),
+            mebibytes(memory.hostIncrementalBytes()),
+            mebibytes(memory.hostPeakBytes()),
+            mebibytes(memory.deviceIncrementalBytes()),
+            mebibytes(memory.devicePeakBytes()));
+      }
+    }
+    return table;
+  }
+
+  /** Says whose times {@link #cases} holds. */
+  public String aboutCases() {
+    return "Mean time in each case"
+        + compared().map(row -> " of " + row.name()).orElse("")
+        + (report.baseline() == null
+                || compared().map(Report.Row::name).equals(Optional.of(report.baseline()))
+            ? ""
+            : ", against " + report.baseline());
+  }
+
+  /** Returns the baseline and its rival in each case; no rows if there is one case, or no times. */
+  public Table cases() {
+    Evidence evidence = new Evidence(report);
+    Report.Row compared = compared().orElse(null);
+    String heading =
+        compared == null || evidence.isSelected(compared) ? ">selected ms" : ">challenger ms";
+    Table table =
+        new Table("case", ">share", ">baseline ms", heading, ">speed-up", BOUNDS, "fastest");
+    if (report.workload().size() < 2 || evidence.timed().isEmpty()) {
+      return table;
+    }
     for (Report.Traffic each : report.workload()) {
-      String origin = each.generated() ? "seeded" : "given";
-      each.inputs().forEach((input, type) -> table.add(each.name(), input, type, origin));
+      String name = each.name();
+      Speedup speedup =
+          compared == null
+              ? null
+              : Evidence.samples(compared, name)
+                  .map(one -> evidence.speedup(compared, one))
+                  .orElse(null);
+      table.add(
+          name,
+          Numbers.percent(evidence.share(name)),
+          millis(evidence.row(report.baseline()).flatMap(row -> mean(row, name)).orElse(null)),
+          millis(compared == null ? null : mean(compared, name).orElse(null)),
+          speedup == null ? NONE : ratio(speedup.ratio()),
+          bounds(speedup),
+          report.candidates().stream()
+              .filter(row -> row.routes().isEmpty() && mean(row, name).isPresent())
+              .min(Comparator.comparing(row -> mean(row, name).orElseThrow()))
+              .map(Report.Row::name)
+              .orElse(""));
     }
     return table;
   }
 
-  static Table placements(Report.Row row) {
-    Table table = new Table("device", "implementation", "nodes");
-    for (Report.Step step : row.placements()) {
-      table.add(step.device(), step.implementation(), String.join(", ", step.nodes()));
-    }
-    return table;
+  private Optional<Report.Row> compared() {
+    Evidence evidence = new Evidence(report);
+    return evidence.rival().or(() -> evidence.row(report.selected()));
   }
 
-  static Table facts(Map<String, String> facts) {
-    Table table = new Table("name", "value");
-    facts.forEach((name, value) -> table.add(name, String.valueOf(value)));
-    return table;
+  private Stream<Report.Row> built() {
+    return report.candidates().stream().filter(row -> row.buildSeconds() != null);
   }
 
-  static String millis(double millis) {
-    return number(millis < 0.1 ? "%.4f" : millis < 10 ? "%.3f" : "%.2f", millis);
+  /** Schema 1 has no such figure, so there its absence does not mean never. */
+  String breakEven(Report.Row row) {
+    boolean never =
+        row.breakEvenCalls() == null
+            && row.startupSeconds() != null
+            && row.speedup() != null
+            && !row.name().equals(report.baseline());
+    return never ? "never" : count(row.breakEvenCalls());
   }
 
-  static String number(String format, @Nullable Double value) {
-    return value == null ? NONE : String.format(Locale.ROOT, format, value);
+  private static Optional<Double> mean(Report.Row row, String caseName) {
+    return Evidence.samples(row, caseName).flatMap(Evidence::latency).map(Latency::mean);
   }
 
-  private static String error(@Nullable Double value) {
-    if (value != null && (value == 0 || value == Double.MAX_VALUE)) {
-      return value == 0 ? "0" : "inf";
-    }
-    return number("%.1e", value);
+  private static String time(@Nullable Latency latency, Function<Latency, Double> statistic) {
+    return latency == null ? NONE : millis(statistic.apply(latency));
   }
 
-  private static String share(double millis, Profile profile) {
-    return number("%.1f%%", millis == 0 ? 0 : 100 * millis / profile.totalMillis());
+  private static Table percentiles(String first, String... more) {
+    Stream<String> headings = Stream.of(first, ">mean ms", BOUNDS, ">p50", ">p90", ">p95", ">p99");
+    return new Table(Stream.concat(headings, Stream.of(more)).toArray(String[]::new));
   }
 
-  private static List<Profile.Entry> slowestFirst(List<Profile.Entry> entries) {
-    return entries.stream()
-        .sorted(Comparator.comparingDouble(Profile.Entry::millis).reversed())
-        .toList();
+  private static String[] percentiles(String name, Latency latency, String bounds, String... more) {
+    Stream<String> cells =
+        Stream.of(
+            name,
+            millis(latency.mean()),
+            bounds,
+            millis(latency.p50()),
+            millis(latency.p90()),
+            millis(latency.p95()),
+            millis(latency.p99()));
+    return Stream.concat(cells, Stream.of(more)).toArray(String[]::new);
   }
 }

@@ -1,63 +1,118 @@
 package io.lathe.internal.report;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A report for the terminal. It ends with the verdict, which is where a reader's eye rests. */
 public final class TextReport {
   private static final int BOTTLENECKS = 5;
 
+  private final List<String> parts = new ArrayList<>();
+
   private TextReport() {}
 
+  /** Returns what {@code optimize} prints, which has given the warnings and notes already. */
   public static String of(Report report) {
-    StringBuilder text = new StringBuilder();
-    if (!report.profile().entries().isEmpty()) {
-      text.append(line("Bottlenecks: " + report.profile().method()))
-          .append(Tables.operators(report.profile(), BOTTLENECKS).toText())
-          .append('\n');
-    }
-    String hits =
-        report.rewrites().hits().entrySet().stream()
-            .map(hit -> hit.getKey() + " " + hit.getValue())
-            .collect(Collectors.joining(", "));
-    text.append(
-            line(
-                "Rewrites: "
-                    + (hits.isEmpty() ? "none" : nodes(report.rewrites()) + " (" + hits + ")")))
-        .append('\n');
-    String about = String.join(" ", Tables.aboutWorkload(report));
-    if (!about.isEmpty()) {
-      text.append(line(about));
-    }
-    Table cases = Tables.cases(report);
-    if (!cases.rows().isEmpty()) {
-      text.append(cases.toText()).append('\n');
-    }
-    text.append(Tables.candidates(report).toText());
-    Tables.reasons(report).forEach(reason -> text.append(line("  " + reason)));
-    return text.append('\n')
-        .append(line("Selected " + report.selected() + ". " + report.reason()))
+    return new TextReport().graph(report).times(report).verdict(report).toString();
+  }
+
+  /** Returns a saved report, with all that its reader did not see while it was made. */
+  public static String whole(Report report) {
+    return new TextReport()
+        .add(
+            lines(
+                Stream.of(
+                    "Report on %s, decided in %s s."
+                        .formatted(report.model(), Numbers.seconds(report.totalSeconds())))))
+        .add(text(Details.facts("environment", Environment.of(report))))
+        .add(text(Details.policy(report)))
+        .add(text(Details.workload(report)))
+        .add(lines(report.notes().stream().map(note -> "Note: " + note)))
+        .graph(report)
+        .add(text(Details.declined(report.rewrites())))
+        .add(text(Details.parity(report)))
+        .add(text(new Tables(report).latency()))
+        .times(report)
+        .add(lines(report.warnings().stream().map(warning -> "Warning: " + warning)))
+        .verdict(report)
         .toString();
   }
 
   /** Returns what the rewrites did and declined. */
   public static String of(Report.Rewrites rewrites) {
-    StringBuilder text = new StringBuilder();
-    for (Table table : new Table[] {Tables.hits(rewrites), Tables.declined(rewrites)}) {
-      if (!table.rows().isEmpty()) {
-        text.append(table.toText()).append('\n');
-      }
-    }
-    return text.append(line(nodes(rewrites) + ".")).toString();
+    return new TextReport()
+        .add(text(Details.hits(rewrites)))
+        .add(text(Details.declined(rewrites)))
+        .add(Table.paragraph(Prose.nodes(rewrites) + "."))
+        .toString();
   }
 
-  static String nodes(Report.Rewrites rewrites) {
-    if (rewrites.hits().isEmpty()) {
-      return "No rule applied";
+  private TextReport graph(Report report) {
+    if (!report.profile().entries().isEmpty()) {
+      add(
+          Table.paragraph("Bottlenecks: " + report.profile().method())
+              + text(Details.operators(report.profile(), BOTTLENECKS)));
     }
-    return rewrites.nodesBefore() + " nodes became " + rewrites.nodesAfter();
+    Report.Rewrites rewrites = report.rewrites();
+    String hits =
+        rewrites.hits().entrySet().stream()
+            .map(hit -> hit.getKey() + " " + hit.getValue())
+            .collect(Collectors.joining(", "));
+    return add(
+        Table.paragraph(
+            "Rewrites: "
+                + (hits.isEmpty() ? "none" : Prose.nodes(rewrites) + " (" + hits + ")")
+                + (rewrites.declined().isEmpty()
+                    ? ""
+                    : "; " + rewrites.declined().size() + " declined")));
   }
 
-  private static String line(String text) {
-    return Table.printable(text.strip().replaceAll("\\s*\n\\s*", " ")) + "\n";
+  private TextReport times(Report report) {
+    Tables tables = new Tables(report);
+    Table cases = tables.cases();
+    add(
+        lines(Stream.of(Prose.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
+            + text(cases));
+    add(text(tables.brief()));
+    String byObjective =
+        report.policy().objective().equals("mean") || report.baseline() == null
+            ? ""
+            : "Speed-ups compare " + Prose.objective(report) + ".";
+    return add(
+        text(tables.candidates())
+            + lines(Stream.of(byObjective))
+            + lines(Prose.routes(report).stream())
+            + lines(Prose.stoppedEarly(report).stream())
+            + lines(Prose.reasons(report).stream()));
+  }
+
+  private TextReport verdict(Report report) {
+    return add(lines(Prose.confirmation(report).stream()) + lines(Prose.cacheHit(report).stream()))
+        .add(Table.paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
+  }
+
+  private TextReport add(String part) {
+    if (!part.isEmpty()) {
+      parts.add(part);
+    }
+    return this;
+  }
+
+  @Override
+  public String toString() {
+    return String.join("\n", parts);
+  }
+
+  private static String text(Table table) {
+    return table.isEmpty() ? "" : table.toText();
+  }
+
+  private static String lines(Stream<String> paragraphs) {
+    return paragraphs
+        .filter(text -> !text.isEmpty())
+        .map(Table::paragraph)
+        .collect(Collectors.joining());
   }
 }

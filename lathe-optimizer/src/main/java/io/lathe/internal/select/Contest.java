@@ -301,6 +301,7 @@ final class Contest implements AutoCloseable {
   }
 
   private Report report(String reason) {
+    List<Report.Row> rows = rows();
     return new Report(
         Report.SCHEMA,
         winner().map(Entrant::name).orElse(null),
@@ -326,10 +327,10 @@ final class Contest implements AutoCloseable {
             rules.minSpeedup(),
             rules.limits()),
         (pipeline.clock().nanos() - start) / 1e9,
-        rows(),
+        rows,
         preparation.profile(),
         preparation.rewrites(),
-        Environment.current());
+        Environment.current(original, rows));
   }
 
   @Override

@@ -42,7 +42,7 @@ public record Tolerance(
   }
 
   /** Returns the limit on the relative L2 error; allclose alone sets none. */
-  OptionalDouble l2Limit(Precision precision) {
+  public OptionalDouble l2Limit(Precision precision) {
     if (relativeL2.isPresent() || allclose.isPresent()) {
       return relativeL2;
     }

@@ -1,0 +1,147 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.NoPlanException;
+import io.lathe.internal.report.ReportFile;
+import io.lathe.internal.report.ReportSchema;
+import io.lathe.internal.report.TextReport;
+import io.lathe.internal.report.compare.Comparison;
+import io.lathe.internal.report.compare.Gate;
+import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.export.Export;
+import io.lathe.internal.report.export.Format;
+import io.lathe.internal.util.Json;
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "report",
+    customSynopsis = {
+      "lathe report REPORT [--export DIR [--format KIND,...]]",
+      "       lathe report BEFORE AFTER [--threshold 5%%] [--metric mean|p50|p99]",
+      "       lathe report --schema"
+    },
+    description = "Show a saved report, export its figures, or compare two.")
+final class ReportCommand extends Subcommand {
+  @Parameters(
+      paramLabel = "REPORT",
+      arity = "0..2",
+      description = "A report.json, or a bundle. With two, a significant regression is status 3.")
+  List<Path> reports = new ArrayList<>();
+
+  @Option(
+      names = "--export",
+      paramLabel = "DIR",
+      description = "Write tables, figures and a provenance manifest to this folder.")
+  @Nullable Path export;
+
+  @Option(
+      names = "--format",
+      split = ",",
+      paramLabel = "KIND",
+      description = "What to export: ${COMPLETION-CANDIDATES} (default: all).")
+  List<Format> formats = new ArrayList<>();
+
+  @Option(
+      names = "--threshold",
+      paramLabel = "SHARE",
+      description = "How much slower is still no regression, as 5%% or 0.05 (default: 5%%).")
+  @Nullable String threshold;
+
+  @Option(
+      names = "--metric",
+      paramLabel = "mean|p50|p99",
+      description = "The statistic to compare (default: mean).")
+  @Nullable Metric metric;
+
+  @Option(
+      names = "--force",
+      description = "Compare runs on other hardware or cases; let an export replace any file.")
+  boolean force;
+
+  @Option(names = "--schema", description = "Print the JSON Schema of report.json.")
+  boolean schema;
+
+  @Override
+  public void run() {
+    require(
+        schema || !reports.isEmpty(), "name a report.json or a bundle; see 'lathe report --help'");
+    require(!schema || reports.isEmpty(), "--schema takes no report");
+    require(export == null || reports.size() == 1, "--export takes one report");
+    require(export != null || formats.isEmpty(), "--format needs --export DIR");
+    require(
+        reports.size() == 2 || (threshold == null && metric == null),
+        "--threshold and --metric need two reports to compare");
+    if (schema) {
+      main.terminal.result(ReportSchema.text());
+      return;
+    }
+    ReportFile first = ReportFile.read(reports.getFirst());
+    if (reports.size() == 2) {
+      compare(first, ReportFile.read(reports.getLast()));
+    } else if (export != null) {
+      export(first, export);
+    } else {
+      main.terminal.result(main.json ? first.json() : TextReport.whole(first.report()));
+    }
+  }
+
+  private void compare(ReportFile before, ReportFile after) {
+    Gate gate =
+        new Gate(
+            Objects.requireNonNullElse(metric, Metric.MEAN),
+            threshold == null ? Gate.DEFAULT_THRESHOLD : share(threshold),
+            force);
+    Comparison comparison = gate.compare(before.report(), after.report());
+    main.terminal.result(main.json ? Json.write(comparison) : comparison.toText());
+    if (comparison.regression()) {
+      throw new NoPlanException(after.path() + " is a regression from " + before.path());
+    }
+  }
+
+  private void export(ReportFile report, Path folder) {
+    Export done =
+        Export.write(
+            report,
+            formats.isEmpty() ? EnumSet.allOf(Format.class) : EnumSet.copyOf(formats),
+            folder,
+            force);
+    if (!done.stale().isEmpty()) {
+      main.terminal.notice(
+          "warning: these files are still from another report: " + String.join(", ", done.stale()));
+    }
+    main.terminal.result(
+        main.json
+            ? Json.write(done)
+            : done.files().stream()
+                .map(name -> written("Written", folder.resolve(name)))
+                .collect(Collectors.joining()));
+  }
+
+  /** A bare 5 could mean 5% or 500%, so it is refused. */
+  private static double share(String text) {
+    require(
+        text.matches("(\\d+\\.?\\d*|\\.\\d+) ?%|0?\\.\\d+|0"),
+        "--threshold '"
+            + text
+            + "' is neither a percentage such as 5% nor a share below 1 such as 0.05");
+    return new BigDecimal(text.replace("%", "").strip())
+        .movePointLeft(text.endsWith("%") ? 2 : 0)
+        .doubleValue();
+  }
+
+  private static void require(boolean condition, String otherwise) {
+    if (!condition) {
+      throw new BadInputException(otherwise);
+    }
+  }
+}

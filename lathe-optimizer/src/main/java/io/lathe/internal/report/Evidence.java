@@ -1,0 +1,169 @@
+package io.lathe.internal.report;
+
+import io.lathe.internal.measure.Memory;
+import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.measure.Speedups;
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.verify.Parity;
+import io.lathe.internal.verify.Tolerance;
+import io.lathe.plan.Precision;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Answers the questions that every rendering asks of a report, of either schema. */
+public record Evidence(Report report) {
+  /** A candidate that has times. */
+  public record Timed(Report.Row row, Timings.Latency latency) {}
+
+  public Optional<Report.Row> row(@Nullable String name) {
+    return report.candidates().stream().filter(row -> row.name().equals(name)).findFirst();
+  }
+
+  public List<Timed> timed() {
+    return report.candidates().stream()
+        .flatMap(row -> Stream.ofNullable(row.latencyMs()).map(latency -> new Timed(row, latency)))
+        .toList();
+  }
+
+  public Optional<Timed> timed(@Nullable String name) {
+    return timed().stream().filter(each -> each.row().name().equals(name)).findFirst();
+  }
+
+  public boolean isSelected(Report.Row row) {
+    return row.name().equals(report.selected());
+  }
+
+  public boolean isBaseline(Report.Row row) {
+    return row.name().equals(report.baseline());
+  }
+
+  /** Returns what a candidate is in the decision, or nothing. */
+  public String role(Report.Row row) {
+    if (isBaseline(row)) {
+      return isSelected(row) ? "baseline, selected" : "baseline";
+    }
+    return isSelected(row) ? "selected" : "";
+  }
+
+  /** Returns the plan to set beside the baseline: the winner, or else the best of the others. */
+  public Optional<Report.Row> rival() {
+    return timed().stream()
+        .filter(each -> !isBaseline(each.row()))
+        .max(
+            Comparator.comparing((Timed each) -> isSelected(each.row()))
+                .thenComparing(each -> each.row().status() == Report.Status.VALID)
+                .thenComparing(
+                    each ->
+                        Objects.requireNonNullElse(each.row().speedup(), -each.latency().mean())))
+        .map(Timed::row);
+  }
+
+  /** Returns a case's share of the traffic. */
+  public double share(String caseName) {
+    double total = report.workload().stream().mapToDouble(Report.Traffic::weight).sum();
+    return report.workload().stream()
+        .filter(each -> each.name().equals(caseName))
+        .mapToDouble(each -> each.weight() / total)
+        .sum();
+  }
+
+  public List<Timings.Series> series(Report.Row row) {
+    return row.cases().stream()
+        .map(each -> new Timings.Series(each.name(), share(each.name()), each.samplesMs()))
+        .toList();
+  }
+
+  public static Optional<Report.Samples> samples(Report.Row row, String caseName) {
+    return row.cases().stream().filter(each -> each.name().equals(caseName)).findFirst();
+  }
+
+  /** Returns one case's distribution, which schema 1 leaves to be worked out from the samples. */
+  public static Optional<Timings.Latency> latency(Report.Samples samples) {
+    return samples.latencyMs() != null || samples.samplesMs().isEmpty()
+        ? Optional.ofNullable(samples.latencyMs())
+        : Optional.of(Mixture.of(samples.name(), samples.samplesMs()).latency());
+  }
+
+  /** Returns the speed-up by the objective with its bounds, which the baseline has no need of. */
+  public @Nullable Speedup speedup(Report.Row row) {
+    Speedups speedups = row.speedups();
+    if (speedups == null || isBaseline(row)) {
+      return null;
+    }
+    return switch (report.policy().objective()) {
+      case "p99" -> speedups.p99();
+      case "lifecycle" -> speedups.lifecycle();
+      default -> speedups.mean();
+    };
+  }
+
+  /** Returns the speed-up of one case's mean; likewise none for the baseline. */
+  public @Nullable Speedup speedup(Report.Row row, Report.Samples samples) {
+    Speedups speedups = samples.speedups();
+    return speedups == null || isBaseline(row) ? null : speedups.mean();
+  }
+
+  public List<ConfirmationRun.Duel> duels() {
+    ConfirmationRun run = report.confirmationRun();
+    return run == null ? List.of() : run.duels();
+  }
+
+  /**
+   * Returns the winner's speed-up over the baseline in the confirmation run. That is the figure to
+   * quote, since the first race flatters whichever plan was luckiest in it.
+   */
+  public Optional<Speedup> confirmed() {
+    if (report.selected() == null || Objects.equals(report.selected(), report.baseline())) {
+      return Optional.empty();
+    }
+    if (report.confirmationRun() == null) {
+      return Optional.ofNullable(report.confirmation());
+    }
+    return duels().stream()
+        .filter(duel -> duel.challenger().equals(report.selected()))
+        .filter(duel -> duel.incumbent().equals(report.baseline()))
+        .map(ConfirmationRun.Duel::speedup)
+        .findFirst();
+  }
+
+  public static Stream<Parity.Output> outputs(List<Report.Check> checks) {
+    return checks.stream().flatMap(check -> check.outputs().stream());
+  }
+
+  public static @Nullable Double worstL2(List<Report.Check> checks) {
+    return outputs(checks).map(Parity.Output::relativeL2).max(Double::compare).orElse(null);
+  }
+
+  public static @Nullable Double worstError(List<Report.Check> checks) {
+    return outputs(checks).map(Parity.Output::maxAbsError).max(Double::compare).orElse(null);
+  }
+
+  public static boolean passed(List<Report.Check> checks) {
+    return checks.stream().allMatch(check -> check.failure() == null);
+  }
+
+  /** Returns the limit on a candidate's relative L2 error, if there was one. */
+  public @Nullable Double l2Limit(Report.Row row) {
+    Double given = report.policy().relativeL2();
+    if (given != null || report.policy().allclose() != null) {
+      return given;
+    }
+    return Stream.of(Precision.values())
+        .filter(precision -> Report.label(precision).equals(row.precision()))
+        .map(Tolerance.DEFAULT::l2Limit)
+        .map(OptionalDouble::getAsDouble)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Returns a candidate's memory, of which schema 1 knows only what it holds on the GPU. */
+  public static Memory memory(Report.Row row) {
+    return Objects.requireNonNullElse(
+        row.memory(), new Memory(null, null, null, row.deviceBytes()));
+  }
+}

@@ -1,0 +1,176 @@
+package io.lathe.internal.report;
+
+import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.verify.Tolerance;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** A report's sentences, worded once for the terminal, the page and the exports. */
+public final class Prose {
+  private Prose() {}
+
+  public static String verdict(Report report) {
+    return report.selected() == null ? "No plan was selected" : "Selected " + report.selected();
+  }
+
+  /** Returns the reason as a sentence. */
+  public static String reason(Report report) {
+    String reason = report.reason().strip();
+    return reason.isEmpty() || reason.endsWith(".") ? reason : reason + ".";
+  }
+
+  /** Returns what speed-ups compare. */
+  public static String objective(Report report) {
+    return switch (report.policy().objective()) {
+      case "p99" -> "P99 latency";
+      case "lifecycle" -> "life-cycle time";
+      default -> report.schema() == 1 ? "the median round" : "mean latency";
+    };
+  }
+
+  /** Returns a ratio with its bounds and what they rest on. */
+  public static String speedup(Speedup speedup) {
+    return Numbers.ratio(speedup.ratio()) + " (" + confidence(speedup) + ")";
+  }
+
+  static String confidence(Speedup speedup) {
+    return (speedup.upperBound() == null
+            ? "95% lower bound " + Numbers.ratio(speedup.lowerBound())
+            : "95% confidence interval " + Numbers.bounds(speedup))
+        + (", " + Numbers.count(speedup.rounds(), "paired round"));
+  }
+
+  /** Returns how each duel of the confirmation run ended. */
+  static List<String> confirmation(Report report) {
+    Speedup only = report.confirmation();
+    if (report.confirmationRun() == null && only != null) {
+      return List.of("Confirmation run: the best challenger reached " + speedup(only) + ".");
+    }
+    return new Evidence(report)
+        .duels().stream()
+            .map(
+                duel ->
+                    "Confirmation run: %s against %s, %s: the lower bound %s %sx."
+                        .formatted(
+                            duel.challenger(),
+                            duel.incumbent(),
+                            speedup(duel.speedup()),
+                            duel.won() ? "reaches" : "misses",
+                            Numbers.exact(report.policy().minSpeedup())))
+            .toList();
+  }
+
+  /** Says, of a cached plan, which figures are fresh and which are not. */
+  public static Optional<String> cacheHit(Report report) {
+    if (!report.cacheHit()) {
+      return Optional.empty();
+    }
+    String text =
+        "From the plan cache: the figures are those of the run that stored it, at %s."
+            .formatted(report.environment().getOrDefault("time", "an unknown time"));
+    Revalidation check = report.revalidation();
+    if (check != null) {
+      text +=
+          " Checked again in %s s: %s agreed with the reference"
+              .formatted(
+                  Numbers.seconds(check.seconds()), Numbers.count(check.parity().size(), "call"));
+      text +=
+          check.slowdown() == null
+              ? "."
+              : ", and a probe took %s of the stored time."
+                  .formatted(Numbers.number("%.2fx", check.slowdown()));
+    }
+    return Optional.of(text);
+  }
+
+  /** Returns, for each routing plan, who serves what. */
+  static List<String> routes(Report report) {
+    return report.candidates().stream()
+        .filter(row -> !row.routes().isEmpty())
+        .map(
+            row ->
+                row.routes().stream()
+                    .map(
+                        route ->
+                            String.join(", ", route.cases())
+                                + (route.fallback() ? " and other shapes" : "")
+                                + (" to " + route.candidate()))
+                    .collect(
+                        Collectors.joining(
+                            "; ",
+                            row.name() + " sends ",
+                            ". Its times are from the confirmation run.")))
+        .toList();
+  }
+
+  /** Says why candidates are out, naming together those that share a reason. */
+  static List<String> reasons(Report report) {
+    Map<String, String> names = new LinkedHashMap<>();
+    for (Report.Row row : report.candidates()) {
+      String reason = row.reason();
+      if (reason != null) {
+        names.merge(reason, row.name(), (a, b) -> a + ", " + b);
+      }
+    }
+    return names.entrySet().stream().map(e -> e.getValue() + ": " + e.getKey()).toList();
+  }
+
+  static Optional<String> stoppedEarly(Report report) {
+    String names =
+        report.candidates().stream()
+            .filter(Report.Row::stoppedEarly)
+            .map(Report.Row::name)
+            .collect(Collectors.joining(", "));
+    return names.isEmpty()
+        ? Optional.empty()
+        : Optional.of("Stopped early, as clearly slower: " + names + ".");
+  }
+
+  /** Returns what the user said of the workload as a whole; it may be nothing. */
+  static String workload(Report report) {
+    String name = report.workloadName() == null ? "" : "Workload: " + report.workloadName() + ".";
+    return report.expectedCalls() == null
+        ? name
+        : (name + " Expected calls: " + Numbers.count(report.expectedCalls()) + ".").strip();
+  }
+
+  static String parityRule(Report.Policy policy) {
+    List<String> limits = new ArrayList<>();
+    if (policy.relativeL2() != null) {
+      limits.add("a relative L2 error of " + policy.relativeL2());
+    } else if (policy.allclose() == null) {
+      limits.add("a relative L2 error of 1e-4 in FP32, or 1e-2 in TF32 and FP16");
+    }
+    limits.add(
+        policy.allclose() instanceof Tolerance.Allclose(double rtol, double atol)
+            ? "rtol " + rtol + " with atol " + atol + " in each element"
+            : "ten times that in each element, relative to its size plus the output's RMS");
+    if (policy.mismatchShare() > 0) {
+      limits.add("a share of " + policy.mismatchShare() + " of integers differing");
+    }
+    return "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model."
+        + (" The limits are " + String.join("; ", limits) + ".");
+  }
+
+  static String nodes(Report.Rewrites rewrites) {
+    if (rewrites.hits().isEmpty()) {
+      return "No rule applied";
+    }
+    return rewrites.nodesBefore() + " nodes became " + rewrites.nodesAfter();
+  }
+
+  /** Names the hardware and the versions in one line. */
+  public static String machine(Report report) {
+    Map<String, String> facts = Environment.of(report);
+    String cpu =
+        "%s (%s logical processors)"
+            .formatted(
+                facts.getOrDefault("cpu", facts.getOrDefault("architecture", "an unknown CPU")),
+                facts.getOrDefault("processors", "?"));
+    return facts.containsKey("gpu") ? facts.get("gpu") + " with " + cpu : cpu;
+  }
+}

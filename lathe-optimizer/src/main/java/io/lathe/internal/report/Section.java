@@ -1,0 +1,79 @@
+package io.lathe.internal.report;
+
+import io.lathe.internal.report.chart.LineChart;
+import io.lathe.internal.report.chart.RowChart;
+import io.lathe.internal.report.chart.Svg;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** A part of the page, or a fold within one. Whatever has nothing to show is left out. */
+final class Section {
+  private final String title;
+
+  /** Each maps the name of its kind, as block.mustache knows it, to its contents. */
+  private final List<Map<String, Object>> blocks = new ArrayList<>();
+
+  /** A table under its caption. */
+  record Captioned(String caption, List<Table.Cell> headings, List<List<Table.Cell>> rows) {}
+
+  Section(String title) {
+    this.title = title;
+  }
+
+  String title() {
+    return title;
+  }
+
+  String id() {
+    return title.toLowerCase(Locale.ROOT);
+  }
+
+  List<Map<String, Object>> blocks() {
+    return blocks;
+  }
+
+  Section text(String text) {
+    return text.isEmpty() ? this : add("paragraph", text);
+  }
+
+  Section text(List<String> paragraphs) {
+    paragraphs.forEach(this::text);
+    return this;
+  }
+
+  Section table(String caption, Table table) {
+    return table.isEmpty()
+        ? this
+        : add("table", new Captioned(caption, table.headings(), table.rows()));
+  }
+
+  Section chart(RowChart chart) {
+    return chart.rows().isEmpty() ? text(chart.caption()) : add("rowChart", Svg.of(chart));
+  }
+
+  Section chart(LineChart chart) {
+    return add("lineChart", Svg.of(chart));
+  }
+
+  Section fold(Section fold) {
+    return fold.blocks.isEmpty() ? this : add("fold", fold);
+  }
+
+  /** Says this, if there has been nothing else to say. */
+  Section orElse(String text) {
+    return blocks.isEmpty() ? text(text) : this;
+  }
+
+  private Section add(String kind, Object contents) {
+    // The other kinds are false, or the template would look for them in the enclosing block.
+    Map<String, Object> block = new HashMap<>();
+    List.of("paragraph", "table", "rowChart", "lineChart", "fold")
+        .forEach(each -> block.put(each, false));
+    block.put(kind, contents);
+    blocks.add(block);
+    return this;
+  }
+}

@@ -1,0 +1,21 @@
+package io.lathe.internal.report.chart;
+
+import java.util.List;
+import java.util.function.DoubleUnaryOperator;
+
+/**
+ * Curves over two axes.
+ *
+ * @param guides values of {@code x} at which a dashed line crosses the chart
+ */
+public record LineChart(
+    String title, String caption, Axis x, Axis y, List<Double> guides, List<Curve> curves) {
+
+  /**
+   * One function of {@code x}.
+   *
+   * @param dots values of {@code x} at which the curve is marked
+   */
+  public record Curve(
+      String label, String note, Tone tone, DoubleUnaryOperator function, List<Double> dots) {}
+}
