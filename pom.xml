@@ -20,6 +20,7 @@
     <module>lathe-testing</module>
     <module>lathe-core</module>
     <module>lathe-ort</module>
+    <module>lathe-kernel</module>
     <module>lathe-cuda</module>
     <module>lathe-optimizer</module>
     <module>lathe-cli</module>

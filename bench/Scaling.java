@@ -1,5 +1,5 @@
-import io.lathe.internal.cuda.lower.Lowering;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.lower.Lowering;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;

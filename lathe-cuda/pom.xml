@@ -14,8 +14,29 @@
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>
-      <artifactId>lathe-ort</artifactId>
+      <artifactId>lathe-kernel</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- A build that skips the tests makes no jar of them. -->
+    <profile>
+      <id>with-tests</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.lathe</groupId>
+          <artifactId>lathe-kernel</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -14,7 +14,7 @@
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>
-      <artifactId>lathe-ort</artifactId>
+      <artifactId>lathe-kernel</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -4,20 +4,20 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.Step;
-import io.lathe.internal.cuda.lower.Style;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.tune.StepProfiler;
 import io.lathe.internal.cuda.tune.Tuner;
 import io.lathe.internal.cuda.tune.TuningRecord;
 import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -103,7 +103,7 @@ public abstract sealed class CudaProvider implements Provider {
   public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     Frontend frontend = new Frontend(Style.HALF, true);
     Backend backend = Backend.of(Style.HALF, Map.of());
-    Optional<Schedule> whole = frontend.whole(model.onnx(), CudaPlan.shapes(inputs));
+    Optional<Schedule> whole = frontend.whole(model.onnx(), Schedule.shapes(inputs));
     if (whole.isPresent()) {
       return Optional.of(StepProfiler.profile(backend, whole.get(), progress));
     }
@@ -119,7 +119,7 @@ public abstract sealed class CudaProvider implements Provider {
             ? Model.of(Transformers.mergeProjections(request.rewritten().onnx()))
             : request.rewritten();
     List<Map<String, Shape>> shapes =
-        request.samples().stream().map(CudaPlan::shapes).distinct().toList();
+        request.samples().stream().map(Schedule::shapes).distinct().toList();
     List<Schedule> whole =
         shapes.stream().flatMap(each -> frontend.whole(model.onnx(), each).stream()).toList();
     boolean resident = whole.size() == shapes.size();
@@ -225,7 +225,7 @@ public abstract sealed class CudaProvider implements Provider {
       List<Step> steps = program.schedule().steps();
       List<String> variants = program.variants();
       for (int i = 0; i < steps.size(); i++) {
-        choices.put(Catalog.key(steps.get(i).operation()), variants.get(i));
+        choices.put(Task.key(steps.get(i).operation()), variants.get(i));
       }
     }
     return choices;

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.cuda.lower.Lowering;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.Style;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Lowering;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.tensor.Shape;

@@ -1,9 +1,9 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.model.Signature;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Progress;
@@ -41,7 +41,7 @@ final class ResidentPlan implements DevicePlan {
 
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
-    if (fellBack.get() && inParts.isPrepared(CudaPlan.shapes(inputs))) {
+    if (fellBack.get() && inParts.isPrepared(Schedule.shapes(inputs))) {
       return inParts.run(inputs);
     }
     try {

@@ -1,8 +1,10 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.lathe.internal.cuda.exec.WeightPacker;
-import io.lathe.internal.cuda.kernel.Kernel;
 import io.lathe.internal.cuda.kernel.Sources;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.lower.WeightPacker;
+import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Runs our real kernels on the CPU, with every access checked for bounds and alignment. */
 final class Emulator {
@@ -70,15 +71,14 @@ final class Emulator {
       String space = "k" + sources.get(kernel.source());
       Kernel.Grid grid = kernel.grid();
       main.append(
-          "{ static char* io[] = {%s};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s, %s); }\n"
+          "{ static char* io[] = {%s};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s); }\n"
               .formatted(
                   String.join(", ", pointers),
                   space,
                   kernel.name(),
                   space,
-                  grid.blocksX(),
-                  grid.blocksY(),
-                  grid.threads(),
+                  extent(grid.blocks()),
+                  extent(grid.threads()),
                   grid.sharedBytes()));
     }
     int index = 0;
@@ -88,6 +88,10 @@ final class Emulator {
           "host::dump(%s, %s, \"out%s_%s\");\n"
               .formatted(name, output.buffer().bytes(), id, index++));
     }
+  }
+
+  private static String extent(Kernel.Extent extent) {
+    return "{%s, %s, %s}".formatted(extent.x(), extent.y(), extent.z());
   }
 
   private String declare(int id, Job job, Buffer buffer, Map<Buffer, String> names)
@@ -119,7 +123,7 @@ final class Emulator {
       Files.write(folder.resolve("ptx.cuh"), host.readAllBytes());
     }
     String includes =
-        Sources.headers().keySet().stream()
+        Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =

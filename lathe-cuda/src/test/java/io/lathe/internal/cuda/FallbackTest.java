@@ -3,11 +3,12 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.cuda.lower.Style;
 import io.lathe.internal.cuda.partition.FakeGpu;
 import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Device;

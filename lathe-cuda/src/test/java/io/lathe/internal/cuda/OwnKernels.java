@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.Kernel;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Schedule;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -16,13 +16,11 @@ final class OwnKernels {
 
   /** The most specialized first. */
   static final List<Family> FAMILIES =
-      Stream.concat(
-              Stream.of(
-                  Families.FIRST_CONV,
-                  Families.DEPTHWISE,
-                  Families.IMPLICIT_GEMM,
-                  Families.DIRECT_CONV),
-              Families.OTHERS.stream())
+      Stream.of(
+              List.of(Families.FIRST_CONV, Families.DEPTHWISE, Families.IMPLICIT_GEMM),
+              Families.OTHERS,
+              Families.LAST_RESORTS)
+          .flatMap(List::stream)
           .toList();
 
   private OwnKernels() {}

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.kernel.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Profile;

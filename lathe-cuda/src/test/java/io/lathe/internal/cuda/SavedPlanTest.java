@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.Cases;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import java.io.IOException;

@@ -6,17 +6,19 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Engine;
-import io.lathe.internal.cuda.kernel.ImplicitGemmKernel;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.Step;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.partition.Hybrids;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Target;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
@@ -54,15 +56,14 @@ class ServingOnGpuTest extends OnGpu {
     Map<String, String> choices = new HashMap<>();
     for (Step step : schedule.steps()) {
       if (step.operation() instanceof Operation.Convolution product) {
-        new ImplicitGemmKernel()
-            .variants(product, target).stream()
-                .filter(
-                    variant ->
-                        variant.launches().get().stream()
-                            .flatMap(launch -> launch.operands().stream())
-                            .anyMatch(view -> view.buffer() instanceof Buffer.Counters))
-                .findFirst()
-                .ifPresent(variant -> choices.put(Catalog.key(product), variant.id()));
+        Families.IMPLICIT_GEMM.variants(product, target).stream()
+            .filter(
+                variant ->
+                    variant.launches().get().stream()
+                        .flatMap(launch -> launch.operands().stream())
+                        .anyMatch(view -> view.buffer() instanceof Buffer.Counters))
+            .findFirst()
+            .ifPresent(variant -> choices.put(Task.key(product), variant.id()));
       }
     }
     assertThat(choices).as("kernels with counters").isNotEmpty();
@@ -173,7 +174,7 @@ class ServingOnGpuTest extends OnGpu {
       small.run();
       long bytes = plan.deviceBytes();
       for (int attempt = 0; attempt < 2; attempt++) {
-        assertThatThrownBy(() -> plan.prepare(CudaPlan.shapes(huge)))
+        assertThatThrownBy(() -> plan.prepare(Schedule.shapes(huge)))
             .isInstanceOf(CudaException.class)
             .hasMessageContainingAll("out of memory", "smaller batch");
         small.run();

@@ -8,10 +8,14 @@ import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.exec.Workers;
-import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Step;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,7 +58,7 @@ class VariantsOnGpuTest extends OnGpu {
           if (variants.size() > 1) {
             for (int index : new int[] {0, 1 + random.nextInt(variants.size() - 1)}) {
               Map<String, String> choice =
-                  Map.of(Catalog.key(step.operation()), variants.get(index).id());
+                  Map.of(Task.key(step.operation()), variants.get(index).id());
               runs.add(new Run(test, expected, Style.FUSED, choice));
             }
           }
@@ -95,7 +99,7 @@ class VariantsOnGpuTest extends OnGpu {
     try (CudaPlan plan = plan(run.test, run.style, run.choices)) {
       Program program;
       try {
-        program = plan.prepare(CudaPlan.shapes(run.test.inputs()));
+        program = plan.prepare(Schedule.shapes(run.test.inputs()));
       } catch (CudaException e) {
         // cuDNN may decline an engine that it proposed itself.
         return run.choices.values().stream().anyMatch(id -> id.startsWith("cudnn"))

@@ -18,8 +18,8 @@
 struct half { unsigned short bits; };
 struct alignas(16) uint4 { unsigned x, y, z, w; };
 struct alignas(16) float4 { float x, y, z, w; };
-struct Index { unsigned x, y; };
-static Index threadIdx, blockIdx;
+struct Index { unsigned x, y, z; };
+static Index threadIdx, blockIdx, blockDim, gridDim;
 
 namespace host {
 
@@ -28,6 +28,7 @@ struct Copy { void* to; const void* from; int group; };
 struct Thread { ucontext_t context; State state; Copy copies[256]; int copy_count, group; char stack[1 << 16]; };
 
 static Thread threads[1024];
+static int running;
 static ucontext_t scheduler;
 static half* shared;
 static void (*body)();
@@ -37,9 +38,11 @@ static struct { const half* row; unsigned a[4], b[2]; float value; } lanes[32];
 inline void fail(const char* why) { fprintf(stderr, "%s\n", why); exit(1); }
 
 inline void wait(State state) {
-  threads[threadIdx.x].state = state;
-  swapcontext(&threads[threadIdx.x].context, &scheduler);
+  threads[running].state = state;
+  swapcontext(&threads[running].context, &scheduler);
 }
+
+inline Index position(unsigned i, Index in) { return {i % in.x, i / in.x % in.y, i / in.x / in.y}; }
 
 inline void start() { body(); wait(DONE); }
 
@@ -48,7 +51,7 @@ inline void run_warp(int first, int end) {
     waiting = 0;
     for (int t = first; t < end; t++) {
       if (threads[t].state == DONE) continue;
-      threadIdx.x = t;
+      running = t, threadIdx = position(t, blockDim);
       swapcontext(&scheduler, &threads[t].context);
       waiting += threads[t].state == AT_WARP_BARRIER;
     }
@@ -56,11 +59,12 @@ inline void run_warp(int first, int end) {
   }
 }
 
-inline void launch(void (*kernel)(), unsigned blocks_x, unsigned blocks_y, int count, int shared_bytes) {
-  body = kernel;
+inline void launch(void (*kernel)(), Index grid, Index block_size, int shared_bytes) {
+  const int count = block_size.x * block_size.y * block_size.z;
+  body = kernel, gridDim = grid, blockDim = block_size;
   shared = (half*)malloc(shared_bytes);
-  for (unsigned block = 0; block < blocks_x * blocks_y; block++) {
-    blockIdx = {block % blocks_x, block / blocks_x};
+  for (unsigned block = 0; block < grid.x * grid.y * grid.z; block++) {
+    blockIdx = position(block, grid);
     memset(shared, 0xff, shared_bytes);
     for (int t = 0; t < count; t++) {
       Thread& thread = threads[t];
@@ -108,14 +112,14 @@ inline float4 __ldcg(const float4* p) { return *p; }
 inline void __syncwarp() { host::wait(host::AT_WARP_BARRIER); }
 
 inline float __shfl_sync(unsigned, float value, int lane) {
-  host::lanes[threadIdx.x % 32].value = value;
+  host::lanes[host::running % 32].value = value;
   host::wait(host::AT_WARP_BARRIER);
   const float other = host::lanes[lane].value;
   host::wait(host::AT_WARP_BARRIER);
   return other;
 }
 
-inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, threadIdx.x % 32 ^ mask); }
+inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, host::running % 32 ^ mask); }
 
 inline float to_float(half h) { _Float16 f; memcpy(&f, &h, 2); return f; }
 inline half to_half(float value) { _Float16 f = value; half h; memcpy(&h, &f, 2); return h; }
@@ -132,17 +136,17 @@ inline half* dynamic_shared() { return host::shared; }
 template <bool CACHED>
 inline void copy_async(half* to, const half* from, bool valid) {
   static const uint4 zeros = {};
-  host::Thread& thread = host::threads[threadIdx.x];
+  host::Thread& thread = host::threads[host::running];
   if (thread.copy_count == 256) host::fail("too many copies in flight");
   memset(to, 0xff, 16);
   thread.copies[thread.copy_count++] = {to, valid ? (const void*)from : &zeros, thread.group};
 }
 
-inline void commit_copies() { host::threads[threadIdx.x].group++; }
+inline void commit_copies() { host::threads[host::running].group++; }
 
 template <int PENDING>
 inline void await_copies() {
-  host::Thread& thread = host::threads[threadIdx.x];
+  host::Thread& thread = host::threads[host::running];
   int kept = 0;
   for (int i = 0; i < thread.copy_count; i++) {
     const host::Copy copy = thread.copies[i];
@@ -156,7 +160,7 @@ inline void await_copies() {
 }
 
 inline void load_fragments(unsigned (&f)[4], const half* row) {
-  const int lane = threadIdx.x % 32;
+  const int lane = host::running % 32;
   if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
   host::lanes[lane].row = row;
   host::wait(host::AT_WARP_BARRIER);
@@ -165,7 +169,7 @@ inline void load_fragments(unsigned (&f)[4], const half* row) {
 }
 
 inline void load_transposed_fragments(unsigned (&f)[4], const half* row) {
-  const int lane = threadIdx.x % 32;
+  const int lane = host::running % 32;
   if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
   host::lanes[lane].row = row;
   host::wait(host::AT_WARP_BARRIER);
@@ -177,7 +181,7 @@ inline void load_transposed_fragments(unsigned (&f)[4], const half* row) {
 }
 
 inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
-  const int lane = threadIdx.x % 32;
+  const int lane = host::running % 32;
   memcpy(host::lanes[lane].a, a, sizeof a);
   host::lanes[lane].b[0] = b0, host::lanes[lane].b[1] = b1;
   host::wait(host::AT_WARP_BARRIER);

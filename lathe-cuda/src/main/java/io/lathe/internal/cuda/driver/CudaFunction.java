@@ -31,11 +31,11 @@ public final class CudaFunction implements AutoCloseable {
   /**
    * Returns a call of this kernel.
    *
+   * @param shape the blocks and the threads along x, y and z, then the dynamic shared bytes
    * @param parameters each parameter's bytes, as 64-bit words
    */
-  public Call call(
-      int blocksX, int blocksY, int threads, int sharedBytes, List<long[]> parameters) {
-    return new Call(new int[] {blocksX, blocksY, 1, threads, 1, 1, sharedBytes}, parameters);
+  public Call call(int[] shape, List<long[]> parameters) {
+    return new Call(shape.clone(), parameters);
   }
 
   /** A kernel with its launch shape and arguments. */

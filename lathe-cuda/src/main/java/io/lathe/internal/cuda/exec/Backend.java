@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Target;
 import java.util.Map;
 
 /** A GPU, with the ways in which one style of plan may use it. */

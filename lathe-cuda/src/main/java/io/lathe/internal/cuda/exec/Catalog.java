@@ -5,17 +5,16 @@ import static io.lathe.internal.cuda.kernel.Families.DIRECT_CONV;
 import static io.lathe.internal.cuda.kernel.Families.FIRST_CONV;
 import static io.lathe.internal.cuda.kernel.Families.IMPLICIT_GEMM;
 
-import io.lathe.internal.cuda.kernel.DirectConvKernel;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.kernel.Variant;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.CudnnFamily;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -23,11 +22,6 @@ import java.util.stream.Stream;
 /** Which families compete for an operation, and which of them is used when nothing was tuned. */
 public record Catalog(Style style, Target target, CodeCache code) {
   private static final Family CUBLAS = new CublasFamily();
-
-  /** Returns the name under which tuning records know an operation. */
-  public static String key(Operation operation) {
-    return Digest.of(operation.toString());
-  }
 
   /** Returns the families worth timing, the one most likely to win first. */
   public List<Family> contenders(Operation operation) {
@@ -41,7 +35,7 @@ public record Catalog(Style style, Target target, CodeCache code) {
     if (conv.groups() > 1) {
       return List.of(DEPTHWISE, cudnn);
     }
-    if (DirectConvKernel.suits(conv)) {
+    if (isSmall(conv)) {
       return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
@@ -54,6 +48,12 @@ public record Catalog(Style style, Target target, CodeCache code) {
     return plain && CublasFamily.fuses(conv)
         ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn)
         : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
+  }
+
+  /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */
+  private static boolean isSmall(Convolution conv) {
+    return conv.geometry().outputPixels() <= 4
+        || conv.output().shape().size() * conv.depth() <= 1 << 23;
   }
 
   /** Returns all variants in order of preference, asking each family only when it is reached. */
@@ -72,6 +72,6 @@ public record Catalog(Style style, Target target, CodeCache code) {
   }
 
   private Stream<Family> all(Operation operation) {
-    return Stream.concat(contenders(operation).stream(), Stream.of(DIRECT_CONV)).distinct();
+    return Stream.concat(contenders(operation).stream(), Families.LAST_RESORTS.stream()).distinct();
   }
 }

@@ -1,9 +1,9 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.View;
 import io.lathe.model.Signature;
 import io.lathe.plan.DevicePlan;
 import io.lathe.tensor.DeviceTensor;
@@ -30,7 +30,7 @@ public final class CudaPlan implements DevicePlan {
   private final SharedCache<Map<String, Shape>, Program> programs =
       new SharedCache<>(MAX_PROGRAMS, Program::close);
 
-  /** {@code choices} gives variants' ids by {@link Catalog#key}. */
+  /** {@code choices} gives variants' ids by {@link Task#key}. */
   public CudaPlan(
       Backend backend,
       Signature signature,
@@ -39,10 +39,6 @@ public final class CudaPlan implements DevicePlan {
     this.signature = signature;
     this.lowering = lowering;
     this.engine = new Engine(backend, choices);
-  }
-
-  public static Map<String, Shape> shapes(Map<String, Tensor> tensors) {
-    return mapValues(tensors, Tensor::shape);
   }
 
   @Override
@@ -63,7 +59,7 @@ public final class CudaPlan implements DevicePlan {
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
     signature.check(inputs);
-    return withProgram(shapes(inputs), program -> Tensors.of(engine.run(program, inputs)));
+    return withProgram(Schedule.shapes(inputs), program -> Tensors.of(engine.run(program, inputs)));
   }
 
   @Override

@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.Schedule;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -2,12 +2,13 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaFunction;
-import io.lathe.internal.cuda.kernel.Kernel;
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.Operation;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.function.ToLongFunction;
 
@@ -55,18 +56,25 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
 
   void enqueue(Launch launch, long stream, ToLongFunction<Buffer> addresses, boolean early) {
     if (launch instanceof Kernel kernel) {
-      call(kernel, addresses).enqueue(stream, early);
+      call(kernel, addresses).enqueue(stream, early && Families.awaitsPrevious(kernel));
     } else {
       ((LibraryCall) launch).enqueue(stream, resolve(launch, addresses));
     }
   }
 
   CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses) {
-    Kernel.Grid grid = kernel.grid();
-    List<long[]> io = List.of(resolve(kernel, addresses));
-    return modules
-        .load(kernel)
-        .call(grid.blocksX(), grid.blocksY(), grid.threads(), grid.sharedBytes(), io);
+    Kernel.Extent blocks = kernel.grid().blocks();
+    Kernel.Extent threads = kernel.grid().threads();
+    int[] shape = {
+      blocks.x(),
+      blocks.y(),
+      blocks.z(),
+      threads.x(),
+      threads.y(),
+      threads.z(),
+      kernel.grid().sharedBytes()
+    };
+    return modules.load(kernel).call(shape, List.of(resolve(kernel, addresses)));
   }
 
   private static long[] resolve(Launch launch, ToLongFunction<Buffer> addresses) {

@@ -2,8 +2,9 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.kernel.Sources;
-import io.lathe.internal.cuda.kernel.Target;
 import io.lathe.internal.cuda.library.CodeCache;
+import io.lathe.internal.kernel.lower.Digest;
+import io.lathe.internal.kernel.template.Target;
 import java.util.Map;
 import java.util.function.Supplier;
 

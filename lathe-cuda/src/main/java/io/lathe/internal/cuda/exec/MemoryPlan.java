@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda.exec;
 
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Launch;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;

@@ -2,7 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaFunction;
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.cuda.kernel.Kernel;
+import io.lathe.internal.kernel.template.Kernel;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 

@@ -2,13 +2,14 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
-import io.lathe.internal.cuda.kernel.Kernel;
-import io.lathe.internal.cuda.kernel.Launch;
 import io.lathe.internal.cuda.library.LibraryCall;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -67,7 +68,7 @@ public final class Program implements AutoCloseable {
 
   private Implementation implement(Operation operation, Map<String, String> choices) {
     Catalog catalog = backend.catalog();
-    return Optional.ofNullable(choices.get(Catalog.key(operation)))
+    return Optional.ofNullable(choices.get(Task.key(operation)))
         .flatMap(id -> catalog.find(operation, id))
         .map(variant -> Implementation.of(variant, modules))
         .orElseGet(() -> Implementation.preferred(operation, catalog, modules));

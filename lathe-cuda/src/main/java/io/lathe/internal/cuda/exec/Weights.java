@@ -2,9 +2,10 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.lower.WeightPacker;
+import io.lathe.internal.kernel.template.Launch;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashSet;

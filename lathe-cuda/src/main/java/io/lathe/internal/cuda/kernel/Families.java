@@ -1,25 +1,71 @@
 package io.lathe.internal.cuda.kernel;
 
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.TemplateFamily;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Our own kernel templates. */
 public final class Families {
-  public static final Family FIRST_CONV = new FirstConvKernel();
-  public static final Family DEPTHWISE = new DepthwiseKernel();
-  public static final Family IMPLICIT_GEMM = new ImplicitGemmKernel();
-  public static final Family DIRECT_CONV = new DirectConvKernel();
+  public static final Family FIRST_CONV = own("first_conv");
+  public static final Family DEPTHWISE = own("depthwise");
+  public static final Family IMPLICIT_GEMM = own("implicit_gemm");
+  public static final Family DIRECT_CONV = own("direct_conv");
+
+  private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
 
   /** One for each kind of operation that is not a convolution. */
   public static final List<Family> OTHERS =
-      List.of(
-          new AttentionKernel(),
-          new BatchedProductKernel(),
-          new ElementwiseKernel(),
-          new NormKernel(),
-          new PoolKernel(),
-          new ReduceKernel(),
-          new ResizeKernel(),
-          new SoftmaxKernel());
+      Stream.concat(
+              ELEMENTWISE.stream(),
+              Stream.of(
+                      "attention",
+                      "batched_product",
+                      "normalize",
+                      "pool",
+                      "reduce",
+                      "resize",
+                      "softmax")
+                  .map(Families::own))
+          .toList();
+
+  /** Those that run what nothing else can, however slowly. */
+  public static final List<Family> LAST_RESORTS = List.of(DIRECT_CONV, own("direct_attention"));
+
+  /** The element-wise templates are the same for every GPU. */
+  private static final Target ANY = new Target(0, 1, 0);
 
   private Families() {}
+
+  private static Family own(String name) {
+    return of(Template.parse(name + ".cu", Sources.file(name + ".cu"), true));
+  }
+
+  public static Family of(Template template) {
+    return new TemplateFamily(template, Families::copy);
+  }
+
+  /** Returns the kernel that writes a formula's value to a view. */
+  public static Launch copy(Formula value, View output) {
+    Operation operation = new Operation.Elementwise(value, output);
+    return ELEMENTWISE.stream()
+        .flatMap(family -> family.variants(operation, ANY).stream())
+        .findFirst()
+        .orElseThrow()
+        .launches()
+        .get()
+        .getFirst();
+  }
+
+  /** Whether a kernel waits for the one before it by itself, and so may be started early. */
+  public static boolean awaitsPrevious(Kernel kernel) {
+    return kernel.template().words().contains("await_previous_kernel");
+  }
 }

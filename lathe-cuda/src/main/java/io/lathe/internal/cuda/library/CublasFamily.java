@@ -1,12 +1,12 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Variant;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -56,6 +56,7 @@ public final class CublasFamily implements Family {
             i ->
                 variant(
                     (fused.isPresent() ? "fused" : "bare") + " algorithm=" + i,
+                    CublasLt.get().version(),
                     () -> launches(new Staged(conv, false, fused), algorithms.get(i))))
         .toList();
   }

@@ -6,8 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.internal.cuda.library.StandardEpilogue.Activation;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.View;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.library.Descriptors.Draft;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.View;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.library.Descriptors.Draft;
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -1,13 +1,13 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.kernel.Family;
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.kernel.Target;
-import io.lathe.internal.cuda.kernel.Variant;
 import io.lathe.internal.cuda.library.CudnnEngine.Origin;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Variant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -78,7 +78,10 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
       if (thorough || engine.origin() != Origin.COMPILED) {
         String configuration = (fused.isPresent() ? "fused " : "bare ") + engine;
         Variant variant =
-            variant(configuration, () -> launches(new Staged(conv, true, fused), engine));
+            variant(
+                configuration,
+                Cudnn.get().version(),
+                () -> launches(new Staged(conv, true, fused), engine));
         into.add(new Ranked(variant, fused.isPresent() ? rank : 1.75 + 3 * rank));
       }
     }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda.library;
 
-import io.lathe.internal.cuda.kernel.Launch;
+import io.lathe.internal.kernel.template.Launch;
 import java.util.Map;
 
 /** A prepared call of cuDNN or cuBLASLt. Its operands are never the model's inputs or outputs. */

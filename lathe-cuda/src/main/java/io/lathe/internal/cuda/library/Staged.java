@@ -1,12 +1,12 @@
 package io.lathe.internal.cuda.library;
 
-import io.lathe.internal.cuda.kernel.ElementwiseKernel;
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.kernel.Recipe;
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.Formula;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Recipe;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ final class Staged {
   final StandardEpilogue epilogue;
   final View output;
 
-  private final Recipe before = new Recipe();
+  private final Recipe before = new Recipe(Families::copy);
   private final List<Launch> after = new ArrayList<>();
   private final int[] order;
 
@@ -61,8 +61,7 @@ final class Staged {
       Formula rest =
           fused.isPresent() ? Formula.RESULT : conv.epilogue().mapViews(v -> v.permute(order));
       after.add(
-          ElementwiseKernel.of(
-              rest.replace(new Formula.Result(), new Formula.Load(output)), target));
+          Families.copy(rest.replace(new Formula.Result(), new Formula.Load(output)), target));
     }
   }
 

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.library;
 
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.Formula;
-import io.lathe.internal.cuda.lower.Formula.Apply;
-import io.lathe.internal.cuda.lower.Formula.Term;
-import io.lathe.internal.cuda.lower.Layout;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Formula.Apply;
+import io.lathe.internal.kernel.lower.Formula.Term;
+import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;

@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.exec.SharedCache;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.Container;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -128,7 +129,7 @@ public final class PartitionedPlan implements Plan {
     for (int depth = 0; next.isPresent(); depth++) {
       Model current = next.get();
       Map<String, Tensor> given = arrived;
-      Map<String, Shape> shapes = CudaPlan.shapes(given);
+      Map<String, Shape> shapes = Schedule.shapes(given);
       Supplier<Route> make = depth == 0 ? () -> first(shapes) : () -> later(current, given);
       Map<String, Tensor> values = new HashMap<>(given);
       next =
@@ -157,7 +158,7 @@ public final class PartitionedPlan implements Plan {
     inputs.forEach((name, tensor) -> types.put(name, tensor.type()));
     types.keySet().removeAll(rest.onnx().graph().otherTypes().keySet());
     OnnxModel typed = rest.onnx().withGraph(rest.onnx().graph().withTypes(types));
-    return Route.of(gpu.specialize(typed, CudaPlan.shapes(inputs)), Optional.empty(), gpu, cpu);
+    return Route.of(gpu.specialize(typed, Schedule.shapes(inputs)), Optional.empty(), gpu, cpu);
   }
 
   /** Adds what the legs compute to the values, and the model's outputs to the results too. */

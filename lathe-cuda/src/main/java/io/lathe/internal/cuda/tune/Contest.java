@@ -1,6 +1,8 @@
 package io.lathe.internal.cuda.tune;
 
-import io.lathe.internal.cuda.kernel.Variant;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Trial;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,10 +1,10 @@
 package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
-import io.lathe.internal.cuda.lower.Schedule;
-import io.lathe.internal.cuda.lower.Step;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Task;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import java.time.Duration;
@@ -25,7 +25,7 @@ public final class StepProfiler {
         .forEach(task -> millis.put(task.key(), task.best().microsOrInfinity() / 1000));
     Map<String, Profile.Entry> entries = new LinkedHashMap<>();
     for (Step step : schedule.steps()) {
-      double time = millis.getOrDefault(Catalog.key(step.operation()), 0.0);
+      double time = millis.getOrDefault(Task.key(step.operation()), 0.0);
       for (Node node : step.nodes()) {
         entries.merge(
             node.name(),

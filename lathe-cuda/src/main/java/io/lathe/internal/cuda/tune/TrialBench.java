@@ -12,12 +12,13 @@ import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.MemoryPlan;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Weights;
-import io.lathe.internal.cuda.kernel.Launch;
 import io.lathe.internal.cuda.kernel.Sources;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.tune.Trial;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -222,7 +223,9 @@ final class TrialBench implements AutoCloseable {
     List<long[]> parameters = Arrays.stream(arguments).mapToObj(a -> new long[] {a}).toList();
     helpers
         .load(name, Sources.file(name + ".cu"), 0)
-        .call(8 * backend.catalog().target().multiprocessors(), 1, 256, 0, parameters)
+        .call(
+            new int[] {8 * backend.catalog().target().multiprocessors(), 1, 1, 256, 1, 1, 0},
+            parameters)
         .enqueue(stream.handle(), false);
   }
 

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.tune;
 
+import io.lathe.internal.kernel.tune.Trial;
 import java.util.List;
 
 /**

@@ -4,8 +4,7 @@
 // each group of 32 in the order of `channel_at`; a lane then holds 8 neighbouring channels across
 // four fragments, and writes them as one 16-byte vector with no trip through shared memory.
 #pragma once
-#include "access.cuh"
-#include "ops.cuh"
+#include "lathe.h"
 
 __device__ __forceinline__ int channel_at(int position) {
   return position / 32 * 32 + position % 8 / 2 * 8 + position % 32 / 8 * 2 + position % 2;

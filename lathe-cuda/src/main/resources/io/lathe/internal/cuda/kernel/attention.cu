@@ -1,13 +1,31 @@
 // softmax(SCALE * q k' + bias) v on tensor cores, without the scores ever reaching memory. A warp
 // takes 16 queries of one head through all keys, BLOCK_KEYS at a time, and keeps a running maximum
 // and sum for each. Scores, bias and softmax are FP32, so a mask of -3.4e38 acts as in the model.
-// Pointers: q, k, v, each with strides for batch, head and position. Hooks: bias, epilogue, store.
+//
+// @matches attention
+// @require HALF && D % 8 == 0 && DV % 8 == 0 && max(D, DV) <= 256
+// @knob WARPS 1..8 doubling
+// @knob BLOCK_KEYS 32 64 128
+// @require 8 * WARPS < max(QUERIES, 9) && BLOCK_KEYS < 2 * max(KEYS, 17)
+// @let THREADS = 32 * WARPS
+// @let BLOCK_QUERIES = 16 * WARPS
+// @let BIAS_V = KEYS % 2 == 0 ? 2 : 1
+// @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
+// @label attention warps={WARPS} keys={BLOCK_KEYS}
+// @grid BATCH * HEADS * ceil_div(QUERIES, BLOCK_QUERIES)
+// @threads THREADS
+// @shared 2 * ROW * (BLOCK_QUERIES + (KEYS > BLOCK_KEYS ? 4 : 2) * BLOCK_KEYS)
+// @pointer q = query strided align(8)
+// @pointer k = key strided align(8)
+// @pointer v = value strided align(8)
+//
+// Four warps share their keys well, if that leaves enough blocks for the GPU.
+// @let IDEAL_WARPS = BATCH * HEADS * ceil_div(QUERIES, 64) >= MULTIPROCESSORS / 2 ? 4.0 : 2.0
+// @estimate 2 + abs(log2(WARPS / IDEAL_WARPS)) + 0.6 * abs(log2(BLOCK_KEYS / 70.0))
 #include "softmax.cuh"
 
-constexpr int THREADS = 32 * WARPS, BLOCK_QUERIES = 16 * WARPS;
 constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), KEY_TILES = BLOCK_KEYS / 8;
-// The extra 16 bytes in each row spread the rows of a fragment over all banks.
-constexpr int ROW = 16 * (K_STEPS > V_STEPS ? K_STEPS : V_STEPS) + 8, STAGE = 2 * BLOCK_KEYS * ROW;
+constexpr int STAGE = 2 * BLOCK_KEYS * ROW;
 
 // Starts copying ROWS positions from `first` on. What lies past LENGTH or WIDTH becomes zeros.
 template <int ROWS, int WIDTH, int LENGTH, int STRIDE>
@@ -32,12 +50,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
   half* const stages = dynamic_shared() + BLOCK_QUERIES * ROW;
   const auto fetch_keys = [&](int first) {
     half* stage = stages + first / BLOCK_KEYS % 2 * STAGE;
-    fetch<BLOCK_KEYS, D, KEYS, K_POSITION>(stage, io.k + (b * K_BATCH + h * K_HEAD), first);
-    fetch<BLOCK_KEYS, DV, KEYS, V_POSITION>(stage + BLOCK_KEYS * ROW, io.v + (b * V_BATCH + h * V_HEAD), first);
+    fetch<BLOCK_KEYS, D, KEYS, K_STRIDE_2>(stage, io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), first);
+    fetch<BLOCK_KEYS, DV, KEYS, V_STRIDE_2>(stage + BLOCK_KEYS * ROW, io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), first);
     commit_copies();
   };
   await_previous_kernel();
-  fetch<BLOCK_QUERIES, D, QUERIES, Q_POSITION>(dynamic_shared(), io.q + (b * Q_BATCH + h * Q_HEAD), block_query);
+  fetch<BLOCK_QUERIES, D, QUERIES, Q_STRIDE_2>(dynamic_shared(), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), block_query);
   fetch_keys(0);
 
   // A lane has a share of two queries: rows lane / 4 and lane / 4 + 8 of the warp's 16.

@@ -1,6 +1,9 @@
 // A product of M x DEPTH and DEPTH x N matrices that both differ from batch to batch, in any type
 // and layout, without tensor cores. A block computes a 32 x 32 tile, four rows to a thread.
-// Hooks: left, right, epilogue, store.
+//
+// @matches batched_product
+// @grid BATCH * ceil_div(M, 32) * ceil_div(N, 32)
+// @threads 256
 
 extern "C" __global__ void __launch_bounds__(256) batched_product(const Io io) {
   constexpr int TILES_M = ceil_div(M, 32), TILES_N = ceil_div(N, 32);

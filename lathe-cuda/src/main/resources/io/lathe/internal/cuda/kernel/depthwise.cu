@@ -1,20 +1,45 @@
 // Depthwise convolution. A thread computes V channels of a TILE_H x TILE_W patch of outputs, and
 // reads each input pixel that the patch needs once.
-// Pointers: x (channels-last, PITCH between pixels), weights (tap, channel). Hooks: epilogue, store.
+//
+// @matches convolution
+// @require HALF && GROUPS == C && GROUPS == K
+// @knob V 8 4 2
+// @let WIDEST = min(8, lowest_bit(C))
+// @require V <= WIDEST && 2 * V >= WIDEST
+// @knob TILE_H 1 2 4 7
+// @knob TILE_W 1 2 4 7
+// @let SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1
+// @let SPAN_W = (TILE_W - 1) * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1
+// @let TAPS = KERNEL_H * KERNEL_W
+// Registers hold the sums, one row of inputs, and the rows of weights that are in use at once.
+// @let REGISTERS = 24 + V * (TILE_H * TILE_W + SPAN_W + min(TILE_H, KERNEL_H) * KERNEL_W)
+// @require TILE_H <= OUT_H && TILE_W <= OUT_W && REGISTERS <= 200
+// @require TAPS * TILE_H * TILE_W * V <= 2400  // All is unrolled, so compiling takes as long.
+//
+// @let THREADS = 128
+// @let BLOCKS = ceil_div(N * ceil_div(OUT_H, TILE_H) * ceil_div(OUT_W, TILE_W) * (C / V), THREADS)
+// @label depthwise tile={TILE_H}x{TILE_W} vector={V}
+// @grid BLOCKS
+// @threads THREADS
+// @pointer x = input rows align(V)
+// @pointer weights = filter dense order(1, 2, 3, 0)
+//
+// Clock cycles, roughly: instructions issued, and memory latency that few warps cannot hide.
+// @let INSTRUCTIONS = 60 + (TAPS + 6) * TILE_H * TILE_W * V + (SPAN_H * SPAN_W + TAPS) * (8 + V)
+// @let QUEUED = ceil_div(BLOCKS, MULTIPROCESSORS)
+// @estimate QUEUED * INSTRUCTIONS + ceil_div(QUEUED, 512 / REGISTERS) * (1000 + INSTRUCTIONS)
 
 using Pixel = Packet<unsigned, V / 2>;
 
 extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
   constexpr unsigned VECTORS = C / V, TILES_W = ceil_div(OUT_W, TILE_W), TILES_H = ceil_div(OUT_H, TILE_H);
-  constexpr int SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1;
-  constexpr int SPAN_W = (TILE_W - 1) * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1;
   const unsigned index = blockIdx.x * THREADS + threadIdx.x, tile = index / VECTORS;
   const int c = index % VECTORS * V, n = tile / (TILES_W * TILES_H);
   const int first_w = tile % TILES_W * TILE_W, first_h = tile / TILES_W % TILES_H * TILE_H;
   const int top = first_h * STRIDE_H - PAD_H, left = first_w * STRIDE_W - PAD_W;
   await_previous_kernel();
   if (n >= N) return;
-  const half* corner = io.x + (long long)((n * IN_H + top) * IN_W + left) * PITCH + c;
+  const half* corner = io.x + (long long)((n * IN_H + top) * IN_W + left) * X_PITCH + c;
 
   float sum[TILE_H][TILE_W][V] = {};
   UNROLL for (int h = 0; h < SPAN_H; h++) {
@@ -22,7 +47,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
     UNROLL for (int w = 0; w < SPAN_W; w++) {
       Pixel raw = {};
       if ((unsigned)(top + h) < IN_H && (unsigned)(left + w) < IN_W) {
-        raw = *reinterpret_cast<const Pixel*>(corner + (h * IN_W + w) * PITCH);
+        raw = *reinterpret_cast<const Pixel*>(corner + (h * IN_W + w) * X_PITCH);
       }
       unpack(x[w], raw);
     }

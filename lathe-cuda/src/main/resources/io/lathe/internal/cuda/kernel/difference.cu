@@ -1,7 +1,6 @@
 // Finds the largest difference between two arrays of floats or halves (result[0]) and the largest
 // finite magnitude in the first (result[1]). A NaN or infinity in only one is infinitely different.
-#include "access.cuh"
-#include "ops.cuh"
+#include "lathe.h"
 
 __device__ __forceinline__ float element(const void* data, unsigned i, unsigned is_half) {
   return is_half ? to_float(static_cast<const half*>(data)[i]) : static_cast<const float*>(data)[i];

@@ -1,10 +1,16 @@
 // Attention for any type, layout and head size, without tensor cores. A warp takes one query: each
 // lane scores one key of 32, then sums its own columns of their values.
-// Hooks: query, key (both V at a time), value, bias, epilogue, store.
+//
+// @matches attention
+// @let V = min(8, lowest_bit(D))
+// @let THREADS = 128
+// @label attention direct
+// @grid ceil_div(32 * ROWS, THREADS)
+// @threads THREADS
 #include "softmax.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) direct_attention(const Io io) {
-  constexpr int COLUMNS = ceil_div(DV, 32);
+  constexpr int PER_LANE = ceil_div(DV, 32);
   const unsigned row = blockIdx.x * (THREADS / 32) + threadIdx.x / 32;
   const int lane = threadIdx.x % 32, head = row / QUERIES;
   const int end_key = CAUSAL ? op::min(KEYS, (int)(row % QUERIES) + 1) : KEYS;
@@ -12,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) direct_attention(const Io 
   if (row >= ROWS) return;
 
   RunningSoftmax softmax;
-  float out[COLUMNS][1] = {};
+  float out[PER_LANE][1] = {};
   for (int first_key = 0; first_key < end_key; first_key += 32) {
     const int key = op::min(first_key + lane, end_key - 1);
     float dot = 0, bias[1];
@@ -27,10 +33,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) direct_attention(const Io 
     const float score = first_key + lane < end_key ? fmaf(dot, SCALE, bias[0]) : op::neutral<op::MAX>();
     const float fade = softmax.raise(op::combine_lanes<op::MAX, 32>(score));
     const float weight = softmax.weigh(score);
-    UNROLL for (int c = 0; c < COLUMNS; c++) out[c][0] *= fade;
+    UNROLL for (int c = 0; c < PER_LANE; c++) out[c][0] *= fade;
     for (int j = 0; j < op::min(32, end_key - first_key); j++) {
       const float w = __shfl_sync(0xffffffff, weight, j);
-      UNROLL for (int c = 0; c < COLUMNS; c++) {
+      UNROLL for (int c = 0; c < PER_LANE; c++) {
         float v[1];
         io.value(v, head * KEYS + first_key + j, op::min(32 * c + lane, DV - 1));
         out[c][0] = fmaf(w, v[0], out[c][0]);
@@ -38,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) direct_attention(const Io 
     }
   }
   const float scale = softmax.normalizer<32, ZERO_MASKED_ROWS>();
-  UNROLL for (int c = 0; c < COLUMNS; c++) {
+  UNROLL for (int c = 0; c < PER_LANE; c++) {
     if (32 * c + lane >= DV) return;
     out[c][0] *= scale;
     io.epilogue(out[c], row, 32 * c + lane);

@@ -1,7 +1,19 @@
 // A convolution or product of any shape, type and layout, without tensor cores: LANES threads share
 // each output's sum, and take V input channels at a time. It is the fastest way for a few rows
 // (a classifier at batch 1, a squeeze-excite gate) and the last resort for everything else.
-// Hooks: input, filter, epilogue, store.
+//
+// @matches convolution
+// @let V = min(8, lowest_bit(C / GROUPS))
+// @let THREADS = 128
+// @knob LANES 1..32 doubling
+// @label direct_conv lanes={LANES}
+// @grid ceil_div(ROWS * K * LANES, THREADS)
+// @threads THREADS
+//
+// Enough threads to fill the GPU are best, and otherwise about four loads for each.
+// @let LOADS = 1.0 * KERNEL_H * KERNEL_W * C / GROUPS / V
+// @let IDEAL = max(LOADS / 4, min(LOADS, 1024.0 * MULTIPROCESSORS / (ROWS * K)))
+// @estimate 2 + abs(log2(LANES / IDEAL))
 
 extern "C" __global__ void __launch_bounds__(THREADS) direct_conv(const Io io) {
   constexpr unsigned GROUP_C = C / GROUPS, VECTORS = GROUP_C / V, TAPS = KERNEL_H * KERNEL_W;

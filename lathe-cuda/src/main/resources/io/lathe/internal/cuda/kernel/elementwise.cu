@@ -1,5 +1,11 @@
 // Any chain of element-wise operators over ROWS x COLUMNS values, V neighbours to a thread.
-// Hooks: value, store.
+//
+// @matches elementwise
+// @require !TRANSPOSES
+// @let V = min(8, lowest_bit(COLUMNS))
+// @let THREADS = 128
+// @grid ceil_div(ROWS * COLUMNS / V, THREADS)
+// @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) elementwise(const Io io) {
   constexpr unsigned VECTORS = COLUMNS / V;

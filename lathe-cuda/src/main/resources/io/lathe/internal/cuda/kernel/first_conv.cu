@@ -2,16 +2,34 @@
 // A block reads its patch of the image in whatever type and layout the caller has it, and keeps it
 // in shared memory as four halves a pixel; one mma then covers four taps. Each warp computes
 // FRAGMENTS rows of 16 output pixels, for all K channels.
-// Pointer: weights (step, group of 32 channels, pair of tiles, lane, 8). Hooks: input, epilogue, store.
+//
+// @matches convolution
+// @let TAPS = KERNEL_H * KERNEL_W
+// @require HALF && GROUPS == 1 && C <= 4 && K % 8 == 0 && TAPS <= 121 && OUT_H > 1
+// @knob FRAGMENTS 2 4 1
+// @knob WARPS 4 8 2
+// @let THREADS = 32 * WARPS
+// @let TILES = ceil_div(K, 32) * 4  // of 8 channels
+// @let TILE_H = WARPS * FRAGMENTS
+// @let SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1
+// @let SPAN_W = 15 * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1
+// @require 4 * FRAGMENTS * TILES <= 128 && SPAN_H * SPAN_W <= 4096
+// @label first_conv warps={WARPS} rows={FRAGMENTS}
+// @grid N * ceil_div(OUT_H, TILE_H) * ceil_div(OUT_W, 16)
+// @threads THREADS
+//
+// The weights lie as lanes read them: step, pair of tiles, lane, tile of the pair, input channel.
+// @let LANE = I / 8 % 32
+// @let TILE = I / 256 % (TILES / 2) * 2 + I / 4 % 2
+// @let TAP = I / (128 * TILES) * 4 + LANE % 4
+// @let CHANNEL = TILE / 4 * 32 + LANE / 8 * 8 + TILE % 4 * 2 + LANE / 4 % 2  // as in channel_at
+// @pack weights[ceil_div(TAPS, 4) * TILES * 128] = filter(CHANNEL, TAP / KERNEL_W, TAP % KERNEL_W, I % 4)
 #include "accumulators.cuh"
 
 using Pixel = Packet<unsigned, 2>;
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io) {
-  constexpr int THREADS = 32 * WARPS, TAPS = KERNEL_H * KERNEL_W, TILES = ceil_div(K, 32) * 4;
-  constexpr int TILE_H = WARPS * FRAGMENTS, TILES_H = ceil_div(OUT_H, TILE_H), TILES_W = ceil_div(OUT_W, 16);
-  constexpr int SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1;
-  constexpr int SPAN_W = 15 * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1;
+  constexpr int TILES_H = ceil_div(OUT_H, TILE_H), TILES_W = ceil_div(OUT_W, 16);
   constexpr int PER_THREAD = ceil_div(SPAN_H * SPAN_W, THREADS);
   __shared__ Pixel patch[PER_THREAD * THREADS];
   const int n = blockIdx.x / (TILES_H * TILES_W), lane = threadIdx.x % 32, warp = threadIdx.x / 32;

@@ -2,14 +2,57 @@
 //   [output pixel] x [tap, input channel]  times  [output channel] x [tap, input channel].
 // A block computes BLOCK_M x BLOCK_N outputs, streaming slices of depth BLOCK_K through STAGES
 // buffers. With SPLITS > 1 that many blocks share the depth, and the last to finish adds them up.
-// Pointers: x (channels-last, PITCH between pixels), weights, and for splits partials, counters.
-// Hooks: prologue (on values of x, if HAS_PROLOGUE), epilogue, store.
+//
+// @matches convolution
+// @require HALF && GROUPS == 1 && C % 8 == 0 && K % 8 == 0
+// @let M = ROWS
+// @let DEPTH = KERNEL_H * KERNEL_W * C
+//
+// @knob BLOCK_M 16..256 doubling
+// @knob BLOCK_N 32 64 96 128 160 192 256
+// @knob WARPS_M 1..8 doubling
+// @knob WARPS_N 1 2 4
+// @let THREADS = 32 * WARPS_M * WARPS_N
+// @let FRAGMENTS = BLOCK_M / WARPS_M / 16  // of 16 rows, for each warp
+// @let TILES = BLOCK_N / WARPS_N / 8       // of 8 columns
+// @let SUMS = 4 * FRAGMENTS * TILES        // in each thread's registers
+// @require FRAGMENTS >= 1 && FRAGMENTS <= 4 && BLOCK_N % (32 * WARPS_N) == 0 && SUMS <= 128
+// @require THREADS <= 256 && (THREADS >= 128 || SUMS == 16)
+// @let BLOCKS = ceil_div(M, BLOCK_M) * ceil_div(K, BLOCK_N)
+// @let MIN_BLOCKS = max(1, min(8, 65536 / (THREADS * (SUMS + 64))))
+//
+// @knob BLOCK_K 16..128 doubling
+// @require (BLOCK_K == 16 ? DEPTH < 96 : BLOCK_K < 2 * DEPTH) && BLOCK_M * BLOCK_K <= 64 * THREADS
+// @knob SPLITS 1 2 3 4 6 8 12 16
+// @let STEPS = ceil_div(ceil_div(DEPTH, BLOCK_K), SPLITS)
+// @require SPLITS == 1 || BLOCKS * SPLITS <= 3 * MULTIPROCESSORS
+// @require (SPLITS - 1) * STEPS * BLOCK_K < DEPTH
+// @knob STAGES 2..5
+// @let SHARED = min(STAGES, STEPS) * (BLOCK_M + BLOCK_N) * (BLOCK_K + 8) * 2
+// @require STAGES <= STEPS + 1 && SHARED + 1024 <= MAX_SHARED
+//
+// @label implicit_gemm tile={BLOCK_M}x{BLOCK_N}x{BLOCK_K} warps={WARPS_M}x{WARPS_N} stages={STAGES} splits={SPLITS}
+// @grid BLOCKS, SPLITS
+// @threads THREADS
+// @shared SHARED
+// @pointer x = input rows align(8) raw
+// @pointer weights = filter dense
+// @scratch partials[SPLITS > 1 ? BLOCKS * SPLITS * BLOCK_M * BLOCK_N : 0]
+// @counters counters[SPLITS > 1 ? BLOCKS : 0]
+//
+// Clock cycles, roughly: the busiest unit's time, plus latency that other blocks do not hide.
+// @let QUEUED = ceil_div(BLOCKS * SPLITS, MULTIPROCESSORS)
+// @let RESIDENT = min(MIN_BLOCKS, MAX_SHARED / (SHARED + 1024))
+// @let FETCHED = 2.0 * (BLOCK_M + BLOCK_N) * BLOCK_K
+// @let MOVED = FETCHED + 2.0 * BLOCK_K * (BLOCK_M * (WARPS_N + 4 * PROLOGUE) + BLOCK_N * WARPS_M)
+// @let MULTIPLY = BLOCK_M * BLOCK_N * BLOCK_K / 1300.0
+// @let BUSY = QUEUED * (STEPS * (max(max(MULTIPLY, MOVED / 110), FETCHED / 40) + 10) + BLOCK_M * BLOCK_N / 12.0)
+// @let ALONE = 60 + 4 * MULTIPLY / min(4, THREADS / 32) + 10 * FETCHED / 16 / THREADS
+// @let JOIN = SPLITS > 1 ? 2000 + SPLITS * BLOCK_M * BLOCK_N / 10.0 : 0
+// @let WAITING = ceil_div(QUEUED, RESIDENT) * (1500 + STEPS * max(ALONE, 700.0 / (STAGES - 1)) + JOIN)
+// @estimate max(BUSY, WAITING) + 0.4 * min(BUSY, WAITING)
 #include "accumulators.cuh"
 
-constexpr int THREADS = 32 * WARPS_M * WARPS_N;
-constexpr int M = N * OUT_H * OUT_W, DEPTH = KERNEL_H * KERNEL_W * C;
-constexpr int STEPS = ceil_div(ceil_div(DEPTH, BLOCK_K), SPLITS);
-constexpr int FRAGMENTS = BLOCK_M / WARPS_M / 16, TILES = BLOCK_N / WARPS_N / 8;
 // The extra 16 bytes in each row spread the rows of a fragment over all banks.
 constexpr int ROW = BLOCK_K + 8, STAGE = (BLOCK_M + BLOCK_N) * ROW;
 // A thread copies one 16-byte column of every ROWS_AT_ONCE-th row.
@@ -65,7 +108,7 @@ struct Feeder {
     UNROLL for (int i = 0; i < X_ROWS; i++) {
       int at, c;
       const bool valid = locate(step, i, at, c);
-      if (owns(i, BLOCK_M)) copy_async<(DEPTH > C)>(slot(step, i), io.x + (at * PITCH + c), valid);
+      if (owns(i, BLOCK_M)) copy_async<(DEPTH > C)>(slot(step, i), io.x + (at * X_PITCH + c), valid);
     }
   }
 
@@ -95,7 +138,6 @@ struct Feeder {
   }
 };
 
-#if HAS_SPLITS
 // Returns true in the one block that then holds the whole sum. Adding in the order of the splits,
 // whoever comes last, keeps the result the same from call to call.
 __device__ __forceinline__ bool gather_splits(const Io& io, float (&sum)[FRAGMENTS][TILES][4]) {
@@ -126,7 +168,6 @@ __device__ __forceinline__ bool gather_splits(const Io& io, float (&sum)[FRAGMEN
   }
   return true;
 }
-#endif
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(const Io io) {
   // Blocks that read the same pixels are neighbours, so all but one find them in L2.
@@ -136,9 +177,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
   const int warp_m = warp / WARPS_N * FRAGMENTS * 16, warp_n = warp % WARPS_N * TILES * 8;
   const Feeder feeder(io, first_m, first_n);
 
-  if (!CONSTANT_WEIGHTS) await_previous_kernel();
+  if (!CONSTANT_FILTER) await_previous_kernel();
   UNROLL for (int step = 0; step < STAGES - 1 && step < STEPS; step++) feeder.fetch_weights(step);
-  if (CONSTANT_WEIGHTS) await_previous_kernel();
+  if (CONSTANT_FILTER) await_previous_kernel();
   UNROLL for (int step = 0; step < STAGES - 1; step++) {
     if (step < STEPS) feeder.fetch_input(step);
     commit_copies();
@@ -148,7 +189,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
 #pragma unroll 1
   for (int step = 0; step < STEPS; step++) {
     await_copies<STAGES - 2>();
-    if (HAS_PROLOGUE) feeder.apply_prologue(step);
+    if (X_HAS_PROLOGUE) feeder.apply_prologue(step);
     // Past this barrier the step's stage is complete, and the previous one is free to refill.
     __syncthreads();
     if (step + STAGES - 1 < STEPS) {
@@ -170,9 +211,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
     }
   }
 
-#if HAS_SPLITS
-  if (!gather_splits(io, sum)) return;
-#endif
+  if constexpr (SPLITS > 1) {
+    if (!gather_splits(io, sum)) return;
+  }
   write_accumulators<K>(io, sum, first_n + warp_n, [&](int i, int r) {
     const int m = first_m + warp_m + 16 * i + r;
     return M % BLOCK_M == 0 || m < M ? m : -1;

@@ -1,5 +1,5 @@
 // Fills `count` floats or halves with repeatable noise within +-amplitude, for the tuner's trials.
-#include "access.cuh"
+#include "lathe.h"
 
 extern "C" __global__ void noise(void* data, unsigned count, unsigned is_half, unsigned seed, float amplitude) {
   for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {

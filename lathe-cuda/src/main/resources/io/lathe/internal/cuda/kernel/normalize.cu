@@ -1,6 +1,17 @@
 // LayerNorm, or without CENTERED RMSNorm, short of its scale and bias, which are in the epilogue.
 // LANES threads hold one row in FP32 registers, so the input hook runs once for each value.
-// Hooks: input, epilogue, store.
+//
+// @matches normalization
+// @let V = min(8, lowest_bit(COLUMNS))
+// @knob LANES 1..512 doubling
+// @require COLUMNS <= 64 * LANES
+// @let THREADS = LANES > 32 ? LANES : 128
+// @label normalize lanes={LANES}
+// @grid ceil_div(ROWS * LANES, THREADS)
+// @threads THREADS
+//
+// With few rows only latency counts; with many, a thread should have several loads in flight.
+// @estimate 2 + abs(log2(LANES * (ROWS < 8 * MULTIPROCESSORS ? 8.0 : 24.0) / COLUMNS))
 
 // Returns the mean over the row. Several warps share a row only when it is alone in its block.
 template <int ROUND>

@@ -1,5 +1,10 @@
 // Max or average pooling. A thread computes V channels of one output pixel.
-// Hooks: input, epilogue, store.
+//
+// @matches pooling
+// @let V = PLANAR ? 1 : min(8, lowest_bit(C))
+// @let THREADS = 128
+// @grid ceil_div(ROWS * C / V, THREADS)
+// @threads THREADS
 #include "pixels.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) pool(const Io io) {

@@ -1,6 +1,20 @@
 // Combines each LENGTH consecutive rows into one. A block takes WIDE vectors of V columns, and
 // LANES threads share the rows of each vector.
-// Hooks: input, epilogue, store.
+//
+// @matches reduction
+// @let V = min(8, lowest_bit(COLUMNS))
+// @knob WIDE 1..32 doubling
+// @knob LANES 1..1024 doubling
+// @require WIDE < 2 * COLUMNS / V && LANES < 2 * LENGTH
+// @let BLOCKS = ROWS * ceil_div(COLUMNS / V, WIDE)
+// @label reduce lanes={LANES} wide={WIDE}
+// @grid BLOCKS
+// @threads LANES * WIDE
+//
+// Clock cycles, roughly: the latency of each wave of blocks, plus the time to move the data.
+// @let QUEUED = ceil_div(BLOCKS, MULTIPROCESSORS)
+// @let LATENCY = 600 * ceil_div(LENGTH, 8 * LANES) + 60 * log2(LANES)
+// @estimate ceil_div(QUEUED, min(32, 2048 / (LANES * WIDE))) * LATENCY + QUEUED * LENGTH * (0.4 * WIDE + 0.8)
 
 extern "C" __global__ void __launch_bounds__(LANES * WIDE) reduce(const Io io) {
   constexpr unsigned VECTORS = COLUMNS / V, BLOCKS_PER_ROW = ceil_div(VECTORS, WIDE);

@@ -1,14 +1,21 @@
 // Resizes images. For each output row and column, a table holds TAPS pairs of an input position and
 // its weight. A thread computes V channels of one output pixel.
-// Pointers: rows, columns (the tables). Hooks: input, epilogue, store.
+//
+// @matches resize
+// @let V = PLANAR ? 1 : min(8, lowest_bit(C))
+// @let THREADS = 128
+// @grid ceil_div(ROWS * C / V, THREADS)
+// @threads THREADS
+// @pointer row_taps = rows dense
+// @pointer column_taps = columns dense
 #include "pixels.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) resize(const Io io) {
   const OutputPixel<OUT_H, OUT_W, C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x);
   await_previous_kernel();
   if (at.image >= N) return;
-  const float* rows = io.rows + 2 * TAPS * at.h;
-  const float* columns = io.columns + 2 * TAPS * at.w;
+  const float* rows = io.row_taps + 2 * TAPS * at.h;
+  const float* columns = io.column_taps + 2 * TAPS * at.w;
 
   float result[V] = {};
   UNROLL for (int i = 0; i < TAPS * TAPS; i++) {

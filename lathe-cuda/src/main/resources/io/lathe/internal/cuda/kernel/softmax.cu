@@ -1,5 +1,9 @@
 // Softmax, or its LOGARITHM, over each of ROWS rows. A warp takes one row.
-// Hooks: input, epilogue, store.
+//
+// @matches softmax
+// @let THREADS = 128
+// @grid ceil_div(ROWS * 32, THREADS)
+// @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) softmax(const Io io) {
   const unsigned row = blockIdx.x * (THREADS / 32) + threadIdx.x / 32, lane = threadIdx.x % 32;

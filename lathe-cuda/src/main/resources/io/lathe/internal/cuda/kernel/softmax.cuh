@@ -1,6 +1,6 @@
 // A softmax over scores that arrive in batches, for sums that it weights as they go.
 #pragma once
-#include "ops.cuh"
+#include "lathe.h"
 
 struct RunningSoftmax {
   float largest = op::neutral<op::MAX>();

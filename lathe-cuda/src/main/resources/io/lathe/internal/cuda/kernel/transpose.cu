@@ -1,7 +1,14 @@
 // A change of layout, with any chain of element-wise operators: BATCH matrices that are read along
 // axis A and written along axis B. Each thread turns a VA x VB tile in its registers, so that both
 // its reads and its writes are vectors.
-// Hooks: value (rows are batch and B), store (rows are batch and A).
+//
+// @matches transpose
+// @let VA = A < 8 ? A : min(8, lowest_bit(A))  // A short axis, such as three colours, is not divided.
+// @let VB = B < 8 ? B : min(8, lowest_bit(B))
+// @let THREADS = 128
+// @label elementwise
+// @grid ceil_div(BATCH * A * B / VA / VB, THREADS)
+// @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) transpose(const Io io) {
   constexpr unsigned TILES_A = A / VA, TILES_B = B / VB;

@@ -2,11 +2,11 @@ package io.lathe.internal.cuda.exec;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.kernel.Launch;
-import io.lathe.internal.cuda.lower.Buffer;
-import io.lathe.internal.cuda.lower.ElementType;
-import io.lathe.internal.cuda.lower.Layout;
-import io.lathe.internal.cuda.lower.View;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Launch;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -2,11 +2,11 @@ package io.lathe.internal.cuda.library;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.Net;
 import io.lathe.internal.cuda.library.StandardEpilogue.Clip;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
-import io.lathe.internal.cuda.lower.Operation;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.tensor.Shape;
 import java.util.Optional;
 import java.util.function.UnaryOperator;

@@ -2,9 +2,11 @@ package io.lathe.internal.cuda.tune;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.Cases;
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.plan.Profile;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -17,7 +19,9 @@ class ContestTest {
       Task.of(List.of(Cases.named("3x3 with residual").lower(Style.FUSED)));
 
   private static List<Variant> family(String name) {
-    return IntStream.range(0, 50).mapToObj(i -> new Variant(name + " " + i, List::of)).toList();
+    return IntStream.range(0, 50)
+        .mapToObj(i -> new Variant(name + " " + i, List::of, () -> null))
+        .toList();
   }
 
   private Contest contest(double share) {

@@ -2,16 +2,17 @@ package io.lathe.internal.cuda.tune;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.Cases;
 import io.lathe.internal.cuda.OnGpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.kernel.DirectConvKernel;
-import io.lathe.internal.cuda.kernel.Variant;
-import io.lathe.internal.cuda.lower.Formula;
-import io.lathe.internal.cuda.lower.Operation.Convolution;
-import io.lathe.internal.cuda.lower.Style;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Trial;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -34,16 +35,20 @@ class TrialBenchTest extends OnGpu {
             conv.storage(),
             Formula.RESULT,
             conv.output());
-    List<Variant> right = new DirectConvKernel().variants(conv, backend.catalog().target());
+    List<Variant> right = Families.DIRECT_CONV.variants(conv, backend.catalog().target());
     Variant wrong =
-        new DirectConvKernel().variants(noEpilogue, backend.catalog().target()).getFirst();
+        Families.DIRECT_CONV.variants(noEpilogue, backend.catalog().target()).getFirst();
 
     try (Modules modules = backend.newModules();
         TrialBench bench = new TrialBench(backend)) {
       List<Trial> trials =
           bench.run(
               conv,
-              Stream.of(right.get(0), right.get(1), new Variant("idle", List::of), wrong)
+              Stream.of(
+                      right.get(0),
+                      right.get(1),
+                      Families.DIRECT_CONV.variant("idle", "", List::of),
+                      wrong)
                   .map(v -> Implementation.of(v, modules))
                   .toList());
 

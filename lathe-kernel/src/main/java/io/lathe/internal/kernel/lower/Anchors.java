@@ -1,0 +1,81 @@
+package io.lathe.internal.kernel.lower;
+
+import static java.util.Map.entry;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Operation.Combine;
+import io.lathe.tensor.Shape;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+
+/** The operators that read many elements for each they write, and so need a kernel of their own. */
+final class Anchors {
+  /** Up to this many input channels, a convolution stages its input through its prologue once. */
+  private static final int FEW_CHANNELS = 4;
+
+  private static final Map<String, Function<Site, List<Operation>>> LOWERINGS =
+      Map.ofEntries(
+          entry("ConvTranspose", TransposedConvolutions::lower),
+          one("Conv", Products::convolution),
+          one("Gemm", Products::product),
+          one("MatMul", Products::product),
+          one("io.lathe.Attention", Products::attention),
+          one("MaxPool", site -> Reductions.pooling(site, Combine.MAX)),
+          one("AveragePool", site -> Reductions.pooling(site, Combine.MEAN)),
+          one("GlobalAveragePool", site -> Reductions.reduction(site, Combine.MEAN)),
+          one("GlobalMaxPool", site -> Reductions.reduction(site, Combine.MAX)),
+          one("ReduceMean", site -> Reductions.reduction(site, Combine.MEAN)),
+          one("ReduceMax", site -> Reductions.reduction(site, Combine.MAX)),
+          one("ReduceMin", site -> Reductions.reduction(site, Combine.MIN)),
+          one("ReduceSum", site -> Reductions.reduction(site, Combine.SUM)),
+          one("Softmax", site -> Reductions.softmax(site, false)),
+          one("LogSoftmax", site -> Reductions.softmax(site, true)),
+          one("io.lathe.LayerNorm", site -> Reductions.norm(site, true)),
+          one("io.lathe.RmsNorm", site -> Reductions.norm(site, false)),
+          one("Resize", Resizes::lower),
+          one("Upsample", Resizes::lower));
+
+  private static final Set<String> REREAD_INPUT =
+      Set.of("Attention", "ConvTranspose", "Gemm", "MatMul", "Resize", "Upsample");
+
+  private Anchors() {}
+
+  private static Map.Entry<String, Function<Site, List<Operation>>> one(
+      String operator, Function<Site, Operation> lowering) {
+    return entry(operator, lowering.andThen(List::of));
+  }
+
+  static Set<String> names() {
+    return LOWERINGS.keySet();
+  }
+
+  /** Whether the node reads each input element about once, so that a prologue is not redone. */
+  static boolean takesPrologue(StaticGraph graph, Node node) {
+    if (!node.is("Conv")) {
+      return !REREAD_INPUT.contains(node.op());
+    }
+    Shape filter = graph.shape(node.input(1));
+    boolean oneTap = filter.size() == filter.dim(0) * filter.dim(1);
+    return node.intAttribute("group", 1) == 1 && (oneTap || filter.dim(1) <= FEW_CHANNELS);
+  }
+
+  static List<Operation> lower(Site site) {
+    StaticGraph graph = site.graph;
+    if (!graph.type(site.node.input(0)).isFloat()) {
+      throw site.unsupported("its input is not a float");
+    }
+    if (graph.usesLaterOutputs(site.node)) {
+      throw site.unsupported("more than its first output is used");
+    }
+    boolean emptyOperand =
+        site.inShape.size() == 0
+            || (site.node.op().equals("Attention") && site.operand(1).shape().size() == 0);
+    if (emptyOperand && site.outShape.size() != 0) {
+      throw site.unsupported("it makes values from an empty tensor");
+    }
+    return Objects.requireNonNull(LOWERINGS.get(StaticGraph.operator(site.node))).apply(site);
+  }
+}

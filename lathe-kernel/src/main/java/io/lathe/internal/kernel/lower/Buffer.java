@@ -1,0 +1,61 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.tensor.Tensor;
+
+/** A block of GPU memory that has no address yet. Every buffer starts on a 16-byte boundary. */
+public sealed interface Buffer {
+  ElementType type();
+
+  long count();
+
+  default long bytes() {
+    return count() * type().bytes();
+  }
+
+  /** An input or output of the model: its address may change with each call. */
+  record Edge(String name, boolean isInput, ElementType type, long count) implements Buffer {}
+
+  /** The elements of a constant that {@code gather} picks from {@code offset} on, without gaps. */
+  record Weight(Tensor source, long offset, Layout gather, ElementType type) implements Buffer {
+    @Override
+    public long count() {
+      return gather.shape().size();
+    }
+  }
+
+  /** Integers that are zero before each kernel and that each kernel leaves at zero. */
+  record Counters() implements Buffer {
+    public static final int COUNT = 1024;
+
+    @Override
+    public ElementType type() {
+      return ElementType.I32;
+    }
+
+    @Override
+    public long count() {
+      return COUNT;
+    }
+  }
+
+  /** Space in the arena, from its first use to its last. Equal only to itself. */
+  final class Temporary implements Buffer {
+    private final ElementType type;
+    private final long count;
+
+    public Temporary(ElementType type, long count) {
+      this.type = type;
+      this.count = count;
+    }
+
+    @Override
+    public ElementType type() {
+      return type;
+    }
+
+    @Override
+    public long count() {
+      return count;
+    }
+  }
+}

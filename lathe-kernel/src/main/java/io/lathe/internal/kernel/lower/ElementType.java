@@ -1,0 +1,49 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.tensor.DataType;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** The types that GPU memory holds, with their names in CUDA C++. */
+public enum ElementType {
+  F16(DataType.FLOAT16, "half"),
+  F32(DataType.FLOAT32, "float"),
+  I64(DataType.INT64, "long long"),
+  I32(DataType.INT32, "int"),
+  I8(DataType.INT8, "signed char"),
+  U8(DataType.UINT8, "unsigned char"),
+  BOOL(DataType.BOOL, "bool");
+
+  private final DataType dataType;
+  private final String cudaName;
+
+  ElementType(DataType dataType, String cudaName) {
+    this.dataType = dataType;
+    this.cudaName = cudaName;
+  }
+
+  public static Optional<ElementType> of(DataType dataType) {
+    return Arrays.stream(values()).filter(type -> type.dataType == dataType).findFirst();
+  }
+
+  public DataType dataType() {
+    return dataType;
+  }
+
+  public String cudaName() {
+    return cudaName;
+  }
+
+  public int bytes() {
+    return (int) dataType.byteSize(1);
+  }
+
+  public boolean isFloat() {
+    return dataType.isFloat();
+  }
+
+  /** Returns the type in which registers hold such a value: all float arithmetic is FP32. */
+  public ElementType computed() {
+    return isFloat() ? F32 : this;
+  }
+}

@@ -1,0 +1,208 @@
+package io.lathe.internal.kernel.lower;
+
+import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/** The element-wise operators of ONNX, in terms of the functions in {@code ops.h}. */
+final class ElementwiseOps {
+  private interface Emitter {
+    int emit(Node node, FormulaBuilder formula);
+  }
+
+  private static final Map<String, Emitter> EMITTERS = emitters();
+
+  private ElementwiseOps() {}
+
+  static Set<String> names() {
+    return EMITTERS.keySet();
+  }
+
+  static boolean covers(Node node) {
+    return EMITTERS.containsKey(StaticGraph.operator(node));
+  }
+
+  static int emit(Node node, FormulaBuilder formula) {
+    Emitter emitter = EMITTERS.get(StaticGraph.operator(node));
+    if (emitter == null) {
+      throw unsupported(node, "it is not element-wise");
+    }
+    return emitter.emit(node, formula);
+  }
+
+  private static Map<String, Emitter> emitters() {
+    Map<String, Emitter> all = new HashMap<>();
+    for (String op :
+        List.of(
+            "Abs",
+            "Add",
+            "Ceil",
+            "Cos",
+            "Equal",
+            "Exp",
+            "Floor",
+            "Greater",
+            "GreaterOrEqual",
+            "HardSwish",
+            "IsNaN",
+            "Less",
+            "LessOrEqual",
+            "Log",
+            "Mish",
+            "Mul",
+            "Neg",
+            "PRelu",
+            "Reciprocal",
+            "Relu",
+            "Round",
+            "Sigmoid",
+            "Sign",
+            "Sin",
+            "Softplus",
+            "Softsign",
+            "Sqrt",
+            "Sub",
+            "Tanh",
+            "Where",
+            "Erf")) {
+      all.put(op, (node, f) -> call(op.toLowerCase(Locale.ROOT), node, f));
+    }
+    for (String op : List.of("And", "Or", "Xor", "Not")) {
+      all.put(op, (node, f) -> call("logical_" + op.toLowerCase(Locale.ROOT), node, f));
+    }
+    all.put("Sum", (node, f) -> fold("add", node, f));
+    all.put("Max", (node, f) -> fold("max", node, f));
+    all.put("Min", (node, f) -> fold("min", node, f));
+    all.put("Mean", (node, f) -> f.apply("div", fold("add", node, f), f.real(inputCount(node))));
+    all.put("LeakyRelu", (node, f) -> call("prelu", node, f, node.floatAttribute("alpha", 0.01f)));
+    all.put("Elu", (node, f) -> call("elu", node, f, node.floatAttribute("alpha", 1)));
+    all.put("Swish", (node, f) -> call("swish", node, f, node.floatAttribute("alpha", 1)));
+    all.put("Selu", ElementwiseOps::selu);
+    all.put("HardSigmoid", ElementwiseOps::hardSigmoid);
+    all.put("Gelu", ElementwiseOps::gelu);
+    all.put("io.lathe.Gelu", ElementwiseOps::gelu);
+    all.put("Gather", Lookups::emit);
+    all.put("GatherElements", Lookups::emit);
+    all.put("Div", ElementwiseOps::div);
+    all.put("Pow", ElementwiseOps::pow);
+    all.put("Clip", ElementwiseOps::clip);
+    all.put("Cast", ElementwiseOps::cast);
+    all.put("BatchNormalization", ElementwiseOps::batchNorm);
+    return Map.copyOf(all);
+  }
+
+  private static float inputCount(Node node) {
+    return node.inputs().size();
+  }
+
+  private static ElementType type(Node node, FormulaBuilder f) {
+    return f.graph().type(node.output()).computed();
+  }
+
+  /** Applies a function to all inputs of the node, followed by some constants. */
+  private static int call(String function, Node node, FormulaBuilder f, float... constants) {
+    int[] operands =
+        IntStream.concat(
+                node.inputs().stream().mapToInt(f::value),
+                IntStream.range(0, constants.length).map(i -> f.real(constants[i])))
+            .toArray();
+    return f.apply(function, type(node, f), operands);
+  }
+
+  private static int fold(String function, Node node, FormulaBuilder f) {
+    return node.inputs().stream()
+        .mapToInt(f::value)
+        .reduce((left, right) -> f.apply(function, type(node, f), left, right))
+        .orElseThrow();
+  }
+
+  private static int selu(Node node, FormulaBuilder f) {
+    int elu = call("elu", node, f, node.floatAttribute("alpha", 1.6732632f));
+    return f.apply("mul", elu, f.real(node.floatAttribute("gamma", 1.050701f)));
+  }
+
+  private static int hardSigmoid(Node node, FormulaBuilder f) {
+    float alpha = node.floatAttribute("alpha", 0.2f);
+    return call("hardsigmoid", node, f, alpha, node.floatAttribute("beta", 0.5f));
+  }
+
+  private static int gelu(Node node, FormulaBuilder f) {
+    boolean tanh = node.textAttribute("approximate", "none").equals("tanh");
+    return call(tanh ? "gelu_tanh" : "gelu", node, f);
+  }
+
+  /** An integer division by zero is an error, which a kernel could not report. */
+  private static int div(Node node, FormulaBuilder f) {
+    if (!type(node, f).isFloat()
+        && LongStream.of(f.graph().constantInput(node, 1).toLongs()).anyMatch(d -> d == 0)) {
+      throw unsupported(node, "it divides by zero");
+    }
+    return call("div", node, f);
+  }
+
+  private static int pow(Node node, FormulaBuilder f) {
+    if (!type(node, f).isFloat()) {
+      throw unsupported(node, "its base is an integer");
+    }
+    return call("pow", node, f);
+  }
+
+  private static int clip(Node node, FormulaBuilder f) {
+    int value = f.value(node.input(0));
+    List<String> bounds = List.of("min", "max");
+    for (int i = 0; i < bounds.size(); i++) {
+      String function = bounds.get(1 - i);
+      if (node.hasInput(i + 1)) {
+        value = f.apply(function, type(node, f), value, f.value(node.input(i + 1)));
+      } else if (node.attributes().containsKey(bounds.get(i))) {
+        value = f.apply(function, value, f.real(node.floatAttribute(bounds.get(i), 0)));
+      }
+    }
+    return value;
+  }
+
+  private static int cast(Node node, FormulaBuilder f) {
+    boolean toHalf = f.graph().type(node.output()) == ElementType.F16;
+    return call(toHalf ? "round_to_half" : "same", node, f);
+  }
+
+  /** One multiply-add, with the scale and shift worked out here in double precision. */
+  private static int batchNorm(Node node, FormulaBuilder f) {
+    StaticGraph graph = f.graph();
+    if (node.intAttribute("training_mode", 0) != 0
+        || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty())
+        || graph.shape(node.input(0)).rank() < 2) {
+      throw unsupported(node, "it is in training mode or has no channel axis");
+    }
+    if (node.intAttribute("spatial", 1) == 0) {
+      throw unsupported(node, "its statistics are per activation (spatial = 0)");
+    }
+    Tensor gamma = graph.constantInput(node, 1);
+    Tensor beta = graph.constantInput(node, 2);
+    Tensor mean = graph.constantInput(node, 3);
+    Tensor variance = graph.constantInput(node, 4);
+    double epsilon = node.floatAttribute("epsilon", 1e-5f);
+    Shape channels = gamma.shape();
+    float[] scale = new float[(int) channels.size()];
+    float[] shift = new float[scale.length];
+    for (int c = 0; c < scale.length; c++) {
+      double factor = gamma.getDouble(c) / Math.sqrt(variance.getDouble(c) + epsilon);
+      scale[c] = (float) factor;
+      shift[c] = (float) (beta.getDouble(c) - mean.getDouble(c) * factor);
+    }
+    return f.apply(
+        "fma",
+        f.value(node.input(0)),
+        f.perChannel(View.constant(Tensor.of(channels, scale), ElementType.F32)),
+        f.perChannel(View.constant(Tensor.of(channels, shift), ElementType.F32)));
+  }
+}

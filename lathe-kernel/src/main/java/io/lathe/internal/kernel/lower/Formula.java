@@ -1,0 +1,135 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.tensor.Shape;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * An element-wise computation as a list of terms, of which the last is the value. All its loads
+ * have one shape. A formula is a kernel of its own, or the prologue or epilogue of a heavier one.
+ */
+public record Formula(List<Term> terms) {
+  /** The epilogue that changes nothing. */
+  public static final Formula RESULT = new Formula(List.of(new Result()));
+
+  public Formula {
+    terms = List.copyOf(terms);
+  }
+
+  /** One value for each element. */
+  public sealed interface Term {
+    /** Returns the type of the value in registers. */
+    ElementType type();
+  }
+
+  /** In an epilogue, what the step itself computed. */
+  public record Result() implements Term {
+    @Override
+    public ElementType type() {
+      return ElementType.F32;
+    }
+  }
+
+  public record Load(View view) implements Term {
+    @Override
+    public ElementType type() {
+      return view.type().computed();
+    }
+  }
+
+  /**
+   * An element of a table, {@code stride} further on for each step of an index below {@code size}.
+   */
+  public record Lookup(View table, View indices, long size, long stride) implements Term {
+    @Override
+    public ElementType type() {
+      return table.type().computed();
+    }
+  }
+
+  public record Real(float value) implements Term {
+    @Override
+    public ElementType type() {
+      return ElementType.F32;
+    }
+  }
+
+  public record Whole(long value, ElementType type) implements Term {}
+
+  /** A function of {@code ops.h}, applied to earlier terms by their positions. */
+  public record Apply(String function, List<Integer> operands, ElementType type) implements Term {}
+
+  public static Formula of(View view) {
+    return new Formula(List.of(new Load(view)));
+  }
+
+  public ElementType type() {
+    return terms.getLast().type();
+  }
+
+  /** Returns all the views that it reads. */
+  public List<View> loads() {
+    return terms.stream()
+        .flatMap(
+            term ->
+                switch (term) {
+                  case Load(View view) -> Stream.of(view);
+                  case Lookup lookup -> Stream.of(lookup.table, lookup.indices);
+                  default -> Stream.<View>empty();
+                })
+        .toList();
+  }
+
+  /** Returns the view if this formula only reads one. */
+  public Optional<View> asView() {
+    return terms.size() == 1 && terms.getFirst() instanceof Load(View view)
+        ? Optional.of(view)
+        : Optional.empty();
+  }
+
+  /** Returns the first load that reads each of its elements once and changes from call to call. */
+  public Optional<View> mainLoad() {
+    return terms.stream()
+        .filter(Load.class::isInstance)
+        .map(term -> ((Load) term).view())
+        .filter(view -> !view.isConstant())
+        .filter(
+            view ->
+                view.layout().runs(0, view.shape().rank()).stream()
+                    .allMatch(run -> run.stride() != 0))
+        .findFirst();
+  }
+
+  /** Returns the gapless layout that runs through the formula's shape in the order of its reads. */
+  Layout denseLayout(Shape shape) {
+    return mainLoad()
+        .map(view -> Layout.dense(shape, view.layout().order()))
+        .orElseGet(() -> Layout.rowMajor(shape));
+  }
+
+  public Formula mapViews(UnaryOperator<View> change) {
+    return mapTerms(
+        term ->
+            switch (term) {
+              case Load(View view) -> new Load(change.apply(view));
+              case Lookup(View table, View indices, long size, long stride) ->
+                  new Lookup(change.apply(table), change.apply(indices), size, stride);
+              default -> term;
+            });
+  }
+
+  public Formula replace(Term old, Term replacement) {
+    return mapTerms(term -> term.equals(old) ? replacement : term);
+  }
+
+  private Formula mapTerms(UnaryOperator<Term> change) {
+    return new Formula(terms.stream().map(change).toList());
+  }
+
+  @Override
+  public String toString() {
+    return terms.toString();
+  }
+}

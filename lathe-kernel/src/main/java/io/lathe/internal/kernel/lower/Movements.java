@@ -1,0 +1,171 @@
+package io.lathe.internal.kernel.lower;
+
+import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Operation.Elementwise;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/** Lowers operators that only rearrange elements: to a view where strides can, else to copies. */
+final class Movements {
+  static final Set<String> NAMES =
+      Set.of(
+          "Concat",
+          "Expand",
+          "Flatten",
+          "Identity",
+          "Pad",
+          "Reshape",
+          "Slice",
+          "Split",
+          "Squeeze",
+          "Transpose",
+          "Unsqueeze");
+
+  private final StaticGraph graph;
+  private final Values values;
+
+  Movements(StaticGraph graph, Values values) {
+    this.graph = graph;
+    this.values = values;
+  }
+
+  static boolean covers(StaticGraph graph, Node node) {
+    return (node.domain().isEmpty() && NAMES.contains(node.op())) || isUnitPool(graph, node);
+  }
+
+  /** Whether the node's result is its input's memory, and so cannot be placed elsewhere. */
+  static boolean isView(StaticGraph graph, Node node) {
+    return covers(graph, node) && !node.is("Concat") && !node.is("Pad");
+  }
+
+  /** Exporters write an adaptive pool that has nothing to do as a pool of one pixel. */
+  static boolean isUnitPool(StaticGraph graph, Node node) {
+    return node.is("AveragePool")
+        && allAre(1, node.intsAttribute("kernel_shape"))
+        && allAre(1, node.intsAttribute("strides"))
+        && graph.shape(node.input(0)).equals(graph.shape(node.output()));
+  }
+
+  private static boolean allAre(long expected, Optional<long[]> values) {
+    return values.stream().flatMapToLong(Arrays::stream).allMatch(value -> value == expected);
+  }
+
+  /** Defines the node's results, and returns the copies that this takes. */
+  List<Operation> lower(Node node) {
+    if (node.is("Concat")) {
+      return concat(node);
+    }
+    View input = values.view(node.input(0));
+    Shape shape = graph.shape(node.output());
+    switch (node.op()) {
+      case "Pad" -> {
+        return pad(node, input);
+      }
+      case "Expand" -> values.define(node.output(), input.broadcast(shape));
+      case "Transpose" -> values.define(node.output(), transpose(node, input));
+      case "Slice" -> values.define(node.output(), slice(node, input));
+      case "Split" -> split(node, input);
+      default -> {
+        return reshape(node, input);
+      }
+    }
+    return List.of();
+  }
+
+  private List<Operation> reshape(Node node, View input) {
+    Shape shape = graph.shape(node.output());
+    Optional<View> view = input.reshape(shape);
+    if (view.isPresent()) {
+      values.define(node.output(), view.get());
+      return List.of();
+    }
+    View copy = View.temporary(input.type(), input.shape());
+    values.define(node.output(), copy.reshape(shape).orElseThrow());
+    return List.of(new Elementwise(Formula.of(input), copy));
+  }
+
+  private static View transpose(Node node, View input) {
+    int rank = input.shape().rank();
+    return input.permute(
+        node.intsAttribute("perm")
+            .map(perm -> Arrays.stream(perm).mapToInt(axis -> Math.floorMod(axis, rank)))
+            .orElseGet(() -> IntStream.range(0, rank).map(axis -> rank - 1 - axis))
+            .toArray());
+  }
+
+  /** Shape inference has worked out how many positions each axis keeps. */
+  private View slice(Node node, View input) {
+    long[] starts = graph.integers(node, "starts", 1).orElseThrow();
+    long[] axes = axes(node, starts.length);
+    Optional<long[]> steps = graph.integers(node, "steps", 4);
+    Shape result = graph.shape(node.output());
+    View view = input;
+    for (int i = 0; i < starts.length; i++) {
+      int axis = Math.floorMod(axes[i], result.rank());
+      long size = input.shape().dim(axis);
+      long start =
+          Math.clamp(starts[i] < 0 ? starts[i] + size : starts[i], 0, Math.max(size - 1, 0));
+      view = view.slice(axis, start, result.dim(axis), steps.isPresent() ? steps.get()[i] : 1);
+    }
+    return view;
+  }
+
+  private long[] axes(Node node, int count) {
+    return graph.integers(node, "axes", 3).orElseGet(() -> LongStream.range(0, count).toArray());
+  }
+
+  private void split(Node node, View input) {
+    int axis = Math.floorMod(node.intAttribute("axis", 0), input.shape().rank());
+    long start = 0;
+    if (node.outputs().contains("")) {
+      throw unsupported(node, "it leaves out a part");
+    }
+    for (String output : node.outputs()) {
+      long count = graph.shape(output).dim(axis);
+      values.define(output, input.slice(axis, start, count, 1));
+      start += count;
+    }
+  }
+
+  private List<Operation> concat(Node node) {
+    View whole = values.allocate(node.output(), values.concatLayout(graph.shape(node.output())));
+    List<View> parts = values.parts(node, whole);
+    List<Operation> copies = new ArrayList<>();
+    for (int i = 0; i < parts.size(); i++) {
+      View source = values.view(node.inputs().get(i));
+      if (!source.equals(parts.get(i))) {
+        copies.add(new Elementwise(Formula.of(source), parts.get(i)));
+      }
+    }
+    return copies;
+  }
+
+  private List<Operation> pad(Node node, View input) {
+    long[] pads = graph.integers(node, "pads", 1).orElseThrow();
+    if (!node.textAttribute("mode", "constant").equals("constant")
+        || Arrays.stream(pads).anyMatch(pad -> pad < 0)) {
+      throw unsupported(node, "only constant padding that adds elements is implemented");
+    }
+    Shape shape = graph.shape(node.output());
+    View whole = values.allocate(node.output(), Layout.dense(shape, input.layout().order()));
+    long[] axes = axes(node, pads.length / 2);
+    View inner = whole;
+    for (int i = 0; i < axes.length; i++) {
+      int axis = Math.floorMod(axes[i], shape.rank());
+      inner = inner.slice(axis, pads[i], input.shape().dim(axis), 1);
+    }
+    Formula fill =
+        node.hasInput(2)
+            ? new FormulaBuilder(graph, values, shape).build(List.of(), node.input(2))
+            : new Formula(List.of(new Formula.Real(node.floatAttribute("value", 0))));
+    return List.of(new Elementwise(fill, whole), new Elementwise(Formula.of(input), inner));
+  }
+}

@@ -1,0 +1,112 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The questions that lowering asks of a graph whose shapes are fixed. */
+final class StaticGraph {
+  /** Kernels count elements in 32 bits, and round counts up to whole tiles. */
+  private static final long MAX_ELEMENTS = Integer.MAX_VALUE - (1 << 20);
+
+  private final OnnxModel model;
+  private final Set<String> outputs;
+  private final Map<String, Node> producers = new HashMap<>();
+  private final Map<String, List<Node>> consumers = new HashMap<>();
+
+  StaticGraph(OnnxModel model) {
+    this.model = model;
+    this.outputs = Set.copyOf(model.graph().outputs());
+    for (Node node : model.graph().nodes()) {
+      node.outputs().forEach(value -> producers.put(value, node));
+      node.inputs()
+          .forEach(value -> consumers.computeIfAbsent(value, _ -> new ArrayList<>()).add(node));
+    }
+  }
+
+  static UnsupportedModelException unsupported(Node node, String reason) {
+    return new UnsupportedModelException("the CUDA back end cannot run " + node + ": " + reason);
+  }
+
+  /** Returns a node's operator, with its domain in front unless that is the standard one. */
+  static String operator(Node node) {
+    return node.domain().isEmpty() ? node.op() : node.domain() + "." + node.op();
+  }
+
+  Graph graph() {
+    return model.graph();
+  }
+
+  int opset() {
+    return model.opset();
+  }
+
+  Optional<Node> producer(String value) {
+    return Optional.ofNullable(producers.get(value));
+  }
+
+  /** Returns the nodes that read a value, once for each time they do. */
+  List<Node> consumers(String value) {
+    return consumers.getOrDefault(value, List.of());
+  }
+
+  boolean isOutput(String value) {
+    return outputs.contains(value);
+  }
+
+  /** Whether anything needs an output of the node other than its first. */
+  boolean usesLaterOutputs(Node node) {
+    return node.outputs().stream()
+        .skip(1)
+        .anyMatch(value -> !value.isEmpty() && (isOutput(value) || !consumers(value).isEmpty()));
+  }
+
+  Shape shape(String value) {
+    Shape shape =
+        graph()
+            .type(value)
+            .flatMap(TensorType::shape)
+            .orElseThrow(() -> refuse(value, "its shape is not known before the call"));
+    if (shape.size() > MAX_ELEMENTS) {
+      throw refuse(value, "its shape " + shape + " has 2^31 elements or more");
+    }
+    return shape;
+  }
+
+  ElementType type(String value) {
+    DataType type =
+        graph().type(value).orElseThrow(() -> refuse(value, "its type is not known")).dataType();
+    return ElementType.of(type).orElseThrow(() -> refuse(value, "it is of type " + type));
+  }
+
+  /** Returns an input of a node that has to be known before the call. */
+  Tensor constantInput(Node node, int index) {
+    return graph()
+        .constant(node.input(index))
+        .orElseThrow(() -> unsupported(node, "its input " + index + " is not a constant"));
+  }
+
+  /** Returns integers that older opsets give as an attribute and newer ones as an input. */
+  Optional<long[]> integers(Node node, String attribute, int input) {
+    return node.hasInput(input)
+        ? Optional.of(constantInput(node, input).toLongs())
+        : node.intsAttribute(attribute);
+  }
+
+  private UnsupportedModelException refuse(String value, String reason) {
+    String origin = producer(value).map(node -> " from " + node).orElse("");
+    return new UnsupportedModelException(
+        "the CUDA back end cannot hold '" + value + "'" + origin + ": " + reason);
+  }
+}

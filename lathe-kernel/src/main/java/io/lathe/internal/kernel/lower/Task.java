@@ -1,0 +1,39 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.graph.Node;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Steps that are so alike that one measurement serves them all. */
+public record Task(String key, List<Step> steps) {
+  /** Returns the name under which tuning records and bundles know an operation. */
+  public static String key(Operation operation) {
+    return Digest.of(operation.toString());
+  }
+
+  public static List<Task> of(List<Schedule> schedules) {
+    Map<String, List<Step>> alike =
+        schedules.stream()
+            .flatMap(schedule -> schedule.steps().stream())
+            .collect(
+                Collectors.groupingBy(
+                    step -> key(step.operation()), LinkedHashMap::new, Collectors.toList()));
+    return alike.entrySet().stream()
+        .map(entry -> new Task(entry.getKey(), entry.getValue()))
+        .toList();
+  }
+
+  public Operation operation() {
+    return steps.getFirst().operation();
+  }
+
+  /** Returns its operators and shapes, for people. */
+  public String describe() {
+    String ops = steps.getFirst().nodes().stream().map(Node::op).collect(Collectors.joining("+"));
+    String filter =
+        operation() instanceof Operation.Convolution conv ? " filter " + conv.filter().shape() : "";
+    return (ops.isEmpty() ? "output" : ops) + " " + operation().output().shape() + filter;
+  }
+}

@@ -1,0 +1,112 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Geometry.Axis;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.LongStream;
+
+/**
+ * Lowers ConvTranspose to ordinary convolutions. With a stride of s, every s-th output meets the
+ * same taps of the filter, in reverse; so each such phase is a convolution of stride 1 that writes
+ * to a strided view of the output, and no product with a zero is ever computed.
+ */
+final class TransposedConvolutions {
+  private static final int MAX_PHASES = 64;
+
+  /**
+   * Along one axis: the outputs from {@code first} on, which meet the taps from {@code lastTap}
+   * down.
+   */
+  private record Phase(long first, long stride, long lastTap, Axis axis) {}
+
+  private TransposedConvolutions() {}
+
+  static List<Operation> lower(Site site) {
+    Node node = site.node;
+    if (site.inShape.rank() != 4
+        || node.attributes().containsKey("output_shape")
+        || node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
+        || node.intsAttribute("dilations").stream()
+            .flatMapToLong(Arrays::stream)
+            .anyMatch(d -> d != 1)) {
+      throw site.unsupported(
+          "only two spatial axes, explicit padding and no dilation are implemented");
+    }
+    List<Phase> rows = phases(site, 0);
+    List<Phase> columns = phases(site, 1);
+    if (rows.size() * columns.size() > MAX_PHASES) {
+      throw site.unsupported("its strides are too large");
+    }
+    View filter = filter(site);
+    Formula input = site.input().mapViews(Site::channelsLast);
+    Formula epilogue = Products.biasedEpilogue(site);
+    View output = site.imageOutput();
+    List<Operation> operations = new ArrayList<>();
+    for (Phase row : rows) {
+      for (Phase column : columns) {
+        UnaryOperator<View> part = view -> outputs(outputs(view, 1, row), 2, column);
+        Formula rest = epilogue.mapViews(part);
+        operations.add(
+            row.axis.kernel() == 0 || column.axis.kernel() == 0
+                ? new Operation.Elementwise(
+                    rest.replace(new Formula.Result(), new Formula.Real(0)), part.apply(output))
+                : new Operation.Convolution(
+                    input,
+                    Products.channelsLast(site.inShape),
+                    taps(taps(filter, 1, row), 2, column),
+                    node.intAttribute("group", 1),
+                    new Geometry(site.inShape.dim(0), row.axis, column.axis),
+                    site.storage,
+                    rest,
+                    part.apply(output)));
+      }
+    }
+    return operations;
+  }
+
+  /** ONNX stores the filter as input channel, output channel of the group, row, column. */
+  private static View filter(Site site) {
+    View weights = site.operand(1);
+    long groups = site.node.intAttribute("group", 1);
+    Shape shape = weights.shape();
+    long in = shape.dim(0) / groups;
+    return weights
+        .reshape(Shape.of(groups, in, shape.dim(1), shape.dim(2), shape.dim(3)))
+        .flatMap(
+            view ->
+                view.permute(0, 2, 3, 4, 1)
+                    .reshape(Shape.of(groups * shape.dim(1), shape.dim(2), shape.dim(3), in)))
+        .orElseThrow(() -> site.unsupported("it has groups of several input and output channels"));
+  }
+
+  private static List<Phase> phases(Site site, int axis) {
+    long stride = site.node.intsAttribute("strides").map(all -> all[axis]).orElse(1L);
+    long pad = site.node.intsAttribute("pads").map(all -> all[axis]).orElse(0L);
+    long kernel = site.operand(1).shape().dim(2 + axis);
+    long in = site.inShape.dim(2 + axis);
+    long out = site.outShape.dim(2 + axis);
+    return LongStream.range(0, Math.min(stride, out))
+        .mapToObj(
+            first -> {
+              long firstTap = (first + pad) % stride;
+              long taps = Math.max(Math.ceilDiv(kernel - firstTap, stride), 0);
+              long count = Math.ceilDiv(out - first, stride);
+              long before = taps - 1 - (first + pad) / stride;
+              Axis window = new Axis(in, count, taps, 1, 1, before, count - 1 + taps - in - before);
+              return new Phase(first, stride, firstTap + (taps - 1) * stride, window);
+            })
+        .toList();
+  }
+
+  private static View outputs(View view, int axis, Phase phase) {
+    return view.slice(axis, phase.first, phase.axis.out(), phase.stride);
+  }
+
+  private static View taps(View filter, int axis, Phase phase) {
+    return filter.slice(axis, phase.lastTap, phase.axis.kernel(), -phase.stride);
+  }
+}

@@ -1,0 +1,21 @@
+package io.lathe.internal.kernel.template;
+
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.tune.Choice;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** A kernel template or a library: a source of variants. */
+public interface Family {
+  /** Returns the first word of its variants' ids. */
+  String name();
+
+  /** Returns its legal variants for an operation, the most promising first; none if it has none. */
+  List<Variant> variants(Operation operation, Target target);
+
+  /** Returns a variant that has no knobs, of a family whose code is as of {@code revision}. */
+  default Variant variant(String configuration, String revision, Supplier<List<Launch>> launches) {
+    String id = name() + " " + configuration;
+    return new Variant(id, launches, () -> Choice.plain(id, name(), revision));
+  }
+}

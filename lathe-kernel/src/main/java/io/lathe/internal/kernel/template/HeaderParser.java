@@ -1,0 +1,294 @@
+package io.lathe.internal.kernel.template;
+
+import static java.util.stream.Collectors.joining;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.expression.Expression;
+import io.lathe.plan.Device;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a template's {@link Header}, and blames each fault on its line. */
+final class HeaderParser {
+  private static final Pattern DIRECTIVE = Pattern.compile("\\h*//+\\h*@(\\w+)(.*?)(//.*)?");
+  private static final Pattern RANGE =
+      Pattern.compile("(-?\\d{1,9}) *\\.\\. *(-?\\d{1,9})(?: +(doubling)| +by +([1-9]\\d{0,8}))?");
+  private static final Pattern OPTION = Pattern.compile("\\G *(\\w+)(?:\\((.*?)\\)(?= +[a-z]|$))?");
+  static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
+  private static final String NAME = "([A-Za-z_]\\w*)";
+  private static final String KEYWORDS =
+      "matches knob let require grid threads shared pointer pack scratch counters label estimate";
+
+  /** Tags of documentation tools, which people's comments may carry. */
+  private static final Set<String> FOREIGN =
+      Set.of("author", "brief", "copyright", "date", "file", "license", "note", "see", "version");
+
+  private static final int MAX_KNOB_VALUES = 4096;
+  private static final Expression ONE = new Expression.Literal(1, false);
+
+  private final Set<String> seen = new HashSet<>();
+  private final Set<String> names = new TreeSet<>();
+
+  /** The names that have a value only for an element of a packed constant. */
+  private final Set<String> perElement = new HashSet<>(Set.of(Header.INDEX));
+
+  private final List<Header.Rule> rules = new ArrayList<>();
+  private final List<Header.Pointer> pointers = new ArrayList<>();
+  private @Nullable OperatorPattern pattern;
+  private List<Expression> grid = List.of(ONE);
+  private List<Expression> threads = List.of(ONE);
+  private Expression sharedBytes = new Expression.Literal(0, false);
+  private Optional<String> label = Optional.empty();
+  private Optional<Expression> estimate = Optional.empty();
+
+  private HeaderParser() {}
+
+  static Header parse(String file, String text, Device device) {
+    HeaderParser parser = new HeaderParser();
+    List<String> lines = text.lines().toList();
+    boolean inCode = false;
+    for (int i = 0; i < lines.size(); i++) {
+      String line = lines.get(i).replaceAll("\\h", " ");
+      inCode |= line.contains("extern");
+      Matcher directive = DIRECTIVE.matcher(line);
+      try {
+        if (directive.matches()) {
+          parser.read(directive.group(1), directive.group(2).strip(), inCode);
+        }
+      } catch (BadInputException e) {
+        throw new BadInputException("%s:%s: %s".formatted(file, i + 1, e.getMessage()));
+      }
+    }
+    return parser.finish(file, device);
+  }
+
+  private Header finish(String file, Device device) {
+    if (pattern == null) {
+      throw new BadInputException(
+          file
+              + " has no line '// @matches PATTERN': start from 'lathe ops MODEL --scaffold TASK'");
+    }
+    if (device == Device.CUDA && !(seen.contains("grid") && seen.contains("threads"))) {
+      throw new BadInputException(file + " needs '// @grid' and '// @threads' for its launch");
+    }
+    if (device == Device.CPU
+        && (seen.contains("threads") || seen.contains("shared") || grid.size() > 1)) {
+      throw new BadInputException(
+          file
+              + " is for the CPU, where the launch is '// @grid JOBS' alone: name it .cu for CUDA");
+    }
+    return new Header(pattern, rules, pointers, grid, threads, sharedBytes, label, estimate);
+  }
+
+  private void read(String keyword, String text, boolean inCode) {
+    if (!List.of(KEYWORDS.split(" ")).contains(keyword)) {
+      if (inCode || FOREIGN.contains(keyword) || keyword.equals("param")) {
+        return;
+      }
+      throw new BadInputException(
+          "there is no @%s, only @%s".formatted(keyword, KEYWORDS.replace(" ", ", @")));
+    }
+    if (!seen.add(keyword) && keyword.matches("matches|grid|threads|shared|label|estimate")) {
+      throw new BadInputException("there is already a @" + keyword);
+    }
+    if (pattern == null && !keyword.equals("matches")) {
+      throw new BadInputException("@matches must come before @" + keyword);
+    }
+    switch (keyword) {
+      case "matches" -> matches(text);
+      case "knob" -> knob(form(text, NAME + " *[=: ] *(.+)", "NAME VALUES"));
+      case "let" -> let(form(text, NAME + " *= *(.+)", "NAME = EXPRESSION"));
+      case "require" -> rules.add(new Header.Require(one(text), text));
+      case "grid" -> grid = list(text, 3, false);
+      case "threads" -> threads = list(text, 3, false);
+      case "shared" -> sharedBytes = one(text);
+      case "estimate" -> estimate = Optional.of(one(text));
+      case "label" -> label(text);
+      case "pointer" -> pointer(form(text, NAME + " *= *(\\w+)(.*)", "NAME = OPERAND OPTIONS"));
+      case "pack" ->
+          pack(
+              form(text, NAME + "\\[(.+)] *= *(\\w+)\\((.+)\\)", "NAME[COUNT] = OPERAND(INDICES)"));
+      default -> space(keyword, form(text, NAME + "\\[(.+)]", "NAME[COUNT]"));
+    }
+  }
+
+  private static Matcher form(String text, String regex, String usage) {
+    Matcher matcher = Pattern.compile(regex).matcher(text);
+    if (!matcher.matches()) {
+      throw new BadInputException("expected %s, but found '%s'".formatted(usage, text));
+    }
+    return matcher;
+  }
+
+  private void matches(String text) {
+    List<OperatorPattern> all = List.of(OperatorPattern.values());
+    pattern =
+        all.stream()
+            .filter(each -> each.label().equalsIgnoreCase(text))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new BadInputException(
+                        "there is no pattern '%s', only %s"
+                            .formatted(
+                                text,
+                                all.stream().map(OperatorPattern::label).collect(joining(", ")))));
+    names.addAll(pattern.facts());
+  }
+
+  private void knob(Matcher knob) {
+    String text = knob.group(2);
+    Matcher range = RANGE.matcher(text);
+    LongStream values;
+    if (range.matches()) {
+      long last = Long.parseLong(range.group(2));
+      long step = range.group(4) == null ? 1 : Long.parseLong(range.group(4));
+      boolean doubling = range.group(3) != null;
+      values =
+          LongStream.iterate(
+              Long.parseLong(range.group(1)), v -> v <= last, v -> doubling ? 2 * v : v + step);
+    } else {
+      form(text, "-?\\d{1,9}([ ,]+-?\\d{1,9}){0,200}", "integers, or A..B [by STEP | doubling]");
+      values = Stream.of(text.split("[ ,]+")).mapToLong(Long::parseLong);
+    }
+    List<Long> list = values.limit(MAX_KNOB_VALUES + 1).boxed().toList();
+    if (list.isEmpty() || list.size() > MAX_KNOB_VALUES) {
+      throw new BadInputException("a knob needs from 1 to " + MAX_KNOB_VALUES + " values");
+    }
+    rules.add(new Header.Knob(define(knob.group(1)), list.stream().distinct().toList()));
+  }
+
+  private void let(Matcher let) {
+    Expression value = list(let.group(2), 1, true).getFirst();
+    if (value.names().anyMatch(perElement::contains)) {
+      perElement.add(let.group(1));
+    }
+    rules.add(new Header.Let(define(let.group(1)), value));
+  }
+
+  private String define(String name) {
+    if (name.equals(Header.INDEX) || !names.add(name)) {
+      throw new BadInputException("the name " + name + " is taken");
+    }
+    return name;
+  }
+
+  private void label(String text) {
+    PLACEHOLDER.matcher(text).results().forEach(name -> check(name.group(1), false));
+    for (Header.Rule rule : rules) {
+      if (rule instanceof Header.Knob knob && !text.contains("{" + knob.name() + "}")) {
+        throw new BadInputException("the label must show the knob as {" + knob.name() + "}");
+      }
+    }
+    label = Optional.of(text);
+  }
+
+  private void pointer(Matcher pointer) {
+    Header.Arrangement arrangement = Header.Arrangement.DENSE;
+    List<Integer> order = List.of();
+    Expression alignment = ONE;
+    boolean raw = false;
+    String options = pointer.group(3).strip();
+    Matcher option = OPTION.matcher(options);
+    for (int end = 0; end < options.length(); end = option.end()) {
+      String word = option.find() ? option.group(1) : options.substring(end);
+      switch (word) {
+        case "dense", "rows", "strided", "any" ->
+            arrangement = Header.Arrangement.valueOf(word.toUpperCase(Locale.ROOT));
+        case "raw" -> raw = true;
+        case "align" -> alignment = one(Objects.toString(option.group(2), ""));
+        case "order" -> order = order(Objects.toString(option.group(2), ""));
+        default ->
+            throw new BadInputException(
+                "'%s' is none of dense, rows, strided, any, raw, align(N) and order(AXES)"
+                    .formatted(word.strip()));
+      }
+    }
+    if (raw && (!order.isEmpty() || !seen.add("raw"))) {
+      throw new BadInputException("only one pointer can be raw, and only in its own order");
+    }
+    add(
+        new Header.Operand(
+            pointer.group(1), operand(pointer.group(2)), arrangement, order, alignment, raw));
+  }
+
+  private static List<Integer> order(String text) {
+    form(text, "\\d( *, *\\d){0,9}", "axes such as order(1, 0)");
+    List<Integer> axes = Stream.of(text.split(" *, *")).map(Integer::valueOf).toList();
+    if (!IntStream.range(0, axes.size()).allMatch(axes::contains)) {
+      throw new BadInputException("order(" + text + ") does not name each axis once");
+    }
+    return axes;
+  }
+
+  private void pack(Matcher pack) {
+    add(
+        new Header.Packed(
+            pack.group(1),
+            one(pack.group(2)),
+            operand(pack.group(3)),
+            list(pack.group(4), 8, true)));
+  }
+
+  private void space(String keyword, Matcher space) {
+    Expression count = one(space.group(2));
+    add(
+        keyword.equals("scratch")
+            ? new Header.Scratch(space.group(1), count)
+            : new Header.Counters(space.group(1), count));
+  }
+
+  private void add(Header.Pointer pointer) {
+    String name = pointer.name();
+    if (Objects.requireNonNull(pattern).operands().contains(name)
+        || name.matches("prologue|epilogue|store|p\\d+")
+        || pointers.stream().anyMatch(other -> other.name().equals(name))) {
+      throw new BadInputException("the name " + name + " is taken");
+    }
+    pointers.add(pointer);
+  }
+
+  private String operand(String name) {
+    List<String> operands = Objects.requireNonNull(pattern).operands();
+    if (!operands.contains(name)) {
+      throw new BadInputException(
+          "there is no operand '%s', only %s".formatted(name, String.join(", ", operands)));
+    }
+    return name;
+  }
+
+  private Expression one(String text) {
+    return list(text, 1, false).getFirst();
+  }
+
+  private List<Expression> list(String text, int most, boolean forElement) {
+    List<Expression> expressions = Expression.parseList(text);
+    if (expressions.size() > most) {
+      throw new BadInputException(
+          "this takes at most %s, not %s".formatted(most, expressions.size()));
+    }
+    expressions.stream().flatMap(Expression::names).forEach(name -> check(name, forElement));
+    return expressions;
+  }
+
+  private void check(String name, boolean forElement) {
+    if (perElement.contains(name) ? !forElement : !names.contains(name)) {
+      throw new BadInputException(
+          perElement.contains(name)
+              ? name + " has a value only in the indices of a @pack"
+              : "%s is not known here; there are %s".formatted(name, String.join(", ", names)));
+    }
+  }
+}

@@ -1,0 +1,31 @@
+package io.lathe.internal.kernel.template;
+
+import io.lathe.internal.kernel.lower.View;
+import java.util.List;
+
+/**
+ * A launch of a template, whose argument is a struct of its operands' addresses.
+ *
+ * @param source the template with the constants and hooks of this launch
+ */
+public record Kernel(Template template, String source, Grid grid, List<View> operands)
+    implements Launch {
+
+  public record Extent(int x, int y, int z) {
+    public long count() {
+      return (long) x * y * z;
+    }
+
+    boolean isPositive() {
+      return x > 0 && y > 0 && z > 0;
+    }
+  }
+
+  /** The launch's shape. On the CPU a block is a job. {@code sharedBytes} are the dynamic ones. */
+  public record Grid(Extent blocks, Extent threads, int sharedBytes) {}
+
+  /** Returns the name of the function in the source. */
+  public String name() {
+    return template.function();
+  }
+}

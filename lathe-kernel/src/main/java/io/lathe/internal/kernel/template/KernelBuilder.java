@@ -1,0 +1,216 @@
+package io.lathe.internal.kernel.template;
+
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.View;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/**
+ * Specializes a template by writing its preamble: the constants, and the struct {@code Io} that
+ * holds its pointers and hooks. Only what the template's code mentions is written. A hook has the
+ * form {@code name(values, row, column)} and handles a run of neighbouring columns. Nothing that a
+ * model's author wrote, not even a name, enters the source.
+ */
+final class KernelBuilder {
+  private final Template template;
+  private final StringBuilder constants = new StringBuilder();
+  private final StringBuilder pointers = new StringBuilder();
+  private final StringBuilder hooks = new StringBuilder();
+  private final List<View> operands = new ArrayList<>();
+
+  KernelBuilder(Template template) {
+    this.template = template;
+  }
+
+  KernelBuilder constant(String name, Number value) {
+    if (template.words().contains(name)) {
+      constants.append(
+          switch (value) {
+            case Float real when real.isInfinite() || real.isNaN() ->
+                "#define " + name + " " + literal(real) + "\n";
+            case Float real -> "constexpr float " + name + " = " + literal(real) + ";\n";
+            default ->
+                "constexpr %s %s = %s;\n"
+                    .formatted(
+                        value.intValue() == value.longValue() ? "int" : "long long", name, value);
+          });
+    }
+    return this;
+  }
+
+  KernelBuilder type(String name, ElementType type) {
+    if (template.words().contains(name)) {
+      constants.append("using " + name + " = " + type.cudaName() + ";\n");
+    }
+    return this;
+  }
+
+  KernelBuilder pointer(String name, View view) {
+    pointers.append("  " + view.type().cudaName() + "* " + name + ";\n");
+    operands.add(view);
+    return this;
+  }
+
+  /** Adds a hook that sets the values to a formula's, if the template calls it. */
+  KernelBuilder source(String name, Formula formula) {
+    if (template.words().contains("." + name)) {
+      String type = formula.type().cudaName();
+      hook(name, formula);
+      single(type, name, "", type + " v[1]; " + name + "(v, row, column); return v[0];");
+    }
+    return this;
+  }
+
+  /** Adds a hook whose values come in as the formula's result term. */
+  KernelBuilder transform(String name, Formula formula) {
+    hook(name, formula);
+    single(
+        "float", name, "float x, ", "float v[1] = {x}; " + name + "(v, row, column); return v[0];");
+    return this;
+  }
+
+  private void hook(String name, Formula formula) {
+    StringBuilder loads = new StringBuilder();
+    StringBuilder body = new StringBuilder();
+    List<Formula.Term> terms = formula.terms();
+    for (int t = 0; t < terms.size(); t++) {
+      String type = terms.get(t).type().cudaName();
+      String value =
+          switch (terms.get(t)) {
+            case Formula.Result _ -> "v[i]";
+            case Formula.Real(float real) -> literal(real);
+            case Formula.Whole(long whole, ElementType _) -> "0x" + Long.toHexString(whole) + "ull";
+            case Formula.Apply apply -> call(apply);
+            case Formula.Lookup lookup -> {
+              loads.append("    " + type + " in" + t + "[V_];\n");
+              loads.append(lookUp("in" + t, lookup));
+              yield "in" + t + "[i]";
+            }
+            case Formula.Load(View view) -> {
+              loads.append("    " + type + " in" + t + "[V_];\n");
+              loads.append(access("load", "in" + t, view));
+              yield "in" + t + "[i]";
+            }
+          };
+      body.append("      const " + type + " t" + t + " = (" + type + ")" + value + ";\n");
+    }
+    String loop =
+        "    UNROLL for (int i = 0; i < V_; i++) {\n%s      v[i] = t%s;\n    }\n"
+            .formatted(body, terms.size() - 1);
+    method(name, "T", loads + loop);
+  }
+
+  /** Adds the hook {@code store}, which writes the values to a view. */
+  KernelBuilder store(View view, ElementType result) {
+    String type = result.cudaName();
+    method("store", "const T", access("save", "v", view));
+    single("void", "store", type + " x, ", type + " v[1] = {x}; store(v, row, column);");
+    return this;
+  }
+
+  Kernel build(Kernel.Grid grid) {
+    String source =
+        """
+        #include "lathe.h"
+
+        %s
+        struct Io {
+        %s%s};
+
+        #line 1 "%s"
+        %s"""
+            .formatted(
+                constants,
+                pointers,
+                hooks,
+                template.file().replaceAll("[\"\\\\\\p{Cntrl}]", "_"),
+                template.text());
+    return new Kernel(template, source, grid, List.copyOf(operands));
+  }
+
+  private void method(String name, String type, String body) {
+    hooks.append(
+        """
+
+          template <typename T, int V_>
+          LATHE_INLINE void %s(%s (&v)[V_], unsigned row, unsigned column) const {
+        %s  }
+        """
+            .formatted(name, type, body));
+  }
+
+  /** Adds the form of a hook that handles one value. */
+  private void single(String returns, String name, String parameter, String body) {
+    hooks.append(
+        "  LATHE_INLINE %s %s(%sunsigned row, unsigned column) const { %s }\n"
+            .formatted(returns, name, parameter, body));
+  }
+
+  private String access(String function, String values, View view) {
+    return "    %s<%s, %s>(%s, %s);\n"
+        .formatted(function, view.layout().stride(-1), width(view), values, address(view));
+  }
+
+  private String lookUp(String values, Formula.Lookup lookup) {
+    View table = lookup.table();
+    long indexStride = lookup.indices().layout().stride(-1);
+    long width = indexStride == 0 ? Long.lowestOneBit(width(table) | lookup.stride()) : 1;
+    return "    look_up<%s, %s, %s, %s, %s>(%s, %s, %s);\n"
+        .formatted(
+            table.layout().stride(-1),
+            width,
+            indexStride,
+            lookup.size(),
+            lookup.stride(),
+            values,
+            address(table),
+            address(lookup.indices()));
+  }
+
+  /** Returns the most elements of a row that can move in one access. */
+  private static int width(View view) {
+    return view.layout().stride(-1) == 1 ? view.rowAlignment() : 1;
+  }
+
+  /** Makes the view an operand, and returns the address of a hook's first element in it. */
+  private String address(View view) {
+    String pointer = "p" + operands.size();
+    pointer(pointer, view);
+    return pointer + " + (int)(" + offset(view.layout()) + ")";
+  }
+
+  /**
+   * Returns where a row and column lie. A negative stride wraps round, and the cast undoes that.
+   */
+  private static String offset(Layout layout) {
+    List<String> parts = new ArrayList<>();
+    List<Layout.Run> runs = layout.runs(0, layout.shape().rank() - 1);
+    long inner = 1;
+    for (int i = runs.size() - 1; i >= 0; i--) {
+      Layout.Run run = runs.get(i);
+      if (run.stride() != 0) {
+        String position =
+            "row" + (inner > 1 ? " / " + inner : "") + (i > 0 ? " % " + run.size() : "");
+        parts.addFirst(position + " * " + run.stride());
+      }
+      inner *= run.size();
+    }
+    parts.add("column * " + layout.stride(-1));
+    return String.join(" + ", parts);
+  }
+
+  private static String call(Formula.Apply apply) {
+    return apply.operands().stream()
+        .map(operand -> "t" + operand)
+        .collect(Collectors.joining(", ", "op::" + apply.function() + "(", ")"));
+  }
+
+  private static String literal(float value) {
+    return Float.isFinite(value)
+        ? value + "f"
+        : "__int_as_float(0x" + Integer.toHexString(Float.floatToRawIntBits(value)) + ")";
+  }
+}

@@ -1,0 +1,238 @@
+package io.lathe.internal.kernel.template;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.expression.Expression;
+import io.lathe.internal.expression.Expression.Compiled;
+import io.lathe.internal.kernel.lower.Buffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SequencedMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The legal settings of a template's knobs for one operation. */
+final class Space {
+  private static final int MAX_VISITS = 2_000_000;
+  private static final int MAX_POINTS = 100_000;
+  private static final int MAX_THREADS = 1024;
+  private static final int MAX_MINOR_BLOCKS = 65535;
+  private static final int MAX_THREADS_Z = 64;
+
+  /**
+   * Where a name's value is kept.
+   *
+   * @param level how many knobs must be set before it has one
+   */
+  private record Slot(int index, boolean real, int level) {}
+
+  /** A value to compute, or with no {@code slot} a constraint to check. */
+  private record Statement(@Nullable Slot slot, Compiled value) {}
+
+  private final Template template;
+  private final Match match;
+  private final List<Header.Knob> knobs;
+  private final SequencedMap<String, Slot> slots = new LinkedHashMap<>();
+  private final List<List<Statement>> byLevel = new ArrayList<>();
+  private final Map<Expression, Compiled> compiled = new ConcurrentHashMap<>();
+  private final List<Point> points = new ArrayList<>();
+  private int visits;
+
+  private Space(Template template, Match match) {
+    this.template = template;
+    this.match = match;
+    this.knobs = template.header().knobs();
+    IntStream.rangeClosed(0, elementLevel()).forEach(_ -> byLevel.add(new ArrayList<>()));
+    match.facts().forEach((name, value) -> define(name, value instanceof Float, 0));
+    define(Header.INDEX, false, elementLevel());
+    for (Header.Rule rule : template.header().rules()) {
+      switch (rule) {
+        case Header.Knob knob -> define(knob.name(), false, knobs.indexOf(knob) + 1);
+        case Header.Let(String name, Expression value) -> {
+          Slot slot = define(name, compile(value).real(), level(value));
+          byLevel.get(slot.level).add(new Statement(slot, compile(value)));
+        }
+        case Header.Require(Expression condition, String _) ->
+            byLevel.get(level(condition)).add(new Statement(null, compile(condition)));
+      }
+    }
+  }
+
+  /**
+   * Returns the points that meet the header's constraints and the device's, in the knobs' order.
+   */
+  static List<Point> points(Template template, Match match) {
+    Space space = new Space(template, match);
+    double[] values = new double[space.slots.size()];
+    match.facts().forEach((name, value) -> values[space.slot(name).index] = value.doubleValue());
+    space.visit(values, 0);
+    return space.points;
+  }
+
+  private int elementLevel() {
+    return knobs.size() + 1;
+  }
+
+  private Slot define(String name, boolean real, int level) {
+    Slot slot = new Slot(slots.size(), real, level);
+    slots.put(name, slot);
+    return slot;
+  }
+
+  private Slot slot(String name) {
+    return Objects.requireNonNull(slots.get(name), name);
+  }
+
+  private int level(Expression expression) {
+    return expression.names().mapToInt(name -> slot(name).level).max().orElse(0);
+  }
+
+  private Compiled compile(Expression expression) {
+    return compiled.computeIfAbsent(
+        expression,
+        _ ->
+            expression.compile(
+                name -> {
+                  int index = slot(name).index;
+                  return new Compiled(values -> values[index], slot(name).real);
+                }));
+  }
+
+  /** Each constraint is checked as soon as its knobs are set, which cuts off whole branches. */
+  private void visit(double[] values, int level) {
+    if (++visits > MAX_VISITS || points.size() > MAX_POINTS) {
+      throw new BadInputException(
+          template + " has too many settings: narrow its knobs, or add a @require");
+    }
+    if (!run(values, level)) {
+      return;
+    }
+    if (level == knobs.size()) {
+      Point point = new Point(values.clone());
+      if (point.canLaunch()) {
+        points.add(point);
+      }
+      return;
+    }
+    int index = slot(knobs.get(level).name()).index;
+    for (long value : knobs.get(level).values()) {
+      values[index] = (double) value;
+      visit(values, level + 1);
+    }
+  }
+
+  private boolean run(double[] values, int level) {
+    for (Statement statement : byLevel.get(level)) {
+      if (statement.slot != null) {
+        values[statement.slot.index] = statement.value.evaluate(values);
+      } else if (!statement.value.holds(values)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** One setting of all knobs, with all that follows from it. */
+  final class Point {
+    private final double[] values;
+    private final Kernel.Grid grid;
+    private final double estimate;
+
+    private Point(double[] values) {
+      Header header = template.header();
+      this.values = values;
+      this.grid =
+          new Kernel.Grid(
+              extent(header.grid()), extent(header.threads()), (int) whole(header.sharedBytes()));
+      this.estimate = header.estimate().map(this::evaluate).orElse(Double.NaN);
+    }
+
+    private double evaluate(Expression expression) {
+      return compile(expression).evaluate(values);
+    }
+
+    /** Returns an expression's value, or -1 if that is no integer that a kernel can count to. */
+    long whole(Expression expression) {
+      double value = evaluate(expression);
+      return value == Math.rint(value) && Math.abs(value) <= Integer.MAX_VALUE ? (long) value : -1;
+    }
+
+    private Kernel.Extent extent(List<Expression> axes) {
+      int[] sizes = {1, 1, 1};
+      for (int i = 0; i < axes.size(); i++) {
+        sizes[i] = (int) whole(axes.get(i));
+      }
+      return new Kernel.Extent(sizes[0], sizes[1], sizes[2]);
+    }
+
+    private boolean canLaunch() {
+      Kernel.Extent blocks = grid.blocks();
+      Kernel.Extent threads = grid.threads();
+      return blocks.isPositive()
+          && threads.isPositive()
+          && Math.max(blocks.y(), blocks.z()) <= MAX_MINOR_BLOCKS
+          && (double) threads.x() * threads.y() * threads.z() <= MAX_THREADS
+          && threads.z() <= MAX_THREADS_Z
+          && grid.sharedBytes() >= 0
+          && grid.sharedBytes() <= values[slot("MAX_SHARED").index]
+          && template.header().pointers().stream().allMatch(this::canHave);
+    }
+
+    private boolean canHave(Header.Pointer pointer) {
+      return switch (pointer) {
+        case Header.Operand operand ->
+            Pointers.canOffer(operand, whole(operand.alignment()), match);
+        case Header.Packed packed -> whole(packed.count()) > 0 && Pointers.canPack(packed, match);
+        case Header.Scratch scratch -> whole(scratch.count()) >= 0;
+        case Header.Counters counters ->
+            whole(counters.count()) >= 0 && whole(counters.count()) <= Buffer.Counters.COUNT;
+      };
+    }
+
+    Kernel.Grid grid() {
+      return grid;
+    }
+
+    /** Returns the header's guess at the time, or NaN if it makes none. */
+    double estimate() {
+      return estimate;
+    }
+
+    /** Returns the named value, for the id of a variant. */
+    long value(String name) {
+      return (long) values[slot(name).index];
+    }
+
+    /** Returns the facts, knobs and derived values. */
+    SequencedMap<String, Number> constants() {
+      SequencedMap<String, Number> constants = new LinkedHashMap<>();
+      slots.forEach(
+          (name, slot) -> {
+            double value = values[slot.index];
+            if (slot.level < elementLevel() && (slot.real || Double.isFinite(value))) {
+              constants.put(name, slot.real ? (Number) (float) value : (Number) (long) value);
+            }
+          });
+      return constants;
+    }
+
+    /** Returns a function from the position of a packed element to the values of its indices. */
+    IntFunction<long[]> indices(List<Expression> indices) {
+      double[] own = values.clone();
+      int position = slot(Header.INDEX).index;
+      List<Compiled> axes = indices.stream().map(Space.this::compile).toList();
+      return element -> {
+        own[position] = element;
+        run(own, elementLevel());
+        long[] result = new long[axes.size()];
+        Arrays.setAll(result, axis -> (long) axes.get(axis).evaluate(own));
+        return result;
+      };
+    }
+  }
+}

@@ -1,0 +1,14 @@
+package io.lathe.internal.kernel.template;
+
+/**
+ * What kernels need to know of a device.
+ *
+ * @param capability a GPU's compute capability as in its name, 90 for sm_90; 0 for a CPU
+ * @param multiprocessors on a CPU, its cores
+ * @param sharedBytes the most shared memory that one block can ask for
+ */
+public record Target(int capability, int multiprocessors, int sharedBytes) {
+  public String architecture() {
+    return "sm_" + capability;
+  }
+}

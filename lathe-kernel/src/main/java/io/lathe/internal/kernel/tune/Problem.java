@@ -1,0 +1,31 @@
+package io.lathe.internal.kernel.tune;
+
+import java.util.List;
+import java.util.SequencedMap;
+
+/**
+ * A task as the search sees it.
+ *
+ * @param key the same for tasks of any model that one measurement serves
+ * @param pattern the kind of operation, such as {@code convolution}
+ * @param description its operators and shapes, for people
+ * @param count how many steps of the plan it stands for
+ * @param facts its shapes and attributes, under names that all tasks of the pattern have
+ * @param share its part of the profiled time
+ * @param choices family by family, each in its own order of promise. The first one that works is
+ *     what an untuned plan uses.
+ */
+public record Problem(
+    String key,
+    String pattern,
+    String description,
+    int count,
+    SequencedMap<String, Double> facts,
+    double share,
+    List<Choice> choices) {
+
+  @Override
+  public String toString() {
+    return description;
+  }
+}

@@ -1,0 +1,84 @@
+// Moves runs of elements between memory and registers, in accesses as wide as alignment allows.
+#pragma once
+
+#define UNROLL _Pragma("unroll")
+
+LATHE_CONSTEXPR int ceil_div(int a, int b) { return (a + b - 1) / b; }
+
+// N elements that move in one instruction.
+template <typename T, int N>
+struct alignas(sizeof(T) * N) Packet {
+  T at[N];
+};
+
+template <typename R, typename T>
+LATHE_INLINE void convert(R& to, T from) { to = (R)from; }
+LATHE_INLINE void convert(float& to, half from) { to = to_float(from); }
+template <typename T>
+LATHE_INLINE void convert(half& to, T from) { to = to_half((float)from); }
+
+// Pairs of halves convert together, so they travel as 32-bit words.
+template <int N>
+LATHE_INLINE void unpack(float* v, const Packet<unsigned, N>& words) {
+  UNROLL for (int i = 0; i < N; i++) unpack_halves(words.at[i], v[2 * i], v[2 * i + 1]);
+}
+
+template <int N>
+LATHE_INLINE Packet<unsigned, N> pack(const float* v) {
+  Packet<unsigned, N> words;
+  UNROLL for (int i = 0; i < N; i++) words.at[i] = pack_halves(v[2 * i], v[2 * i + 1]);
+  return words;
+}
+
+template <typename T> constexpr bool is_half = false;
+template <> constexpr bool is_half<half> = true;
+
+// A run of `count` elements starts at a multiple of `count`, in a row that is aligned as given.
+LATHE_CONSTEXPR int access_width(int count, int alignment) {
+  return (count & -count) < alignment ? count & -count : alignment;
+}
+
+// Reads V elements that lie STRIDE apart. ALIGNMENT is 1 unless STRIDE is.
+template <int STRIDE, int ALIGNMENT, typename R, int V, typename T>
+LATHE_INLINE void load(R (&v)[V], const T* p) {
+  constexpr int WIDTH = access_width(V, ALIGNMENT);
+  UNROLL for (int i = 0; i < V; i += WIDTH) {
+    if constexpr (is_half<T> && WIDTH > 1) {
+      const auto words = *reinterpret_cast<const Packet<unsigned, WIDTH / 2>*>(p + i);
+      unpack(v + i, words);
+    } else {
+      const auto packet = *reinterpret_cast<const Packet<T, WIDTH>*>(p + i * STRIDE);
+      UNROLL for (int j = 0; j < WIDTH; j++) convert(v[i + j], packet.at[j]);
+    }
+  }
+}
+
+template <int STRIDE, int ALIGNMENT, typename R, int V, typename T>
+LATHE_INLINE void save(const R (&v)[V], T* p) {
+  constexpr int WIDTH = access_width(V, ALIGNMENT);
+  UNROLL for (int i = 0; i < V; i += WIDTH) {
+    if constexpr (is_half<T> && WIDTH > 1) {
+      float floats[WIDTH];
+      UNROLL for (int j = 0; j < WIDTH; j++) floats[j] = (float)v[i + j];
+      *reinterpret_cast<Packet<unsigned, WIDTH / 2>*>(p + i) = pack<WIDTH / 2>(floats);
+    } else {
+      Packet<T, WIDTH> packet;
+      UNROLL for (int j = 0; j < WIDTH; j++) convert(packet.at[j], v[i + j]);
+      *reinterpret_cast<Packet<T, WIDTH>*>(p + i * STRIDE) = packet;
+    }
+  }
+}
+
+// Reads V elements of a table, at positions along an axis of SIZE that `indices` give. A negative
+// index counts from the end. A kernel cannot throw, so an index outside the axis gives NaN.
+template <int STRIDE, int ALIGNMENT, int INDEX_STRIDE, int SIZE, int AXIS_STRIDE, typename R, int V, typename T, typename I>
+LATHE_INLINE void look_up(R (&v)[V], const T* table, const I* indices) {
+  constexpr int WIDTH = access_width(V, ALIGNMENT);
+  UNROLL for (int i = 0; i < V; i += WIDTH) {
+    const long long given = indices[i * INDEX_STRIDE], index = given < 0 ? given + SIZE : given;
+    const bool valid = index >= 0 && index < SIZE;
+    R part[WIDTH];
+    load<STRIDE, WIDTH>(part, table + (valid ? (int)index * AXIS_STRIDE : 0) + i * STRIDE);
+    UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = valid ? part[j] : (R)__int_as_float(0x7fffffff);
+  }
+}
