@@ -1,5 +1,7 @@
 package io.lathe.plan;
 
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
@@ -24,4 +26,10 @@ public interface BuildRequest {
   Duration budget();
 
   Progress progress();
+
+  /** Returns the user's kernels, and how to search among them and ours. */
+  @Internal
+  default Tuning tuning() {
+    return Tuning.DEFAULT;
+  }
 }

@@ -79,4 +79,10 @@ public interface Provider {
 
   /** Opens what {@link Candidate#save} wrote, without tuning again. */
   Plan open(Path folder, Progress progress) throws IOException;
+
+  /** Does what {@link #open} does, and also where that refuses a user's kernels. */
+  @Internal
+  default Plan openTrusted(Path folder, Progress progress) throws IOException {
+    return open(folder, progress);
+  }
 }

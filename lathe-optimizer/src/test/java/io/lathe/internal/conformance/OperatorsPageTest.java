@@ -5,10 +5,10 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.conformance.Verdict.Kind;
-import io.lathe.internal.kernel.lower.Lowering;
-import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Lowering;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.AtomicFiles;
