@@ -33,6 +33,11 @@ public final class Bundle {
     provider.checkAvailable();
     try {
       manifest.verify(folder);
+      for (String name : manifest.changedDocuments(folder)) {
+        progress.notice(
+            "%s is not the one that was saved with the plan in %s, and may describe another"
+                .formatted(name, folder));
+      }
       return provider.open(folder.resolve(manifest.plan()), progress);
     } catch (IOException e) {
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);

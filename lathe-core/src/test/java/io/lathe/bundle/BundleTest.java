@@ -8,11 +8,14 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -73,6 +76,38 @@ class BundleTest {
     save(debris.getParent(), 5);
     assertThat(answer(debris.getParent())).isEqualTo(5);
     assertThat(debris).doesNotExist();
+  }
+
+  @Test
+  void aFirstSaveKilledBetweenItsRenamesDoesNotBlockTheNext() throws IOException {
+    Path staging = Files.createDirectory(bundle.resolve(".lathe-staging-0"));
+    for (String name : List.of("manifest.json", "report.json")) {
+      Files.move(bundle.resolve(name), staging.resolve(name));
+    }
+    Files.setLastModifiedTime(staging, FileTime.fromMillis(0));
+    save(bundle, 5);
+    assertThat(answer(bundle)).isEqualTo(5);
+    assertThat(bundle.resolve("plan").toFile().list()).hasSize(1);
+  }
+
+  @Test
+  void aReportOfAnotherPlanIsPointedOutUnlessTheManifestIsTooOldToTell() throws IOException {
+    List<String> notices = new ArrayList<>();
+    Progress listener =
+        new Progress() {
+          @Override
+          public void notice(String message) {
+            notices.add(message);
+          }
+        };
+    Bundle.open(bundle, listener).close();
+    Files.delete(bundle.resolve("report.json"));
+    Bundle.open(bundle, listener).close();
+    Files.writeString(bundle.resolve("report.json"), "22");
+    Bundle.open(bundle, listener).close();
+    editManifest("\"documents\"", "\"unknown\"");
+    Bundle.open(bundle, listener).close();
+    assertThat(notices).singleElement().asString().startsWith("report.json is not the one");
   }
 
   @Test

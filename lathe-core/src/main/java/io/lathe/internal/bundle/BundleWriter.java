@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -91,11 +92,14 @@ public final class BundleWriter {
       Path plan = Files.createDirectories(staging.resolve(Manifest.PLANS));
       removeAbandoned(folder);
       candidate.save(plan);
-      Manifest manifest = Manifest.of(provider, signature, Manifest.PLANS + "/" + id, list(plan));
-      Files.writeString(staging.resolve(Manifest.FILE), Json.write(manifest));
-      for (Map.Entry<String, String> document : documents.entrySet()) {
-        Files.writeString(staging.resolve(document.getKey()), document.getValue());
+      List<Manifest.Entry> beside = new ArrayList<>();
+      for (Map.Entry<String, String> document : new TreeMap<>(documents).entrySet()) {
+        Path file = Files.writeString(staging.resolve(document.getKey()), document.getValue());
+        beside.add(Manifest.Entry.of(staging, file));
       }
+      Manifest manifest =
+          Manifest.of(provider, signature, Manifest.PLANS + "/" + id, list(plan), beside);
+      Files.writeString(staging.resolve(Manifest.FILE), Json.write(manifest));
       for (Path file : filesIn(staging)) {
         try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
           channel.force(true);
@@ -105,7 +109,7 @@ public final class BundleWriter {
     } catch (IOException | UncheckedIOException e) {
       throw new BadInputException("cannot save the bundle in " + folder + ": " + e, e);
     } finally {
-      remove(staging, _ -> true);
+      discard(folder, staging);
       if (created) {
         remove(folder, _ -> false);
       }
@@ -123,14 +127,31 @@ public final class BundleWriter {
     for (String name : documents) {
       Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
     }
-    if (old.isPresent()) {
-      Path plan = folder.resolve(old.get().plan());
-      Set<Path> ours =
-          old.get().files().stream()
-              .map(entry -> plan.resolve(entry.path()))
-              .collect(Collectors.toSet());
-      remove(plan, ours::contains);
+    old.ifPresent(replaced -> removePlan(folder, replaced));
+  }
+
+  private static void removePlan(Path folder, Manifest manifest) {
+    Path plan = folder.resolve(manifest.plan());
+    Set<Path> ours =
+        manifest.files().stream()
+            .map(entry -> plan.resolve(entry.path()))
+            .collect(Collectors.toSet());
+    remove(plan, ours::contains);
+  }
+
+  /** Returns the manifest of a save that has not got as far as renaming it. */
+  private static Optional<Manifest> uncommitted(Path staging) {
+    try {
+      return Optional.of(Manifest.read(staging));
+    } catch (BadInputException _) {
+      return Optional.empty();
     }
+  }
+
+  /** Removes a staging folder, and a plan that has left it without becoming the bundle's. */
+  private static void discard(Path folder, Path staging) {
+    uncommitted(staging).ifPresent(manifest -> removePlan(folder, manifest));
+    remove(staging, _ -> true);
   }
 
   private static List<Manifest.Entry> list(Path plan) throws IOException {
@@ -149,12 +170,21 @@ public final class BundleWriter {
 
   private static boolean isEmpty(Path folder) throws IOException {
     Set<String> report = NoPlanReport.filesIn(folder);
+    List<String> names;
     try (Stream<Path> children = Files.list(folder)) {
-      return children
-          .map(child -> child.getFileName().toString())
-          .allMatch(
-              name -> name.startsWith(STAGING) || CLUTTER.contains(name) || report.contains(name));
+      names = children.map(child -> child.getFileName().toString()).toList();
     }
+    // A first save that is killed between its two renames has made the folder of plans.
+    boolean halfCommitted =
+        names.stream()
+            .anyMatch(
+                name -> name.startsWith(STAGING) && uncommitted(folder.resolve(name)).isPresent());
+    return names.stream()
+        .allMatch(
+            name ->
+                name.startsWith(STAGING)
+                    || CLUTTER.contains(name)
+                    || (halfCommitted && name.equals(Manifest.PLANS)));
   }
 
   /** Removes what a killed process left. A recent folder may belong to one that is still saving. */
@@ -164,7 +194,7 @@ public final class BundleWriter {
       children
           .filter(child -> child.getFileName().toString().startsWith(STAGING))
           .filter(child -> child.toFile().lastModified() < cutoff)
-          .forEach(child -> remove(child, _ -> true));
+          .forEach(child -> discard(folder, child));
     }
   }
 

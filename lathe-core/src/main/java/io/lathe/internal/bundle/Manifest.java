@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
@@ -20,6 +21,7 @@ import java.util.zip.CRC32C;
  *
  * @param plan the folder of the provider's files, relative to the bundle
  * @param files every file in that folder
+ * @param documents the files beside the manifest, such as the report; an older bundle lists none
  */
 public record Manifest(
     String format,
@@ -28,7 +30,8 @@ public record Manifest(
     String provider,
     Ports signature,
     String plan,
-    List<Entry> files) {
+    List<Entry> files,
+    List<Entry> documents) {
 
   static final String FILE = "manifest.json";
   static final String PLANS = "plan";
@@ -40,6 +43,7 @@ public record Manifest(
     Objects.requireNonNull(provider, "'provider' is missing");
     Objects.requireNonNull(plan, "'plan' is missing");
     files = List.copyOf(Objects.requireNonNull(files, "'files' is missing"));
+    documents = documents == null ? List.of() : List.copyOf(documents);
     if (!plan.matches(PLANS + "/[0-9a-f]+")) {
       throw new IllegalArgumentException("'" + plan + "' is not a plan's folder");
     }
@@ -76,12 +80,14 @@ public record Manifest(
     }
   }
 
-  static Manifest of(String provider, Signature signature, String plan, List<Entry> files) {
+  static Manifest of(
+      String provider, Signature signature, String plan, List<Entry> files, List<Entry> documents) {
     Ports ports =
         new Ports(
             signature.inputs().stream().map(Declared::of).toList(),
             signature.outputs().stream().map(Declared::of).toList());
-    return new Manifest(FORMAT, VERSION, Version.current(), provider, ports, plan, files);
+    return new Manifest(
+        FORMAT, VERSION, Version.current(), provider, ports, plan, files, documents);
   }
 
   /** Reads the manifest of the bundle in a folder. */
@@ -128,6 +134,20 @@ public record Manifest(
         throw damaged(folder, name, "does not match its checksum");
       }
     }
+  }
+
+  /** Returns the documents that are not as they were written. A deployment may leave them out. */
+  public List<String> changedDocuments(Path folder) throws IOException {
+    List<String> changed = new ArrayList<>();
+    for (Entry entry : documents) {
+      Path file = folder.resolve(entry.path());
+      if (Files.isRegularFile(file)
+          && Files.isReadable(file)
+          && !checksum(file).equals(entry.crc32c())) {
+        changed.add(entry.path());
+      }
+    }
+    return changed;
   }
 
   private static String checksum(Path file) throws IOException {
