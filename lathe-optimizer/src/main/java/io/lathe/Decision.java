@@ -44,6 +44,11 @@ public final class Decision implements AutoCloseable {
     return report.reason();
   }
 
+  /** Whether the plan came from the {@linkplain Optimizer.Builder#cache cache}. */
+  public boolean cacheHit() {
+    return report.cacheHit();
+  }
+
   /** Returns what weakens the evidence, such as an output that does not depend on the input. */
   public List<String> warnings() {
     return report.warnings();

@@ -1,6 +1,8 @@
 package io.lathe;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.cache.CacheFolder;
+import io.lathe.internal.cache.PlanCache;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
@@ -14,6 +16,7 @@ import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.policy.Objective;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,13 +30,19 @@ import org.jspecify.annotations.Nullable;
 public final class Optimizer {
   private final Settings settings;
   private final Lineup lineup;
+  private final Optional<CacheFolder> cache;
   private final Progress progress;
   private final boolean freezeInitializers;
 
   private Optimizer(
-      Settings settings, Lineup lineup, Progress progress, boolean freezeInitializers) {
+      Settings settings,
+      Lineup lineup,
+      Optional<CacheFolder> cache,
+      Progress progress,
+      boolean freezeInitializers) {
     this.settings = settings;
     this.lineup = lineup;
+    this.cache = cache;
     this.progress = progress;
     this.freezeInitializers = freezeInitializers;
   }
@@ -55,7 +64,11 @@ public final class Optimizer {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline =
           new Pipeline(settings.on(workload.mix()), providers, progress, Clock.SYSTEM);
-      return new Decision(served.signature(), pipeline.run(model, served, workload.mix()));
+      return new Decision(
+          served.signature(),
+          cache.isPresent()
+              ? new PlanCache(cache.get(), pipeline, lineup).run(model, served, workload.mix())
+              : pipeline.run(model, served, workload.mix()));
     }
   }
 
@@ -64,6 +77,7 @@ public final class Optimizer {
     private final List<Provider> providers = new ArrayList<>();
     private final Map<String, Map<String, String>> options = new HashMap<>();
     private boolean workers = true;
+    private Optional<Path> cache = Optional.empty();
     private Duration timeout = Lineup.DEFAULT_TIMEOUT;
     private Optional<Device> device = Optional.empty();
     private Duration budget = Settings.DEFAULT_BUDGET;
@@ -202,6 +216,16 @@ public final class Optimizer {
       return this;
     }
 
+    /**
+     * Keeps each decision in this folder, and answers from there when the model, the workload, the
+     * settings and the machine are the same and the plan passes its checks again. Processes may
+     * share the folder. By default there is no cache.
+     */
+    public Builder cache(Path folder) {
+      this.cache = Optional.of(folder);
+      return this;
+    }
+
     /** Sets who hears of progress, assumptions and warnings; the last two are in the report too. */
     public Builder progress(Progress listener) {
       this.progress = listener;
@@ -211,7 +235,7 @@ public final class Optimizer {
     /**
      * Returns the optimizer.
      *
-     * @throws BadInputException if a setting is out of range
+     * @throws BadInputException if a setting is out of range, or the cache is not a folder
      */
     public Optimizer build() {
       Goal goal = new Goal(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99);
@@ -219,6 +243,7 @@ public final class Optimizer {
       return new Optimizer(
           new Settings(device, budget, tolerance, goal),
           new Lineup(providers, options, workers, timeout),
+          cache.map(CacheFolder::new),
           progress,
           freezeInitializers);
     }

@@ -65,6 +65,17 @@ public interface Provider {
    */
   default void checkAvailable() {}
 
+  /**
+   * Returns what decides this provider's plans apart from its code and its options: its own
+   * settings, the versions of its libraries and drivers, and its hardware. The plan cache takes any
+   * change for a miss. This is called in the optimizer's own process, and not in a worker.
+   *
+   * @throws io.lathe.error.UnavailableException if the provider cannot work on this machine
+   */
+  default Map<String, String> fingerprint() {
+    return Map.of();
+  }
+
   /** Times each node of a model on this provider's device, if the provider is able to. */
   default Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     return Optional.empty();

@@ -22,6 +22,8 @@ final class DemoCommand extends Subcommand {
 
   @Mixin DeviceOption device = new DeviceOption();
 
+  @Mixin CacheOption cache = new CacheOption();
+
   @Mixin ProviderOptions providers = new ProviderOptions();
 
   @Option(
@@ -36,7 +38,10 @@ final class DemoCommand extends Subcommand {
     Model model = DemoModel.create();
     Workload workload = Workload.ofShapes(Map.of("image", Shape.of(1, 3, 128, 128)));
     optimize(
-        providers.applyTo(device.builder()).progress(main.terminal).build(), model, workload, out);
+        providers.applyTo(cache.applyTo(device.builder())).progress(main.terminal).build(),
+        model,
+        workload,
+        out);
     // Written last, since it may go into the bundle's folder, which must be empty until then.
     if (saveModel != null) {
       model.write(saveModel);

@@ -32,7 +32,8 @@ import picocli.CommandLine.ScopeType;
       OptimizeCommand.class,
       RunCommand.class,
       RewriteCommand.class,
-      ReportCommand.class
+      ReportCommand.class,
+      CacheCommand.class
     })
 public final class Main {
   private static final int INTERNAL_ERROR = 1;

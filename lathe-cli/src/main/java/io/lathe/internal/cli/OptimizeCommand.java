@@ -51,6 +51,8 @@ final class OptimizeCommand extends Subcommand {
 
   @Mixin GoalOptions goal = new GoalOptions();
 
+  @Mixin CacheOption cache = new CacheOption();
+
   @Mixin ProviderOptions providers = new ProviderOptions();
 
   @Mixin ToleranceOptions parity = new ToleranceOptions();
@@ -86,6 +88,6 @@ final class OptimizeCommand extends Subcommand {
     goal.applyTo(builder);
     tolerance.relativeL2().ifPresent(builder::relativeL2);
     tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
-    return providers.applyTo(builder).build();
+    return providers.applyTo(cache.applyTo(builder)).build();
   }
 }

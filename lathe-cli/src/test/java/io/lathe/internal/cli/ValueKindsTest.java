@@ -54,7 +54,12 @@ class ValueKindsTest {
         folder.resolve("model.onnx"), TextFormat.parse(text, ModelProto.class).toByteArray());
   }
 
+  /** Workers take seconds to start, so only one test has them. */
   private Outcome optimize(Path model, Object... options) {
+    return inWorkers(model, Stream.concat(Stream.of("--in-process"), Stream.of(options)).toArray());
+  }
+
+  private Outcome inWorkers(Path model, Object... options) {
     Stream<Object> always =
         Stream.of("optimize", model, "--device=cpu", "--budget=0s", "--out", folder.resolve("b"));
     return lathe(Stream.concat(always, Stream.of(options)).toArray());
@@ -91,7 +96,7 @@ class ValueKindsTest {
             port("output", "ys", LIST),
             port("output", "n", tensor(DataType.INT64)),
             port("output", "o", maybe));
-    assertThat(optimize(model).succeeds().err()).contains("the sequence 'xs' has 2 elements");
+    assertThat(inWorkers(model).succeeds().err()).contains("the sequence 'xs' has 2 elements");
 
     Tensor other = Tensor.of(Shape.of(2), 3, 4);
     Tensors three = outputs(Map.of("xs[0]", PAIR, "xs[1]", other, "xs[2]", PAIR, "m", other));

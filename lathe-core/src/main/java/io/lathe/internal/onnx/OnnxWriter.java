@@ -53,6 +53,15 @@ public final class OnnxWriter {
             pieces -> writePieces(pieces, file), () -> writeWithExternalData(model, file));
   }
 
+  /** Streams all that a model of any size holds, for a digest: the graph, then its weights. */
+  public static void stream(OnnxModel model, OutputStream out) throws IOException {
+    Weights weights = Weights.largeOnesExternal(model.graph());
+    for (MemorySegment piece : new OnnxWriter(model, weights, "").serialize()) {
+      Segments.write(piece, out);
+    }
+    weights.writeDataFile(out);
+  }
+
   /** Whether {@link #toBytes} can hold the model, and {@link #write} makes a single file. */
   public static boolean fitsInOneFile(OnnxModel model) {
     return oneFile(model).isPresent();

@@ -41,6 +41,11 @@ public final class AtomicFiles {
    * @throws BadInputException if the file cannot be written; what was there is then untouched
    */
   public static void write(Path file, Contents contents) {
+    write(file, ".lathe", contents);
+  }
+
+  /** Does the same by way of a temporary file named {@code PREFIX-UUID.tmp}. */
+  public static void write(Path file, String prefix, Contents contents) {
     try {
       boolean replacing = Files.exists(file);
       if (replacing && !Files.isRegularFile(file)) {
@@ -48,7 +53,7 @@ public final class AtomicFiles {
         throw new BadInputException("cannot write " + file + ": it is " + kind);
       }
       Path target = replacing ? file.toRealPath() : file.toAbsolutePath();
-      Path temporary = target.resolveSibling(".lathe-" + UUID.randomUUID() + ".tmp");
+      Path temporary = target.resolveSibling(prefix + "-" + UUID.randomUUID() + ".tmp");
       Path folder = temporary.getParent();
       if (folder != null && !Files.isDirectory(folder)) {
         Files.createDirectories(folder);

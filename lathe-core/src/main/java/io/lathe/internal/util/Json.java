@@ -42,17 +42,24 @@ public final class Json {
 
   public static <T> T read(Path file, Class<T> type) {
     try {
-      T value = MAPPER.readValue(Files.readAllBytes(file), type);
-      if (value == null) {
-        throw new BadInputException(file + " is damaged: it holds no JSON object");
-      }
-      return value;
-    } catch (JacksonException e) {
-      throw new BadInputException(file + " is damaged: " + e.getOriginalMessage(), e);
+      return read(Files.readAllBytes(file), file.toString(), type);
     } catch (NoSuchFileException e) {
       throw new BadInputException(file + " is missing", e);
     } catch (IOException e) {
       throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** Reads JSON that messages call {@code name}. */
+  public static <T> T read(byte[] json, String name, Class<T> type) throws IOException {
+    try {
+      T value = MAPPER.readValue(json, type);
+      if (value == null) {
+        throw new BadInputException(name + " is damaged: it holds no JSON object");
+      }
+      return value;
+    } catch (JacksonException e) {
+      throw new BadInputException(name + " is damaged: " + e.getOriginalMessage(), e);
     }
   }
 }

@@ -100,6 +100,17 @@ public abstract sealed class CudaProvider implements Provider {
   }
 
   @Override
+  public Map<String, String> fingerprint() {
+    return Map.of(
+        "gpu", machine(Gpu.get()),
+        "multiprocessors", Integer.toString(Gpu.get().multiprocessors()),
+        "cudnn", Cudnn.get().version(),
+        "cublaslt", CublasLt.get().version(),
+        "nvrtc", Nvrtc.get().version(),
+        "onnxruntime", Fallback.version());
+  }
+
+  @Override
   public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     Frontend frontend = new Frontend(Style.HALF, true);
     Backend backend = Backend.of(Style.HALF, Map.of());

@@ -63,6 +63,11 @@ public record Lineup(
     return all;
   }
 
+  /** Returns the provider in this process for which one of {@link #providers} stands. */
+  public static Provider unwrapped(Provider provider) {
+    return provider instanceof Proxy proxy ? proxy.local : provider;
+  }
+
   private static boolean isSame(Provider one, Provider other) {
     return one.getClass() == other.getClass() && one.name().equals(other.name());
   }

@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Placement;
@@ -26,7 +27,7 @@ import java.util.stream.Stream;
  *
  * @param files by relative path; a folder has no contents
  */
-record SavedCandidate(
+public record SavedCandidate(
     Plan plan,
     Map<Path, Optional<Contents>> files,
     Map<String, String> configuration,
@@ -35,12 +36,38 @@ record SavedCandidate(
 
   private static final Cleaner CLEANER = Cleaner.create();
 
-  record Contents(MemorySegment bytes, boolean executable) {}
+  /** One file. */
+  public record Contents(MemorySegment bytes, boolean executable) {}
+
+  /** Writes a candidate's files into an empty folder. */
+  public interface Source {
+    void save(Path folder) throws IOException;
+  }
+
+  /** Opens a private copy of stored files, as a candidate that does not describe itself. */
+  public static SavedCandidate open(Provider provider, Source source, Progress progress)
+      throws IOException {
+    Workspace workspace = new Workspace();
+    try {
+      Path folder = Files.createDirectory(workspace.folder().resolve("plan"));
+      source.save(folder);
+      return open(provider, workspace, folder, progress);
+    } catch (IOException | RuntimeException | Error e) {
+      workspace.close();
+      throw e;
+    }
+  }
 
   /** Opens a folder in a workspace, and takes over closing that unless it throws. */
   static SavedCandidate open(
       Provider provider, Workspace workspace, Path folder, Candidate built, Progress progress)
       throws IOException {
+    SavedCandidate bare = open(provider, workspace, folder, progress);
+    return new SavedCandidate(bare.plan, bare.files, built.configuration(), built.placements());
+  }
+
+  private static SavedCandidate open(
+      Provider provider, Workspace workspace, Path folder, Progress progress) throws IOException {
     Map<Path, Optional<Contents>> files = new LinkedHashMap<>();
     try (Stream<Path> all = Files.walk(folder)) {
       for (Path path : all.toList()) {
@@ -51,13 +78,14 @@ record SavedCandidate(
     }
     provider.checkAvailable();
     Plan plan = provider.open(folder, progress);
-    if (provider.getClass().getName().startsWith("io.lathe.internal.")) {
+    if (provider.getClass().getName().startsWith("io.lathe.internal.")
+        && !(provider instanceof RoutingProvider)) {
       workspace.close();
     } else {
       // Lathe's own plans are done with their folder once open, but another's may read it later.
       CLEANER.register(plan, workspace::close);
     }
-    return new SavedCandidate(plan, files, built.configuration(), built.placements());
+    return new SavedCandidate(plan, files, Map.of(), List.of());
   }
 
   private static Contents map(Path file) throws IOException {

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * <p>A shutdown hook removes it at an exit or Ctrl-C. For a kill, a small shell waits for its input
  * to end. Should that be killed too, the next workspace removes those whose lock nobody holds.
  */
-final class Workspace implements AutoCloseable {
+public final class Workspace implements AutoCloseable {
   private static final String PREFIX = "lathe-work-";
   private static final String OWN_PREFIX = PREFIX + ProcessHandle.current().pid() + "-";
   private static final String LOCK = "lock";
@@ -47,7 +47,7 @@ final class Workspace implements AutoCloseable {
   private final Optional<Process> janitor;
   private final Thread hook;
 
-  Workspace() throws IOException {
+  public Workspace() throws IOException {
     folder = Files.createTempDirectory(OWN_PREFIX).toAbsolutePath();
     janitor = startJanitor(folder);
     Path unnamed = folder.resolve(LOCK + ".new");
@@ -65,7 +65,7 @@ final class Workspace implements AutoCloseable {
     sweep(folder);
   }
 
-  Path folder() {
+  public Path folder() {
     return folder;
   }
 

@@ -6,6 +6,7 @@ import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.nio.file.Path;
+import java.util.Map;
 
 /** What the providers that run on ONNX Runtime's CPU kernels have in common. */
 public abstract sealed class OrtProvider implements Provider
@@ -24,6 +25,11 @@ public abstract sealed class OrtProvider implements Provider
   @Override
   public void checkAvailable() {
     Ort.environment();
+  }
+
+  @Override
+  public Map<String, String> fingerprint() {
+    return Map.of("onnxruntime", Ort.version());
   }
 
   @Override

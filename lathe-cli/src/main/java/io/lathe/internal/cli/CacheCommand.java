@@ -1,0 +1,76 @@
+package io.lathe.internal.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.cache.CacheFolder;
+import io.lathe.internal.report.Numbers;
+import io.lathe.internal.report.Table;
+import io.lathe.internal.util.Json;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "cache",
+    customSynopsis = "lathe cache list|clear [--cache DIR] [OPTIONS]",
+    description = "List or clear the plan cache.")
+final class CacheCommand extends Subcommand {
+  private static final int KEY_DIGITS = 12;
+
+  enum Action {
+    LIST,
+    CLEAR
+  }
+
+  @Parameters(
+      paramLabel = "list|clear",
+      description = "Clearing deletes only the cache's own files.")
+  Action action;
+
+  @Mixin CacheOption cache = new CacheOption();
+
+  record Listing(String folder, List<CacheFolder.Listed> entries) {}
+
+  @Override
+  public void run() {
+    CacheFolder folder =
+        cache
+            .folder()
+            .map(CacheFolder::new)
+            .orElseThrow(
+                () -> new BadInputException("name the cache: give --cache DIR or set LATHE_CACHE"));
+    main.terminal.result(action == Action.LIST ? list(folder) : clear(folder));
+  }
+
+  private String list(CacheFolder folder) {
+    List<CacheFolder.Listed> entries = folder.list();
+    if (main.json) {
+      return Json.write(new Listing(folder.path().toString(), entries));
+    }
+    Table table = new Table("key", "stored", ">MiB", "model", "plan");
+    for (CacheFolder.Listed entry : entries) {
+      table.add(
+          entry.key().substring(0, KEY_DIGITS),
+          requireNonNullElse(entry.created(), "-"),
+          Numbers.mebibytes(entry.bytes()),
+          requireNonNullElse(entry.model(), "-"),
+          requireNonNullElse(entry.selected(), "unusable: " + entry.problem()));
+    }
+    long bytes = entries.stream().mapToLong(CacheFolder.Listed::bytes).sum();
+    return (entries.isEmpty() ? "" : table.toText())
+        + written(amount(entries.size(), bytes), folder.path());
+  }
+
+  private String clear(CacheFolder folder) {
+    CacheFolder.Cleared cleared = folder.clear();
+    return main.json
+        ? Json.write(cleared)
+        : written("Removed " + amount(cleared.entries(), cleared.bytes()), folder.path());
+  }
+
+  private static String amount(int entries, long bytes) {
+    return Numbers.count(entries, "plan") + " (" + Numbers.mebibytes(bytes) + " MiB)";
+  }
+}

@@ -1,0 +1,162 @@
+package io.lathe.internal.cache;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.Version;
+import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.report.Environment;
+import io.lathe.internal.report.Sha256;
+import io.lathe.internal.select.Pipeline;
+import io.lathe.internal.select.Settings;
+import io.lathe.internal.util.Segments;
+import io.lathe.internal.worker.Lineup;
+import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Mix;
+import io.lathe.model.Model;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.DigestOutputStream;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * All that a decision depends on. No part of it is a path or the name of a file.
+ *
+ * @param facts in words where they are short, and else as digests
+ */
+record CacheKey(SortedMap<String, String> facts) {
+  private static final List<String> MACHINE =
+      List.of("java", "os", "architecture", "cpu", "processors", "memory", "nvidia_driver");
+
+  private interface Content {
+    void writeTo(DataOutputStream out) throws IOException;
+  }
+
+  /** Takes {@code served}, which is {@code original} or that with its defaults frozen. */
+  static CacheKey of(Model original, Model served, Mix workload, Pipeline pipeline, Lineup lineup) {
+    Settings settings = pipeline.settings();
+    SortedMap<String, String> facts = new TreeMap<>();
+    facts.put("format", Integer.toString(EntryFile.FORMAT));
+    facts.put("model", digest(out -> OnnxWriter.stream(original.onnx(), out)));
+    facts.put("inputs", served.signature().inputs().toString());
+    facts.put("workload", digest(out -> workload(workload, served, out)));
+    // A record's text has every component, so a new setting counts without a change here.
+    facts.put("policy", settings.toString());
+    facts.put("options", digest(out -> options(lineup, out)));
+    facts.put("workers", lineup.isolated() ? "timeout " + lineup.timeout() : "none");
+    facts.put(
+        "lathe",
+        String.join(
+            " ", Version.current(), Version.ofCode(Model.class), Version.ofCode(CacheKey.class)));
+    Map<String, String> environment = Environment.current();
+    MACHINE.forEach(name -> facts.put(name, environment.getOrDefault(name, "unknown")));
+    facts.put("instruction sets", digest(CacheKey::instructionSets));
+    for (Provider provider : pipeline.providers()) {
+      if (settings.device().map(provider.device()::equals).orElse(true)) {
+        facts.put("provider " + provider.name(), describe(provider));
+      }
+    }
+    return new CacheKey(facts);
+  }
+
+  /** Returns 64 hexadecimal digits. */
+  String id() {
+    return digest(
+        out -> {
+          for (Map.Entry<String, String> fact : facts.entrySet()) {
+            text(fact.getKey(), out);
+            text(fact.getValue(), out);
+          }
+        });
+  }
+
+  private static void workload(Mix workload, Model model, DataOutputStream out) throws IOException {
+    text(workload.name() + " " + workload.expectedCalls(), out);
+    for (Case each : workload.resolve(model, _ -> {})) {
+      text(each.name(), out);
+      text(each.weight() + " " + each.generated() + " " + each.sample().size(), out);
+      for (Map.Entry<String, Tensor> input : new TreeMap<>(each.sample()).entrySet()) {
+        Tensor tensor = input.getValue();
+        text(input.getKey() + " " + tensor.type(), out);
+        Segments.write(tensor.data(), out);
+        if (tensor.dataType() == DataType.STRING) {
+          for (String element : tensor.strings()) {
+            text(element, out);
+          }
+        }
+      }
+    }
+  }
+
+  private static void options(Lineup lineup, DataOutputStream out) throws IOException {
+    for (Map.Entry<String, Map<String, String>> own : lineup.options().entrySet()) {
+      for (Map.Entry<String, String> option : own.getValue().entrySet()) {
+        text(own.getKey(), out);
+        text(option.getKey(), out);
+        text(option.getValue(), out);
+      }
+    }
+  }
+
+  private static String describe(Provider provider) {
+    try {
+      provider.checkInstalled();
+      return "%s %s %s %s%s %s"
+          .formatted(
+              provider.getClass().getName(),
+              Version.ofCode(provider.getClass()),
+              provider.device(),
+              provider.precision(),
+              provider.isBaseline() ? " baseline" : "",
+              new TreeMap<>(provider.fingerprint()));
+    } catch (UnavailableException e) {
+      return "unavailable";
+    } catch (RuntimeException | LinkageError e) {
+      // One broken provider costs only its own row, here as in the race.
+      return "failed with " + e.getClass().getName();
+    }
+  }
+
+  /** A virtual machine may hide some, and ARM processors have no model name. */
+  private static void instructionSets(DataOutputStream out) throws IOException {
+    Path file = Path.of("/proc/cpuinfo");
+    if (Files.isReadable(file)) {
+      try (Stream<String> lines = Files.lines(file)) {
+        Stream<String> sets =
+            lines.filter(line -> line.matches("(flags|Features|CPU part)\\s*:.*"));
+        text(sets.distinct().sorted().toList().toString(), out);
+      }
+    }
+  }
+
+  /** The length goes first, so that no two lists of texts give the same bytes. */
+  private static void text(String text, DataOutputStream out) throws IOException {
+    byte[] bytes = text.getBytes(UTF_8);
+    out.writeInt(bytes.length);
+    out.write(bytes);
+  }
+
+  private static String digest(Content content) {
+    try {
+      MessageDigest sha = Sha256.start();
+      content.writeTo(
+          new DataOutputStream(new DigestOutputStream(OutputStream.nullOutputStream(), sha)));
+      return HexFormat.of().formatHex(sha.digest());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
