@@ -12,6 +12,7 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.policy.Objective;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Npy;
@@ -63,6 +64,7 @@ class WorkloadOptionTest {
     JsonNode report = new ObjectMapper().readTree(json);
     assertThat(report.get("workload_name").asText()).isEqualTo("serving");
     assertThat(report.get("expected_calls").asLong()).isEqualTo(10_000);
+    assertThat(report.at("/policy/objective").asText()).isEqualTo("lifecycle");
     assertThat(report.get("workload").findValuesAsText("weight")).containsExactly("80.0", "20.0");
     assertThat(report.get("workload").findValuesAsText("x"))
         .containsExactly("float32[1,2]", "float32[8,2]");
@@ -84,6 +86,7 @@ class WorkloadOptionTest {
         """
         name: serving
         expected_calls: 10_000
+        objective: lifecycle
         cases:
           - {name: 01, weight: 80%, inputs: b1.npy}
           - {name: b8, weight: 20%, shapes: {x: 8x2}}
@@ -100,10 +103,46 @@ class WorkloadOptionTest {
             .add("01", 80, Map.of("x", ROW))
             .addShapes("b8", 20, Map.of("x", Shape.of(8, 2)))
             .build();
-    Optimizer optimizer = Optimizer.builder().device(Device.CPU).budget(Duration.ZERO).build();
+    Optimizer optimizer =
+        Optimizer.builder()
+            .objective(Objective.LIFECYCLE)
+            .device(Device.CPU)
+            .budget(Duration.ZERO)
+            .build();
     try (Decision decision = optimizer.optimize(Model.read(model), workload)) {
       isOfServing(decision.reportJson());
     }
+  }
+
+  @Test
+  void withNoPlanTheReportIsWrittenAndNoBundleIsHarmed() throws IOException {
+    Path out = temp.resolve("out");
+    String impossible = "cases: [{}]\nlimits: {first_call: 0.001us}";
+    optimize(impossible, "--max-setup=1h")
+        .fails(3, "is over the limit of 0.000001 ms", "report.html");
+    assertThat(out.toFile().list()).containsExactlyInAnyOrder("report.json", "report.html");
+    JsonNode report = new ObjectMapper().readTree(out.resolve("report.json").toFile());
+    assertThat(report.get("selected").isNull()).isTrue();
+    assertThat(report.at("/policy/limits/setup_seconds").asDouble()).isEqualTo(3600);
+
+    optimize(impossible, "--max-first-call=1h").succeeds();
+    String kept = Files.readString(out.resolve("report.json"));
+
+    Outcome again = optimize(impossible, "--json");
+    assertThat(again.status()).isEqualTo(3);
+    assertThat(out.resolve("no-plan.json")).hasContent(again.out());
+    assertThat(out.resolve("report.json")).hasContent(kept);
+  }
+
+  @Test
+  void aGoalThatMakesNoSenseEndsWithStatusTwo() throws IOException {
+    optimize("cases: [{}]", "--objective=lifecycle").fails(2, "--expected-calls");
+    optimize("cases: [{}]", "--objective=best").fails(2, "--objective", "mean, p99 or lifecycle");
+    optimize("cases: [{}]", "--expected-calls=0").fails(2, "--expected-calls", "whole number");
+    optimize("cases: [{}]", "--min-speedup=0.9").fails(2, "from 1 up");
+    optimize("cases: [{}]", "--max-p99=5").fails(2, "--max-p99", "with its unit");
+    optimize("cases: [{}]", "--max-memory=0MB").fails(2, "memory must be above 0");
+    assertThat(temp.resolve("out")).doesNotExist();
   }
 
   @Test

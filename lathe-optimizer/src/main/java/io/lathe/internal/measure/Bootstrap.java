@@ -19,7 +19,7 @@ public final class Bootstrap {
 
   /** Returns the two-sided 95% interval of a statistic of at least two rounds. */
   public static Interval interval(Statistic statistic, int rounds) {
-    int run = (int) Math.cbrt(rounds);
+    int run = (int) Math.sqrt(rounds);
     SplittableRandom random = new SplittableRandom(0);
     double[] values = new double[RESAMPLES];
     int[] counts = new int[rounds];

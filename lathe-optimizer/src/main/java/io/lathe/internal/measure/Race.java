@@ -13,6 +13,8 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /**
  * Times plans against each other, host to host. In each round every plan takes one short turn, in
@@ -21,8 +23,28 @@ import java.util.function.Function;
 public final class Race {
   private static final double WARM_UP_MILLIS = 200;
   private static final int PACING_CALLS = 5;
-  private static final int MIN_ROUNDS = 8;
-  private static final int MAX_ROUNDS = 100;
+
+  /**
+   * When a race ends, counted from its start. Lengths are multiples of the pace's.
+   *
+   * @param wantedRounds slow plans may overrun the length to reach these, up to {@code longest}
+   */
+  private record Distance(
+      double length, int minRounds, int wantedRounds, double longest, int maxRounds) {
+    /** For a field in which only the baseline and one other plan are left. */
+    static final Distance THIN = new Distance(1, 8, 8, 1, 100);
+
+    static final Distance CROWDED = new Distance(1, 8, 32, 8, 100);
+    static final Distance SHORT = new Distance(0.5, 8, 8, 0.5, 100);
+    static final Distance LONG = new Distance(2, 16, 128, 8, 400);
+
+    /** Returns the share that is done, which is 1 at the end. */
+    double done(double lengths, double rounds) {
+      double spent = Math.max(lengths / length, rounds / maxRounds);
+      double enough = Math.max(rounds / wantedRounds, lengths / longest);
+      return Math.min(Math.min(spent, enough), Math.min(rounds / minRounds, 1));
+    }
+  }
 
   /** Losers are looked for after this round, and again each time that the rounds have doubled. */
   private static final int FIRST_LOOK = 4;
@@ -30,7 +52,7 @@ public final class Race {
   /**
    * How long a race and each turn in it last.
    *
-   * @param race in milliseconds, if the least number of rounds does not take longer
+   * @param race in milliseconds, unless slow plans need longer for enough rounds
    * @param turn the milliseconds of a plan's timed calls of one case in one round
    * @param turnCalls the most such calls
    * @param lead the milliseconds of untimed calls before them, which wake threads and fill caches
@@ -44,8 +66,8 @@ public final class Race {
      */
     public static Pace of(Device device) {
       return device == Device.CPU
-          ? new Pace(4000, 30, 15, 5, 500, true)
-          : new Pace(2500, 10, 15, 0.5, 5, false);
+          ? new Pace(4000, 30, 15, 5, 50, true)
+          : new Pace(3500, 10, 15, 0.5, 5, false);
     }
 
     /** Returns a pace with three times the calls, which the tail of a distribution needs. */
@@ -85,29 +107,63 @@ public final class Race {
    */
   public <R extends Runner> Optional<Map<R, Timings>> run(
       String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
-    progress.step(work, 0, 100);
-    List<Lane<R>> lanes = runners.stream().map(runner -> new Lane<>(runner)).toList();
-    if (!lanes.stream().allMatch(Lane::warmUp)) {
-      return Optional.empty();
+    Heat<R> heat = new Heat<>(work, runners, losers);
+    return heat.warmUp()
+        ? heat.runTo(() -> heat.running.size() > 2 ? Distance.CROWDED : Distance.THIN)
+        : Optional.empty();
+  }
+
+  /**
+   * Runs a short race, and goes on to a long one unless that has settled the matter. There are only
+   * these two looks, so two one-sided risks of 2.5% add up to 5% at most.
+   */
+  public <R extends Runner> Optional<Map<R, Timings>> runUntil(
+      String work, List<R> runners, Predicate<Map<R, Timings>> settled) {
+    Heat<R> heat = new Heat<>(work, runners, _ -> Set.of());
+    Optional<Map<R, Timings>> first =
+        heat.warmUp() ? heat.runTo(() -> Distance.SHORT) : Optional.empty();
+    return first.flatMap(sofar -> settled.test(sofar) ? first : heat.runTo(() -> Distance.LONG));
+  }
+
+  private final class Heat<R extends Runner> {
+    private final String work;
+    private final List<Lane<R>> lanes;
+    private final List<Lane<R>> running;
+    private final Function<Map<R, Timings>, Set<R>> losers;
+    private long start;
+    private int round;
+
+    Heat(String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
+      this.work = work;
+      this.lanes = runners.stream().map(runner -> new Lane<>(runner)).toList();
+      this.running = new ArrayList<>(lanes);
+      this.losers = losers;
     }
-    List<Lane<R>> running = new ArrayList<>(lanes);
-    long start = clock.nanos();
-    double done = 0;
-    for (int round = 1; done < 1; round++) {
-      Collections.shuffle(running, random);
-      if (!running.stream().allMatch(Lane::turn)) {
-        return Optional.empty();
-      }
-      if (round >= FIRST_LOOK && Integer.bitCount(round) == 1) {
-        Set<R> out = losers.apply(timings(lanes.stream().filter(running::contains).toList()));
-        running.removeIf(lane -> out.contains(lane.runner));
-      }
-      double millis = (clock.nanos() - start) / 1e6;
-      double spent = Math.max(millis / pace.race(), (double) round / MAX_ROUNDS);
-      done = Math.min(Math.min(spent, (double) round / MIN_ROUNDS), 1);
-      progress.step(work, (int) (100 * done), 100);
+
+    boolean warmUp() {
+      progress.step(work, 0, 100);
+      boolean warm = lanes.stream().allMatch(Lane::warmUp);
+      start = clock.nanos();
+      return warm;
     }
-    return Optional.of(timings(lanes));
+
+    Optional<Map<R, Timings>> runTo(Supplier<Distance> end) {
+      double done = 0;
+      while (done < 1) {
+        Collections.shuffle(running, random);
+        if (!running.stream().allMatch(Lane::turn)) {
+          return Optional.empty();
+        }
+        round++;
+        if (round >= FIRST_LOOK && Integer.bitCount(round) == 1) {
+          Set<R> out = losers.apply(timings(lanes.stream().filter(running::contains).toList()));
+          running.removeIf(lane -> out.contains(lane.runner));
+        }
+        done = end.get().done((clock.nanos() - start) / 1e6 / pace.race(), round);
+        progress.step(work, (int) (100 * done), 100);
+      }
+      return Optional.of(timings(lanes));
+    }
   }
 
   private static <R extends Runner> Map<R, Timings> timings(List<Lane<R>> lanes) {

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -67,21 +66,32 @@ record Selection(
             .flatMap(each -> each)
             .distinct()
             .toList();
+    Function<Map<Entrant, Timings>, Selection> judge =
+        fresh -> {
+          Optional<Entrant> winner = incumbent;
+          List<Duel> duels = new ArrayList<>();
+          for (Entrant contender : contenders) {
+            if (qualifies(contender, race, fresh, rules)
+                && (winner.isEmpty() || unseats(contender, winner.get(), fresh, rules, duels))) {
+              winner = Optional.of(contender);
+            }
+          }
+          return new Selection(winner, standings, race, fresh, duels);
+        };
     return track
-        .run("Confirming " + contenders.getLast().name(), finalists, _ -> Set.of())
-        .map(
-            fresh -> {
-              Optional<Entrant> winner = incumbent;
-              List<Duel> duels = new ArrayList<>();
-              for (Entrant contender : contenders) {
-                if (qualifies(contender, race, fresh, rules)
-                    && (winner.isEmpty()
-                        || unseats(contender, winner.get(), fresh, rules, duels))) {
-                  winner = Optional.of(contender);
-                }
-              }
-              return new Selection(winner, standings, race, fresh, duels);
-            });
+        .runUntil(
+            "Confirming " + contenders.getLast().name(),
+            finalists,
+            sofar -> judge.apply(sofar).duels().stream().allMatch(duel -> isSettled(duel, rules)))
+        .map(judge);
+  }
+
+  /** A duel stays open while the contender is ahead and may yet prove to clear the bar. */
+  private static boolean isSettled(Duel duel, Rules rules) {
+    Speedup speedup = duel.speedup();
+    return duel.won()
+        || speedup.ratio() <= 1
+        || Objects.requireNonNull(speedup.upperBound()) < rules.minSpeedup();
   }
 
   /** Limits are judged on the times in a plan's row. */

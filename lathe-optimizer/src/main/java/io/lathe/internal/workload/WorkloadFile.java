@@ -37,7 +37,10 @@ public final class WorkloadFile {
   private WorkloadFile() {}
 
   public static Mix read(Path file) {
-    Yaml root = Yaml.read(file);
+    return Yaml.read(file, WorkloadFile::mix);
+  }
+
+  private static Mix mix(Yaml root) {
     // The version comes first, as a newer format's keys would pass for misspellings.
     optional(root.entries(), "version").ifPresent(WorkloadFile::checkVersion);
     Map<String, Yaml> fields = root.fields(KEYS);

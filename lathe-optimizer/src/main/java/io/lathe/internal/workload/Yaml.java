@@ -21,7 +21,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
@@ -42,13 +44,31 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
  */
 record Yaml(Path file, String label, Node node) {
   private static final int MAX_BYTES = 2 << 20;
+  private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}]");
 
-  static Yaml read(Path file) {
+  /**
+   * Reads a file. Text pasted from a page or a chat has no-break spaces, which YAML takes for
+   * letters, so if it makes no sense as it is, they count as spaces.
+   */
+  static <T> T read(Path file, Function<Yaml, T> reader) {
+    String typed = contents(file);
+    try {
+      return reader.apply(parse(file, typed));
+    } catch (BadInputException e) {
+      String plain = typed.replaceAll("\\p{Zs}", " ");
+      if (plain.equals(typed)) {
+        throw e;
+      }
+      return reader.apply(parse(file, plain));
+    }
+  }
+
+  private static Yaml parse(Path file, String text) {
     try {
       LoadSettings settings = LoadSettings.builder().setLabel(file.toString()).build();
       Node root =
           new Compose(settings)
-              .composeString(contents(file))
+              .composeString(text)
               .orElseThrow(() -> new BadInputException(file + " is empty"));
       return new Yaml(file, "the file", root);
     } catch (MarkedYamlEngineException e) {
@@ -161,10 +181,17 @@ record Yaml(Path file, String label, Node node) {
         throw key(tuple)
             .fault(
                 "unknown key '%s'; the nearest is '%s', and %s takes %s"
-                    .formatted(typed, nearest, label, String.join(", ", known)));
+                    .formatted(visible(typed), nearest, label, String.join(", ", known)));
       }
     }
     return entries();
+  }
+
+  /** Spells out the characters that would make a wrong key look right. */
+  private static String visible(String key) {
+    return INVISIBLE
+        .matcher(key)
+        .replaceAll(match -> "<U+%04X>".formatted(match.group().codePointAt(0)));
   }
 
   private Yaml key(NodeTuple tuple) {

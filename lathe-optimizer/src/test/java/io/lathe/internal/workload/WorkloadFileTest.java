@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.policy.Objective;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -99,6 +101,41 @@ class WorkloadFileTest {
     assertThat(read("cases:\n- name: " + typed).cases().getFirst().name()).isEqualTo(typed);
   }
 
+  @Test
+  void noBreakSpacesCountAsSpacesUnlessTheyAreMeant() throws IOException {
+    String text = "name: serving\ncases:\n  - name: a\n    weight: 3\n  - {name: b, weight: 1}";
+    for (String space : List.of("\u00a0", "\u202f", "\u3000")) {
+      assertThat(read(text.replace(" ", space))).isEqualTo(read(text));
+      assertThat(read(text.replace("weight: 3", "weight:" + space + "3"))).isEqualTo(read(text));
+      assertThat(read("cases:\n- name: a" + space + "b").cases().getFirst().name())
+          .isEqualTo("a" + space + "b");
+    }
+  }
+
+  @Test
+  void theObjectiveAndTheLimits() throws IOException {
+    String text =
+        """
+        cases: [{}]
+        objective: Life-cycle
+        min_speedup: 5%
+        limits: {setup: 1.5 min, first_call: 1e2ms, memory: 2Gi, p99: 500 µs}
+        """;
+    assertThat(read(text).goal())
+        .isEqualTo(
+            new Goal(
+                Objective.LIFECYCLE,
+                1.05,
+                Duration.ofSeconds(90),
+                Duration.ofMillis(100),
+                2L << 30,
+                Duration.ofNanos(500_000)));
+    assertThat(read("cases: [{}]\nlimits: {memory: 1_500 MB}").goal().maxMemoryBytes())
+        .isEqualTo(1_500_000_000L);
+    assertThat(read("cases: [{}]\nmin_speedup: 1.1x").goal().minSpeedup()).isEqualTo(1.1);
+    assertThat(read("cases: [{}]\nobjective:\nlimits:").goal()).isEqualTo(Goal.NONE);
+  }
+
   /** A semicolon stands for a line break. */
   @ParameterizedTest
   @CsvSource(
@@ -130,6 +167,15 @@ class WorkloadFileTest {
           cases: [{}];expected_calls: 2.5     | 2 | whole number
           cases: [{}];expected_calls: 0       | 2 | whole number
           cases: [{}];expected_calls: 10.000  | 2 | ambiguous
+          cases: [{}];na\u200bme: a           | 2 | 'na<U+200B>me'; the nearest is 'name'
+          cases: [{}];objective: fast         | 2 | mean, p99 or lifecycle
+          cases: [{}];min_speedup: 0.02       | 2 | from 1 up
+          cases: [{}];min_speedup: 102%       | 2 | ambiguous
+          cases: [{}];limits:;  p99: 5        | 3 | with its unit
+          cases: [{}];limits:;  p99: 0ms      | 3 | above 0
+          cases: [{}];limits:;  p99: 1,5ms    | 3 | not a time
+          cases: [{}];limits:;  memory: 512   | 3 | with its unit
+          cases: [{}];limits:;  set_up: 1s    | 3 | the nearest is 'setup'
           routes: 1;version: 2                | 2 | newer Lathe
           cases: []                           | 1 | at least one case
           name: a                             | 1 | no 'cases'

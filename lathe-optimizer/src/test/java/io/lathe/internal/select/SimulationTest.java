@@ -1,0 +1,123 @@
+package io.lathe.internal.select;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.measure.Race;
+import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.verify.Verifier;
+import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Goal;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import io.lathe.policy.Objective;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * How often selection errs, among a baseline and seven challengers on a simulated noisy machine.
+ * docs/selection.md has the model and the figures, for which {@code -Dlathe.runs} gives more runs.
+ */
+class SimulationTest {
+  private static final int RUNS = Integer.getInteger("lathe.runs", 100);
+  private static final int CANDIDATES = 8;
+  private static final List<Case> CASES = Bench.cases(null, 1).resolve(Bench.MODEL, _ -> {});
+  private static final Verifier VERIFIER =
+      new Verifier(Oracle.answer(Bench.MODEL, CASES), Tolerance.DEFAULT);
+
+  @ParameterizedTest
+  @CsvSource({"CPU,1,MEAN", "CUDA,1,MEAN", "CUDA,10,MEAN", "CPU,100,MEAN", "CPU,3,P99"})
+  void amongEqualsAFalseWinnerIsRare(Device device, double millis, Objective objective) {
+    assertThat(challengerWins(device, millis, objective, 1)).isLessThanOrEqualTo(0.05);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"CPU,1", "CUDA,1", "CUDA,10"})
+  void aGainOfATenthIsFound(Device device, double millis) {
+    assertThat(challengerWins(device, millis, Objective.MEAN, 1.1)).isGreaterThanOrEqualTo(0.9);
+  }
+
+  /** Slow calls are few, and so are those in the tail. */
+  @ParameterizedTest
+  @CsvSource({"100,MEAN,1.1", "3,P99,1.5"})
+  void aGainIsMostlyFoundInFewSamples(double millis, Objective objective, double gain) {
+    assertThat(challengerWins(Device.CPU, millis, objective, gain)).isGreaterThanOrEqualTo(0.8);
+  }
+
+  /**
+   * Returns the share of runs won by the plan that has the gain, or with none by any challenger.
+   */
+  private static double challengerWins(
+      Device device, double millis, Objective objective, double gain) {
+    Rules rules = new Rules(new Goal(objective, null, null, null, null, null), CASES, null);
+    long wins =
+        IntStream.range(0, RUNS)
+            .mapToObj(seed -> winner(seed, device, millis, rules, gain))
+            .filter(name -> gain == 1 ? !name.equals("stock") : name.equals("best"))
+            .count();
+    System.out.printf(
+        "%s, %s ms, %s, gain %s: %s of %s runs%n", device, millis, objective, gain, wins, RUNS);
+    return (double) wins / RUNS;
+  }
+
+  private static String winner(int seed, Device device, double millis, Rules rules, double gain) {
+    SplittableRandom random = new SplittableRandom(seed);
+    Bench bench = new Bench();
+    bench.device = device;
+    double slope = random.nextDouble(-0.02, 0.02);
+    double phase = random.nextDouble(2 * Math.PI);
+    Wander machine = new Wander(random, 0.1, 0.5);
+    List<Entrant> field = new ArrayList<>();
+    for (int i = 0; i < CANDIDATES; i++) {
+      boolean best = i == 1 + seed % (CANDIDATES - 1);
+      Bench.Simulated plan = i == 0 ? bench.baseline("stock") : bench.add(best ? "best" : "c" + i);
+      double own = best ? millis / gain : millis;
+      Wander mood = new Wander(random, 0.03, 0.3);
+      plan.millis =
+          _ -> {
+            double t = bench.nanos() / 1e9;
+            double drift = slope * t + 0.1 * Math.sin(phase + 2 * Math.PI * t / 5);
+            double stall = random.nextDouble() < 0.01 ? 2 : 1;
+            return own
+                * stall
+                * Math.exp(drift + machine.at(t) + mood.at(t) + 0.05 * random.nextGaussian());
+          };
+      Entrant entrant = new Entrant(plan);
+      entrant.build(() -> plan, bench);
+      entrant.verify(VERIFIER);
+      field.add(entrant);
+    }
+    Race race = new Race(CASES, rules.pace(device), bench, Progress.NONE);
+    return Selection.of(field, race, rules, _ -> Optional.empty())
+        .flatMap(Selection::winner)
+        .orElseThrow()
+        .name();
+  }
+
+  /** Noise that remembers: an Ornstein-Uhlenbeck process. */
+  private static final class Wander {
+    private final SplittableRandom random;
+    private final double deviation;
+    private final double memorySeconds;
+    private double value;
+    private double last = Double.NEGATIVE_INFINITY;
+
+    Wander(SplittableRandom random, double deviation, double memorySeconds) {
+      this.random = random;
+      this.deviation = deviation;
+      this.memorySeconds = memorySeconds;
+    }
+
+    double at(double seconds) {
+      double kept = Math.exp((last - seconds) / memorySeconds);
+      last = seconds;
+      value = kept * value + deviation * Math.sqrt(1 - kept * kept) * random.nextGaussian();
+      return value;
+    }
+  }
+}
