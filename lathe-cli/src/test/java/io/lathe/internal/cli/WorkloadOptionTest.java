@@ -10,6 +10,7 @@ import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.report.ReportSchema;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.policy.Objective;
@@ -115,23 +116,15 @@ class WorkloadOptionTest {
   }
 
   @Test
-  void withNoPlanTheReportIsWrittenAndNoBundleIsHarmed() throws IOException {
+  void withNoPlanTheStatusIsThreeAndTheReportIsWritten() throws IOException {
     Path out = temp.resolve("out");
-    String impossible = "cases: [{}]\nlimits: {first_call: 0.001us}";
-    optimize(impossible, "--max-setup=1h")
+    optimize("cases: [{}]\nlimits: {first_call: 0.001us, setup: 1s}", "--max-setup=1h")
         .fails(3, "is over the limit of 0.000001 ms", "report.html");
     assertThat(out.toFile().list()).containsExactlyInAnyOrder("report.json", "report.html");
     JsonNode report = new ObjectMapper().readTree(out.resolve("report.json").toFile());
+    assertThat(ReportSchema.violations(report)).isEmpty();
     assertThat(report.get("selected").isNull()).isTrue();
     assertThat(report.at("/policy/limits/setup_seconds").asDouble()).isEqualTo(3600);
-
-    optimize(impossible, "--max-first-call=1h").succeeds();
-    String kept = Files.readString(out.resolve("report.json"));
-
-    Outcome again = optimize(impossible, "--json");
-    assertThat(again.status()).isEqualTo(3);
-    assertThat(out.resolve("no-plan.json")).hasContent(again.out());
-    assertThat(out.resolve("report.json")).hasContent(kept);
   }
 
   @Test

@@ -1,7 +1,7 @@
 package io.lathe.internal.measure;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assumptions.assumeThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.model.Signature;
 import io.lathe.plan.DevicePlan;
@@ -89,7 +89,7 @@ class LocalMeterTest {
 
   @Test
   void whatABuildAllocatesOnTheHostIsCharged() {
-    assumeThat(Files.exists(Path.of("/proc/self/status"))).isTrue();
+    assumeTrue(Files.exists(Path.of("/proc/self/status")), "only Linux tells");
     try (Arena arena = Arena.ofConfined()) {
       Function<Plan, Meter> metering = LocalMeter.start(plan);
       arena.allocate(256 * MIB).fill((byte) 1);
