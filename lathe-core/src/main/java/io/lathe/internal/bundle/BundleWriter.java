@@ -184,6 +184,7 @@ public final class BundleWriter {
             name ->
                 name.startsWith(STAGING)
                     || CLUTTER.contains(name)
+                    || report.contains(name)
                     || (halfCommitted && name.equals(Manifest.PLANS)));
   }
 
