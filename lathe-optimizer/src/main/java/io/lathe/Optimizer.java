@@ -3,9 +3,12 @@ package io.lathe;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.cache.PlanCache;
+import io.lathe.internal.kernel.workshop.KernelFiles;
+import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
@@ -63,7 +66,7 @@ public final class Optimizer {
         new Workers(lineup.timeout(), each -> each.appliesTo(model) && !Pipeline.isReserve(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline =
-          new Pipeline(settings.on(workload.mix()), providers, progress, Clock.SYSTEM);
+          new Pipeline(settings.reread().on(workload.mix()), providers, progress, Clock.SYSTEM);
       return new Decision(
           served.signature(),
           cache.isPresent()
@@ -76,6 +79,9 @@ public final class Optimizer {
   public static final class Builder {
     private final List<Provider> providers = new ArrayList<>();
     private final Map<String, Map<String, String>> options = new HashMap<>();
+    private final List<Path> kernels = new ArrayList<>();
+    private Optional<Path> records = Optional.empty();
+    private String strategy = Tuning.DEFAULT.strategy();
     private boolean workers = true;
     private Optional<Path> cache = Optional.empty();
     private Duration timeout = Lineup.DEFAULT_TIMEOUT;
@@ -104,6 +110,28 @@ public final class Optimizer {
     /** Sets how long each provider may spend on tuning; the default is 15 seconds. */
     public Builder budget(Duration tuning) {
       this.budget = tuning;
+      return this;
+    }
+
+    /**
+     * Adds a folder of kernel templates, or one template, to compete with Lathe's own kernels. They
+     * are native code. A bundle whose plan uses one opens only with {@link
+     * io.lathe.bundle.Bundle#openTrusted}.
+     */
+    public Builder kernels(Path folderOrFile) {
+      kernels.add(folderOrFile);
+      return this;
+    }
+
+    /** Sets the file in which kernels' trials are kept for later runs; by default there is none. */
+    public Builder records(Path file) {
+      this.records = Optional.of(file.toAbsolutePath());
+      return this;
+    }
+
+    /** Sets how knobs are searched: {@code default}, {@code exhaustive} or {@code random}. */
+    public Builder strategy(String name) {
+      this.strategy = name;
       return this;
     }
 
@@ -235,13 +263,15 @@ public final class Optimizer {
     /**
      * Returns the optimizer.
      *
-     * @throws BadInputException if a setting is out of range, or the cache is not a folder
+     * @throws BadInputException if a setting is out of range, or a template is at fault, or the
+     *     cache is not a folder
      */
     public Optimizer build() {
       Goal goal = new Goal(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99);
       Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
+      Tuning tuning = Tuning.of(KernelFiles.find(kernels, progress::notice), records, strategy);
       return new Optimizer(
-          new Settings(device, budget, tolerance, goal),
+          new Settings(device, budget, tolerance, goal, Kernels.read(tuning)),
           new Lineup(providers, options, workers, timeout),
           cache.map(CacheFolder::new),
           progress,

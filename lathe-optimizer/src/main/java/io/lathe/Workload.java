@@ -1,6 +1,7 @@
 package io.lathe;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Mix;
 import io.lathe.internal.workload.WorkloadFile;
@@ -71,7 +72,8 @@ public final class Workload {
     return new Workload(new Mix(mix.name(), calls, mix.cases(), mix.goal()));
   }
 
-  Mix mix() {
+  @Internal
+  public Mix mix() {
     return mix;
   }
 

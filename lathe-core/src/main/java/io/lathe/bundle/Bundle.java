@@ -24,10 +24,28 @@ public final class Bundle {
    * Checks a bundle's files and returns its plan, without tuning again. The caller closes the plan.
    *
    * @param progress hears of slow steps, such as recompiling for another GPU
-   * @throws BadInputException if the folder is not a bundle, is damaged or has a newer format
+   * @throws BadInputException if the folder is not a bundle, is damaged, has a newer format or
+   *     holds a user's kernels
    * @throws UnavailableException if the bundle's provider is absent or cannot work on this machine
    */
   public static Plan open(Path folder, Progress progress) {
+    return open(folder, progress, false);
+  }
+
+  /** Does what {@link #openTrusted(Path, Progress)} does, silently. */
+  public static Plan openTrusted(Path folder) {
+    return openTrusted(folder, Progress.NONE);
+  }
+
+  /**
+   * Does what {@link #open(Path, Progress)} does, and also opens a bundle that holds a user's
+   * kernels. They are native code, and can do all that this process can.
+   */
+  public static Plan openTrusted(Path folder, Progress progress) {
+    return open(folder, progress, true);
+  }
+
+  private static Plan open(Path folder, Progress progress, boolean trusted) {
     Manifest manifest = Manifest.read(folder);
     Provider provider = provider(manifest.provider(), folder, progress);
     provider.checkAvailable();
@@ -38,7 +56,8 @@ public final class Bundle {
             "%s is not the one that was saved with the plan in %s, and may describe another"
                 .formatted(name, folder));
       }
-      return provider.open(folder.resolve(manifest.plan()), progress);
+      Path plan = folder.resolve(manifest.plan());
+      return trusted ? provider.openTrusted(plan, progress) : provider.open(plan, progress);
     } catch (IOException e) {
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
     }

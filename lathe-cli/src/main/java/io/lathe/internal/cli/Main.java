@@ -9,6 +9,7 @@ import io.lathe.internal.bundle.Version;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.time.Duration;
+import java.util.Map;
 import java.util.logging.ConsoleHandler;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -57,7 +58,11 @@ public final class Main {
 
   final Terminal terminal;
 
-  Main(Terminal terminal) {
+  /** The variables that say where the user's own files are. */
+  final Map<String, String> environment;
+
+  Main(Terminal terminal, Map<String, String> environment) {
+    this.environment = environment;
     this.terminal = terminal;
   }
 
@@ -68,7 +73,7 @@ public final class Main {
             new PrintWriter(System.out, true, charset),
             new PrintWriter(System.err, true, charset),
             Terminal.isStandardErrorLive());
-    System.exit(new Main(terminal).execute(args));
+    System.exit(new Main(terminal, System.getenv()).execute(args));
   }
 
   /** Runs a command line, and returns its exit status. */

@@ -1,16 +1,10 @@
 package io.lathe.internal.cli;
 
 import io.lathe.Optimizer;
-import io.lathe.Workload;
-import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.verify.Tolerance;
-import io.lathe.model.Model;
-import io.lathe.tensor.Shape;
-import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -33,13 +27,7 @@ final class OptimizeCommand extends Subcommand {
       description = "The bundle's folder: new, empty, or a bundle to replace.")
   Path out;
 
-  @Mixin InputOptions inputs = new InputOptions();
-
-  @Option(
-      names = "--workload",
-      paramLabel = "FILE",
-      description = "Named, weighted cases, in YAML or JSON. Replaces --input and --shape.")
-  @Nullable Path workloadFile;
+  @Mixin WorkloadOptions calls = new WorkloadOptions();
 
   @Mixin DeviceOption device = new DeviceOption();
 
@@ -48,6 +36,10 @@ final class OptimizeCommand extends Subcommand {
       paramLabel = "TIME",
       description = "How long a provider may tune, as in 5m (default: 15s).")
   @Nullable Duration budget;
+
+  @Mixin KernelOptions kernels = new KernelOptions();
+
+  @Mixin StrategyOption strategy = new StrategyOption();
 
   @Mixin GoalOptions goal = new GoalOptions();
 
@@ -59,19 +51,12 @@ final class OptimizeCommand extends Subcommand {
 
   @Override
   public void run() {
-    Map<String, Shape> shapes = inputs.shapesByName();
-    if (workloadFile != null && (inputs.file != null || !shapes.isEmpty())) {
-      throw new BadInputException("give only one of --workload, --input and --shape");
-    }
-    Workload described =
-        workloadFile == null ? Workload.ofShapes(shapes) : Workload.read(workloadFile);
     Optimizer optimizer = optimizer();
     BundleWriter.checkDestination(out);
-    Model model = Model.read(file);
-    try (Tensors sample = inputs.sample(model, main.terminal)) {
-      Workload workload = inputs.file == null ? described : Workload.of(sample);
-      optimize(optimizer, model, goal.applyTo(workload), out);
-    }
+    calls.with(
+        file,
+        main.terminal,
+        (model, workload) -> optimize(optimizer, model, goal.applyTo(workload), out));
   }
 
   private Optimizer optimizer() {
@@ -80,12 +65,14 @@ final class OptimizeCommand extends Subcommand {
         device
             .builder()
             .progress(main.terminal)
-            .freezeInitializers(inputs.freeze)
+            .freezeInitializers(calls.inputs.freeze)
+            .strategy(strategy.name)
             .mismatchShare(tolerance.mismatchShare());
     if (budget != null) {
       builder.budget(budget);
     }
     goal.applyTo(builder);
+    kernels.applyTo(builder, main.environment);
     tolerance.relativeL2().ifPresent(builder::relativeL2);
     tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
     return providers.applyTo(cache.applyTo(builder)).build();

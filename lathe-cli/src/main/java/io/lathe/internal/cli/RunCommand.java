@@ -39,6 +39,11 @@ final class RunCommand extends Subcommand {
       description = "Where to write the outputs: npz, or npy for a model with one output.")
   Path output;
 
+  @Option(
+      names = "--trust-kernels",
+      description = "Run the bundle even if it has a user's kernels, which are native code.")
+  boolean trusted;
+
   record Output(String name, String type) {}
 
   record Result(String file, List<Output> outputs) {}
@@ -58,7 +63,10 @@ final class RunCommand extends Subcommand {
     if (input != null) {
       requireDistinct(input, output);
     }
-    try (Plan plan = Bundle.open(bundle, main.terminal);
+    try (Plan plan =
+            trusted
+                ? Bundle.openTrusted(bundle, main.terminal)
+                : Bundle.open(bundle, main.terminal);
         Tensors inputs = inputs(plan.signature());
         Tensors outputs = plan.run(inputs.asMap())) {
       TensorFiles.writeOutputs(output, outputs.asMap(), main.terminal::notice);

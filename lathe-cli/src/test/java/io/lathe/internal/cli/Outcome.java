@@ -8,17 +8,23 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** What a command printed, and how it ended. */
 record Outcome(int status, String out, String err) {
-  /** Runs {@code lathe} in this process. */
+  /** Runs {@code lathe} in this process, for a user who has no home to keep records in. */
   static Outcome lathe(Object... args) {
+    return latheIn(Map.of(), args);
+  }
+
+  static Outcome latheIn(Map<String, String> environment, Object... args) {
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
     Terminal terminal = new Terminal(new PrintWriter(out, true), new PrintWriter(err, true), false);
     int status =
-        new Main(terminal).execute(Arrays.stream(args).map(String::valueOf).toArray(String[]::new));
+        new Main(terminal, environment)
+            .execute(Arrays.stream(args).map(String::valueOf).toArray(String[]::new));
     return new Outcome(status, out.toString(), err.toString());
   }
 
@@ -38,6 +44,7 @@ record Outcome(int status, String out, String err) {
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());
     process.environment().put("CUDA_VISIBLE_DEVICES", "-1");
+    process.environment().put("LATHE_RECORDS", scratch.resolve("records.jsonl").toString());
     return new Outcome(process.start().waitFor(), Files.readString(out), Files.readString(err));
   }
 

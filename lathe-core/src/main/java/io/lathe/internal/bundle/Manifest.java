@@ -22,6 +22,7 @@ import java.util.zip.CRC32C;
  * @param plan the folder of the provider's files, relative to the bundle
  * @param files every file in that folder
  * @param documents the files beside the manifest, such as the report; an older bundle lists none
+ * @param userKernels the templates among the files, for people: the provider decides what to refuse
  */
 public record Manifest(
     String format,
@@ -31,7 +32,8 @@ public record Manifest(
     Ports signature,
     String plan,
     List<Entry> files,
-    List<Entry> documents) {
+    List<Entry> documents,
+    List<String> userKernels) {
 
   static final String FILE = "manifest.json";
   static final String PLANS = "plan";
@@ -44,6 +46,7 @@ public record Manifest(
     Objects.requireNonNull(plan, "'plan' is missing");
     files = List.copyOf(Objects.requireNonNull(files, "'files' is missing"));
     documents = documents == null ? List.of() : List.copyOf(documents);
+    userKernels = userKernels == null ? List.of() : List.copyOf(userKernels);
     if (!plan.matches(PLANS + "/[0-9a-f]+")) {
       throw new IllegalArgumentException("'" + plan + "' is not a plan's folder");
     }
@@ -86,8 +89,13 @@ public record Manifest(
         new Ports(
             signature.inputs().stream().map(Declared::of).toList(),
             signature.outputs().stream().map(Declared::of).toList());
+    List<String> kernels =
+        files.stream()
+            .map(Entry::path)
+            .filter(path -> path.matches("(?is)(.*/)?templates/[^/]+\\.(cu|c|cc|cpp|cxx)"))
+            .toList();
     return new Manifest(
-        FORMAT, VERSION, Version.current(), provider, ports, plan, files, documents);
+        FORMAT, VERSION, Version.current(), provider, ports, plan, files, documents, kernels);
   }
 
   /** Reads the manifest of the bundle in a folder. */

@@ -66,6 +66,15 @@ public final class RoutingProvider implements Provider {
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
+    return open(folder, progress, false);
+  }
+
+  @Override
+  public Plan openTrusted(Path folder, Progress progress) throws IOException {
+    return open(folder, progress, true);
+  }
+
+  private Plan open(Path folder, Progress progress, boolean trusted) throws IOException {
     RoutingFile file = RoutingFile.read(folder);
     List<Provider> all = new ArrayList<>(known);
     all.addAll(Providers.installed(progress::notice));
@@ -75,7 +84,8 @@ public final class RoutingProvider implements Provider {
     List<Plan> members = new ArrayList<>();
     try {
       for (Provider provider : providers) {
-        members.add(provider.open(RoutingFile.folderOf(folder, members.size()), progress));
+        Path own = RoutingFile.folderOf(folder, members.size());
+        members.add(trusted ? provider.openTrusted(own, progress) : provider.open(own, progress));
       }
       return RoutingPlan.of(members, routes);
     } finally {

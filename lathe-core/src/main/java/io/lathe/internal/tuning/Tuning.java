@@ -23,7 +23,11 @@ public record Tuning(
     List<String> tasks,
     Optional<Path> journal) {
 
-  public static final Tuning DEFAULT =
-      new Tuning(
-          List.of(), Optional.empty(), "default", OptionalInt.empty(), List.of(), Optional.empty());
+  public static final Tuning DEFAULT = of(List.of(), Optional.empty(), "default");
+
+  /** Returns a search of all tasks, for as many trials as the strategy sees fit. */
+  public static Tuning of(List<Path> templates, Optional<Path> records, String strategy) {
+    return new Tuning(
+        templates, records, strategy, OptionalInt.empty(), List.of(), Optional.empty());
+  }
 }

@@ -195,7 +195,7 @@ final class Contest implements AutoCloseable {
         break;
       }
       journal.step("Building " + entrant.name(), 0, 1);
-      BuildRequest request = preparation.request(settings.budget());
+      BuildRequest request = preparation.request(settings.budget(), settings.kernels().tuning());
       entrant.build(() -> entrant.provider().build(request), pipeline.clock());
     }
     Verifier verifier = new Verifier(answers(), settings.tolerance());

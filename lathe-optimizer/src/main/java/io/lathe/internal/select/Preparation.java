@@ -3,7 +3,9 @@ package io.lathe.internal.select;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Profile;
@@ -18,7 +20,7 @@ import java.util.Map;
  * The profile and the rewritten model that providers build from. Both only help, so a failure in
  * either is a warning.
  */
-final class Preparation {
+public final class Preparation {
   private static final Profile NO_PROFILE = new Profile("No provider gave a profile.", List.of());
 
   private final Model model;
@@ -34,7 +36,8 @@ final class Preparation {
       List<Map<String, Tensor>> samples,
       Profile profile,
       Duration budget,
-      Progress progress)
+      Progress progress,
+      Tuning tuning)
       implements BuildRequest {}
 
   Preparation(Model model, List<Case> cases, Journal journal) {
@@ -42,6 +45,15 @@ final class Preparation {
     this.cases = cases;
     this.journal = journal;
     this.rewritten = new Rewriter.Result(model.onnx(), Map.of(), List.of());
+  }
+
+  /** Returns what a provider builds from outside a contest, where nothing is profiled. */
+  public static BuildRequest unprofiled(
+      Model model, Mix workload, Duration budget, Tuning tuning, Progress progress) {
+    Preparation preparation =
+        new Preparation(model, workload.resolve(model, progress::notice), new Journal(progress));
+    preparation.rewrite();
+    return preparation.request(budget, tuning);
   }
 
   /** Profiles the heaviest case with the first of these providers that can. */
@@ -79,10 +91,11 @@ final class Preparation {
   }
 
   /** Returns a request with its own copies of the samples. */
-  BuildRequest request(Duration budget) {
+  BuildRequest request(Duration budget, Tuning tuning) {
     List<Map<String, Tensor>> samples =
         cases.stream().map(each -> Case.copy(each.sample())).toList();
-    return new Request(model, Model.of(rewritten.model()), samples, profile, budget, journal);
+    return new Request(
+        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning);
   }
 
   Profile profile() {

@@ -1,6 +1,7 @@
 package io.lathe.internal.select;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
@@ -14,7 +15,8 @@ import java.util.Optional;
  * @param device the only device to use, or empty for CUDA if it works and else the CPU
  * @param goal the objective and the limits. What it leaves unsaid, a workload file may say
  */
-public record Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
+public record Settings(
+    Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal, Kernels kernels) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -23,8 +25,19 @@ public record Settings(Optional<Device> device, Duration budget, Tolerance toler
     }
   }
 
+  public Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
+    this(device, budget, tolerance, goal, Kernels.NONE);
+  }
+
+  /**
+   * Returns these settings with the templates as they are now, which is how providers find them.
+   */
+  public Settings reread() {
+    return new Settings(device, budget, tolerance, goal, Kernels.read(kernels.tuning()));
+  }
+
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
   public Settings on(Mix workload) {
-    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()));
+    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()), kernels);
   }
 }

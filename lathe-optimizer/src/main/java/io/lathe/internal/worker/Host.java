@@ -73,7 +73,7 @@ final class Host {
         yield new Reply.Done();
       }
       case Request.Rehearse(String folder) -> {
-        try (Plan opened = provider().open(Path.of(folder), Progress.NONE)) {
+        try (Plan opened = provider().openTrusted(Path.of(folder), Progress.NONE)) {
           built().samples().forEach(sample -> opened.run(sample).close());
         }
         yield new Reply.Done();

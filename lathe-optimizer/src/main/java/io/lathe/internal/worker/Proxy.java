@@ -52,6 +52,11 @@ abstract sealed class Proxy implements Provider permits LocalProvider, RemotePro
     return local.open(folder, progress);
   }
 
+  @Override
+  public final Plan openTrusted(Path folder, Progress progress) throws IOException {
+    return local.openTrusted(folder, progress);
+  }
+
   /** Adds to a candidate's configuration the user's options, and where it was measured. */
   final Map<String, String> describe(Map<String, String> configuration, String process) {
     Map<String, String> all = new LinkedHashMap<>(configuration);

@@ -77,7 +77,8 @@ public record SavedCandidate(
       }
     }
     provider.checkAvailable();
-    Plan plan = provider.open(folder, progress);
+    // The only kernels in a run's files are those that its caller gave it.
+    Plan plan = provider.openTrusted(folder, progress);
     if (provider.getClass().getName().startsWith("io.lathe.internal.")
         && !(provider instanceof RoutingProvider)) {
       workspace.close();

@@ -1,0 +1,38 @@
+package io.lathe.internal.cli;
+
+import io.lathe.Workload;
+import io.lathe.error.BadInputException;
+import io.lathe.model.Model;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The calls that {@code optimize}, {@code tune} and {@code ops} work for. */
+final class WorkloadOptions {
+  @Mixin InputOptions inputs = new InputOptions();
+
+  @Option(
+      names = "--workload",
+      paramLabel = "FILE",
+      description = "Named, weighted cases, in YAML or JSON. Replaces --input and --shape.")
+  @Nullable Path file;
+
+  /** Reads the model and its workload, whose tensors are open while {@code work} runs. */
+  void with(Path modelFile, Progress progress, BiConsumer<Model, Workload> work) {
+    Map<String, Shape> shapes = inputs.shapesByName();
+    if (file != null && (inputs.file != null || !shapes.isEmpty())) {
+      throw new BadInputException("give only one of --workload, --input and --shape");
+    }
+    Workload described = file == null ? Workload.ofShapes(shapes) : Workload.read(file);
+    Model model = Model.read(modelFile);
+    try (Tensors sample = inputs.sample(model, progress)) {
+      work.accept(model, inputs.file == null ? described : Workload.of(sample));
+    }
+  }
+}
