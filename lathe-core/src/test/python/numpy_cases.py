@@ -63,10 +63,17 @@ def check(folder: Path) -> None:
 def narrow(folder: Path) -> None:
     """For each narrow float: the value of every code, and numbers with what they round to."""
     tables = {}
-    for name in (
-        "bfloat16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu"
-        " float6_e2m3fn float6_e3m2fn float4_e2m1fn"
-    ).split():
+    for name in [
+        "bfloat16",
+        "float8_e4m3fn",
+        "float8_e4m3fnuz",
+        "float8_e5m2",
+        "float8_e5m2fnuz",
+        "float8_e8m0fnu",
+        "float6_e2m3fn",
+        "float6_e3m2fn",
+        "float4_e2m1fn",
+    ]:
         kind = np.dtype(getattr(ml_dtypes, name))
         codes = np.arange(2 ** ml_dtypes.finfo(kind).bits, dtype=f"u{kind.itemsize}")
         with np.errstate(invalid="ignore"):

@@ -58,7 +58,7 @@ class NumpyFilesTest {
         int bits = type.bits();
         Tensor codes = Tensor.zeros(type, Shape.of(1L << bits));
         BitSet packed = new BitSet();
-        for (int bit = 0; bit < bits << bits; bit++) {
+        for (int bit = 0; bit < bits * codes.shape().size(); bit++) {
           packed.set(bit, ((bit / bits) >> (bit % bits)) % 2 == 1);
         }
         codes.data().copyFrom(MemorySegment.ofArray(packed.toByteArray()));
