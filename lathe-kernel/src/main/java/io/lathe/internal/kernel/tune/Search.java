@@ -1,0 +1,241 @@
+package io.lathe.internal.kernel.tune;
+
+import io.lathe.internal.kernel.tune.Bench.Attempt;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.plan.Progress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+
+/** Chooses each task's variant by timing, in waves that a strategy fills. */
+public final class Search {
+  private static final String WORK = "Tuning kernels";
+
+  /** Starts the family of a user's template. */
+  private static final String USER = "user:";
+
+  /** After so many failures and no success, the other families go first. */
+  private static final int FAILURES_BEFORE_MOVING_ON = 3;
+
+  /** The search leaves this part of the budget to the play-offs, which may overrun it as much. */
+  private static final double PLAY_OFF_PART = 0.04;
+
+  private static final double NEAR_TIE = 1.04;
+  private static final int FINALISTS = 4;
+  private static final int PLAY_OFF_ROUNDS = 3;
+
+  private final Bench bench;
+  private final Tuning tuning;
+  private final Strategy strategy;
+  private final Ledger ledger;
+  private final Budget budget;
+  private final Progress progress;
+  private final Map<String, Standing> tasks = new LinkedHashMap<>();
+
+  Search(
+      Bench bench,
+      Tuning tuning,
+      Strategy strategy,
+      Ledger ledger,
+      Budget budget,
+      Progress progress) {
+    this.bench = bench;
+    this.tuning = tuning;
+    this.strategy = strategy;
+    this.ledger = ledger;
+    this.budget = budget;
+    this.progress = progress;
+  }
+
+  /**
+   * Returns a result for each problem, in their order. Whatever the budget, each gets a timed
+   * choice if any works: the best on record, or else its first that does.
+   *
+   * @throws io.lathe.error.BadInputException if there is no such strategy
+   */
+  public static List<Result> run(
+      List<Problem> problems, Bench bench, Tuning tuning, Duration budget, Progress progress) {
+    Budget time = new Budget(budget, System::nanoTime);
+    Strategy strategy = Strategy.named(tuning.strategy(), 0, tuning.trials().isEmpty());
+    try (Ledger ledger = Ledger.open(bench.machine(), tuning, progress)) {
+      return new Search(bench, tuning, strategy, ledger, time, progress).run(problems);
+    }
+  }
+
+  List<Result> run(List<Problem> problems) {
+    budget.report(WORK, progress);
+    problems.forEach(problem -> tasks.computeIfAbsent(problem.key(), _ -> new Standing(problem)));
+    ledger.recall(tasks.values());
+    List<Standing> open =
+        new ArrayList<>(
+            tasks.values().stream()
+                .filter(task -> isWanted(task) && !ledger.hasEnded(task, manner()))
+                .sorted(Comparator.comparingDouble(task -> -task.problem().share()))
+                .toList());
+    if (!open.isEmpty() && !isOver()) {
+      ledger.trials().forEach(strategy::learn);
+    }
+    secure();
+    introduce(open);
+    List<Standing> searched = List.copyOf(open);
+    explore(open);
+    playOff(searched);
+    budget.finish(WORK, progress);
+    return problems.stream().map(problem -> standing(problem).result()).toList();
+  }
+
+  private Standing standing(Problem problem) {
+    return Objects.requireNonNull(tasks.get(problem.key()));
+  }
+
+  private boolean isWanted(Standing task) {
+    return tuning.tasks().isEmpty()
+        || tuning.tasks().stream().anyMatch(task.problem().key()::startsWith);
+  }
+
+  private String manner() {
+    return tuning.strategy() + " " + tuning.trials().orElse(-1);
+  }
+
+  private int room(Standing task) {
+    return Math.max(0, tuning.trials().orElse(Integer.MAX_VALUE) - task.takenNow());
+  }
+
+  private boolean isOver() {
+    return budget.isSpent(1 - PLAY_OFF_PART);
+  }
+
+  /** Gives each task a choice that works. */
+  private void secure() {
+    List<Attempt> wave;
+    do {
+      wave = new ArrayList<>();
+      for (Standing task : tasks.values()) {
+        if (Double.isInfinite(task.lead())) {
+          fallback(task).map(choice -> take(task, choice)).ifPresent(wave::add);
+        }
+      }
+    } while (launch(wave, () -> false));
+  }
+
+  private static Optional<Choice> fallback(Standing task) {
+    return Stream.concat(
+            task.families().stream().flatMap(f -> f.stream().limit(FAILURES_BEFORE_MOVING_ON)),
+            task.problem().choices().stream())
+        .filter(task::isOpen)
+        .findFirst();
+  }
+
+  /** Tries the head of each family, so that none loses unseen. */
+  private void introduce(List<Standing> open) {
+    List<Attempt> wave = new ArrayList<>();
+    for (boolean users : new boolean[] {true, false}) {
+      for (Standing task : open) {
+        for (List<Choice> family : task.families()) {
+          Choice head = family.getFirst();
+          if (head.family().startsWith(USER) == users
+              && !isOver()
+              && task.isOpen(head)
+              && room(task) > 0) {
+            wave.add(take(task, head));
+          }
+        }
+      }
+    }
+    launch(wave, this::isOver);
+  }
+
+  private void explore(List<Standing> open) {
+    Waves waves = new Waves(strategy, Math.max(1, bench.parallelism()), this::room);
+    while (!open.isEmpty() && !isOver()) {
+      List<Attempt> wave = waves.next(open);
+      for (Standing task : List.copyOf(open)) {
+        if (waves.hasEnded(task)) {
+          open.remove(task);
+          ledger.end(task, manner());
+        }
+      }
+      launch(wave, this::isOver);
+    }
+  }
+
+  /** Times again, side by side, the choices that noise or drift could have put in the lead. */
+  private void playOff(List<Standing> searched) {
+    Set<List<String>> retimed = new HashSet<>();
+    for (int round = 0; round < PLAY_OFF_ROUNDS; round++) {
+      List<Attempt> wave = new ArrayList<>();
+      for (Standing task : searched) {
+        double limit = NEAR_TIE * task.lead();
+        List<Trial> trials = task.trials();
+        String key = task.problem().key();
+        if (task.takenNow() == 0
+            || Double.isInfinite(limit)
+            || retimed.contains(List.of(key, trials.getFirst().variant()))) {
+          continue;
+        }
+        // A leader by default, as the finalists came out slower, has to face them too.
+        List<String> finalists =
+            trials.stream()
+                .filter(
+                    t ->
+                        t.microsOrInfinity() <= limit
+                            || retimed.contains(List.of(key, t.variant())))
+                .filter(t -> t.micros() != null)
+                .limit(FINALISTS)
+                .map(Trial::variant)
+                .toList();
+        if (finalists.size() > 1) {
+          finalists.forEach(id -> retimed.add(List.of(key, id)));
+          finalists.forEach(id -> wave.add(new Attempt(task.problem(), task.choice(id))));
+        }
+      }
+      launch(wave, () -> budget.isSpent(1 + PLAY_OFF_PART));
+    }
+    // A choice can fail when it is timed again.
+    secure();
+  }
+
+  private static Attempt take(Standing task, Choice choice) {
+    task.take(choice);
+    return new Attempt(task.problem(), choice);
+  }
+
+  /** Runs a wave, and returns whether anything came of it. */
+  private boolean launch(List<Attempt> wave, BooleanSupplier isOver) {
+    if (wave.isEmpty()) {
+      return false;
+    }
+    List<Entry.Tried> results = new ArrayList<>();
+    bench.run(
+        wave,
+        new Bench.Observer() {
+          @Override
+          public boolean isOver() {
+            return isOver.getAsBoolean();
+          }
+
+          @Override
+          public void starting(Attempt attempt) {
+            ledger.start(standing(attempt.problem()), attempt.choice());
+          }
+
+          @Override
+          public void finished(Attempt attempt, Trial trial) {
+            results.add(ledger.finish(standing(attempt.problem()), attempt.choice(), trial));
+            budget.report(WORK, progress);
+          }
+        });
+    wave.forEach(attempt -> standing(attempt.problem()).release());
+    results.forEach(strategy::learn);
+    return !results.isEmpty();
+  }
+}

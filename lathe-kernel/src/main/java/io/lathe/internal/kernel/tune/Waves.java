@@ -1,0 +1,93 @@
+package io.lathe.internal.kernel.tune;
+
+import io.lathe.internal.kernel.tune.Bench.Attempt;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Set;
+import java.util.function.ToIntFunction;
+
+/** Divides each wave among the tasks, by their shares. */
+final class Waves {
+  /** Threads idle while a wave's last compilations end, so each gets several. */
+  private static final int ROUNDS = 4;
+
+  private static final int ROUNDS_OF_A_SWEEP = 16;
+
+  /** With few tasks, longer waves would spend many trials before anything is learned from them. */
+  private static final int TRIALS_PER_TASK = 4;
+
+  /** A task that the profile does not mention still counts for this much of the whole. */
+  private static final double MIN_SHARE = 1e-3;
+
+  private final Strategy strategy;
+  private final int threads;
+  private final ToIntFunction<Standing> room;
+  private final Set<Standing> drained = new HashSet<>();
+
+  /** A task gets no more trials than it has {@code room} for. */
+  Waves(Strategy strategy, int threads, ToIntFunction<Standing> room) {
+    this.strategy = strategy;
+    this.threads = threads;
+    this.room = room;
+  }
+
+  /** Takes the next choices of the tasks. What one task has no use for goes to the others. */
+  List<Attempt> next(List<Standing> open) {
+    int rounds =
+        strategy.adapts()
+            ? Math.clamp(TRIALS_PER_TASK * (long) open.size() / threads, 1, ROUNDS)
+            : ROUNDS_OF_A_SWEEP;
+    int size = rounds * threads;
+    drained.clear();
+    List<Attempt> wave = new ArrayList<>();
+    List<Standing> hungry = new ArrayList<>(open);
+    while (wave.size() < size && !hungry.isEmpty()) {
+      quotas(hungry, size - wave.size())
+          .forEach(
+              (task, quota) -> {
+                int most = Math.min(quota, room.applyAsInt(task));
+                List<Choice> choices = most == 0 ? List.of() : strategy.propose(task, most);
+                for (Choice choice : choices) {
+                  task.take(choice);
+                  wave.add(new Attempt(task.problem(), choice));
+                }
+                if (choices.size() < quota) {
+                  drained.add(task);
+                }
+              });
+      hungry.removeAll(drained);
+    }
+    return wave;
+  }
+
+  /** Returns whether a task was offered a place in the last wave, and had no use for any. */
+  boolean hasEnded(Standing task) {
+    return drained.contains(task) && !task.isWaiting();
+  }
+
+  /** Gives each place to the task that has the fewest trials for its share. */
+  private static Map<Standing, Integer> quotas(List<Standing> tasks, int places) {
+    Map<Standing, Integer> quotas = new LinkedHashMap<>();
+    PriorityQueue<Standing> queue =
+        new PriorityQueue<>(
+            Comparator.comparingDouble(
+                task -> (task.taken() + quotas.getOrDefault(task, 0) + 1) / weight(task)));
+    queue.addAll(tasks);
+    for (int i = 0; i < places; i++) {
+      Standing task = queue.remove();
+      quotas.merge(task, 1, Integer::sum);
+      queue.add(task);
+    }
+    return quotas;
+  }
+
+  private static double weight(Standing task) {
+    double share = task.problem().share();
+    return share > MIN_SHARE ? share : MIN_SHARE;
+  }
+}
