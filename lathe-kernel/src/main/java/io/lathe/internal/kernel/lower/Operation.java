@@ -2,6 +2,8 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.tensor.Shape;
 import java.util.List;
+import java.util.SequencedMap;
+import java.util.stream.Stream;
 
 /**
  * Work that one kernel or library call can do. In every view the last axis is the one along which
@@ -37,6 +39,11 @@ public sealed interface Operation {
                   Formula.of(op.value()),
                   op.bias(),
                   op.epilogue());
+          case Custom op ->
+              Stream.concat(
+                      op.operands().values().stream().map(Formula::of), Stream.of(op.epilogue()))
+                  .toList();
+          case Opaque op -> op.operands().stream().map(Formula::of).toList();
         };
     return formulas.stream().flatMap(formula -> formula.loads().stream()).toList();
   }
@@ -143,5 +150,30 @@ public sealed interface Operation {
 
   /** Softmax, or its logarithm, along the last axis. */
   record Softmax(boolean logarithm, Formula input, Formula epilogue, View output)
+      implements Operation {}
+
+  /**
+   * An operator that a user's template defines. Lathe knows its shapes, but not what it computes.
+   *
+   * @param operator its domain, a dot and its name
+   * @param operands by the names that the definition gives them
+   * @param facts the operands' sizes and the node's attributes, as constants
+   */
+  record Custom(
+      String operator,
+      SequencedMap<String, View> operands,
+      SequencedMap<String, Number> facts,
+      Formula epilogue,
+      View output)
+      implements Operation {}
+
+  /**
+   * A node that lowering does not cover, which no template matches and ONNX Runtime runs. Its views
+   * only tell sizes; one whose shape is not known before the call is empty.
+   *
+   * @param attributes as text, to tell tasks apart
+   * @param reason why it is not covered, such as "it has no kernel for this operator"
+   */
+  record Opaque(String operator, String attributes, String reason, List<View> operands, View output)
       implements Operation {}
 }

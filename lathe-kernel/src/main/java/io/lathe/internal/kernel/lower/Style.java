@@ -7,17 +7,21 @@ public enum Style {
   /** FP16 and channels-last, one step a node. */
   HALF,
   /** FP16 and channels-last, with nodes fused and Concat written in place. */
-  FUSED;
+  FUSED,
+  /**
+   * FP32 in the model's own layout, with nodes fused: for kernels that run inside a CPU session.
+   */
+  ROW_MAJOR;
 
   public ElementType storage() {
-    return this == PLAIN ? ElementType.F32 : ElementType.F16;
+    return channelsLast() ? ElementType.F16 : ElementType.F32;
   }
 
   public boolean channelsLast() {
-    return this != PLAIN;
+    return this == HALF || this == FUSED;
   }
 
   public boolean fuses() {
-    return this == FUSED;
+    return this == FUSED || this == ROW_MAJOR;
   }
 }

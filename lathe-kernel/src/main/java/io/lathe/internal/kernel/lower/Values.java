@@ -85,7 +85,7 @@ final class Values {
   }
 
   private View fresh(String value, Layout preferred) {
-    if (graph.isOutput(value) && preferred.isRowMajor()) {
+    if (graph.isOutput(value) && (preferred.isRowMajor() || style == Style.ROW_MAJOR)) {
       return edge(value, false);
     }
     return View.temporary(storage(value), preferred);

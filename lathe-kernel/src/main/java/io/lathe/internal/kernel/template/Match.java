@@ -26,7 +26,10 @@ public record Match(
   /** Something that a template reads: memory, or a prologue over memory. */
   public record Operand(Formula value, Shape shape) {}
 
-  /** Returns the ways to see an operation. The last is the one that every such operation has. */
+  /**
+   * Returns the ways to see an operation. The last is the one that every such operation has; an
+   * opaque one has none.
+   */
   public static List<Match> of(Operation operation, Target target) {
     return new Matches(target).of(operation);
   }

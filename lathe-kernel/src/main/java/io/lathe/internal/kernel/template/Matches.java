@@ -51,7 +51,16 @@ record Matches(Target target) {
       case Operation.Resize op -> resize(op);
       case Operation.BatchedProduct op -> batchedProduct(op);
       case Operation.Attention op -> attention(op);
+      case Operation.Custom op -> custom(op);
+      case Operation.Opaque _ -> List.of();
     };
+  }
+
+  private List<Match> custom(Operation.Custom op) {
+    Builder builder = new Builder(OperatorPattern.CUSTOM, op.output());
+    builder.facts.putAll(op.facts());
+    op.operands().forEach(builder::operand);
+    return builder.build(op.epilogue());
   }
 
   private static long rows(View view) {

@@ -16,7 +16,9 @@ public enum OperatorPattern {
   RESIZE("input rows columns", "N C IN_H IN_W OUT_H OUT_W TAPS"),
   BATCHED_PRODUCT("left right", "BATCH M N DEPTH"),
   ATTENTION(
-      "query key value bias", "BATCH HEADS QUERIES KEYS D DV SCALE CAUSAL ZERO_MASKED_ROWS HALF");
+      "query key value bias", "BATCH HEADS QUERIES KEYS D DV SCALE CAUSAL ZERO_MASKED_ROWS HALF"),
+  /** An operator that the template itself defines, which also names its operands and constants. */
+  CUSTOM("", "");
 
   private static final class Names {
     static final String COMMON = "ROWS COLUMNS PLANAR CAPABILITY MULTIPROCESSORS MAX_SHARED";
@@ -31,7 +33,7 @@ public enum OperatorPattern {
 
   OperatorPattern(String operands, String facts) {
     this.operands = operands;
-    this.facts = facts + " " + Names.COMMON;
+    this.facts = (facts + " " + Names.COMMON).strip();
   }
 
   /** Returns its name in a header. */
@@ -41,7 +43,7 @@ public enum OperatorPattern {
 
   /** Returns what a template can read, each through a hook of that name or through a pointer. */
   public List<String> operands() {
-    return List.of(operands.split(" "));
+    return operands.isEmpty() ? List.of() : List.of(operands.split(" "));
   }
 
   /** Returns the names of its constants. */
