@@ -23,6 +23,7 @@
     <module>lathe-kernel</module>
     <module>lathe-cuda</module>
     <module>lathe-optimizer</module>
+    <module>integrations/openvino</module>
     <module>lathe-cli</module>
   </modules>
 

@@ -18,6 +18,12 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.lathe</groupId>
+      <artifactId>lathe-openvino</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -40,4 +46,16 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- OpenVINO has its own tests, and would slow every run of the optimizer in these. -->
+          <excludedEnvironmentVariables>LATHE_OPENVINO</excludedEnvironmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

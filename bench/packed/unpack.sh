@@ -30,7 +30,7 @@ unpacked() {
 
 RUNTIME=$(unpacked runtime)
 LATHE=$(unpacked lathe)
-CLASS_PATH="$LATHE/jars/*:$(unpacked libraries)/*"
+CLASS_PATH="${LATHE_CLASSPATH:+$LATHE_CLASSPATH:}$LATHE/jars/*:$(unpacked libraries)/*"
 
 add_tests() {
   local classes

@@ -15,7 +15,8 @@ lock_build() { lock "$BUILDS/lock" "waiting for another process that is building
 package() {
   local log=$BUILDS/maven.log
   # Maven leaves the copy of a resource that was deleted or renamed.
-  find "$ROOT"/*/target/dist/*classes -type f ! -name '*.class' -delete 2>/dev/null || true
+  find "$ROOT"/{,integrations/}*/target/dist/*classes -type f ! -name '*.class' -delete \
+    2>/dev/null || true
   if ! maven -q -Pdist package "$@" </dev/null >"$log" 2>&1; then
     head -n 40 "$log" >&2
     die "the build failed: the whole log is $log"
@@ -35,7 +36,7 @@ jars_in() { tr : '\n' <"$1" | grep .; }
 current_build() {
   [[ -r $BUILDS/current ]] || return 1
   BUILD=$BUILDS/$(<"$BUILDS/current")
-  [[ -e $BUILD/started && -z $(find "$ROOT/pom.xml" "$ROOT"/*/pom.xml "$ROOT"/*/src/main \
+  [[ -e $BUILD/started && -z $(find "$ROOT/pom.xml" "$ROOT"/{,integrations/}*/{pom.xml,src/main} \
     -newer "$BUILD/started" -print -quit) ]]
 }
 

@@ -27,7 +27,10 @@ class ArchitectureTest {
   void theRulesSeeEveryModuleThatHasSources() {
     List<String> expected =
         MODULES.stream()
-            .filter(name -> Files.exists(Path.of("../lathe-" + name, "src/main/java")))
+            .filter(
+                name ->
+                    Stream.of("../lathe-", "../integrations/")
+                        .anyMatch(place -> Files.exists(Path.of(place + name, "src/main/java"))))
             .toList();
     assertThat(CLASSES.stream().map(Product::moduleOf).distinct()).hasSameElementsAs(expected);
   }
@@ -83,6 +86,8 @@ class ArchitectureTest {
         .resideOutsideOfPackages("io.lathe.internal.cuda.driver", "io.lathe.internal.cuda.library")
         .and()
         .haveNameNotMatching("io.lathe.internal.(ort.Ort|ort.OrtApi|cli.Terminal)")
+        .and()
+        .haveNameNotMatching("io.lathe.internal.openvino.(OpenVino|NewerCxxRuntime)")
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(Linker.class, SymbolLookup.class)

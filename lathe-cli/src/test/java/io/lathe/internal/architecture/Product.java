@@ -15,10 +15,11 @@ import java.util.regex.Pattern;
 /** The classes of all modules, without their tests. */
 final class Product {
   /** A module may use only those before it. */
-  static final List<String> MODULES = List.of("core", "ort", "kernel", "cuda", "optimizer", "cli");
+  static final List<String> MODULES =
+      List.of("core", "ort", "kernel", "cuda", "openvino", "optimizer", "cli");
 
   // The last such folder in the path, since the checkout may have any name.
-  private static final Pattern MODULE = Pattern.compile(".*/lathe-([a-z]+)/.*");
+  private static final Pattern MODULE = Pattern.compile(".*/(?:lathe-|integrations/)([a-z]+)/.*");
   private static final Pattern TESTS =
       Pattern.compile(".*(/test-classes/|-tests\\.jar|/io/lathe/internal/testing/).*");
 

@@ -10,6 +10,7 @@ import ai.onnxruntime.OrtSession;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.NativePrelude;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -43,6 +44,7 @@ final class Ort {
     if (environment == null) {
       try {
         optOutOfTelemetry();
+        NativePrelude.prepareAll();
         // Errors reach the caller as exceptions; the log would repeat them on the terminal.
         OrtEnvironment loaded =
             OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);

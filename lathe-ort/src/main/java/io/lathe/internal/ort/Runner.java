@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.graph.InputAdapter;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.util.Map;

@@ -6,6 +6,7 @@ import ai.onnxruntime.OrtSession;
 import io.lathe.error.LatheException;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;

@@ -24,7 +24,7 @@ public final class RequiredTags
         LifecycleMethodExecutionExceptionHandler,
         InvocationInterceptor {
   private static final Set<String> NEEDS =
-      Set.of("gpu", "nvrtc", "gxx", "python", "hub", "conformance", "large");
+      Set.of("gpu", "nvrtc", "gxx", "python", "hub", "conformance", "large", "openvino", "ortgpu");
   private static final Pattern SEPARATOR = Pattern.compile("[,\\s]+");
 
   @Override

@@ -1,4 +1,4 @@
-package io.lathe.internal.ort;
+package io.lathe.internal.util;
 
 import io.lathe.error.LatheException;
 import java.io.IOException;
@@ -7,11 +7,11 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.stream.Stream;
 
-/** A temporary folder, for what ONNX Runtime only reads from or writes to a file. */
-record Scratch(Path folder) implements AutoCloseable {
-  static Scratch create() {
+/** A temporary folder, for what a runtime only reads from or writes to a file. */
+public record Scratch(Path folder) implements AutoCloseable {
+  public static Scratch create() {
     try {
-      return new Scratch(Files.createTempDirectory("lathe-ort-"));
+      return new Scratch(Files.createTempDirectory("lathe-scratch-"));
     } catch (IOException e) {
       throw new LatheException("cannot make a temporary folder: " + e.getMessage(), e);
     }

@@ -1,7 +1,5 @@
-package io.lathe.internal.ort;
+package io.lathe.internal.graph;
 
-import io.lathe.internal.graph.Graph;
-import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.HashMap;
@@ -12,11 +10,11 @@ import java.util.Map;
  * A model whose overridable initializers are required inputs, which are fed their defaults. No
  * optimization can then take a default for a constant.
  */
-final class InputAdapter {
+public final class InputAdapter {
   private final Map<String, Tensor> defaults = new HashMap<>();
   private final OnnxModel model;
 
-  InputAdapter(OnnxModel original) {
+  public InputAdapter(OnnxModel original) {
     Graph graph = original.graph();
     Map<String, Tensor> initializers = new LinkedHashMap<>(graph.initializers());
     Map<String, TensorType> types = new LinkedHashMap<>(graph.types());
@@ -30,16 +28,16 @@ final class InputAdapter {
   }
 
   /** Whether a call overrides an initializer. */
-  static boolean isNeeded(Graph graph, Map<String, Tensor> inputs) {
+  public static boolean isNeeded(Graph graph, Map<String, Tensor> inputs) {
     return inputs.keySet().stream().anyMatch(graph.initializers()::containsKey);
   }
 
-  OnnxModel model() {
+  public OnnxModel model() {
     return model;
   }
 
   /** Returns the inputs of {@link #model} for a call to the original. */
-  Map<String, Tensor> adapt(Map<String, Tensor> inputs) {
+  public Map<String, Tensor> adapt(Map<String, Tensor> inputs) {
     Map<String, Tensor> feeds = new HashMap<>(defaults);
     feeds.putAll(inputs);
     return feeds;

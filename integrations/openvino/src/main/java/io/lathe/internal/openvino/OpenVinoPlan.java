@@ -1,0 +1,161 @@
+package io.lathe.internal.openvino;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.graph.InputAdapter;
+import io.lathe.model.Model;
+import io.lathe.model.Signature;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
+
+/** Sends each call to the network compiled for its shapes, or else to one that takes any. */
+final class OpenVinoPlan implements Plan {
+  /** The relative L2 error that FP32 plans are allowed by default. */
+  private static final double AGREEMENT = 1e-4;
+
+  private final Recipe recipe;
+  private final Signature signature;
+  private final Network general;
+  private final Map<Map<String, Shape>, Network> fixed = new LinkedHashMap<>();
+
+  /** Calls share it, and closing takes it alone. */
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
+  private @Nullable Overridable overridable;
+  private boolean closed;
+
+  /**
+   * OpenVINO takes every initializer for a constant, and would ignore a call that overrides one.
+   */
+  private record Overridable(InputAdapter adapter, Network network) {}
+
+  OpenVinoPlan(Recipe recipe, Progress progress) {
+    this.recipe = recipe;
+    this.signature = recipe.model().signature();
+    try (ReadModel read = new ReadModel(recipe.model(), recipe.options())) {
+      general = read.compile();
+      for (Map<String, Shape> shapes : recipe.fixed()) {
+        try {
+          Map<String, Shape> used = new LinkedHashMap<>(shapes);
+          used.keySet().retainAll(general.inputs());
+          // The C API takes a rank of 0 for an unknown one.
+          used.values().removeIf(shape -> shape.rank() == 0);
+          read.reshape(used);
+          fixed.put(shapes, read.compile());
+        } catch (UnsupportedModelException e) {
+          progress.notice("openvino serves " + shapes + " as it does any shape: " + e.getMessage());
+        }
+      }
+    }
+  }
+
+  static Map<String, Shape> shapesOf(Map<String, Tensor> inputs) {
+    return Recipe.convert(inputs, Tensor::shape);
+  }
+
+  /**
+   * The optimizer verifies only what serves its own cases. So where the general network disagrees
+   * with a fixed one, this drops the fixed one, and leaves the general one to be judged.
+   */
+  void keepWhatAgrees(List<Map<String, Tensor>> samples) {
+    for (Map<String, Tensor> sample : samples) {
+      Network special = fixed.get(shapesOf(sample));
+      if (special != null && !agree(special.run(sample), general.run(sample))) {
+        fixed.remove(shapesOf(sample));
+        special.close();
+      }
+    }
+  }
+
+  private static boolean agree(Map<String, Tensor> one, Map<String, Tensor> other) {
+    return one.entrySet().stream()
+        .allMatch(
+            output ->
+                other.get(output.getKey()) instanceof Tensor twin
+                    && agree(output.getValue(), twin));
+  }
+
+  private static boolean agree(Tensor one, Tensor other) {
+    if (!one.shape().equals(other.shape())) {
+      return false;
+    }
+    boolean identical = one.data().mismatch(other.data()) < 0;
+    if (identical || !one.dataType().isFloat()) {
+      return identical;
+    }
+    double error = 0;
+    double norm = 0;
+    for (long i = 0; i < one.shape().size(); i++) {
+      error += Math.pow(one.getDouble(i) - other.getDouble(i), 2);
+      norm += Math.pow(one.getDouble(i), 2);
+    }
+    return error <= AGREEMENT * AGREEMENT * norm;
+  }
+
+  /** Returns the recipe, with only the fixed shapes that are in use. */
+  Recipe recipe() {
+    return new Recipe(recipe.model(), recipe.options(), List.copyOf(fixed.keySet()));
+  }
+
+  String property(String key) {
+    return general.property(key);
+  }
+
+  @Override
+  public Signature signature() {
+    return signature;
+  }
+
+  @Override
+  public Tensors run(Map<String, Tensor> inputs) {
+    lock.readLock().lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("the plan is closed");
+      }
+      signature.check(inputs);
+      if (InputAdapter.isNeeded(recipe.model().onnx().graph(), inputs)) {
+        Overridable route = overridable();
+        return Tensors.of(route.network().run(route.adapter().adapt(inputs)));
+      }
+      return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  private synchronized Overridable overridable() {
+    if (overridable == null) {
+      InputAdapter adapter = new InputAdapter(recipe.model().onnx());
+      try (ReadModel read = new ReadModel(Model.of(adapter.model()), recipe.options())) {
+        overridable = new Overridable(adapter, read.compile());
+      }
+    }
+    return overridable;
+  }
+
+  @Override
+  public void close() {
+    lock.writeLock().lock();
+    try {
+      if (!closed) {
+        closed = true;
+        fixed.values().forEach(Network::close);
+        general.close();
+        if (overridable != null) {
+          overridable.network().close();
+        }
+      }
+    } finally {
+      lock.writeLock().unlock();
+    }
+  }
+}
