@@ -270,9 +270,10 @@ public final class Optimizer {
       Goal goal = new Goal(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99);
       Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
       Tuning tuning = Tuning.of(KernelFiles.find(kernels, progress::notice), records, strategy);
+      Lineup lineup = new Lineup(providers, options, workers, timeout);
       return new Optimizer(
-          new Settings(device, budget, tolerance, goal, Kernels.read(tuning)),
-          new Lineup(providers, options, workers, timeout),
+          new Settings(device, budget, tolerance, goal, Kernels.read(tuning), lineup.options()),
+          lineup,
           cache.map(CacheFolder::new),
           progress,
           freezeInitializers);

@@ -7,6 +7,7 @@ import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
 import io.lathe.plan.Device;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -14,9 +15,10 @@ import java.util.Optional;
  *
  * @param device the only device to use, or empty for CUDA if it works and else the CPU
  * @param goal the objective and the limits. What it leaves unsaid, a workload file may say
+ * @param providerOptions by provider and key, in a fixed order
  */
 public record Settings(
-    Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal, Kernels kernels) {
+    Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal, Kernels kernels, Map<String, Map<String, String>> providerOptions) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -26,18 +28,18 @@ public record Settings(
   }
 
   public Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
-    this(device, budget, tolerance, goal, Kernels.NONE);
+    this(device, budget, tolerance, goal, Kernels.NONE, Map.of());
   }
 
   /**
    * Returns these settings with the templates as they are now, which is how providers find them.
    */
   public Settings reread() {
-    return new Settings(device, budget, tolerance, goal, Kernels.read(kernels.tuning()));
+    return new Settings(device, budget, tolerance, goal, Kernels.read(kernels.tuning()), providerOptions);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
   public Settings on(Mix workload) {
-    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()), kernels);
+    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()), kernels, providerOptions);
   }
 }

@@ -39,7 +39,7 @@ final class Host {
   private record Built(
       Candidate candidate, Plan plan, Meter meter, List<Map<String, Tensor>> samples) {}
 
-  private record Given(
+  record Given(
       Model original,
       Model rewritten,
       List<Map<String, Tensor>> samples,

@@ -123,7 +123,7 @@ final class Ort {
         : new BadInputException(what + ": " + reason, cause);
   }
 
-  private static String reason(OrtException failure) {
+  static String reason(OrtException failure) {
     return NOISE
         .matcher(String.valueOf(failure.getMessage()))
         .replaceAll("")

@@ -46,7 +46,7 @@ final class OrtApi {
 
   private final MethodHandle function;
 
-  private OrtApi(int index, String parameters) {
+  OrtApi(int index, String parameters) {
     this(index, parameters, true);
   }
 

@@ -88,17 +88,21 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
 
   static Recipe read(Path folder, Progress progress) {
     Index index = readIndex(folder.resolve(INDEX));
-    if (!Ort.version().equals(index.onnxRuntime())) {
-      progress.notice(
-          "the plan was verified with ONNX Runtime %s, and now runs on %s"
-              .formatted(index.onnxRuntime(), Ort.version()));
-    }
+    noteVersion(index.onnxRuntime(), progress);
     Model model = Model.read(folder.resolve(MODEL));
     List<Variant> variants = new ArrayList<>();
     for (Entry entry : index.variants()) {
       variants.add(readVariant(variantFile(folder, variants.size()), entry, model, progress));
     }
     return new Recipe(model, fitted(index.settings(), progress), variants);
+  }
+
+  static void noteVersion(String verified, Progress progress) {
+    if (!Ort.version().equals(verified)) {
+      progress.notice(
+          "the plan was verified with ONNX Runtime %s, and now runs on %s"
+              .formatted(verified, Ort.version()));
+    }
   }
 
   private static Index readIndex(Path file) {

@@ -13,27 +13,28 @@ import org.jspecify.annotations.Nullable;
 /** Runs one model, making each session when a call first needs it. Calls may overlap. */
 final class Runner implements AutoCloseable {
   private final Model model;
-  private final Settings settings;
+  private final Setup settings;
   private final Lock opening = new ReentrantLock();
   private volatile @Nullable Session plain;
   private volatile @Nullable Adapted adapted;
 
   private record Adapted(InputAdapter adapter, Session session) {}
 
-  Runner(Model model, Settings settings) {
+  Runner(Model model, Setup settings) {
     this.model = model;
     this.settings = settings;
   }
 
   /** Loads the model now, so that a refusal comes before the first call. */
-  static Runner loaded(Model model, Settings settings) {
+  static Runner loaded(Model model, Setup settings) {
     Runner runner = new Runner(model, settings);
     runner.plain = Session.open(model, settings);
     return runner;
   }
 
-  Settings settings() {
-    return settings;
+  /** Returns the session for calls that override no initializer. */
+  Session session() {
+    return once(() -> plain, this::openPlain);
   }
 
   Map<String, Tensor> run(Map<String, Tensor> inputs) {
@@ -41,7 +42,7 @@ final class Runner implements AutoCloseable {
       Adapted route = once(() -> adapted, this::openAdapted);
       return route.session().run(route.adapter().adapt(inputs));
     }
-    return once(() -> plain, this::openPlain).run(inputs);
+    return session().run(inputs);
   }
 
   private Session openPlain() {
@@ -52,7 +53,8 @@ final class Runner implements AutoCloseable {
 
   private Adapted openAdapted() {
     InputAdapter adapter = new InputAdapter(model.onnx());
-    Adapted opened = new Adapted(adapter, Session.open(Model.of(adapter.model()), settings));
+    Adapted opened =
+        new Adapted(adapter, Session.open(Model.of(adapter.model()), settings.forAnotherGraph()));
     adapted = opened;
     return opened;
   }

@@ -34,12 +34,12 @@ final class Session implements AutoCloseable {
   }
 
   /** Loads a model, from the file that it was read from where there is one. */
-  static Session open(Model model, Settings settings) {
+  static Session open(Model model, Setup settings) {
     return open(model, settings, Optional.empty());
   }
 
   /** Loads a model, and records its calls in a file whose name starts with {@code profile}. */
-  static Session open(Model model, Settings settings, Optional<Path> profile) {
+  static Session open(Model model, Setup settings, Optional<Path> profile) {
     OrtEnvironment environment = Ort.environment();
     try (var options = new OrtSession.SessionOptions()) {
       settings.applyTo(options);

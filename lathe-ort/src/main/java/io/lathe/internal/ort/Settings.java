@@ -15,7 +15,8 @@ import java.util.Locale;
  * @param padFusion whether ONNX Runtime may fold a Pad, which it gets wrong before a MaxPool
  */
 record Settings(
-    Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls, boolean padFusion) {
+    Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls, boolean padFusion)
+    implements Setup {
 
   static final Settings SHIPPED = new Settings(Level.ALL, 0, false, true, true);
   static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true, true);
@@ -46,7 +47,8 @@ record Settings(
     return new Settings(level, threads, dynamicBlocks, false, padFusion);
   }
 
-  void applyTo(OrtSession.SessionOptions options) throws OrtException {
+  @Override
+  public void applyTo(OrtSession.SessionOptions options) throws OrtException {
     options.setSessionLogLevel(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
     options.addConfigEntry("session.load_model_format", "ONNX");
     options.setOptimizationLevel(
