@@ -18,7 +18,12 @@ import java.util.Optional;
  * @param providerOptions by provider and key, in a fixed order
  */
 public record Settings(
-    Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal, Kernels kernels, Map<String, Map<String, String>> providerOptions) {
+    Optional<Device> device,
+    Duration budget,
+    Tolerance tolerance,
+    Goal goal,
+    Kernels kernels,
+    Map<String, Map<String, String>> providerOptions) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -35,11 +40,13 @@ public record Settings(
    * Returns these settings with the templates as they are now, which is how providers find them.
    */
   public Settings reread() {
-    return new Settings(device, budget, tolerance, goal, Kernels.read(kernels.tuning()), providerOptions);
+    return new Settings(
+        device, budget, tolerance, goal, Kernels.read(kernels.tuning()), providerOptions);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
   public Settings on(Mix workload) {
-    return new Settings(device, budget, tolerance, goal.orElse(workload.goal()), kernels, providerOptions);
+    return new Settings(
+        device, budget, tolerance, goal.orElse(workload.goal()), kernels, providerOptions);
   }
 }

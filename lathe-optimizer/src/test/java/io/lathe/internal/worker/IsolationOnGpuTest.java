@@ -54,7 +54,7 @@ class IsolationOnGpuTest {
       Gpu gpu = Gpu.get();
       CudaStream stream = new CudaStream(gpu);
       new CudaFunction(gpu, compile(gpu.capability()), kernel, 0)
-          .call(1, 1, 1, 0, List.<long[]>of(new long[] {8}))
+          .call(new int[] {1, 1, 1, 1, 1, 1, 0}, List.<long[]>of(new long[] {8}))
           .enqueue(stream.handle(), false);
       stream.synchronize();
     }

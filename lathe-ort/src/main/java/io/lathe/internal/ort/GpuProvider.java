@@ -11,6 +11,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.util.LibraryFiles;
 import io.lathe.internal.util.OptionRules;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
@@ -192,6 +193,19 @@ public abstract class GpuProvider implements Provider {
           "ONNX Runtime's GPU build is absent. Put com.microsoft.onnxruntime:onnxruntime_gpu first on"
               + " the class path: for the CLI, name its jar in LATHE_CLASSPATH.");
     }
+  }
+
+  /** NVIDIA's files stand for their versions, since asking would load them outside a worker. */
+  @Override
+  public Map<String, String> fingerprint() {
+    List<String> libraries =
+        LibraryFiles.loaderPath(System.getenv())
+            .flatMap(
+                folder ->
+                    LibraryFiles.children(folder, "lib{cudart,cublas,cudnn,nvinfer}.so.*").stream())
+            .map(LibraryFiles::describe)
+            .toList();
+    return Map.of("onnxruntime", Ort.version(), "libraries", libraries.toString());
   }
 
   /** Makes a tiny session, since only that shows whether the libraries load and find a GPU. */

@@ -1,14 +1,11 @@
 package io.lathe.internal.openvino;
 
+import static io.lathe.internal.util.LibraryFiles.children;
+import static io.lathe.internal.util.LibraryFiles.path;
+
 import io.lathe.error.UnavailableException;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
+import io.lathe.internal.util.LibraryFiles;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -21,9 +18,6 @@ final class Installation {
           + " libopenvino-intel-cpu-plugin), and activate that environment or name it in "
           + VARIABLE
           + ".";
-
-  private static final List<String> SYSTEM =
-      List.of("/usr/local/lib", "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu");
 
   private Installation() {}
 
@@ -52,23 +46,9 @@ final class Installation {
                 Stream.of("VIRTUAL_ENV", "CONDA_PREFIX", "INTEL_OPENVINO_DIR")
                     .flatMap(variable -> path(environment.getOrDefault(variable, "")))
                     .flatMap(Installation::within),
-                Stream.concat(
-                        Stream.of(
-                            environment
-                                .getOrDefault("LD_LIBRARY_PATH", "")
-                                .split(File.pathSeparator, -1)),
-                        SYSTEM.stream())
-                    .flatMap(Installation::path))
+                LibraryFiles.loaderPath(environment))
             : path(named).flatMap(Installation::within);
     return folders.flatMap(folder -> children(folder, "libopenvino_c.so*").stream()).findFirst();
-  }
-
-  private static Stream<Path> path(String text) {
-    try {
-      return text.isBlank() ? Stream.empty() : Stream.of(Path.of(text).toAbsolutePath());
-    } catch (InvalidPathException _) {
-      return Stream.empty();
-    }
   }
 
   /** Returns where conda, pip and Intel's archive keep libraries, and the folder itself. */
@@ -79,15 +59,5 @@ final class Installation {
                 .map(python -> python.resolve("site-packages/openvino/libs")),
             children(prefix.resolve("runtime/lib"), "*").stream())
         .flatMap(folders -> folders);
-  }
-
-  private static List<Path> children(Path folder, String glob) {
-    List<Path> found = new ArrayList<>();
-    try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder, glob)) {
-      entries.forEach(found::add);
-    } catch (IOException _) {
-      return List.of();
-    }
-    return found.stream().sorted().toList();
   }
 }

@@ -4,6 +4,7 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.util.LibraryFiles;
 import io.lathe.internal.util.OptionRules;
 import io.lathe.internal.util.OptionRules.Rule;
 import io.lathe.model.Model;
@@ -97,6 +98,12 @@ public final class OpenVinoProvider implements Provider {
   @Override
   public void checkAvailable() {
     OpenVino.get();
+  }
+
+  /** The library's file stands for its version, since asking would load it outside a worker. */
+  @Override
+  public Map<String, String> fingerprint() {
+    return Map.of(NAME, LibraryFiles.describe(Installation.require(System.getenv())));
   }
 
   @Override
