@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 CNNS = ("resnet50", "mobilenet_v2", "vgg16", "efficientnet_b0", "densenet121")
 ENCODERS = ("minilm_l6", "bert_base")
+# No part of the suite: it shows what tuning records carry over from ResNet-50.
+OTHER_CNNS = ("resnet101",)
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,14 @@ class Cell:
 
     @property
     def is_cnn(self) -> bool:
-        return self.model in CNNS
+        return self.model not in ENCODERS
 
 
-SUITE = (
-    *(Cell(model, batch) for model in CNNS for batch in (1, 128)),
-    *(Cell(model, batch) for model in ENCODERS for batch in (1, 64)),
-)
+def _cells(model: str) -> list[Cell]:
+    return [Cell(model, 1), Cell(model, 64 if model in ENCODERS else 128)]
+
+
+SUITE = tuple(cell for model in CNNS + ENCODERS for cell in _cells(model))
 
 GROUPS = {"all": CNNS + ENCODERS, "cnn": CNNS, "encoder": ENCODERS}
 
@@ -37,11 +40,12 @@ def choose(text: str) -> list[Cell]:
     for item in filter(None, (part.strip() for part in text.split(","))):
         name, colon, batch = item.partition(":")
         name = name.strip().lower().replace("-", "_")
-        if name not in (*GROUPS, *GROUPS["all"]):
-            raise ValueError(f"'{item}' is not one of {', '.join((*GROUPS, *GROUPS['all']))}")
+        known = (*GROUPS, *GROUPS["all"], *OTHER_CNNS)
+        if name not in known:
+            raise ValueError(f"'{item}' is not one of {', '.join(known)}")
         models = GROUPS.get(name, (name,))
         if not colon:
-            cells += [cell for cell in SUITE if cell.model in models]
+            cells += [cell for model in models for cell in _cells(model)]
         elif batch.strip().isdecimal() and int(batch) > 0:
             cells += [Cell(model, int(batch)) for model in models]
         else:

@@ -113,8 +113,9 @@ class LatheSide:
         return {"device_ms": samples, "host_ms": samples}
 
     def _step(self, name: str, command: Sequence[str | Path]) -> str:
-        # NVRTC and the driver keep compiled kernels between processes. An empty cache is cold.
-        cold = {"CUDA_CACHE_PATH": str(self.folder / f"{name}-cache")}
+        # NVRTC, the driver and the tuner keep results between processes. An empty cache is cold.
+        cache = str(self.folder / f"{name}-cache")
+        cold = {"CUDA_CACHE_PATH": cache, "XDG_CACHE_HOME": cache}
         process = Process(command, self.folder / f"{name}.log", cold)
         if failure := process.finish(self.settings.timeout):
             raise StepError(f"{name}: {failure}")

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from lathe_bench import inputs
-from lathe_bench.cells import CNNS
 
 OUTPUT = "output"
 
@@ -37,7 +36,7 @@ class Encoder(nn.Module):
 def build(name: str) -> nn.Module:
     """Returns the same network in every process, on the CPU and in evaluation mode."""
     torch.manual_seed(0)
-    if name not in CNNS:
+    if name in _ENCODERS:
         return Encoder(*_ENCODERS[name]).eval()
     import torchvision
 

@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.cuda.tune.TuningRecord;
+import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Placement;
@@ -15,7 +15,7 @@ import java.util.Map;
 record CudaCandidate(
     Plan plan,
     SavedPlan saved,
-    List<TuningRecord> tuning,
+    List<Result> tuning,
     Map<String, String> configuration,
     List<Placement> placements)
     implements Candidate {

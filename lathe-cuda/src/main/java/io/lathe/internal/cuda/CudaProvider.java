@@ -12,12 +12,13 @@ import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.tune.StepProfiler;
 import io.lathe.internal.cuda.tune.Tuner;
-import io.lathe.internal.cuda.tune.TuningRecord;
-import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -38,7 +39,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 
 /** Our GPU back end, as one provider for each style of lowering. */
 public abstract sealed class CudaProvider implements Provider {
@@ -125,38 +125,32 @@ public abstract sealed class CudaProvider implements Provider {
 
   @Override
   public Candidate build(BuildRequest request) {
-    Model model =
-        style.fuses()
-            ? Model.of(Transformers.mergeProjections(request.rewritten().onnx()))
-            : request.rewritten();
-    List<Map<String, Shape>> shapes =
-        request.samples().stream().map(Schedule::shapes).distinct().toList();
-    List<Schedule> whole =
-        shapes.stream().flatMap(each -> frontend.whole(model.onnx(), each).stream()).toList();
-    boolean resident = whole.size() == shapes.size();
-    Backend backend = Backend.of(style, Map.of());
-    List<TuningRecord> tuning =
+    Model model = frontend.prepare(request.rewritten());
+    Frontend.Work work = frontend.plan(model, request.samples());
+    List<Map<String, Shape>> shapes = work.shapes();
+    List<Template> templates = UserKernels.read(request.tuning().templates(), Device.CUDA);
+    Backend backend = Backend.of(style, Map.of(), style.fuses() ? templates : List.of());
+    Tuner.Tuned tuning =
         Tuner.tune(
             backend,
-            resident ? whole : Survey.of(frontend, model, request.samples()).schedules(),
+            work.schedules(),
             request.profile(),
+            request.tuning(),
             request.budget(),
             request.progress());
-    Map<String, String> choices =
-        tuning.stream().collect(Collectors.toMap(TuningRecord::key, task -> task.best().variant()));
-    CudaPlan plan = plan(backend, model, choices);
+    CudaPlan plan = plan(backend, model, tuning.choices());
     PartitionedPlan inParts = new PartitionedPlan(model, new GpuParts(frontend, plan));
     return closingOnFailure(
         inParts,
         () -> {
-          if (!resident) {
-            return describe(inParts, model, shapes, tuning, request);
+          if (!work.resident()) {
+            return describe(inParts, model, shapes, tuning, templates, request);
           }
           List<Program> programs = shapes.stream().map(plan::prepare).toList();
           return new CudaCandidate(
               new ResidentPlan(plan, inParts, request.progress()),
-              saved(model, shapes, programs),
-              tuning,
+              saved(model, shapes, programs, templates),
+              tuning.results(),
               configuration(programs.subList(0, 1), tuning),
               Placements.of(programs.getFirst()));
         });
@@ -164,14 +158,23 @@ public abstract sealed class CudaProvider implements Provider {
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
+    return open(SavedPlan.read(folder, false), progress);
+  }
+
+  @Override
+  public Plan openTrusted(Path folder, Progress progress) throws IOException {
+    return open(SavedPlan.read(folder, true), progress);
+  }
+
+  private Plan open(SavedPlan saved, Progress progress) {
     Gpu gpu = Gpu.get();
-    SavedPlan saved = SavedPlan.read(folder);
     if (!saved.machine().equals(machine(gpu))) {
       progress.notice(
           "this bundle was tuned and verified on %s, and this is %s: kernels are recompiled where they must be; optimize again for a plan that is measured here"
               .formatted(saved.machine(), machine(gpu)));
     }
-    CudaPlan plan = plan(Backend.of(style, saved.code()), saved.model(), saved.choices());
+    CudaPlan plan =
+        plan(Backend.of(style, saved.code(), saved.templates()), saved.model(), saved.choices());
     PartitionedPlan inParts = new PartitionedPlan(saved.model(), new GpuParts(frontend, plan));
     return closingOnFailure(
         inParts,
@@ -247,7 +250,8 @@ public abstract sealed class CudaProvider implements Provider {
       PartitionedPlan plan,
       Model model,
       List<Map<String, Shape>> shapes,
-      List<TuningRecord> tuning,
+      Tuner.Tuned tuning,
+      List<Template> templates,
       BuildRequest request) {
     List<List<Leg.Timed>> calls = request.samples().stream().map(plan::measure).toList();
     List<Leg.Timed> shown =
@@ -262,17 +266,32 @@ public abstract sealed class CudaProvider implements Provider {
     configuration.put("fallback", Placements.cost(shown));
     request.progress().notice(name + ": " + Placements.cost(shown));
     return new CudaCandidate(
-        plan, saved(model, shapes, programs(legs)), tuning, configuration, Placements.of(shown));
+        plan,
+        saved(model, shapes, programs(legs), templates),
+        tuning.results(),
+        configuration,
+        Placements.of(shown));
   }
 
   private static SavedPlan saved(
-      Model model, List<Map<String, Shape>> shapes, List<Program> programs) {
+      Model model,
+      List<Map<String, Shape>> shapes,
+      List<Program> programs,
+      List<Template> templates) {
     Map<String, byte[]> code = new HashMap<>();
     programs.forEach(program -> code.putAll(program.code()));
-    return new SavedPlan(model, machine(Gpu.get()), shapes, choices(programs), code);
+    Map<String, String> choices = choices(programs);
+    return new SavedPlan(
+        model,
+        machine(Gpu.get()),
+        shapes,
+        choices,
+        code,
+        UserKernels.used(templates, choices.values()));
   }
 
-  private static Map<String, String> configuration(List<Program> call, List<TuningRecord> tuning) {
+  private static Map<String, String> configuration(List<Program> call, Tuner.Tuned tuned) {
+    List<Result> tuning = tuned.results();
     Map<String, String> configuration = new LinkedHashMap<>();
     configuration.put("gpu", machine(Gpu.get()));
     configuration.put("cudnn", Cudnn.get().version());
@@ -281,8 +300,16 @@ public abstract sealed class CudaProvider implements Provider {
     configuration.put(
         "launches", Long.toString(call.stream().mapToLong(p -> p.launches().size()).sum()));
     configuration.put("tasks", Integer.toString(tuning.size()));
+    configuration.put("trials", Long.toString(tuning.stream().mapToLong(Result::newTrials).sum()));
     configuration.put(
-        "trials", Long.toString(tuning.stream().mapToLong(t -> t.trials().size()).sum()));
+        "trials from records",
+        Long.toString(tuning.stream().mapToLong(Result::recordedTrials).sum()));
+    configuration.put(
+        "choices overruled by the whole plan",
+        Long.toString(
+            tuning.stream()
+                .filter(t -> !t.best().variant().equals(tuned.choices().get(t.key())))
+                .count()));
     return configuration;
   }
 }

@@ -8,7 +8,10 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -18,6 +21,27 @@ import java.util.Optional;
  * @param keepsNodes whether nodes that do real work stay as written, as a profile wants them
  */
 record Frontend(Style style, boolean keepsNodes) {
+  /**
+   * What the GPU is to run for a workload.
+   *
+   * @param resident whether that is all of the model, for each of the distinct {@code shapes}
+   */
+  record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {}
+
+  /** Returns a rewritten model with the changes that hold for all shapes. */
+  Model prepare(Model rewritten) {
+    return style.fuses() ? Model.of(Transformers.mergeProjections(rewritten.onnx())) : rewritten;
+  }
+
+  Work plan(Model model, List<Map<String, Tensor>> samples) {
+    List<Map<String, Shape>> shapes = samples.stream().map(Schedule::shapes).distinct().toList();
+    List<Schedule> whole =
+        shapes.stream().flatMap(each -> whole(model.onnx(), each).stream()).toList();
+    return whole.size() == shapes.size()
+        ? new Work(shapes, whole, true)
+        : new Work(shapes, Survey.of(this, model, samples).schedules(), false);
+  }
+
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
     Rewriter rewriter = new Rewriter(new OrtEvaluator());
     OnnxModel fixed =

@@ -19,7 +19,7 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
   private record Compiled(Engine engine, Program program) implements Stage {
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-      return engine.run(program, inputs);
+      return engine.run(program, inputs).asMap();
     }
 
     @Override

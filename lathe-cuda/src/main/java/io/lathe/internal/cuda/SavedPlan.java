@@ -1,8 +1,11 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
+import io.lathe.plan.Device;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -15,19 +18,21 @@ import java.util.TreeMap;
 import java.util.stream.LongStream;
 
 /**
- * All that a CUDA plan keeps in a bundle: {@code model.onnx}, {@code plan.json} and {@code
- * kernels/KEY.bin}.
+ * All that a CUDA plan keeps in a bundle: {@code model.onnx}, {@code plan.json}, {@code
+ * kernels/KEY.bin} and {@code templates/}.
  *
  * @param machine the GPU and driver on which the plan was verified
  * @param shapes the sets of input shapes that it was built for
  * @param choices the id of each task's variant, by the task's key
+ * @param templates the user's that are among the choices
  */
 record SavedPlan(
     Model model,
     String machine,
     List<Map<String, Shape>> shapes,
     Map<String, String> choices,
-    Map<String, byte[]> code) {
+    Map<String, byte[]> code,
+    List<Template> templates) {
   private static final int FORMAT = 1;
   private static final String SUFFIX = ".bin";
 
@@ -46,13 +51,16 @@ record SavedPlan(
             shapes.stream().map(SavedPlan::toLists).toList(),
             new TreeMap<>(choices));
     Files.writeString(folder.resolve("plan.json"), Json.write(index));
+    UserKernels.save(templates, folder);
     Path kernels = Files.createDirectories(folder.resolve("kernels"));
     for (Map.Entry<String, byte[]> compiled : code.entrySet()) {
       Files.write(kernels.resolve(compiled.getKey() + SUFFIX), compiled.getValue());
     }
   }
 
-  static SavedPlan read(Path folder) throws IOException {
+  /** Refuses a plan with a user's kernels unless it is {@code trusted}. */
+  static SavedPlan read(Path folder, boolean trusted) throws IOException {
+    List<Template> templates = UserKernels.open(folder, Device.CUDA, trusted);
     Index index = Json.read(folder.resolve("plan.json"), Index.class);
     if (index.format != FORMAT) {
       throw new BadInputException(
@@ -74,7 +82,8 @@ record SavedPlan(
         index.machine,
         index.shapes.stream().map(SavedPlan::toShapes).toList(),
         index.choices,
-        code);
+        code,
+        templates);
   }
 
   private static Map<String, List<Long>> toLists(Map<String, Shape> shapes) {

@@ -9,7 +9,9 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
+import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Kernel;
@@ -42,19 +44,26 @@ class KernelCompilationTest {
         .orElse(variants.getFirst());
   }
 
+  /** Only a plan in FP32 has channels-first images. */
+  private static Stream<Style> styles(Case test) {
+    return test.name().equals("depthwise 3x3")
+        ? Stream.of(Style.FUSED, Style.PLAIN)
+        : Stream.of(Style.FUSED);
+  }
+
   @ParameterizedTest(name = "sm_{0}")
   @CsvSource({"75, 40, 65536", "80, 108, 166912", "89, 58, 101376", "90, 132, 232448"})
   void everyTemplateCompiles(int capability, int multiprocessors, int sharedBytes) {
     Target target = new Target(capability, multiprocessors, sharedBytes);
     List<Kernel> kernels =
         Cases.all().stream()
-            .map(test -> test.lower(Style.FUSED))
+            .flatMap(test -> styles(test).map(test::lower))
             .flatMap(s -> OwnKernels.of(s, target, KernelCompilationTest::splitIfPossible).stream())
             .toList();
     List<String> sources =
         Stream.concat(
                 kernels.stream().map(Kernel::source),
-                Stream.of("noise.cu", "difference.cu").map(Sources::file))
+                Stream.of("noise.cu", "difference.cu", "checksum.cu").map(Sources::file))
             .distinct()
             .toList();
 
@@ -62,7 +71,7 @@ class KernelCompilationTest {
 
     assertThat(code).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
     assertThat(kernels.stream().map(Kernel::name))
-        .containsAll(OwnKernels.FAMILIES.stream().map(f -> f.name()).toList())
+        .containsAll(Families.ALL.stream().map(f -> f.name()).toList())
         .contains("transpose", "direct_attention");
     assertThat(kernels).allMatch(kernel -> kernel.grid().sharedBytes() <= sharedBytes);
   }

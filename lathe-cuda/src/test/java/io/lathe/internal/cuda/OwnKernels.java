@@ -2,26 +2,15 @@ package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Implements schedules with our own kernels alone, which needs no library and no GPU. */
 final class OwnKernels {
   static final Target H100 = new Target(90, 132, 232448);
-
-  /** The most specialized first. */
-  static final List<Family> FAMILIES =
-      Stream.of(
-              List.of(Families.FIRST_CONV, Families.DEPTHWISE, Families.IMPLICIT_GEMM),
-              Families.OTHERS,
-              Families.LAST_RESORTS)
-          .flatMap(List::stream)
-          .toList();
 
   private OwnKernels() {}
 
@@ -30,7 +19,7 @@ final class OwnKernels {
     return schedule.steps().stream()
         .map(
             step ->
-                FAMILIES.stream()
+                Families.ALL.stream()
                     .map(family -> family.variants(step.operation(), target))
                     .filter(variants -> !variants.isEmpty())
                     .findFirst()

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.template.Template;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
@@ -22,7 +24,8 @@ class SavedPlanTest {
           "a GPU",
           List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
           Map.of("0f", "depthwise tile=2x2 vector=8"),
-          Map.of("a1", new byte[] {1, 2, 3}));
+          Map.of("a1", new byte[] {1, 2, 3}),
+          List.of());
 
   @TempDir Path folder;
 
@@ -30,10 +33,22 @@ class SavedPlanTest {
   void readsBackWhatItWrote() throws IOException {
     saved.write(folder);
 
-    SavedPlan read = SavedPlan.read(folder);
+    SavedPlan read = SavedPlan.read(folder, false);
 
     assertThat(read).usingRecursiveComparison().ignoringFields("model").isEqualTo(saved);
     assertThat(read.model().signature()).isEqualTo(saved.model().signature());
+  }
+
+  @Test
+  void aUsersKernelIsReadOnlyOnTrust() throws IOException {
+    Template mine = Template.parse("my pool.cu", Sources.file("pool.cu"), false);
+    new SavedPlan(saved.model(), "a GPU", List.of(), Map.of(), Map.of(), List.of(mine))
+        .write(folder);
+
+    assertThat(SavedPlan.read(folder, true).templates()).containsExactly(mine);
+    assertThatThrownBy(() -> SavedPlan.read(folder, false))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("my pool.cu", "--trust-kernels");
   }
 
   @Test
@@ -42,7 +57,7 @@ class SavedPlanTest {
     Path index = folder.resolve("plan.json");
     Files.writeString(index, Files.readString(index).replace("\"format\" : 1", "\"format\" : 99"));
 
-    assertThatThrownBy(() -> SavedPlan.read(folder))
+    assertThatThrownBy(() -> SavedPlan.read(folder, false))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("format 99", "newer Lathe");
   }

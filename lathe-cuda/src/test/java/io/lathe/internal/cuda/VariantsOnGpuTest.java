@@ -40,9 +40,19 @@ class VariantsOnGpuTest extends OnGpu {
   @EnumSource(Style.class)
   void untunedPlansAgreeWithTheOracle(Style style) {
     assertAllAgree(
-        Stream.concat(Cases.all().stream(), IntStream.range(0, 24).mapToObj(Cases::random))
-            .map(test -> new Run(test, test.expected(), style, Map.of()))
-            .toList());
+        Cases.all().stream().map(test -> new Run(test, test.expected(), style, Map.of())).toList());
+  }
+
+  /** Apart from the others, so that it can run under compute-sanitizer. */
+  @Test
+  void randomGraphsAgreeWithTheOracle() {
+    List<Run> runs = new ArrayList<>();
+    for (Case test : IntStream.range(0, 48).mapToObj(Cases::random).toList()) {
+      Map<String, Tensor> expected = test.expected();
+      Stream.of(Style.PLAIN, Style.HALF, Style.FUSED)
+          .forEach(style -> runs.add(new Run(test, expected, style, Map.of())));
+    }
+    assertAllAgree(runs);
   }
 
   @Test

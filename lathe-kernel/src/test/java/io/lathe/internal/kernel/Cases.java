@@ -327,8 +327,12 @@ public final class Cases {
     add("empty batch", n -> n.op("Relu", n.conv(n.input(0, 8, 4, 4), 8, 3)));
   }
 
-  /** Returns a seeded network of random layers, shapes and wiring. */
+  /** Returns a seeded graph of random operators, shapes and wiring. */
   public static Case random(int seed) {
+    return seed % 2 == 0 ? randomImages(seed / 2) : RandomTensorGraph.of(seed / 2);
+  }
+
+  private static Case randomImages(int seed) {
     Net n = new Net(seed * 7919L + 1);
     long[] widths = {3, 6, 8, 8, 16, 24, 40};
     List<String> values = new ArrayList<>();

@@ -17,11 +17,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 
 /**
- * {@code BUNDLE X.npz LENGTHS}: calls a text model once with each sequence length from 1 to {@code
- * LENGTHS}, in a shuffled order, and prints what first calls cost and how memory moves.
+ * {@code BUNDLE X.npz LENGTHS THREADS}: calls a text model once with each sequence length from 1 to
+ * {@code LENGTHS}, in a shuffled order, and prints what first calls cost and how memory moves.
  */
 public final class ShapeBenchmark {
   private static final int ROWS = 5;
@@ -34,7 +37,8 @@ public final class ShapeBenchmark {
     List<Integer> lengths =
         new ArrayList<>(IntStream.rangeClosed(1, Integer.parseInt(args[2])).boxed().toList());
     Collections.shuffle(lengths, new Random(1));
-    try (DevicePlan plan = (DevicePlan) Bundle.open(Path.of(args[0]))) {
+    try (DevicePlan plan = (DevicePlan) Bundle.open(Path.of(args[0]));
+        ExecutorService callers = Executors.newFixedThreadPool(Integer.parseInt(args[3]))) {
       plan.run(sample).close();
       System.out.println(
           "lengths  median ms  worst ms  plan MiB  device MiB  heap MiB  resident MiB");
@@ -42,7 +46,13 @@ public final class ShapeBenchmark {
         int end = lengths.size() * (row + 1) / ROWS;
         double[] millis =
             lengths.subList(lengths.size() * row / ROWS, end).stream()
-                .mapToDouble(length -> firstCall(plan, sample, length))
+                .map(
+                    length ->
+                        CompletableFuture.supplyAsync(
+                            () -> firstCall(plan, sample, length), callers))
+                .toList()
+                .stream()
+                .mapToDouble(CompletableFuture::join)
                 .sorted()
                 .toArray();
         ManagementFactory.getMemoryMXBean().gc();

@@ -3,16 +3,23 @@ package io.lathe.internal.cuda.exec;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Template;
+import java.util.List;
 import java.util.Map;
 
 /** A GPU, with the ways in which one style of plan may use it. */
 public record Backend(Gpu gpu, Catalog catalog, MachineCode code) {
-  /** Returns the back end on this machine's GPU, with machine code that a bundle brought. */
+  /** Returns the back end on this machine's GPU, with our own kernels alone. */
   public static Backend of(Style style, Map<String, byte[]> storedCode) {
+    return of(style, storedCode, List.of());
+  }
+
+  /** Returns the back end with machine code that a bundle brought, and a user's templates. */
+  public static Backend of(Style style, Map<String, byte[]> storedCode, List<Template> templates) {
     Gpu gpu = Gpu.get();
     Target target = new Target(gpu.capability(), gpu.multiprocessors(), gpu.sharedBytesPerBlock());
     MachineCode code = new MachineCode(target, storedCode);
-    return new Backend(gpu, new Catalog(style, target, code), code);
+    return new Backend(gpu, new Catalog(style, target, code, templates), code);
   }
 
   public Modules newModules() {

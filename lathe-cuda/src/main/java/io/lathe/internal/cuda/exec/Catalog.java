@@ -14,23 +14,30 @@ import io.lathe.internal.kernel.lower.Operation.Convolution;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Which families compete for an operation, and which of them is used when nothing was tuned. */
-public record Catalog(Style style, Target target, CodeCache code) {
+/**
+ * Which families compete for an operation, and which of them is used when nothing was tuned.
+ *
+ * @param templates the user's, which compete with all others but are never preferred untried
+ */
+public record Catalog(Style style, Target target, CodeCache code, List<Template> templates) {
   private static final Family CUBLAS = new CublasFamily();
 
-  /** Returns the families worth timing, the one most likely to win first. */
+  /** Returns our own families that are worth timing, the one most likely to win first. */
   public List<Family> contenders(Operation operation) {
     if (!(operation instanceof Convolution conv)) {
       return Families.OTHERS;
     }
     Family cudnn = new CudnnFamily(code, style.fuses());
     if (!style.fuses()) {
-      return conv.output().rowPitch().isPresent() ? List.of(CUBLAS, cudnn) : List.of(cudnn);
+      return conv.output().rowPitch().isPresent()
+          ? List.of(CUBLAS, cudnn)
+          : List.of(Families.PLANAR_DEPTHWISE, cudnn);
     }
     if (conv.groups() > 1) {
       return List.of(DEPTHWISE, cudnn);
@@ -56,14 +63,21 @@ public record Catalog(Style style, Target target, CodeCache code) {
         || conv.output().shape().size() * conv.depth() <= 1 << 23;
   }
 
+  /** Returns the variants worth timing, in order of preference. */
+  public List<Variant> candidates(Operation operation) {
+    List<Variant> own = variants(contenders(operation).stream(), operation).toList();
+    Stream<Family> rest =
+        own.isEmpty() ? Stream.concat(Families.LAST_RESORTS.stream(), users()) : users();
+    return Stream.concat(own.stream(), variants(rest, operation)).toList();
+  }
+
   /** Returns all variants in order of preference, asking each family only when it is reached. */
   Iterable<Variant> byPreference(Operation operation) {
-    return () ->
-        all(operation).flatMap(family -> family.variants(operation, target).stream()).iterator();
+    return () -> variants(all(operation), operation).iterator();
   }
 
   /** Returns the variant with this id, if it exists on this machine. */
-  Optional<Variant> find(Operation operation, String id) {
+  public Optional<Variant> find(Operation operation, String id) {
     return all(operation)
         .filter(family -> (id + " ").startsWith(family.name() + " "))
         .flatMap(family -> family.variants(operation, target).stream())
@@ -72,6 +86,16 @@ public record Catalog(Style style, Target target, CodeCache code) {
   }
 
   private Stream<Family> all(Operation operation) {
-    return Stream.concat(contenders(operation).stream(), Families.LAST_RESORTS.stream()).distinct();
+    return Stream.of(contenders(operation).stream(), Families.LAST_RESORTS.stream(), users())
+        .flatMap(families -> families)
+        .distinct();
+  }
+
+  private Stream<Family> users() {
+    return templates.stream().map(Families::of);
+  }
+
+  private Stream<Variant> variants(Stream<Family> families, Operation operation) {
+    return families.flatMap(family -> family.variants(operation, target).stream());
   }
 }

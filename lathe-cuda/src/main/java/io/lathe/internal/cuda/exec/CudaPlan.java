@@ -59,7 +59,7 @@ public final class CudaPlan implements DevicePlan {
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
     signature.check(inputs);
-    return withProgram(Schedule.shapes(inputs), program -> Tensors.of(engine.run(program, inputs)));
+    return withProgram(Schedule.shapes(inputs), program -> engine.run(program, inputs));
   }
 
   @Override

@@ -4,9 +4,8 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.tensor.Tensor;
-import java.util.LinkedHashMap;
+import io.lathe.tensor.Tensors;
 import java.util.Map;
-import java.util.SequencedMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -22,6 +21,7 @@ public final class Engine implements AutoCloseable {
   private final Map<String, String> choices;
   private final Weights weights;
   private final Pool<Context> contexts;
+  private final OutputMemory outputMemory = new OutputMemory();
 
   Engine(Backend backend, Map<String, String> choices) {
     this.backend = backend;
@@ -43,13 +43,9 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Runs a program on inputs of exactly its types. */
-  public SequencedMap<String, Tensor> run(Program program, Map<String, Tensor> inputs) {
-    SequencedMap<String, Tensor> outputs = new LinkedHashMap<>();
-    program
-        .schedule()
-        .outputs()
-        .forEach((name, v) -> outputs.put(name, Tensor.zeros(v.type().dataType(), v.shape())));
-    inContext(context -> context.run(program, inputs, outputs));
+  public Tensors run(Program program, Map<String, Tensor> inputs) {
+    Tensors outputs = outputMemory.allocate(program.schedule().outputs());
+    inContext(context -> context.run(program, inputs, outputs.asMap()));
     return outputs;
   }
 
@@ -81,5 +77,6 @@ public final class Engine implements AutoCloseable {
   @Override
   public void close() {
     contexts.close();
+    outputMemory.clear();
   }
 }

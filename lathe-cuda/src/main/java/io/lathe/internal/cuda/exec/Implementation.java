@@ -10,7 +10,9 @@ import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A variant that is compiled and loaded, and lacks only addresses. */
 public record Implementation(String id, List<Launch> launches, Modules modules)
@@ -34,6 +36,15 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
       built.close();
       throw e;
     }
+  }
+
+  /** Prepares the variant with this id, or the preferred one if there is none to be had. */
+  public static Implementation chosen(
+      Operation operation, @Nullable String id, Catalog catalog, Modules modules) {
+    return Optional.ofNullable(id)
+        .flatMap(wanted -> catalog.find(operation, wanted))
+        .map(variant -> of(variant, modules))
+        .orElseGet(() -> preferred(operation, catalog, modules));
   }
 
   /** Prepares the most preferred variant that is not declined. */

@@ -4,7 +4,6 @@ import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
@@ -14,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -52,7 +50,12 @@ public final class Program implements AutoCloseable {
           Workers.map(
               schedule.steps(),
               step -> {
-                Implementation implementation = implement(step.operation(), choices);
+                Implementation implementation =
+                    Implementation.chosen(
+                        step.operation(),
+                        choices.get(Task.key(step.operation())),
+                        backend.catalog(),
+                        modules);
                 built.add(implementation);
                 return implementation;
               });
@@ -64,14 +67,6 @@ public final class Program implements AutoCloseable {
       modules.close();
       throw e;
     }
-  }
-
-  private Implementation implement(Operation operation, Map<String, String> choices) {
-    Catalog catalog = backend.catalog();
-    return Optional.ofNullable(choices.get(Task.key(operation)))
-        .flatMap(id -> catalog.find(operation, id))
-        .map(variant -> Implementation.of(variant, modules))
-        .orElseGet(() -> Implementation.preferred(operation, catalog, modules));
   }
 
   public Schedule schedule() {

@@ -7,6 +7,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
 
 /** Moves a call's tensors between the caller's memory and the GPU, through one pinned buffer. */
 final class Staging implements AutoCloseable {
@@ -43,8 +44,18 @@ final class Staging implements AutoCloseable {
     }
     stream.synchronize();
     for (int i = 0; i < outputs.size(); i++) {
-      outputs.get(i).host.copyFrom(arrived.get(i));
+      copy(arrived.get(i), outputs.get(i).host);
     }
+  }
+
+  private static void copy(MemorySegment from, MemorySegment to) {
+    LongStream.range(0, Math.ceilDiv(from.byteSize(), PIECE_BYTES))
+        .parallel()
+        .map(piece -> piece * PIECE_BYTES)
+        .forEach(
+            start ->
+                MemorySegment.copy(
+                    from, start, to, start, Math.min(PIECE_BYTES, from.byteSize() - start)));
   }
 
   private static long bytes(List<Transfer> transfers) {

@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 public final class Families {
   public static final Family FIRST_CONV = own("first_conv");
   public static final Family DEPTHWISE = own("depthwise");
+  public static final Family PLANAR_DEPTHWISE = own("planar_depthwise");
   public static final Family IMPLICIT_GEMM = own("implicit_gemm");
   public static final Family DIRECT_CONV = own("direct_conv");
 
@@ -38,6 +39,13 @@ public final class Families {
 
   /** Those that run what nothing else can, however slowly. */
   public static final List<Family> LAST_RESORTS = List.of(DIRECT_CONV, own("direct_attention"));
+
+  /** All of them, the most specialized first. */
+  public static final List<Family> ALL =
+      Stream.of(
+              List.of(FIRST_CONV, DEPTHWISE, PLANAR_DEPTHWISE, IMPLICIT_GEMM), OTHERS, LAST_RESORTS)
+          .flatMap(List::stream)
+          .toList();
 
   /** The element-wise templates are the same for every GPU. */
   private static final Target ANY = new Target(0, 1, 0);

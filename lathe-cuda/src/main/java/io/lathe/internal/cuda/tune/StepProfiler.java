@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import java.time.Duration;
@@ -21,7 +22,14 @@ public final class StepProfiler {
 
   public static Profile profile(Backend backend, Schedule schedule, Progress progress) {
     Map<String, Double> millis = new HashMap<>();
-    Tuner.tune(backend, List.of(schedule), new Profile("", List.of()), BUDGET, progress)
+    Tuner.tune(
+            backend,
+            List.of(schedule),
+            new Profile("", List.of()),
+            Tuning.DEFAULT,
+            BUDGET,
+            progress)
+        .results()
         .forEach(task -> millis.put(task.key(), task.best().microsOrInfinity() / 1000));
     Map<String, Profile.Entry> entries = new LinkedHashMap<>();
     for (Step step : schedule.steps()) {

@@ -2,184 +2,207 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
-import io.lathe.internal.cuda.exec.Implementation;
-import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.template.Problems;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.PriorityQueue;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
-/**
- * Chooses each task's variant by timing. Work goes in waves: the variants that are worth most are
- * compiled on all cores, then timed on an otherwise idle GPU against their task's leader.
- */
+/** Chooses each task's variant: by trials of it alone, and then within the whole plan. */
 public final class Tuner {
-  private static final int WAVE = 8 * Workers.COUNT;
-  private static final int MAX_TRIALS_PER_TASK = 16;
-
   /**
    * A baseline picks among the libraries' first proposals, as a framework's benchmark mode does.
    */
-  private static final int BASELINE_TRIALS_PER_TASK = 3;
+  private static final Tuning BASELINE =
+      new Tuning(
+          List.of(), Optional.empty(), "default", OptionalInt.of(4), List.of(), Optional.empty());
 
-  /** A task that the profile does not mention still counts for this much of the whole. */
-  private static final double MIN_SHARE = 1e-3;
+  /** A variant that was this much slower by itself has no chance in the plan. */
+  private static final double WITHIN_REACH = 1.35;
 
-  record Entry(Contest contest, Variant variant) {}
+  /** The part of the budget that is kept for the whole plan. */
+  private static final int WHOLE_PLAN_DIVISOR = 5;
 
-  private record Leader(Implementation implementation, Trial trial) {}
-
-  private final Backend backend;
-  private final Modules modules;
-  private final TrialBench bench;
-  private final Map<Contest, Leader> leaders = new ConcurrentHashMap<>();
-
-  private Tuner(Backend backend, Modules modules, TrialBench bench) {
-    this.backend = backend;
-    this.modules = modules;
-    this.bench = bench;
-  }
+  private static final Duration MAX_WHOLE_PLAN = Duration.ofSeconds(10);
 
   /**
-   * Returns a record for each distinct task of the schedules. Once the budget is spent, no more
-   * variants are built; each task's preferred variant is built and timed in any case.
+   * What came of tuning.
+   *
+   * @param choices the variant to use for each task's key, which the whole plan has the last word
+   *     on
    */
-  public static List<TuningRecord> tune(
+  public record Tuned(List<Result> results, Map<String, String> choices) {}
+
+  private Tuner() {}
+
+  /** Times each task in its best variant on record, or else in its untuned one. */
+  public static List<Result> time(
+      Backend backend, List<Task> tasks, Tuning tuning, Progress progress) {
+    try (CudaBench bench = new CudaBench(backend)) {
+      List<Problem> problems = Workers.map(tasks, task -> bench.problem(task, 0));
+      return Search.run(problems, bench, tuning, Duration.ZERO, progress);
+    }
+  }
+
+  /** Tunes the schedules' tasks. Without a profile, they are weighed by their untuned times. */
+  public static Tuned tune(
       Backend backend,
       List<Schedule> schedules,
       Profile profile,
+      Tuning tuning,
       Duration budget,
       Progress progress) {
-    try (Modules modules = backend.newModules();
-        TrialBench bench = new TrialBench(backend)) {
-      Tuner tuner = new Tuner(backend, modules, bench);
-      try {
-        return tuner.run(Task.of(schedules), profile, budget, progress);
-      } finally {
-        tuner.leaders.values().forEach(leader -> leader.implementation.close());
+    boolean fuses = backend.catalog().style().fuses();
+    List<Task> tasks = Task.of(schedules);
+    Duration kept =
+        fuses
+            ? Collections.min(List.of(budget.dividedBy(WHOLE_PLAN_DIVISOR), MAX_WHOLE_PLAN))
+            : Duration.ZERO;
+    ToDoubleFunction<Task> share =
+        fuses && profile.entries().isEmpty() && budget.isPositive()
+            ? shares(backend, tasks, progress)
+            : task -> Problems.share(task, profile);
+    List<Problem> problems;
+    List<Result> results;
+    try (CudaBench bench = new CudaBench(backend)) {
+      problems = Workers.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
+      results =
+          Search.run(problems, bench, fuses ? tuning : BASELINE, budget.minus(kept), progress);
+    }
+    Map<String, String> choices = new HashMap<>();
+    for (Result result : results) {
+      if (result.best().micros() == null) {
+        throw new CudaException(
+            "no kernel works for " + result.task() + ": " + result.best().problem());
+      }
+      choices.put(result.key(), result.best().variant());
+    }
+    // A search of some tasks only is for the records, and leaves the others untuned.
+    if (fuses && tuning.tasks().isEmpty()) {
+      for (Schedule schedule : schedules) {
+        confirm(backend, schedule, problems, results, choices, kept.dividedBy(schedules.size()));
       }
     }
+    return new Tuned(results, choices);
   }
 
-  /** Returns a task's part of the profiled time. A fused step inherits that of all its nodes. */
-  static double share(Task task, Profile profile) {
-    Map<String, Double> millis =
-        profile.entries().stream()
-            .collect(Collectors.toMap(Profile.Entry::node, Profile.Entry::millis, Double::sum));
-    double own =
-        task.steps().stream()
-            .flatMap(step -> step.nodes().stream())
-            .mapToDouble(node -> millis.getOrDefault(node.name(), 0.0))
-            .sum();
-    return own > 0 ? Math.max(own / profile.totalMillis(), MIN_SHARE) : MIN_SHARE;
+  private static ToDoubleFunction<Task> shares(
+      Backend backend, List<Task> tasks, Progress progress) {
+    // A user's kernel runs only where a crash can be survived.
+    List<Task> ours =
+        tasks.stream()
+            .filter(
+                t ->
+                    backend.catalog().candidates(t.operation()).stream()
+                        .anyMatch(v -> !Template.isUsers(v.id())))
+            .toList();
+    Map<String, Double> micros =
+        time(backend, ours, Tuning.DEFAULT, progress).stream()
+            .filter(result -> result.best().micros() != null)
+            .collect(Collectors.toMap(Result::key, r -> r.count() * r.best().microsOrInfinity()));
+    double total = micros.values().stream().mapToDouble(Double::doubleValue).sum();
+    return task ->
+        micros.containsKey(task.key()) ? micros.get(task.key()) / total : 1.0 / tasks.size();
   }
 
-  private List<TuningRecord> run(
-      List<Task> tasks, Profile profile, Duration budget, Progress progress) {
-    long start = System.nanoTime();
-    String work = backend.catalog().style().fuses() ? "Tuning kernels" : "Timing the libraries";
-    int seconds = Math.clamp(budget.toSeconds(), 1, Integer.MAX_VALUE);
-    progress.step(work, 0, seconds);
-    List<Contest> contests = Workers.map(tasks, task -> open(task, share(task, profile)));
-    contests.forEach(contest -> race(contest, List.of()));
-    PriorityQueue<Contest> open = Contest.queue(contests);
-    int trialsPerTask =
-        backend.catalog().style().fuses() ? MAX_TRIALS_PER_TASK : BASELINE_TRIALS_PER_TASK;
-    while (!open.isEmpty() && since(start).compareTo(budget) < 0) {
-      progress.step(work, (int) Math.min(since(start).toSeconds(), seconds - 1), seconds);
-      List<Entry> wave = nextWave(open, WAVE, trialsPerTask);
-      List<Optional<Implementation>> built =
-          Workers.map(
-              wave, entry -> since(start).compareTo(budget) < 0 ? build(entry) : Optional.empty());
-      Map<Contest, List<Implementation>> challengers = new LinkedHashMap<>();
-      for (int i = 0; i < wave.size(); i++) {
-        Contest contest = wave.get(i).contest;
-        built.get(i).ifPresent(challengers.computeIfAbsent(contest, _ -> new ArrayList<>())::add);
-      }
-      challengers.forEach(this::race);
+  /**
+   * Lets each task's close rivals challenge its choice while there is time, and then the untuned
+   * plan challenge all of them together.
+   */
+  private static void confirm(
+      Backend backend,
+      Schedule schedule,
+      List<Problem> problems,
+      List<Result> results,
+      Map<String, String> choices,
+      Duration time) {
+    Map<String, String> untuned = new HashMap<>();
+    List<Map<String, String>> rivals = new ArrayList<>();
+    IntStream.range(0, results.size())
+        .boxed()
+        .sorted(
+            Comparator.comparingDouble(
+                i -> -results.get(i).count() * results.get(i).best().microsOrInfinity()))
+        .forEach(
+            i -> {
+              Result result = results.get(i);
+              String first = untuned(problems.get(i), result);
+              untuned.put(result.key(), first);
+              rivals(result, first).forEach(id -> rivals.add(Map.of(result.key(), id)));
+            });
+    if (untuned.equals(choices) && (rivals.isEmpty() || time.isZero())) {
+      return;
     }
-    progress.step(work, seconds, seconds);
-    return contests.stream().map(contest -> contest.result(leader(contest).trial)).toList();
-  }
-
-  private static Duration since(long start) {
-    return Duration.ofNanos(System.nanoTime() - start);
-  }
-
-  private Contest open(Task task, double share) {
-    Catalog catalog = backend.catalog();
-    // Only outputs of floats can be compared, and nothing else has a choice of variants.
-    List<Family> families =
-        task.operation().output().type().isFloat()
-            ? catalog.contenders(task.operation())
-            : List.of();
-    Contest contest =
-        new Contest(
-            task,
-            share,
-            families.stream()
-                .map(family -> family.variants(task.operation(), catalog.target()))
-                .toList());
-    Implementation first = Implementation.preferred(task.operation(), catalog, modules);
-    contest.exclude(first.id());
-    leaders.put(contest, new Leader(first, Trial.failed(first.id(), "not timed")));
-    return contest;
-  }
-
-  static List<Entry> nextWave(PriorityQueue<Contest> open, int size, int trialsPerTask) {
-    List<Entry> wave = new ArrayList<>();
-    while (wave.size() < size && !open.isEmpty()) {
-      Contest contest = open.remove();
-      Optional<Variant> variant = contest.next();
-      if (variant.isPresent()) {
-        wave.add(new Entry(contest, variant.get()));
-        if (contest.started() < trialsPerTask) {
-          open.add(contest);
+    try (Instruments instruments = new Instruments(backend);
+        WholePlan plan = new WholePlan(backend, instruments, schedule, choices)) {
+      long deadline = System.nanoTime() + time.toNanos();
+      for (Map<String, String> rival : rivals) {
+        if (System.nanoTime() - deadline < 0 && plan.adopts(rival)) {
+          choices.putAll(rival);
         }
       }
-    }
-    return wave;
-  }
-
-  private Optional<Implementation> build(Entry entry) {
-    try {
-      return Optional.of(Implementation.of(entry.variant, modules));
-    } catch (CudaException declined) {
-      synchronized (entry.contest) {
-        entry.contest.record(
-            List.of(Trial.failed(entry.variant.id(), String.valueOf(declined.getMessage()))));
+      Set<String> own =
+          Task.of(List.of(schedule)).stream().map(Task::key).collect(Collectors.toSet());
+      untuned
+          .entrySet()
+          .removeIf(e -> !own.contains(e.getKey()) || e.getValue().equals(choices.get(e.getKey())));
+      if (plan.adopts(untuned)) {
+        choices.putAll(untuned);
       }
-      return Optional.empty();
     }
   }
 
-  /** Times challengers beside the leader, keeps the fastest and frees the others. */
-  private void race(Contest contest, List<Implementation> challengers) {
-    List<Implementation> field = new ArrayList<>(challengers);
-    field.addFirst(leader(contest).implementation);
-    List<Trial> trials = bench.run(contest.task.operation(), field);
-    contest.record(trials);
-    Trial best = Contest.best(trials);
-    leaders.put(contest, new Leader(field.remove(trials.indexOf(best)), best));
-    field.forEach(Implementation::close);
+  /** Returns the most preferred variant that is known to work. */
+  private static String untuned(Problem problem, Result result) {
+    Set<String> working =
+        result.trials().stream()
+            .filter(trial -> trial.micros() != null)
+            .map(Trial::variant)
+            .collect(Collectors.toSet());
+    return problem.choices().stream()
+        .map(Choice::id)
+        .filter(working::contains)
+        .findFirst()
+        .orElseThrow();
   }
 
-  private Leader leader(Contest contest) {
-    return Objects.requireNonNull(leaders.get(contest));
+  /** Returns those within reach of: the untuned variant, each family's best, and the runner-up. */
+  static List<String> rivals(Result result, String untuned) {
+    Set<String> families = new HashSet<>();
+    List<String> rivals = new ArrayList<>();
+    List<Trial> trials = result.trials();
+    for (int rank = 0; rank < trials.size(); rank++) {
+      String id = trials.get(rank).variant();
+      boolean notable = families.add(id.split(" ", 2)[0]) || rank == 1 || id.equals(untuned);
+      if (notable
+          && !id.equals(result.best().variant())
+          && trials.get(rank).microsOrInfinity()
+              <= WITHIN_REACH * result.best().microsOrInfinity()) {
+        rivals.add(id);
+      }
+    }
+    return rivals;
   }
 }

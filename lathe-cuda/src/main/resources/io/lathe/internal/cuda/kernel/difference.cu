@@ -1,26 +1,35 @@
-// Finds the largest difference between two arrays of floats or halves (result[0]) and the largest
-// finite magnitude in the first (result[1]). A NaN or infinity in only one is infinitely different.
+// Compares two arrays of floats, halves or bytes, as `size` says. The results are the largest
+// difference, the largest finite magnitude in the first, and the sums of the squares of both.
+// A NaN or infinity in only one array is infinitely different, and so are bytes that differ at all.
 #include "lathe.h"
 
-__device__ __forceinline__ float element(const void* data, unsigned i, unsigned is_half) {
-  return is_half ? to_float(static_cast<const half*>(data)[i]) : static_cast<const float*>(data)[i];
+__device__ __forceinline__ float element(const void* data, unsigned long long i, unsigned size) {
+  return size == 4   ? static_cast<const float*>(data)[i]
+         : size == 2 ? to_float(static_cast<const half*>(data)[i])
+                     : static_cast<const unsigned char*>(data)[i];
 }
 
 extern "C" __global__ void difference(
-    const void* expected, const void* actual, unsigned count, unsigned is_half, int* result) {
+    const void* expected, const void* actual, unsigned long long count, unsigned size, float* result) {
   const float infinity = op::neutral<op::MIN>();
-  float worst = 0, largest = 0;
-  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-    const float a = element(expected, i, is_half), b = element(actual, i, is_half);
+  float worst = 0, largest = 0, errors = 0, squares = 0;
+  for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    const float a = element(expected, i, size), b = element(actual, i, size);
     const bool finite_a = fabsf(a) < infinity, finite_b = fabsf(b) < infinity;
-    if (finite_a) largest = fmaxf(largest, fabsf(a));
-    if (finite_a || finite_b) worst = fmaxf(worst, finite_a && finite_b ? fabsf(a - b) : infinity);
+    if (finite_a) largest = fmaxf(largest, fabsf(a)), squares += a * a;
+    if (finite_a && finite_b && size > 1) {
+      worst = fmaxf(worst, fabsf(a - b)), errors += (a - b) * (a - b);
+    } else if ((finite_a || finite_b) && a != b) {
+      worst = infinity;
+    }
   }
-  worst = op::combine_lanes<op::MAX, 32>(worst);
-  largest = op::combine_lanes<op::MAX, 32>(largest);
+  worst = op::combine_lanes<op::MAX, 32>(worst), largest = op::combine_lanes<op::MAX, 32>(largest);
+  errors = op::combine_lanes<op::SUM, 32>(errors), squares = op::combine_lanes<op::SUM, 32>(squares);
   if (threadIdx.x % 32 == 0) {
     // Floats that are not negative are ordered as their bits are.
-    atomicMax(result, __float_as_int(worst));
-    atomicMax(result + 1, __float_as_int(largest));
+    atomicMax(reinterpret_cast<int*>(result), __float_as_int(worst));
+    atomicMax(reinterpret_cast<int*>(result) + 1, __float_as_int(largest));
+    atomicAdd(result + 2, errors);
+    atomicAdd(result + 3, squares);
   }
 }

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -51,6 +52,14 @@ public final class WeightPacker {
       Buffer.Weight weight, long from, long stride, MemorySegment into, long to, long count) {
     Tensor source = weight.source();
     ElementType type = weight.type();
+    if (type == ElementType.F16 && source.dataType() == DataType.FLOAT32) {
+      MemorySegment floats = source.data();
+      for (long i = 0; i < count; i++) {
+        float value = floats.getAtIndex(JAVA_FLOAT_UNALIGNED, from + i * stride);
+        into.setAtIndex(JAVA_SHORT_UNALIGNED, to + i, Float.floatToFloat16(value));
+      }
+      return;
+    }
     for (long i = 0; i < count; i++) {
       long at = from + i * stride;
       switch (type) {

@@ -101,6 +101,10 @@ public record Template(
     return new Template(file, text, device, header, entry.group(1), Set.copyOf(words), own);
   }
 
+  public static boolean isUsers(String variant) {
+    return variant.startsWith(USER);
+  }
+
   /** Returns the first word of its variants' ids. */
   public String name() {
     String stem = file.substring(0, file.lastIndexOf('.')).replaceAll("[^\\p{L}\\p{N}_.-]", "_");

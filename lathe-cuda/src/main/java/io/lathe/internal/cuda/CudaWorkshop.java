@@ -1,0 +1,102 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.cuda.library.LibraryCall;
+import io.lathe.internal.cuda.tune.Ceilings;
+import io.lathe.internal.cuda.tune.Tuner;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.model.Model;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Shows the operator assistant the tasks of {@code cuda-tuned}. */
+public final class CudaWorkshop implements Workshop {
+  /** Stands in where there is no GPU to ask. */
+  private static final Target H100 = new Target(90, 132, 232448);
+
+  private final Frontend frontend = new Frontend(Style.FUSED, false);
+
+  @Override
+  public Device device() {
+    return Device.CUDA;
+  }
+
+  @Override
+  public String provider() {
+    return new CudaProvider.Tuned().name();
+  }
+
+  @Override
+  public List<Task> tasks(
+      Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
+    return Task.of(frontend.plan(frontend.prepare(model), samples).schedules());
+  }
+
+  @Override
+  public List<String> sources(Task task, Optional<String> variant, List<Template> templates) {
+    Operation operation = task.operation();
+    Optional<Variant> found;
+    if (variant.isPresent()) {
+      found = Backend.of(Style.FUSED, Map.of(), templates).catalog().find(operation, variant.get());
+    } else {
+      found =
+          Stream.concat(Families.ALL.stream(), templates.stream().map(Families::of))
+              .flatMap(family -> family.variants(operation, target()).stream())
+              .findFirst();
+    }
+    List<String> sources = new ArrayList<>();
+    for (Launch launch : found.map(each -> each.launches().get()).orElse(List.of())) {
+      if (launch instanceof Kernel kernel) {
+        sources.add(kernel.source());
+      } else {
+        ((LibraryCall) launch).close();
+      }
+    }
+    return sources;
+  }
+
+  private static Target target() {
+    try {
+      return Backend.of(Style.FUSED, Map.of()).catalog().target();
+    } catch (UnavailableException noGpu) {
+      return H100;
+    }
+  }
+
+  @Override
+  public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
+    new CudaProvider.Tuned().checkAvailable();
+    List<Template> templates = UserKernels.read(tuning.templates(), Device.CUDA);
+    return Tuner.time(Backend.of(Style.FUSED, Map.of(), templates), tasks, tuning, progress)
+        .stream()
+        .filter(result -> result.best().micros() != null)
+        .collect(
+            Collectors.toMap(
+                Result::key, r -> new InUse(r.best().variant(), r.best().microsOrInfinity())));
+  }
+
+  @Override
+  public Roofline roofline() {
+    return Ceilings.measure(Backend.of(Style.FUSED, Map.of()));
+  }
+}
