@@ -53,7 +53,7 @@ public record PlanCache(CacheFolder folder, Pipeline pipeline, Lineup lineup) {
                   original, model, workload, stored, provider -> open(entry, index, provider));
       if (again.passed().isPresent()) {
         progress.notice(
-            "the plan is from the cache (stored %s), and has passed its checks again"
+            "the plan is from the cache (stored %s), and has passed its checks again; for a new race, clear the cache"
                 .formatted(index.created()));
         stored.warnings().forEach(warning -> progress.notice("warning: " + warning));
         return Optional.of(

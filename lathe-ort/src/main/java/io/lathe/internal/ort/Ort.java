@@ -84,6 +84,12 @@ final class Ort {
     }
   }
 
+  /** Loads all that a call needs. The table comes first, as it can fail with a plain message. */
+  static void load() {
+    var _ = apiTable();
+    OrtApi.link();
+  }
+
   /** Returns the {@code OrtApi*} of the loaded library. */
   static long apiTable() {
     environment();

@@ -70,6 +70,11 @@ final class OrtApi {
         MethodHandles.explicitCastArguments(exact, longs).asSpreader(long[].class, layouts.length);
   }
 
+  /** Links the functions now, so that no plan's first call pays for it. */
+  static void link() {
+    // Calling this has run the initializers above.
+  }
+
   /** Calls a function that returns a status. */
   void call(long... arguments) throws OrtException {
     long status = invoke(arguments);

@@ -24,7 +24,7 @@ public abstract sealed class OrtProvider implements Provider
 
   @Override
   public void checkAvailable() {
-    Ort.environment();
+    Ort.load();
   }
 
   @Override

@@ -40,6 +40,7 @@ final class Session implements AutoCloseable {
 
   /** Loads a model, and records its calls in a file whose name starts with {@code profile}. */
   static Session open(Model model, Setup settings, Optional<Path> profile) {
+    Ort.load();
     OrtEnvironment environment = Ort.environment();
     try (var options = new OrtSession.SessionOptions()) {
       settings.applyTo(options);
