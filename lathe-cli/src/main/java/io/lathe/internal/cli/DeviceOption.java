@@ -1,11 +1,12 @@
 package io.lathe.internal.cli;
 
+import java.util.Optional;
 import io.lathe.Optimizer;
 import io.lathe.internal.report.Report;
 import io.lathe.plan.Device;
 import picocli.CommandLine.Option;
 
-/** The option that {@code demo} and {@code optimize} share. */
+/** The option that says where to run. */
 final class DeviceOption {
   enum Choice {
     AUTO,
@@ -24,11 +25,16 @@ final class DeviceOption {
       description = "Where to run. The default, auto, takes CUDA if it works and else the CPU.")
   Choice device = Choice.AUTO;
 
-  Optimizer.Builder builder() {
+  Optional<Device> only() {
     return switch (device) {
-      case AUTO -> Optimizer.builder();
-      case CPU -> Optimizer.builder().device(Device.CPU);
-      case CUDA -> Optimizer.builder().device(Device.CUDA);
+      case AUTO -> Optional.empty();
+      case CPU -> Optional.of(Device.CPU);
+      case CUDA -> Optional.of(Device.CUDA);
     };
+  }
+
+  Optimizer.Builder builder() {
+    Optimizer.Builder builder = Optimizer.builder();
+    return only().map(builder::device).orElse(builder);
   }
 }

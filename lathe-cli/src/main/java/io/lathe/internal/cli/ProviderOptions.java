@@ -1,5 +1,8 @@
 package io.lathe.internal.cli;
 
+import java.util.Map;
+import java.util.HashMap;
+import io.lathe.internal.worker.Lineup;
 import io.lathe.Optimizer;
 import io.lathe.error.BadInputException;
 import java.time.Duration;
@@ -10,7 +13,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** How providers are set up and run, for {@code demo} and {@code optimize}. */
+/** How providers are set up and run, for {@code demo}, {@code optimize} and {@code tune}. */
 final class ProviderOptions {
   private static final Pattern SETTING = Pattern.compile("(?s)([^.=]+)\\.([^=]+)=(.*)");
 
@@ -35,19 +38,23 @@ final class ProviderOptions {
   boolean inProcess;
 
   Optimizer.Builder applyTo(Optimizer.Builder builder) {
+    Lineup lineup = lineup();
+    lineup.options().forEach((name, own) -> own.forEach((key, value) -> builder.option(name, key, value)));
+    return builder.timeout(lineup.timeout()).workers(lineup.isolated());
+  }
+
+  Lineup lineup() {
+    Map<String, Map<String, String>> byProvider = new HashMap<>();
     for (String option : options) {
       Matcher setting = SETTING.matcher(option);
       if (!setting.matches()) {
         throw new BadInputException("--option takes PROVIDER.KEY=VALUE, not '" + option + "'");
       }
-      builder.option(setting.group(1), setting.group(2), setting.group(3));
+      byProvider.computeIfAbsent(setting.group(1), _ -> new HashMap<>()).put(setting.group(2), setting.group(3));
     }
     if (timeout != null && inProcess) {
       throw new BadInputException("--timeout needs worker processes, which --in-process turns off");
     }
-    if (timeout != null) {
-      builder.timeout(timeout);
-    }
-    return builder.workers(!inProcess);
+    return new Lineup(List.of(), byProvider, !inProcess, timeout == null ? Lineup.DEFAULT_TIMEOUT : timeout);
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.cli;
 
+import io.lathe.internal.workload.Defaults;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.model.Model;
@@ -22,6 +23,11 @@ final class WorkloadOptions {
       paramLabel = "FILE",
       description = "Named, weighted cases, in YAML or JSON. Replaces --input and --shape.")
   @Nullable Path file;
+
+  /** Returns the model as plans are to take its inputs. */
+  Model served(Model model) {
+    return inputs.freeze ? Defaults.frozen(model) : model;
+  }
 
   /** Reads the model and its workload, whose tensors are open while {@code work} runs. */
   void with(Path modelFile, Progress progress, BiConsumer<Model, Workload> work) {

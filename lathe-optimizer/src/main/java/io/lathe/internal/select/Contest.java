@@ -47,6 +47,7 @@ final class Contest implements AutoCloseable {
   private final Rules rules;
   private final Journal journal;
   private final Preparation preparation;
+  private final KernelReviews reviews;
   private final long start;
   private final List<Entrant> entrants = new ArrayList<>();
 
@@ -70,6 +71,7 @@ final class Contest implements AutoCloseable {
     this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
     this.preparation = new Preparation(model, cases, journal);
+    this.reviews = new KernelReviews(settings.kernels(), journal);
     this.start = pipeline.clock().nanos();
   }
 
@@ -80,6 +82,7 @@ final class Contest implements AutoCloseable {
       entrants.forEach(Entrant::close);
       on(Device.CPU).ifPresent(selections::add);
     }
+    reviews.conclude(winner(), entrants);
     last().ifPresent(this::warnOfWeakEvidence);
     if (winner().isEmpty()) {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
@@ -197,6 +200,7 @@ final class Contest implements AutoCloseable {
       journal.step("Building " + entrant.name(), 0, 1);
       BuildRequest request = preparation.request(settings.budget(), settings.kernels().tuning());
       entrant.build(() -> entrant.provider().build(request), pipeline.clock());
+      reviews.built(entrant, request);
     }
     Verifier verifier = new Verifier(answers(), settings.tolerance());
     List<Entrant> built = valid(field);

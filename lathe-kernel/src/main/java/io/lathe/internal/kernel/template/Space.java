@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.template;
 
+import java.util.Optional;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
@@ -32,7 +33,7 @@ final class Space {
   private record Slot(int index, boolean real, int level) {}
 
   /** A value to compute, or with no {@code slot} a constraint to check. */
-  private record Statement(@Nullable Slot slot, Compiled value) {}
+  private record Statement(@Nullable Slot slot, Compiled value, String text) {}
 
   private final Template template;
   private final Match match;
@@ -42,6 +43,11 @@ final class Space {
   private final Map<Expression, Compiled> compiled = new ConcurrentHashMap<>();
   private final List<Point> points = new ArrayList<>();
   private int visits;
+
+  /** What has stopped the setting that got furthest, and how many checks that one had passed. */
+  private String obstacle = "";
+
+  private long furthest = -1;
 
   private Space(Template template, Match match) {
     this.template = template;
@@ -55,10 +61,10 @@ final class Space {
         case Header.Knob knob -> define(knob.name(), false, knobs.indexOf(knob) + 1);
         case Header.Let(String name, Expression value) -> {
           Slot slot = define(name, compile(value).real(), level(value));
-          byLevel.get(slot.level).add(new Statement(slot, compile(value)));
+          byLevel.get(slot.level).add(new Statement(slot, compile(value), name));
         }
-        case Header.Require(Expression condition, String _) ->
-            byLevel.get(level(condition)).add(new Statement(null, compile(condition)));
+        case Header.Require(Expression condition, String text) ->
+            byLevel.get(level(condition)).add(new Statement(null, compile(condition), text));
       }
     }
   }
@@ -67,11 +73,21 @@ final class Space {
    * Returns the points that meet the header's constraints and the device's, in the knobs' order.
    */
   static List<Point> points(Template template, Match match) {
+    return explored(template, match).points;
+  }
+
+  /** Returns why there are no {@link #points}, if there are none. */
+  static Optional<String> obstacle(Template template, Match match) {
+    Space space = explored(template, match);
+    return space.points.isEmpty() ? Optional.of(space.obstacle) : Optional.empty();
+  }
+
+  private static Space explored(Template template, Match match) {
     Space space = new Space(template, match);
     double[] values = new double[space.slots.size()];
     match.facts().forEach((name, value) -> values[space.slot(name).index] = value.doubleValue());
     space.visit(values, 0);
-    return space.points;
+    return space;
   }
 
   private int elementLevel() {
@@ -114,9 +130,8 @@ final class Space {
     }
     if (level == knobs.size()) {
       Point point = new Point(values.clone());
-      if (point.canLaunch()) {
-        points.add(point);
-      }
+      point.fault().ifPresentOrElse(fault -> obstacle = fault, () -> points.add(point));
+      furthest = Long.MAX_VALUE;
       return;
     }
     int index = slot(knobs.get(level).name()).index;
@@ -127,10 +142,17 @@ final class Space {
   }
 
   private boolean run(double[] values, int level) {
+    int checks = 0;
     for (Statement statement : byLevel.get(level)) {
+      checks++;
       if (statement.slot != null) {
         values[statement.slot.index] = statement.value.evaluate(values);
       } else if (!statement.value.holds(values)) {
+        long reached = (long) level << Integer.SIZE | checks;
+        if (reached > furthest) {
+          furthest = reached;
+          obstacle = "no setting gets past '@require " + statement.text + "'";
+        }
         return false;
       }
     }
@@ -170,17 +192,25 @@ final class Space {
       return new Kernel.Extent(sizes[0], sizes[1], sizes[2]);
     }
 
-    private boolean canLaunch() {
+    /** Returns why this setting cannot be launched. */
+    private Optional<String> fault() {
       Kernel.Extent blocks = grid.blocks();
       Kernel.Extent threads = grid.threads();
-      return blocks.isPositive()
-          && threads.isPositive()
-          && Math.max(blocks.y(), blocks.z()) <= MAX_MINOR_BLOCKS
-          && (double) threads.x() * threads.y() * threads.z() <= MAX_THREADS
-          && threads.z() <= MAX_THREADS_Z
-          && grid.sharedBytes() >= 0
-          && grid.sharedBytes() <= values[slot("MAX_SHARED").index]
-          && template.header().pointers().stream().allMatch(this::canHave);
+      if (!blocks.isPositive() || Math.max(blocks.y(), blocks.z()) > MAX_MINOR_BLOCKS) {
+        return Optional.of("@grid is not whole and positive, or is too large");
+      }
+      if (!threads.isPositive()
+          || (double) threads.x() * threads.y() * threads.z() > MAX_THREADS
+          || threads.z() > MAX_THREADS_Z) {
+        return Optional.of("@threads is not a whole number from 1 to " + MAX_THREADS);
+      }
+      if (grid.sharedBytes() < 0 || grid.sharedBytes() > values[slot("MAX_SHARED").index]) {
+        return Optional.of("@shared is not a whole number from 0 to MAX_SHARED");
+      }
+      return template.header().pointers().stream()
+          .filter(pointer -> !canHave(pointer))
+          .findFirst()
+          .map(pointer -> "the pointer " + pointer.name() + " cannot be had as it is declared");
     }
 
     private boolean canHave(Header.Pointer pointer) {

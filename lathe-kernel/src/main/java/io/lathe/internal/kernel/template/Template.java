@@ -111,6 +111,11 @@ public record Template(
     return own ? header.label().map(label -> label.split(" ", 2)[0]).orElse(stem) : USER + stem;
   }
 
+  /** Returns whether a variant, by its id, comes from this template. */
+  public boolean owns(String variant) {
+    return (variant + " ").startsWith(name() + " ");
+  }
+
   /** Returns the id of its variants, with {@code {NAME}} in the place of each value. */
   String label() {
     String knobs =

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.workshop;
 
+import io.lathe.internal.kernel.tune.Strategy;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
@@ -15,7 +16,6 @@ import java.util.stream.Stream;
 public record Kernels(Tuning tuning, List<Template> templates) {
   public static final Kernels NONE = new Kernels(Tuning.DEFAULT, List.of());
 
-  private static final List<String> STRATEGIES = List.of("default", "exhaustive", "random");
 
   /**
    * Reads the templates, for every device.
@@ -23,10 +23,10 @@ public record Kernels(Tuning tuning, List<Template> templates) {
    * @throws BadInputException if a template or a setting is at fault
    */
   public static Kernels read(Tuning tuning) {
-    if (!STRATEGIES.contains(tuning.strategy())) {
+    if (!Strategy.NAMES.contains(tuning.strategy())) {
       throw new BadInputException(
           "there is no strategy '%s', only %s"
-              .formatted(tuning.strategy(), String.join(", ", STRATEGIES)));
+              .formatted(tuning.strategy(), String.join(", ", Strategy.NAMES)));
     }
     if (tuning.trials().orElse(1) < 1) {
       throw new BadInputException("a task needs at least 1 trial");

@@ -1,0 +1,131 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.assist.Subject;
+import io.lathe.internal.assist.TuneReport;
+import io.lathe.internal.assist.TuneRun;
+import io.lathe.internal.kernel.tune.Records;
+import io.lathe.internal.kernel.workshop.KernelFiles;
+import io.lathe.internal.kernel.workshop.Kernels;
+import io.lathe.internal.report.Numbers;
+import io.lathe.internal.report.Table;
+import io.lathe.internal.select.Settings;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Json;
+import io.lathe.internal.worker.Lineup;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "tune",
+    customSynopsis = {"lathe tune MODEL [OPTIONS]", "       lathe tune --merge FILE... [OPTIONS]"},
+    description = "Search the kernels' knobs for a model, and record the times for later runs.")
+final class TuneCommand extends Subcommand {
+  @Parameters(paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
+  @Nullable Path file;
+
+  @Mixin WorkloadOptions calls = new WorkloadOptions();
+
+  @Mixin DeviceOption device = new DeviceOption();
+
+  @Option(
+      names = "--budget",
+      paramLabel = "TIME",
+      description = "How long to search, as in 5m (default: 15s).")
+  Duration budget = Settings.DEFAULT_BUDGET;
+
+  @Mixin StrategyOption strategy = new StrategyOption();
+
+  @Option(
+      names = "--trials",
+      paramLabel = "N",
+      description = "The new trials that each task gets, as far as the budget goes.")
+  @Nullable Integer trials;
+
+  @Option(
+      names = "--task",
+      paramLabel = "ID",
+      split = ",",
+      description = "Search only this task, by its id in 'lathe ops'. Repeatable.")
+  List<String> tasks = new ArrayList<>();
+
+  @Mixin KernelOptions kernels = new KernelOptions();
+
+  @Option(
+      names = "--merge",
+      paramLabel = "FILE",
+      arity = "1..*",
+      description = "First add these files of records, such as another machine's, to yours.")
+  List<Path> merged = new ArrayList<>();
+
+  @Mixin ProviderOptions providers = new ProviderOptions();
+
+  @Override
+  public void run() {
+    if (file == null && merged.isEmpty()) {
+      throw new BadInputException("give a MODEL to tune, or --merge FILE");
+    }
+    Kernels search = Kernels.read(tuning());
+    Lineup lineup = providers.lineup();
+    if (!merged.isEmpty()) {
+      merge(search.tuning().records());
+    }
+    if (file != null) {
+      calls.with(
+          file,
+          main.terminal,
+          (model, workload) -> {
+            Subject subject =
+                new Subject(
+                    calls.served(model), workload.mix(), device.only(), search, main.terminal);
+            TuneReport report = TuneRun.of(subject, budget, lineup);
+            main.terminal.result(main.json ? Json.write(report) : report.toText());
+          });
+    }
+  }
+
+  private Tuning tuning() {
+    return new Tuning(
+        KernelFiles.find(kernels.kernels, main.terminal::notice),
+        kernels.records(main.environment),
+        strategy.name,
+        trials == null ? OptionalInt.empty() : OptionalInt.of(trials),
+        tasks.stream().map(id -> id.strip().toLowerCase(Locale.ROOT)).toList(),
+        Optional.empty());
+  }
+
+  private void merge(Optional<Path> records) {
+    Path into =
+        records.orElseThrow(
+            () -> new BadInputException("--merge needs a file to add to: give --records FILE"));
+    Records.Merged done = Records.merge(into, merged);
+    if (done.skipped() > 0) {
+      main.terminal.notice(
+          Numbers.count(done.skipped(), "line")
+              + " could not be used: damaged, or in another release's format");
+    }
+    String summary =
+        "Added %s. The records now hold %s of %s on %s."
+            .formatted(
+                Numbers.count(done.added(), "trial"),
+                Numbers.count(done.trials(), "trial"),
+                Numbers.count(done.tasks(), "task"),
+                Numbers.count(done.machines().size(), "kind") + " of machine");
+    if (file == null) {
+      main.terminal.result(
+          main.json ? Json.write(done) : Table.paragraph(summary) + written("Records", into));
+    } else {
+      main.terminal.notice(summary);
+    }
+  }
+}

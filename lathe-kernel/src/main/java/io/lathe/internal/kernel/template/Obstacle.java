@@ -1,0 +1,17 @@
+package io.lathe.internal.kernel.template;
+
+import io.lathe.internal.kernel.lower.Operation;
+import java.util.Optional;
+
+/** Why a template has no variant for an operation of its pattern. */
+public final class Obstacle {
+  private Obstacle() {}
+
+  /** Returns what stopped the setting that got furthest, or nothing if some setting is legal. */
+  public static Optional<String> to(Template template, Operation operation, Target target) {
+    return Match.of(operation, target).stream()
+        .filter(match -> match.pattern() == template.header().pattern())
+        .findFirst()
+        .flatMap(match -> Space.obstacle(template, match));
+  }
+}

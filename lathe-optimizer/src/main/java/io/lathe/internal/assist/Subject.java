@@ -1,0 +1,68 @@
+package io.lathe.internal.assist;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.workshop.Kernels;
+import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.kernel.workshop.Workshops;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.select.Preparation;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.workload.Mix;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What {@code lathe ops} and {@code lathe tune} work on.
+ *
+ * @param device empty for CUDA if it works, and else the CPU
+ */
+public record Subject(
+    Model model, Mix workload, Optional<Device> device, Kernels kernels, Progress progress) {
+
+  /** Returns the workshop of the device that {@code optimize} would use. */
+  Workshop workshop(List<Provider> providers) {
+    if (device.isPresent()) {
+      return workshop(device.get());
+    }
+    try {
+      Workshop cuda = workshop(Device.CUDA);
+      provider(cuda, providers).checkAvailable();
+      return cuda;
+    } catch (UnavailableException e) {
+      progress.notice("using the CPU, as CUDA is not available: " + e.getMessage());
+      return workshop(Device.CPU);
+    }
+  }
+
+  private static Workshop workshop(Device device) {
+    return Workshops.on(device)
+        .orElseThrow(
+            () ->
+                new UnavailableException(
+                    "no back end with kernels for %s is on the class path"
+                        .formatted(Report.label(device))));
+  }
+
+  static Provider provider(Workshop workshop, List<Provider> providers) {
+    return providers.stream()
+        .filter(provider -> provider.name().equals(workshop.provider()))
+        .findFirst()
+        .orElseThrow(() -> new UnavailableException("there is no provider " + workshop.provider()));
+  }
+
+  BuildRequest request(Duration budget, Tuning tuning) {
+    return Preparation.unprofiled(model, workload, budget, tuning, progress);
+  }
+
+  List<Task> tasks(Workshop workshop, BuildRequest request) {
+    progress.step("Lowering", 0, 1);
+    return workshop.tasks(request.rewritten(), request.samples(), kernels.on(workshop.device()));
+  }
+}
