@@ -57,5 +57,15 @@
         </configuration>
       </plugin>
     </plugins>
+    <testResources>
+      <testResource>
+        <directory>src/test/resources</directory>
+      </testResource>
+      <!-- On the class path, the tutorial's files travel with the tests to a GPU host. -->
+      <testResource>
+        <directory>../examples/kernels</directory>
+        <targetPath>tutorial</targetPath>
+      </testResource>
+    </testResources>
   </build>
 </project>

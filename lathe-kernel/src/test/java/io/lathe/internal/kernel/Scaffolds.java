@@ -1,0 +1,48 @@
+package io.lathe.internal.kernel;
+
+import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.workshop.Scaffold;
+import io.lathe.plan.Device;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The scaffolds, and what to try them on. */
+public final class Scaffolds {
+  /** Between them these take every branch of every scaffold. */
+  private static final Set<String> QUICK =
+      Set.of(
+          "stem on bytes",
+          "strided and dilated",
+          "grouped",
+          "gemm with every option",
+          "pools",
+          "reductions",
+          "classifier",
+          "resizes",
+          "broadcasts and masks",
+          "channels last from the caller",
+          "attention with a bias",
+          "causal attention",
+          "attention with every key hidden",
+          "attention that shows its weights",
+          "norms");
+
+  private Scaffolds() {}
+
+  public static List<Template> all(Device device) {
+    return Stream.of(OperatorPattern.values())
+        .filter(pattern -> pattern != OperatorPattern.CUSTOM)
+        .map(pattern -> new Scaffold(pattern, device))
+        .map(scaffold -> Template.parse(scaffold.file(), scaffold.text(), false))
+        .toList();
+  }
+
+  /** Returns a part of the cases, or with {@code -Dlathe.allCases} all of them. */
+  public static List<Case> cases() {
+    return Cases.all().stream()
+        .filter(each -> Boolean.getBoolean("lathe.allCases") || QUICK.contains(each.name()))
+        .toList();
+  }
+}
