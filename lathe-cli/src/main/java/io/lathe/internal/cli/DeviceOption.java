@@ -1,9 +1,9 @@
 package io.lathe.internal.cli;
 
-import java.util.Optional;
 import io.lathe.Optimizer;
 import io.lathe.internal.report.Report;
 import io.lathe.plan.Device;
+import java.util.Optional;
 import picocli.CommandLine.Option;
 
 /** The option that says where to run. */

@@ -1,13 +1,13 @@
 package io.lathe.internal.cli;
 
-import java.util.Map;
-import java.util.HashMap;
-import io.lathe.internal.worker.Lineup;
 import io.lathe.Optimizer;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.worker.Lineup;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +39,9 @@ final class ProviderOptions {
 
   Optimizer.Builder applyTo(Optimizer.Builder builder) {
     Lineup lineup = lineup();
-    lineup.options().forEach((name, own) -> own.forEach((key, value) -> builder.option(name, key, value)));
+    lineup
+        .options()
+        .forEach((name, own) -> own.forEach((key, value) -> builder.option(name, key, value)));
     return builder.timeout(lineup.timeout()).workers(lineup.isolated());
   }
 
@@ -50,11 +52,14 @@ final class ProviderOptions {
       if (!setting.matches()) {
         throw new BadInputException("--option takes PROVIDER.KEY=VALUE, not '" + option + "'");
       }
-      byProvider.computeIfAbsent(setting.group(1), _ -> new HashMap<>()).put(setting.group(2), setting.group(3));
+      byProvider
+          .computeIfAbsent(setting.group(1), _ -> new HashMap<>())
+          .put(setting.group(2), setting.group(3));
     }
     if (timeout != null && inProcess) {
       throw new BadInputException("--timeout needs worker processes, which --in-process turns off");
     }
-    return new Lineup(List.of(), byProvider, !inProcess, timeout == null ? Lineup.DEFAULT_TIMEOUT : timeout);
+    return new Lineup(
+        List.of(), byProvider, !inProcess, timeout == null ? Lineup.DEFAULT_TIMEOUT : timeout);
   }
 }

@@ -1,8 +1,8 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.workload.Defaults;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;

@@ -41,7 +41,8 @@ class ScaffoldsTest {
         .map(
             step ->
                 templates.stream()
-                    .flatMap(t -> Families.of(t).variants(step.operation(), OwnKernels.H100).stream())
+                    .flatMap(
+                        t -> Families.of(t).variants(step.operation(), OwnKernels.H100).stream())
                     .toList())
         .flatMap(variants -> pick.apply(variants).launches().get().stream())
         .map(Kernel.class::cast)

@@ -132,6 +132,9 @@ public record TuneReport(
     List<String> lines = (kernel.file + " " + kernel.detail).lines().toList();
     return "\n"
         + Table.paragraph(lines.getFirst())
-        + lines.stream().skip(1).map(line -> "  " + Table.printable(line) + "\n").collect(joining());
+        + lines.stream()
+            .skip(1)
+            .map(line -> "  " + Table.printable(line) + "\n")
+            .collect(joining());
   }
 }

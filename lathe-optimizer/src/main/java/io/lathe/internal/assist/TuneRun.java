@@ -3,21 +3,16 @@ package io.lathe.internal.assist;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.workshop.Review;
-import io.lathe.internal.select.SavedTuning;
 import io.lathe.internal.kernel.workshop.TaskIds;
 import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.select.SavedTuning;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
-import io.lathe.internal.worker.Workspace;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Provider;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
@@ -37,7 +32,8 @@ public final class TuneRun {
       BuildRequest request = subject.request(budget, tuning);
       boolean needsTasks = !tuning.tasks().isEmpty() || !tuning.templates().isEmpty();
       List<Task> tasks = needsTasks ? subject.tasks(workshop, request) : List.of();
-      List<String> wanted = tuning.tasks().stream().map(id -> TaskIds.find(id, tasks).key()).toList();
+      List<String> wanted =
+          tuning.tasks().stream().map(id -> TaskIds.find(id, tasks).key()).toList();
       subject.progress().step("Building " + provider.name(), 0, 1);
       List<Result> results = results(provider.build(request));
       List<Review> reviews =

@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.template;
 
-import java.util.Optional;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
@@ -11,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;

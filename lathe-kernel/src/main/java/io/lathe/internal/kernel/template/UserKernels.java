@@ -40,9 +40,7 @@ public final class UserKernels {
 
   /** Returns those of the templates that any of the variants comes from. */
   public static List<Template> used(List<Template> templates, Collection<String> variants) {
-    return templates.stream()
-        .filter(t -> variants.stream().anyMatch(t::owns))
-        .toList();
+    return templates.stream().filter(t -> variants.stream().anyMatch(t::owns)).toList();
   }
 
   /** Writes templates into a plan's folder. */

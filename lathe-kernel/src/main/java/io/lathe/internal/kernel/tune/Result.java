@@ -1,6 +1,8 @@
 package io.lathe.internal.kernel.tune;
 
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How one task was decided.
@@ -13,6 +15,8 @@ import java.util.List;
  * @param newTrials how many of them this run made
  * @param recordedTrials how many came from the records
  * @param space how many choices there are
+ * @param untuned the trial of the first choice that works, if that has been tried
+ * @param families how many of the choices each family has
  */
 public record Result(
     String key,
@@ -23,4 +27,6 @@ public record Result(
     List<Trial> trials,
     int newTrials,
     int recordedTrials,
-    int space) {}
+    int space,
+    @Nullable Trial untuned,
+    Map<String, Integer> families) {}

@@ -121,6 +121,8 @@ public final class Standing {
 
   Result result() {
     List<Trial> sorted = trials();
+    Map<String, Integer> sizes = new LinkedHashMap<>();
+    families.forEach((name, choices) -> sizes.put(name, choices.size()));
     return new Result(
         problem.key(),
         problem.description(),
@@ -130,6 +132,16 @@ public final class Standing {
         sorted,
         fresh.size(),
         sorted.size() - fresh.size(),
-        problem.choices().size());
+        problem.choices().size(),
+        untuned().orElse(null),
+        sizes);
+  }
+
+  private Optional<Trial> untuned() {
+    return problem.choices().stream()
+        .map(this::trial)
+        .filter(trial -> trial.isEmpty() || trial.get().micros() != null)
+        .findFirst()
+        .flatMap(trial -> trial);
   }
 }

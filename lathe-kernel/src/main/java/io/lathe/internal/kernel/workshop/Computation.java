@@ -34,7 +34,8 @@ record Computation(
   record Loop(String index, String size) {}
 
   static Computation of(OperatorPattern pattern) {
-    List<String> lines = Resources.text(Computation.class, pattern.label() + ".txt").lines().toList();
+    List<String> lines =
+        Resources.text(Computation.class, pattern.label() + ".txt").lines().toList();
     List<String> head = lines.subList(0, lines.indexOf(""));
     SequencedMap<String, List<String>> operands = new LinkedHashMap<>();
     ELEMENT

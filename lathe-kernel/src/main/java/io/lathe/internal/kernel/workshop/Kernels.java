@@ -1,9 +1,9 @@
 package io.lathe.internal.kernel.workshop;
 
-import io.lathe.internal.kernel.tune.Strategy;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.tune.Strategy;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Device;
 import java.nio.file.Files;
@@ -15,7 +15,6 @@ import java.util.stream.Stream;
 /** How kernels are to be searched, with the user's templates as they were when they were read. */
 public record Kernels(Tuning tuning, List<Template> templates) {
   public static final Kernels NONE = new Kernels(Tuning.DEFAULT, List.of());
-
 
   /**
    * Reads the templates, for every device.

@@ -41,7 +41,8 @@ public record Review(String file, Outcome outcome, String detail) {
     }
 
     String failure() {
-      return "%s on task %s: %s".formatted(trial.variant(), TaskIds.of(task.key()), trial.problem());
+      return "%s on task %s: %s"
+          .formatted(trial.variant(), TaskIds.of(task.key()), trial.problem());
     }
   }
 
@@ -112,7 +113,8 @@ public record Review(String file, Outcome outcome, String detail) {
   /** Explains a template that offered no variant for any task. */
   private static Review ofUnplaced(Template template, List<Task> tasks) {
     OperatorPattern pattern = template.header().pattern();
-    List<Task> matching = tasks.stream().filter(t -> patterns(t).anyMatch(pattern::equals)).toList();
+    List<Task> matching =
+        tasks.stream().filter(t -> patterns(t).anyMatch(pattern::equals)).toList();
     if (matching.isEmpty()) {
       String present =
           tasks.stream()

@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.workshop;
 
-import java.util.regex.Pattern;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.kernel.template.OperatorPattern;
@@ -9,6 +8,7 @@ import io.lathe.internal.kernel.workshop.Computation.Loop;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A correct template to start from, which serves every task of its pattern. */
@@ -80,7 +80,8 @@ public final class Scaffold {
             (name, axes) ->
                 lines.add(
                     hook.formatted(
-                        "io." + name + "(row, column)", "reads [" + String.join("][", axes) + "]")));
+                        "io." + name + "(row, column)",
+                        "reads [" + String.join("][", axes) + "]")));
     if (hasEpilogue()) {
       lines.add(
           hook.formatted("io.epilogue(x, row, column)", "returns x after the fused operators"));
