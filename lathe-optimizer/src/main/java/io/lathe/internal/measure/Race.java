@@ -35,7 +35,7 @@ public final class Race {
     static final Distance THIN = new Distance(1, 8, 8, 1, 100);
 
     static final Distance CROWDED = new Distance(1, 8, 32, 8, 100);
-    static final Distance SHORT = new Distance(0.5, 8, 8, 0.5, 100);
+    static final Distance SHORT = new Distance(0.5, 8, 24, 1.5, 100);
     static final Distance LONG = new Distance(2, 16, 128, 8, 400);
 
     /** Returns the share that is done, which is 1 at the end. */

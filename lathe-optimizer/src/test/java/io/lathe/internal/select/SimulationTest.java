@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -37,16 +38,15 @@ class SimulationTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"CPU,1", "CUDA,1", "CUDA,10"})
+  @CsvSource({"CPU,1", "CUDA,1", "CUDA,10", "CPU,100"})
   void aGainOfATenthIsFound(Device device, double millis) {
     assertThat(challengerWins(device, millis, Objective.MEAN, 1.1)).isGreaterThanOrEqualTo(0.9);
   }
 
-  /** Slow calls are few, and so are those in the tail. */
-  @ParameterizedTest
-  @CsvSource({"100,MEAN,1.1", "3,P99,1.5"})
-  void aGainIsMostlyFoundInFewSamples(double millis, Objective objective, double gain) {
-    assertThat(challengerWins(Device.CPU, millis, objective, gain)).isGreaterThanOrEqualTo(0.8);
+  /** Few calls are in the tail, so it takes a larger gain. */
+  @Test
+  void aGainOfAHalfAtP99IsMostlyFound() {
+    assertThat(challengerWins(Device.CPU, 3, Objective.P99, 1.5)).isGreaterThanOrEqualTo(0.8);
   }
 
   /**
