@@ -13,7 +13,7 @@ import java.util.OptionalInt;
  * @param trials the most that one task gets, if the strategy is not to decide that
  * @param tasks the starts of the keys of the only tasks to search; all, if there are none
  * @param journal where the trial that is running is noted, for a supervisor that will restart the
- *     search in a new process. With one, a search may end its process to get out of a hang.
+ *     search in a new process if that trial crashes or hangs
  */
 public record Tuning(
     List<Path> templates,

@@ -62,6 +62,8 @@ final class Decoder {
       case OPAQUE -> new Opaque(bytes());
       case DURATION -> Duration.parse(new String(bytes(), UTF_8));
       case OPTIONAL -> Optional.ofNullable(read());
+      case PATH -> Path.of(new String(bytes(), UTF_8));
+      case OPTIONAL_INT -> elements().stream().mapToInt(Integer.class::cast).findFirst();
       case LIST -> elements();
       case SET -> new LinkedHashSet<>(elements());
       case MAP -> entries();

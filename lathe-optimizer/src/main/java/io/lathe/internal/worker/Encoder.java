@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -62,6 +63,8 @@ final class Encoder {
       case String text -> bytes(Tag.STRING, text.getBytes(UTF_8));
       case Opaque opaque -> bytes(Tag.OPAQUE, opaque.bytes());
       case Duration time -> bytes(Tag.DURATION, time.toString().getBytes(UTF_8));
+      case Path path -> bytes(Tag.PATH, path.toString().getBytes(UTF_8));
+      case OptionalInt number -> elements(Tag.OPTIONAL_INT, number.stream().boxed().toList());
       case Optional<?> optional -> {
         tag(Tag.OPTIONAL);
         write(optional.orElse(null));

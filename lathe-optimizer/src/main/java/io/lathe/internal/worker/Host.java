@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.LocalMeter;
 import io.lathe.internal.measure.Meter;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -45,7 +46,8 @@ final class Host {
       List<Map<String, Tensor>> samples,
       Profile profile,
       Duration budget,
-      Progress progress)
+      Progress progress,
+      Tuning tuning)
       implements BuildRequest {}
 
   Host(Progress progress) {
@@ -102,7 +104,8 @@ final class Host {
             build.samples(),
             build.profile(),
             build.budget(),
-            progress);
+            progress,
+            build.tuning());
     Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
     Candidate candidate = requireNonNull(provider().build(given), "it built nothing");
     Plan plan = candidate.plan();

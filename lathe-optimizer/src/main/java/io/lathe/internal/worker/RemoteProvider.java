@@ -71,25 +71,29 @@ final class RemoteProvider extends Proxy {
     if (found.isEmpty()) {
       return new LocalProvider(local, options, whyLocal).build(request);
     }
-    Worker worker = found.get();
+    Supervisor supervisor = new Supervisor(request, found.get().keepsake());
+    while (true) {
+      try {
+        return build(request, found.get(), supervisor);
+      } catch (RuntimeException e) {
+        if (!supervisor.recovers(e)) {
+          throw e;
+        }
+        found = Optional.of(worker().orElseThrow(() -> e));
+      }
+    }
+  }
+
+  private Candidate build(BuildRequest request, Worker worker, Supervisor supervisor) {
     checked = null;
     workers.silenceAllBut(worker);
     Duration loading = limit(request.original()).plus(local.compileTime());
     try {
-      Request build =
-          new Request.Build(
-              request.original(),
-              request.rewritten(),
-              request.samples(),
-              request.profile(),
-              request.budget());
+      Duration limit = loading.plus(request.budget());
       Reply.Built built =
-          worker.ask(
-              build,
-              Reply.Built.class,
-              "building",
-              loading.plus(request.budget()),
-              request.progress());
+          supervisor.build(
+              worker,
+              build -> worker.ask(build, Reply.Built.class, "building", limit, request.progress()));
       RemotePlan plan = new RemotePlan(name(), workers, worker, built, request.progress());
       return new RemoteCandidate(
           local,

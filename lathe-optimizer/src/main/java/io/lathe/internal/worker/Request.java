@@ -1,6 +1,7 @@
 package io.lathe.internal.worker;
 
 import io.lathe.internal.measure.Meter;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
 import io.lathe.tensor.Tensor;
@@ -25,7 +26,8 @@ sealed interface Request {
       Model rewritten,
       List<Map<String, Tensor>> samples,
       Profile profile,
-      Duration budget)
+      Duration budget,
+      Tuning tuning)
       implements Request {}
 
   /**

@@ -182,6 +182,18 @@ final class Worker {
     }
   }
 
+  /** Makes the request that is under way fail, as if the process had been killed. */
+  void abort() {
+    process.descendants().forEach(ProcessHandle::destroyForcibly);
+    process.toHandle().destroyForcibly();
+    close(socket);
+  }
+
+  /** Returns a path for a file that outlasts this worker, though not the run. */
+  Path keepsake() {
+    return workspace.folder().resolve(folder.getFileName() + ".journal");
+  }
+
   /** Ends the process and all that it has started, and waits until its memory is free. */
   void kill() {
     resume();

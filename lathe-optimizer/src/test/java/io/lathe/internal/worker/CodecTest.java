@@ -10,6 +10,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
 import io.lathe.tensor.DataType;
@@ -23,6 +24,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -42,10 +45,24 @@ class CodecTest {
             "none", Tensor.zeros(DataType.BOOL, Shape.of(0, 3)),
             "one", Tensor.of(Shape.of(), Float.NaN));
     Profile profile = new Profile("how", List.of(new Profile.Entry("n", "Conv", 0.1)));
+    Tuning tuning =
+        new Tuning(
+            List.of(Path.of("a b.cu")),
+            Optional.of(Path.of("r")),
+            "random",
+            OptionalInt.of(3),
+            List.of("k"),
+            Optional.empty());
     Request.Build got =
         send(
             new Request.Build(
-                model, Model.of(model.onnx()), List.of(sample), profile, Duration.ofNanos(7)));
+                model,
+                Model.of(model.onnx()),
+                List.of(sample),
+                profile,
+                Duration.ofNanos(7),
+                tuning));
+    assertThat(got.tuning()).isEqualTo(tuning);
     assertThat(OnnxWriter.toBytes(got.rewritten().onnx()))
         .isEqualTo(OnnxWriter.toBytes(model.onnx()));
     assertThat(got.original().source()).isEqualTo(model.source()).isPresent();
@@ -101,7 +118,12 @@ class CodecTest {
 
   private static Request.Build build(Model model) {
     return new Request.Build(
-        model, Model.of(model.onnx()), List.of(), new Profile("", List.of()), Duration.ZERO);
+        model,
+        Model.of(model.onnx()),
+        List.of(),
+        new Profile("", List.of()),
+        Duration.ZERO,
+        Tuning.DEFAULT);
   }
 
   private Request.Build send(Request.Build request) throws IOException {

@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
@@ -29,6 +30,6 @@ final class Requests {
   static BuildRequest of(Duration budget, Progress progress) {
     Profile none = new Profile("none", List.of());
     return new Host.Given(
-        Faulty.MODEL, Faulty.MODEL, List.of(Faulty.SAMPLE), none, budget, progress);
+        Faulty.MODEL, Faulty.MODEL, List.of(Faulty.SAMPLE), none, budget, progress, Tuning.DEFAULT);
   }
 }

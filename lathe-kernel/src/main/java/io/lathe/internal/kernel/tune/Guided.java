@@ -9,9 +9,15 @@ final class Guided implements Strategy {
   private static final int DEPTH = 16;
 
   private final boolean stopsEarly;
+  private final Families families = new Families();
 
   Guided(boolean stopsEarly) {
     this.stopsEarly = stopsEarly;
+  }
+
+  @Override
+  public void learn(Entry.Tried tried) {
+    families.learn(tried);
   }
 
   @Override
@@ -23,6 +29,9 @@ final class Guided implements Strategy {
   public List<Choice> propose(Standing task, int most) {
     List<Choice> proposed = new ArrayList<>();
     for (List<Choice> family : task.families()) {
+      if (families.isSuspect(family.getFirst())) {
+        continue;
+      }
       List<Trial> own = family.stream().flatMap(choice -> task.trial(choice).stream()).toList();
       if (!stopsEarly
           || own.size() < 2

@@ -24,6 +24,10 @@ public record Problem(
     double share,
     List<Choice> choices) {
 
+  Problem with(List<Choice> others) {
+    return new Problem(key, pattern, description, count, facts, share, others);
+  }
+
   @Override
   public String toString() {
     return description;

@@ -12,6 +12,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.io.RandomAccessFile;
 import java.nio.channels.Channels;
 import java.nio.charset.Charset;
@@ -26,8 +27,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.UnaryOperator;
 import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 
 /** A file of trials, which any number of processes read and add to. */
 public final class Records {
@@ -129,6 +130,15 @@ public final class Records {
   void append(Entry entry) {
     change(
         open -> {
+          if (isZipped(file)) {
+            throw new BadInputException(file + " is compressed");
+          }
+          if (!isPlain(open)) {
+            Contents all = contents(file, open);
+            all.add(entry);
+            replace(file, all.entries.values(), all.foreign);
+            return entry;
+          }
           long end = open.length();
           open.seek(Math.max(0, end - 1));
           boolean torn = end > 0 && open.read() != '\n';
@@ -137,13 +147,15 @@ public final class Records {
         });
   }
 
-  /** Rewrites a file that has outgrown {@code bytes}, with the entries that {@code keep} leaves. */
-  void trim(long bytes, UnaryOperator<List<Entry>> keep) {
+  /** Cuts a file that has outgrown {@code bytes} to half of that at most. */
+  void trim(long bytes) {
     if (file.toFile().length() > bytes) {
       change(
           open -> {
             Contents all = contents(file, open);
-            replace(file, keep.apply(List.copyOf(all.entries.values())), all.foreign);
+            replace(file, Retention.keep(all.entries.values(), bytes / 2), all.foreign);
+            progress.notice(
+                file + " had grown large, and now holds a summary of each task's trials");
             return all;
           });
     }
@@ -182,15 +194,15 @@ public final class Records {
         var _ = open.getChannel().lock();
         // Whoever held the lock may have put a new file in this one's place.
         if (before.equals(identity(file))) {
-          if (charset(open.read() << 8 | open.read()).orElse(UTF_16) != UTF_8) {
-            Contents all = contents(file, open);
-            replace(file, all.entries.values(), all.foreign);
-            continue;
-          }
+
           return change.apply(open);
         }
       }
     }
+  }
+
+  private static boolean isPlain(RandomAccessFile open) throws IOException {
+    return charset(open.read() << 8 | open.read()).equals(Optional.of(UTF_8));
   }
 
   private static Optional<Object> identity(Path file) throws IOException {
@@ -204,14 +216,20 @@ public final class Records {
   private static void replace(Path file, Collection<Entry> entries, Set<String> foreign) {
     AtomicFiles.write(
         file,
-        out -> {
-          for (String record : foreign) {
-            out.write((record + "\n").getBytes(UTF_8));
-          }
-          for (Entry entry : entries) {
-            out.write(RecordFormat.write(entry).getBytes(UTF_8));
+        plain -> {
+          try (OutputStream out = isZipped(file) ? new GZIPOutputStream(plain) : plain) {
+            for (String record : foreign) {
+              out.write((record + "\n").getBytes(UTF_8));
+            }
+            for (Entry entry : entries) {
+              out.write(RecordFormat.write(entry).getBytes(UTF_8));
+            }
           }
         });
+  }
+
+  private static boolean isZipped(Path file) {
+    return file.toString().endsWith(".gz");
   }
 
   private static synchronized Contents contents(Path file) {

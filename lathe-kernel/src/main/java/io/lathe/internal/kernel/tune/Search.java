@@ -20,9 +20,6 @@ import java.util.stream.Stream;
 public final class Search {
   private static final String WORK = "Tuning kernels";
 
-  /** Starts the family of a user's template. */
-  private static final String USER = "user:";
-
   /** After so many failures and no success, the other families go first. */
   private static final int FAILURES_BEFORE_MOVING_ON = 3;
 
@@ -39,6 +36,7 @@ public final class Search {
   private final Ledger ledger;
   private final Budget budget;
   private final Progress progress;
+  private final Families families = new Families();
   private final Map<String, Standing> tasks = new LinkedHashMap<>();
 
   Search(
@@ -64,11 +62,14 @@ public final class Search {
    */
   public static List<Result> run(
       List<Problem> problems, Bench bench, Tuning tuning, Duration budget, Progress progress) {
-    Budget time = new Budget(budget, System::nanoTime);
+    return run(problems, bench, tuning, new Budget(budget, System::nanoTime), progress);
+  }
+
+  static List<Result> run(
+      List<Problem> problems, Bench bench, Tuning tuning, Budget budget, Progress progress) {
     Strategy strategy = Strategy.named(tuning.strategy(), 0, tuning.trials().isEmpty());
-    try (Ledger ledger = Ledger.open(bench.machine(), tuning, progress)) {
-      return new Search(bench, tuning, strategy, ledger, time, progress).run(problems);
-    }
+    Ledger ledger = new Ledger(bench.machine(), tuning, List.of(), progress);
+    return new Search(bench, tuning, strategy, ledger, budget, progress).run(problems);
   }
 
   List<Result> run(List<Problem> problems) {
@@ -81,16 +82,25 @@ public final class Search {
                 .filter(task -> isWanted(task) && !ledger.hasEnded(task, manner()))
                 .sorted(Comparator.comparingDouble(task -> -task.problem().share()))
                 .toList());
-    if (!open.isEmpty() && !isOver()) {
-      ledger.trials().forEach(strategy::learn);
-    }
+    ledger.trials().forEach(this::learn);
     secure();
     introduce(open);
-    List<Standing> searched = List.copyOf(open);
+
     explore(open);
-    playOff(searched);
+    playOff();
+    // Whoever asks for a sweep wants all of its trials.
+    if (strategy.adapts()) {
+      ledger.tidy();
+    }
     budget.finish(WORK, progress);
     return problems.stream().map(problem -> standing(problem).result()).toList();
+  }
+
+  private void learn(Entry.Tried tried) {
+    strategy.learn(tried);
+    if (tried.machine().equals(bench.machine())) {
+      families.learn(tried);
+    }
   }
 
   private Standing standing(Problem problem) {
@@ -127,9 +137,11 @@ public final class Search {
     } while (launch(wave, () -> false));
   }
 
-  private static Optional<Choice> fallback(Standing task) {
+  private Optional<Choice> fallback(Standing task) {
     return Stream.concat(
-            task.families().stream().flatMap(f -> f.stream().limit(FAILURES_BEFORE_MOVING_ON)),
+            task.families().stream()
+                .filter(family -> !families.isSuspect(family.getFirst()))
+                .flatMap(family -> family.stream().limit(FAILURES_BEFORE_MOVING_ON)),
             task.problem().choices().stream())
         .filter(task::isOpen)
         .findFirst();
@@ -142,7 +154,8 @@ public final class Search {
       for (Standing task : open) {
         for (List<Choice> family : task.families()) {
           Choice head = family.getFirst();
-          if (head.family().startsWith(USER) == users
+          if (Families.isUsers(head) == users
+              && !families.isSuspect(head)
               && !isOver()
               && task.isOpen(head)
               && room(task) > 0) {
@@ -169,11 +182,11 @@ public final class Search {
   }
 
   /** Times again, side by side, the choices that noise or drift could have put in the lead. */
-  private void playOff(List<Standing> searched) {
+  private void playOff() {
     Set<List<String>> retimed = new HashSet<>();
-    for (int round = 0; round < PLAY_OFF_ROUNDS; round++) {
+    for (int round = 0; round < PLAY_OFF_ROUNDS && !budget.isSpent(1); round++) {
       List<Attempt> wave = new ArrayList<>();
-      for (Standing task : searched) {
+      for (Standing task : tasks.values()) {
         double limit = NEAR_TIE * task.lead();
         List<Trial> trials = task.trials();
         String key = task.problem().key();
@@ -235,7 +248,7 @@ public final class Search {
           }
         });
     wave.forEach(attempt -> standing(attempt.problem()).release());
-    results.forEach(strategy::learn);
+    results.forEach(this::learn);
     return !results.isEmpty();
   }
 }

@@ -46,16 +46,11 @@ final class Landscape implements Bench {
     return choices;
   }
 
-  static Problem with(Problem p, List<Choice> choices) {
-    return new Problem(
-        p.key(), p.pattern(), p.description(), p.count(), p.facts(), p.share(), choices);
-  }
-
   /** The best time is 100, and the library's are 300 and more. */
   static Trial time(Attempt attempt) {
     Choice choice = attempt.choice();
     if (choice.knobs().isEmpty()) {
-      return Trial.timed(choice.id(), 300 + 30 * attempt.problem().choices().indexOf(choice));
+      return Trial.timed(choice.id(), 300 + 30 * Integer.parseInt(choice.id().split(" ", -1)[1]));
     }
     double size = attempt.problem().facts().get("SIZE");
     double off =
