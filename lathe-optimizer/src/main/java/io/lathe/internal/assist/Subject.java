@@ -1,5 +1,7 @@
 package io.lathe.internal.assist;
 
+import java.util.Map;
+import io.lathe.tensor.Tensor;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.workshop.Kernels;
@@ -27,7 +29,7 @@ public record Subject(
     Model model, Mix workload, Optional<Device> device, Kernels kernels, Progress progress) {
 
   /** Returns the workshop of the device that {@code optimize} would use. */
-  Workshop workshop(List<Provider> providers) {
+  static Workshop workshop(Optional<Device> device, List<Provider> providers, Progress progress) {
     if (device.isPresent()) {
       return workshop(device.get());
     }
@@ -61,8 +63,8 @@ public record Subject(
     return Preparation.unprofiled(model, workload, budget, tuning, progress);
   }
 
-  List<Task> tasks(Workshop workshop, BuildRequest request) {
+  List<Task> tasks(Workshop workshop, BuildRequest request, List<Map<String, Tensor>> samples) {
     progress.step("Lowering", 0, 1);
-    return workshop.tasks(request.rewritten(), request.samples(), kernels.on(workshop.device()));
+    return workshop.tasks(request.rewritten(), samples, kernels.on(workshop.device()));
   }
 }

@@ -25,13 +25,13 @@ public final class TuneRun {
     // No provider is expected, so only the one that is used gets a process.
     try (Workers workers = new Workers(lineup.timeout(), _ -> false)) {
       List<Provider> providers = lineup.providers(workers, subject.progress()::notice);
-      Workshop workshop = subject.workshop(providers);
+      Workshop workshop = Subject.workshop(subject.device(), providers, subject.progress());
       Provider provider = Subject.provider(workshop, providers);
       provider.checkAvailable();
       Tuning tuning = subject.kernels().tuning();
       BuildRequest request = subject.request(budget, tuning);
       boolean needsTasks = !tuning.tasks().isEmpty() || !tuning.templates().isEmpty();
-      List<Task> tasks = needsTasks ? subject.tasks(workshop, request) : List.of();
+      List<Task> tasks = needsTasks ? subject.tasks(workshop, request, request.samples()) : List.of();
       List<String> wanted =
           tuning.tasks().stream().map(id -> TaskIds.find(id, tasks).key()).toList();
       subject.progress().step("Building " + provider.name(), 0, 1);
@@ -55,7 +55,7 @@ public final class TuneRun {
 
   private static List<Result> results(Candidate candidate) {
     try (Plan _ = candidate.plan()) {
-      return SavedTuning.of(candidate);
+      return SavedTuning.of(candidate).results();
     }
   }
 }

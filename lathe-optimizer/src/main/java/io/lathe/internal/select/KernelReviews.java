@@ -1,5 +1,7 @@
 package io.lathe.internal.select;
 
+import java.util.Set;
+import java.util.HashSet;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Result;
@@ -20,6 +22,9 @@ final class KernelReviews {
   private final Journal journal;
   private final Map<Template, Review> reviews = new HashMap<>();
   private final Map<Template, Entrant> builders = new HashMap<>();
+
+  /** The files that are in their builder's plan. */
+  private final Set<String> kept = new HashSet<>();
 
   KernelReviews(Kernels kernels, Journal journal) {
     this.kernels = kernels;
@@ -44,10 +49,11 @@ final class KernelReviews {
 
   private void review(
       Entrant entrant, Workshop workshop, BuildRequest request, List<Template> templates) {
-    List<Result> results = SavedTuning.of(entrant.candidate());
+    SavedTuning saved = SavedTuning.of(entrant.candidate());
+    kept.addAll(saved.templates());
     List<Task> tasks = workshop.tasks(request.rewritten(), request.samples(), templates);
     for (Template template : templates) {
-      Review review = Review.of(template, tasks, results);
+      Review review = Review.of(template, tasks, saved.results());
       reviews.put(template, review);
       if (review.outcome().isFault()) {
         journal.warn(review.toString());
@@ -70,13 +76,15 @@ final class KernelReviews {
         journal.warn(absence(template, entrants));
       } else if (!builder.isValid()) {
         journal.warn(template + " is not in the plan, because " + builder.verdict());
-      } else if (review != null && review.outcome() == Review.Outcome.CHOSEN) {
+      } else if (kept.contains(template.file())) {
         journal.notice(
             winners.contains(builder)
                 ? "the plan runs your kernel %s, so its bundle opens only with --trust-kernels or Bundle.openTrusted"
                     .formatted(template)
                 : "%s is not in the plan, because %s was not selected"
                     .formatted(template, builder.name()));
+      } else if (review != null && review.outcome() == Review.Outcome.CHOSEN) {
+        journal.notice(template + " is not in the plan, because the whole was no faster with it");
       }
     }
   }

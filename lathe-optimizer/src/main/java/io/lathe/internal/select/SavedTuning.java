@@ -1,5 +1,6 @@
 package io.lathe.internal.select;
 
+import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.error.LatheException;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.util.Json;
@@ -10,15 +11,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What a workshop's provider says of its search, in the {@code tuning.json} that it saves. */
-public final class SavedTuning {
-  private SavedTuning() {}
-
-  public static List<Result> of(Candidate candidate) {
+/**
+ * What a workshop's provider says of its search, in the files that it saves.
+ *
+ * @param templates the names of the user's files that are in the plan
+ */
+public record SavedTuning(List<Result> results, List<String> templates) {
+  public static SavedTuning of(Candidate candidate) {
     try (Workspace workspace = new Workspace()) {
       Path folder = Files.createDirectory(workspace.folder().resolve("plan"));
       candidate.save(folder);
-      return List.of(Json.parse(Files.readAllBytes(folder.resolve("tuning.json")), Result[].class));
+      byte[] json = Files.readAllBytes(folder.resolve("tuning.json"));
+      return new SavedTuning(List.of(Json.parse(json, Result[].class)), UserKernels.saved(folder));
     } catch (IOException e) {
       throw new LatheException("the provider's account of its trials cannot be read: " + e, e);
     }

@@ -8,6 +8,8 @@ import java.util.stream.Collectors;
 
 /** Steps that are so alike that one measurement serves them all. */
 public record Task(String key, List<Step> steps) {
+  private static final int NAMED_OPERATORS = 3;
+
   /** Returns the name under which tuning records and bundles know an operation. */
   public static String key(Operation operation) {
     return Digest.of(operation.toString());
@@ -29,11 +31,19 @@ public record Task(String key, List<Step> steps) {
     return steps.getFirst().operation();
   }
 
+  /** Returns its operators; of a long chain, only the first few. */
+  public String operators() {
+    List<String> ops = steps.getFirst().nodes().stream().map(Node::op).toList();
+    if (ops.size() > NAMED_OPERATORS + 2) {
+      return "%s+%s more".formatted(String.join("+", ops.subList(0, NAMED_OPERATORS)), ops.size() - NAMED_OPERATORS);
+    }
+    return ops.isEmpty() ? "output" : String.join("+", ops);
+  }
+
   /** Returns its operators and shapes, for people. */
   public String describe() {
-    String ops = steps.getFirst().nodes().stream().map(Node::op).collect(Collectors.joining("+"));
     String filter =
         operation() instanceof Operation.Convolution conv ? " filter " + conv.filter().shape() : "";
-    return (ops.isEmpty() ? "output" : ops) + " " + operation().output().shape() + filter;
+    return operators() + " " + operation().output().shape() + filter;
   }
 }

@@ -51,6 +51,12 @@ public final class UserKernels {
     }
   }
 
+  /** Returns the names of the files that {@link #save} wrote. */
+  public static List<String> saved(Path plan) {
+    String[] names = plan.resolve(FOLDER).toFile().list();
+    return names == null ? List.of() : List.of(names);
+  }
+
   /**
    * Returns the templates in a plan's folder.
    *

@@ -146,7 +146,7 @@ public record Review(String file, Outcome outcome, String detail) {
   }
 
   private static Stream<OperatorPattern> patterns(Task task) {
-    return Workshops.matches(task).stream().map(Match::pattern);
+    return Workshops.matches(task.operation()).stream().map(Match::pattern);
   }
 
   @Override

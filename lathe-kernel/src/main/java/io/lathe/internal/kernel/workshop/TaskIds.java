@@ -18,15 +18,20 @@ public final class TaskIds {
     return key.substring(0, Math.min(key.length(), LENGTH));
   }
 
+  /** Returns whether what the user typed is the start of a key. */
+  public static boolean names(String id, String key) {
+    String start = id.strip().toLowerCase(Locale.ROOT);
+    return start.length() >= SHORTEST && key.startsWith(start);
+  }
+
   /**
    * Returns the one task whose key starts with what the user typed.
    *
    * @throws BadInputException if there is not just one
    */
   public static Task find(String id, List<Task> tasks) {
-    String start = id.strip().toLowerCase(Locale.ROOT);
-    List<Task> found = tasks.stream().filter(task -> task.key().startsWith(start)).toList();
-    if (start.length() < SHORTEST || found.isEmpty()) {
+    List<Task> found = tasks.stream().filter(task -> names(id, task.key())).toList();
+    if (found.isEmpty()) {
       throw new BadInputException(
           ("there is no task '%s': give an id, or its first %s characters, from 'lathe ops' with the"
                   + " same device and shapes")

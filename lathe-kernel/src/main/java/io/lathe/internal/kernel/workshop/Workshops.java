@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.workshop;
 
-import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.template.Match;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.plan.Device;
@@ -33,8 +33,8 @@ public final class Workshops {
         : new Target(0, Runtime.getRuntime().availableProcessors(), 0);
   }
 
-  /** Returns the ways in which templates see a task, the most specific first. */
-  public static List<Match> matches(Task task) {
-    return Match.of(task.operation(), H100);
+  /** Returns the ways in which templates see an operation, the most specific first. */
+  public static List<Match> matches(Operation operation) {
+    return Match.of(operation, H100);
   }
 }

@@ -1,0 +1,126 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.assist.OpsReport;
+import io.lathe.internal.assist.OpsRun;
+import io.lathe.internal.assist.ScaffoldFile;
+import io.lathe.internal.assist.Subject;
+import io.lathe.internal.assist.TaskReport;
+import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.workshop.KernelFiles;
+import io.lathe.internal.kernel.workshop.Kernels;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Json;
+import io.lathe.plan.Device;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "ops",
+    customSynopsis = {
+      "lathe ops MODEL [TASK] [OPTIONS]",
+      "       lathe ops [MODEL] --scaffold TASK [--out PATH] [OPTIONS]"
+    },
+    description = "List a model's tasks and their times, show one, or start a kernel for one.")
+final class OpsCommand extends Subcommand {
+  @Parameters(index = "0", paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
+  @Nullable Path file;
+
+  @Parameters(
+      index = "1",
+      paramLabel = "TASK",
+      arity = "0..1",
+      description = "The id of a task to show as a loop nest and as generated source.")
+  @Nullable String task;
+
+  @Option(names = "--task", paramLabel = "TASK", description = "The same, as an option.")
+  @Nullable String taskOption;
+
+  @Option(
+      names = "--scaffold",
+      paramLabel = "TASK",
+      description = "Write a working template for a task, or for a pattern by its name.")
+  @Nullable String scaffold;
+
+  @Option(
+      names = "--out",
+      paramLabel = "PATH",
+      description = "The template's new file, or a folder for it (default: kernels).")
+  @Nullable Path out;
+
+  @Mixin WorkloadOptions calls = new WorkloadOptions();
+
+  @Mixin DeviceOption device = new DeviceOption();
+
+  @Mixin KernelOptions kernels = new KernelOptions();
+
+  @Override
+  public void run() {
+    if (Stream.of(task, taskOption, scaffold).filter(Objects::nonNull).count() > 1) {
+      throw new BadInputException("give only one of TASK, --task and --scaffold");
+    }
+    if (scaffold != null) {
+      scaffold(scaffold, Objects.requireNonNullElse(out, Path.of("kernels")));
+    } else if (out != null) {
+      throw new BadInputException("--out is for --scaffold");
+    } else {
+      String id = task == null ? taskOption : task;
+      withModel(run -> main.terminal.result(id == null ? list(run) : show(run, id)));
+    }
+  }
+
+  private String list(OpsRun run) {
+    OpsReport report = run.list();
+    return main.json ? Json.write(report) : report.toText();
+  }
+
+  private String show(OpsRun run, String id) {
+    TaskReport report = run.show(id);
+    return main.json ? Json.write(report) : report.toText();
+  }
+
+  private void scaffold(String id, Path where) {
+    Optional<OperatorPattern> named = ScaffoldFile.named(id);
+    if (named.isEmpty() && file != null) {
+      withModel(run -> write(run.pattern(id), run.device(), where));
+    } else {
+      write(
+          named.orElseGet(() -> ScaffoldFile.recorded(id, kernels.records(main.environment))),
+          ScaffoldFile.device(device.only(), where, main.terminal),
+          where);
+    }
+  }
+
+  private void write(OperatorPattern pattern, Device target, Path where) {
+    ScaffoldFile done = ScaffoldFile.write(pattern, target, where);
+    main.terminal.result(main.json ? Json.write(done) : written("Template", Path.of(done.file())));
+  }
+
+  private void withModel(Consumer<OpsRun> work) {
+    if (file == null) {
+      throw new BadInputException("give a MODEL");
+    }
+    Kernels search =
+        Kernels.read(
+            Tuning.of(
+                KernelFiles.find(kernels.kernels, main.terminal::notice),
+                kernels.records(main.environment),
+                Tuning.DEFAULT.strategy()));
+    calls.with(
+        file,
+        main.terminal,
+        (model, workload) ->
+            work.accept(
+                new OpsRun(
+                    new Subject(
+                        calls.served(model), workload.mix(), device.only(), search, main.terminal))));
+  }
+}

@@ -1,0 +1,108 @@
+package io.lathe.internal.kernel.workshop;
+
+import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Match;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The least that one run of an operation has to do.
+ *
+ * @param flops a multiply-add counts as two, and any other function as one; empty if Lathe does not
+ *     know what the operation computes
+ * @param bytes each operand read once, and the output written once
+ */
+public record Work(OptionalLong flops, long bytes) {
+  /** A maximum, a difference, an exponential, a sum and a quotient. */
+  private static final int PER_SOFTMAX_VALUE = 5;
+
+  public static Work of(Operation operation) {
+    List<Match> matches = Workshops.matches(operation);
+    long bytes =
+        Stream.concat(operation.inputs().stream().distinct(), Stream.of(operation.output()))
+            .mapToLong(Work::bytes)
+            .sum();
+    if (operation instanceof Operation.Custom || matches.isEmpty()) {
+      return new Work(OptionalLong.empty(), bytes);
+    }
+    Match match = matches.getLast();
+    long outputs = operation.output().shape().size();
+    long flops = outputs * (perOutput(operation) + functions(match.epilogue()));
+    for (Match.Operand operand : match.operands().values()) {
+      flops += operand.shape().size() * functions(operand.value());
+      bytes += lookedUp(operand.value());
+    }
+    if (operation instanceof Operation.Attention op) {
+      long rows = outputs / op.output().shape().dim(-1);
+      long width = op.query().shape().dim(-1) + op.value().shape().dim(-1);
+      flops += rows / op.queries() * scores(op) * (2 * width + PER_SOFTMAX_VALUE);
+    }
+    return new Work(OptionalLong.of(flops), bytes);
+  }
+
+  /** Returns the microseconds that the nearer of a device's two ceilings allows. */
+  public double floor(Workshop.Roofline roofline) {
+    return 1e6 * Math.max((double) flops.orElse(0) / roofline.flops(), bytes / roofline.bytes());
+  }
+
+  public boolean isComputeBound(Workshop.Roofline roofline) {
+    return (double) flops.orElse(0) / roofline.flops() > bytes / roofline.bytes();
+  }
+
+  private static long perOutput(Operation operation) {
+    return switch (operation) {
+      case Operation.Convolution op -> 2 * op.depth();
+      case Operation.BatchedProduct op -> 2 * op.left().shape().dim(-1);
+      case Operation.Pooling op -> op.geometry().taps();
+      case Operation.Reduction op -> op.length();
+      case Operation.Softmax _ -> PER_SOFTMAX_VALUE;
+      case Operation.Norm op -> op.centered() ? 5 : 3;
+      case Operation.Resize op -> 2 * op.rows().shape().dim(1) * op.columns().shape().dim(1);
+      default -> 0;
+    };
+  }
+
+  /** Returns how many scores one head needs. */
+  private static long scores(Operation.Attention op) {
+    long ramp = op.causal() ? Math.min(op.queries(), op.keys()) : 0;
+    return ramp * (ramp + 1) / 2 + (op.queries() - ramp) * op.keys();
+  }
+
+  private static long functions(Formula formula) {
+    return formula.terms().stream()
+        .mapToLong(
+            term ->
+                term instanceof Formula.Apply apply
+                    ? switch (apply.function()) {
+                      case "same", "round_to_half" -> 0;
+                      case "fma" -> 2;
+                      default -> 1;
+                    }
+                    : 0)
+        .sum();
+  }
+
+  /** A table's view shows one of its entries, of which a lookup reads one for each index. */
+  private static long lookedUp(Formula formula) {
+    return formula.terms().stream()
+        .mapToLong(
+            term ->
+                term instanceof Formula.Lookup(View table, View _, long size, long _)
+                    ? Math.min(size * bytes(table), table.shape().size() * table.type().bytes())
+                        - bytes(table)
+                    : 0)
+        .sum();
+  }
+
+  /** A broadcast axis costs nothing. */
+  private static long bytes(View view) {
+    return IntStream.range(0, view.shape().rank())
+        .filter(axis -> view.layout().stride(axis) != 0 || view.shape().dim(axis) == 0)
+        .mapToLong(view.shape()::dim)
+        .reduce(view.type().bytes(), (a, b) -> a * b);
+  }
+}

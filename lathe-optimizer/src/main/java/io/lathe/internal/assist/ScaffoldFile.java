@@ -1,0 +1,97 @@
+package io.lathe.internal.assist;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.tune.Entry;
+import io.lathe.internal.kernel.tune.Records;
+import io.lathe.internal.kernel.workshop.Scaffold;
+import io.lathe.internal.kernel.workshop.TaskIds;
+import io.lathe.internal.kernel.workshop.Workshops;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.util.UserFiles;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A scaffold that has been written. */
+public record ScaffoldFile(String file, String pattern, String device) {
+  /** Returns the pattern of this name, if it has a scaffold. */
+  public static Optional<OperatorPattern> named(String name) {
+    return patterns().filter(pattern -> pattern.label().equalsIgnoreCase(name)).findFirst();
+  }
+
+  private static Stream<OperatorPattern> patterns() {
+    return Stream.of(OperatorPattern.values()).filter(pattern -> pattern != OperatorPattern.CUSTOM);
+  }
+
+  /**
+   * Returns the pattern of a task that has been timed, which spares naming its model again.
+   *
+   * @throws BadInputException if the records do not tell
+   */
+  public static OperatorPattern recorded(String id, Optional<Path> records) {
+    List<OperatorPattern> found =
+        records.filter(Files::exists).map(Records::read).orElse(List.of()).stream()
+            .filter(entry -> TaskIds.names(id, entry.key()))
+            .flatMap(e -> e instanceof Entry.Tried t ? named(t.task().pattern()).stream() : Stream.empty())
+            .distinct()
+            .toList();
+    if (found.size() != 1) {
+      throw new BadInputException(
+          "the records do not say what task '%s' is: give its MODEL too, or a pattern (%s)"
+              .formatted(id, String.join(", ", patterns().map(OperatorPattern::label).toList())));
+    }
+    return found.getFirst();
+  }
+
+  /** Returns the device that was asked for, or that a file's ending means, or that is there. */
+  public static Device device(Optional<Device> asked, Path out, Progress progress) {
+    return asked
+        .or(() -> ending(out))
+        .orElseGet(
+            () -> Subject.workshop(asked, Providers.installed(progress::notice), progress).device());
+  }
+
+  private static Optional<Device> ending(Path out) {
+    return Files.isDirectory(out) ? Optional.empty() : Template.device(String.valueOf(out.getFileName()));
+  }
+
+  /**
+   * Writes a new file: {@code out} if it has a template's ending, or else one in that folder.
+   *
+   * @throws BadInputException if the file exists, or its ending is for another device
+   */
+  public static ScaffoldFile write(OperatorPattern pattern, Device device, Path out) {
+    Scaffold scaffold = new Scaffold(pattern, device);
+    Optional<Device> ending = ending(out);
+    boolean folder = Files.isDirectory(out) || !String.valueOf(out.getFileName()).matches(".+\\.[A-Za-z]+");
+    if (!folder && !ending.equals(Optional.of(device))) {
+      throw new BadInputException(
+          "a template for the %s needs a name such as %s, not %s"
+              .formatted(Workshops.noun(device), scaffold.file(), out.getFileName()));
+    }
+    Path file = folder ? out.resolve(scaffold.file()) : out;
+    if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+      throw new BadInputException(file + " exists already: name another file with --out");
+    }
+    try {
+      Path parent = file.toAbsolutePath().getParent();
+      if (parent != null && !Files.isDirectory(parent)) {
+        Files.createDirectories(parent);
+      }
+      Files.writeString(file, scaffold.text(), StandardOpenOption.CREATE_NEW);
+    } catch (IOException e) {
+      throw new BadInputException("cannot write " + file + ": " + UserFiles.reason(e), e);
+    }
+    return new ScaffoldFile(file.toString(), pattern.label(), Report.label(device));
+  }
+}
