@@ -121,6 +121,10 @@ final class OpsCommand extends Subcommand {
             work.accept(
                 new OpsRun(
                     new Subject(
-                        calls.served(model), workload.mix(), device.only(), search, main.terminal))));
+                        calls.served(model),
+                        workload.mix(),
+                        device.only(),
+                        search,
+                        main.terminal))));
   }
 }

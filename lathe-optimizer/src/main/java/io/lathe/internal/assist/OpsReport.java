@@ -63,10 +63,13 @@ public record OpsReport(
     rows.sort(
         Comparator.comparingDouble((TaskRow row) -> -share(row))
             .thenComparingLong(row -> -row.count() * Objects.requireNonNullElse(row.flops(), 0L)));
-    List<TaskRow> open = rows.stream().filter(row -> row.pattern() != null && share(row) > 0).toList();
+    List<TaskRow> open =
+        rows.stream().filter(row -> row.pattern() != null && share(row) > 0).toList();
     List<Cover> covers =
         open.stream()
-            .collect(groupingBy(row -> String.valueOf(row.pattern()), LinkedHashMap::new, Collectors.toList()))
+            .collect(
+                groupingBy(
+                    row -> String.valueOf(row.pattern()), LinkedHashMap::new, Collectors.toList()))
             .entrySet()
             .stream()
             .map(entry -> cover(entry.getKey(), entry.getValue()))
@@ -79,7 +82,10 @@ public record OpsReport(
         times.isEmpty() ? null : total,
         rows,
         covers.subList(0, enough(covers.stream().map(Cover::share).toList())),
-        open.stream().limit(enough(open.stream().map(OpsReport::share).toList())).map(TaskRow::id).toList());
+        open.stream()
+            .limit(enough(open.stream().map(OpsReport::share).toList()))
+            .map(TaskRow::id)
+            .toList());
   }
 
   private static double share(TaskRow row) {
@@ -93,7 +99,8 @@ public record OpsReport(
         rows.stream().mapToDouble(OpsReport::share).sum(),
         rows.stream()
             .mapToDouble(
-                row -> share(row) * Math.max(0, 1 - Objects.requireNonNullElse(row.ofRoofline(), 1.0)))
+                row ->
+                    share(row) * Math.max(0, 1 - Objects.requireNonNullElse(row.ofRoofline(), 1.0)))
             .sum());
   }
 
@@ -129,14 +136,18 @@ public record OpsReport(
           millions(row.bytes()),
           Numbers.number("%.1f", row.micros()),
           row.share() == null ? Numbers.NONE : Numbers.percent(row.share()),
-          row.ofRoofline() == null ? Numbers.NONE : Numbers.number("%.0f%%", 100 * row.ofRoofline()),
+          row.ofRoofline() == null
+              ? Numbers.NONE
+              : Numbers.number("%.0f%%", 100 * row.ofRoofline()),
           Objects.requireNonNullElse(row.implementation(), "").split(" ", 2)[0]);
     }
     return table.toText();
   }
 
   static String millions(@Nullable Long count) {
-    return count == null ? Numbers.NONE : Numbers.number(count < 100e6 ? "%.2f" : "%,.0f", count / 1e6);
+    return count == null
+        ? Numbers.NONE
+        : Numbers.number(count < 100e6 ? "%.2f" : "%,.0f", count / 1e6);
   }
 
   private String summary() {
@@ -146,7 +157,8 @@ public record OpsReport(
                 Numbers.count(tasks.stream().mapToInt(TaskRow::count).sum(), "step"),
                 Numbers.count(tasks.size(), "task"));
     if (micros == null || roofline == null) {
-      return Table.paragraph(counts + " Nothing was timed" + (notTimed == null ? "." : ": " + notTimed));
+      return Table.paragraph(
+          counts + " Nothing was timed" + (notTimed == null ? "." : ": " + notTimed));
     }
     return Table.paragraph(
         ("%s Timed one by one, they take %s ms a call. 'roof' is a task's speed as a part of what"
@@ -172,7 +184,11 @@ public record OpsReport(
           Numbers.percent(cover.headroom),
           cover.tasks.getFirst());
     }
-    double covered = tasks.stream().filter(row -> heaviest.contains(row.id())).mapToDouble(OpsReport::share).sum();
+    double covered =
+        tasks.stream()
+            .filter(row -> heaviest.contains(row.id()))
+            .mapToDouble(OpsReport::share)
+            .sum();
     return "\n"
         + Table.paragraph(
             "%s would cover %s of the time. 'headroom' is what running at the roofline would save."

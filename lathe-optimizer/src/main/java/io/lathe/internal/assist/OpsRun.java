@@ -52,6 +52,10 @@ public final class OpsRun {
         runs.merge(task.key(), task.steps().size() * cases.get(i).weight() / total, Double::sum);
       }
     }
+    if (cases.size() > 1) {
+      // A workshop may time tasks within the models that it lowered last.
+      var _ = subject.tasks(workshop, request, request.samples());
+    }
   }
 
   public Device device() {
@@ -118,7 +122,8 @@ public final class OpsRun {
     return known(task)
         .map(Match::pattern)
         .orElseThrow(
-            () -> new BadInputException("task %s has no scaffold. %s".formatted(id, unknown(task))));
+            () ->
+                new BadInputException("task %s has no scaffold. %s".formatted(id, unknown(task))));
   }
 
   private Task find(String id) {

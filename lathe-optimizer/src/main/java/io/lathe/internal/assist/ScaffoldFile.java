@@ -42,7 +42,11 @@ public record ScaffoldFile(String file, String pattern, String device) {
     List<OperatorPattern> found =
         records.filter(Files::exists).map(Records::read).orElse(List.of()).stream()
             .filter(entry -> TaskIds.names(id, entry.key()))
-            .flatMap(e -> e instanceof Entry.Tried t ? named(t.task().pattern()).stream() : Stream.empty())
+            .flatMap(
+                e ->
+                    e instanceof Entry.Tried t
+                        ? named(t.task().pattern()).stream()
+                        : Stream.empty())
             .distinct()
             .toList();
     if (found.size() != 1) {
@@ -58,11 +62,14 @@ public record ScaffoldFile(String file, String pattern, String device) {
     return asked
         .or(() -> ending(out))
         .orElseGet(
-            () -> Subject.workshop(asked, Providers.installed(progress::notice), progress).device());
+            () ->
+                Subject.workshop(asked, Providers.installed(progress::notice), progress).device());
   }
 
   private static Optional<Device> ending(Path out) {
-    return Files.isDirectory(out) ? Optional.empty() : Template.device(String.valueOf(out.getFileName()));
+    return Files.isDirectory(out)
+        ? Optional.empty()
+        : Template.device(String.valueOf(out.getFileName()));
   }
 
   /**
@@ -73,7 +80,8 @@ public record ScaffoldFile(String file, String pattern, String device) {
   public static ScaffoldFile write(OperatorPattern pattern, Device device, Path out) {
     Scaffold scaffold = new Scaffold(pattern, device);
     Optional<Device> ending = ending(out);
-    boolean folder = Files.isDirectory(out) || !String.valueOf(out.getFileName()).matches(".+\\.[A-Za-z]+");
+    boolean folder =
+        Files.isDirectory(out) || !String.valueOf(out.getFileName()).matches(".+\\.[A-Za-z]+");
     if (!folder && !ending.equals(Optional.of(device))) {
       throw new BadInputException(
           "a template for the %s needs a name such as %s, not %s"

@@ -1,7 +1,5 @@
 package io.lathe.internal.assist;
 
-import java.util.Map;
-import io.lathe.tensor.Tensor;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.workshop.Kernels;
@@ -16,8 +14,10 @@ import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Tensor;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**

@@ -27,7 +27,8 @@ public record TaskReport(
   public String toText() {
     List<String> nodes = task.nodes().getFirst();
     StringBuilder text = new StringBuilder();
-    text.append(Table.paragraph("Task %s: %s %s".formatted(task.id(), task.operators(), task.outline())));
+    text.append(
+        Table.paragraph("Task %s: %s %s".formatted(task.id(), task.operators(), task.outline())));
     text.append(
         Table.paragraph(
             "%s, each of %s%s MB. %s"
@@ -43,7 +44,9 @@ public record TaskReport(
                   .formatted(
                       task.count() > 1 ? " of the first" : "",
                       nodes.stream().limit(NAMED_NODES).collect(joining(", ")),
-                      nodes.size() > NAMED_NODES ? " and " + (nodes.size() - NAMED_NODES) + " more" : "")));
+                      nodes.size() > NAMED_NODES
+                          ? " and " + (nodes.size() - NAMED_NODES) + " more"
+                          : "")));
     }
     if (task.pattern() != null) {
       text.append(
@@ -52,11 +55,17 @@ public record TaskReport(
                   .map(constant -> constant.getKey() + "=" + constant.getValue())
                   .collect(joining(" ", "Pattern " + task.pattern() + ", with ", ""))));
     }
-    text.append('\n').append(loopNest == null ? Table.paragraph(String.valueOf(noLoopNest)) : loopNest);
+    text.append('\n')
+        .append(loopNest == null ? Table.paragraph(String.valueOf(noLoopNest)) : loopNest);
     for (int i = 0; i < sources.size(); i++) {
       String part = sources.size() > 1 ? ", launch %s of %s".formatted(i + 1, sources.size()) : "";
-      text.append("\n// Generated source of %s%s\n".formatted(Table.printable(String.valueOf(sourceOf)), part));
-      sources.get(i).lines().forEach(line -> text.append(Table.printable(line.replace("\t", "  "))).append('\n'));
+      text.append(
+          "\n// Generated source of %s%s\n"
+              .formatted(Table.printable(String.valueOf(sourceOf)), part));
+      sources
+          .get(i)
+          .lines()
+          .forEach(line -> text.append(Table.printable(line.replace("\t", "  "))).append('\n'));
     }
     return text.toString();
   }
@@ -64,6 +73,7 @@ public record TaskReport(
   private String timing() {
     return task.micros() == null
         ? "It was not timed" + (notTimed == null ? "." : ": " + notTimed)
-        : "One takes %s us in %s.".formatted(Numbers.number("%.1f", task.micros()), task.implementation());
+        : "One takes %s us in %s."
+            .formatted(Numbers.number("%.1f", task.micros()), task.implementation());
   }
 }

@@ -2,7 +2,6 @@ package io.lathe.internal.assist;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Match;
 import io.lathe.internal.kernel.workshop.Outline;
 import io.lathe.internal.kernel.workshop.TaskIds;

@@ -31,7 +31,8 @@ public final class TuneRun {
       Tuning tuning = subject.kernels().tuning();
       BuildRequest request = subject.request(budget, tuning);
       boolean needsTasks = !tuning.tasks().isEmpty() || !tuning.templates().isEmpty();
-      List<Task> tasks = needsTasks ? subject.tasks(workshop, request, request.samples()) : List.of();
+      List<Task> tasks =
+          needsTasks ? subject.tasks(workshop, request, request.samples()) : List.of();
       List<String> wanted =
           tuning.tasks().stream().map(id -> TaskIds.find(id, tasks).key()).toList();
       subject.progress().step("Building " + provider.name(), 0, 1);

@@ -1,19 +1,18 @@
 package io.lathe.internal.select;
 
-import java.util.Set;
-import java.util.HashSet;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.kernel.workshop.Review;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.plan.BuildRequest;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Tells the user what became of each of their templates, so that none is dropped in silence. */

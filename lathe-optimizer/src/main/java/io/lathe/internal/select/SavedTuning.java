@@ -1,7 +1,7 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.error.LatheException;
+import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.worker.Workspace;

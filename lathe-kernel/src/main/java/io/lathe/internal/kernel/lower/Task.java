@@ -35,7 +35,9 @@ public record Task(String key, List<Step> steps) {
   public String operators() {
     List<String> ops = steps.getFirst().nodes().stream().map(Node::op).toList();
     if (ops.size() > NAMED_OPERATORS + 2) {
-      return "%s+%s more".formatted(String.join("+", ops.subList(0, NAMED_OPERATORS)), ops.size() - NAMED_OPERATORS);
+      return "%s+%s more"
+          .formatted(
+              String.join("+", ops.subList(0, NAMED_OPERATORS)), ops.size() - NAMED_OPERATORS);
     }
     return ops.isEmpty() ? "output" : String.join("+", ops);
   }

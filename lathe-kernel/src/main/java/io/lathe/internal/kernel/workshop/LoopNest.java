@@ -15,8 +15,8 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * A task's computation as plain loops over its real sizes. The branches that it never takes and
- * the axes of size 1 are left out.
+ * A task's computation as plain loops over its real sizes. The branches that it never takes and the
+ * axes of size 1 are left out.
  */
 public final class LoopNest {
   /** A condition on constants alone, with its statement or the opening of its block. */
@@ -152,7 +152,8 @@ public final class LoopNest {
 
   /** Turns the line that gives a value of the output into an assignment. */
   private String stored(String line, List<Loop> loops) {
-    String output = loops.stream().map(l -> "[" + l.index() + "]").collect(joining("", "output", ""));
+    String output =
+        loops.stream().map(l -> "[" + l.index() + "]").collect(joining("", "output", ""));
     String value = hasEpilogue() ? " = epilogue(%s);" : " = %s;";
     return computation.takesRows()
         ? Computation.YIELD.matcher(line).replaceAll(output + "[$1]" + value.formatted("$2"))

@@ -1,14 +1,13 @@
 package io.lathe.internal.kernel.workshop;
 
-import java.util.Objects;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Writes a task's formulas as people would, with a short name for each tensor that they read. */
@@ -51,7 +50,8 @@ final class Notation {
     for (Formula.Term term : terms) {
       Text text = text(term, terms, texts);
       int used = Collections.frequency(uses, texts.size());
-      if (term instanceof Formula.Apply && (used > 1 || (used > 0 && text.text.length() > LONGEST))) {
+      if (term instanceof Formula.Apply
+          && (used > 1 || (used > 0 && text.text.length() > LONGEST))) {
         String name = "t" + ++temporaries;
         lines.add(name + " = " + text.text);
         text = new Text(name, ATOM);
@@ -64,7 +64,9 @@ final class Notation {
 
   /** Returns a line for each tensor that has been named. */
   List<String> legend() {
-    return names.entrySet().stream().map(e -> e.getValue() + " is " + Outline.type(e.getKey())).toList();
+    return names.entrySet().stream()
+        .map(e -> e.getValue() + " is " + Outline.type(e.getKey()))
+        .toList();
   }
 
   private Text text(Formula.Term term, List<Formula.Term> terms, List<Text> earlier) {
@@ -78,7 +80,8 @@ final class Notation {
           new Text("%s[%s]".formatted(name(lookup.table()), name(lookup.indices())), ATOM);
       case Formula.Apply apply ->
           apply(
-              apply.function().equals("same") && terms.get(apply.operands().getFirst()).type() != apply.type()
+              apply.function().equals("same")
+                      && terms.get(apply.operands().getFirst()).type() != apply.type()
                   ? apply.type().dataType().toString()
                   : apply.function(),
               apply.operands().stream().map(earlier::get).toList());

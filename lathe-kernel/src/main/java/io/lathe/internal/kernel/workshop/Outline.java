@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.workshop;
 
-import java.util.Arrays;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.kernel.lower.Geometry;
@@ -8,6 +7,7 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.ToLongFunction;
