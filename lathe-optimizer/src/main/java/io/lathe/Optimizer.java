@@ -63,7 +63,10 @@ public final class Optimizer {
   public Decision optimize(Model model, Workload workload) {
     Model served = freezeInitializers ? Defaults.frozen(model) : model;
     try (Workers workers =
-        new Workers(lineup.timeout(), each -> each.appliesTo(model) && !Pipeline.isReserve(each))) {
+        new Workers(
+            lineup.timeout(),
+            each ->
+                each.appliesTo(model, settings.kernels().tuning()) && !Pipeline.isReserve(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline =
           new Pipeline(settings.reread().on(workload.mix()), providers, progress, Clock.SYSTEM);

@@ -1,6 +1,7 @@
 package io.lathe.plan;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
@@ -31,6 +32,12 @@ public interface Provider {
   @Internal
   default boolean appliesTo(Model model) {
     return true;
+  }
+
+  /** Says the same, knowing the user's kernels. */
+  @Internal
+  default boolean appliesTo(Model model, Tuning tuning) {
+    return appliesTo(model);
   }
 
   /**

@@ -25,6 +25,11 @@ final class Operators {
   private Operators() {}
 
   static Optional<Operator> of(Node node) {
+    if (CustomOperator.isDeclared(node)) {
+      return Undecided.attempt(() -> CustomOperator.of(node))
+          .flatMap(declared -> declared)
+          .map(CustomOperator::rules);
+    }
     return node.domain().isEmpty()
         ? Optional.ofNullable(STANDARD.get(node.op())).or(() -> FusedOps.of(node))
         : FusedOps.of(node);

@@ -111,7 +111,7 @@ final class Contest implements AutoCloseable {
   private Optional<Selection> on(Device device) {
     List<Provider> here =
         pipeline.providers().stream()
-            .filter(p -> p.device() == device && p.appliesTo(original))
+            .filter(p -> p.device() == device && p.appliesTo(original, settings.kernels().tuning()))
             .toList();
     List<Entrant> field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
     List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();

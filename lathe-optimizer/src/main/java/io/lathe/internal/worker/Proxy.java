@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
@@ -45,6 +46,11 @@ abstract sealed class Proxy implements Provider permits LocalProvider, RemotePro
   @Override
   public final boolean appliesTo(Model model) {
     return local.appliesTo(model);
+  }
+
+  @Override
+  public final boolean appliesTo(Model model, Tuning tuning) {
+    return local.appliesTo(model, tuning);
   }
 
   @Override

@@ -101,6 +101,10 @@ final class Ort {
     return pointer("OrtSession", "nativeHandle", session);
   }
 
+  static long handle(OrtSession.SessionOptions options) {
+    return pointer("OrtSession$SessionOptions", "nativeHandle", options);
+  }
+
   /** The Java API has no accessor for the pointers that it holds. */
   private static long pointer(String type, String name, @Nullable Object owner) {
     try {

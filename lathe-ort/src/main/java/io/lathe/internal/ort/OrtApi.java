@@ -22,6 +22,9 @@ import java.util.Collections;
 final class OrtApi {
   // A function's place in the table never changes. 'p' is a pointer or a size, and 'i' an int.
   static final OrtApi RUN = new OrtApi(9, "pppppppp");
+  static final OrtApi CREATE_DOMAIN = new OrtApi(26, "pp");
+  static final OrtApi ADD_OPERATOR = new OrtApi(27, "pp");
+  static final OrtApi ADD_DOMAIN = new OrtApi(28, "pp");
   static final OrtApi CREATE_TENSOR = new OrtApi(48, "pppip");
   static final OrtApi CREATE_TENSOR_WITH_DATA = new OrtApi(49, "pppppip");
   static final OrtApi GET_TENSOR_DATA = new OrtApi(51, "pp");
@@ -41,6 +44,7 @@ final class OrtApi {
   static final OrtApi RESIZE_STRING = new OrtApi(252, "pppp");
   static final OrtApi RELEASE_VALUE = new OrtApi(96, "p", false);
   static final OrtApi RELEASE_TYPE_AND_SHAPE = new OrtApi(99, "p", false);
+  static final OrtApi RELEASE_DOMAIN = new OrtApi(101, "p", false);
   private static final OrtApi GET_ERROR_MESSAGE = new OrtApi(2, "p");
   private static final OrtApi RELEASE_STATUS = new OrtApi(93, "p", false);
 

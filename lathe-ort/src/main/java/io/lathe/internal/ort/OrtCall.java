@@ -67,7 +67,7 @@ final class OrtCall {
     return outputs;
   }
 
-  private Map<String, Long> feeds(Ports ports, Map<String, Tensor> inputs) throws OrtException {
+  Map<String, Long> feeds(Ports ports, Map<String, Tensor> inputs) throws OrtException {
     Map<String, Tensor> left = new HashMap<>(inputs);
     Map<String, Long> feeds = new HashMap<>();
     for (Container container : ports.inputs()) {

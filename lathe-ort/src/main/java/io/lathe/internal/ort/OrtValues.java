@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongConsumer;
 
 /** Makes and reads {@code OrtValue}s on one thread, and frees them all when it is closed. */
 final class OrtValues implements AutoCloseable {
@@ -73,17 +74,27 @@ final class OrtValues implements AutoCloseable {
 
   /** Runs a session, and returns a value for each name. */
   long[] run(long session, Map<String, Long> feeds, List<String> outputs) throws OrtException {
+    return run(session, feeds, outputs, _ -> {});
+  }
+
+  /** Does the same, and tells {@code nanos} how long ONNX Runtime took. */
+  long[] run(long session, Map<String, Long> feeds, List<String> outputs, LongConsumer nanos)
+      throws OrtException {
     MemorySegment results = arena.allocate(JAVA_LONG, outputs.size());
     long inputs = array(feeds.values().stream().mapToLong(Long::longValue).toArray()).address();
-    OrtApi.RUN.call(
-        session,
-        0,
-        names(feeds.keySet()),
-        inputs,
-        feeds.size(),
-        names(outputs),
-        outputs.size(),
-        results.address());
+    long[] arguments = {
+      session,
+      0,
+      names(feeds.keySet()),
+      inputs,
+      feeds.size(),
+      names(outputs),
+      outputs.size(),
+      results.address()
+    };
+    long start = System.nanoTime();
+    OrtApi.RUN.call(arguments);
+    nanos.accept(System.nanoTime() - start);
     long[] values = results.toArray(JAVA_LONG);
     Arrays.stream(values).forEach(this::own);
     return values;

@@ -94,7 +94,7 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
     for (Entry entry : index.variants()) {
       variants.add(readVariant(variantFile(folder, variants.size()), entry, model, progress));
     }
-    return new Recipe(model, fitted(index.settings(), progress), variants);
+    return new Recipe(model, index.settings().fitted(progress), variants);
   }
 
   static void noteVersion(String verified, Progress progress) {
@@ -146,19 +146,7 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
       shapes.put(name, graph.type(name).flatMap(TensorType::shape).orElseThrow(mismatch));
     }
     OnnxModel whole = stored.withGraph(graph.withInputs(inputs, initializers));
-    return new Variant(shapes, whole, fitted(entry.settings(), progress));
-  }
-
-  /** Spinning threads that outnumber the cores would be far slower than none. */
-  private static Settings fitted(Settings settings, Progress progress) {
-    int cores = Runtime.getRuntime().availableProcessors();
-    if (settings.threads() <= cores) {
-      return settings;
-    }
-    progress.notice(
-        "the plan was tuned for %s threads, and uses the %s that this machine has"
-            .formatted(settings.threads(), cores));
-    return settings.withThreads(cores);
+    return new Variant(shapes, whole, entry.settings().fitted(progress));
   }
 
   private static Path variantFile(Path folder, int index) {

@@ -3,6 +3,10 @@ package io.lathe.internal.ort;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.Lock;
@@ -11,7 +15,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one model, making each session when a call first needs it. Calls may overlap. */
-final class Runner implements AutoCloseable {
+public final class Runner implements AutoCloseable {
+  /** The domain of the operators that a caller gives in native code. */
+  public static final String KERNELS = "io.lathe.kernels";
+
+  private static final int MIN_TIMED_CALLS = 3;
+  private static final int MAX_TIMED_CALLS = 500;
+
   private final Model model;
   private final Setup settings;
   private final Lock opening = new ReentrantLock();
@@ -23,6 +33,26 @@ final class Runner implements AutoCloseable {
   Runner(Model model, Setup settings) {
     this.model = model;
     this.settings = settings;
+  }
+
+  /**
+   * Prepares a model that may use operators of the domain {@link #KERNELS}.
+   *
+   * @param operators each an {@code OrtCustomOp}
+   */
+  public Runner(Model model, Settings settings, List<MemorySegment> operators) {
+    this(model, operators.isEmpty() ? settings : new Operators(settings, operators));
+  }
+
+  public static Runner loaded(Model model, Settings settings, List<MemorySegment> operators) {
+    Runner runner = new Runner(model, settings, operators);
+    try {
+      runner.session();
+      return runner;
+    } catch (RuntimeException e) {
+      runner.close();
+      throw e;
+    }
   }
 
   /** Loads the model now, so that a refusal comes before the first call. */
@@ -37,7 +67,24 @@ final class Runner implements AutoCloseable {
     return once(() -> plain, this::openPlain);
   }
 
-  Map<String, Tensor> run(Map<String, Tensor> inputs) {
+  /**
+   * Calls the model for about so long, and returns the lower quartile of the calls' microseconds.
+   * Neither passing the inputs nor copying the outputs counts.
+   */
+  public double micros(Map<String, Tensor> inputs, Duration time) {
+    long deadline = System.nanoTime() + time.toNanos();
+    long[] nanos =
+        session()
+            .time(
+                inputs,
+                calls ->
+                    calls < MIN_TIMED_CALLS
+                        || (calls < MAX_TIMED_CALLS && System.nanoTime() - deadline < 0));
+    Arrays.sort(nanos);
+    return (double) nanos[nanos.length / 4] / 1e3;
+  }
+
+  public Map<String, Tensor> run(Map<String, Tensor> inputs) {
     if (InputAdapter.isNeeded(model.onnx().graph(), inputs)) {
       Adapted route = once(() -> adapted, this::openAdapted);
       return route.session().run(route.adapter().adapt(inputs));
@@ -78,5 +125,8 @@ final class Runner implements AutoCloseable {
   public void close() {
     Optional.ofNullable(plain).ifPresent(Session::close);
     Optional.ofNullable(adapted).map(Adapted::session).ifPresent(Session::close);
+    if (settings instanceof Operators operators) {
+      operators.close();
+    }
   }
 }

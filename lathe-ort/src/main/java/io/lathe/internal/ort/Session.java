@@ -12,8 +12,10 @@ import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 
 /** One ONNX Runtime session. Calls may overlap each other, but not {@link #close}. */
 final class Session implements AutoCloseable {
@@ -91,6 +93,22 @@ final class Session implements AutoCloseable {
   Map<String, Tensor> run(Map<String, Tensor> inputs) {
     try (OrtValues values = new OrtValues()) {
       return new OrtCall(values).run(handle, ports, inputs);
+    } catch (OrtException e) {
+      throw Ort.failure("the model fails on these inputs", e);
+    }
+  }
+
+  /** Returns the nanoseconds of each call, made while {@code more} holds of their number so far. */
+  long[] time(Map<String, Tensor> inputs, IntPredicate more) {
+    try (OrtValues values = new OrtValues()) {
+      Map<String, Long> feeds = new OrtCall(values).feeds(ports, inputs);
+      LongStream.Builder nanos = LongStream.builder();
+      for (int calls = 0; more.test(calls); calls++) {
+        try (OrtValues results = new OrtValues()) {
+          results.run(handle, feeds, ports.outputs(), nanos);
+        }
+      }
+      return nanos.build().toArray();
     } catch (OrtException e) {
       throw Ort.failure("the model fails on these inputs", e);
     }

@@ -3,6 +3,7 @@ package io.lathe.internal.ort;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
+import io.lathe.plan.Progress;
 import java.util.Locale;
 
 /**
@@ -14,18 +15,18 @@ import java.util.Locale;
  *     but takes cores from any other session.
  * @param padFusion whether ONNX Runtime may fold a Pad, which it gets wrong before a MaxPool
  */
-record Settings(
+public record Settings(
     Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls, boolean padFusion)
     implements Setup {
 
   static final Settings SHIPPED = new Settings(Level.ALL, 0, false, true, true);
-  static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true, true);
+  public static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true, true);
 
   /** Where tuning starts. Lathe's own rules have folded every Pad that can be. */
-  static final Settings REWRITTEN = new Settings(Level.ALL, 0, false, true, false);
+  public static final Settings REWRITTEN = new Settings(Level.ALL, 0, false, true, false);
 
   /** ONNX Runtime's graph optimizations. Only {@code ALL} changes the layout of convolutions. */
-  enum Level {
+  public enum Level {
     NONE,
     EXTENDED,
     ALL
@@ -35,7 +36,7 @@ record Settings(
     return new Settings(changed, threads, dynamicBlocks, spinBetweenCalls, padFusion);
   }
 
-  Settings withThreads(int changed) {
+  public Settings withThreads(int changed) {
     return new Settings(level, changed, dynamicBlocks, spinBetweenCalls, padFusion);
   }
 
@@ -43,7 +44,7 @@ record Settings(
     return new Settings(level, threads, true, spinBetweenCalls, padFusion);
   }
 
-  Settings withoutSpinning() {
+  public Settings withoutSpinning() {
     return new Settings(level, threads, dynamicBlocks, false, padFusion);
   }
 
@@ -70,12 +71,24 @@ record Settings(
   }
 
   /** Returns the settings as a report shows them. */
-  String describe() {
+  public String describe() {
     return "optimizations "
         + level.name().toLowerCase(Locale.ROOT)
         + ", threads "
         + (threads == 0 ? "default" : threads)
         + (dynamicBlocks ? ", dynamic blocks" : "")
         + (spinBetweenCalls ? "" : ", no spinning between calls");
+  }
+
+  /** Spinning threads that outnumber the cores would be far slower than none. */
+  public Settings fitted(Progress progress) {
+    int cores = Runtime.getRuntime().availableProcessors();
+    if (threads <= cores) {
+      return this;
+    }
+    progress.notice(
+        "the plan was tuned for %s threads, and uses the %s that this machine has"
+            .formatted(threads, cores));
+    return withThreads(cores);
   }
 }

@@ -11,6 +11,7 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -35,7 +36,7 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
     if (takesContainers(model) || (samplesByShape(request).size() == 1 && hasOneShape(model))) {
       Map<String, Tensor> sample = request.samples().getFirst();
       Settings tuned =
-          tune(model, sample, Settings.REWRITTEN, request.budget(), request.progress());
+          tune(model, List.of(), sample, Settings.REWRITTEN, request.budget(), request.progress());
       return OrtCandidate.of(new Recipe(model, tuned, List.of()));
     }
     return buildVariants(request, UnaryOperator.identity());
@@ -68,7 +69,7 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
       Map<String, Shape> shapes = OrtPlan.shapesOf(sample);
       // No further folding into layers: it would give each variant weights of its own to store.
       OnnxModel fixed = prepare.apply(rewriter.fixShapes(model.onnx(), shapes).model());
-      Settings tuned = tune(Model.of(fixed), sample, start, budget, request.progress());
+      Settings tuned = tune(Model.of(fixed), List.of(), sample, start, budget, request.progress());
       variants.add(new Recipe.Variant(shapes, fixed, tuned));
     }
     return OrtCandidate.of(new Recipe(model, sharing, variants));
@@ -86,11 +87,17 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
         .allMatch(port -> !port.optional() && port.type().shape().isPresent());
   }
 
-  private static Settings tune(
-      Model model, Map<String, Tensor> sample, Settings start, Duration budget, Progress progress) {
+  /** Returns the fastest settings found for a model, which may use operators in native code. */
+  public static Settings tune(
+      Model model,
+      List<MemorySegment> operators,
+      Map<String, Tensor> sample,
+      Settings start,
+      Duration budget,
+      Progress progress) {
     Tuner tuner =
         new Tuner(
-            settings -> new SessionTrial(new Runner(model, settings), sample),
+            settings -> new SessionTrial(new Runner(model, settings, operators), sample),
             System::nanoTime,
             IdleThreads::await);
     boolean convolves = model.onnx().graph().nodes().stream().anyMatch(node -> node.is("Conv"));

@@ -4,6 +4,7 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -49,7 +50,8 @@ final class KernelBuilder {
   }
 
   KernelBuilder pointer(String name, View view) {
-    pointers.append("  " + view.type().cudaName() + "* " + name + ";\n");
+    String star = template.device() == Device.CPU ? "* __restrict " : "* ";
+    pointers.append("  " + view.type().cudaName() + star + name + ";\n");
     operands.add(view);
     return this;
   }
@@ -170,22 +172,31 @@ final class KernelBuilder {
             address(lookup.indices()));
   }
 
-  /** Returns the most elements of a row that can move in one access. */
-  private static int width(View view) {
-    return view.layout().stride(-1) == 1 ? view.rowAlignment() : 1;
+  /**
+   * Returns the most elements of a row that can move in one access. A CPU's tensors have no known
+   * alignment, and its compiler joins accesses by itself.
+   */
+  private int width(View view) {
+    return template.device() == Device.CUDA && view.layout().stride(-1) == 1
+        ? view.rowAlignment()
+        : 1;
   }
 
   /** Makes the view an operand, and returns the address of a hook's first element in it. */
   private String address(View view) {
     String pointer = "p" + operands.size();
     pointer(pointer, view);
-    return pointer + " + (int)(" + offset(view.layout()) + ")";
+    String column = "column * " + view.layout().stride(-1);
+    // A CPU's compiler vectorizes along columns only if it knows that their part cannot wrap round.
+    return template.device() == Device.CPU
+        ? pointer + " + (int)(" + offset(view.layout(), "0") + ") + (ptrdiff_t)(int)" + column
+        : pointer + " + (int)(" + offset(view.layout(), column) + ")";
   }
 
   /**
    * Returns where a row and column lie. A negative stride wraps round, and the cast undoes that.
    */
-  private static String offset(Layout layout) {
+  private static String offset(Layout layout, String column) {
     List<String> parts = new ArrayList<>();
     List<Layout.Run> runs = layout.runs(0, layout.shape().rank() - 1);
     long inner = 1;
@@ -198,7 +209,7 @@ final class KernelBuilder {
       }
       inner *= run.size();
     }
-    parts.add("column * " + layout.stride(-1));
+    parts.add(column);
     return String.join(" + ", parts);
   }
 

@@ -39,6 +39,12 @@ public record Template(
   private static final long MAX_BYTES = 1 << 20;
   private static final Pattern ENTRY =
       Pattern.compile("extern\\s+\"C\"[^;{]*?\\b(\\w+)\\s*\\(\\s*(?:const\\s+)?Io\\s+\\w+\\s*\\)");
+
+  /** Plain C has no {@code extern "C"}, so its entry is the last function of the form. */
+  private static final Pattern PLAIN_ENTRY =
+      Pattern.compile(
+          "(?s).*\\bvoid\\s+(\\w+)\\s*\\(\\s*(?:const\\s+)?(?:struct\\s+)?Io\\s+\\w+\\s*,\\s*(?:const\\s+)?int\\s+\\w+\\s*\\)");
+
   private static final Pattern COMMENT = Pattern.compile("//.*|/\\*[\\s\\S]*?\\*/");
   private static final Pattern WORD = Pattern.compile("(\\.|->)?\\s*+([A-Za-z_]\\w*)");
 
@@ -85,7 +91,8 @@ public record Template(
     Header header = HeaderParser.parse(file, text, device);
     String code = COMMENT.matcher(text).replaceAll(" ");
     Matcher entry = ENTRY.matcher(code.replaceAll(",\\s*(const\\s+)?int\\s+\\w+\\s*\\)", ")"));
-    if (!entry.find()) {
+    if (!entry.find()
+        && !(device == Device.CPU && entry.reset(code).usePattern(PLAIN_ENTRY).lookingAt())) {
       throw new BadInputException(
           "%s has no function of the form %s"
               .formatted(

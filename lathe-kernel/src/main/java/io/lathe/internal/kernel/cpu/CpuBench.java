@@ -1,0 +1,202 @@
+package io.lathe.internal.kernel.cpu;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.kernel.lower.Pieces.Piece;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Problems;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Bench;
+import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.ort.Runner;
+import io.lathe.internal.ort.Settings;
+import io.lathe.model.Model;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+
+/**
+ * Checks and times each choice in a session that holds just its task, on real weights and noise.
+ */
+final class CpuBench implements Bench {
+  private static final Duration TIMING = Duration.ofMillis(30);
+
+  /** Samples are as large as activations, and cheap to make again. */
+  private static final int SAMPLES_KEPT = 4;
+
+  private final Cpu cpu = Cpu.current();
+  private final Catalog catalog;
+  private final Libraries libraries;
+  private final Map<String, Entry> entries = new HashMap<>();
+  private final SequencedMap<String, Sample> samples = new LinkedHashMap<>();
+
+  /** For operators that ONNX Runtime lacks: from the first choice that ran without a fault. */
+  private final Map<String, Sample> firstResults = new HashMap<>();
+
+  private record Entry(Piece piece, Map<String, Variant> variants) {}
+
+  CpuBench(Catalog catalog, Libraries libraries) {
+    this.catalog = catalog;
+    this.libraries = libraries;
+  }
+
+  /** Returns a problem for each of the tasks that a template matches. */
+  List<Problem> problems(
+      List<Task> tasks, Collection<Specialized> origins, ToDoubleFunction<Task> share) {
+    Map<String, Piece> pieces = new HashMap<>();
+    origins.forEach(
+        each -> each.pieces().forEach(piece -> pieces.putIfAbsent(Specialized.key(piece), piece)));
+    List<Problem> problems = new ArrayList<>();
+    for (Task task : tasks) {
+      SequencedMap<String, Variant> variants = catalog.variants(task.operation());
+      if (!variants.isEmpty()) {
+        entries.put(
+            task.key(), new Entry(Objects.requireNonNull(pieces.get(task.key())), variants));
+        List<Variant> all = new ArrayList<>(variants.values());
+        if (Catalog.isStandard(task.operation())) {
+          all.addFirst(
+              new Variant(
+                  Catalog.RUNTIME,
+                  List::of,
+                  () -> Choice.plain(Catalog.RUNTIME, Catalog.RUNTIME, Fallback.version())));
+        }
+        problems.add(Problems.of(task, catalog.target(), share.applyAsDouble(task), all));
+      }
+    }
+    return problems;
+  }
+
+  Variant variant(String key, String id) {
+    return Objects.requireNonNull(entry(key).variants.get(id), id);
+  }
+
+  private Entry entry(String key) {
+    return Objects.requireNonNull(entries.get(key), key);
+  }
+
+  @Override
+  public String machine() {
+    return cpu.describe() + ", " + libraries.compiler().version();
+  }
+
+  @Override
+  public int parallelism() {
+    return Libraries.parallelism();
+  }
+
+  @Override
+  public void run(List<Attempt> wave, Observer observer) {
+    BooleanSupplier isOver =
+        () -> {
+          synchronized (observer) {
+            return observer.isOver();
+          }
+        };
+    // A large wave is taken in parts, so that a budget is not all spent on compiling.
+    for (int from = 0; from < wave.size(); from += parallelism()) {
+      List<Attempt> part = wave.subList(from, Math.min(from + parallelism(), wave.size()));
+      if (observer.isOver()) {
+        return;
+      }
+      List<Graft> grafts = part.stream().map(this::graft).toList();
+      libraries.compile(grafts.stream().flatMap(graft -> graft.units().stream()).toList(), isOver);
+      for (int i = 0; i < part.size(); i++) {
+        if (grafts.get(i).units().stream().allMatch(libraries::has)) {
+          observer.finished(part.get(i), attempt(part.get(i), grafts.get(i), observer));
+        }
+      }
+    }
+  }
+
+  private Graft graft(Attempt attempt) {
+    String key = attempt.problem().key();
+    String id = attempt.choice().id();
+    Piece piece = entry(key).piece;
+    return Graft.of(
+        piece.model(),
+        List.of(piece),
+        id.equals(Catalog.RUNTIME) ? Map.of() : Map.of(key, variant(key, id)));
+  }
+
+  private Trial attempt(Attempt attempt, Graft graft, Observer observer) {
+    String id = attempt.choice().id();
+    Optional<String> uncompiled =
+        graft.units().stream().flatMap(unit -> libraries.failure(unit).stream()).findFirst();
+    if (uncompiled.isPresent()) {
+      return Trial.failed(id, uncompiled.get());
+    }
+    observer.starting(attempt);
+    try {
+      Sample sample = check(attempt.problem().key(), id, graft);
+      try (Runner runner = graft.open(libraries, cpu.settings())) {
+        double micros = runner.micros(sample.inputs(), TIMING);
+        // Only here do the jobs run side by side.
+        Optional<String> fault =
+            graft.units().isEmpty()
+                ? Optional.empty()
+                : sample.fault(only(runner.run(sample.inputs())));
+        return fault
+            .map(why -> Trial.failed(id, "when its jobs run in parallel, " + why))
+            .orElse(Trial.timed(id, micros));
+      }
+    } catch (BadInputException e) {
+      return Trial.failed(id, String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Returns the task's sample, once the kernels have given its result between guard zones. */
+  private Sample check(String key, String id, Graft graft) {
+    Piece piece = entry(key).piece;
+    Graph graph = piece.model().graph();
+    TensorType type = graph.type(graph.outputs().getFirst()).orElseThrow();
+    Map<String, Library> loaded = libraries.load(graft.units());
+    Function<Map<String, Tensor>, Tensor> run =
+        inputs -> Guarded.run(graft.units(), loaded, inputs, type);
+    Sample sample =
+        Catalog.isStandard(piece.step().operation())
+            ? sample(key, piece)
+            : firstResults.computeIfAbsent(key, _ -> Sample.of(piece, run, id));
+    Optional<String> fault =
+        graft.units().isEmpty() ? Optional.empty() : sample.fault(run.apply(sample.inputs()));
+    if (fault.isPresent()) {
+      throw new BadInputException(fault.get());
+    }
+    return sample;
+  }
+
+  private Sample sample(String key, Piece piece) {
+    Sample sample = samples.get(key);
+    if (sample == null) {
+      Model standard = Model.of(Transformers.expand(piece.model()));
+      try (Runner reference =
+          Runner.loaded(standard, Settings.UNOPTIMIZED.withThreads(cpu.cores()), List.of())) {
+        sample = Sample.of(piece, inputs -> only(reference.run(inputs)), "ONNX Runtime");
+      }
+    }
+    samples.putLast(key, sample);
+    if (samples.size() > SAMPLES_KEPT) {
+      samples.pollFirstEntry();
+    }
+    return sample;
+  }
+
+  private static Tensor only(Map<String, Tensor> outputs) {
+    return outputs.values().iterator().next();
+  }
+}

@@ -1,0 +1,249 @@
+package io.lathe.internal.kernel.cpu;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Problems;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.kernel.tune.Search;
+import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.TunedProvider;
+import io.lathe.internal.util.Json;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One build: the search of each task, and then the test of its winners in each whole session. */
+final class CpuBuild {
+  /** Each session holds its own packed copy of the weights. */
+  private static final int MAX_SESSIONS = 4;
+
+  /** The search leaves one such part of the budget to the whole plan, and one to the threads. */
+  private static final int BUDGET_PARTS = 8;
+
+  private final BuildRequest request;
+  private final Progress progress;
+  private final Cpu cpu = Cpu.current();
+  private final List<Template> templates;
+  private final Libraries libraries;
+  private final CpuBench bench;
+  private final List<SavedPlan.Session> sessions = new ArrayList<>();
+  private final Map<String, byte[]> code = new HashMap<>();
+  private final Set<Placement> placements = new LinkedHashSet<>();
+
+  private record Built(
+      Plan plan,
+      SavedPlan saved,
+      List<Result> results,
+      Map<String, String> configuration,
+      List<Placement> placements)
+      implements Candidate {
+    @Override
+    public void save(Path folder) throws IOException {
+      saved.write(folder);
+      // Evidence for people: opening the plan does not read it.
+      Files.writeString(folder.resolve("tuning.json"), Json.write(results));
+    }
+  }
+
+  CpuBuild(BuildRequest request, Supplier<Compiler> compiler) {
+    this.request = request;
+    this.progress = request.progress();
+    this.templates = UserKernels.read(request.tuning().templates(), Device.CPU);
+    this.libraries = new Libraries(Map.of(), compiler);
+    this.bench = new CpuBench(new Catalog(templates, cpu.target()), libraries);
+  }
+
+  Candidate run() {
+    Model model = request.rewritten();
+    Map<Map<String, Shape>, Map<String, Tensor>> samples = Specialized.byShapes(request.samples());
+    int count =
+        CustomOperator.anyIn(model.onnx())
+            ? samples.size()
+            : Math.min(samples.size(), MAX_SESSIONS);
+    if (count < samples.size()) {
+      progress.notice(
+          "%s tunes the first %s of %s shapes; plain ONNX Runtime serves the others"
+              .formatted(CpuProvider.NAME, count, samples.size()));
+    }
+    List<Specialized> fixed =
+        samples.keySet().stream()
+            .limit(count)
+            .map(shapes -> Specialized.of(model.onnx(), shapes))
+            .toList();
+    List<Problem> problems =
+        bench.problems(
+            Specialized.tasks(fixed), fixed, task -> Problems.share(task, request.profile()));
+    Duration part = request.budget().dividedBy(BUDGET_PARTS);
+    List<Result> results =
+        Search.run(
+            problems, bench, request.tuning(), part.multipliedBy(BUDGET_PARTS - 2), progress);
+    // Each session has its own workers, which must not spin while another one runs.
+    Settings start = count == 1 ? cpu.settings() : cpu.settings().withoutSpinning();
+    for (Specialized each : fixed) {
+      decide(
+          each,
+          Objects.requireNonNull(samples.get(each.shapes())),
+          results,
+          start,
+          part.dividedBy(count));
+    }
+    List<String> chosen =
+        sessions.stream().flatMap(session -> session.choices().values().stream()).toList();
+    List<Template> used = UserKernels.used(templates, chosen);
+    Map<String, String> configuration = configuration(results);
+    for (Template template : templates) {
+      if (!used.contains(template)) {
+        String why = whyUnused(template, problems, results);
+        progress.notice(template + " is not used: " + why);
+        configuration.put(template.file(), "not used: " + why);
+      }
+    }
+    SavedPlan saved = new SavedPlan(model, cpu, used, sessions, code);
+    return new Built(
+        new CpuPlan(saved, libraries, progress),
+        saved,
+        results,
+        configuration,
+        List.copyOf(placements));
+  }
+
+  private void decide(
+      Specialized model,
+      Map<String, Tensor> sample,
+      List<Result> results,
+      Settings start,
+      Duration budget) {
+    Map<String, Result> byKey =
+        results.stream().collect(Collectors.toMap(Result::key, result -> result));
+    List<String> needed = new ArrayList<>();
+    List<Result> winners = new ArrayList<>();
+    for (Task task : Specialized.tasks(List.of(model))) {
+      Result result = byKey.get(task.key());
+      if (!Catalog.isStandard(task.operation())) {
+        if (result == null) {
+          throw CpuPlan.unmatched(task);
+        }
+        if (result.best().micros() == null) {
+          throw new BadInputException(
+              "no kernel works for %s: %s".formatted(result.task(), result.best().problem()));
+        }
+        needed.add(task.key());
+      } else if (result != null
+          && result.best().micros() != null
+          && !result.best().variant().equals(Catalog.RUNTIME)) {
+        winners.add(result);
+      }
+    }
+    winners.sort(
+        Comparator.comparingDouble(
+            r -> r.count() * (r.best().microsOrInfinity() - runtimeMicros(r))));
+    Function<List<String>, Map<String, Variant>> variants =
+        keys ->
+            Stream.concat(needed.stream(), keys.stream())
+                .collect(
+                    Collectors.toMap(
+                        key -> key,
+                        key ->
+                            bench.variant(
+                                key, Objects.requireNonNull(byKey.get(key)).best().variant())));
+    List<String> kept =
+        WholePlan.confirm(
+            winners.stream().map(Result::key).toList(),
+            keys -> {
+              progress.step("Trying kernels in the whole model", keys.size(), winners.size() + 1);
+              return WholePlan.of(
+                  model.with(variants.apply(keys)).open(libraries, start.withoutSpinning()),
+                  sample);
+            });
+    Graft graft = model.with(variants.apply(kept));
+    Settings settings =
+        TunedProvider.tune(
+            Model.of(graft.model()), graft.operators(libraries), sample, start, budget, progress);
+    Map<String, String> choices = new HashMap<>();
+    variants.apply(kept).forEach((key, variant) -> choices.put(key, variant.id()));
+    sessions.add(SavedPlan.Session.of(model.shapes(), settings, choices));
+    code.putAll(libraries.code(graft.units()));
+    // The first session is shown whole, and the others by what their kernels add.
+    graft.placements().stream()
+        .filter(each -> sessions.size() == 1 || each.implementation().startsWith(Template.USER))
+        .forEach(placements::add);
+  }
+
+  private static double runtimeMicros(Result result) {
+    return result.trials().stream()
+        .filter(trial -> trial.variant().equals(Catalog.RUNTIME))
+        .mapToDouble(Trial::microsOrInfinity)
+        .findFirst()
+        .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  private static String whyUnused(Template template, List<Problem> problems, List<Result> results) {
+    Predicate<String> isOwn = id -> (id + " ").startsWith(template.name() + " ");
+    List<Trial> trials =
+        results.stream()
+            .flatMap(r -> r.trials().stream())
+            .filter(t -> isOwn.test(t.variant()))
+            .toList();
+    if (problems.stream().flatMap(p -> p.choices().stream()).map(Choice::id).noneMatch(isOwn)) {
+      return "it matches no task of this model, or no setting meets its constraints";
+    }
+    if (trials.isEmpty()) {
+      return "it was not tried within the budget";
+    }
+    if (trials.stream().allMatch(trial -> trial.micros() == null)) {
+      return "each setting that was tried failed. %s: %s"
+          .formatted(trials.getFirst().variant(), trials.getFirst().problem());
+    }
+    return results.stream()
+            .anyMatch(
+                result -> isOwn.test(result.best().variant()) && result.best().micros() != null)
+        ? "it won by itself, but made the whole model slower"
+        : "it is not the fastest way to run any task";
+  }
+
+  private Map<String, String> configuration(List<Result> results) {
+    Map<String, String> configuration = new LinkedHashMap<>();
+    configuration.put("cpu", cpu.describe());
+    configuration.put("compiler", libraries.compiler().version());
+    configuration.put("onnxruntime", Fallback.version());
+    sessions.forEach(
+        session ->
+            configuration.put("session for " + session.shapes(), session.settings().describe()));
+    configuration.put("tasks", Integer.toString(results.size()));
+    configuration.put(
+        "trials", Integer.toString(results.stream().mapToInt(r -> r.trials().size()).sum()));
+    return configuration;
+  }
+}

@@ -1,0 +1,190 @@
+package io.lathe.internal.kernel.cpu;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.ort.Runner;
+import io.lathe.internal.ort.Settings;
+import io.lathe.model.Signature;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Sends each call to the session that has kernels for its shapes. */
+final class CpuPlan implements Plan {
+  /** Each holds its own packed copy of the weights. */
+  private static final int MAX_OTHER_SESSIONS = 4;
+
+  private final SavedPlan saved;
+  private final Catalog catalog;
+  private final Libraries libraries;
+  private final Progress progress;
+  private final Signature signature;
+  private final Map<Map<String, Shape>, Runner> tuned = new HashMap<>();
+
+  /** Plain ONNX Runtime, unless the model has an operator that only a template can run. */
+  private final Optional<Runner> general;
+
+  /** Without that, the sessions for other shapes, the most recently used last. */
+  private final SequencedMap<Map<String, Shape>, Shared> others = new LinkedHashMap<>();
+
+  /** Calls share it, and closing takes it alone. */
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
+  private boolean closed;
+
+  /** A session that is made by its first call, and closed by whoever lets go of it last. */
+  private final class Shared {
+    private final AtomicInteger holders = new AtomicInteger(1);
+    private @Nullable Runner runner;
+
+    synchronized Runner runner(Map<String, Shape> shapes) {
+      if (runner == null) {
+        runner = open(SavedPlan.Session.of(shapes, otherSettings(), Map.of()));
+      }
+      return runner;
+    }
+
+    void release() {
+      if (holders.decrementAndGet() == 0) {
+        close();
+      }
+    }
+
+    private synchronized void close() {
+      Optional.ofNullable(runner).ifPresent(Runner::close);
+    }
+  }
+
+  CpuPlan(SavedPlan saved, Libraries libraries, Progress progress) {
+    this.saved = saved;
+    this.catalog = new Catalog(saved.templates(), saved.cpu().target());
+    this.libraries = libraries;
+    this.progress = progress;
+    this.signature = saved.model().signature();
+    this.general =
+        CustomOperator.anyIn(saved.model().onnx())
+            ? Optional.empty()
+            : Optional.of(new Runner(saved.model(), otherSettings(), List.of()));
+    try {
+      saved.sessions().forEach(session -> tuned.put(session.shapes(), open(session)));
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  private static Settings otherSettings() {
+    return Cpu.current().settings().withoutSpinning();
+  }
+
+  private Runner open(SavedPlan.Session session) {
+    Specialized model = Specialized.of(saved.model().onnx(), session.shapes());
+    Map<String, Variant> variants = new HashMap<>();
+    for (Task task : Specialized.tasks(List.of(model))) {
+      String id = session.choices().get(task.key());
+      if (id != null || !Catalog.isStandard(task.operation())) {
+        variant(task, id).ifPresent(variant -> variants.put(task.key(), variant));
+      }
+    }
+    if (!session.choices().entrySet().stream()
+        .allMatch(
+            e ->
+                variants.containsKey(e.getKey())
+                    && variants.get(e.getKey()).id().equals(e.getValue()))) {
+      progress.notice(
+          "some of the bundle's kernel choices do not exist with this Lathe, and untuned ones replace them");
+    }
+    return model.with(variants).open(libraries, session.settings().fitted(progress));
+  }
+
+  /**
+   * An operator of the user's own takes, failing its own choice, one that was verified if it can.
+   */
+  private Optional<Variant> variant(Task task, @Nullable String id) {
+    SequencedMap<String, Variant> all = catalog.variants(task.operation());
+    if (all.containsKey(id) || Catalog.isStandard(task.operation())) {
+      return Optional.ofNullable(all.get(id));
+    }
+    Stream<String> verified =
+        saved.sessions().stream().flatMap(each -> each.choices().values().stream());
+    return Optional.of(
+        Stream.concat(verified, all.keySet().stream())
+            .flatMap(each -> Stream.ofNullable(all.get(each)))
+            .findFirst()
+            .orElseThrow(() -> unmatched(task)));
+  }
+
+  static BadInputException unmatched(Task task) {
+    return new BadInputException(
+        "no setting of any CPU template meets its constraints for " + task.describe());
+  }
+
+  @Override
+  public Signature signature() {
+    return signature;
+  }
+
+  @Override
+  public Tensors run(Map<String, Tensor> inputs) {
+    lock.readLock().lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("the plan is closed");
+      }
+      signature.check(inputs);
+      Map<String, Shape> shapes = Schedule.shapes(inputs);
+      Optional<Runner> ready = Optional.ofNullable(tuned.get(shapes)).or(() -> general);
+      return Tensors.of(ready.isPresent() ? ready.get().run(inputs) : runOther(shapes, inputs));
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  private Map<String, Tensor> runOther(Map<String, Shape> shapes, Map<String, Tensor> inputs) {
+    Shared shared;
+    synchronized (others) {
+      shared = others.containsKey(shapes) ? others.get(shapes) : new Shared();
+      shared.holders.incrementAndGet();
+      others.putLast(shapes, shared);
+      if (others.size() > MAX_OTHER_SESSIONS) {
+        others.pollFirstEntry().getValue().release();
+      }
+    }
+    try {
+      return shared.runner(shapes).run(inputs);
+    } finally {
+      shared.release();
+    }
+  }
+
+  @Override
+  public void close() {
+    lock.writeLock().lock();
+    try {
+      if (!closed) {
+        closed = true;
+        tuned.values().forEach(Runner::close);
+        general.ifPresent(Runner::close);
+        others.values().forEach(Shared::release);
+      }
+    } finally {
+      lock.writeLock().unlock();
+    }
+  }
+}

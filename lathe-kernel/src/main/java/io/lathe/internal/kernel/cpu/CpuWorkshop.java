@@ -1,0 +1,148 @@
+package io.lathe.internal.kernel.cpu;
+
+import io.lathe.error.BadInputException;
+import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.kernel.tune.Search;
+import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.ort.Runner;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.model.Model;
+import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
+
+/** The operator assistant on the CPU. Only a user's templates need a compiler. */
+public final class CpuWorkshop implements Workshop {
+  private static final int MATRIX = 1024;
+
+  /** Three arrays of so many floats do not fit the caches that one process can count on. */
+  private static final int VECTOR = 1 << 25;
+
+  private static final Duration CEILING_TIME = Duration.ofMillis(200);
+
+  /** A task is timed within its model, so this remembers where each of the latest came from. */
+  private final Map<Specialized, Map<String, Tensor>> origins = new IdentityHashMap<>();
+
+  @Override
+  public Device device() {
+    return Device.CPU;
+  }
+
+  @Override
+  public String provider() {
+    return CpuProvider.NAME;
+  }
+
+  @Override
+  public List<Task> tasks(
+      Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
+    origins.clear();
+    List<Specialized> fixed = new ArrayList<>();
+    Specialized.byShapes(samples)
+        .forEach(
+            (shapes, sample) -> {
+              fixed.add(Specialized.of(model.onnx(), shapes));
+              origins.put(fixed.getLast(), sample);
+            });
+    return Specialized.tasks(fixed);
+  }
+
+  @Override
+  public List<String> sources(Task task, Optional<String> variant, List<Template> templates) {
+    SequencedMap<String, Variant> all =
+        new Catalog(templates, Cpu.current().target()).variants(task.operation());
+    Optional<String> id = variant.or(() -> all.keySet().stream().findFirst());
+    if (id.isEmpty() || id.get().startsWith(Catalog.RUNTIME)) {
+      return List.of();
+    }
+    Variant found = all.get(id.get());
+    if (found == null) {
+      throw new BadInputException(
+          "there is no variant '%s' for %s".formatted(id.get(), task.describe()));
+    }
+    return found.launches().get().stream().map(launch -> ((Kernel) launch).source()).toList();
+  }
+
+  /** Takes tasks that the latest call of {@link #tasks} returned. */
+  @Override
+  public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
+    Map<String, InUse> times = new HashMap<>();
+    origins.forEach(
+        (model, sample) -> RuntimeTimes.of(model, sample, progress).forEach(times::putIfAbsent));
+    Catalog catalog =
+        new Catalog(UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
+    CpuBench bench = new CpuBench(catalog, new Libraries(Map.of(), Compiler::find));
+    List<Task> open =
+        tasks.stream()
+            .filter(t -> tuning.records().isPresent() || !Catalog.isStandard(t.operation()))
+            .toList();
+    List<Problem> problems = bench.problems(open, origins.keySet(), _ -> 0);
+    for (Result result :
+        problems.isEmpty()
+            ? List.<Result>of()
+            : Search.run(problems, bench, tuning, Duration.ZERO, progress)) {
+      Trial best = result.best();
+      if (best.micros() != null && !best.variant().equals(Catalog.RUNTIME)) {
+        times.put(result.key(), new InUse(best.variant(), best.microsOrInfinity()));
+      } else if (result.trials().stream()
+          .noneMatch(trial -> trial.variant().equals(Catalog.RUNTIME))) {
+        throw new BadInputException(
+            "no kernel works for %s: %s".formatted(result.task(), best.problem()));
+      }
+    }
+    times.keySet().retainAll(tasks.stream().map(Task::key).collect(Collectors.toSet()));
+    return times;
+  }
+
+  /**
+   * ONNX Runtime's large product and its sum of long vectors are as near the limits as code gets.
+   */
+  @Override
+  public Roofline roofline() {
+    Cpu cpu = Cpu.current();
+    return new Roofline(
+        cpu.name() + ", " + cpu.cores() + (cpu.cores() == 1 ? " core" : " cores"),
+        2.0 * MATRIX * MATRIX * MATRIX / seconds("MatMul", Shape.of(MATRIX, MATRIX)),
+        3.0 * Float.BYTES * VECTOR / seconds("Add", Shape.of(VECTOR)));
+  }
+
+  private static double seconds(String op, Shape shape) {
+    GraphBuilder graph = new GraphBuilder(13);
+    Map<String, Tensor> inputs = new HashMap<>();
+    for (String name : List.of("a", "b")) {
+      Tensor operand = Tensor.zeros(DataType.FLOAT32, shape);
+      // Pages that were never written are all the same page, and always in the cache.
+      operand.data().fill((byte) 0x3f);
+      inputs.put(graph.input(name, operand.type()), operand);
+    }
+    Model model = Model.of(ShapeInference.infer(graph.build(graph.op(op, "a", "b"))));
+    try (Runner runner = Runner.loaded(model, Cpu.current().settings(), List.of())) {
+      return DoubleStream.generate(() -> runner.micros(inputs, CEILING_TIME))
+              .limit(2)
+              .min()
+              .orElseThrow()
+          / 1e6;
+    }
+  }
+}

@@ -1,0 +1,149 @@
+package io.lathe.internal.kernel.cpu;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Pieces.Piece;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.function.Function;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Seeded inputs for a piece, and the result that every way to run it must give. */
+record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
+  /** The limits of the parity check on FP32 plans. A task that misses them would fail the plan. */
+  private static final double RELATIVE_L2 = 1e-4;
+
+  private static final double ELEMENT_FACTOR = 10;
+
+  /** ONNX Runtime rounds after each operator of a chain, and a kernel only at the end. */
+  private static final double RELATIVE_L2_OF_HALVES = 1e-2;
+
+  /** Inputs reach the bends of the usual activations. */
+  private static final double AMPLITUDE = 4;
+
+  /** Takes inputs of both signs, unless the piece has results for positive ones only. */
+  static Sample of(Piece piece, Function<Map<String, Tensor>, Tensor> run, String reference) {
+    Map<String, Tensor> signed = noise(piece, -AMPLITUDE);
+    Tensor expected = run.apply(signed);
+    if (LongStream.range(0, expected.shape().size())
+        .noneMatch(i -> Double.isNaN(expected.getDouble(i)))) {
+      return new Sample(signed, expected, reference);
+    }
+    Map<String, Tensor> positive = noise(piece, 1 / AMPLITUDE);
+    return new Sample(positive, run.apply(positive), reference);
+  }
+
+  private static Map<String, Tensor> noise(Piece piece, double least) {
+    Graph graph = piece.model().graph();
+    SplittableRandom random = new SplittableRandom(1);
+    long limit = indexLimit(graph);
+    Map<String, Tensor> inputs = new LinkedHashMap<>();
+    graph
+        .inputs()
+        .forEach(
+            name -> inputs.put(name, noise(graph.type(name).orElseThrow(), least, limit, random)));
+    return inputs;
+  }
+
+  /** Returns a bound on integers below which any of them is a valid index. */
+  private static long indexLimit(Graph graph) {
+    long limit = 100;
+    for (Node node : graph.nodes()) {
+      if (node.op().startsWith("Gather")) {
+        Shape table = graph.type(node.input(0)).flatMap(TensorType::shape).orElseThrow();
+        limit = Math.min(limit, table.dim((int) node.intAttribute("axis", 0)));
+      } else if (!node.domain().isEmpty() && !node.domain().equals(Transformers.DOMAIN)) {
+        limit = 1;
+      }
+    }
+    return limit;
+  }
+
+  static Tensor noise(TensorType type, double least, long limit, SplittableRandom random) {
+    Tensor tensor = Tensor.zeros(type.dataType(), type.shape().orElseThrow());
+    MemorySegment data = tensor.data();
+    for (long i = 0, size = tensor.shape().size(); i < size; i++) {
+      switch (type.dataType()) {
+        case FLOAT32 -> data.setAtIndex(JAVA_FLOAT, i, (float) random.nextDouble(least, AMPLITUDE));
+        case FLOAT16 ->
+            data.setAtIndex(
+                ValueLayout.JAVA_SHORT,
+                i,
+                Float.floatToFloat16((float) random.nextDouble(least, AMPLITUDE)));
+        case INT64 -> data.setAtIndex(JAVA_LONG, i, random.nextLong(limit));
+        case INT32 -> data.setAtIndex(JAVA_INT, i, (int) random.nextLong(limit));
+        case BOOL -> data.set(JAVA_BYTE, i, (byte) random.nextInt(2));
+        default -> data.set(JAVA_BYTE, i, (byte) random.nextLong(limit));
+      }
+    }
+    return tensor;
+  }
+
+  /** Returns how a result differs from the expected one, if by more than rounding. */
+  Optional<String> fault(Tensor actual) {
+    long size = expected.shape().size();
+    double limit =
+        !expected.dataType().isFloat()
+            ? 0
+            : Stream.concat(inputs.values().stream(), Stream.of(expected))
+                    .anyMatch(t -> t.dataType() == DataType.FLOAT16)
+                ? RELATIVE_L2_OF_HALVES
+                : RELATIVE_L2;
+    double squares = 0;
+    for (long i = 0; i < size; i++) {
+      double want = expected.getDouble(i);
+      squares += Double.isFinite(want) ? want * want : 0;
+    }
+    double rms = Math.sqrt(squares / (double) size);
+    double errors = 0;
+    for (long i = 0; i < size; i++) {
+      double got = actual.getDouble(i);
+      double want = expected.getDouble(i);
+      if (Double.compare(got, want) != 0) {
+        if (!(Double.isFinite(want)
+            && Math.abs(got - want) <= ELEMENT_FACTOR * limit * (rms + Math.abs(want)))) {
+          return Optional.of(
+              "element %s of its output is %s, where %s gives %s"
+                  .formatted(position(expected.shape(), i), (float) got, reference, (float) want));
+        }
+        errors += (got - want) * (got - want);
+      }
+    }
+    return errors <= limit * limit * squares
+        ? Optional.empty()
+        : Optional.of(
+            String.format(
+                Locale.ROOT,
+                "its output differs from that of %s by a relative L2 error of %.1e, above %.0e",
+                reference,
+                Math.sqrt(errors / squares),
+                limit));
+  }
+
+  static String position(Shape shape, long index) {
+    long[] position = new long[shape.rank()];
+    long rest = index;
+    for (int axis = position.length - 1; axis >= 0; axis--) {
+      position[axis] = rest % shape.dim(axis);
+      rest /= shape.dim(axis);
+    }
+    return Arrays.toString(position);
+  }
+}

@@ -1,0 +1,54 @@
+package io.lathe.internal.kernel.cpu;
+
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Pieces;
+import io.lathe.internal.kernel.lower.Pieces.Piece;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A model for one set of input shapes, with its transformer parts recognized, cut into pieces. */
+record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> pieces) {
+  static Specialized of(OnnxModel general, Map<String, Shape> shapes) {
+    OnnxModel fixed =
+        Transformers.recognize(new Rewriter(new OrtEvaluator()).fixShapes(general, shapes).model());
+    return new Specialized(shapes, fixed, Pieces.of(fixed));
+  }
+
+  /** Returns the first sample of each set of shapes, by those shapes. */
+  static Map<Map<String, Shape>, Map<String, Tensor>> byShapes(List<Map<String, Tensor>> samples) {
+    Map<Map<String, Shape>, Map<String, Tensor>> distinct = new LinkedHashMap<>();
+    samples.forEach(sample -> distinct.putIfAbsent(Schedule.shapes(sample), sample));
+    return distinct;
+  }
+
+  static List<Task> tasks(Collection<Specialized> all) {
+    return Task.of(all.stream().map(Specialized::schedule).toList());
+  }
+
+  private Schedule schedule() {
+    return new Schedule(
+        new LinkedHashMap<>(),
+        new LinkedHashMap<>(),
+        pieces.stream().map(Piece::step).toList(),
+        List.of());
+  }
+
+  static String key(Piece piece) {
+    return Task.key(piece.step().operation());
+  }
+
+  /** Returns the model with the given variant, by its task's key, in the place of each piece. */
+  Graft with(Map<String, Variant> variants) {
+    return Graft.of(model, pieces, variants);
+  }
+}
