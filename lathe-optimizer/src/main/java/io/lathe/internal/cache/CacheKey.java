@@ -8,7 +8,6 @@ import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Sha256;
 import io.lathe.internal.select.Pipeline;
-import io.lathe.internal.select.Settings;
 import io.lathe.internal.util.Segments;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.workload.Case;
@@ -30,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
@@ -47,14 +47,23 @@ record CacheKey(SortedMap<String, String> facts) {
 
   /** Takes {@code served}, which is {@code original} or that with its defaults frozen. */
   static CacheKey of(Model original, Model served, Mix workload, Pipeline pipeline, Lineup lineup) {
-    Settings settings = pipeline.settings();
+    // Loading the providers' libraries takes about as long as digesting the weights.
+    CompletableFuture<Map<String, String>> providers =
+        CompletableFuture.supplyAsync(
+            () -> providers(pipeline),
+            work -> Thread.ofPlatform().name("lathe-fingerprints").start(work));
     SortedMap<String, String> facts = new TreeMap<>();
+    try {
+      facts.put("model", digest(out -> OnnxWriter.stream(original.onnx(), out)));
+      facts.put("workload", digest(out -> workload(workload, served, out)));
+    } finally {
+      // Native code that is still running when the JVM exits can crash it.
+      facts.putAll(providers.join());
+    }
     facts.put("format", Integer.toString(EntryFile.FORMAT));
-    facts.put("model", digest(out -> OnnxWriter.stream(original.onnx(), out)));
     facts.put("inputs", served.signature().inputs().toString());
-    facts.put("workload", digest(out -> workload(workload, served, out)));
     // A record's text has every component, so a new setting counts without a change here.
-    facts.put("policy", settings.toString());
+    facts.put("policy", pipeline.settings().toString());
     facts.put("options", digest(out -> options(lineup, out)));
     facts.put("workers", lineup.isolated() ? "timeout " + lineup.timeout() : "none");
     facts.put(
@@ -64,12 +73,17 @@ record CacheKey(SortedMap<String, String> facts) {
     Map<String, String> environment = Environment.current();
     MACHINE.forEach(name -> facts.put(name, environment.getOrDefault(name, "unknown")));
     facts.put("instruction sets", digest(CacheKey::instructionSets));
+    return new CacheKey(facts);
+  }
+
+  private static Map<String, String> providers(Pipeline pipeline) {
+    Map<String, String> facts = new TreeMap<>();
     for (Provider provider : pipeline.providers()) {
-      if (settings.device().map(provider.device()::equals).orElse(true)) {
+      if (pipeline.settings().device().map(provider.device()::equals).orElse(true)) {
         facts.put("provider " + provider.name(), describe(provider));
       }
     }
-    return new CacheKey(facts);
+    return facts;
   }
 
   /** Returns 64 hexadecimal digits. */
