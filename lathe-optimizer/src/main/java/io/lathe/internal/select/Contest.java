@@ -94,9 +94,12 @@ final class Contest implements AutoCloseable {
           Json.write(report(reason)));
     }
     Entrant winner = winner().get();
+    // A loser that hangs or crashes on closing belongs in the report.
+    List<Entrant> kept = winner.routing().map(Routing::members).orElse(List.of());
+    entrants.stream().filter(e -> !e.equals(winner) && !kept.contains(e)).forEach(Entrant::close);
     Report report = report(new Verdict(selections.getLast(), rules).reason());
     entrants.remove(winner);
-    winner.routing().ifPresent(routing -> entrants.removeAll(routing.members()));
+    entrants.removeAll(kept);
     return new Pipeline.Outcome(winner.candidate(), report);
   }
 

@@ -6,6 +6,7 @@ import io.lathe.plan.Provider;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +60,8 @@ public record Lineup(
     }
     String why = isolated ? "it was added as an instance, and not found by ServiceLoader" : "";
     added.forEach(own -> all.add(new LocalProvider(configured(own), optionsOf(own), why)));
+    // The rows and reasons of what was never installed matter least.
+    all.sort(Comparator.comparing(Lineup::isAbsent));
     checkNames(all.stream().map(Provider::name).toList());
     return all;
   }
@@ -66,6 +69,15 @@ public record Lineup(
   /** Returns the provider in this process for which one of {@link #providers} stands. */
   public static Provider unwrapped(Provider provider) {
     return provider instanceof Proxy proxy ? proxy.local : provider;
+  }
+
+  private static boolean isAbsent(Provider provider) {
+    try {
+      unwrapped(provider).checkInstalled();
+      return false;
+    } catch (RuntimeException | LinkageError _) {
+      return true;
+    }
   }
 
   private static boolean isSame(Provider one, Provider other) {

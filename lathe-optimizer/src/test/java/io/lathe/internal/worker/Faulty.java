@@ -239,4 +239,6 @@ public class Faulty implements Provider {
   public static final class F extends Faulty {}
 
   public static final class G extends Faulty {}
+
+  public static final class H extends Faulty {}
 }

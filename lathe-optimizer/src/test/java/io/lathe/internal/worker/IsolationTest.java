@@ -33,7 +33,8 @@ class IsolationTest {
             .add(new Faulty.D(), "first=kill")
             .add(new Faulty.E(), "timing=segfault")
             .add(new Faulty.F(), "check=unavailable")
-            .add(new Faulty.G(), "build=out of cheese");
+            .add(new Faulty.G(), "build=out of cheese")
+            .add(new Faulty.H(), "millis=50", "close=exit");
     System.setProperty("faulty.property", "set late");
     try (Decision decision = field.optimize()) {
       assertThat(decision.selected()).isEqualTo("A");
@@ -47,6 +48,7 @@ class IsolationTest {
       assertThat(outcome(decision, "G"))
           .isEqualTo("failed: java.lang.IllegalStateException: out of cheese");
       assertThat(decision.reportJson()).contains("crashed while profiling", "A says hello");
+      assertThat(decision.reportJson()).contains("H did not close properly: its process exited");
       JsonNode configuration = Field.row(decision, "A").get("configuration");
       assertThat(configuration.get("pid").asText()).isNotEqualTo(OWN_PID);
       assertThat(configuration.get("property").asText()).isEqualTo("set late");

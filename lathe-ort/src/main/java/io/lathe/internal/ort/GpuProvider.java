@@ -128,6 +128,8 @@ public abstract class GpuProvider implements Provider {
 
     private static void addTensorRt(SessionOptions session, Map<String, String> chosen)
         throws OrtException {
+      // TensorRT's library needs CUDA's, which only making these options unpacks from the jar.
+      new OrtCUDAProviderOptions(0).close();
       try (OrtTensorRTProviderOptions options = new OrtTensorRTProviderOptions(0)) {
         for (Map.Entry<String, String> option : chosen.entrySet()) {
           options.add(option.getKey(), option.getValue());
@@ -190,8 +192,7 @@ public abstract class GpuProvider implements Provider {
                 .anyMatch(resource -> OrtEnvironment.class.getResource(resource) != null);
     if (!present) {
       throw new UnavailableException(
-          "ONNX Runtime's GPU build is absent. Put com.microsoft.onnxruntime:onnxruntime_gpu first on"
-              + " the class path: for the CLI, name its jar in LATHE_CLASSPATH.");
+          "ONNX Runtime's GPU build is absent. Put the onnxruntime_gpu jar first on the class path (LATHE_CLASSPATH).");
     }
   }
 

@@ -11,12 +11,15 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.util.NativePrelude;
+import io.lathe.internal.util.Scratch;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Field;
 import java.lang.reflect.InaccessibleObjectException;
+import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -31,6 +34,7 @@ final class Ort {
       Pattern.compile(
           "Error code - \\w+ - message: "
               + "|\\[ONNXRuntimeError] : \\d+ : \\w+ : "
+              + "|(?<=Failed to load library )\\S*[/\\\\]"
               + "|Load model from .*? failed:"
               + "|Non-zero status code returned while running "
               + "|[/\\\\]\\S+\\.(cc|h):\\d+ [^\\n]*?\\)( const)?( \\[with [^\\n]*?])? (?![^()]*\\) )"
@@ -52,6 +56,7 @@ final class Ort {
           loaded.setTelemetry(false);
         }
         environment = loaded;
+        removeUnpackedLibraries();
       } catch (LinkageError | IllegalStateException | OrtException e) {
         throw new UnavailableException(
             "ONNX Runtime's native library cannot be loaded ("
@@ -62,6 +67,22 @@ final class Ort {
       }
     }
     return environment;
+  }
+
+  /**
+   * ONNX Runtime removes what it has unpacked from its jar only at an orderly exit, so each killed
+   * process would leave 30 MB. A build with further providers still needs the folder.
+   */
+  private static void removeUnpackedLibraries() {
+    try {
+      if (OrtEnvironment.getAvailableProviders().equals(EnumSet.of(ai.onnxruntime.OrtProvider.CPU))
+          && field("OnnxRuntime", "tempDirectory").get(null) instanceof Path folder
+          && folder.toFile().getName().startsWith("onnxruntime-java")) {
+        new Scratch(folder).close();
+      }
+    } catch (ReflectiveOperationException | InaccessibleObjectException | LatheException _) {
+      // The files then stay until the exit.
+    }
   }
 
   /**
@@ -108,11 +129,7 @@ final class Ort {
   /** The Java API has no accessor for the pointers that it holds. */
   private static long pointer(String type, String name, @Nullable Object owner) {
     try {
-      Field field =
-          Class.forName("ai.onnxruntime." + type, false, OrtSession.class.getClassLoader())
-              .getDeclaredField(name);
-      field.setAccessible(true);
-      return field.getLong(owner);
+      return field(type, name).getLong(owner);
     } catch (ReflectiveOperationException | InaccessibleObjectException e) {
       throw new UnavailableException(
           "Lathe cannot reach the C API of ONNX Runtime %s (%s); use the release that Lathe depends on"
@@ -123,6 +140,14 @@ final class Ort {
 
   static String version() {
     return environment().getVersion();
+  }
+
+  private static Field field(String type, String name) throws ReflectiveOperationException {
+    Field field =
+        Class.forName("ai.onnxruntime." + type, false, OrtSession.class.getClassLoader())
+            .getDeclaredField(name);
+    field.setAccessible(true);
+    return field;
   }
 
   /** Returns an error for the user. Short of memory, the model or the inputs are at fault. */

@@ -14,10 +14,7 @@ import java.util.stream.Stream;
 final class Installation {
   static final String VARIABLE = "LATHE_OPENVINO";
   static final String REMEDY =
-      "Install it (pip install openvino; or conda-forge's libopenvino-onnx-frontend and"
-          + " libopenvino-intel-cpu-plugin), and activate that environment or name it in "
-          + VARIABLE
-          + ".";
+      "Run pip install openvino, and activate that environment or name it in " + VARIABLE + ".";
 
   private Installation() {}
 
