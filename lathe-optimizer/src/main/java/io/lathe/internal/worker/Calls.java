@@ -31,15 +31,16 @@ final class Calls {
 
   Reply.Ran run(Plan plan, Meter meter, Request.Run run) {
     for (Integer call : run.closed()) {
-      if (open.remove(call) instanceof Open closed) {
+      Open closed = open.remove(call);
+      if (closed != null) {
         closed.outputs().close();
       }
     }
     Map<String, Tensor> inputs = new LinkedHashMap<>(run.inputs());
     for (String name : run.reused()) {
-      if (lastInputs.get(name) instanceof Tensor held
-          && inputs.get(name) instanceof Tensor sent
-          && held.dataType() != DataType.STRING) {
+      Tensor held = lastInputs.get(name);
+      Tensor sent = inputs.get(name);
+      if (held != null && sent != null && held.dataType() != DataType.STRING) {
         held.data().copyFrom(sent.data());
         inputs.put(name, held);
       }

@@ -78,8 +78,8 @@ final class JavaCommand {
   static Map<String, String> properties() {
     Map<String, String> properties = new HashMap<>();
     for (String name : System.getProperties().stringPropertyNames()) {
-      if (INHERITED.matcher("-D" + name).matches()
-          && System.getProperty(name) instanceof String value) {
+      String value = System.getProperty(name);
+      if (value != null && INHERITED.matcher("-D" + name).matches()) {
         properties.put(name, value);
       }
     }

@@ -82,7 +82,8 @@ final class RemotePlan implements Plan, Meter {
   private static void overwrite(Map<String, Tensor> ours, Map<String, Tensor> theirs) {
     theirs.forEach(
         (name, values) -> {
-          if (ours.get(name) instanceof Tensor tensor) {
+          Tensor tensor = ours.get(name);
+          if (tensor != null) {
             tensor.data().copyFrom(values.data());
           }
         });

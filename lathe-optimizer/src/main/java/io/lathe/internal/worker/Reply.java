@@ -50,10 +50,8 @@ sealed interface Reply {
     static Failed of(Throwable failure) {
       StringWriter trace = new StringWriter();
       failure.printStackTrace(new PrintWriter(trace));
-      String message =
-          failure instanceof LatheException && failure.getMessage() instanceof String own
-              ? own
-              : failure.toString();
+      String own = failure instanceof LatheException ? failure.getMessage() : null;
+      String message = own != null ? own : failure.toString();
       return new Failed(failure.getClass().getName(), message, trace.toString());
     }
 

@@ -12,6 +12,7 @@ import io.lathe.tensor.Tensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
@@ -78,9 +79,7 @@ final class OpenVinoPlan implements Plan {
   private static boolean agree(Map<String, Tensor> one, Map<String, Tensor> other) {
     return one.entrySet().stream()
         .allMatch(
-            output ->
-                other.get(output.getKey()) instanceof Tensor twin
-                    && agree(output.getValue(), twin));
+            output -> agree(output.getValue(), Objects.requireNonNull(other.get(output.getKey()))));
   }
 
   private static boolean agree(Tensor one, Tensor other) {
