@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -100,8 +101,8 @@ public final class LocalMeter implements Meter {
 
   /** Charges the plan with the process's growth since a reading, if one was taken. */
   private void account(@Nullable Long residentBefore) {
-    if (residentBefore != null && status(RESIDENT) instanceof Long now) {
-      hostGrowth += now - residentBefore;
+    if (residentBefore != null) {
+      hostGrowth += Objects.requireNonNullElse(status(RESIDENT), residentBefore) - residentBefore;
     }
     if (plan instanceof DevicePlan onDevice) {
       devicePeak = Math.max(devicePeak, onDevice.deviceBytes());

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param selected the winner's name, or null if no plan met the checks and limits
  * @param baseline the name of what speed-ups are relative to, or null if no baseline passed parity.
- *     It is a {@code rejected} candidate if every baseline broke a limit
+ *     It is a rejected candidate if every baseline broke a limit
  * @param reason the verdict, in a sentence or two
  * @param confirmation the deciding duel of {@code confirmationRun}: the last that was won, or else
  *     the first; null if there was no such run

@@ -197,7 +197,8 @@ final class Entrant implements Race.Runner {
    * @return whether it is still valid
    */
   boolean bringHome(Verifier verifier) {
-    if (routing instanceof Routing joined) {
+    Routing joined = routing;
+    if (joined != null) {
       if (!joined.members().stream().allMatch(member -> member.bringHome(verifier))) {
         return false;
       }

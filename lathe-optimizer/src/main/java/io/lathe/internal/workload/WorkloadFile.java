@@ -139,7 +139,7 @@ public final class WorkloadFile {
     String text =
         value.isList()
             ? value.items("a size").stream()
-                .map(size -> size.text().replace("_", ""))
+                .map(size -> size.text().replace("_", "").replaceFirst("\\.0$", ""))
                 .collect(Collectors.joining(", ", "[", "]"))
             : value.text();
     return value

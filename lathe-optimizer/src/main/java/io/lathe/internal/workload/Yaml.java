@@ -93,8 +93,9 @@ record Yaml(Path file, String label, Node node) {
               .decode(ByteBuffer.wrap(bytes))
               .toString()
               .replaceFirst("^\ufeff", "");
-      // JSON may be indented with tabs, which YAML refuses, and has none inside its strings.
-      return text.stripLeading().startsWith("{") ? text.replace('\t', ' ') : text;
+      // JSON may have tabs and lines of comment, which YAML refuses, and none inside its strings.
+      String json = text.replaceAll("(?md)^\\h*//.*$", "").replace('\t', ' ');
+      return json.stripLeading().startsWith("{") ? json : text;
     } catch (CharacterCodingException e) {
       throw new BadInputException(file + " is not text in UTF-8 or UTF-16: save it as UTF-8", e);
     } catch (IOException e) {

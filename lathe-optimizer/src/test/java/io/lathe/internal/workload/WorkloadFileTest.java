@@ -33,6 +33,7 @@ class WorkloadFileTest {
       """
       {
       \t"version":1, "name":"caf\\u00e9", "expected_calls":1e4,
+      \t// most calls: b1
       \t"cases":[
       \t\t{"name":"b1", "weight":"80%", "inputs":"data\\\\b1.npz", "shapes":null},
       \t\t{"name":"b8", "weight":"20%", "shapes":{"image":"8x3x224x224"}}
@@ -89,7 +90,17 @@ class WorkloadFileTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"[0, 16]", "0x16", "0 X 16", "0×16", "0,16", "(0, 16)", "'[0, 16]'"})
+  @ValueSource(
+      strings = {
+        "[0, 16]",
+        "0x16",
+        "0 X 16",
+        "0×16",
+        "0,16",
+        "[0.0, 16.0]",
+        "(0, 16)",
+        "'[0, 16]'"
+      })
   void shapes(String typed) throws IOException {
     assertThat(read("cases:\n- shapes:\n    s: []\n    1: " + typed).cases().getFirst().shapes())
         .isEqualTo(Map.of("s", Shape.of(), "1", Shape.of(0, 16)));
