@@ -37,7 +37,7 @@ current_build() {
   [[ -r $BUILDS/current ]] || return 1
   BUILD=$BUILDS/$(<"$BUILDS/current")
   [[ -e $BUILD/started && -z $(find "$ROOT/pom.xml" "$ROOT"/{,integrations/}*/{pom.xml,src/main} \
-    -newer "$BUILD/started" -print -quit) ]]
+    -newer "$BUILD/started" -print -quit 2>/dev/null) ]]
 }
 
 new_build() (
