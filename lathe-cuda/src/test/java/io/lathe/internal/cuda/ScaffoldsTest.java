@@ -1,5 +1,9 @@
 package io.lathe.internal.cuda;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
 
@@ -105,11 +109,7 @@ class ScaffoldsTest {
   @Test
   @Tag("nvrtc")
   void theyAllCompile() {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
+    assumeNvrtc();
     List<Emulator.Job> jobs = new ArrayList<>(scaffolded(Scaffolds.cases()));
     jobs.add(tutorial(product()).getLast());
     Map<Template, String> sources = new HashMap<>();
@@ -120,5 +120,27 @@ class ScaffoldsTest {
                 List.copyOf(sources.values()), new MachineCode(OwnKernels.H100, Map.of())::get))
         .hasSize(SCAFFOLDS.size() + 1)
         .allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
+  }
+
+  @Test
+  @Tag("nvrtc")
+  void aCompilersErrorIsAtTheUsersOwnLine(@TempDir Path folder) throws IOException {
+    assumeNvrtc();
+    String text = TUTORIAL.text().replace("io.store(v,", "io.store(w,");
+    int line = text.substring(0, text.indexOf("io.store(w,")).split("\n", -1).length;
+    Path file = Files.writeString(folder.resolve("my (2).cu"), text.replace("\n", "\r\n"), UTF_16);
+    Kernel kernel =
+        kernels(product().lower(Style.FUSED), List.of(Template.read(file)), List::getFirst).getFirst();
+
+    assertThatThrownBy(() -> new MachineCode(OwnKernels.H100, Map.of()).get(kernel.source()))
+        .hasMessageContaining("my (2).cu(%s): error: identifier \"w\" is undefined", line);
+  }
+
+  private static void assumeNvrtc() {
+    try {
+      Nvrtc.get();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
   }
 }

@@ -156,6 +156,9 @@ final class HeaderParser {
       long last = Long.parseLong(range.group(2));
       long step = range.group(4) == null ? 1 : Long.parseLong(range.group(4));
       boolean doubling = range.group(3) != null;
+      if (doubling && Long.parseLong(range.group(1)) < 1) {
+        throw new BadInputException("doubling must start above 0");
+      }
       values =
           LongStream.iterate(
               Long.parseLong(range.group(1)), v -> v <= last, v -> doubling ? 2 * v : v + step);

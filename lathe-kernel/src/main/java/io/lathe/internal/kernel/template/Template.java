@@ -73,11 +73,15 @@ public record Template(
         });
   }
 
-  /** Windows editors and shells save with a byte order mark, and sometimes as UTF-16. */
+  /**
+   * Windows editors and shells save with a byte order mark, and sometimes as UTF-16. Code from a web
+   * page has non-breaking spaces, which compilers refuse.
+   */
   private static String decode(byte[] bytes) {
     boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
     return new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8)
         .replace("\uFEFF", "")
+        .replace('\u00A0', ' ')
         .replaceAll("\r\n?", "\n");
   }
 
