@@ -39,15 +39,16 @@ final class KernelOptions {
         ? Optional.empty()
         : Optional.ofNullable(named)
             .or(() -> path(environment, "LATHE_RECORDS"))
-            .or(() -> cache(environment).map(cache -> cache.resolve("lathe", "records.jsonl")))
+            .or(() -> cache(environment).map(cache -> cache.resolve("records.jsonl")))
             .map(Path::toAbsolutePath);
   }
 
-  /** The XDG specification has a relative path ignored. */
-  private static Optional<Path> cache(Map<String, String> environment) {
+  /** Returns Lathe's part of the user's cache. The XDG specification ignores a relative path. */
+  static Optional<Path> cache(Map<String, String> environment) {
     return path(environment, "XDG_CACHE_HOME")
         .filter(Path::isAbsolute)
-        .or(() -> path(environment, "HOME").map(home -> home.resolve(".cache")));
+        .or(() -> path(environment, "HOME").map(home -> home.resolve(".cache")))
+        .map(cache -> cache.resolve("lathe"));
   }
 
   private static Optional<Path> path(Map<String, String> environment, String name) {

@@ -1,6 +1,7 @@
 package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.assist.LastListing;
 import io.lathe.internal.assist.OpsReport;
 import io.lathe.internal.assist.OpsRun;
 import io.lathe.internal.assist.ScaffoldFile;
@@ -79,6 +80,9 @@ final class OpsCommand extends Subcommand {
 
   private String list(OpsRun run) {
     OpsReport report = run.list();
+    KernelOptions.cache(main.environment)
+        .filter(_ -> !kernels.none)
+        .ifPresent(folder -> LastListing.save(folder, run.device(), report.tasks()));
     return main.json ? Json.write(report) : report.toText();
   }
 
@@ -89,13 +93,21 @@ final class OpsCommand extends Subcommand {
 
   private void scaffold(String id, Path where) {
     Optional<OperatorPattern> named = ScaffoldFile.named(id);
-    if (named.isEmpty() && file != null) {
+    if (named.isPresent()) {
+      write(named.get(), ScaffoldFile.device(device.only(), where, main.terminal), where);
+    } else if (file != null) {
       withModel(run -> write(run.pattern(id), run.device(), where));
     } else {
-      write(
-          named.orElseGet(() -> ScaffoldFile.recorded(id, kernels.records(main.environment))),
-          ScaffoldFile.device(device.only(), where, main.terminal),
-          where);
+      LastListing last =
+          KernelOptions.cache(main.environment)
+              .flatMap(LastListing::read)
+              .filter(listing -> listing.pattern(id).isPresent())
+              .orElseThrow(
+                  () ->
+                      new BadInputException(
+                          "the last listing has no task '%s' with a scaffold: give its MODEL too, or a pattern (%s)"
+                              .formatted(id, String.join(", ", ScaffoldFile.names()))));
+      write(last.pattern(id).orElseThrow(), device.only().orElse(last.device()), where);
     }
   }
 

@@ -85,7 +85,8 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackages("io.lathe.internal.cuda.driver", "io.lathe.internal.cuda.library")
         .and()
-        .haveNameNotMatching("io.lathe.internal.(ort.Ort|ort.OrtApi|kernel.cpu.Library|cli.Terminal)")
+        .haveNameNotMatching(
+            "io.lathe.internal.(ort.Ort|ort.OrtApi|kernel.cpu.Library|cli.Terminal)")
         .and()
         .haveNameNotMatching("io.lathe.internal.openvino.(OpenVino|NewerCxxRuntime)")
         .should()

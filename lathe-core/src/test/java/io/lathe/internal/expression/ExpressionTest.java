@@ -105,7 +105,11 @@ class ExpressionTest {
     }
     String gap = random.nextBoolean() ? " " : "";
     return new Sample(
-        String.join(gap, left.atLeast(operator.binding), operator.symbol, right.atLeast(operator.binding + 1)),
+        String.join(
+            gap,
+            left.atLeast(operator.binding),
+            operator.symbol,
+            right.atLeast(operator.binding + 1)),
         operator.binding,
         operator.function.applyAsLong(left.value, right.value));
   }
@@ -148,7 +152,8 @@ class ExpressionTest {
 
   @Test
   void anyRunOfTokensIsEvaluatedOrRefused() {
-    List<String> tokens = List.of("N 1 2. 1e 1e999 0x1 ( ) , ? : ! - + / % < == && min abs . é ".split(" "));
+    List<String> tokens =
+        List.of("N 1 2. 1e 1e999 0x1 ( ) , ? : ! - + / % < == && min abs . é ".split(" "));
     Random random = new Random(2);
     int evaluated = 0;
     for (int i = 0; i < 20_000; i++) {

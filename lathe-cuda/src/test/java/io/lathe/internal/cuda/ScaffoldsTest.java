@@ -1,10 +1,8 @@
 package io.lathe.internal.cuda;
 
-import java.io.IOException;
-import java.nio.file.Files;
 import static java.nio.charset.StandardCharsets.UTF_16;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.UnavailableException;
@@ -22,6 +20,8 @@ import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.plan.Device;
 import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -130,7 +130,8 @@ class ScaffoldsTest {
     int line = text.substring(0, text.indexOf("io.store(w,")).split("\n", -1).length;
     Path file = Files.writeString(folder.resolve("my (2).cu"), text.replace("\n", "\r\n"), UTF_16);
     Kernel kernel =
-        kernels(product().lower(Style.FUSED), List.of(Template.read(file)), List::getFirst).getFirst();
+        kernels(product().lower(Style.FUSED), List.of(Template.read(file)), List::getFirst)
+            .getFirst();
 
     assertThatThrownBy(() -> new MachineCode(OwnKernels.H100, Map.of()).get(kernel.source()))
         .hasMessageContaining("my (2).cu(%s): error: identifier \"w\" is undefined", line);

@@ -4,10 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.kernel.template.OperatorPattern;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.tune.Entry;
-import io.lathe.internal.kernel.tune.Records;
 import io.lathe.internal.kernel.workshop.Scaffold;
-import io.lathe.internal.kernel.workshop.TaskIds;
 import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.util.UserFiles;
@@ -33,28 +30,9 @@ public record ScaffoldFile(String file, String pattern, String device) {
     return Stream.of(OperatorPattern.values()).filter(pattern -> pattern != OperatorPattern.CUSTOM);
   }
 
-  /**
-   * Returns the pattern of a task that has been timed, which spares naming its model again.
-   *
-   * @throws BadInputException if the records do not tell
-   */
-  public static OperatorPattern recorded(String id, Optional<Path> records) {
-    List<OperatorPattern> found =
-        records.filter(Files::exists).map(Records::read).orElse(List.of()).stream()
-            .filter(entry -> TaskIds.names(id, entry.key()))
-            .flatMap(
-                e ->
-                    e instanceof Entry.Tried t
-                        ? named(t.task().pattern()).stream()
-                        : Stream.empty())
-            .distinct()
-            .toList();
-    if (found.size() != 1) {
-      throw new BadInputException(
-          "the records do not say what task '%s' is: give its MODEL too, or a pattern (%s)"
-              .formatted(id, String.join(", ", patterns().map(OperatorPattern::label).toList())));
-    }
-    return found.getFirst();
+  /** Returns the names that {@link #named} knows. */
+  public static List<String> names() {
+    return patterns().map(OperatorPattern::label).toList();
   }
 
   /** Returns the device that was asked for, or that a file's ending means, or that is there. */

@@ -74,8 +74,8 @@ public record Template(
   }
 
   /**
-   * Windows editors and shells save with a byte order mark, and sometimes as UTF-16. Code from a web
-   * page has non-breaking spaces, which compilers refuse.
+   * Windows editors and shells save with a byte order mark, and sometimes as UTF-16. Code from a
+   * web page has non-breaking spaces, which compilers refuse.
    */
   private static String decode(byte[] bytes) {
     boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;

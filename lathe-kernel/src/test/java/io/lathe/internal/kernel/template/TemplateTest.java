@@ -40,7 +40,9 @@ class TemplateTest {
 
   private static Template withLine3(String line) {
     return Template.parse(
-        "k.cu", "// @matches softmax\n// @grid ROWS\n" + line + "\n// @threads 32\n" + ENTRY, false);
+        "k.cu",
+        "// @matches softmax\n// @grid ROWS\n" + line + "\n// @threads 32\n" + ENTRY,
+        false);
   }
 
   @ParameterizedTest
@@ -131,7 +133,8 @@ class TemplateTest {
     for (byte[] bytes : sameText) {
       assertThat(Template.read(Files.write(folder.resolve("k.cu"), bytes))).isEqualTo(plain);
     }
-    for (byte[] bytes : List.of(GOOD.getBytes(ISO_8859_1), GOOD.replace(' ', '\t').getBytes(UTF_8))) {
+    for (byte[] bytes :
+        List.of(GOOD.getBytes(ISO_8859_1), GOOD.replace(' ', '\t').getBytes(UTF_8))) {
       assertThat(Template.read(Files.write(folder.resolve("k.cu"), bytes)).header())
           .isEqualTo(plain.header());
     }

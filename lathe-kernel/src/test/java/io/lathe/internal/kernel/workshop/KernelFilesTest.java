@@ -36,12 +36,14 @@ class KernelFilesTest {
   void aFolderGivesItsTemplatesOnceAndNoClutter() throws IOException {
     Path wide = Files.writeString(folder.resolve("a.cu"), TEXT, StandardCharsets.UTF_16);
     Path headless = write("b.cpp", "extern \"C\" void b(const Io io, int job) {}");
-    for (String name : List.of("a.cu~", "a.cu.bak", "#a.cu#", ".#a.cu", "._a.cu", "notes.md", "old.cu/a.cu")) {
+    for (String name :
+        List.of("a.cu~", "a.cu.bak", "#a.cu#", ".#a.cu", "._a.cu", "notes.md", "old.cu/a.cu")) {
       write(name, TEXT);
     }
     write("main.cpp", "int main() {}");
 
-    assertThat(find(folder, wide, folder.resolve("old.cu/../a.cu"))).containsExactly(wide, headless);
+    assertThat(find(folder, wide, folder.resolve("old.cu/../a.cu")))
+        .containsExactly(wide, headless);
     assertThat(notices).singleElement().asString().contains("main.cpp is left out", "@matches");
   }
 
@@ -50,7 +52,8 @@ class KernelFilesTest {
     Path notes = write("notes.md", TEXT);
 
     assertThatThrownBy(() -> find(folder)).hasMessageContaining("has no kernel template");
-    assertThatThrownBy(() -> find(folder.resolve("absent"))).hasMessageContainingAll("absent", "no such file");
+    assertThatThrownBy(() -> find(folder.resolve("absent")))
+        .hasMessageContainingAll("absent", "no such file");
     assertThatThrownBy(() -> Kernels.read(Tuning.of(find(notes), Optional.empty(), "default")))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("notes.md is not a template");
@@ -66,6 +69,8 @@ class KernelFilesTest {
   }
 
   private String key(Path template, String records, String strategy) {
-    return Kernels.read(Tuning.of(List.of(template), Optional.of(folder.resolve(records)), strategy)).toString();
+    return Kernels.read(
+            Tuning.of(List.of(template), Optional.of(folder.resolve(records)), strategy))
+        .toString();
   }
 }

@@ -30,7 +30,8 @@ class LoopNestTest {
 
   @Test
   void aConvolutionHasItsSizesAndItsEpilogue() {
-    Operation conv = lower(n -> n.op("Relu", n.conv(n.input(1, 8, 10, 12), 6, 3, "group=2 strides=2,1")));
+    Operation conv =
+        lower(n -> n.op("Relu", n.conv(n.input(1, 8, 10, 12), 6, 3, "group=2 strides=2,1")));
 
     assertThat(nest(conv))
         .isEqualTo(
@@ -93,20 +94,24 @@ class LoopNestTest {
         lower(
             n -> {
               String x = n.input(4, 8);
-              String gap = n.op("Sub", x, n.op("Sub", n.input(4, 1), n.scalar(2)));
+              String gap = n.op("Sub", x, n.op("Sub", x, n.input(4, 1)));
               return n.op("Div", n.op("Add", gap, x), n.op("Mul", gap, n.scalar(0.5f)));
             });
 
     assertThat(nest(chain))
-        .containsPattern("t1 = x(.) - \\(x. - 2\\)\n// +value = \\(t1 \\+ x\\1\\) / \\(t1 \\* 0.5\\)")
-        .contains("is float32[4,1]");
+        .contains("t1 = x1 - (x1 - x2)", "value = (t1 + x1) / (t1 * 0.5)", "x2 is float32[4,1]");
     assertThat(Work.of(chain)).isEqualTo(new Work(OptionalLong.of(5 * 32), 4 * (32 + 4 + 32)));
   }
 
   @Test
   void aLookupReadsOnlyTheRowsThatItIsGiven() {
     Operation lookup =
-        lower(n -> n.op("Gather", n.weight(1, 1000, 16), n.input(Tensor.ofLongs(Shape.of(3), 1, 2, 3))));
+        lower(
+            n ->
+                n.op(
+                    "Gather",
+                    n.weight(1, 1000, 16),
+                    n.input(Tensor.ofLongs(Shape.of(3), 1, 2, 3))));
 
     assertThat(nest(lookup)).contains("value = w1[x1]");
     assertThat(Work.of(lookup).bytes()).isEqualTo(2 * 3 * 16 * 4 + 3 * 8);
