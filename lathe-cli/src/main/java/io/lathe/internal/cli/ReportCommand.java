@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
 final class ReportCommand extends Subcommand {
   @Parameters(
       paramLabel = "REPORT",
-      arity = "0..2",
+      arity = "0..*",
       description = "A report.json, or a bundle. With two, a significant regression is status 3.")
   List<Path> reports = new ArrayList<>();
 
@@ -75,6 +75,7 @@ final class ReportCommand extends Subcommand {
   public void run() {
     require(
         schema || !reports.isEmpty(), "name a report.json or a bundle; see 'lathe report --help'");
+    require(reports.size() <= 2, "name one report to show, or two to compare");
     require(!schema || reports.isEmpty(), "--schema takes no report");
     require(export == null || reports.size() == 1, "--export takes one report");
     require(export != null || formats.isEmpty(), "--format needs --export DIR");
@@ -85,14 +86,23 @@ final class ReportCommand extends Subcommand {
       main.terminal.result(ReportSchema.text());
       return;
     }
-    ReportFile first = ReportFile.read(reports.getFirst());
+    ReportFile first = read(reports.getFirst());
     if (reports.size() == 2) {
-      compare(first, ReportFile.read(reports.getLast()));
+      compare(first, read(reports.getLast()));
     } else if (export != null) {
       export(first, export);
     } else {
       main.terminal.result(main.json ? first.json() : TextReport.whole(first.report()));
     }
+  }
+
+  private ReportFile read(Path path) {
+    ReportFile file = ReportFile.read(path);
+    if (file.isAltered()) {
+      main.terminal.notice(
+          "warning: " + file.path() + " is not the report that was saved with this bundle's plan");
+    }
+    return file;
   }
 
   private void compare(ReportFile before, ReportFile after) {

@@ -106,7 +106,7 @@ public final class Charts {
   }
 
   public RowChart p99() {
-    List<Double> limit = Stream.ofNullable(report.policy().limits().p99Ms()).toList();
+    List<Double> limit = Optional.ofNullable(report.policy().limits().p99Ms()).stream().toList();
     List<RowChart.Row> rows = new ArrayList<>();
     for (Evidence.Timed each : evidence.timed()) {
       Latency latency = each.latency();
@@ -124,7 +124,7 @@ public final class Charts {
                 : " The dashed line is the limit, " + Numbers.exact(limit.getFirst()) + " ms.");
     return new RowChart(
         "P99 latency",
-        rows.isEmpty() ? NOT_TIMED : caption,
+        rows.isEmpty() ? NOT_TIMED : Table.oneLine(caption + " " + Prose.fewCalls(report)),
         Axis.linear(
             "ms a call, host to host",
             "",
@@ -274,7 +274,7 @@ public final class Charts {
       return Optional.empty();
     }
     List<Double> expected =
-        Stream.ofNullable(report.expectedCalls()).map(Long::doubleValue).toList();
+        Optional.ofNullable(report.expectedCalls()).stream().map(Long::doubleValue).toList();
     List<LineChart.Curve> curves = new ArrayList<>();
     double last = Math.max(1e4, expected.isEmpty() ? 0 : 3 * expected.getFirst());
     DoubleUnaryOperator base = total(baseline);
@@ -282,7 +282,7 @@ public final class Charts {
       Report.Row row = each.row();
       DoubleUnaryOperator total = total(each);
       List<Double> crossing =
-          Stream.ofNullable(row.breakEvenCalls())
+          Optional.ofNullable(row.breakEvenCalls()).stream()
               .filter(n -> n > 1)
               .map(Long::doubleValue)
               .toList();

@@ -78,6 +78,11 @@ public record Evidence(Report report) {
         .toList();
   }
 
+  /** Returns how many of a candidate's calls were timed. */
+  public static int calls(Report.Row row) {
+    return row.cases().stream().mapToInt(each -> each.samplesMs().size()).sum();
+  }
+
   public static Optional<Report.Samples> samples(Report.Row row, String caseName) {
     return row.cases().stream().filter(each -> each.name().equals(caseName)).findFirst();
   }

@@ -125,7 +125,7 @@ public final class HtmlReport {
       tiles.add(
           new Tile(
               "Break-even",
-              Numbers.count(calls, "call"),
+              calls == 0 ? "at once" : Numbers.count(calls, "call"),
               "with " + Numbers.seconds(row.buildSeconds()) + " s of set-up"));
     }
     return tiles;
@@ -148,6 +148,7 @@ public final class HtmlReport {
         new Section("Latency")
             .chart(charts.latency())
             .table("Time of a call, in ms", tables.latency())
+            .text(Prose.fewCalls(report))
             .table(tables.aboutCases(), tables.cases());
     if (report.workload().size() > 1 && !evidence.timed().isEmpty()) {
       for (Report.Traffic each : report.workload()) {

@@ -127,7 +127,20 @@ public final class Prose {
             .collect(Collectors.joining(", "));
     return names.isEmpty()
         ? Optional.empty()
-        : Optional.of("Stopped early, as clearly slower: " + names + ".");
+        : Optional.of("Stopped early, as they could no longer win: " + names + ".");
+  }
+
+  /** Warns of percentiles that rest on a single call; it may be nothing. */
+  static String fewCalls(Report report) {
+    String names =
+        new Evidence(report)
+            .timed().stream()
+                .filter(each -> Evidence.calls(each.row()) < 100)
+                .map(each -> each.row().name())
+                .collect(Collectors.joining(", "));
+    return names.isEmpty()
+        ? ""
+        : "With fewer than 100 timed calls, a P99 says little: " + names + ".";
   }
 
   /** Returns what the user said of the workload as a whole; it may be nothing. */

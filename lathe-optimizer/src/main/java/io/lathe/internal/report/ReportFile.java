@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A saved report of any schema so far, checked so that it can be shown in every form. */
@@ -67,6 +69,36 @@ public final class ReportFile {
 
   public Report report() {
     return report;
+  }
+
+  /** Returns the manifest of the bundle that this is the report of, if there is one. */
+  public Optional<Manifest> bundle() {
+    return manifest().filter(_ -> !isAltered());
+  }
+
+  /** Whether this stands as a bundle's report, but is not the one that was saved with its plan. */
+  public boolean isAltered() {
+    Manifest manifest = manifest().orElse(null);
+    try {
+      return manifest != null
+          && (!manifest.provider().equals(report.selected())
+              || manifest.changedDocuments(folder()).contains(NAME));
+    } catch (IOException e) {
+      throw new BadInputException("cannot read " + path + ": " + UserFiles.reason(e), e);
+    }
+  }
+
+  private Optional<Manifest> manifest() {
+    try {
+      return path.endsWith(NAME) ? Optional.of(Manifest.read(folder())) : Optional.empty();
+    } catch (BadInputException _) {
+      // A report is worth reading without its bundle.
+      return Optional.empty();
+    }
+  }
+
+  private Path folder() {
+    return path.toAbsolutePath().resolveSibling("");
   }
 
   /** Returns the JSON with the very fields that the file has. */

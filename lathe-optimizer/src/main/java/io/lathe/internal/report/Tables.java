@@ -10,8 +10,10 @@ import static io.lathe.internal.report.Numbers.seconds;
 
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings.Latency;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -22,13 +24,17 @@ public record Tables(Report report) {
   private static final String BOUNDS = ">95% CI";
 
   /** Returns every candidate, with the figures that decide. */
-  public Table candidates() {
+  Table candidates() {
+    return candidates(report.candidates());
+  }
+
+  public Table candidates(List<Report.Row> rows) {
     Evidence evidence = new Evidence(report);
     Table table =
         new Table(
             "candidate", "status", ">mean ms", BOUNDS, ">p99 ms", ">speed-up", BOUNDS, "role");
     Comparator<Report.Row> timedFirst = Comparator.comparing(row -> row.latencyMs() == null);
-    for (Report.Row row : report.candidates().stream().sorted(timedFirst).toList()) {
+    for (Report.Row row : rows.stream().sorted(timedFirst).toList()) {
       table.add(
           row.name(),
           row.status().toString(),
@@ -81,7 +87,7 @@ public record Tables(Report report) {
               each.latency(),
               bounds(row.meanBoundsMs()),
               Numbers.rate(row.callsPerSecond()),
-              count(row.cases().stream().mapToInt(one -> one.samplesMs().size()).sum()),
+              count(Evidence.calls(row)),
               count(row.rounds())));
     }
     return table;
@@ -164,12 +170,12 @@ public record Tables(Report report) {
 
   /** Says whose times {@link #cases} holds. */
   public String aboutCases() {
-    return "Mean time in each case"
-        + compared().map(row -> " of " + row.name()).orElse("")
+    return "Mean time by case"
+        + compared().map(row -> ", of " + row.name()).orElse("")
         + (report.baseline() == null
                 || compared().map(Report.Row::name).equals(Optional.of(report.baseline()))
             ? ""
-            : ", against " + report.baseline());
+            : " against " + report.baseline());
   }
 
   /** Returns the baseline and its rival in each case; no rows if there is one case, or no times. */
@@ -216,14 +222,17 @@ public record Tables(Report report) {
     return report.candidates().stream().filter(row -> row.buildSeconds() != null);
   }
 
-  /** Schema 1 has no such figure, so there its absence does not mean never. */
-  String breakEven(Report.Row row) {
-    boolean never =
-        row.breakEvenCalls() == null
-            && row.startupSeconds() != null
-            && row.speedup() != null
-            && !row.name().equals(report.baseline());
-    return never ? "never" : count(row.breakEvenCalls());
+  /** The figure divides by the difference of two means, so it means nothing if that may be 0. */
+  private String breakEven(Report.Row row) {
+    Speedups speedups = row.speedups();
+    if (speedups == null || row.name().equals(report.baseline())) {
+      return NONE;
+    }
+    Double upper = speedups.mean().upperBound();
+    if (speedups.mean().lowerBound() <= 1 && (upper == null || upper >= 1)) {
+      return "unclear";
+    }
+    return row.breakEvenCalls() == null ? "never" : count(row.breakEvenCalls());
   }
 
   private static Optional<Double> mean(Report.Row row, String caseName) {

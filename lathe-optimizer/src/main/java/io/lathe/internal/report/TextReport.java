@@ -80,12 +80,11 @@ public final class TextReport {
         report.policy().objective().equals("mean") || report.baseline() == null
             ? ""
             : "Speed-ups compare " + Prose.objective(report) + ".";
-    return add(
-        text(tables.candidates())
+    return add(text(tables.candidates())
             + lines(Stream.of(byObjective))
             + lines(Prose.routes(report).stream())
-            + lines(Prose.stoppedEarly(report).stream())
-            + lines(Prose.reasons(report).stream()));
+            + lines(Prose.stoppedEarly(report).stream()))
+        .add(lines(Prose.reasons(report).stream()));
   }
 
   private TextReport verdict(Report report) {

@@ -24,7 +24,19 @@ public final class RequiredTags
         LifecycleMethodExecutionExceptionHandler,
         InvocationInterceptor {
   private static final Set<String> NEEDS =
-      Set.of("gpu", "nvrtc", "gxx", "python", "hub", "conformance", "large", "openvino", "ortgpu");
+      Set.of(
+          "chromium",
+          "latex",
+          "fonts",
+          "gpu",
+          "nvrtc",
+          "gxx",
+          "python",
+          "hub",
+          "conformance",
+          "large",
+          "openvino",
+          "ortgpu");
   private static final Pattern SEPARATOR = Pattern.compile("[,\\s]+");
 
   @Override

@@ -13,7 +13,7 @@ public record Axis(String title, double min, double max, boolean log, List<Tick>
   /** As many labels as fit side by side on a phone. */
   private static final int MAX_TICKS = 6;
 
-  /** A logarithmic axis stays within these, so that its arithmetic cannot overflow. */
+  /** An axis stays within these, so that its arithmetic cannot overflow. */
   private static final double SMALLEST = 1e-30;
 
   private static final double LARGEST = 1e30;
@@ -23,7 +23,7 @@ public record Axis(String title, double min, double max, boolean log, List<Tick>
 
   /** Returns an axis from 0 to a little beyond the largest value. */
   public static Axis linear(String title, String unit, DoubleStream values) {
-    double largest = values.filter(value -> value > 0 && value < LARGEST).max().orElse(1);
+    double largest = values.filter(value -> value > SMALLEST && value < LARGEST).max().orElse(1);
     double max = largest * 1.04;
     return new Axis(title, 0, max, false, label(evenlySpaced(0, max, 0), unit));
   }
@@ -43,7 +43,7 @@ public record Axis(String title, double min, double max, boolean log, List<Tick>
     double margin = Math.max(Math.pow(high / low, 0.05), 1.02);
     double min = low / margin;
     double max = high * margin;
-    List<Double> ticks = max / min < 5 ? evenlySpaced(min, max, 0) : decades(min, max);
+    List<Double> ticks = max / min < 8 ? evenlySpaced(min, max, 0) : decades(min, max);
     return new Axis(title, min, max, true, label(ticks, unit));
   }
 

@@ -18,7 +18,7 @@ public final class Png {
     if (ModuleLayer.boot().findModule("java.desktop").isEmpty()) {
       throw new BadInputException(
           "PNG figures need the java.desktop module, which this Java runtime lacks. Export them"
-              + " with a full JDK on any machine: report.json is all that they need");
+              + " with a full JDK on any machine: report.json is all that they need. Here, choose the other kinds with --format");
     }
     // Otherwise Java would try to reach whatever DISPLAY names. An application's own choice stands.
     System.getProperties().putIfAbsent("java.awt.headless", "true");

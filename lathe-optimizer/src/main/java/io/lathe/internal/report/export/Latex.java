@@ -45,8 +45,12 @@ final class Latex {
   /** Returns the table of candidates, and that of cases if there are several, to be input. */
   static String tables(Report report) {
     Tables tables = new Tables(report);
+    List<Report.Row> tried =
+        report.candidates().stream()
+            .filter(row -> row.status() != Report.Status.UNAVAILABLE)
+            .toList();
     String caption =
-        "Candidate plans for %s on %s. Times are of one call, host to host%s.%s"
+        "The available plans for %s on %s. Times are of one call, host to host%s.%s"
             .formatted(
                 report.model(),
                 Prose.machine(report),
@@ -55,7 +59,7 @@ final class Latex {
                     ? ""
                     : " Speed-ups compare " + Prose.objective(report) + " with the baseline's.");
     return "% Uses the rules of the booktabs package where that is loaded.\n"
-        + table(tables.candidates(), caption, "candidates")
+        + table(tables.candidates(tried), caption, "candidates")
         + (tables.cases().isEmpty()
             ? ""
             : "\n" + table(tables.cases(), tables.aboutCases() + ".", "cases"));

@@ -131,9 +131,7 @@ final class Paragraph {
                 : " (95% confidence interval " + Numbers.bounds(plan.row().meanBoundsMs()) + ")",
             millis(plan.latency().p50()),
             millis(plan.latency().p99()),
-            count(
-                plan.row().cases().stream().mapToInt(each -> each.samplesMs().size()).sum(),
-                "serial call"));
+            count(Evidence.calls(plan.row()), "serial call"));
   }
 
   private long having(Report.Status status) {

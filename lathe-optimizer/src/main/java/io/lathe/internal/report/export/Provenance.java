@@ -80,7 +80,7 @@ record Provenance(
         configurations,
         report.warnings(),
         report.notes(),
-        bundle(source),
+        source.bundle().orElse(null),
         files);
   }
 
@@ -107,18 +107,6 @@ record Provenance(
               .toList());
     } catch (BadInputException _) {
       return Optional.empty();
-    }
-  }
-
-  private static @Nullable Manifest bundle(ReportFile source) {
-    if (!source.path().endsWith(ReportFile.NAME)) {
-      return null;
-    }
-    try {
-      Manifest manifest = Manifest.read(source.path().toAbsolutePath().resolveSibling(""));
-      return manifest.provider().equals(source.report().selected()) ? manifest : null;
-    } catch (BadInputException _) {
-      return null;
     }
   }
 }

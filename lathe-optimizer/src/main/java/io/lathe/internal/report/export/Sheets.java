@@ -16,6 +16,7 @@ import io.lathe.plan.Profile;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -130,7 +131,7 @@ final class Sheets {
       // Schema 1 names the challenger only if it won.
       boolean won = evidence.confirmed().isPresent();
       duels =
-          Stream.ofNullable(report.confirmation())
+          Optional.ofNullable(report.confirmation()).stream()
               .map(
                   speedup ->
                       new Duel(won ? report.selected() : null, report.baseline(), speedup, won));
@@ -205,7 +206,7 @@ final class Sheets {
                         each.samples().samplesMs(),
                         each.samples().callsPerRound()));
     Stream<Call> confirmation =
-        Stream.ofNullable(report.confirmationRun())
+        Optional.ofNullable(report.confirmationRun()).stream()
             .flatMap(run -> run.finalists().stream())
             .flatMap(Sheets::calls);
     return new Sheet<>(Stream.concat(race, confirmation))
