@@ -145,8 +145,7 @@ public final class Charts {
               .confirmed()
               .ifPresent(
                   fresh ->
-                      rows.add(
-                          speedup(row, "in the confirmation run", fresh.ratio(), fresh, values)));
+                      rows.add(speedup(row, "confirmation run", fresh.ratio(), fresh, values)));
         }
       }
     }

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Tables and text in plain ASCII that every LaTeX engine compiles, with no package. */
 final class Latex {
@@ -74,7 +75,7 @@ final class Latex {
         \\sloppy
 
         """
-        + escape(Paragraph.of(report))
+        + prose(Paragraph.of(report))
         + "\n\n"
         + tables(report)
         + "\n\\end{document}\n";
@@ -91,7 +92,7 @@ final class Latex {
           \\providecommand{\\bottomrule}{\\hline}
           \\centering\\footnotesize\\setlength{\\tabcolsep}{3pt}
           \\caption{%s}
-          \\label{tab:lathe-%s}
+          \\label{tab:lathe-%s}\\smallskip\\renewcommand{\\arraystretch}{1.15}
           \\begin{tabular}{%s}
             \\toprule
         %s    \\midrule
@@ -100,7 +101,7 @@ final class Latex {
         \\end{table}
         """
         .formatted(
-            escape(Table.oneLine(caption)),
+            prose(Table.oneLine(caption)),
             label,
             columns,
             line(table.headings()),
@@ -133,9 +134,24 @@ final class Latex {
             + String.join("", letters.subList(size - kept, size)));
   }
 
-  /** A letter that is spelt out by its number takes the room of eight. */
+  /** Returns about how many ordinary letters would take the same room. */
   private static int printedLength(List<String> letters) {
-    return letters.stream().mapToInt(letter -> letter(letter).contains("[U+") ? 8 : 1).sum();
+    return letters.stream()
+        .mapToInt(letter -> letter(letter).contains("[U+") ? 8 : letter.matches("[MW@%]") ? 2 : 1)
+        .sum();
+  }
+
+  /** Returns running text, in which a long name may break across lines. */
+  private static String prose(String text) {
+    return Stream.of(text.split(" ", -1))
+        .map(
+            word ->
+                printedLength(letters(word)) <= LONGEST
+                    ? escape(word)
+                    : letters(word).stream()
+                        .map(Latex::letter)
+                        .collect(Collectors.joining("\\hskip0pt{}")))
+        .collect(Collectors.joining(" "));
   }
 
   /** Returns text as LaTeX prints it. A letter that it has no means to print shows its number. */

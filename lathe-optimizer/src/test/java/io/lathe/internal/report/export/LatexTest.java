@@ -23,10 +23,9 @@ class LatexTest {
 
   @ParameterizedTest
   @EnumSource
-  void theDocumentCompilesAndItsTablesFitThePage(Scenario scenario) throws Exception {
+  void theDocumentCompilesAndFitsThePage(Scenario scenario) throws Exception {
     Export.write(scenario.saved(folder), Set.of(Format.LATEX), folder, false);
-    assertThat(compile("results.tex"))
-        .doesNotContainPattern("(?s)Overfull \\\\hbox[^\\n]*\\n +\\[\\]\\s*\\n");
+    assertThat(compile("results.tex")).doesNotContain("Overfull");
     assertThat(text("results.pdf")).contains("We optimized", "Table 1");
   }
 
