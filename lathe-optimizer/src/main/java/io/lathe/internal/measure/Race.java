@@ -24,6 +24,9 @@ public final class Race {
   private static final double WARM_UP_MILLIS = 200;
   private static final int PACING_CALLS = 5;
 
+  /** A race of calls as short as this is nearly all waiting between turns, so it is cut by half. */
+  private static final double TINY_CALL_MILLIS = 0.1;
+
   /**
    * When a race ends, counted from its start. Lengths are multiples of the pace's.
    *
@@ -148,6 +151,7 @@ public final class Race {
     }
 
     Optional<Map<R, Timings>> runTo(Supplier<Distance> end) {
+      double length = pace.race() / (lanes.stream().allMatch(lane -> lane.tiny) ? 2 : 1);
       double done = 0;
       while (done < 1) {
         Collections.shuffle(running, random);
@@ -159,7 +163,7 @@ public final class Race {
           Set<R> out = losers.apply(timings(lanes.stream().filter(running::contains).toList()));
           running.removeIf(lane -> out.contains(lane.runner));
         }
-        done = end.get().done((clock.nanos() - start) / 1e6 / pace.race(), round);
+        done = end.get().done((clock.nanos() - start) / 1e6 / length, round);
         progress.step(work, (int) (100 * done), 100);
       }
       return Optional.of(timings(lanes));
@@ -177,6 +181,7 @@ public final class Race {
     private final List<Meter.Block> blocks = new ArrayList<>();
     private final List<List<Double>> samples = new ArrayList<>();
     private int rounds;
+    private boolean tiny = true;
 
     Lane(R runner) {
       this.runner = runner;
@@ -197,6 +202,7 @@ public final class Race {
           return false;
         }
         double millis = Timings.median(took.get());
+        tiny &= millis < TINY_CALL_MILLIS;
         blocks.add(
             new Meter.Block(
                 millis < pace.longCall() ? pace.lead() : 0,

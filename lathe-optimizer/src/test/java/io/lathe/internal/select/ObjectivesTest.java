@@ -220,6 +220,24 @@ class ObjectivesTest {
   }
 
   @Test
+  void aTinyModelIsDecidedInAFewSimulatedSeconds() {
+    bench.baseline("stock", 0.02);
+    bench.add("ours", 0.01);
+    Report report = bench.run();
+    assertThat(report.selected()).isEqualTo("ours");
+    assertThat(report.totalSeconds()).isLessThan(4.5);
+  }
+
+  /** The short race has 24 rounds of these plans. */
+  @ParameterizedTest
+  @CsvSource({"0,false", "3,true"})
+  void onlyAnUndecidedConfirmationGoesOn(double swing, boolean extended) {
+    bench.baseline("stock", 10);
+    bench.add("ours").millis = _ -> 9.3 + swing * Math.sin(bench.nanos() / 1.5e8);
+    assertThat(bench.run().confirmation().rounds() > 50).isEqualTo(extended);
+  }
+
+  @Test
   void clearLosersStopEarlyAndTheRestTakeTurnsInShuffledOrder() {
     bench.device = Device.CUDA;
     bench.baseline("fp32", 100);
