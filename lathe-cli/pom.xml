@@ -68,4 +68,25 @@
       </testResource>
     </testResources>
   </build>
+
+  <profiles>
+    <!-- A build that skips the tests makes no jar of them. -->
+    <profile>
+      <id>with-tests</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.lathe</groupId>
+          <artifactId>lathe-kernel</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

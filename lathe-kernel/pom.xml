@@ -20,6 +20,15 @@
   </dependencies>
 
   <build>
+    <testResources>
+      <testResource>
+        <directory>src/test/resources</directory>
+      </testResource>
+      <testResource>
+        <directory>../examples/kernels/custom</directory>
+        <targetPath>io/lathe/internal/kernel/custom</targetPath>
+      </testResource>
+    </testResources>
     <plugins>
       <!-- The CUDA back end is tested on the same small models. -->
       <plugin>
@@ -32,6 +41,7 @@
             <configuration>
               <includes>
                 <include>io/lathe/internal/kernel/*.class</include>
+                <include>io/lathe/internal/kernel/custom/*</include>
               </includes>
               <excludes>
                 <exclude>**/*Test.class</exclude>

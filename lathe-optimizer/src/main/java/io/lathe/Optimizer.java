@@ -3,6 +3,7 @@ package io.lathe;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.cache.PlanCache;
+import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.KernelFiles;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.measure.Clock;
@@ -14,6 +15,7 @@ import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.internal.workload.Goal;
+import io.lathe.internal.workload.SampleOutputs;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
@@ -61,15 +63,20 @@ public final class Optimizer {
    * @throws io.lathe.error.NoPlanException if no candidate meets the checks and the limits
    */
   public Decision optimize(Model model, Workload workload) {
-    Model served = freezeInitializers ? Defaults.frozen(model) : model;
+    Settings current = settings.reread();
+    Definitions custom =
+        Definitions.of(
+            freezeInitializers ? Defaults.frozen(model) : model, current.kernels().templates());
+    if (!custom.operators().isEmpty()) {
+      SampleOutputs.require(workload.mix(), custom.operators());
+    }
+    Model served = custom.model();
+    Settings inForce = current.withDevice(custom.device(current.device())).on(workload.mix());
     try (Workers workers =
         new Workers(
-            lineup.timeout(),
-            each ->
-                each.appliesTo(model, settings.kernels().tuning()) && !Pipeline.isReserve(each))) {
+            lineup.timeout(), each -> inForce.admits(each, served) && !Pipeline.isReserve(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
-      Pipeline pipeline =
-          new Pipeline(settings.reread().on(workload.mix()), providers, progress, Clock.SYSTEM);
+      Pipeline pipeline = new Pipeline(inForce, providers, progress, Clock.SYSTEM);
       return new Decision(
           served.signature(),
           cache.isPresent()

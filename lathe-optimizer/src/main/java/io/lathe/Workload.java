@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.SampleOutputs;
 import io.lathe.internal.workload.WorkloadFile;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -34,6 +35,20 @@ public final class Workload {
   /** Returns calls like this real one. The tensors must stay open until the optimizer starts. */
   public static Workload of(Tensors sample) {
     return of(sample.asMap());
+  }
+
+  /**
+   * Returns calls like this real one, with the outputs that it must give. They are the reference
+   * for a model with custom operators, which ONNX Runtime cannot run.
+   */
+  public static Workload of(Map<String, Tensor> sample, Map<String, Tensor> expected) {
+    return builder().add("default", 1, sample, expected).build();
+  }
+
+  /** Returns calls like this real one, with the outputs that an npz or npy file holds for it. */
+  public static Workload of(Map<String, Tensor> sample, Path expected) {
+    CaseSpec only = new CaseSpec("default", 1, sample, Map.of());
+    return new Workload(Mix.of(only.with(new SampleOutputs(Map.of(), expected))));
   }
 
   /**
@@ -107,6 +122,16 @@ public final class Workload {
      */
     public Builder add(String caseName, double weight, Map<String, Tensor> sample) {
       cases.add(new CaseSpec(caseName, weight, sample, Map.of()));
+      return this;
+    }
+
+    /**
+     * Does the same, with the outputs that the call must give: see {@link Workload#of(Map, Map)}.
+     */
+    public Builder add(
+        String caseName, double weight, Map<String, Tensor> sample, Map<String, Tensor> expected) {
+      cases.add(
+          new CaseSpec(caseName, weight, sample, Map.of()).with(new SampleOutputs(expected, null)));
       return this;
     }
 

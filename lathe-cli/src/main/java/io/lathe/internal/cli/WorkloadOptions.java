@@ -24,6 +24,13 @@ final class WorkloadOptions {
       description = "Named, weighted cases, in YAML or JSON. Replaces --input and --shape.")
   @Nullable Path file;
 
+  @Option(
+      names = "--expected",
+      paramLabel = "FILE",
+      description =
+          "The outputs that --input gives: the reference for a model with custom operators.")
+  @Nullable Path expected;
+
   /** Returns the model as plans are to take its inputs. */
   Model served(Model model) {
     return inputs.freeze ? Defaults.frozen(model) : model;
@@ -35,10 +42,18 @@ final class WorkloadOptions {
     if (file != null && (inputs.file != null || !shapes.isEmpty())) {
       throw new BadInputException("give only one of --workload, --input and --shape");
     }
+    if (expected != null && inputs.file == null) {
+      throw new BadInputException(
+          "--expected goes with --input; in a workload file, a case has 'outputs'");
+    }
     Workload described = file == null ? Workload.ofShapes(shapes) : Workload.read(file);
     Model model = Model.read(modelFile);
     try (Tensors sample = inputs.sample(model, progress)) {
-      work.accept(model, inputs.file == null ? described : Workload.of(sample));
+      work.accept(
+          model,
+          inputs.file == null
+              ? described
+              : expected == null ? Workload.of(sample) : Workload.of(sample.asMap(), expected));
     }
   }
 }

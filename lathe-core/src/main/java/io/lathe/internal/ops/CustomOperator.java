@@ -107,11 +107,16 @@ public record CustomOperator(
     Matcher parts = match(SIGNATURE, signature, "DOMAIN.NAME(INPUT, ...)");
     List<String> inputs = List.of(parts.group(3).strip().split(" *, *", -1));
     String domain = Objects.toString(parts.group(1), "");
-    if (domain.matches("|ai\\.onnx(\\..*)?|io\\.lathe(\\..*)?")) {
+    if (domain.matches("|ai\\.onnx|io\\.lathe(\\..*)?")) {
       throw new BadInputException(
           "a custom operator needs a domain of its own, as in com.example." + parts.group(2));
     }
     inputs.forEach(input -> match(Pattern.compile("[A-Za-z]\\w*"), input, "a name for each input"));
+    if (inputs.stream()
+        .anyMatch(input -> input.matches("prologue|epilogue|store|row|column|v|[pt]\\d+"))) {
+      throw new BadInputException(
+          "no input can be named epilogue, prologue, store, row, column or v, or like p0 or t0");
+    }
     Output output = new Output(0, Optional.empty(), false, Optional.empty());
     return new CustomOperator(
             domain, parts.group(2), inputs, List.of(), output, List.of("defines " + signature))

@@ -64,7 +64,7 @@ class CudaPlanTest extends OnGpu {
   }
 
   @ParameterizedTest
-  @EnumSource(Style.class)
+  @EnumSource(names = {"PLAIN", "HALF", "FUSED"})
   void followsTheCallersDeviceTensorsAndStreams(Style style) {
     Case one = batch(2);
     Case other = batch(2);

@@ -37,7 +37,7 @@ class VariantsOnGpuTest extends OnGpu {
   private final Set<String> used = ConcurrentHashMap.newKeySet();
 
   @ParameterizedTest
-  @EnumSource(Style.class)
+  @EnumSource(names = {"PLAIN", "HALF", "FUSED"})
   void untunedPlansAgreeWithTheOracle(Style style) {
     assertAllAgree(
         Cases.all().stream().map(test -> new Run(test, test.expected(), style, Map.of())).toList());

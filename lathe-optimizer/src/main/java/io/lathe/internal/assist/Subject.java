@@ -2,6 +2,7 @@ package io.lathe.internal.assist;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
@@ -27,6 +28,12 @@ import java.util.Optional;
  */
 public record Subject(
     Model model, Mix workload, Optional<Device> device, Kernels kernels, Progress progress) {
+
+  public Subject {
+    Definitions custom = Definitions.of(model, kernels.templates());
+    model = custom.model();
+    device = custom.device(device);
+  }
 
   /** Returns the workshop of the device that {@code optimize} would use. */
   static Workshop workshop(Optional<Device> device, List<Provider> providers, Progress progress) {

@@ -24,6 +24,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -102,7 +103,10 @@ record CacheKey(SortedMap<String, String> facts) {
     for (Case each : workload.resolve(model, _ -> {})) {
       text(each.name(), out);
       text(each.weight() + " " + each.generated() + " " + each.sample().size(), out);
-      for (Map.Entry<String, Tensor> input : new TreeMap<>(each.sample()).entrySet()) {
+      List<Map.Entry<String, Tensor>> tensors =
+          new ArrayList<>(new TreeMap<>(each.sample()).entrySet());
+      tensors.addAll(each.expected().entrySet());
+      for (Map.Entry<String, Tensor> input : tensors) {
         Tensor tensor = input.getValue();
         text(input.getKey() + " " + tensor.type(), out);
         Segments.write(tensor.data(), out);

@@ -171,4 +171,9 @@ public record Evidence(Report report) {
     return Objects.requireNonNullElse(
         row.memory(), new Memory(null, null, null, row.deviceBytes()));
   }
+
+  /** Whether plans were compared with the user's own outputs, and not with ONNX Runtime's. */
+  public boolean restsOnSamples() {
+    return report.workload().stream().anyMatch(Report.Traffic::sampleOutputs);
+  }
 }

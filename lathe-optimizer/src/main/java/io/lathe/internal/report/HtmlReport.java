@@ -174,7 +174,7 @@ public final class HtmlReport {
   private Section parity() {
     Section section =
         new Section("Parity")
-            .text(Prose.parityRule(report.policy()))
+            .text(Prose.parityRule(report))
             .chart(charts.parity())
             .table("The worst of each candidate's checks", Details.parity(report));
     for (Report.Row row : report.candidates()) {

@@ -151,7 +151,8 @@ public final class Prose {
         : (name + " Expected calls: " + Numbers.count(report.expectedCalls()) + ".").strip();
   }
 
-  static String parityRule(Report.Policy policy) {
+  static String parityRule(Report report) {
+    Report.Policy policy = report.policy();
     List<String> limits = new ArrayList<>();
     if (policy.relativeL2() != null) {
       limits.add("a relative L2 error of " + policy.relativeL2());
@@ -165,7 +166,9 @@ public final class Prose {
     if (policy.mismatchShare() > 0) {
       limits.add("a share of " + policy.mismatchShare() + " of integers differing");
     }
-    return "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model."
+    return (new Evidence(report).restsOnSamples()
+            ? "The reference is the sample outputs of the workload, as the model has custom operators."
+            : "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model.")
         + (" The limits are " + String.join("; ", limits) + ".");
   }
 

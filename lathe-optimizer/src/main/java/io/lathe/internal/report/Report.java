@@ -122,12 +122,22 @@ public record Report(
     }
   }
 
-  /** One case of the workload, with the type of each input. */
-  public record Traffic(String name, double weight, boolean generated, Map<String, String> inputs) {
+  /**
+   * One case of the workload, with the type of each input.
+   *
+   * @param sampleOutputs (2) whether the user's outputs were the reference, and not ONNX Runtime's
+   */
+  public record Traffic(
+      String name,
+      double weight,
+      boolean generated,
+      Map<String, String> inputs,
+      boolean sampleOutputs) {
     public static Traffic of(Case each) {
       Map<String, String> inputs = new LinkedHashMap<>();
       each.sample().forEach((name, tensor) -> inputs.put(name, tensor.toString()));
-      return new Traffic(each.name(), each.weight(), each.generated(), inputs);
+      return new Traffic(
+          each.name(), each.weight(), each.generated(), inputs, !each.expected().isEmpty());
     }
   }
 

@@ -9,6 +9,7 @@ import io.lathe.internal.report.Report;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.Parity;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
@@ -42,6 +43,7 @@ final class Contest implements AutoCloseable {
   private final Pipeline pipeline;
   private final Settings settings;
   private final Model original;
+  private final Model model;
   private final Mix workload;
   private final List<Case> cases;
   private final Rules rules;
@@ -66,6 +68,7 @@ final class Contest implements AutoCloseable {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
     this.original = original;
+    this.model = model;
     this.workload = workload;
     this.cases = cases;
     this.rules = pipeline.rules(workload, cases);
@@ -76,6 +79,10 @@ final class Contest implements AutoCloseable {
   }
 
   Pipeline.Outcome decide() {
+    if (Oracle.isUsers(cases)) {
+      journal.notice(
+          "the model has custom operators, so the reference is your sample outputs, and only plans with your kernels compete");
+    }
     on(settings.device().orElse(Device.CUDA)).ifPresent(selections::add);
     if (winner().isEmpty() && settings.device().isEmpty()) {
       journal.notice("using the CPU, as there is no CUDA plan: " + reasons("; ", Contest::gist));
@@ -114,7 +121,7 @@ final class Contest implements AutoCloseable {
   private Optional<Selection> on(Device device) {
     List<Provider> here =
         pipeline.providers().stream()
-            .filter(p -> p.device() == device && p.appliesTo(original, settings.kernels().tuning()))
+            .filter(p -> p.device() == device && settings.admits(p, model))
             .toList();
     List<Entrant> field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
     List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();
@@ -269,9 +276,17 @@ final class Contest implements AutoCloseable {
             .map(each -> each.provider().precision())
             .max(Comparator.naturalOrder())
             .orElseThrow();
+    if (Oracle.isUsers(cases)
+        && cases.stream()
+            .allMatch(each -> Parity.identical(each.sample(), cases.getFirst().sample()))) {
+      journal.warn(
+          "the plan was checked on one sample only: add cases with other inputs and their outputs, at weight 0 if they are not traffic");
+    }
     for (Oracle.Answers each : answers()) {
       String prefix = cases.size() > 1 ? "in case '" + each.name() + "', " : "";
-      BlindSpots.of(each, loosest, settings.tolerance())
+      (Oracle.isUsers(cases)
+              ? BlindSpots.ofSample(each, loosest, settings.tolerance())
+              : BlindSpots.of(each, loosest, settings.tolerance()))
           .forEach(warning -> journal.warn(prefix + warning));
     }
     if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {

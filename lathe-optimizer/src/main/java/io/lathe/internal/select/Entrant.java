@@ -276,6 +276,11 @@ final class Entrant implements Race.Runner {
     attempt(() -> meter().awaitIdle());
   }
 
+  /** Takes a provider out that has built nothing of its own. */
+  void withdraw(String why) {
+    drop(Status.UNAVAILABLE, why);
+  }
+
   void close() {
     Plan open = plan;
     plan = null;

@@ -6,6 +6,7 @@ import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.kernel.workshop.Review;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -24,6 +25,8 @@ final class KernelReviews {
 
   /** The files that are in their builder's plan. */
   private final Set<String> kept = new HashSet<>();
+
+  private final Set<Entrant> withdrawn = new HashSet<>();
 
   KernelReviews(Kernels kernels, Journal journal) {
     this.kernels = kernels;
@@ -60,6 +63,12 @@ final class KernelReviews {
         journal.notice(review.toString());
       }
     }
+    // Its plan would be another provider's under a name that says that the user's kernels run.
+    if (saved.templates().isEmpty()
+        && !entrant.provider().appliesTo(request.original(), Tuning.DEFAULT)) {
+      withdrawn.add(entrant);
+      entrant.withdraw("none of your kernels was both right and faster");
+    }
   }
 
   /** Says which templates are in the winning plan, and why a fast one is not. */
@@ -73,7 +82,7 @@ final class KernelReviews {
       Review review = reviews.get(template);
       if (builder == null) {
         journal.warn(absence(template, entrants));
-      } else if (!builder.isValid()) {
+      } else if (!builder.isValid() && !withdrawn.contains(builder)) {
         journal.warn(template + " is not in the plan, because " + builder.verdict());
       } else if (kept.contains(template.file())) {
         journal.notice(

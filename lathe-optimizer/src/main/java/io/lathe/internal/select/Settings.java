@@ -1,11 +1,14 @@
 package io.lathe.internal.select;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
+import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.plan.Provider;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -48,5 +51,14 @@ public record Settings(
   public Settings on(Mix workload) {
     return new Settings(
         device, budget, tolerance, goal.orElse(workload.goal()), kernels, providerOptions);
+  }
+
+  public Settings withDevice(Optional<Device> only) {
+    return new Settings(only, budget, tolerance, goal, kernels, providerOptions);
+  }
+
+  /** Whether a provider competes for a model. */
+  public boolean admits(Provider provider, Model model) {
+    return provider.appliesTo(model, kernels.tuning()) && Definitions.canRun(provider, model);
   }
 }

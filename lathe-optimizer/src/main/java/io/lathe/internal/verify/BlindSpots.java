@@ -11,14 +11,24 @@ import java.util.Map;
 
 /** Finds where the reference's answers are too poor for parity to show a fault. */
 public final class BlindSpots {
+  private static final String NO_SECOND_INPUT =
+      "no second valid input could be derived, so the check used one only";
+
   private BlindSpots() {}
+
+  /** Does what {@link #of} does for a case that has the user's outputs, and so no second input. */
+  public static List<String> ofSample(Answers answers, Precision precision, Tolerance tolerance) {
+    return of(answers, precision, tolerance).stream()
+        .filter(each -> !each.equals(NO_SECOND_INPUT))
+        .toList();
+  }
 
   /** Returns a warning for each, given the loosest precision among the candidates. */
   public static List<String> of(Answers answers, Precision precision, Tolerance tolerance) {
     List<String> warnings = new ArrayList<>();
     List<Probe> probes = answers.probes();
     if (probes.size() < 2) {
-      warnings.add("no second valid input could be derived, so the check used one only");
+      warnings.add(NO_SECOND_INPUT);
     }
     for (Map.Entry<String, Tensor> entry : probes.getFirst().outputs().entrySet()) {
       Tensor output = entry.getValue();

@@ -109,7 +109,7 @@ public final class Parity {
             : a.data().mismatch(b.data()) < 0);
   }
 
-  static boolean identical(Map<String, Tensor> a, Map<String, Tensor> b) {
+  public static boolean identical(Map<String, Tensor> a, Map<String, Tensor> b) {
     return a.keySet().equals(b.keySet())
         && a.entrySet().stream()
             .allMatch(e -> identical(e.getValue(), Objects.requireNonNull(b.get(e.getKey()))));

@@ -18,13 +18,15 @@ import java.util.function.Supplier;
  *
  * @param generated whether Lathe made the sample up
  * @param variants ways to make a second input of the same shapes, from the boldest to the safest
+ * @param expected the user's outputs for the sample; empty unless they are the reference
  */
 public record Case(
     String name,
     double weight,
     boolean generated,
     Map<String, Tensor> sample,
-    List<Supplier<Map<String, Tensor>>> variants) {
+    List<Supplier<Map<String, Tensor>>> variants,
+    Map<String, Tensor> expected) {
 
   /** Makes a case concrete for a model, and tells {@code assumptions} what it had to choose. */
   public static Case resolve(CaseSpec spec, Model model, Consumer<String> assumptions) {
@@ -33,11 +35,11 @@ public record Case(
     Path file = spec.file();
     if (file != null) {
       try (Tensors read = TensorFiles.readInputs(file, model.signature(), assumptions)) {
-        return given(spec, read.asMap(), model, roles);
+        return given(spec, read.asMap(), model, roles, assumptions);
       }
     }
     if (!spec.tensors().isEmpty()) {
-      return given(spec, spec.tensors(), model, roles);
+      return given(spec, spec.tensors(), model, roles, assumptions);
     }
     Signature signature = Elements.spelledOut(model, spec.shapes().keySet(), assumptions);
     Map<String, Shape> shapes =
@@ -50,11 +52,16 @@ public record Case(
         spec.weight(),
         true,
         sample,
-        List.of(seeded::second, () -> Variants.gentle(sample, roles)));
+        List.of(seeded::second, () -> Variants.gentle(sample, roles)),
+        Map.of());
   }
 
   private static Case given(
-      CaseSpec spec, Map<String, Tensor> tensors, Model model, Map<String, Role> roles) {
+      CaseSpec spec,
+      Map<String, Tensor> tensors,
+      Model model,
+      Map<String, Role> roles,
+      Consumer<String> assumptions) {
     model.signature().check(tensors);
     Map<String, Tensor> sample = copy(tensors);
     return new Case(
@@ -62,7 +69,8 @@ public record Case(
         spec.weight(),
         false,
         sample,
-        List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)));
+        List.of(() -> Variants.bold(sample, roles), () -> Variants.gentle(sample, roles)),
+        spec.outputs().resolve(model, assumptions));
   }
 
   /** Returns copies that own their memory, in the same order. */

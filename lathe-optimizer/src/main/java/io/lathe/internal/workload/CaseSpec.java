@@ -23,7 +23,8 @@ public record CaseSpec(
     double weight,
     Map<String, Tensor> tensors,
     Map<String, Shape> shapes,
-    @Nullable Path file) {
+    @Nullable Path file,
+    SampleOutputs outputs) {
   public CaseSpec {
     if (name.isBlank()) {
       throw new BadInputException("a case's name is empty");
@@ -33,6 +34,10 @@ public record CaseSpec(
           "the weight of case '%s' must be a finite number from 0 up, not %s"
               .formatted(name, weight));
     }
+    if (!outputs.isEmpty() && tensors.isEmpty() && file == null) {
+      throw new BadInputException(
+          "case '" + name + "' has sample outputs, but not the inputs that give them");
+    }
     tensors = Collections.unmodifiableMap(new LinkedHashMap<>(tensors));
     shapes = Collections.unmodifiableMap(new LinkedHashMap<>(shapes));
   }
@@ -40,5 +45,18 @@ public record CaseSpec(
   public CaseSpec(
       String name, double weight, Map<String, Tensor> tensors, Map<String, Shape> shapes) {
     this(name, weight, tensors, shapes, null);
+  }
+
+  public CaseSpec(
+      String name,
+      double weight,
+      Map<String, Tensor> tensors,
+      Map<String, Shape> shapes,
+      @Nullable Path file) {
+    this(name, weight, tensors, shapes, file, SampleOutputs.NONE);
+  }
+
+  public CaseSpec with(SampleOutputs given) {
+    return new CaseSpec(name, weight, tensors, shapes, file, given);
   }
 }

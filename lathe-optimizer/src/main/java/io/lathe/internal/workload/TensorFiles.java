@@ -52,7 +52,7 @@ public final class TensorFiles {
     }
   }
 
-  private static boolean isNpy(Path file) {
+  static boolean isNpy(Path file) {
     return file.toString().toLowerCase(Locale.ROOT).endsWith(".npy");
   }
 }

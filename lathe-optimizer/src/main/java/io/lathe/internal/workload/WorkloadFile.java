@@ -23,7 +23,8 @@ public final class WorkloadFile {
   private static final List<String> KEYS =
       List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "version");
   private static final List<String> LIMIT_KEYS = List.of("setup", "first_call", "memory", "p99");
-  private static final List<String> CASE_KEYS = List.of("name", "weight", "inputs", "shapes");
+  private static final List<String> CASE_KEYS =
+      List.of("name", "weight", "inputs", "shapes", "outputs");
 
   private static final Map<String, Function<String, Goal>> GOAL_KEYS =
       Map.of(
@@ -99,8 +100,11 @@ public final class WorkloadFile {
       Map<String, Shape> shapes = new LinkedHashMap<>();
       optional(fields, "shapes")
           .ifPresent(all -> all.entries().forEach((input, each) -> shapes.put(input, shape(each))));
+      SampleOutputs outputs =
+          new SampleOutputs(
+              Map.of(), optional(fields, "outputs").map(WorkloadFile::path).orElse(null));
       double weight = weights.get(i);
-      cases.add(item.locate(() -> new CaseSpec(name, weight, Map.of(), shapes, inputs)));
+      cases.add(item.locate(() -> new CaseSpec(name, weight, Map.of(), shapes, inputs, outputs)));
     }
     return cases;
   }
@@ -131,7 +135,7 @@ public final class WorkloadFile {
       }
       return (Files.exists(typed) ? typed : fromWindows).toAbsolutePath();
     } catch (InvalidPathException e) {
-      throw value.fault("'inputs' is not a path: " + e.getReason());
+      throw value.fault(value.label() + " is not a path: " + e.getReason());
     }
   }
 

@@ -4,6 +4,7 @@ import io.lathe.internal.cuda.partition.Part.Kind;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -95,7 +96,9 @@ final class Partitioner {
             i ->
                 !onCpu.get(i)
                     && isHeavy(nodes.get(i))
-                    && !(island.get(i) && elements(nodes.get(i)) < ISLAND_ELEMENTS));
+                    && (CustomOperator.isDeclared(nodes.get(i))
+                        || !island.get(i)
+                        || elements(nodes.get(i)) >= ISLAND_ELEMENTS));
   }
 
   /**
@@ -210,7 +213,7 @@ final class Partitioner {
   }
 
   private static boolean isHeavy(Node node) {
-    return HEAVY.contains(node.op());
+    return HEAVY.contains(node.op()) || CustomOperator.isDeclared(node);
   }
 
   private boolean readsUnknownShape(Node node) {

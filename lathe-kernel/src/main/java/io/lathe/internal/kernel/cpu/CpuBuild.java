@@ -6,7 +6,6 @@ import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.kernel.template.Variant;
-import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Search;
@@ -39,7 +38,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -122,20 +120,12 @@ final class CpuBuild {
     List<String> chosen =
         sessions.stream().flatMap(session -> session.choices().values().stream()).toList();
     List<Template> used = UserKernels.used(templates, chosen);
-    Map<String, String> configuration = configuration(results);
-    for (Template template : templates) {
-      if (!used.contains(template)) {
-        String why = whyUnused(template, problems, results);
-        progress.notice(template + " is not used: " + why);
-        configuration.put(template.file(), "not used: " + why);
-      }
-    }
     SavedPlan saved = new SavedPlan(model, cpu, used, sessions, code);
     return new Built(
         new CpuPlan(saved, libraries, progress),
         saved,
         results,
-        configuration,
+        configuration(results),
         List.copyOf(placements));
   }
 
@@ -209,30 +199,6 @@ final class CpuBuild {
         .orElse(Double.POSITIVE_INFINITY);
   }
 
-  private static String whyUnused(Template template, List<Problem> problems, List<Result> results) {
-    Predicate<String> isOwn = id -> (id + " ").startsWith(template.name() + " ");
-    List<Trial> trials =
-        results.stream()
-            .flatMap(r -> r.trials().stream())
-            .filter(t -> isOwn.test(t.variant()))
-            .toList();
-    if (problems.stream().flatMap(p -> p.choices().stream()).map(Choice::id).noneMatch(isOwn)) {
-      return "it matches no task of this model, or no setting meets its constraints";
-    }
-    if (trials.isEmpty()) {
-      return "it was not tried within the budget";
-    }
-    if (trials.stream().allMatch(trial -> trial.micros() == null)) {
-      return "each setting that was tried failed. %s: %s"
-          .formatted(trials.getFirst().variant(), trials.getFirst().problem());
-    }
-    return results.stream()
-            .anyMatch(
-                result -> isOwn.test(result.best().variant()) && result.best().micros() != null)
-        ? "it won by itself, but made the whole model slower"
-        : "it is not the fastest way to run any task";
-  }
-
   private Map<String, String> configuration(List<Result> results) {
     Map<String, String> configuration = new LinkedHashMap<>();
     configuration.put("cpu", cpu.describe());
@@ -243,7 +209,10 @@ final class CpuBuild {
             configuration.put("session for " + session.shapes(), session.settings().describe()));
     configuration.put("tasks", Integer.toString(results.size()));
     configuration.put(
-        "trials", Integer.toString(results.stream().mapToInt(r -> r.trials().size()).sum()));
+        "trials", Integer.toString(results.stream().mapToInt(Result::newTrials).sum()));
+    configuration.put(
+        "trials from records",
+        Integer.toString(results.stream().mapToInt(Result::recordedTrials).sum()));
     return configuration;
   }
 }

@@ -1,12 +1,16 @@
 package io.lathe.internal.kernel.cpu;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Pieces;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.tensor.Shape;
@@ -21,7 +25,17 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
   static Specialized of(OnnxModel general, Map<String, Shape> shapes) {
     OnnxModel fixed =
         Transformers.recognize(new Rewriter(new OrtEvaluator()).fixShapes(general, shapes).model());
-    return new Specialized(shapes, fixed, Pieces.of(fixed));
+    List<Piece> pieces = Pieces.of(fixed);
+    for (Piece piece : pieces) {
+      Node node = piece.step().nodes().getFirst();
+      if (piece.step().operation() instanceof Operation.Opaque opaque
+          && CustomOperator.isDeclared(node)) {
+        throw new BadInputException(
+            "no template can run %s for the inputs %s: %s"
+                .formatted(node, shapes, opaque.reason()));
+      }
+    }
+    return new Specialized(shapes, fixed, pieces);
   }
 
   /** Returns the first sample of each set of shapes, by those shapes. */

@@ -4,6 +4,7 @@ import static java.util.Map.entry;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Operation.Combine;
+import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +56,7 @@ final class Anchors {
   /** Whether the node reads each input element about once, so that a prologue is not redone. */
   static boolean takesPrologue(StaticGraph graph, Node node) {
     if (!node.is("Conv")) {
-      return !REREAD_INPUT.contains(node.op());
+      return !REREAD_INPUT.contains(node.op()) && !CustomOperator.isDeclared(node);
     }
     Shape filter = graph.shape(node.input(1));
     boolean oneTap = filter.size() == filter.dim(0) * filter.dim(1);
@@ -63,6 +64,9 @@ final class Anchors {
   }
 
   static List<Operation> lower(Site site) {
+    if (CustomOperator.isDeclared(site.node)) {
+      return List.of(Customs.lower(site));
+    }
     StaticGraph graph = site.graph;
     if (!graph.type(site.node.input(0)).isFloat()) {
       throw site.unsupported("its input is not a float");

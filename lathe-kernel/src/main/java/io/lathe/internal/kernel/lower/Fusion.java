@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.CustomOperator;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -69,10 +70,16 @@ final class Fusion {
     return !ElementwiseOps.covers(node) && !Movements.covers(graph, node);
   }
 
+  /** An epilogue starts from a float, which only a custom operator's result may not be. */
+  private boolean takesEpilogue(Node node) {
+    return isAnchor(node)
+        && (!CustomOperator.isDeclared(node) || graph.type(node.output()).isFloat());
+  }
+
   private void place(Node node, boolean fuse) {
     boolean elementwise = ElementwiseOps.covers(node);
     Group group =
-        (fuse && (elementwise || isAnchor(node)) ? soleReader(node) : Optional.<Group>empty())
+        (fuse && (elementwise || takesEpilogue(node)) ? soleReader(node) : Optional.<Group>empty())
             .filter(reader -> elementwise || reader.anchor == null)
             .orElseGet(Group::new);
     if (elementwise) {

@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Operation.Elementwise;
+import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -69,7 +70,7 @@ public final class Lowering {
   }
 
   private static void requireKnown(Node node) {
-    if (!OPERATORS.contains(StaticGraph.operator(node))) {
+    if (!OPERATORS.contains(StaticGraph.operator(node)) && !CustomOperator.isDeclared(node)) {
       throw StaticGraph.unsupported(node, "it has no kernel for this operator");
     }
   }

@@ -31,6 +31,14 @@ public final class Pieces {
   private static final Set<String> FREE =
       Set.of("Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze");
 
+  /**
+   * Few kernels beat the runtime's own for these, while many beat its chains of small operators.
+   */
+  private static final Set<String> PRODUCTS = Set.of("Conv", "Gemm", "MatMul");
+
+  /** So a chain of more nodes than this, after a product, is a piece of its own. */
+  private static final int MAX_PRODUCT_EPILOGUE = 3;
+
   private final OnnxModel model;
 
   /** The values that anything reads. */
@@ -82,17 +90,29 @@ public final class Pieces {
             graph.types(),
             Map.of());
     for (Fusion.Group group : Fusion.groups(new StaticGraph(model.withGraph(rest)), true)) {
-      if (group.nodes().size() > 1) {
-        Piece fused = piece(group.nodes());
+      for (List<Node> nodes : parts(group)) {
+        Piece fused = piece(nodes);
         if (!(fused.step.operation() instanceof Operation.Opaque)) {
-          group.nodes().forEach(node -> byLastNode.remove(node.name()));
-          byLastNode.put(group.last().name(), fused);
+          nodes.forEach(node -> byLastNode.remove(node.name()));
+          byLastNode.put(nodes.getLast().name(), fused);
         }
       }
     }
     return graph.nodes().stream()
         .flatMap(n -> Stream.ofNullable(byLastNode.get(n.name())))
         .toList();
+  }
+
+  private static List<List<Node>> parts(Fusion.Group group) {
+    List<Node> nodes = group.nodes();
+    Node anchor = group.anchor;
+    boolean splits =
+        anchor != null
+            && PRODUCTS.stream().anyMatch(anchor::is)
+            && group.epilogue.size() > MAX_PRODUCT_EPILOGUE;
+    return splits
+        ? List.of(nodes.subList(0, group.prologue.size() + 1), group.epilogue)
+        : List.of(nodes);
   }
 
   private Piece piece(List<Node> nodes) {

@@ -1,18 +1,22 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.expression.Expression;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.ops.CustomOperator;
 import java.util.List;
 import java.util.Optional;
 
 /**
  * What a template declares in its {@code // @} lines.
  *
+ * @param definition of its own operator, if the pattern is {@code CUSTOM}
  * @param rules the knobs, derived values and constraints, in the order of the file
  * @param label the id of a variant, with {@code {NAME}} for a value
  * @param estimate a guess at the time, in any unit
  */
 public record Header(
     OperatorPattern pattern,
+    Optional<CustomOperator> definition,
     List<Rule> rules,
     List<Pointer> pointers,
     List<Expression> grid,
@@ -78,5 +82,12 @@ public record Header(
 
   public List<Knob> knobs() {
     return rules.stream().filter(Knob.class::isInstance).map(Knob.class::cast).toList();
+  }
+
+  /** Whether one way of seeing an operation is what this template is for. */
+  boolean accepts(Operation operation, Match match) {
+    return match.pattern() == pattern
+        && (!(operation instanceof Operation.Custom custom)
+            || definition.filter(own -> own.name().equals(custom.operator())).isPresent());
   }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
+import io.lathe.internal.ops.CustomOperator;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -29,7 +30,7 @@ final class HeaderParser {
   static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
   private static final String NAME = "([A-Za-z_]\\w*)";
   private static final String KEYWORDS =
-      "matches knob let require grid threads shared pointer pack scratch counters label estimate";
+      "matches defines attribute output knob let require grid threads shared pointer pack scratch counters label estimate";
 
   /** Tags of documentation tools, which people's comments may carry. */
   private static final Set<String> FOREIGN =
@@ -47,6 +48,7 @@ final class HeaderParser {
   private final List<Header.Rule> rules = new ArrayList<>();
   private final List<Header.Pointer> pointers = new ArrayList<>();
   private @Nullable OperatorPattern pattern;
+  private @Nullable CustomOperator definition;
   private List<Expression> grid = List.of(ONE);
   private List<Expression> threads = List.of(ONE);
   private Expression sharedBytes = new Expression.Literal(0, false);
@@ -89,7 +91,16 @@ final class HeaderParser {
           file
               + " is for the CPU, where the launch is '// @grid JOBS' alone: name it .cu for CUDA");
     }
-    return new Header(pattern, rules, pointers, grid, threads, sharedBytes, label, estimate);
+    return new Header(
+        pattern,
+        Optional.ofNullable(definition),
+        rules,
+        pointers,
+        grid,
+        threads,
+        sharedBytes,
+        label,
+        estimate);
   }
 
   private void read(String keyword, String text, boolean inCode) {
@@ -100,14 +111,25 @@ final class HeaderParser {
       throw new BadInputException(
           "there is no @%s, only @%s".formatted(keyword, KEYWORDS.replace(" ", ", @")));
     }
-    if (!seen.add(keyword) && keyword.matches("matches|grid|threads|shared|label|estimate")) {
+    if (!seen.add(keyword)
+        && keyword.matches("matches|defines|output|grid|threads|shared|label|estimate")) {
       throw new BadInputException("there is already a @" + keyword);
     }
-    if (pattern == null && !keyword.equals("matches")) {
-      throw new BadInputException("@matches must come before @" + keyword);
+    if ((pattern == null) != keyword.matches("matches|defines")) {
+      throw new BadInputException(
+          pattern == null
+              ? "@matches must come before @" + keyword
+              : "a template has @matches or @defines, not both");
     }
     switch (keyword) {
       case "matches" -> matches(text);
+      case "defines" -> declare(CustomOperator.parse(text));
+      case "attribute", "output" -> {
+        if (definition == null) {
+          throw new BadInputException("@" + keyword + " needs a @defines before it");
+        }
+        declare(definition.with(keyword, text));
+      }
       case "knob" -> knob(form(text, NAME + " *[=: ] *(.+)", "NAME VALUES"));
       case "let" -> let(form(text, NAME + " *= *(.+)", "NAME = EXPRESSION"));
       case "require" -> rules.add(new Header.Require(one(text), text));
@@ -133,7 +155,8 @@ final class HeaderParser {
   }
 
   private void matches(String text) {
-    List<OperatorPattern> all = List.of(OperatorPattern.values());
+    List<OperatorPattern> all =
+        Stream.of(OperatorPattern.values()).filter(each -> each != OperatorPattern.CUSTOM).toList();
     pattern =
         all.stream()
             .filter(each -> each.label().equalsIgnoreCase(text))
@@ -146,6 +169,19 @@ final class HeaderParser {
                                 text,
                                 all.stream().map(OperatorPattern::label).collect(joining(", ")))));
     names.addAll(pattern.facts());
+  }
+
+  private void declare(CustomOperator declared) {
+    pattern = OperatorPattern.CUSTOM;
+    names.addAll(pattern.facts());
+    declared.facts().stream()
+        .skip(definition == null ? 0 : definition.facts().size())
+        .forEach(this::define);
+    definition = declared;
+  }
+
+  private List<String> operands() {
+    return definition == null ? Objects.requireNonNull(pattern).operands() : definition.inputs();
   }
 
   private void knob(Matcher knob) {
@@ -255,7 +291,7 @@ final class HeaderParser {
 
   private void add(Header.Pointer pointer) {
     String name = pointer.name();
-    if (Objects.requireNonNull(pattern).operands().contains(name)
+    if (operands().contains(name)
         || name.matches("prologue|epilogue|store|p\\d+")
         || pointers.stream().anyMatch(other -> other.name().equals(name))) {
       throw new BadInputException("the name " + name + " is taken");
@@ -264,7 +300,7 @@ final class HeaderParser {
   }
 
   private String operand(String name) {
-    List<String> operands = Objects.requireNonNull(pattern).operands();
+    List<String> operands = operands();
     if (!operands.contains(name)) {
       throw new BadInputException(
           "there is no operand '%s', only %s".formatted(name, String.join(", ", operands)));

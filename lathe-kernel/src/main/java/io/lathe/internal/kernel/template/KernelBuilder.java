@@ -105,10 +105,18 @@ final class KernelBuilder {
     method(name, "T", loads + loop);
   }
 
-  /** Adds the hook {@code store}, which writes the values to a view. */
-  KernelBuilder store(View view, ElementType result) {
+  /**
+   * Adds the hook {@code store}, which writes the values to a view, after the epilogue if it {@code
+   * finishes}.
+   */
+  KernelBuilder store(View view, ElementType result, boolean finishes) {
     String type = result.cudaName();
-    method("store", "const T", access("save", "v", view));
+    String epilogue =
+        "    float w[V_];\n    UNROLL for (int i = 0; i < V_; i++) w[i] = v[i];\n    epilogue(w, row, column);\n";
+    method(
+        "store",
+        "const T",
+        finishes ? epilogue + access("save", "w", view) : access("save", "v", view));
     single("void", "store", type + " x, ", type + " v[1] = {x}; store(v, row, column);");
     return this;
   }

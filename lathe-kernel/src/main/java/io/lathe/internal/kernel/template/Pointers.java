@@ -62,13 +62,15 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
             : pointer.order().stream().mapToInt(Integer::intValue).toArray();
     Formula value = operand.value().mapViews(view -> view.permute(order));
     Shape shape = Layout.rowMajor(operand.shape()).permute(order).shape();
+    boolean integers = match.pattern() == OperatorPattern.CUSTOM && !value.type().isFloat();
+    ElementType type = integers ? value.type() : match.storage();
     Predicate<View> fits = view -> fits(view, pointer);
     Optional<View> streamed =
         value
             .mainLoad()
             .filter(view -> pointer.raw() && view.type() == match.storage())
             .filter(fits);
-    View view = streamed.orElseGet(() -> recipe.stage(value, shape, match.storage(), fits));
+    View view = streamed.orElseGet(() -> recipe.stage(value, shape, type, fits));
 
     String prefix = pointer.name().toUpperCase(Locale.ROOT) + "_";
     view.rowPitch().ifPresent(pitch -> kernel.constant(prefix + "PITCH", pitch));

@@ -21,7 +21,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
   @Override
   public List<Variant> variants(Operation operation, Target target) {
     return Match.of(operation, target).stream()
-        .filter(match -> match.pattern() == template.header().pattern())
+        .filter(match -> template.header().accepts(operation, match))
         .flatMap(this::variants)
         .toList();
   }
@@ -63,13 +63,20 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
     match.operands().forEach((name, operand) -> kernel.source(name, stored(match, name, operand)));
     Match.Operand value = match.operands().get("value");
-    ElementType result = value == null ? ElementType.F32 : value.value().type();
+    boolean custom = match.pattern() == OperatorPattern.CUSTOM;
+    boolean plain = match.epilogue().equals(Formula.RESULT);
+    ElementType result =
+        custom && plain
+            ? match.output().type().computed()
+            : custom || value == null ? ElementType.F32 : value.value().type();
+    // Whoever defines an operator need not know what Lathe has fused after it.
+    boolean finishes = custom && !plain && !template.words().contains(".epilogue");
     return recipe
         .add(
             kernel
                 .type("Value", result)
                 .transform("epilogue", match.epilogue())
-                .store(match.output(), result)
+                .store(match.output(), result, finishes)
                 .build(point.grid()))
         .launches();
   }

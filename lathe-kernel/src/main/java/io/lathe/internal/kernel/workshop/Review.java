@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.workshop;
 
 import static java.util.stream.Collectors.joining;
 
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Match;
 import io.lathe.internal.kernel.template.Obstacle;
@@ -9,6 +10,7 @@ import io.lathe.internal.kernel.template.OperatorPattern;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.ops.CustomOperator;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -112,6 +114,18 @@ public record Review(String file, Outcome outcome, String detail) {
 
   /** Explains a template that offered no variant for any task. */
   private static Review ofUnplaced(Template template, List<Task> tasks) {
+    Optional<String> defined = template.header().definition().map(CustomOperator::name);
+    if (defined.isPresent()
+        && tasks.stream()
+            .noneMatch(
+                t ->
+                    t.operation() instanceof Operation.Custom op
+                        && op.operator().equals(defined.get()))) {
+      return new Review(
+          template.file(),
+          Outcome.NO_MATCH,
+          "matches nothing: the model has no node of " + defined.get());
+    }
     OperatorPattern pattern = template.header().pattern();
     List<Task> matching =
         tasks.stream().filter(t -> patterns(t).anyMatch(pattern::equals)).toList();

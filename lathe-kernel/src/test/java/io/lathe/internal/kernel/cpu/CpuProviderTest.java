@@ -96,12 +96,9 @@ class CpuProviderTest {
   }
 
   @Test
-  void saysWhyATemplateIsNotUsed() throws IOException {
+  void savesNoTemplateThatItDoesNotUse() throws IOException {
     tune(Fixtures.elementwise("1", "io.store(0, row, i);"));
-    assertThat(notices.all)
-        .singleElement()
-        .asString()
-        .startsWith("mine.cpp is not used: each setting that was tried failed");
+
     assertThat(folder.resolve("plan/templates")).doesNotExist();
     new CpuProvider(Fixtures::none).open(folder.resolve("plan"), notices).close();
   }

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.Net;
@@ -73,7 +75,8 @@ class LoweringTest {
   void everyNodeIsLoweredAndEveryStepReadsOnlyWhatHasBeenWritten() {
     for (Case test : IntStream.range(0, 100).mapToObj(Cases::random).toList()) {
       for (Style style : Style.values()) {
-        Schedule schedule = Lowering.lower(test.model(), style);
+        OnnxModel model = Transformers.recognize(test.model());
+        Schedule schedule = Lowering.lower(model, style);
         Set<Buffer> written = new HashSet<>();
         schedule.inputs().values().forEach(view -> written.add(view.buffer()));
         for (Step step : schedule.steps()) {
@@ -88,7 +91,7 @@ class LoweringTest {
                         schedule.steps().stream().flatMap(s -> s.nodes().stream()),
                         schedule.free().stream())
                     .distinct())
-            .containsExactlyInAnyOrderElementsOf(test.model().graph().nodes());
+            .containsExactlyInAnyOrderElementsOf(model.graph().nodes());
       }
     }
   }

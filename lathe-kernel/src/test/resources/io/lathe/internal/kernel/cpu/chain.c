@@ -8,7 +8,7 @@
 static void one(const struct Io io, int at) { io.store(io.value(at / COLUMNS, at % COLUMNS), at / COLUMNS, at % COLUMNS); }
 
 void chain(const struct Io io, int job) {
-  int* restrict first = malloc(sizeof(int));
+  int* restrict first = (int*)malloc(sizeof(int));
   *first = job % ACROSS * TILE;
   for (int column = *first; column < *first + TILE && column < COLUMNS; column++) one(io, job / ACROSS * COLUMNS + column);
   free(first);

@@ -96,9 +96,12 @@ final class Paragraph {
       gain(row);
     }
     sentences.add(
-        "Over %s, the selected plan's largest relative L2 error against unoptimized ONNX Runtime on the CPU was %s."
+        "Over %s, the selected plan's largest relative L2 error against %s was %s."
             .formatted(
                 count(row.parity().size(), "checked call"),
+                evidence.restsOnSamples()
+                    ? "the supplied sample outputs"
+                    : "unoptimized ONNX Runtime on the CPU",
                 Numbers.error(Evidence.worstL2(row.parity()))));
   }
 

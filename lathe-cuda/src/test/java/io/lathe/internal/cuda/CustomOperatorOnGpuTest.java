@@ -1,0 +1,132 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.exec.MachineCode;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.workshop.Definitions;
+import io.lathe.internal.kernel.Gate;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** An operator that only a user's template defines. */
+class CustomOperatorOnGpuTest {
+  private static final Template GATE = Gate.template("gate.cu");
+  private static final Model MODEL = Definitions.of(Gate.model(), List.of(GATE)).model();
+
+  private record Tuned(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress,
+      Tuning tuning)
+      implements BuildRequest {}
+
+  private static Emulator.Job job(Case call) {
+    Schedule schedule = new Case("gate", MODEL.onnx(), call.inputs()).lower(Style.FUSED);
+    List<Kernel> kernels =
+        schedule.steps().stream()
+            .map(
+                step ->
+                    Stream.of(Families.of(GATE), Families.DIRECT_CONV)
+                        .flatMap(
+                            family -> family.variants(step.operation(), OwnKernels.H100).stream())
+                        .findFirst()
+                        .orElseThrow())
+            .flatMap(variant -> variant.launches().get().stream())
+            .map(Kernel.class::cast)
+            .toList();
+    assertThat(kernels).map(Kernel::name).containsExactly("direct_conv", "gate", "direct_conv");
+    return new Emulator.Job(call.inputs(), kernels, schedule.outputs());
+  }
+
+  @Test
+  @Tag("gxx")
+  void agreesWithItsTwinInTheEmulator(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    Case call = Gate.sample(13);
+    Case.assertAgrees(
+        "gate", Emulator.run(List.of(job(call)), folder).getFirst(), call.expected(), Style.FUSED);
+  }
+
+  @Test
+  @Tag("nvrtc")
+  void compiles() {
+    try {
+      Nvrtc.get();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+    assertThat(
+            new MachineCode(OwnKernels.H100, Map.of())
+                .get(job(Gate.sample(13)).kernels().get(1).source()))
+        .startsWith(0x7f, 'E', 'L', 'F');
+  }
+
+  @Test
+  @Tag("gpu")
+  void isTunedSavedAndRunOnNewShapes(@TempDir Path folder) throws IOException {
+    Provider provider = new CudaProvider.Tuned();
+    try {
+      provider.checkAvailable();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+    Tuning tuning =
+        Tuning.of(
+            List.of(Files.writeString(folder.resolve(GATE.file()), GATE.text())),
+            Optional.empty(),
+            "default");
+    Candidate built =
+        provider.build(
+            new Tuned(
+                MODEL,
+                MODEL,
+                List.of(Gate.sample(4).inputs()),
+                new Profile("", List.of()),
+                Duration.ofSeconds(1),
+                Progress.NONE,
+                tuning));
+    built.plan().close();
+    assertThat(built.placements())
+        .anyMatch(
+            step -> step.nodes().contains("gate") && step.implementation().contains("user:gate"));
+    Path saved = Files.createDirectory(folder.resolve("plan"));
+    built.save(saved);
+    try (Plan plan = provider.openTrusted(saved, Progress.NONE)) {
+      assertThat(List.of(Gate.sample(4), Gate.sample(37)))
+          .allSatisfy(
+              call ->
+                  Case.assertAgrees(
+                      "gate", plan.run(call.inputs()).asMap(), call.expected(), Style.FUSED));
+    }
+  }
+}
