@@ -54,6 +54,9 @@
         <configuration>
           <!-- OpenVINO has its own tests, and would slow every run of the optimizer in these. -->
           <excludedEnvironmentVariables>LATHE_OPENVINO</excludedEnvironmentVariables>
+          <environmentVariables>
+            <LATHE_KERNEL_CACHE>${project.build.directory}/cpu-kernels</LATHE_KERNEL_CACHE>
+          </environmentVariables>
         </configuration>
       </plugin>
     </plugins>

@@ -9,17 +9,17 @@ HEAD = '<ir_version: 9, opset_import: ["" : 17]>\n'
 
 
 def curve() -> str:
-    """Brightens a picture with eight rounds of t + gain * t * (1 - t): 35 element-wise nodes."""
+    """Brightens a picture with ten rounds of t + gain * t * (1 - t): 43 element-wise nodes."""
     rounds = "".join(
         f"""
         rest{i} = Sub(one, t{i})
         bend{i} = Mul(t{i}, rest{i})
         lift{i} = Mul(bend{i}, gain)
         t{i + 1} = Add(t{i}, lift{i})"""
-        for i in range(8)
+        for i in range(10)
     )
-    return f"""curve (float[1,3,720,1280] picture) => (float[1,3,720,1280] t8)
-        <float zero = {{0}}, float one = {{1}}, float gain = {{0.2}}, float middle = {{0.4}}> {{
+    return f"""curve (float[1,3,360,640] picture) => (float[1,3,360,640] t10)
+        <float zero = {{0}}, float one = {{1}}, float gain = {{0.1}}, float middle = {{0.4}}> {{
         scaled = Mul(picture, gain)
         shifted = Add(scaled, middle)
         t0 = Clip(shifted, zero, one){rounds}

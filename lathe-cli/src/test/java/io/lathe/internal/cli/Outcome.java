@@ -44,7 +44,8 @@ record Outcome(int status, String out, String err) {
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());
     process.environment().put("CUDA_VISIBLE_DEVICES", "-1");
-    process.environment().put("LATHE_RECORDS", scratch.resolve("records.jsonl").toString());
+    process.environment().put("XDG_CACHE_HOME", scratch.toAbsolutePath().toString());
+    process.environment().remove("LATHE_RECORDS");
     return new Outcome(process.start().waitFor(), Files.readString(out), Files.readString(err));
   }
 

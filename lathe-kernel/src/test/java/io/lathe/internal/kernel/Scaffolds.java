@@ -10,6 +10,8 @@ import java.util.stream.Stream;
 
 /** The scaffolds, and what to try them on. */
 public final class Scaffolds {
+  public static final boolean EVERYWHERE = Boolean.getBoolean("lathe.allCases");
+
   /** Between them these take every branch of every scaffold. */
   private static final Set<String> QUICK =
       Set.of(
@@ -41,8 +43,6 @@ public final class Scaffolds {
 
   /** Returns a part of the cases, or with {@code -Dlathe.allCases} all of them. */
   public static List<Case> cases() {
-    return Cases.all().stream()
-        .filter(each -> Boolean.getBoolean("lathe.allCases") || QUICK.contains(each.name()))
-        .toList();
+    return Cases.all().stream().filter(each -> EVERYWHERE || QUICK.contains(each.name())).toList();
   }
 }

@@ -94,7 +94,8 @@ public record TuneReport(
   private String table() {
     Table table =
         new Table(
-            "id", "task", ">count", ">space", ">new", ">reused", ">failed", ">us", ">gain", "best");
+            "id", "task", ">count", ">space", ">new", ">reused", ">failed", ">us", ">gain");
+    Table variants = new Table("id", "best variant");
     for (Row row : tasks) {
       table.add(
           row.id,
@@ -105,10 +106,10 @@ public record TuneReport(
           Numbers.count(row.reusedTrials),
           Numbers.count(row.failures.size()),
           Numbers.number("%.1f", row.best.micros()),
-          Numbers.ratio(row.gain),
-          row.best.micros() == null ? "none works" : row.best.variant());
+          Numbers.ratio(row.gain));
+      variants.add(row.id, row.best.micros() == null ? "none works" : row.best.variant());
     }
-    return table.toText();
+    return table.toText() + "\n" + variants.toText();
   }
 
   private String summary() {

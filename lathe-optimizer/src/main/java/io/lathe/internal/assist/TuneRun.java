@@ -1,10 +1,12 @@
 package io.lathe.internal.assist;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.workshop.Review;
 import io.lathe.internal.kernel.workshop.TaskIds;
 import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.select.SavedTuning;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.worker.Lineup;
@@ -27,8 +29,14 @@ public final class TuneRun {
       List<Provider> providers = lineup.providers(workers, subject.progress()::notice);
       Workshop workshop = Subject.workshop(subject.device(), providers, subject.progress());
       Provider provider = Subject.provider(workshop, providers);
-      provider.checkAvailable();
       Tuning tuning = subject.kernels().tuning();
+      if (!provider.appliesTo(subject.model(), tuning)) {
+        throw new BadInputException(
+            ("there is nothing to tune on the %s without a template of yours for it: write one with"
+                    + " 'lathe ops MODEL --scaffold TASK', and give it with --kernels")
+                .formatted(Workshops.noun(workshop.device())));
+      }
+      provider.checkAvailable();
       BuildRequest request = subject.request(budget, tuning);
       boolean needsTasks = !tuning.tasks().isEmpty() || !tuning.templates().isEmpty();
       List<Task> tasks =
