@@ -93,8 +93,7 @@ public record TuneReport(
 
   private String table() {
     Table table =
-        new Table(
-            "id", "task", ">count", ">space", ">new", ">reused", ">failed", ">us", ">gain");
+        new Table("id", "task", ">count", ">space", ">new", ">reused", ">failed", ">us", ">gain");
     Table variants = new Table("id", "best variant");
     for (Row row : tasks) {
       table.add(

@@ -1,0 +1,50 @@
+package io.lathe.internal.kernel.workshop;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Scaffolds;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Match;
+import io.lathe.internal.kernel.template.OperatorPattern;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What the manual and the scaffolds say that a pattern gets is what it gets. */
+class KernelsPageTest {
+  private static final List<String> COMMON = OperatorPattern.CUSTOM.facts();
+
+  @ParameterizedTest
+  @EnumSource(names = "CUSTOM", mode = EnumSource.Mode.EXCLUDE)
+  void theTableHasItsOperandsAndConstants(OperatorPattern pattern) {
+    Computation computation = Computation.of(pattern);
+    String row =
+        "| `%s` | %s | `%s` |"
+            .formatted(
+                pattern.label(),
+                pattern.operands().stream()
+                    .map(name -> "`" + name + "[" + String.join("][", computation.axes(name)) + "]`")
+                    .collect(joining(", ")),
+                pattern.facts().stream().filter(name -> !COMMON.contains(name)).collect(joining(" ")));
+
+    assertThat(Path.of("../docs/kernels.md"))
+        .content()
+        .contains(row, "Every pattern also has `" + String.join(" ", COMMON) + "`");
+  }
+
+  @Test
+  void everyMatchHasWhatItsPatternPromises() {
+    for (Case each : Scaffolds.cases()) {
+      for (var step : each.lower(Style.FUSED).steps()) {
+        for (Match match : Workshops.matches(step.operation())) {
+          assertThat(match.facts()).containsOnlyKeys(match.pattern().facts());
+          assertThat(match.operands()).containsOnlyKeys(match.pattern().operands());
+        }
+      }
+    }
+  }
+}
