@@ -43,6 +43,7 @@ final class Worker {
   private boolean settled;
   private boolean restless;
   private boolean suspended;
+  private boolean stopShows = true;
 
   /**
    * Starts a worker, and waits for it to connect.
@@ -171,7 +172,8 @@ final class Worker {
     restless = restless || !Activity.awaitIdle(process.toHandle(), SPIN_LIMIT);
     if (restless) {
       suspended = workspace.suspend(process.pid(), true);
-      Activity.awaitIdle(process.toHandle(), suspended ? SPIN_LIMIT : Duration.ZERO);
+      // Where even a stopped process looks busy, waiting at every turn would gain nothing.
+      stopShows = suspended && stopShows && Activity.awaitIdle(process.toHandle(), SPIN_LIMIT);
     }
   }
 

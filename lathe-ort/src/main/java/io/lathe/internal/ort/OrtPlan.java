@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.util.CallGate;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -8,19 +9,13 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** A plan that sends each call to the session made for its shapes, or else to a general one. */
 final class OrtPlan implements Plan {
   private final Signature signature;
   private final Runner general;
   private final Map<Map<String, Shape>, Runner> fixed;
-
-  /** Calls share it, and closing takes it alone. */
-  private final ReadWriteLock lock = new ReentrantReadWriteLock();
-
-  private boolean closed;
+  private final CallGate gate = new CallGate();
 
   /** Takes over the runners, and closes them with the plan. */
   OrtPlan(Signature signature, Runner general, Map<Map<String, Shape>, Runner> fixed) {
@@ -46,29 +41,19 @@ final class OrtPlan implements Plan {
 
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
-    lock.readLock().lock();
-    try {
-      if (closed) {
-        throw new IllegalStateException("the plan is closed");
-      }
-      signature.check(inputs);
-      return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
-    } finally {
-      lock.readLock().unlock();
-    }
+    return gate.call(
+        () -> {
+          signature.check(inputs);
+          return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
+        });
   }
 
   @Override
   public void close() {
-    lock.writeLock().lock();
-    try {
-      if (!closed) {
-        closed = true;
-        fixed.values().forEach(Runner::close);
-        general.close();
-      }
-    } finally {
-      lock.writeLock().unlock();
-    }
+    gate.close(
+        () -> {
+          fixed.values().forEach(Runner::close);
+          general.close();
+        });
   }
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.openvino;
 
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.InputAdapter;
+import io.lathe.internal.util.CallGate;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -13,8 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each call to the network compiled for its shapes, or else to one that takes any. */
@@ -26,12 +25,9 @@ final class OpenVinoPlan implements Plan {
   private final Signature signature;
   private final Network general;
   private final Map<Map<String, Shape>, Network> fixed = new LinkedHashMap<>();
-
-  /** Calls share it, and closing takes it alone. */
-  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+  private final CallGate gate = new CallGate();
 
   private @Nullable Overridable overridable;
-  private boolean closed;
 
   /**
    * OpenVINO takes every initializer for a constant, and would ignore a call that overrides one.
@@ -115,20 +111,15 @@ final class OpenVinoPlan implements Plan {
 
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
-    lock.readLock().lock();
-    try {
-      if (closed) {
-        throw new IllegalStateException("the plan is closed");
-      }
-      signature.check(inputs);
-      if (InputAdapter.isNeeded(recipe.model().onnx().graph(), inputs)) {
-        Overridable route = overridable();
-        return Tensors.of(route.network().run(route.adapter().adapt(inputs)));
-      }
-      return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
-    } finally {
-      lock.readLock().unlock();
-    }
+    return gate.call(
+        () -> {
+          signature.check(inputs);
+          if (InputAdapter.isNeeded(recipe.model().onnx().graph(), inputs)) {
+            Overridable route = overridable();
+            return Tensors.of(route.network().run(route.adapter().adapt(inputs)));
+          }
+          return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
+        });
   }
 
   private synchronized Overridable overridable() {
@@ -143,18 +134,13 @@ final class OpenVinoPlan implements Plan {
 
   @Override
   public void close() {
-    lock.writeLock().lock();
-    try {
-      if (!closed) {
-        closed = true;
-        fixed.values().forEach(Network::close);
-        general.close();
-        if (overridable != null) {
-          overridable.network().close();
-        }
-      }
-    } finally {
-      lock.writeLock().unlock();
-    }
+    gate.close(
+        () -> {
+          fixed.values().forEach(Network::close);
+          general.close();
+          if (overridable != null) {
+            overridable.network().close();
+          }
+        });
   }
 }
