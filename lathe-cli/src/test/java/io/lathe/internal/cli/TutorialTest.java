@@ -66,9 +66,12 @@ class TutorialTest {
     assertThat(tuned.get("kernels"))
         .extracting(kernel -> kernel.get("outcome").asText())
         .containsExactlyInAnyOrder("chosen", "slower");
-    assertThat(folder.resolve("home/.cache/lathe/records.jsonl")).content().contains("user:chain");
+    Path records = folder.resolve("home/.cache/lathe/records.jsonl");
+    Outcome merged = lathe("tune", "--merge", records, "--records", folder.resolve("all"), "--json");
+    assertThat(json(merged).get("added").asInt()).isEqualTo(3);
 
     Files.delete(kernels.resolve("elementwise.cpp"));
+    Files.move(Tutorial.file("cuda/tensor_product.cu", folder), kernels.resolve("idle.cu"));
     Object[] optimize = {
       "optimize",
       model,
@@ -86,6 +89,7 @@ class TutorialTest {
     assertThat(report.get("selected").asText())
         .as("%s", report.get("reason"))
         .isEqualTo("cpu-kernels");
+    assertThat(report.get("warnings").toString()).contains("idle.cu was not tried");
     Tutorial.assertRunsOnTrust(bundle, model, "chain.cpp", 1e-5);
 
     // A busy machine can fail a hit's probe of its latency, but never its opening.
