@@ -67,7 +67,8 @@ class TutorialTest {
         .extracting(kernel -> kernel.get("outcome").asText())
         .containsExactlyInAnyOrder("chosen", "slower");
     Path records = folder.resolve("home/.cache/lathe/records.jsonl");
-    Outcome merged = lathe("tune", "--merge", records, "--records", folder.resolve("all"), "--json");
+    Outcome merged =
+        lathe("tune", "--merge", records, "--records", folder.resolve("all"), "--json");
     assertThat(json(merged).get("added").asInt()).isEqualTo(3);
 
     Files.delete(kernels.resolve("elementwise.cpp"));

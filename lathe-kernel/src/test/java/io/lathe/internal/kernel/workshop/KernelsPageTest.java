@@ -27,9 +27,12 @@ class KernelsPageTest {
             .formatted(
                 pattern.label(),
                 pattern.operands().stream()
-                    .map(name -> "`" + name + "[" + String.join("][", computation.axes(name)) + "]`")
+                    .map(
+                        name -> "`" + name + "[" + String.join("][", computation.axes(name)) + "]`")
                     .collect(joining(", ")),
-                pattern.facts().stream().filter(name -> !COMMON.contains(name)).collect(joining(" ")));
+                pattern.facts().stream()
+                    .filter(name -> !COMMON.contains(name))
+                    .collect(joining(" ")));
 
     assertThat(Path.of("../docs/kernels.md"))
         .content()
