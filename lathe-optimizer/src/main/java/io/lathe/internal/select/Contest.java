@@ -256,7 +256,9 @@ final class Contest implements AutoCloseable {
       return "no provider for the device is on the class path";
     }
     Map<String, String> names = new LinkedHashMap<>();
-    for (Report.Row row : rows()) {
+    // Those that were rejected come first: what is merely not installed seldom explains the end.
+    for (Report.Row row :
+        rows().stream().sorted(Comparator.comparing(Report.Row::status)).toList()) {
       String reason = wording.apply(Objects.requireNonNull(row.reason()));
       names.merge(reason, row.name(), (a, b) -> a + ", " + b);
     }
