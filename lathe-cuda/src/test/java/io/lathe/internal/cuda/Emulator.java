@@ -10,9 +10,9 @@ import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.lower.WeightPacker;
 import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Resources;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
-import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -119,11 +119,12 @@ final class Emulator {
     for (Map.Entry<String, String> header : Sources.headers().entrySet()) {
       Files.writeString(folder.resolve(header.getKey()), header.getValue());
     }
-    try (InputStream host = Emulator.class.getResourceAsStream("host_ptx.cuh")) {
-      Files.write(folder.resolve("ptx.cuh"), host.readAllBytes());
+    for (String header : List.of("ptx.cuh", "warpgroup.cuh")) {
+      Files.writeString(folder.resolve(header), Resources.text(Emulator.class, "host_" + header));
     }
     String includes =
         Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
+            .filter(name -> !name.equals("feeder.cuh"))
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =

@@ -60,7 +60,8 @@ class VariantsOnGpuTest extends OnGpu {
     Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Random random = new Random(1);
     List<Run> runs = new ArrayList<>();
-    for (Case test : Cases.all()) {
+    for (Case test :
+        Stream.concat(Cases.all().stream(), Stream.of(WarpgroupKernelTest.network())).toList()) {
       Map<String, Tensor> expected = test.expected();
       for (Step step : test.lower(Style.FUSED).steps()) {
         for (Family family : catalog.contenders(step.operation())) {
@@ -79,6 +80,8 @@ class VariantsOnGpuTest extends OnGpu {
     assertAllAgree(runs);
 
     assertThat(used).anyMatch(id -> id.endsWith(" compiled"));
+    assertThat(used.stream().anyMatch(id -> id.startsWith("warpgroup_gemm")))
+        .isEqualTo(catalog.target().capability() == 90);
     for (String kind :
         List.of(
             "cudnn fused",

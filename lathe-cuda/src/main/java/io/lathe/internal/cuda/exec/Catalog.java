@@ -4,6 +4,7 @@ import static io.lathe.internal.cuda.kernel.Families.DEPTHWISE;
 import static io.lathe.internal.cuda.kernel.Families.DIRECT_CONV;
 import static io.lathe.internal.cuda.kernel.Families.FIRST_CONV;
 import static io.lathe.internal.cuda.kernel.Families.IMPLICIT_GEMM;
+import static io.lathe.internal.cuda.kernel.Families.WARPGROUP_GEMM;
 
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.CodeCache;
@@ -43,18 +44,18 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
       return List.of(DEPTHWISE, cudnn);
     }
     if (isSmall(conv)) {
-      return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
+      return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
     if (!conv.geometry().isPointwise()) {
       return plain
-          ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM)
-          : List.of(FIRST_CONV, IMPLICIT_GEMM, cudnn);
+          ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM, WARPGROUP_GEMM)
+          : List.of(FIRST_CONV, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM);
     }
     // Where the library can do it all, it needs no compiling, which a new shape would wait for.
     return plain && CublasFamily.fuses(conv)
-        ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn)
-        : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
+        ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM)
+        : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM);
   }
 
   /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */

@@ -18,6 +18,7 @@ public final class Families {
   public static final Family DEPTHWISE = own("depthwise");
   public static final Family PLANAR_DEPTHWISE = own("planar_depthwise");
   public static final Family IMPLICIT_GEMM = own("implicit_gemm");
+  public static final Family WARPGROUP_GEMM = own("warpgroup_gemm");
   public static final Family DIRECT_CONV = own("direct_conv");
 
   private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
@@ -43,7 +44,9 @@ public final class Families {
   /** All of them, the most specialized first. */
   public static final List<Family> ALL =
       Stream.of(
-              List.of(FIRST_CONV, DEPTHWISE, PLANAR_DEPTHWISE, IMPLICIT_GEMM), OTHERS, LAST_RESORTS)
+              List.of(FIRST_CONV, DEPTHWISE, PLANAR_DEPTHWISE, IMPLICIT_GEMM, WARPGROUP_GEMM),
+              OTHERS,
+              LAST_RESORTS)
           .flatMap(List::stream)
           .toList();
 
@@ -56,8 +59,11 @@ public final class Families {
     return of(Template.parse(name + ".cu", Sources.file(name + ".cu"), true));
   }
 
+  /** The feeder is the one header that uses a template's constants. */
   public static Family of(Template template) {
-    return new TemplateFamily(template, Families::copy);
+    boolean feeds = template.text().contains("#include \"feeder.cuh\"");
+    return new TemplateFamily(
+        feeds ? template.including(Sources.file("feeder.cuh")) : template, Families::copy);
   }
 
   /** Returns the kernel that writes a formula's value to a view. */

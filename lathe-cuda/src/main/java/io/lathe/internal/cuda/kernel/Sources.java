@@ -8,7 +8,14 @@ import java.util.TreeMap;
 /** The CUDA files that ship beside this class. */
 public final class Sources {
   private static final List<String> HEADERS =
-      List.of("accumulators.cuh", "lathe.h", "pixels.cuh", "ptx.cuh", "softmax.cuh");
+      List.of(
+          "accumulators.cuh",
+          "feeder.cuh",
+          "lathe.h",
+          "pixels.cuh",
+          "ptx.cuh",
+          "softmax.cuh",
+          "warpgroup.cuh");
 
   private Sources() {}
 

@@ -55,88 +55,10 @@
 
 // The extra 16 bytes in each row spread the rows of a fragment over all banks.
 constexpr int ROW = BLOCK_K + 8, STAGE = (BLOCK_M + BLOCK_N) * ROW;
-// A thread copies one 16-byte column of every ROWS_AT_ONCE-th row.
-constexpr int CHUNKS = BLOCK_K / 8, ROWS_AT_ONCE = THREADS / CHUNKS;
-constexpr int X_ROWS = ceil_div(BLOCK_M, ROWS_AT_ONCE), W_ROWS = ceil_div(BLOCK_N, ROWS_AT_ONCE);
-
-// One thread's share of filling the stages.
-struct Feeder {
-  const Io& io;
-  half* shared;
-  int row, chunk, first_k;
-  int pixel[X_ROWS], top[X_ROWS], left[X_ROWS], filter[W_ROWS];
-
-  __device__ __forceinline__ Feeder(const Io& hooks, int first_m, int first_n)
-      : io(hooks), shared(dynamic_shared()), row(threadIdx.x / CHUNKS), chunk(threadIdx.x % CHUNKS * 8) {
-    first_k = (SPLITS > 1 ? blockIdx.y * STEPS * BLOCK_K : 0) + chunk;
-    // Rows past the edge repeat the last one; their results are never stored.
-    UNROLL for (int i = 0; i < X_ROWS; i++) {
-      const unsigned m = op::min(first_m + row + i * ROWS_AT_ONCE, M - 1);
-      top[i] = (int)(m / OUT_W % OUT_H) * STRIDE_H - PAD_H;
-      left[i] = (int)(m % OUT_W) * STRIDE_W - PAD_W;
-      pixel[i] = POINTWISE ? m : ((int)(m / (OUT_H * OUT_W)) * IN_H + top[i]) * IN_W + left[i];
-    }
-    UNROLL for (int i = 0; i < W_ROWS; i++) {
-      filter[i] = op::min(first_n + channel_at(row + i * ROWS_AT_ONCE), K - 1) * DEPTH;
-    }
-  }
-
-  __device__ __forceinline__ bool owns(int i, int rows) const {
-    return rows % ROWS_AT_ONCE == 0 || row + i * ROWS_AT_ONCE < rows;
-  }
-
-  __device__ __forceinline__ half* slot(int step, int i) const {
-    return shared + step % STAGES * STAGE + (row + i * ROWS_AT_ONCE) * ROW + chunk;
-  }
-
-  __device__ __forceinline__ bool in_depth(unsigned k) const {
-    return STEPS * SPLITS * BLOCK_K == DEPTH || k < DEPTH;
-  }
-
-  // Finds the input that row i multiplies at a step. Returns false where that is padding.
-  __device__ __forceinline__ bool locate(int step, int i, int& at, int& c) const {
-    const unsigned k = first_k + step * BLOCK_K, tap = DEPTH == C ? 0 : k / C;
-    const int down = tap / KERNEL_W * DILATION_H, right = tap % KERNEL_W * DILATION_W;
-    const bool valid =
-        in_depth(k) && (POINTWISE || ((unsigned)(top[i] + down) < IN_H && (unsigned)(left[i] + right) < IN_W));
-    at = POINTWISE ? pixel[i] : valid ? pixel[i] + down * IN_W + right : 0;
-    c = in_depth(k) ? k - tap * C : 0;
-    return valid;
-  }
-
-  __device__ __forceinline__ void fetch_input(int step) const {
-    UNROLL for (int i = 0; i < X_ROWS; i++) {
-      int at, c;
-      const bool valid = locate(step, i, at, c);
-      if (owns(i, BLOCK_M)) copy_async<(DEPTH > C)>(slot(step, i), io.x + (at * X_PITCH + c), valid);
-    }
-  }
-
-  __device__ __forceinline__ void fetch_weights(int step) const {
-    const int k = first_k + step * BLOCK_K;
-    UNROLL for (int i = 0; i < W_ROWS; i++) {
-      if (owns(i, BLOCK_N)) {
-        copy_async<false>(slot(step, i) + BLOCK_M * ROW, io.weights + (filter[i] + (in_depth(k) ? k : 0)), in_depth(k));
-      }
-    }
-  }
-
-  // Rewrites what this thread itself has fetched, so it needs no barrier first.
-  __device__ __forceinline__ void apply_prologue(int step) const {
-    float v[X_ROWS][8];
-    bool valid[X_ROWS];
-    UNROLL for (int i = 0; i < X_ROWS; i++) {
-      int at, c;
-      valid[i] = locate(step, i, at, c);
-      if (!owns(i, BLOCK_M)) continue;
-      load<1, 8>(v[i], slot(step, i));
-      io.prologue(v[i], at, c);
-    }
-    UNROLL for (int i = 0; i < X_ROWS; i++) {
-      if (owns(i, BLOCK_M) && valid[i]) save<1, 8>(v[i], slot(step, i));
-    }
-  }
-};
+__device__ __forceinline__ half* slot(int step, int row, int column) {
+  return dynamic_shared() + step % STAGES * STAGE + row * ROW + column;
+}
+#include "feeder.cuh"
 
 // Returns true in the one block that then holds the whole sum. Adding in the order of the splits,
 // whoever comes last, keeps the result the same from call to call.
@@ -176,14 +98,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int warp_m = warp / WARPS_N * FRAGMENTS * 16, warp_n = warp % WARPS_N * TILES * 8;
   const Feeder feeder(io, first_m, first_n);
-
-  if (!CONSTANT_FILTER) await_previous_kernel();
-  UNROLL for (int step = 0; step < STAGES - 1 && step < STEPS; step++) feeder.fetch_weights(step);
-  if (CONSTANT_FILTER) await_previous_kernel();
-  UNROLL for (int step = 0; step < STAGES - 1; step++) {
-    if (step < STEPS) feeder.fetch_input(step);
-    commit_copies();
-  }
+  feeder.start<STAGES - 1>();
 
   float sum[FRAGMENTS][TILES][4] = {};
 #pragma unroll 1
@@ -192,13 +107,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
     if (X_HAS_PROLOGUE) feeder.apply_prologue(step);
     // Past this barrier the step's stage is complete, and the previous one is free to refill.
     __syncthreads();
-    if (step + STAGES - 1 < STEPS) {
-      feeder.fetch_input(step + STAGES - 1);
-      feeder.fetch_weights(step + STAGES - 1);
-    }
-    commit_copies();
+    feeder.fetch(step + STAGES - 1);
 
-    const half* stage = feeder.shared + step % STAGES * STAGE;
+    const half* stage = slot(step, 0, 0);
     const half* x = stage + (warp_m + lane % 16) * ROW + lane / 16 * 8;
     const half* w = stage + (BLOCK_M + warp_n + lane / 16 * 8 + lane % 8) * ROW + lane / 8 % 2 * 8;
     UNROLL for (int k = 0; k < BLOCK_K; k += 16) {

@@ -8,7 +8,8 @@ package io.lathe.internal.kernel.template;
  * @param sharedBytes the most shared memory that one block can ask for
  */
 public record Target(int capability, int multiprocessors, int sharedBytes) {
+  /** Hopper's warpgroup instructions need the variant that no later GPU runs. */
   public String architecture() {
-    return "sm_" + capability;
+    return "sm_" + capability + (capability == 90 ? "a" : "");
   }
 }

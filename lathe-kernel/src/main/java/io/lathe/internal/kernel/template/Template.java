@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * A kernel's source with the header that says where it applies and how it can vary.
@@ -105,15 +106,25 @@ public record Template(
                       ? "extern \"C\" __global__ void NAME(const Io io)"
                       : "extern \"C\" void NAME(const Io io, int job)"));
     }
-    Set<String> words = new HashSet<>();
-    WORD.matcher(code)
-        .results()
-        .forEach(word -> words.add((word.group(1) == null ? "" : ".") + word.group(2)));
-    return new Template(file, text, device, header, entry.group(1), Set.copyOf(words), own);
+    return new Template(file, text, device, header, entry.group(1), words(code), own);
   }
 
   public static boolean isUsers(String variant) {
     return variant.startsWith(USER);
+  }
+
+  /** Returns this template, counting the words of a header that it includes as its own. */
+  public Template including(String header) {
+    Set<String> all = new HashSet<>(words);
+    all.addAll(words(COMMENT.matcher(header).replaceAll(" ")));
+    return new Template(file, text, device, this.header, function, Set.copyOf(all), own);
+  }
+
+  private static Set<String> words(String code) {
+    return WORD.matcher(code)
+        .results()
+        .map(word -> (word.group(1) == null ? "" : ".") + word.group(2))
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   /** Returns the first word of its variants' ids. */

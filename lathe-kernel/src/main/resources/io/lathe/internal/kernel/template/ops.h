@@ -59,7 +59,12 @@ OP float softplus(float x) { return relu(x) + log1pf(expf(-fabsf(x))); }
 OP float mish(float x) { return x * tanhf(softplus(x)); }
 OP float hardsigmoid(float x, float alpha, float beta) { return min(relu(fmaf(x, alpha, beta)), 1.0f); }
 OP float hardswish(float x) { return x * hardsigmoid(x, 1.0f / 6, 0.5f); }
-OP float gelu(float x) { return 0.5f * x * (1.0f + erff(x * 0.707106781f)); }
+// x P(x) for the normal distribution P, within 2e-7. The polynomial is a fit of log2 P(-t) up to 6.
+OP float gelu(float x) {
+  const float t = min(fabsf(x), 6.0f);
+  const float high = fmaf(fmaf(fmaf(3.16171572e-5f, t, -7.50963052e-4f), t, 8.00297596e-3f), t, -5.32633588e-2f);
+  return fmaf(-t, fast_exp2(fmaf(fmaf(fmaf(high, t, -0.458904386f), t, -1.15115058f), t, -0.999998927f)), relu(x));
+}
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 OP float gelu_tanh(float x) { return x * sigmoid(x * fmaf(x * x, 0.0713548163f, 1.595769122f)); }
 
