@@ -94,6 +94,11 @@ public abstract sealed class CudaProvider implements Provider {
   }
 
   @Override
+  public void checkInstalled() {
+    Gpu.checkDriver();
+  }
+
+  @Override
   public void checkAvailable() {
     // This needs the driver, NVRTC and cuBLASLt in turn, and names the first that is missing.
     Cudnn.get();

@@ -67,12 +67,16 @@ final class RandomTensorGraph {
       case 8 -> net.with(random.nextBoolean() ? "Softmax" : "LogSoftmax", "axis=" + signed, x);
       case 9 -> net.with("LayerNormalization", "epsilon=0.25", x, net.weight(1, shape.dim(-1)));
       case 10 ->
-          net.op("MatMul", x, net.weight(1 / Math.sqrt(shape.dim(-1)), shape.dim(-1), size()));
+          net.op(
+              "MatMul",
+              x,
+              net.weight(1 / Math.sqrt((double) shape.dim(-1)), shape.dim(-1), size()));
       case 11 -> {
         long[] right = shape.toArray();
         right[right.length - 2] = shape.dim(-1);
         right[right.length - 1] = size();
-        yield net.op("MatMul", x, net.input(net.noise(1 / Math.sqrt(shape.dim(-1)), 0, right)));
+        yield net.op(
+            "MatMul", x, net.input(net.noise(1 / Math.sqrt((double) shape.dim(-1)), 0, right)));
       }
       case 12 ->
           net.with(

@@ -39,14 +39,26 @@ public final class Gpu {
     return INSTANCE.get();
   }
 
+  /**
+   * Checks that there is a driver, without starting it.
+   *
+   * @throws UnavailableException naming the remedy
+   */
+  public static void checkDriver() {
+    var _ = driver();
+  }
+
+  private static NativeLibrary driver() {
+    return Discovery.onLoaderPath("libcuda.so.1")
+        .orElseThrow(
+            () ->
+                new UnavailableException(
+                    "NVIDIA's driver (libcuda.so.1) was not found. Install driver 525 or later"
+                        + " on Linux; in a container, pass the GPU in (docker run --gpus all)."));
+  }
+
   private static Gpu open() {
-    NativeLibrary driver =
-        Discovery.onLoaderPath("libcuda.so.1")
-            .orElseThrow(
-                () ->
-                    new UnavailableException(
-                        "NVIDIA's driver (libcuda.so.1) was not found. Install driver 525 or later"
-                            + " on Linux; in a container, pass the GPU in (docker run --gpus all)."));
+    NativeLibrary driver = driver();
     Gpu gpu;
     try {
       check(driver, "cuInit", driver.status("cuInit", 0));

@@ -50,10 +50,15 @@ final class OutputMemory {
   }
 
   private MemorySegment take(long bytes) {
-    for (MemorySegment block : idle) {
-      if (block.byteSize() >= bytes && block.byteSize() <= 2 * bytes && idle.remove(block)) {
+    for (int tries = 0; tries < MAX_IDLE_BLOCKS; tries++) {
+      MemorySegment block = idle.pollFirst();
+      if (block == null) {
+        break;
+      }
+      if (block.byteSize() >= bytes && block.byteSize() <= 2 * bytes) {
         return block;
       }
+      idle.addLast(block);
     }
     return Arena.ofAuto().allocate(bytes, MemoryPlan.aligned(1));
   }
