@@ -40,10 +40,13 @@ final class Operators implements Setup, AutoCloseable {
 
   @Override
   public synchronized void close() {
-    if (domain != 0) {
-      OrtApi.RELEASE_DOMAIN.invoke(domain);
-      domain = 0;
+    try {
+      if (domain != 0) {
+        OrtApi.RELEASE_DOMAIN.invoke(domain);
+        domain = 0;
+      }
+    } finally {
+      java.lang.ref.Reference.reachabilityFence(operators);
     }
-    java.lang.ref.Reference.reachabilityFence(operators);
   }
 }

@@ -22,9 +22,7 @@ import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,15 +32,20 @@ import java.util.stream.DoubleStream;
 
 /** The operator assistant on the CPU. Only a user's templates need a compiler. */
 public final class CpuWorkshop implements Workshop {
-  private static final int MATRIX = 1024;
+  /**
+   * Each core gets half a product of this size, which is over before a busy system interrupts it.
+   */
+  private static final int MATRIX = 512;
 
   /** Three arrays of so many floats do not fit the caches that one process can count on. */
   private static final int VECTOR = 1 << 25;
 
-  private static final Duration CEILING_TIME = Duration.ofMillis(200);
+  private static final Duration CEILING_TIME = Duration.ofMillis(30);
 
   /** A task is timed within its model, so this remembers where each of the latest came from. */
-  private final Map<Specialized, Map<String, Tensor>> origins = new IdentityHashMap<>();
+  private List<Origin> origins = List.of();
+
+  private record Origin(Specialized model, Map<String, Tensor> sample) {}
 
   @Override
   public Device device() {
@@ -57,15 +60,15 @@ public final class CpuWorkshop implements Workshop {
   @Override
   public List<Task> tasks(
       Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
-    origins.clear();
-    List<Specialized> fixed = new ArrayList<>();
-    Specialized.byShapes(samples)
-        .forEach(
-            (shapes, sample) -> {
-              fixed.add(Specialized.of(model.onnx(), shapes));
-              origins.put(fixed.getLast(), sample);
-            });
-    return Specialized.tasks(fixed);
+    origins =
+        Specialized.byShapes(samples).entrySet().stream()
+            .map(each -> new Origin(Specialized.of(model.onnx(), each.getKey()), each.getValue()))
+            .toList();
+    return Specialized.tasks(models());
+  }
+
+  private List<Specialized> models() {
+    return origins.stream().map(Origin::model).toList();
   }
 
   @Override
@@ -89,7 +92,7 @@ public final class CpuWorkshop implements Workshop {
   public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
     Map<String, InUse> times = new HashMap<>();
     origins.forEach(
-        (model, sample) -> RuntimeTimes.of(model, sample, progress).forEach(times::putIfAbsent));
+        each -> RuntimeTimes.of(each.model, each.sample, progress).forEach(times::putIfAbsent));
     Catalog catalog =
         new Catalog(UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
     CpuBench bench = new CpuBench(catalog, new Libraries(Map.of(), Compiler::find));
@@ -97,7 +100,7 @@ public final class CpuWorkshop implements Workshop {
         tasks.stream()
             .filter(t -> tuning.records().isPresent() || !Catalog.isStandard(t.operation()))
             .toList();
-    List<Problem> problems = bench.problems(open, origins.keySet(), _ -> 0);
+    List<Problem> problems = bench.problems(open, models(), _ -> 0);
     for (Result result :
         problems.isEmpty()
             ? List.<Result>of()
@@ -121,17 +124,22 @@ public final class CpuWorkshop implements Workshop {
   @Override
   public Roofline roofline() {
     Cpu cpu = Cpu.current();
+    long rows = (long) MATRIX * cpu.cores() / 2;
     return new Roofline(
         cpu.name() + ", " + cpu.cores() + (cpu.cores() == 1 ? " core" : " cores"),
-        2.0 * MATRIX * MATRIX * MATRIX / seconds("MatMul", Shape.of(MATRIX, MATRIX)),
-        3.0 * Float.BYTES * VECTOR / seconds("Add", Shape.of(VECTOR)));
+        2.0
+            * rows
+            * MATRIX
+            * MATRIX
+            / seconds("MatMul", Shape.of(rows, MATRIX), Shape.of(MATRIX, MATRIX), 12),
+        3.0 * Float.BYTES * VECTOR / seconds("Add", Shape.of(VECTOR), Shape.of(VECTOR), 2));
   }
 
-  private static double seconds(String op, Shape shape) {
+  private static double seconds(String op, Shape a, Shape b, int tries) {
     GraphBuilder graph = new GraphBuilder(13);
     Map<String, Tensor> inputs = new HashMap<>();
     for (String name : List.of("a", "b")) {
-      Tensor operand = Tensor.zeros(DataType.FLOAT32, shape);
+      Tensor operand = Tensor.zeros(DataType.FLOAT32, name.equals("a") ? a : b);
       // Pages that were never written are all the same page, and always in the cache.
       operand.data().fill((byte) 0x3f);
       inputs.put(graph.input(name, operand.type()), operand);
@@ -139,7 +147,7 @@ public final class CpuWorkshop implements Workshop {
     Model model = Model.of(ShapeInference.infer(graph.build(graph.op(op, "a", "b"))));
     try (Runner runner = Runner.loaded(model, Cpu.current().settings(), List.of())) {
       return DoubleStream.generate(() -> runner.micros(inputs, CEILING_TIME))
-              .limit(2)
+              .limit(tries)
               .min()
               .orElseThrow()
           / 1e6;
