@@ -64,10 +64,10 @@ final class CpuBench implements Bench {
         each -> each.pieces().forEach(piece -> pieces.putIfAbsent(Specialized.key(piece), piece)));
     List<Problem> problems = new ArrayList<>();
     for (Task task : tasks) {
-      SequencedMap<String, Variant> variants = catalog.variants(task.operation());
+      Piece piece = Objects.requireNonNull(pieces.get(task.key()));
+      SequencedMap<String, Variant> variants = catalog.variants(piece.step().operation());
       if (!variants.isEmpty()) {
-        entries.put(
-            task.key(), new Entry(Objects.requireNonNull(pieces.get(task.key())), variants));
+        entries.put(task.key(), new Entry(piece, variants));
         List<Variant> all = new ArrayList<>(variants.values());
         if (Catalog.isStandard(task.operation())) {
           all.addFirst(
@@ -80,10 +80,6 @@ final class CpuBench implements Bench {
       }
     }
     return problems;
-  }
-
-  Variant variant(String key, String id) {
-    return Objects.requireNonNull(entry(key).variants.get(id), id);
   }
 
   private Entry entry(String key) {
@@ -129,9 +125,7 @@ final class CpuBench implements Bench {
     String id = attempt.choice().id();
     Piece piece = entry(key).piece;
     return Graft.of(
-        piece.model(),
-        List.of(piece),
-        id.equals(Catalog.RUNTIME) ? Map.of() : Map.of(key, variant(key, id)));
+        piece.model(), List.of(piece), _ -> Optional.ofNullable(entry(key).variants.get(id)));
   }
 
   private Trial attempt(Attempt attempt, Graft graft, Observer observer) {

@@ -5,7 +5,6 @@ import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Search;
@@ -55,6 +54,7 @@ final class CpuBuild {
   private final Cpu cpu = Cpu.current();
   private final List<Template> templates;
   private final Libraries libraries;
+  private final Catalog catalog;
   private final CpuBench bench;
   private final List<SavedPlan.Session> sessions = new ArrayList<>();
   private final Map<String, byte[]> code = new HashMap<>();
@@ -80,7 +80,8 @@ final class CpuBuild {
     this.progress = request.progress();
     this.templates = UserKernels.read(request.tuning().templates(), Device.CPU);
     this.libraries = new Libraries(Map.of(), compiler);
-    this.bench = new CpuBench(new Catalog(templates, cpu.target()), libraries);
+    this.catalog = new Catalog(templates, cpu.target());
+    this.bench = new CpuBench(catalog, libraries);
   }
 
   Candidate run() {
@@ -159,30 +160,30 @@ final class CpuBuild {
     winners.sort(
         Comparator.comparingDouble(
             r -> r.count() * (r.best().microsOrInfinity() - runtimeMicros(r))));
-    Function<List<String>, Map<String, Variant>> variants =
+    Function<List<String>, Map<String, String>> choosing =
         keys ->
             Stream.concat(needed.stream(), keys.stream())
                 .collect(
                     Collectors.toMap(
                         key -> key,
-                        key ->
-                            bench.variant(
-                                key, Objects.requireNonNull(byKey.get(key)).best().variant())));
+                        key -> Objects.requireNonNull(byKey.get(key)).best().variant()));
     List<String> kept =
         WholePlan.confirm(
             winners.stream().map(Result::key).toList(),
             keys -> {
               progress.step("Trying kernels in the whole model", keys.size(), winners.size() + 1);
               return WholePlan.of(
-                  model.with(variants.apply(keys)).open(libraries, start.withoutSpinning()),
+                  model
+                      .with(catalog, choosing.apply(keys))
+                      .open(libraries, start.withoutSpinning()),
                   sample);
             });
-    Graft graft = model.with(variants.apply(kept));
+    Map<String, String> choices = choosing.apply(kept);
+    Graft graft = model.with(catalog, choices);
     Settings settings =
         TunedProvider.tune(
             Model.of(graft.model()), graft.operators(libraries), sample, start, budget, progress);
-    Map<String, String> choices = new HashMap<>();
-    variants.apply(kept).forEach((key, variant) -> choices.put(key, variant.id()));
+
     sessions.add(SavedPlan.Session.of(model.shapes(), settings, choices));
     code.putAll(libraries.code(graft.units()));
     // The first session is shown whole, and the others by what their kernels add.

@@ -7,6 +7,7 @@ import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.Runner;
 import io.lathe.internal.ort.Settings;
+import io.lathe.internal.util.CallGate;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -20,8 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,10 +42,7 @@ final class CpuPlan implements Plan {
   /** Without that, the sessions for other shapes, the most recently used last. */
   private final SequencedMap<Map<String, Shape>, Shared> others = new LinkedHashMap<>();
 
-  /** Calls share it, and closing takes it alone. */
-  private final ReadWriteLock lock = new ReentrantReadWriteLock();
-
-  private boolean closed;
+  private final CallGate gate = new CallGate();
 
   /** A session that is made by its first call, and closed by whoever lets go of it last. */
   private final class Shared {
@@ -95,22 +91,18 @@ final class CpuPlan implements Plan {
 
   private Runner open(SavedPlan.Session session) {
     Specialized model = Specialized.of(saved.model().onnx(), session.shapes());
-    Map<String, Variant> variants = new HashMap<>();
+    Map<String, String> choices = new HashMap<>();
     for (Task task : Specialized.tasks(List.of(model))) {
       String id = session.choices().get(task.key());
       if (id != null || !Catalog.isStandard(task.operation())) {
-        variant(task, id).ifPresent(variant -> variants.put(task.key(), variant));
+        variant(task, id).ifPresent(variant -> choices.put(task.key(), variant.id()));
       }
     }
-    if (!session.choices().entrySet().stream()
-        .allMatch(
-            e ->
-                variants.containsKey(e.getKey())
-                    && variants.get(e.getKey()).id().equals(e.getValue()))) {
+    if (!choices.entrySet().containsAll(session.choices().entrySet())) {
       progress.notice(
           "some of the bundle's kernel choices do not exist with this Lathe, and untuned ones replace them");
     }
-    return model.with(variants).open(libraries, session.settings().fitted(progress));
+    return model.with(catalog, choices).open(libraries, session.settings().fitted(progress));
   }
 
   /**
@@ -142,18 +134,13 @@ final class CpuPlan implements Plan {
 
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
-    lock.readLock().lock();
-    try {
-      if (closed) {
-        throw new IllegalStateException("the plan is closed");
-      }
-      signature.check(inputs);
-      Map<String, Shape> shapes = Schedule.shapes(inputs);
-      Optional<Runner> ready = Optional.ofNullable(tuned.get(shapes)).or(() -> general);
-      return Tensors.of(ready.isPresent() ? ready.get().run(inputs) : runOther(shapes, inputs));
-    } finally {
-      lock.readLock().unlock();
-    }
+    return gate.call(
+        () -> {
+          signature.check(inputs);
+          Map<String, Shape> shapes = Schedule.shapes(inputs);
+          Optional<Runner> ready = Optional.ofNullable(tuned.get(shapes)).or(() -> general);
+          return Tensors.of(ready.isPresent() ? ready.get().run(inputs) : runOther(shapes, inputs));
+        });
   }
 
   private Map<String, Tensor> runOther(Map<String, Shape> shapes, Map<String, Tensor> inputs) {
@@ -175,16 +162,11 @@ final class CpuPlan implements Plan {
 
   @Override
   public void close() {
-    lock.writeLock().lock();
-    try {
-      if (!closed) {
-        closed = true;
-        tuned.values().forEach(Runner::close);
-        general.ifPresent(Runner::close);
-        others.values().forEach(Shared::release);
-      }
-    } finally {
-      lock.writeLock().unlock();
-    }
+    gate.close(
+        () -> {
+          tuned.values().forEach(Runner::close);
+          general.ifPresent(Runner::close);
+          others.values().forEach(Shared::release);
+        });
   }
 }

@@ -24,20 +24,20 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * A model for ONNX Runtime in which some pieces have become nodes that call kernels. One session
  * then runs both kinds, with one pool of threads and no copies between them.
  */
 record Graft(OnnxModel model, List<Unit> units, List<Placement> placements) {
-  static Graft of(OnnxModel model, List<Piece> pieces, Map<String, Variant> variants) {
+  static Graft of(
+      OnnxModel model, List<Piece> pieces, Function<Piece, Optional<Variant>> variants) {
     Builder builder = new Builder(model.graph());
     for (Piece piece : pieces) {
-      Variant variant = variants.get(Specialized.key(piece));
-      if (variant != null) {
-        builder.replace(piece, variant);
-      }
+      variants.apply(piece).ifPresent(variant -> builder.replace(piece, variant));
     }
     Map<String, Integer> opsets = new LinkedHashMap<>(model.opsets());
     if (!builder.units.isEmpty()) {

@@ -9,7 +9,6 @@ import io.lathe.internal.kernel.lower.Pieces;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
@@ -19,6 +18,8 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 
 /** A model for one set of input shapes, with its transformer parts recognized, cut into pieces. */
 record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> pieces) {
@@ -61,8 +62,21 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
     return Task.key(piece.step().operation());
   }
 
-  /** Returns the model with the given variant, by its task's key, in the place of each piece. */
-  Graft with(Map<String, Variant> variants) {
-    return Graft.of(model, pieces, variants);
+  /**
+   * Returns the model with a kernel in the place of each piece that has a choice. The pieces of a
+   * task share the choice, but not the variant, which is bound to one piece's values and weights.
+   *
+   * @param choices the id of a variant, by its task's key
+   */
+  Graft with(Catalog catalog, Map<String, String> choices) {
+    return Graft.of(
+        model,
+        pieces,
+        piece ->
+            Optional.ofNullable(choices.get(key(piece)))
+                .map(
+                    id ->
+                        Objects.requireNonNull(
+                            catalog.variants(piece.step().operation()).get(id), id)));
   }
 }

@@ -10,7 +10,6 @@ import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
@@ -119,13 +118,11 @@ class CpuProviderTest {
   private Path saveOn(Cpu cpu, boolean intact) throws IOException {
     Template template = Fixtures.template("chain.c");
     Specialized fixed = Fixtures.specialize(model);
-    Map<String, Variant> variants = Fixtures.firstVariants(fixed, List.of(template));
-    Map<String, String> choices = new HashMap<>();
-    variants.forEach((key, variant) -> choices.put(key, variant.id()));
+    Map<String, String> choices = Fixtures.firstVariants(fixed, List.of(template));
     Compiler compiler = Fixtures.compiler();
     Map<String, byte[]> code = new HashMap<>();
     fixed
-        .with(variants)
+        .with(Fixtures.catalog(List.of(template)), choices)
         .units()
         .forEach(unit -> code.put(unit.key(), intact ? compiler.compile(unit) : new byte[1]));
     List<SavedPlan.Session> sessions =

@@ -85,7 +85,7 @@ class CpuWorkshopTest {
                       || node.op().matches("Reshape|Flatten|Identity|(Uns|S)queeze"));
       Case.assertAgrees(
           each.name(),
-          Fixtures.run(model.with(Map.of()), each.inputs()),
+          Fixtures.run(model.with(Fixtures.catalog(List.of()), Map.of()), each.inputs()),
           each.expected(),
           Style.PLAIN);
     }

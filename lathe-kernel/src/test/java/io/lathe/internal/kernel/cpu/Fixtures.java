@@ -6,7 +6,6 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.ort.Runner;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
@@ -63,25 +62,29 @@ final class Fixtures {
         false);
   }
 
+  static Catalog catalog(List<Template> templates) {
+    return new Catalog(templates, Cpu.current().target());
+  }
+
   static Specialized specialize(Case model) {
     return Specialized.of(model.model(), Schedule.shapes(model.inputs()));
   }
 
   /** Returns, by key, the first variant of each task that a template matches. */
-  static Map<String, Variant> firstVariants(Specialized model, List<Template> templates) {
-    Catalog catalog = new Catalog(templates, Cpu.current().target());
-    Map<String, Variant> variants = new HashMap<>();
+  static Map<String, String> firstVariants(Specialized model, List<Template> templates) {
+    Catalog catalog = catalog(templates);
+    Map<String, String> variants = new HashMap<>();
     for (Task task : Specialized.tasks(List.of(model))) {
       catalog.variants(task.operation()).values().stream()
           .limit(1)
-          .forEach(v -> variants.put(task.key(), v));
+          .forEach(v -> variants.put(task.key(), v.id()));
     }
     return variants;
   }
 
   static Graft graft(Case model, Template... templates) {
     Specialized fixed = specialize(model);
-    return fixed.with(firstVariants(fixed, List.of(templates)));
+    return fixed.with(catalog(List.of(templates)), firstVariants(fixed, List.of(templates)));
   }
 
   static Map<String, Tensor> run(Graft graft, Map<String, Tensor> inputs) {

@@ -56,6 +56,17 @@ class GraftTest {
   }
 
   @Test
+  void givesEachLayerOfATaskItsOwnValuesAndWeights() {
+    Net n = new Net(7);
+    Case model = n.build("layers", n.linear(n.linear(n.linear(n.input(3, 8), 8), 8), 8));
+    assertThat(assertAgrees(model, Fixtures.template("conv.cpp")).units())
+        .hasSize(3)
+        .map(Unit::key)
+        .containsOnly(
+            Fixtures.graft(model, Fixtures.template("conv.cpp")).units().getFirst().key());
+  }
+
+  @Test
   void runsAttentionInTheModelsOwnLayout() {
     Net n = new Net(2);
     String scores =

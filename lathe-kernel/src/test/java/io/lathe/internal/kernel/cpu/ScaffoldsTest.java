@@ -34,13 +34,13 @@ class ScaffoldsTest {
     Random random = new Random(6);
     for (Case test : Scaffolds.cases()) {
       Specialized model = Fixtures.specialize(test);
-      Map<String, Variant> chosen = new HashMap<>();
+      Map<String, String> chosen = new HashMap<>();
       for (Task task : Specialized.tasks(List.of(model))) {
         for (Template scaffold : scaffolds.reversed()) {
           Catalog catalog = new Catalog(List.of(scaffold), Cpu.current().target());
           List<Variant> all = List.copyOf(catalog.variants(task.operation()).values());
           if (!all.isEmpty() && (tried.add(scaffold) || Scaffolds.EVERYWHERE)) {
-            chosen.put(task.key(), all.get(random.nextInt(all.size())));
+            chosen.put(task.key(), all.get(random.nextInt(all.size())).id());
             break;
           }
         }
@@ -48,7 +48,7 @@ class ScaffoldsTest {
       if (!chosen.isEmpty()) {
         Case.assertAgrees(
             test.name(),
-            Fixtures.run(model.with(chosen), test.inputs()),
+            Fixtures.run(model.with(Fixtures.catalog(scaffolds), chosen), test.inputs()),
             test.expected(),
             Style.PLAIN);
       }
