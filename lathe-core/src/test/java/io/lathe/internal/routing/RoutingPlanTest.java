@@ -12,6 +12,7 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.DeviceTensor;
 import io.lathe.tensor.Shape;
@@ -19,6 +20,7 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -136,6 +138,29 @@ class RoutingPlanTest {
     Files.writeString(folder.resolve("routes.json"), "{\"version\": 2}");
     assertThatThrownBy(() -> new RoutingProvider().open(folder, Progress.NONE))
         .hasMessageContaining("upgrade Lathe");
+  }
+
+  @Test
+  void trustReachesEachMemberOnlyIfItIsGiven() throws IOException {
+    Provider watched =
+        (Provider)
+            Proxy.newProxyInstance(
+                Provider.class.getClassLoader(),
+                new Class<?>[] {Provider.class},
+                (_, method, arguments) -> {
+                  log.add(method.getName());
+                  return method.invoke(new NumberProvider(), arguments);
+                });
+    Routes routes = new Routes(Map.of(Map.of("x", ONE), 0), 0);
+    new RoutingCandidate(new LinkedHashMap<>(Map.of("number", number())), routes).save(folder);
+    RoutingProvider routing = new RoutingProvider(List.of(watched));
+
+    routing.open(folder, Progress.NONE).close();
+    routing.openTrusted(folder, Progress.NONE).close();
+
+    assertThat(log)
+        .filteredOn(name -> name.startsWith("open"))
+        .containsExactly("open", "openTrusted");
   }
 
   private static Candidate number() {

@@ -190,7 +190,7 @@ class TemplateTest {
       }
       try {
         Template template = Template.parse("k.cu", text.toString(), false);
-        SpaceTest.variants(template).forEach(variant -> variant.launches().get());
+        SpaceTest.variants(template).forEach(v -> assertThat(v.launches().get()).isNotEmpty());
       } catch (BadInputException e) {
         assertThat(e).hasMessageStartingWith("k.cu");
         refused++;
