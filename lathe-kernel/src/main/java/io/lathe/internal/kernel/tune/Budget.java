@@ -25,6 +25,10 @@ final class Budget {
     return spent() >= part * seconds;
   }
 
+  boolean lasts(Duration time) {
+    return spent() + (double) time.toSeconds() <= seconds;
+  }
+
   void report(String work, Progress progress) {
     int done = (int) Math.min(spent(), steps() - 1);
     if (done != reported) {

@@ -12,6 +12,7 @@ final class Families {
   private static final String USER = "user:";
 
   private static final int CRASHES_BEFORE_SUSPICION = 3;
+  private static final int CRASHES_BEFORE_GIVING_UP = 8;
 
   private final Map<List<String>, Integer> crashes = new HashMap<>();
   private final Set<List<String>> working = new HashSet<>();
@@ -35,8 +36,16 @@ final class Families {
 
   /** Returns whether a choice's family has never worked, and has cost several processes. */
   boolean isSuspect(Choice choice) {
-    return crashes.getOrDefault(code(choice), 0) >= CRASHES_BEFORE_SUSPICION
-        && !working.contains(code(choice));
+    return onlyCrashed(choice, CRASHES_BEFORE_SUSPICION);
+  }
+
+  /** Returns whether it has cost so many that it is not worth another. */
+  boolean isLost(Choice choice) {
+    return onlyCrashed(choice, CRASHES_BEFORE_GIVING_UP);
+  }
+
+  private boolean onlyCrashed(Choice choice, int times) {
+    return crashes.getOrDefault(code(choice), 0) >= times && !working.contains(code(choice));
   }
 
   private static List<String> code(Choice choice) {

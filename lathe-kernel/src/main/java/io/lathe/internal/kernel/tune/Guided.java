@@ -2,22 +2,33 @@ package io.lathe.internal.kernel.tune;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** Follows each family's own order, and leaves a family that is far behind. */
+/**
+ * The default strategy. Each trial goes to the choice, of any family, that is expected to gain most
+ * on the task's leader. A family that is far behind thus gets none, and the search ends when no
+ * choice promises enough.
+ */
 final class Guided implements Strategy {
-  private static final double HOPELESS = 1.5;
-  private static final int DEPTH = 16;
+  private static final double MIN_GAIN = 0.0003;
 
+  /** Engines that take seconds to compile are worth that only on large tasks. */
+  private static final double LARGE_MICROS = 100;
+
+  private static final double WITHIN_REACH = 1.15;
+  private static final int SLOW_BUILDS = 2;
+
+  private final String machine;
   private final boolean stopsEarly;
+  private final Experience experience;
   private final Families families = new Families();
+  private final Map<Standing, List<Scout>> scouts = new ConcurrentHashMap<>();
 
-  Guided(boolean stopsEarly) {
+  Guided(String machine, boolean stopsEarly) {
+    this.machine = machine;
     this.stopsEarly = stopsEarly;
-  }
-
-  @Override
-  public void learn(Entry.Tried tried) {
-    families.learn(tried);
+    this.experience = new Experience(machine);
   }
 
   @Override
@@ -26,23 +37,65 @@ final class Guided implements Strategy {
   }
 
   @Override
+  public void learn(Entry.Tried tried) {
+    experience.add(tried);
+    if (tried.machine().equals(machine)) {
+      families.learn(tried);
+    }
+  }
+
+  @Override
   public List<Choice> propose(Standing task, int most) {
+    List<Scout> own = scouts.computeIfAbsent(task, this::scouts);
+    own.forEach(Scout::update);
     List<Choice> proposed = new ArrayList<>();
-    for (List<Choice> family : task.families()) {
-      if (families.isSuspect(family.getFirst())) {
-        continue;
+    while (proposed.size() < most) {
+      Scout finder = null;
+      Scout.Offer best = null;
+      for (Scout scout : own) {
+        Scout.Offer offer = scout.offer().filter(o -> !families.isLost(o.choice())).orElse(null);
+        if (offer != null && (best == null || offer.gain() > best.gain())) {
+          finder = scout;
+          best = offer;
+        }
       }
-      List<Trial> own = family.stream().flatMap(choice -> task.trial(choice).stream()).toList();
-      if (!stopsEarly
-          || own.size() < 2
-          || own.stream().anyMatch(t -> t.microsOrInfinity() < HOPELESS * task.lead())) {
-        family.stream()
-            .limit(stopsEarly ? DEPTH : family.size())
-            .filter(task::isOpen)
-            .limit(most - proposed.size())
-            .forEach(proposed::add);
+      if (finder == null || best == null || (stopsEarly && best.gain() < MIN_GAIN)) {
+        break;
       }
+      finder.accept(best.choice());
+      proposed.add(best.choice());
+    }
+    if (proposed.isEmpty()) {
+      scouts.remove(task);
     }
     return proposed;
+  }
+
+  private List<Scout> scouts(Standing task) {
+    return task.families().stream()
+        .map(
+            family ->
+                family.getFirst().knobs().isEmpty()
+                    ? (Scout) new ListScout(task, family, experience)
+                    : new KnobScout(task, family, experience))
+        .toList();
+  }
+
+  @Override
+  public List<Choice> slowBuilds(Standing task) {
+    double reach = WITHIN_REACH * task.lead();
+    return task.families().stream()
+        .filter(
+            family ->
+                task.lead() >= LARGE_MICROS
+                    && family.stream()
+                            .mapToDouble(task::time)
+                            .filter(Double::isFinite)
+                            .min()
+                            .orElse(0)
+                        <= reach)
+        .flatMap(family -> family.stream().filter(Families::isSlowToBuild).limit(SLOW_BUILDS))
+        .filter(task::isOpen)
+        .toList();
   }
 }

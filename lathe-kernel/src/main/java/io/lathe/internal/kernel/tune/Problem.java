@@ -24,7 +24,7 @@ public record Problem(
     double share,
     List<Choice> choices) {
 
-  Problem with(List<Choice> others) {
+  public Problem with(List<Choice> others) {
     return new Problem(key, pattern, description, count, facts, share, others);
   }
 

@@ -60,7 +60,7 @@ final class Retention {
   }
 
   /** Returns the fastest trials, and some others that are spread evenly down to the slowest. */
-  static List<Entry.Tried> sample(List<Entry.Tried> trials, int best, int others) {
+  static List<Entry.Tried> sample(Collection<Entry.Tried> trials, int best, int others) {
     List<Entry.Tried> sorted = new ArrayList<>(trials);
     sorted.sort(Comparator.comparingDouble(tried -> tried.trial().microsOrInfinity()));
     if (sorted.size() <= best + others) {

@@ -26,6 +26,10 @@ public final class Search {
   /** The search leaves this part of the budget to the play-offs, which may overrun it as much. */
   private static final double PLAY_OFF_PART = 0.04;
 
+  private static final Duration SLOW_BUILD = Duration.ofSeconds(6);
+  private static final Comparator<Standing> BY_SHARE =
+      Comparator.comparingDouble(task -> -task.problem().share());
+
   private static final double NEAR_TIE = 1.04;
   private static final int FINALISTS = 4;
   private static final int PLAY_OFF_ROUNDS = 3;
@@ -67,7 +71,8 @@ public final class Search {
 
   static List<Result> run(
       List<Problem> problems, Bench bench, Tuning tuning, Budget budget, Progress progress) {
-    Strategy strategy = Strategy.named(tuning.strategy(), 0, tuning.trials().isEmpty());
+    Strategy strategy =
+        Strategy.named(tuning.strategy(), bench.machine(), 0, tuning.trials().isEmpty());
     Ledger ledger = new Ledger(bench.machine(), tuning, List.of(), progress);
     return new Search(bench, tuning, strategy, ledger, budget, progress).run(problems);
   }
@@ -80,7 +85,7 @@ public final class Search {
         new ArrayList<>(
             tasks.values().stream()
                 .filter(task -> isWanted(task) && !ledger.hasEnded(task, manner()))
-                .sorted(Comparator.comparingDouble(task -> -task.problem().share()))
+                .sorted(BY_SHARE)
                 .toList());
     ledger.trials().forEach(this::learn);
     secure();
@@ -131,7 +136,7 @@ public final class Search {
       wave = new ArrayList<>();
       for (Standing task : tasks.values()) {
         if (Double.isInfinite(task.lead())) {
-          fallback(task).map(choice -> take(task, choice)).ifPresent(wave::add);
+          fallback(task).map(task::take).ifPresent(wave::add);
         }
       }
     } while (launch(wave, () -> false));
@@ -156,10 +161,11 @@ public final class Search {
           Choice head = family.getFirst();
           if (Families.isUsers(head) == users
               && !families.isSuspect(head)
+              && !Families.isSlowToBuild(head)
               && !isOver()
               && task.isOpen(head)
               && room(task) > 0) {
-            wave.add(take(task, head));
+            wave.add(task.take(head));
           }
         }
       }
@@ -168,17 +174,46 @@ public final class Search {
   }
 
   private void explore(List<Standing> open) {
-    Waves waves = new Waves(strategy, Math.max(1, bench.parallelism()), this::room);
+    Waves waves = new Waves(strategy, threads(), this::room);
+    List<Standing> late = new ArrayList<>();
     while (!open.isEmpty() && !isOver()) {
       List<Attempt> wave = waves.next(open);
-      for (Standing task : List.copyOf(open)) {
-        if (waves.hasEnded(task)) {
-          open.remove(task);
-          ledger.end(task, manner());
-        }
-      }
+      List<Standing> drained = open.stream().filter(waves::hasEnded).toList();
+      open.removeAll(drained);
+      late.addAll(drained);
+      late.removeIf(this::tryToEnd);
       launch(wave, this::isOver);
     }
+    late.sort(BY_SHARE);
+    while (!late.isEmpty() && budget.lasts(SLOW_BUILD) && launch(slowWave(late), this::isOver)) {
+      late.removeIf(this::tryToEnd);
+    }
+  }
+
+  private boolean tryToEnd(Standing task) {
+    boolean ends = slowBuilds(task).findAny().isEmpty();
+    if (ends) {
+      ledger.end(task, manner());
+    }
+    return ends;
+  }
+
+  private Stream<Choice> slowBuilds(Standing task) {
+    return strategy.slowBuilds(task).stream().limit(room(task));
+  }
+
+  private List<Attempt> slowWave(List<Standing> late) {
+    List<Attempt> wave = new ArrayList<>();
+    late.forEach(
+        task ->
+            slowBuilds(task)
+                .limit(threads() - wave.size())
+                .forEach(choice -> wave.add(task.take(choice))));
+    return wave;
+  }
+
+  private int threads() {
+    return Math.max(1, bench.parallelism());
   }
 
   /** Times again, side by side, the choices that noise or drift could have put in the lead. */
@@ -208,18 +243,13 @@ public final class Search {
                 .toList();
         if (finalists.size() > 1) {
           finalists.forEach(id -> retimed.add(List.of(key, id)));
-          finalists.forEach(id -> wave.add(new Attempt(task.problem(), task.choice(id))));
+          finalists.forEach(id -> wave.add(task.take(task.choice(id))));
         }
       }
       launch(wave, () -> budget.isSpent(1 + PLAY_OFF_PART));
     }
     // A choice can fail when it is timed again.
     secure();
-  }
-
-  private static Attempt take(Standing task, Choice choice) {
-    task.take(choice);
-    return new Attempt(task.problem(), choice);
   }
 
   /** Runs a wave, and returns whether anything came of it. */

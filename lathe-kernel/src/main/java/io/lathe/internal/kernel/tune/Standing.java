@@ -14,6 +14,8 @@ import java.util.Set;
 
 /** Where the search of one task stands. */
 public final class Standing {
+  private static final double NANOSECOND = 1e-3;
+
   private final Problem problem;
   private final SequencedMap<String, List<Choice>> families = new LinkedHashMap<>();
   private final Map<String, Integer> ranks = new HashMap<>();
@@ -45,6 +47,17 @@ public final class Standing {
 
   public Optional<Trial> trial(Choice choice) {
     return Optional.ofNullable(trials.get(choice.id()));
+  }
+
+  /** Returns a choice's time, or infinity if it has none. */
+  public double time(Choice choice) {
+    Trial trial = trials.get(choice.id());
+    return trial == null ? Double.POSITIVE_INFINITY : trial.microsOrInfinity();
+  }
+
+  /** Returns the logarithm of one time over another. A clock can read 0 for a tiny kernel. */
+  static double behind(double micros, double other) {
+    return Math.log((micros + NANOSECOND) / (other + NANOSECOND));
   }
 
   /** Returns the trials so far, the fastest first. */
@@ -92,10 +105,11 @@ public final class Standing {
     return rank(recorded.id()) >= 0 && choice(recorded.id()).revision().equals(recorded.revision());
   }
 
-  void take(Choice choice) {
+  Bench.Attempt take(Choice choice) {
     if (isOpen(choice)) {
       pending.add(choice.id());
     }
+    return new Bench.Attempt(problem, choice);
   }
 
   /** Opens again the choices that were taken, and then not tried. */

@@ -12,9 +12,17 @@ public interface Strategy {
 
   /**
    * Returns up to {@code most} open choices. With none, while no trial is under way, the task's
-   * search has ended.
+   * search has ended. Calls for different tasks may come at once.
    */
   List<Choice> propose(Standing task, int most);
+
+  /**
+   * Returns the choices that it did not propose because they take seconds to compile, and would
+   * hold up a wave. They are tried together at the end, if there is time.
+   */
+  default List<Choice> slowBuilds(Standing task) {
+    return List.of();
+  }
 
   /** Returns whether its proposals depend on results, so that short waves serve it better. */
   default boolean adapts() {
@@ -26,9 +34,9 @@ public interface Strategy {
    *
    * @param stopsEarly whether it may end a search because it expects no more gain
    */
-  static Strategy named(String name, long seed, boolean stopsEarly) {
+  static Strategy named(String name, String machine, long seed, boolean stopsEarly) {
     return switch (name) {
-      case "default" -> new Guided(stopsEarly);
+      case "default" -> new Guided(machine, stopsEarly);
       case "random" -> Sweep.shuffled(seed);
       case "exhaustive" -> Sweep.inOrder();
       default ->

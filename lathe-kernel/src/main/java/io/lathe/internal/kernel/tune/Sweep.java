@@ -2,16 +2,16 @@ package io.lathe.internal.kernel.tune;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
 /** Tries every choice, in an order that is fixed beforehand. */
 final class Sweep implements Strategy {
   private final Function<Standing, List<Choice>> order;
-  private final Map<Standing, List<Choice>> orders = new HashMap<>();
+  private final Map<Standing, List<Choice>> orders = new ConcurrentHashMap<>();
 
   private Sweep(Function<Standing, List<Choice>> order) {
     this.order = order;

@@ -47,22 +47,26 @@ final class Waves {
     List<Attempt> wave = new ArrayList<>();
     List<Standing> hungry = new ArrayList<>(open);
     while (wave.size() < size && !hungry.isEmpty()) {
-      quotas(hungry, size - wave.size())
-          .forEach(
-              (task, quota) -> {
-                int most = Math.min(quota, room.applyAsInt(task));
-                List<Choice> choices = most == 0 ? List.of() : strategy.propose(task, most);
-                for (Choice choice : choices) {
-                  task.take(choice);
-                  wave.add(new Attempt(task.problem(), choice));
-                }
-                if (choices.size() < quota) {
-                  drained.add(task);
-                }
-              });
+      List<Map.Entry<Standing, Integer>> quotas =
+          List.copyOf(quotas(hungry, size - wave.size()).entrySet());
+      // The compiler's threads are idle meanwhile.
+      List<List<Choice>> proposals =
+          quotas.parallelStream().map(quota -> propose(quota.getKey(), quota.getValue())).toList();
+      for (int i = 0; i < quotas.size(); i++) {
+        Standing task = quotas.get(i).getKey();
+        proposals.get(i).forEach(choice -> wave.add(task.take(choice)));
+        if (proposals.get(i).size() < quotas.get(i).getValue()) {
+          drained.add(task);
+        }
+      }
       hungry.removeAll(drained);
     }
     return wave;
+  }
+
+  private List<Choice> propose(Standing task, int quota) {
+    int most = Math.min(quota, room.applyAsInt(task));
+    return most == 0 ? List.of() : strategy.propose(task, most);
   }
 
   /** Returns whether a task was offered a place in the last wave, and had no use for any. */

@@ -1,0 +1,17 @@
+package io.lathe.internal.kernel.tune;
+
+import java.util.Optional;
+
+/** Finds what is most worth trying in one family, on one task. */
+interface Scout {
+  /** An open choice, and the part of the leader's time that trying it is expected to save. */
+  record Offer(Choice choice, double gain) {}
+
+  /** Takes in what has happened since the last wave. */
+  void update();
+
+  Optional<Offer> offer();
+
+  /** Hears that its offer will be tried. */
+  void accept(Choice choice);
+}
