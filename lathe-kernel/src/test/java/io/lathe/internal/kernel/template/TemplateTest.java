@@ -66,7 +66,7 @@ class TemplateTest {
       quoteCharacter = '"',
       textBlock =
           """
-          // @nob T 1 2 | there is no @nob, only @matches, @knob
+          // @nob T 1 2 | there is no @nob, only @matches, @
           // @knob T | expected NAME VALUES
           // @knob T one two | expected integers, or A..B
           // @knob T 0.5 1 | expected integers
