@@ -46,11 +46,11 @@
 // @let FETCHED = 2.0 * (BLOCK_M + BLOCK_N) * BLOCK_K
 // @let MOVED = FETCHED + 2.0 * BLOCK_K * (BLOCK_M * (WARPS_N + 4 * PROLOGUE) + BLOCK_N * WARPS_M)
 // @let MULTIPLY = BLOCK_M * BLOCK_N * BLOCK_K / 1300.0
-// @let STEP = max(max(MULTIPLY, MOVED / 150), FETCHED * (1 + 13.0 / BLOCK_K) / 47) + 10
+// @let STEP = max(max(MULTIPLY, MOVED / 160), FETCHED * (1 + 16.0 / BLOCK_K) / 50) + 12
 // Rows past an edge all fetch the last one, and the time grows with their number as if they queued.
 // @let SPARE_INPUTS = DEPTH == C ? (ceil_div(M, BLOCK_M) * BLOCK_M - M) * ceil_div(K, BLOCK_N) : 0
 // @let SPARE_FILTERS = (ceil_div(K, BLOCK_N) * BLOCK_N - K) * ceil_div(M, BLOCK_M)
-// @let BUSY = max(QUEUED * (STEPS * STEP + BLOCK_M * BLOCK_N / 14.0), 0.8 * STEPS * SPARE_FILTERS)
+// @let BUSY = max(QUEUED * (STEPS * STEP + BLOCK_M * BLOCK_N / 13.0), 0.8 * STEPS * SPARE_FILTERS)
 // @let ALONE = 60 + 4 * MULTIPLY / min(4, THREADS / 32) + 10 * FETCHED / 16 / THREADS
 // @let JOIN = SPLITS > 1 ? 2000 + SPLITS * BLOCK_M * BLOCK_N / 10.0 : 0
 // @let LATENCY = 2700 + STEPS * max(ALONE, 700.0 / (STAGES - 1)) + JOIN
