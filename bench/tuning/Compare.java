@@ -19,7 +19,8 @@ static final double COLD_PART = 0.05;
 static final double WARM_PART = 0.01;
 
 /** One task's searches, one of each kind for each seed. */
-record Outcome(Replay task, List<Course> cold, List<Course> warm, List<Course> random, List<Course> listed) {
+record Outcome(
+    Replay task, List<Course> cold, List<Course> warm, List<Course> random, List<Course> listed) {
   /** Returns each seed's pick after a part of the task's space, rounded down. */
   DoubleStream after(List<Course> courses, double part) {
     return courses.stream().mapToDouble(course -> course.after((int) (part * task.space())));
@@ -40,7 +41,8 @@ static final Column LISTED = new Column("estimate's order", Outcome::listed, COL
 void main(String[] arguments) throws IOException {
   Locale.setDefault(Locale.ROOT);
   try {
-    Map<String, String> options = new HashMap<>(Map.of("--svg", "", "--header", "", "--seeds", "10", "--batch", "4"));
+    Map<String, String> options =
+        new HashMap<>(Map.of("--svg", "", "--header", "", "--seeds", "10", "--batch", "4"));
     List<Entry> entries = new ArrayList<>();
     for (int i = 0; i < arguments.length; i++) {
       if (options.containsKey(arguments[i]) && i + 1 < arguments.length) {
@@ -57,9 +59,11 @@ void main(String[] arguments) throws IOException {
 }
 
 void compare(List<Entry> entries, Map<String, String> options) throws IOException {
-  List<Replay> tasks = Replay.of(entries).stream().filter(task -> task.space() >= MIN_SPACE).toList();
+  List<Replay> tasks =
+      Replay.of(entries).stream().filter(task -> task.space() >= MIN_SPACE).toList();
   if (tasks.isEmpty()) {
-    throw new BadInputException("name records that hold an exhaustive search of " + MIN_SPACE + " choices or more");
+    throw new BadInputException(
+        "name records that hold an exhaustive search of " + MIN_SPACE + " choices or more");
   }
   if (!options.get("--header").isEmpty()) {
     Template template = Template.read(Path.of(options.get("--header")));
@@ -87,11 +91,15 @@ int count(Map<String, String> options, String name) {
   return Integer.parseInt(options.get(name));
 }
 
-/** A warm search has the records that cold searches of the other tasks have left, each by itself. */
+/**
+ * A warm search has the records that cold searches of the other tasks have left, each by itself.
+ */
 List<Outcome> replay(List<Replay> tasks, int seeds, int batch) {
   List<Outcome> outcomes =
       tasks.stream()
-          .map(task -> new Outcome(task, new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>()))
+          .map(task ->
+              new Outcome(
+                  task, new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>()))
           .toList();
   for (int seed = 0; seed < seeds; seed++) {
     for (Outcome each : outcomes) {
@@ -156,6 +164,7 @@ Curves.Panel panel(String title, List<Outcome> outcomes, List<Column> columns) {
   return new Curves.Panel(
       title,
       columns.stream()
-          .map(column -> new Curves.Curve(column.title, part -> excess(column.picks(outcomes, part))))
+          .map(column ->
+              new Curves.Curve(column.title, part -> excess(column.picks(outcomes, part))))
           .toList());
 }

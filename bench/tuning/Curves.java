@@ -1,7 +1,9 @@
 import java.util.List;
 import java.util.function.DoubleUnaryOperator;
 
-/** Draws how far from the best time a search is, against the part of the space that it has tried. */
+/**
+ * Draws how far from the best time a search is, against the part of the space that it has tried.
+ */
 final class Curves {
   static final double MAX_PART = 0.2;
 
@@ -36,7 +38,9 @@ final class Curves {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"13\">",
         LEFT + panels.size() * PITCH - 34, TOP + HEIGHT + 80);
     chart.add("<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>");
-    chart.add("<text transform=\"translate(18 %d) rotate(-90)\" text-anchor=\"middle\">slower than the best, on average</text>", TOP + HEIGHT / 2);
+    chart.add(
+        "<text transform=\"translate(18 %d) rotate(-90)\" text-anchor=\"middle\">slower than the best, on average</text>",
+        TOP + HEIGHT / 2);
     for (int i = 0; i < panels.size(); i++) {
       chart.add("<g transform=\"translate(%d %d)\">", LEFT + i * PITCH, TOP);
       chart.axes(panels.get(i).title);
@@ -59,7 +63,9 @@ final class Curves {
       add("<path d=\"M%.1f 0v%d\" stroke=\"#e2e2e2\"/>", x, HEIGHT);
       add("<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s%%</text>", x, HEIGHT + 18, percent);
     }
-    add("<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">choices tried</text>", WIDTH / 2, HEIGHT + 38);
+    add(
+        "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">choices tried</text>",
+        WIDTH / 2, HEIGHT + 38);
     add("<path d=\"M0 %.1fh%d\" stroke=\"#000\" stroke-width=\"0.7\"/>", y(3), WIDTH);
     add("<text x=\"3\" y=\"%.1f\">within 3%%</text>", y(3) + 15);
   }
@@ -71,7 +77,11 @@ final class Curves {
       StringBuilder points = new StringBuilder();
       for (int step = 0; step <= POINTS; step++) {
         double part = MIN_PART * Math.pow(MAX_PART / MIN_PART, (double) step / POINTS);
-        points.append("%.1f,%.1f ".formatted(x(part), y(Math.min(curves.get(i).excess.applyAsDouble(part), 10 * MAX_EXCESS))));
+        points.append(
+            "%.1f,%.1f "
+                .formatted(
+                    x(part),
+                    y(Math.min(curves.get(i).excess.applyAsDouble(part), 10 * MAX_EXCESS))));
       }
       add("<polyline points=\"%s\" fill=\"none\" stroke-width=\"2\" %s/>", points, STROKES.get(i));
     }

@@ -55,6 +55,7 @@ final class CostModel {
    * @param prior what the estimate says of it
    * @param known its value on a related task
    */
+  @SuppressWarnings("ArrayRecordComponent") // Places are never compared.
   private record Place(Choice choice, int series, double[] features, double prior, double known) {}
 
   private final Standing task;

@@ -53,8 +53,8 @@ public final class Journal {
 
   /** Returns whether a trial took its process with it. */
   static boolean isFatal(Trial trial) {
-    return trial.problem() instanceof String problem
-        && (problem.startsWith(CRASHED) || problem.startsWith(HUNG));
+    String problem = trial.problem();
+    return problem != null && (problem.startsWith(CRASHED) || problem.startsWith(HUNG));
   }
 
   /** Returns the records of this build alone. */

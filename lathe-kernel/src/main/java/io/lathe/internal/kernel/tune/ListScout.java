@@ -68,7 +68,8 @@ final class ListScout implements Scout {
   private void recall(Experience.Series series) {
     Entry.Tried first =
         series.trials().stream().min(Comparator.comparingInt(Entry.Tried::rank)).orElseThrow();
-    if (first.trial().micros() instanceof Double micros) {
+    Double micros = first.trial().micros();
+    if (micros != null) {
       for (Entry.Tried tried : series.trials()) {
         precedents
             .computeIfAbsent(tried.rank() - first.rank(), _ -> new ArrayList<>())

@@ -202,7 +202,7 @@ public final class Records {
   }
 
   private static boolean isPlain(RandomAccessFile open) throws IOException {
-    return charset(open.read() << 8 | open.read()).equals(Optional.of(UTF_8));
+    return charset((open.read() << 8) | open.read()).equals(Optional.of(UTF_8));
   }
 
   private static Optional<Object> identity(Path file) throws IOException {
@@ -261,7 +261,7 @@ public final class Records {
   private static Contents parse(InputStream bytes) throws IOException {
     InputStream in = new BufferedInputStream(bytes, 1 << 16);
     in.mark(2);
-    Optional<Charset> charset = charset(in.read() << 8 | in.read());
+    Optional<Charset> charset = charset((in.read() << 8) | in.read());
     in.reset();
     if (charset.isEmpty()) {
       return parse(new GZIPInputStream(in));

@@ -36,9 +36,9 @@ final class Landscape implements Bench {
     List<Choice> choices = new ArrayList<>();
     for (int i = 0; i < 512; i++) {
       SequencedMap<String, Double> knobs = new LinkedHashMap<>();
-      knobs.put("TILE", (double) (1 << i / 64));
-      knobs.put("UNROLL", (double) (1 << i / 8 % 8));
-      knobs.put("STAGES", (double) (1 << i % 8));
+      knobs.put("TILE", (double) (1 << (i / 64)));
+      knobs.put("UNROLL", (double) (1 << (i / 8 % 8)));
+      knobs.put("STAGES", (double) (1 << (i % 8)));
       choices.add(
           new Choice(
               family + " " + knobs, family, revision, knobs, new LinkedHashMap<>(), Double.NaN));

@@ -166,7 +166,7 @@ class SearchTest {
   @Test
   void wavesFillAllThreadsFromManyTasks() {
     Run run = new Run().attempts(200);
-    run.search(IntStream.range(0, 20).mapToObj(i -> problem("t" + i, 8 << i % 8, 0.05)).toList());
+    run.search(IntStream.range(0, 20).mapToObj(i -> problem("t" + i, 8 << (i % 8), 0.05)).toList());
     assertThat(run.bench.waves.subList(0, 8))
         .allMatch(wave -> wave.size() >= 4 * run.bench.parallelism());
   }
