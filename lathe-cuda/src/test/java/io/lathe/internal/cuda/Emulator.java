@@ -124,7 +124,7 @@ final class Emulator {
     }
     String includes =
         Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
-            .filter(name -> !name.equals("feeder.cuh"))
+            .filter(name -> !name.matches("(feeder|bulk).cuh"))
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =

@@ -17,6 +17,10 @@ import org.junit.jupiter.api.Tag;
 public abstract class OnGpu {
   @BeforeEach
   void needsAGpu() {
+    assumeAGpu();
+  }
+
+  static void assumeAGpu() {
     try {
       new CudaProvider.Tuned().checkAvailable();
     } catch (UnavailableException e) {

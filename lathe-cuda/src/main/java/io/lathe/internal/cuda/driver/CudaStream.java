@@ -12,6 +12,8 @@ public final class CudaStream implements AutoCloseable {
   /** Lets other threads allocate and load modules while this stream is being captured. */
   private static final int CAPTURE_RELAXED = 2;
 
+  private static final int CAPTURE_ATTEMPTS = 8;
+
   private final Gpu gpu;
   private final long handle;
 
@@ -44,20 +46,34 @@ public final class CudaStream implements AutoCloseable {
     gpu.call("cuStreamSynchronize", handle);
   }
 
-  /** Returns, as a graph, the work that {@code work} queues on this stream. Nothing runs yet. */
+  /**
+   * Returns, as a graph, the work that {@code work} queues on this stream. Nothing runs yet. Any
+   * thread that waits for the whole device spoils a capture, so {@code work} may be run again.
+   */
   public CudaGraph capture(Runnable work) {
-    gpu.call("cuStreamBeginCapture_v2", handle, CAPTURE_RELAXED);
-    try {
-      work.run();
-    } catch (RuntimeException e) {
+    for (int attempt = 1; ; attempt++) {
+      gpu.call("cuStreamBeginCapture_v2", handle, CAPTURE_RELAXED);
+      RuntimeException failure = null;
       try {
-        gpu.release("cuGraphDestroy", endCapture());
-      } catch (CudaException invalidated) {
-        e.addSuppressed(invalidated);
+        work.run();
+      } catch (RuntimeException e) {
+        failure = e;
       }
-      throw e;
+      long graph;
+      try {
+        graph = endCapture();
+      } catch (CudaException spoilt) {
+        if (attempt < CAPTURE_ATTEMPTS) {
+          continue;
+        }
+        throw failure != null ? failure : spoilt;
+      }
+      if (failure != null) {
+        gpu.release("cuGraphDestroy", graph);
+        throw failure;
+      }
+      return new CudaGraph(gpu, graph);
     }
-    return new CudaGraph(gpu, endCapture());
   }
 
   /** During a capture, returns the graph's node for the kernel that was queued last. */

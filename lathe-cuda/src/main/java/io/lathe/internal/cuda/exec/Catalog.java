@@ -54,8 +54,10 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
     }
     // Where the library can do it all, it needs no compiling, which a new shape would wait for.
     return plain && CublasFamily.fuses(conv)
-        ? List.of(FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM)
-        : List.of(FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM);
+        ? List.of(
+            FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM, Families.PERSISTENT_GEMM)
+        : List.of(
+            FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM, Families.PERSISTENT_GEMM);
   }
 
   /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */

@@ -2,6 +2,8 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaFunction;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
@@ -9,9 +11,11 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Variant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** A variant that is compiled and loaded, and lacks only addresses. */
@@ -85,7 +89,28 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
       threads.z(),
       kernel.grid().sharedBytes()
     };
-    return modules.load(kernel).call(shape, List.of(resolve(kernel, addresses)));
+    return modules.load(kernel).call(shape, List.of(argument(kernel, resolve(kernel, addresses))));
+  }
+
+  /** Returns the struct {@code Io}: the addresses, and then any tensor maps. */
+  private static long[] argument(Kernel kernel, long[] addresses) {
+    if (kernel.tensors().isEmpty()) {
+      return addresses;
+    }
+    int padded =
+        Math.ceilDiv(addresses.length, TensorMaps.ALIGNMENT_WORDS) * TensorMaps.ALIGNMENT_WORDS;
+    LongStream maps =
+        kernel.tensors().stream()
+            .map(
+                tensor ->
+                    TensorMaps.encode(
+                        Gpu.get(),
+                        addresses[tensor.operand()],
+                        tensor.axes().stream().mapToLong(Kernel.Axis::size).toArray(),
+                        tensor.axes().stream().mapToLong(Kernel.Axis::stride).toArray(),
+                        tensor.axes().stream().mapToLong(Kernel.Axis::box).toArray()))
+            .flatMapToLong(LongStream::of);
+    return LongStream.concat(LongStream.of(Arrays.copyOf(addresses, padded)), maps).toArray();
   }
 
   private static long[] resolve(Launch launch, ToLongFunction<Buffer> addresses) {

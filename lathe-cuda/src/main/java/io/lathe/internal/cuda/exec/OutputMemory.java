@@ -25,6 +25,7 @@ final class OutputMemory {
   private final Deque<MemorySegment> idle = new ConcurrentLinkedDeque<>();
 
   /** Returns tensors of the views' types, with any content. After closing, they throw. */
+  @SuppressWarnings("MustBeClosedChecker") // The caller closes the arena, with the tensors.
   Tensors allocate(SequencedMap<String, View> views) {
     long bytes = views.values().stream().mapToLong(v -> MemoryPlan.aligned(bytes(v))).sum();
     SequencedMap<String, Tensor> tensors = new LinkedHashMap<>();

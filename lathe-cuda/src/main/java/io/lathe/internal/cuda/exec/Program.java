@@ -175,6 +175,7 @@ public final class Program implements AutoCloseable {
     }
 
     private void record(CudaStream recorder, ToLongFunction<Buffer> addresses) {
+      edgeNodes.clear();
       for (Implementation implementation : ordered) {
         for (Launch launch : implementation.launches()) {
           implementation.enqueue(launch, recorder.handle(), addresses, backend.launchesEarly());

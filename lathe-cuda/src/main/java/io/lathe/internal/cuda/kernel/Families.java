@@ -19,6 +19,7 @@ public final class Families {
   public static final Family PLANAR_DEPTHWISE = own("planar_depthwise");
   public static final Family IMPLICIT_GEMM = own("implicit_gemm");
   public static final Family WARPGROUP_GEMM = own("warpgroup_gemm");
+  public static final Family PERSISTENT_GEMM = own("persistent_gemm");
   public static final Family DIRECT_CONV = own("direct_conv");
 
   private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
@@ -44,7 +45,13 @@ public final class Families {
   /** All of them, the most specialized first. */
   public static final List<Family> ALL =
       Stream.of(
-              List.of(FIRST_CONV, DEPTHWISE, PLANAR_DEPTHWISE, IMPLICIT_GEMM, WARPGROUP_GEMM),
+              List.of(
+                  FIRST_CONV,
+                  DEPTHWISE,
+                  PLANAR_DEPTHWISE,
+                  IMPLICIT_GEMM,
+                  WARPGROUP_GEMM,
+                  PERSISTENT_GEMM),
               OTHERS,
               LAST_RESORTS)
           .flatMap(List::stream)

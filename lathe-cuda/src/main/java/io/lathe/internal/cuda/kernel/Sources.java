@@ -10,6 +10,7 @@ public final class Sources {
   private static final List<String> HEADERS =
       List.of(
           "accumulators.cuh",
+          "bulk.cuh",
           "feeder.cuh",
           "lathe.h",
           "pixels.cuh",

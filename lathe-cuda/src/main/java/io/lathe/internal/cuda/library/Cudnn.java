@@ -81,8 +81,12 @@ public final class Cudnn {
       return use.apply(handle);
     } finally {
       // The stream that it was given may soon be destroyed.
-      library.call("cudnnSetStream", handle, 0);
-      idle.addFirst(handle);
+      // A handle that cannot let go of it, after a spoilt capture, would fail every later call.
+      if (library.status("cudnnSetStream", handle, 0) == 0) {
+        idle.addFirst(handle);
+      } else {
+        library.call("cudnnDestroy", handle);
+      }
     }
   }
 

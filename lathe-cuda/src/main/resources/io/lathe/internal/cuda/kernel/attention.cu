@@ -7,12 +7,17 @@
 // @knob WARPS 1..8 doubling
 // @knob BLOCK_KEYS 32 64 128
 // @require 8 * WARPS < max(QUERIES, 9) && BLOCK_KEYS < 2 * max(KEYS, 17)
+// A block's copies wait for memory while it has nothing else to do. So it first asks for the
+// operands of the block that starts AHEAD waves of multiprocessors later.
+// @let BLOCKS = BATCH * HEADS * ceil_div(QUERIES, 16 * WARPS)
+// @knob AHEAD 2 1 4 0
+// @require AHEAD * MULTIPROCESSORS < BLOCKS
 // @let THREADS = 32 * WARPS
 // @let BLOCK_QUERIES = 16 * WARPS
 // @let BIAS_V = KEYS % 2 == 0 ? 2 : 1
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
-// @label attention warps={WARPS} keys={BLOCK_KEYS}
-// @grid BATCH * HEADS * ceil_div(QUERIES, BLOCK_QUERIES)
+// @label attention warps={WARPS} keys={BLOCK_KEYS} ahead={AHEAD}
+// @grid BLOCKS
 // @threads THREADS
 // @shared 2 * ROW * (BLOCK_QUERIES + (KEYS > BLOCK_KEYS ? 4 : 2) * BLOCK_KEYS)
 // @pointer q = query strided align(8)
@@ -21,11 +26,11 @@
 //
 // Four warps share their keys well, if that leaves enough blocks for the GPU.
 // @let IDEAL_WARPS = BATCH * HEADS * ceil_div(QUERIES, 64) >= MULTIPROCESSORS / 2 ? 4.0 : 2.0
-// @estimate 2 + abs(log2(WARPS / IDEAL_WARPS)) + 0.6 * abs(log2(BLOCK_KEYS / 70.0))
+// @estimate 2 + abs(log2(WARPS / IDEAL_WARPS)) + 0.6 * abs(log2(BLOCK_KEYS / 70.0)) + (AHEAD == 0 ? 0.3 : 0)
 #include "softmax.cuh"
 
 constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), KEY_TILES = BLOCK_KEYS / 8;
-constexpr int STAGE = 2 * BLOCK_KEYS * ROW;
+constexpr int PER_HEAD = ceil_div(QUERIES, BLOCK_QUERIES), STAGE = 2 * BLOCK_KEYS * ROW;
 
 // Starts copying ROWS positions from `first` on. What lies past LENGTH or WIDTH becomes zeros.
 template <int ROWS, int WIDTH, int LENGTH, int STRIDE>
@@ -40,11 +45,30 @@ __device__ __forceinline__ void fetch(half* to, const half* from, int first) {
   }
 }
 
+// Prefetches `count` positions from `first` on.
+template <int WIDTH, int LENGTH, int STRIDE>
+__device__ __forceinline__ void prefetch_rows(const half* from, int first, int count) {
+  constexpr int LINES = ceil_div(WIDTH, 64);
+  for (int i = threadIdx.x; i < count * LINES && first + i / LINES < LENGTH; i += THREADS) {
+    prefetch(from + (first + i / LINES) * STRIDE + i % LINES * 64);
+  }
+}
+
+// A head's blocks share the work of prefetching its keys and values.
+__device__ __forceinline__ void prefetch_for(const Io& io, int block) {
+  constexpr int SHARE = ceil_div(KEYS, PER_HEAD);
+  const int b = block / PER_HEAD / HEADS, h = block / PER_HEAD % HEADS, part = block % PER_HEAD;
+  prefetch_rows<D, QUERIES, Q_STRIDE_2>(io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), part * BLOCK_QUERIES, BLOCK_QUERIES);
+  prefetch_rows<D, KEYS, K_STRIDE_2>(io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), part * SHARE, SHARE);
+  prefetch_rows<DV, KEYS, V_STRIDE_2>(io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), part * SHARE, SHARE);
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
-  constexpr int BLOCKS = ceil_div(QUERIES, BLOCK_QUERIES);
-  const int head = blockIdx.x / BLOCKS, b = head / HEADS, h = head % HEADS;
+  // From the last to the first, as the latest results of the previous kernel are still in the cache.
+  const unsigned block = BLOCKS - 1 - blockIdx.x;
+  const int head = block / PER_HEAD, b = head / HEADS, h = head % HEADS;
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const int block_query = blockIdx.x % BLOCKS * BLOCK_QUERIES, first_query = block_query + 16 * warp;
+  const int block_query = block % PER_HEAD * BLOCK_QUERIES, first_query = block_query + 16 * warp;
   const int end_key = CAUSAL ? op::min(KEYS, block_query + BLOCK_QUERIES) : KEYS;
   half* const own = dynamic_shared() + 16 * warp * ROW;
   half* const stages = dynamic_shared() + BLOCK_QUERIES * ROW;
@@ -57,6 +81,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
   await_previous_kernel();
   fetch<BLOCK_QUERIES, D, QUERIES, Q_STRIDE_2>(dynamic_shared(), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), block_query);
   fetch_keys(0);
+  if (AHEAD > 0 && block >= AHEAD * MULTIPROCESSORS) prefetch_for(io, block - AHEAD * MULTIPROCESSORS);
 
   // A lane has a share of two queries: rows lane / 4 and lane / 4 + 8 of the warp's 16.
   RunningSoftmax softmax[2];

@@ -6,6 +6,11 @@ struct half {
   unsigned short bits;
 };
 
+// What a header's @tensor gives: the driver's description of a tensor, for bulk.cuh.
+struct alignas(64) TensorMap {
+  unsigned long long words[16];
+};
+
 __device__ __forceinline__ float to_float(half h) {
   float f;
   asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h.bits));
@@ -103,6 +108,9 @@ __device__ __forceinline__ void copy_async(half* to, const half* from, bool vali
   *reinterpret_cast<uint4*>(to) = valid ? *reinterpret_cast<const uint4*>(from) : uint4{0, 0, 0, 0};
 #endif
 }
+
+// Starts to bring a line of 128 bytes into L2, for a block that will run later.
+__device__ __forceinline__ void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" :: "l"(line)); }
 
 // Closes the group of copies started since the last call.
 __device__ __forceinline__ void commit_copies() {

@@ -74,6 +74,13 @@ public record Header(
   public record Packed(String name, Expression count, String operand, List<Expression> indices)
       implements Pointer {}
 
+  /**
+   * An earlier pointer's halves as the GPU's copy engine sees them.
+   *
+   * @param axes the size, the stride and the box of each axis, from the innermost outwards
+   */
+  public record Boxes(String name, String pointer, List<Expression> axes) implements Pointer {}
+
   /** Floats that hold nothing in particular when the kernel starts. */
   public record Scratch(String name, Expression count) implements Pointer {}
 

@@ -30,7 +30,7 @@ final class HeaderParser {
   static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
   private static final String NAME = "([A-Za-z_]\\w*)";
   private static final String KEYWORDS =
-      "matches defines attribute output knob let require grid threads shared pointer pack scratch counters label estimate";
+      "matches defines attribute output knob let require grid threads shared pointer pack tensor scratch counters label estimate";
 
   /** Tags of documentation tools, which people's comments may carry. */
   private static final Set<String> FOREIGN =
@@ -139,6 +139,7 @@ final class HeaderParser {
       case "estimate" -> estimate = Optional.of(one(text));
       case "label" -> label(text);
       case "pointer" -> pointer(form(text, NAME + " *= *(\\w+)(.*)", "NAME = OPERAND OPTIONS"));
+      case "tensor" -> tensor(form(text, NAME + " *= *(\\w+)\\((.+)\\)", "NAME = POINTER(AXES)"));
       case "pack" ->
           pack(
               form(text, NAME + "\\[(.+)] *= *(\\w+)\\((.+)\\)", "NAME[COUNT] = OPERAND(INDICES)"));
@@ -270,6 +271,18 @@ final class HeaderParser {
       throw new BadInputException("order(" + text + ") does not name each axis once");
     }
     return axes;
+  }
+
+  private void tensor(Matcher tensor) {
+    String pointer = tensor.group(2);
+    if (pointers.stream().noneMatch(p -> p instanceof Header.Operand && p.name().equals(pointer))) {
+      throw new BadInputException("there is no @pointer '" + pointer + "' above");
+    }
+    List<Expression> axes = list(tensor.group(3), 15, false);
+    if (axes.size() % 3 != 0) {
+      throw new BadInputException("each axis needs a size, a stride and a box");
+    }
+    add(new Header.Boxes(tensor.group(1), pointer, axes));
   }
 
   private void pack(Matcher pack) {

@@ -7,9 +7,16 @@ import java.util.List;
  * A launch of a template, whose argument is a struct of its operands' addresses.
  *
  * @param source the template with the constants and hooks of this launch
+ * @param tensors descriptions for the copy engine, which follow the addresses in the struct
  */
-public record Kernel(Template template, String source, Grid grid, List<View> operands)
+public record Kernel(
+    Template template, String source, Grid grid, List<View> operands, List<Boxes> tensors)
     implements Launch {
+
+  /** An operand, by its position, from which boxes are copied. The innermost axis is the first. */
+  public record Boxes(int operand, List<Axis> axes) {}
+
+  public record Axis(long size, long stride, long box) {}
 
   public record Extent(int x, int y, int z) {
     public long count() {

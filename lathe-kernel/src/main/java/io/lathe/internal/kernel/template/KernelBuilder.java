@@ -6,7 +6,9 @@ import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.SequencedMap;
 import java.util.stream.Collectors;
 
 /**
@@ -21,6 +23,8 @@ final class KernelBuilder {
   private final StringBuilder pointers = new StringBuilder();
   private final StringBuilder hooks = new StringBuilder();
   private final List<View> operands = new ArrayList<>();
+  private final List<String> operandNames = new ArrayList<>();
+  private final SequencedMap<String, Kernel.Boxes> tensors = new LinkedHashMap<>();
 
   KernelBuilder(Template template) {
     this.template = template;
@@ -53,7 +57,12 @@ final class KernelBuilder {
     String star = template.device() == Device.CPU ? "* __restrict " : "* ";
     pointers.append("  " + view.type().cudaName() + star + name + ";\n");
     operands.add(view);
+    operandNames.add(name);
     return this;
+  }
+
+  void tensor(String name, String pointer, List<Kernel.Axis> axes) {
+    tensors.put(name, new Kernel.Boxes(operandNames.indexOf(pointer), axes));
   }
 
   /** Adds a hook that sets the values to a formula's, if the template calls it. */
@@ -122,6 +131,7 @@ final class KernelBuilder {
   }
 
   Kernel build(Kernel.Grid grid) {
+    tensors.keySet().forEach(name -> pointers.append("  TensorMap " + name + ";\n"));
     String source =
         """
         #include "lathe.h"
@@ -138,7 +148,7 @@ final class KernelBuilder {
                 hooks,
                 template.file().replaceAll("[\"\\\\\\p{Cntrl}]", "_"),
                 template.text());
-    return new Kernel(template, source, grid, List.copyOf(operands));
+    return new Kernel(template, source, grid, List.copyOf(operands), List.copyOf(tensors.values()));
   }
 
   private void method(String name, String type, String body) {

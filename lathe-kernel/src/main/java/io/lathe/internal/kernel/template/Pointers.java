@@ -38,20 +38,30 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
   }
 
   void add(Header.Pointer pointer) {
-    kernel.pointer(
-        pointer.name(),
-        switch (pointer) {
-          case Header.Operand operand -> offer(operand);
-          case Header.Packed packed -> pack(packed);
-          case Header.Scratch scratch ->
-              View.temporary(ElementType.F32, Shape.of(point.whole(scratch.count())));
-          case Header.Counters counters -> {
-            Shape shape = Shape.of(point.whole(counters.count()));
-            yield shape.size() == 0
+    String name = pointer.name();
+    switch (pointer) {
+      case Header.Operand operand -> kernel.pointer(name, offer(operand));
+      case Header.Packed packed -> kernel.pointer(name, pack(packed));
+      case Header.Boxes boxes -> kernel.tensor(name, boxes.pointer(), axes(boxes));
+      case Header.Scratch scratch ->
+          kernel.pointer(
+              name, View.temporary(ElementType.F32, Shape.of(point.whole(scratch.count()))));
+      case Header.Counters counters -> {
+        Shape shape = Shape.of(point.whole(counters.count()));
+        kernel.pointer(
+            name,
+            shape.size() == 0
                 ? View.temporary(ElementType.I32, shape)
-                : new View(new Buffer.Counters(), 0, Layout.rowMajor(shape));
-          }
-        });
+                : new View(new Buffer.Counters(), 0, Layout.rowMajor(shape)));
+      }
+    }
+  }
+
+  private List<Kernel.Axis> axes(Header.Boxes boxes) {
+    long[] numbers = boxes.axes().stream().mapToLong(point::whole).toArray();
+    return IntStream.range(0, numbers.length / 3)
+        .mapToObj(i -> new Kernel.Axis(numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]))
+        .toList();
   }
 
   private View offer(Header.Operand pointer) {

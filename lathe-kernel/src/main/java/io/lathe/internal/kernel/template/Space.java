@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -218,6 +219,10 @@ final class Space {
         case Header.Operand operand ->
             Pointers.canOffer(operand, whole(operand.alignment()), match);
         case Header.Packed packed -> whole(packed.count()) > 0 && Pointers.canPack(packed, match);
+        case Header.Boxes boxes ->
+            values[slot("CAPABILITY").index] >= 90
+                && match.storage() == ElementType.F16
+                && boxes.axes().stream().allMatch(axis -> whole(axis) > 0);
         case Header.Scratch scratch -> whole(scratch.count()) >= 0;
         case Header.Counters counters ->
             whole(counters.count()) >= 0 && whole(counters.count()) <= Buffer.Counters.COUNT;

@@ -39,7 +39,8 @@ public record Template(
 
   private static final long MAX_BYTES = 1 << 20;
   private static final Pattern ENTRY =
-      Pattern.compile("extern\\s+\"C\"[^;{]*?\\b(\\w+)\\s*\\(\\s*(?:const\\s+)?Io\\s+\\w+\\s*\\)");
+      Pattern.compile(
+          "extern\\s+\"C\"[^;{]*?\\b(\\w+)\\s*\\(\\s*(?:(?:const|__grid_constant__)\\s+){0,2}Io\\s+\\w+\\s*\\)");
 
   /** Plain C has no {@code extern "C"}, so its entry is the last function of the form. */
   private static final Pattern PLAIN_ENTRY =

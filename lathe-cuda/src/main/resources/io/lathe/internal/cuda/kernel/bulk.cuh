@@ -1,0 +1,75 @@
+// Hopper's copy engine for tensors, the barriers that it signals, and clusters of blocks.
+#pragma once
+#include "lathe.h"
+
+#define BULK __device__ __forceinline__
+
+// A barrier in shared memory. A phase ends when all arrivals, and all expected bytes, have come.
+struct Barrier {
+  unsigned long long state;
+
+  BULK void init(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" :: "r"(shared_address(this)), "r"(arrivals) : "memory");
+  }
+
+  BULK void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(shared_address(this)) : "memory");
+  }
+
+  // Arrives at this barrier's twin in a block of the cluster.
+  BULK void arrive_in(int block) {
+    asm volatile("{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [a];}"
+                 :: "r"(shared_address(this)), "r"(block) : "memory");
+  }
+
+  BULK void arrive_expecting(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                 :: "r"(shared_address(this)), "r"(bytes) : "memory");
+  }
+
+  // Waits for the end of a phase, counted from 0. The one before it must have ended; -1 has.
+  BULK void await(int phase) {
+    for (int ended = 0; !ended;) {
+      asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p;}"
+                   : "=r"(ended) : "r"(shared_address(this)), "r"(phase & 1) : "memory");
+    }
+  }
+};
+
+// All threads of the cluster call this, after one in each block has set its barriers up.
+template <int BLOCKS>
+BULK void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
+  __syncthreads();
+  if (BLOCKS > 1) asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+// Starts to copy the box at a position of a tensor with two axes. What lies outside it becomes 0.
+BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
+  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
+               :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(outer)
+               : "memory");
+}
+
+// The same with five axes, from the start of the middle three, to each of the cluster's BLOCKS.
+template <int BLOCKS>
+BULK void broadcast_box(half* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
+  if (BLOCKS == 1) {
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%3, %5, %5, %5, %4}], [%2];"
+                 :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(outer), "r"(0)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                 " [%0], [%1, {%3, %5, %5, %5, %4}], [%2], %6;"
+                 :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(outer), "r"(0),
+                    "h"((unsigned short)((1 << BLOCKS) - 1))
+                 : "memory");
+  }
+}
+
+// A warpgroup gives registers back to its block, or takes them.
+template <int COUNT>
+BULK void shrink_registers() { asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" :: "n"(COUNT)); }
+template <int COUNT>
+BULK void grow_registers() { asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" :: "n"(COUNT)); }
