@@ -39,7 +39,7 @@ class OperatorsPageTest {
   void listsTheOperatorsThatLower() throws IOException {
     assumeTrue(!updating(), "the page is being rewritten");
     List<String> listed =
-        Pattern.compile("(?m)^\\| `(\\w+)` \\|")
+        Pattern.compile("(?m)^\\| `([\\w.]+)` \\|")
             .matcher(Files.readString(PAGE))
             .results()
             .map(row -> row.group(1))
