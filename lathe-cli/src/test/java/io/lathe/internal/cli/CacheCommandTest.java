@@ -29,6 +29,7 @@ class CacheCommandTest {
         folder.resolve(model),
         "--device=cpu",
         "--budget=0s",
+        "--min-speedup=100",
         "--json",
         "--cache=" + folder,
         "--out=" + folder.resolve(out));

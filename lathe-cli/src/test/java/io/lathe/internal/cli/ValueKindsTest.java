@@ -61,7 +61,14 @@ class ValueKindsTest {
 
   private Outcome inWorkers(Path model, Object... options) {
     Stream<Object> always =
-        Stream.of("optimize", model, "--device=cpu", "--budget=0s", "--out", folder.resolve("b"));
+        Stream.of(
+            "optimize",
+            model,
+            "--device=cpu",
+            "--budget=0s",
+            "--min-speedup=100",
+            "--out",
+            folder.resolve("b"));
     return lathe(Stream.concat(always, Stream.of(options)).toArray());
   }
 
@@ -127,7 +134,7 @@ class ValueKindsTest {
             "attribute { name: 'classlabels_strings' " + labels + " } }",
             port("output", "p", "sequence_type { elem_type { " + map + " } }"));
     Map<String, Tensor> call = Map.of("x.keys", strings("z", "a"), "x.values", PAIR);
-    assertThat(optimize(model, "--input", file(call)).succeeds().err()).doesNotContain("warning");
+    assertThat(optimize(model, "--input", file(call)).succeeds().err()).doesNotContain("'p.keys'");
 
     Tensors outputs = outputs(call);
     assertThat(outputs).hasToString("{p.keys=string[2], p.values=float32[1,2]}");

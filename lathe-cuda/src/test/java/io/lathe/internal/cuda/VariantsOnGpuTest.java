@@ -47,7 +47,10 @@ class VariantsOnGpuTest extends OnGpu {
   @Test
   void randomGraphsAgreeWithTheOracle() {
     List<Run> runs = new ArrayList<>();
-    for (Case test : IntStream.range(0, Integer.getInteger("lathe.graphs", 48)).mapToObj(Cases::random).toList()) {
+    for (Case test :
+        IntStream.range(0, Integer.getInteger("lathe.graphs", 48))
+            .mapToObj(Cases::random)
+            .toList()) {
       Map<String, Tensor> expected = test.expected();
       Stream.of(Style.PLAIN, Style.HALF, Style.FUSED)
           .forEach(style -> runs.add(new Run(test, expected, style, Map.of())));
