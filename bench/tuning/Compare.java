@@ -15,6 +15,7 @@ import io.lathe.internal.kernel.tune.Replay.Course;
 static final int MIN_SPACE = 500;
 
 static final double TARGET = 1.03;
+static final double CLOSE_TARGET = 1.01;
 static final double COLD_PART = 0.05;
 static final double WARM_PART = 0.01;
 
@@ -35,6 +36,7 @@ record Column(String title, Function<Outcome, List<Course>> courses, double part
 
 static final Column COLD = new Column("default", Outcome::cold, COLD_PART);
 static final Column WARM = new Column("default, warm", Outcome::warm, WARM_PART);
+static final Column WARM_LONGER = new Column("warm", Outcome::warm, COLD_PART);
 static final Column RANDOM = new Column("random", Outcome::random, COLD_PART);
 static final Column LISTED = new Column("estimate's order", Outcome::listed, COLD_PART);
 
@@ -73,8 +75,8 @@ void compare(List<Entry> entries, Map<String, String> options) throws IOExceptio
   int batch = count(options, "--batch");
   List<Outcome> whole = replay(tasks, seeds, batch);
   List<Outcome> alone = replay(tasks.stream().map(Replay::templateAlone).toList(), seeds, batch);
-  table("The whole space", whole, List.of(COLD, WARM, RANDOM));
-  table("The template alone", alone, List.of(COLD, WARM, RANDOM, LISTED));
+  table("The whole space", whole, List.of(COLD, WARM, WARM_LONGER, RANDOM));
+  table("The template alone", alone, List.of(COLD, WARM, WARM_LONGER, RANDOM, LISTED));
   if (!options.get("--svg").isEmpty()) {
     List<Curves.Panel> panels =
         List.of(
@@ -134,7 +136,11 @@ void table(String title, List<Outcome> outcomes, List<Column> columns) {
     row(List.of(name, "" + each.task.space(), winner), List.of(each), columns);
   }
   row(List.of("**all**", "", ""), outcomes, columns);
-  IO.println();
+  double[] picks = WARM_LONGER.picks(outcomes, COLD_PART);
+  IO.println(
+      "\nWarm at 5%%, %d runs of %d come within 1%% of the best.\n"
+          .formatted(
+              Arrays.stream(picks).filter(pick -> pick <= CLOSE_TARGET).count(), picks.length));
 }
 
 void row(List<String> start, List<Outcome> outcomes, List<Column> columns) {

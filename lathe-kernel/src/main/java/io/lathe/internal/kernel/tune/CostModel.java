@@ -70,6 +70,7 @@ final class CostModel {
 
   private double scale = 1;
   private double target;
+  private double ownTarget;
 
   /**
    * Prepares a model.
@@ -205,6 +206,7 @@ final class CostModel {
             (PRIOR_TRIALS + squares)
                 / (PRIOR_TRIALS + Math.max(0, surprises.length - borrowed - 1)));
     target = Double.isInfinite(best) ? 0 : Standing.behind(task.lead(), best);
+    ownTarget = 0;
     means.clear();
     for (Gaussian<Place>.Point point : candidates.values()) {
       if (!point.isObserved()) {
@@ -215,11 +217,19 @@ final class CostModel {
 
   /** Returns the open choice that is most worth a trial, as of the last update. */
   Optional<Offer> offer() {
+    return offer(target);
+  }
 
+  /** Returns the one that is expected to gain most on the family's own best. */
+  Optional<Choice> favourite() {
+    return offer(ownTarget).map(Offer::choice);
+  }
+
+  private Optional<Offer> offer(double toBeat) {
     Offer best = null;
     for (Map.Entry<Gaussian<Place>.Point, Double> each : means.entrySet()) {
       double gain =
-          Gaussian.expectedGain(target, each.getValue(), scale * each.getKey().deviation());
+          Gaussian.expectedGain(toBeat, each.getValue(), scale * each.getKey().deviation());
       if (best == null || gain > best.gain()) {
         best = new Offer(each.getKey().at.choice, gain);
       }
@@ -230,7 +240,9 @@ final class CostModel {
   /** Supposes that a choice will do as predicted, so that the next offer lies elsewhere. */
   void accept(Choice choice) {
     Gaussian<Place>.Point point = Objects.requireNonNull(candidates.get(choice.id()));
-    target = Math.min(target, Objects.requireNonNull(means.remove(point)));
+    double mean = Objects.requireNonNull(means.remove(point));
+    target = Math.min(target, mean);
+    ownTarget = Math.min(ownTarget, mean);
     point.observe();
   }
 }

@@ -37,6 +37,13 @@ final class Experience {
       return trials.values();
     }
 
+    private double best() {
+      return trials().stream()
+          .mapToDouble(tried -> tried.trial().microsOrInfinity())
+          .min()
+          .orElse(Double.POSITIVE_INFINITY);
+    }
+
     double distance(Series other) {
       double sum = 0;
       for (Map.Entry<String, Double> fact : facts.entrySet()) {
@@ -48,6 +55,13 @@ final class Experience {
       return Math.sqrt(sum) / FAR + (sameCode ? 0 : ELSEWHERE) + (sameMachine ? 0 : ELSEWHERE);
     }
   }
+
+  /**
+   * How a family did against others on another task.
+   *
+   * @param behind the logarithm of its best time over theirs
+   */
+  record Contest(double distance, double behind) {}
 
   private final String machine;
   private final Map<List<String>, Map<List<String>, Series>> byFamily = new HashMap<>();
@@ -91,6 +105,46 @@ final class Experience {
     List<Series> nearest = new ArrayList<>(distances.keySet());
     nearest.sort(Comparator.comparingDouble(series -> distances.getOrDefault(series, 0.0)));
     return nearest;
+  }
+
+  /** Returns how a family did elsewhere against the family that leads a task without it. */
+  List<Contest> contests(Standing task, Choice any) {
+    Choice rival =
+        task.trials().stream()
+            .filter(trial -> trial.micros() != null)
+            .map(trial -> task.choice(trial.variant()))
+            .filter(choice -> !choice.family().equals(any.family()))
+            .findFirst()
+            .orElse(null);
+    if (rival == null) {
+      return List.of();
+    }
+    Map<List<String>, Double> rivals = new HashMap<>();
+    for (Series series : all(task, rival)) {
+      rivals.merge(venue(series.first), series.best(), Math::min);
+    }
+    Series own = here(task.problem(), any);
+    List<Contest> contests = new ArrayList<>();
+    for (Series series : all(task, any)) {
+      double theirs = rivals.getOrDefault(venue(series.first), Double.POSITIVE_INFINITY);
+      double behind = Standing.behind(series.best(), theirs);
+      if (Double.isFinite(behind) && !name(series.first).equals(name(own.first))) {
+        // The rival's time tells a task's size better than its facts do.
+        double size = Standing.behind(task.time(rival), theirs) / FAR;
+        contests.add(new Contest(Math.hypot(own.distance(series), size), behind));
+      }
+    }
+    return contests;
+  }
+
+  private Collection<Series> all(Standing task, Choice any) {
+    return byFamily
+        .getOrDefault(List.of(task.problem().pattern(), any.family()), Map.of())
+        .values();
+  }
+
+  private static List<String> venue(Entry.Tried tried) {
+    return List.of(tried.machine(), tried.key());
   }
 
   /** Returns the choice that won on a nearly equal task, or on this one elsewhere. */

@@ -7,11 +7,11 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The default strategy. Each trial goes to the choice, of any family, that is expected to gain most
- * on the task's leader. A family that is far behind thus gets none, and the search ends when no
+ * on the task's leader. A family that is far behind thus gets few, and the search ends when no
  * choice promises enough.
  */
 final class Guided implements Strategy {
-  private static final double MIN_GAIN = 0.0003;
+  static final double MIN_GAIN = 0.0003;
 
   /** Engines that take seconds to compile are worth that only on large tasks. */
   private static final double LARGE_MICROS = 100;
@@ -73,12 +73,13 @@ final class Guided implements Strategy {
 
   private List<Scout> scouts(Standing task) {
     return task.families().stream()
-        .map(
-            family ->
-                family.getFirst().knobs().isEmpty()
-                    ? (Scout) new ListScout(task, family, experience)
-                    : new KnobScout(task, family, experience))
+        .<Scout>map(family -> new Prospect(task, family, experience))
         .toList();
+  }
+
+  @Override
+  public boolean foresees(Standing task, Choice head) {
+    return !experience.contests(task, head).isEmpty();
   }
 
   @Override

@@ -112,6 +112,11 @@ final class KnobScout implements Scout {
   }
 
   @Override
+  public Optional<Choice> favourite() {
+    return precedent.or(Objects.requireNonNull(model)::favourite);
+  }
+
+  @Override
   public void accept(Choice choice) {
     taken++;
     precedent = Optional.empty();

@@ -24,7 +24,7 @@ final class ListScout implements Scout {
 
   private static final int RELATED_TASKS = 12;
 
-  /** A good engine is worth the trials of so many poor ones before it. */
+  /** A place that did well elsewhere may go before others, among so many open ones. */
   private static final int LOOK_AHEAD = 4;
 
   private final Standing task;
@@ -80,8 +80,10 @@ final class ListScout implements Scout {
 
   @Override
   public Optional<Offer> offer() {
-    double gain = open.stream().limit(LOOK_AHEAD).mapToDouble(this::gain).max().orElse(0);
-    return Optional.ofNullable(open.peek()).map(place -> new Offer(family.get(place), gain));
+    return open.stream()
+        .limit(LOOK_AHEAD)
+        .map(place -> new Offer(family.get(place), gain(place)))
+        .max(Comparator.comparingDouble(Offer::gain));
   }
 
   private double gain(int place) {
@@ -98,6 +100,6 @@ final class ListScout implements Scout {
 
   @Override
   public void accept(Choice choice) {
-    open.remove();
+    open.remove(family.indexOf(choice));
   }
 }

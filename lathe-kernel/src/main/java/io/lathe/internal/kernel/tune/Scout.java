@@ -12,6 +12,11 @@ interface Scout {
 
   Optional<Offer> offer();
 
+  /** Returns the open choice that is most worth a trial if the other families are left aside. */
+  default Optional<Choice> favourite() {
+    return offer().map(Offer::choice);
+  }
+
   /** Hears that its offer will be tried. */
   void accept(Choice choice);
 }

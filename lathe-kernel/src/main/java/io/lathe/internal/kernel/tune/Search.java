@@ -152,7 +152,7 @@ public final class Search {
         .findFirst();
   }
 
-  /** Tries the head of each family, so that none loses unseen. */
+  /** Tries the head of each family, so that none loses unseen, unless the strategy sees to it. */
   private void introduce(List<Standing> open) {
     List<Attempt> wave = new ArrayList<>();
     for (boolean users : new boolean[] {true, false}) {
@@ -164,7 +164,8 @@ public final class Search {
               && !Families.isSlowToBuild(head)
               && !isOver()
               && task.isOpen(head)
-              && room(task) > 0) {
+              && room(task) > 0
+              && (users || !strategy.foresees(task, head))) {
             wave.add(task.take(head));
           }
         }

@@ -24,6 +24,14 @@ public interface Strategy {
     return List.of();
   }
 
+  /**
+   * Returns whether it knows enough of a family to choose its first trial on a task, and the time
+   * for it. It then proposes one before it ends that search.
+   */
+  default boolean foresees(Standing task, Choice head) {
+    return false;
+  }
+
   /** Returns whether its proposals depend on results, so that short waves serve it better. */
   default boolean adapts() {
     return false;

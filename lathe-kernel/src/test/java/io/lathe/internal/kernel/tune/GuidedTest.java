@@ -73,6 +73,64 @@ class GuidedTest {
     assertThat(run.search(TASK).newTrials()).isBetween(13, 24);
   }
 
+  /** Returns a task with a library, and a template whose estimate follows its list. */
+  private static Problem estimated(String key, String family) {
+    List<Choice> choices = new ArrayList<>(TASK.choices().subList(0, 3));
+    for (Choice c : Landscape.template(family, "1").subList(0, 64)) {
+      choices.add(new Choice(c.id(), family, "1", c.knobs(), c.derived(), 1000.0 + choices.size()));
+    }
+    return problem(key, 64, 1).with(choices);
+  }
+
+  private static Function<Bench.Attempt, Trial> times(double library, double template) {
+    return a -> Trial.timed(a.choice().id(), a.choice().knobs().isEmpty() ? library : template);
+  }
+
+  private List<String> afterASisterTask(String family, double library, double template) {
+    Run sister = recorded();
+    sister.bench.outcome = times(library, template);
+    sister.search(estimated("sister", family));
+    Run run = recorded();
+    run.bench.outcome = times(library, template);
+    run.search(estimated("new", family));
+    return run.bench.finished.stream()
+        .map(Bench.Attempt::choice)
+        .distinct()
+        .map(Choice::family)
+        .toList();
+  }
+
+  @Test
+  void aFamilyThatLostOnSimilarTasksGoesLastButIsNotLeftOut() {
+    assertThat(afterASisterTask("tiled", 100, 1000))
+        .containsExactly("library", "library", "library", "tiled", "tiled");
+  }
+
+  @Test
+  void aFamilyThatWonOnSimilarTasksFollowsTheUntunedChoice() {
+    assertThat(afterASisterTask("tiled", 1000, 100))
+        .startsWith("library", "tiled", "tiled", "tiled", "tiled");
+  }
+
+  @Test
+  void aUsersTemplateDoesNotWaitHoweverItDidElsewhere() {
+    assertThat(afterASisterTask("user:mine", 100, 1000)).startsWith("library", "user:mine");
+  }
+
+  @Test
+  void aTemplateThatDidWellOnSimilarTasksSurvivesABadStart() {
+    Run sister = recorded();
+    sister.bench.outcome = times(100, 105);
+    sister.search(estimated("sister", "tiled"));
+    Run run = recorded();
+    run.bench.outcome =
+        a -> {
+          long before = run.ran().stream().filter(id -> id.startsWith("tiled")).count();
+          return times(100, before < 2 ? 400 : 90).apply(a);
+        };
+    assertThat(run.search(estimated("new", "tiled")).best().micros()).isEqualTo(90);
+  }
+
   @Test
   void aTemplateThatNeverWorksIsDropped() {
     Run run = new Run();

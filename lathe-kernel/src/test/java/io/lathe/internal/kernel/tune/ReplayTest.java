@@ -16,6 +16,17 @@ class ReplayTest {
     return task.search(strategy, 0, 4, task.space() / 20, List.of());
   }
 
+  /** Returns the pick after a hundredth of the trials, with the records of the other tasks. */
+  private static ToDoubleFunction<Replay> warm(List<Replay> tasks) {
+    List<Entry.Tried> records =
+        tasks.stream().flatMap(task -> cold(task, "default").records().stream()).toList();
+    return task -> {
+      List<Entry.Tried> others =
+          records.stream().filter(tried -> !tried.key().equals(task.problem().key())).toList();
+      return task.search("default", 0, 4, task.space() / 100, others).picks().getLast();
+    };
+  }
+
   private static double mean(List<Replay> tasks, ToDoubleFunction<Replay> pick) {
     return tasks.stream().mapToDouble(pick).average().orElseThrow();
   }
@@ -33,19 +44,16 @@ class ReplayTest {
   @Test
   void onTheTemplateAloneItBeatsRandomSearchAndOtherShapesHelp() {
     List<Replay> tasks = TASKS.stream().map(Replay::templateAlone).toList();
-    List<Entry.Tried> records =
-        tasks.stream().flatMap(task -> cold(task, "default").records().stream()).toList();
-    ToDoubleFunction<Replay> warm =
-        task -> {
-          List<Entry.Tried> others =
-              records.stream().filter(tried -> !tried.key().equals(task.problem().key())).toList();
-          return task.search("default", 0, 4, task.space() / 100, others).picks().getLast();
-        };
     assertThat(mean(tasks, task -> cold(task, "default").picks().getLast())).isLessThan(1.03);
     assertThat(mean(tasks, task -> cold(task, "random").picks().getLast())).isGreaterThan(1.05);
-    assertThat(mean(tasks, warm)).isLessThan(1.04);
+    assertThat(mean(tasks, warm(tasks))).isLessThan(1.04);
     assertThat(mean(tasks, task -> cold(task, "default").after(task.space() / 100)))
         .isGreaterThan(1.06);
+  }
+
+  @Test
+  void afterOtherShapesAHundredthOfTheTrialsComesWithinThreePercentOnAverage() {
+    assertThat(mean(TASKS, warm(TASKS))).isLessThan(1.03);
   }
 
   @Test
