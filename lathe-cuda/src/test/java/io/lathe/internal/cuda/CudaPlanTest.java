@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.bench.ResidentCall;
 import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
@@ -85,6 +86,28 @@ class CudaPlanTest extends OnGpu {
       Case.assertAgrees("first", first.outputs(), one.expected(), style);
       Case.assertAgrees("second", second.outputs(), other.expected(), style);
     }
+  }
+
+  @Test
+  void aCaptureThatIsSpoiltIsMadeAgain() {
+    Gpu gpu = Gpu.get();
+    List<Thread> attempts = new ArrayList<>();
+    try (CudaStream stream = new CudaStream(gpu);
+        DeviceMemory memory = DeviceMemory.allocate(gpu, 16);
+        CudaGraph graph =
+            stream.capture(
+                () -> {
+                  attempts.add(Thread.currentThread());
+                  stream.zero(memory.address(), 16);
+                  if (attempts.size() == 1) {
+                    stream.synchronize();
+                  }
+                })) {
+      graph.launch(stream.handle());
+      stream.synchronize();
+    }
+
+    assertThat(attempts).hasSize(2).doesNotHaveDuplicates().doesNotContain(Thread.currentThread());
   }
 
   @Test

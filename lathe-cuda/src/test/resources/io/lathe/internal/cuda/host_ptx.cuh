@@ -131,7 +131,6 @@ inline float min_or_nan(float a, float b) { return a < b || a != a ? a : b; }
 inline float fast_exp2(float x) { return exp2f(x); }
 inline float fast_reciprocal(float x) { return 1 / x; }
 inline void await_previous_kernel() {}
-inline void prefetch(const void* line) { *(const volatile char*)line; }
 inline half* dynamic_shared() { return host::shared; }
 
 template <bool CACHED>

@@ -4,6 +4,9 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** A queue of GPU work that does not wait for the default stream. */
 public final class CudaStream implements AutoCloseable {
@@ -53,12 +56,7 @@ public final class CudaStream implements AutoCloseable {
   public CudaGraph capture(Runnable work) {
     for (int attempt = 1; ; attempt++) {
       gpu.call("cuStreamBeginCapture_v2", handle, CAPTURE_RELAXED);
-      RuntimeException failure = null;
-      try {
-        work.run();
-      } catch (RuntimeException e) {
-        failure = e;
-      }
+      RuntimeException failure = onFreshThread(work);
       long graph;
       try {
         graph = endCapture();
@@ -73,6 +71,20 @@ public final class CudaStream implements AutoCloseable {
         throw failure;
       }
       return new CudaGraph(gpu, graph);
+    }
+  }
+
+  /**
+   * Runs work to its end, and returns what it threw. A library remembers a spoilt capture as the
+   * calling thread's last error and then fails all of its calls, so no thread of a caller is used.
+   */
+  private static @Nullable RuntimeException onFreshThread(Runnable work) {
+    try {
+      CompletableFuture.runAsync(work, Thread.ofPlatform().name("lathe-capture").daemon()::start)
+          .join();
+      return null;
+    } catch (CompletionException e) {
+      return e.getCause() instanceof RuntimeException cause ? cause : e;
     }
   }
 

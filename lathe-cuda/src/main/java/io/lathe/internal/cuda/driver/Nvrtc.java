@@ -17,6 +17,7 @@ public final class Nvrtc {
   private static final Once<Nvrtc> INSTANCE = new Once<>(Nvrtc::load);
 
   private final NativeLibrary library;
+  private final Compilations compilations = new Compilations();
 
   private Nvrtc(NativeLibrary library) {
     this.library = library;
@@ -56,6 +57,10 @@ public final class Nvrtc {
 
   /** Returns machine code for an architecture such as {@code sm_90}. */
   public byte[] compile(String source, SortedMap<String, String> headers, String architecture) {
+    return compilations.run(() -> translate(source, headers, architecture));
+  }
+
+  private byte[] translate(String source, SortedMap<String, String> headers, String architecture) {
     try (Arena arena = Arena.ofConfined()) {
       long program =
           library.result(

@@ -44,7 +44,14 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
       return List.of(DEPTHWISE, cudnn);
     }
     if (isSmall(conv)) {
-      return List.of(FIRST_CONV, DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM);
+      return List.of(
+          FIRST_CONV,
+          DIRECT_CONV,
+          IMPLICIT_GEMM,
+          CUBLAS,
+          cudnn,
+          WARPGROUP_GEMM,
+          Families.PERSISTENT_GEMM);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
     if (!conv.geometry().isPointwise()) {

@@ -7,26 +7,32 @@
 // @knob WARPS 1..8 doubling
 // @knob BLOCK_KEYS 32 64 128
 // @require 8 * WARPS < max(QUERIES, 9) && BLOCK_KEYS < 2 * max(KEYS, 17)
-// A block's copies wait for memory while it has nothing else to do. So it first asks for the
-// operands of the block that starts AHEAD waves of multiprocessors later.
-// @let BLOCKS = BATCH * HEADS * ceil_div(QUERIES, 16 * WARPS)
-// @knob AHEAD 2 1 4 0
-// @require AHEAD * MULTIPROCESSORS < BLOCKS
+// With RESIDENT, that many blocks stay on each multiprocessor and share all the items: a block then
+// fetches its next item while it computes this one. Without, each item has a block of its own.
+// @let ITEMS = BATCH * HEADS * ceil_div(QUERIES, 16 * WARPS)
+// @knob RESIDENT 0..4
+// @let BLOCKS = RESIDENT > 0 ? RESIDENT * MULTIPROCESSORS : ITEMS
+// @require RESIDENT == 0 || (BLOCKS < ITEMS && WARPS * RESIDENT >= 8 && WARPS * RESIDENT <= 24)
 // @let THREADS = 32 * WARPS
 // @let BLOCK_QUERIES = 16 * WARPS
 // @let BIAS_V = KEYS % 2 == 0 ? 2 : 1
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
-// @label attention warps={WARPS} keys={BLOCK_KEYS} ahead={AHEAD}
+// @let QUERY_STAGES = RESIDENT > 0 ? 2 : 1
+// @let SHARED = 2 * ROW * (QUERY_STAGES * BLOCK_QUERIES + (KEYS > BLOCK_KEYS || RESIDENT > 0 ? 4 : 2) * BLOCK_KEYS)
+// @require RESIDENT * (SHARED + 1024) <= MAX_SHARED + 1024
+// @label attention warps={WARPS} keys={BLOCK_KEYS} resident={RESIDENT}
 // @grid BLOCKS
 // @threads THREADS
-// @shared 2 * ROW * (BLOCK_QUERIES + (KEYS > BLOCK_KEYS ? 4 : 2) * BLOCK_KEYS)
+// @shared SHARED
 // @pointer q = query strided align(8)
 // @pointer k = key strided align(8)
 // @pointer v = value strided align(8)
 //
 // Four warps share their keys well, if that leaves enough blocks for the GPU.
 // @let IDEAL_WARPS = BATCH * HEADS * ceil_div(QUERIES, 64) >= MULTIPROCESSORS / 2 ? 4.0 : 2.0
-// @estimate 2 + abs(log2(WARPS / IDEAL_WARPS)) + 0.6 * abs(log2(BLOCK_KEYS / 70.0)) + (AHEAD == 0 ? 0.3 : 0)
+// @let ALONE = abs(log2(WARPS / IDEAL_WARPS)) + 0.6 * abs(log2(BLOCK_KEYS / 70.0))
+// @let STAYING = 0.2 * (abs(log2(WARPS / 8.0)) + abs(log2(WARPS * RESIDENT / 16.0)) + 0.3 * log2(128 / BLOCK_KEYS))
+// @estimate 2 + (RESIDENT > 0 ? STAYING : ALONE)
 #include "softmax.cuh"
 
 constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), KEY_TILES = BLOCK_KEYS / 8;
@@ -45,54 +51,58 @@ __device__ __forceinline__ void fetch(half* to, const half* from, int first) {
   }
 }
 
-// Prefetches `count` positions from `first` on.
-template <int WIDTH, int LENGTH, int STRIDE>
-__device__ __forceinline__ void prefetch_rows(const half* from, int first, int count) {
-  constexpr int LINES = ceil_div(WIDTH, 64);
-  for (int i = threadIdx.x; i < count * LINES && first + i / LINES < LENGTH; i += THREADS) {
-    prefetch(from + (first + i / LINES) * STRIDE + i % LINES * 64);
+// A block's queries of one head. Items are taken from the last to the first, as the latest results
+// of the previous kernel are still in the cache.
+struct Item {
+  int head, first_query, end_key;
+
+  __device__ __forceinline__ explicit Item(unsigned number) {
+    head = (ITEMS - 1 - number) / PER_HEAD, first_query = (ITEMS - 1 - number) % PER_HEAD * BLOCK_QUERIES;
+    end_key = CAUSAL ? op::min(KEYS, first_query + BLOCK_QUERIES) : KEYS;
   }
+};
+
+__device__ __forceinline__ half* queries_of(unsigned number) {
+  return dynamic_shared() + number / BLOCKS % QUERY_STAGES * BLOCK_QUERIES * ROW;
 }
 
-// A head's blocks share the work of prefetching its keys and values.
-__device__ __forceinline__ void prefetch_for(const Io& io, int block) {
-  constexpr int SHARE = ceil_div(KEYS, PER_HEAD);
-  const int b = block / PER_HEAD / HEADS, h = block / PER_HEAD % HEADS, part = block % PER_HEAD;
-  prefetch_rows<D, QUERIES, Q_STRIDE_2>(io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), part * BLOCK_QUERIES, BLOCK_QUERIES);
-  prefetch_rows<D, KEYS, K_STRIDE_2>(io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), part * SHARE, SHARE);
-  prefetch_rows<DV, KEYS, V_STRIDE_2>(io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), part * SHARE, SHARE);
+// Turns are counted through all of a block's items, and alternate between two stages.
+__device__ __forceinline__ half* keys_at(unsigned turn) {
+  return dynamic_shared() + QUERY_STAGES * BLOCK_QUERIES * ROW + turn % 2 * STAGE;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
-  // From the last to the first, as the latest results of the previous kernel are still in the cache.
-  const unsigned block = BLOCKS - 1 - blockIdx.x;
-  const int head = block / PER_HEAD, b = head / HEADS, h = head % HEADS;
+// Starts copying an item's keys and values from `first_key` on, and with the first its queries.
+__device__ __forceinline__ void fetch_turn(const Io& io, unsigned number, int first_key, unsigned turn) {
+  const Item item(number);
+  const int b = (unsigned)item.head / HEADS, h = (unsigned)item.head % HEADS;
+  if (first_key == 0) {
+    fetch<BLOCK_QUERIES, D, QUERIES, Q_STRIDE_2>(queries_of(number), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), item.first_query);
+  }
+  fetch<BLOCK_KEYS, D, KEYS, K_STRIDE_2>(keys_at(turn), io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), first_key);
+  fetch<BLOCK_KEYS, DV, KEYS, V_STRIDE_2>(keys_at(turn) + BLOCK_KEYS * ROW, io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), first_key);
+  commit_copies();
+}
+
+__device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& turn) {
+  const Item item(number);
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const int block_query = block % PER_HEAD * BLOCK_QUERIES, first_query = block_query + 16 * warp;
-  const int end_key = CAUSAL ? op::min(KEYS, block_query + BLOCK_QUERIES) : KEYS;
-  half* const own = dynamic_shared() + 16 * warp * ROW;
-  half* const stages = dynamic_shared() + BLOCK_QUERIES * ROW;
-  const auto fetch_keys = [&](int first) {
-    half* stage = stages + first / BLOCK_KEYS % 2 * STAGE;
-    fetch<BLOCK_KEYS, D, KEYS, K_STRIDE_2>(stage, io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), first);
-    fetch<BLOCK_KEYS, DV, KEYS, V_STRIDE_2>(stage + BLOCK_KEYS * ROW, io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), first);
-    commit_copies();
-  };
-  await_previous_kernel();
-  fetch<BLOCK_QUERIES, D, QUERIES, Q_STRIDE_2>(dynamic_shared(), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), block_query);
-  fetch_keys(0);
-  if (AHEAD > 0 && block >= AHEAD * MULTIPROCESSORS) prefetch_for(io, block - AHEAD * MULTIPROCESSORS);
+  const int head = item.head, first_query = item.first_query + 16 * warp;
+  half* const own = queries_of(number) + 16 * warp * ROW;
 
   // A lane has a share of two queries: rows lane / 4 and lane / 4 + 8 of the warp's 16.
   RunningSoftmax softmax[2];
   float out[2 * V_STEPS][4] = {};
 #pragma unroll 1
-  for (int first_key = 0; first_key < end_key; first_key += BLOCK_KEYS) {
+  for (int first_key = 0; first_key < item.end_key; first_key += BLOCK_KEYS, turn++) {
     await_copies<0>();
     // Past this barrier these keys are complete, and the other stage is free to refill.
     __syncthreads();
-    if (first_key + BLOCK_KEYS < end_key) fetch_keys(first_key + BLOCK_KEYS);
-    const half* keys = stages + first_key / BLOCK_KEYS % 2 * STAGE;
+    if (first_key + BLOCK_KEYS < item.end_key) {
+      fetch_turn(io, number, first_key + BLOCK_KEYS, turn + 1);
+    } else if (RESIDENT > 0 && number + BLOCKS < ITEMS) {
+      fetch_turn(io, number + BLOCKS, 0, turn + 1);
+    }
+    const half* keys = keys_at(turn);
 
     float score[KEY_TILES][4] = {};
     UNROLL for (int d = 0; d < 16 * K_STEPS; d += 16) {
@@ -157,4 +167,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention(const Io io) {
       io.store(v, head * QUERIES + first_query + row, column);
     }
   }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT > 0 ? RESIDENT : 1) attention(const Io io) {
+  await_previous_kernel();
+  unsigned number = blockIdx.x, turn = 0;
+  fetch_turn(io, number, 0, turn);
+#pragma unroll 1
+  do {
+    attend(io, number, turn);
+  } while (RESIDENT > 0 && (number += BLOCKS) < ITEMS);
 }

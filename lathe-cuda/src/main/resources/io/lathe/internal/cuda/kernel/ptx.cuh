@@ -109,9 +109,6 @@ __device__ __forceinline__ void copy_async(half* to, const half* from, bool vali
 #endif
 }
 
-// Starts to bring a line of 128 bytes into L2, for a block that will run later.
-__device__ __forceinline__ void prefetch(const void* line) { asm volatile("prefetch.global.L2 [%0];" :: "l"(line)); }
-
 // Closes the group of copies started since the last call.
 __device__ __forceinline__ void commit_copies() {
 #if __CUDA_ARCH__ >= 800
