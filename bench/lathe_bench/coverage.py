@@ -78,7 +78,7 @@ class Coverage:
             return Row("not exported", passed=False)
         command: list[str | Path] = [lathe, "optimize", file, "--out", bundle, "--verbose"]
         command += ["--input", self.work / f"{model}.npz", "--device", self.device]
-        command += ["--budget", "0", *self.lathe_options]
+        command += ["--budget", "0", "--no-records", *self.lathe_options]
         process = Process(command, self.work / "logs" / f"{name}.log")
         if failure := process.finish(self.timeout):
             return Row(refusals(process.log.read_text(errors="replace")) or failure, passed=False)
