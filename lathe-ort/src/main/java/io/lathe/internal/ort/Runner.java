@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -90,6 +91,23 @@ public final class Runner implements AutoCloseable {
       return route.session().run(route.adapter().adapt(inputs));
     }
     return session().run(inputs);
+  }
+
+  /**
+   * Calls the model and drops its outputs. Copies would stay until the JVM next collects, and a
+   * loop of calls would leave hundreds of them in the plan's memory.
+   */
+  void call(Map<String, Tensor> inputs) {
+    if (InputAdapter.isNeeded(model.onnx().graph(), inputs)) {
+      run(inputs);
+    } else {
+      session().time(inputs, calls -> calls == 0);
+    }
+  }
+
+  /** Returns what {@code reader} makes of the model's first output, which is not copied. */
+  public <T> T inspect(Map<String, Tensor> inputs, Function<Tensor, T> reader) {
+    return session().inspect(inputs, reader);
   }
 
   private Session openPlain() {

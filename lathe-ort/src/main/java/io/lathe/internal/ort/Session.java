@@ -12,6 +12,7 @@ import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -93,6 +94,15 @@ final class Session implements AutoCloseable {
   Map<String, Tensor> run(Map<String, Tensor> inputs) {
     try (OrtValues values = new OrtValues()) {
       return new OrtCall(values).run(handle, ports, inputs);
+    } catch (OrtException e) {
+      throw Ort.failure("the model fails on these inputs", e);
+    }
+  }
+
+  <T> T inspect(Map<String, Tensor> inputs, Function<Tensor, T> reader) {
+    try (OrtValues values = new OrtValues()) {
+      Map<String, Long> feeds = new OrtCall(values).feeds(ports, inputs);
+      return reader.apply(values.view(values.run(handle, feeds, ports.outputs())[0]));
     } catch (OrtException e) {
       throw Ort.failure("the model fails on these inputs", e);
     }

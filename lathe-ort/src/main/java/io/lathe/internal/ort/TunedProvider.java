@@ -123,7 +123,7 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   private record SessionTrial(Runner runner, Map<String, Tensor> sample) implements Tuner.Trial {
     @Override
     public void call() {
-      runner.run(sample);
+      runner.call(sample);
     }
 
     @Override

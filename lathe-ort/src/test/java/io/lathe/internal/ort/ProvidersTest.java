@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.ShapeInference;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -14,8 +16,12 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -50,6 +56,30 @@ class ProvidersTest {
     public Progress progress() {
       return Progress.NONE;
     }
+  }
+
+  @Test
+  void tuningLeavesNoCopiesOfOutputsInThePlansMemory() {
+    GraphBuilder graph = new GraphBuilder(17);
+    Tensor x = Tensor.zeros(DataType.FLOAT32, Shape.of(1 << 20));
+    Model model =
+        Model.of(ShapeInference.infer(graph.build(graph.op("Neg", graph.input("x", x.type())))));
+    BufferPoolMXBean offHeap =
+        ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+            .filter(pool -> pool.getName().equals("direct"))
+            .findFirst()
+            .orElseThrow();
+    long before = offHeap.getMemoryUsed();
+
+    TunedProvider.tune(
+        model,
+        List.of(),
+        Map.of("x", x),
+        Settings.REWRITTEN,
+        Duration.ofMillis(300),
+        Progress.NONE);
+
+    assertThat(offHeap.getMemoryUsed() - before).isLessThan(x.data().byteSize());
   }
 
   private static Provider provider(String name) {

@@ -35,7 +35,8 @@ import java.util.function.ToDoubleFunction;
  * Checks and times each choice in a session that holds just its task, on real weights and noise.
  */
 final class CpuBench implements Bench {
-  private static final Duration TIMING = Duration.ofMillis(30);
+  private static final Duration TURN = Duration.ofMillis(5);
+  private static final int TURNS = 6;
 
   /** Samples are as large as activations, and cheap to make again. */
   private static final int SAMPLES_KEPT = 4;
@@ -139,12 +140,12 @@ final class CpuBench implements Bench {
     try {
       Sample sample = check(attempt.problem().key(), id, graft);
       try (Runner runner = graft.open(libraries, cpu.settings())) {
-        double micros = runner.micros(sample.inputs(), TIMING);
+        double micros = Turns.fastest(TURNS, () -> runner.micros(sample.inputs(), TURN));
         // Only here do the jobs run side by side.
         Optional<String> fault =
             graft.units().isEmpty()
                 ? Optional.empty()
-                : sample.fault(only(runner.run(sample.inputs())));
+                : runner.inspect(sample.inputs(), sample::fault);
         return fault
             .map(why -> Trial.failed(id, "when its jobs run in parallel, " + why))
             .orElse(Trial.timed(id, micros));
@@ -161,13 +162,15 @@ final class CpuBench implements Bench {
     TensorType type = graph.type(graph.outputs().getFirst()).orElseThrow();
     Map<String, Library> loaded = libraries.load(graft.units());
     Function<Map<String, Tensor>, Tensor> run =
-        inputs -> Guarded.run(graft.units(), loaded, inputs, type);
+        inputs -> Guarded.run(graft.units(), loaded, inputs, type, Tensor::copy);
     Sample sample =
         Catalog.isStandard(piece.step().operation())
             ? sample(key, piece)
             : firstResults.computeIfAbsent(key, _ -> Sample.of(piece, run, id));
     Optional<String> fault =
-        graft.units().isEmpty() ? Optional.empty() : sample.fault(run.apply(sample.inputs()));
+        graft.units().isEmpty()
+            ? Optional.empty()
+            : Guarded.run(graft.units(), loaded, sample.inputs(), type, sample::fault);
     if (fault.isPresent()) {
       throw new BadInputException(fault.get());
     }

@@ -28,7 +28,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.stream.Collectors;
-import java.util.stream.DoubleStream;
 
 /** The operator assistant on the CPU. Only a user's templates need a compiler. */
 public final class CpuWorkshop implements Workshop {
@@ -146,11 +145,7 @@ public final class CpuWorkshop implements Workshop {
     }
     Model model = Model.of(ShapeInference.infer(graph.build(graph.op(op, "a", "b"))));
     try (Runner runner = Runner.loaded(model, Cpu.current().settings(), List.of())) {
-      return DoubleStream.generate(() -> runner.micros(inputs, CEILING_TIME))
-              .limit(tries)
-              .min()
-              .orElseThrow()
-          / 1e6;
+      return Turns.fastest(tries, () -> runner.micros(inputs, CEILING_TIME)) / 1e6;
     }
   }
 }

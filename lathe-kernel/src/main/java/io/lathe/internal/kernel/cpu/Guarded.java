@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 
 /**
  * Runs a variant's jobs on this thread, last first, in memory that shows what they should not have
@@ -47,23 +48,24 @@ final class Guarded {
   }
 
   /**
-   * Returns the result, in the given shape.
+   * Returns what {@code reader} makes of the result, which lasts only until then.
    *
    * @throws BadInputException saying what the kernel did wrong
    */
-  static Tensor run(
+  static <T> T run(
       List<Unit> units,
       Map<String, Library> libraries,
       Map<String, Tensor> inputs,
-      TensorType result) {
+      TensorType result,
+      Function<Tensor, T> reader) {
     try (Arena arena = Arena.ofConfined()) {
       Guarded guarded = new Guarded(arena);
       units.forEach(
           unit -> guarded.run(unit, Objects.requireNonNull(libraries.get(unit.key())), inputs));
       MemorySegment data = guarded.zone(units.getLast().ports().getLast(), inputs).data();
-      Tensor output = Tensor.wrap(result.dataType(), result.shape().orElseThrow(), data).copy();
+      Tensor output = Tensor.wrap(result.dataType(), result.shape().orElseThrow(), data);
       checkWritten(output);
-      return output;
+      return reader.apply(output);
     }
   }
 
@@ -119,9 +121,9 @@ final class Guarded {
   /** Arithmetic passes a NaN's bits on, so this also finds results that came from a guard zone. */
   private static void checkWritten(Tensor output) {
     if (output.dataType() == DataType.FLOAT32) {
-      int[] bits = output.data().toArray(JAVA_INT);
-      for (int i = 0; i < bits.length; i++) {
-        if ((bits[i] & Integer.MAX_VALUE) == POISON) {
+      MemorySegment data = output.data();
+      for (long i = 0, size = output.shape().size(); i < size; i++) {
+        if ((data.getAtIndex(JAVA_INT, i) & Integer.MAX_VALUE) == POISON) {
           throw new BadInputException(
               "element %s of its output is never written, or comes from memory that is no part of its inputs"
                   .formatted(Sample.position(output.shape(), i)));

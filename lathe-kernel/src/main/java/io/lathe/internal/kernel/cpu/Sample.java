@@ -111,14 +111,14 @@ record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
       double want = expected.getDouble(i);
       squares += Double.isFinite(want) ? want * want : 0;
     }
-    double rms = Math.sqrt(squares / (double) size);
+    double typical = Math.min(Math.sqrt(squares / (double) size), Math.max(median(), 1));
     double errors = 0;
     for (long i = 0; i < size; i++) {
       double got = actual.getDouble(i);
       double want = expected.getDouble(i);
       if (Double.compare(got, want) != 0) {
         if (!(Double.isFinite(want)
-            && Math.abs(got - want) <= ELEMENT_FACTOR * limit * (rms + Math.abs(want)))) {
+            && Math.abs(got - want) <= ELEMENT_FACTOR * limit * (typical + Math.abs(want)))) {
           return Optional.of(
               "element %s of its output is %s, where %s gives %s"
                   .formatted(position(expected.shape(), i), (float) got, reference, (float) want));
@@ -135,6 +135,26 @@ record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
                 reference,
                 Math.sqrt(errors / squares),
                 limit));
+  }
+
+  /**
+   * Returns the power of two above the median size of the expected values that are not zero. Noise
+   * can drive a few of them so high that their RMS would excuse any error in the rest. The caller
+   * takes at least 1, the inputs' own scale, as saturated activations are only so exact.
+   */
+  private double median() {
+    long[] byExponent = new long[Double.MAX_EXPONENT - Double.MIN_EXPONENT + 2];
+    for (long i = 0, size = expected.shape().size(); i < size; i++) {
+      double want = expected.getDouble(i);
+      if (want != 0 && Double.isFinite(want)) {
+        byExponent[Math.getExponent(want) - Double.MIN_EXPONENT + 1]++;
+      }
+    }
+    int bin = 0;
+    for (long left = LongStream.of(byExponent).sum() / 2; left > byExponent[bin]; bin++) {
+      left -= byExponent[bin];
+    }
+    return Math.scalb(1.0, bin + Double.MIN_EXPONENT);
   }
 
   static String position(Shape shape, long index) {
