@@ -1,6 +1,7 @@
 package io.lathe.internal.select;
 
 import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.tuning.Tuning;
@@ -29,16 +30,6 @@ public final class Preparation {
   private Profile profile = NO_PROFILE;
   private Rewriter.Result rewritten;
   private boolean rewriteTried;
-
-  private record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress,
-      Tuning tuning)
-      implements BuildRequest {}
 
   Preparation(Model model, List<Case> cases, Journal journal) {
     this.model = model;
@@ -94,7 +85,7 @@ public final class Preparation {
   BuildRequest request(Duration budget, Tuning tuning) {
     List<Map<String, Tensor>> samples =
         cases.stream().map(each -> Case.copy(each.sample())).toList();
-    return new Request(
+    return new BuildInputs(
         model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning);
   }
 

@@ -5,12 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.LocalMeter;
 import io.lathe.internal.measure.Meter;
-import io.lathe.internal.tuning.Tuning;
-import io.lathe.model.Model;
-import io.lathe.plan.BuildRequest;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
@@ -18,7 +15,6 @@ import java.io.IOException;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,16 +35,6 @@ final class Host {
 
   private record Built(
       Candidate candidate, Plan plan, Meter meter, List<Map<String, Tensor>> samples) {}
-
-  record Given(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress,
-      Tuning tuning)
-      implements BuildRequest {}
 
   Host(Progress progress) {
     this.progress = progress;
@@ -97,8 +83,8 @@ final class Host {
   }
 
   private Reply.Built build(Request.Build build) {
-    Given given =
-        new Given(
+    BuildInputs given =
+        new BuildInputs(
             build.original(),
             build.rewritten(),
             build.samples(),

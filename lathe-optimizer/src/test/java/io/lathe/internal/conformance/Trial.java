@@ -6,6 +6,7 @@ import io.lathe.error.LatheException;
 import io.lathe.internal.conformance.Verdict.Kind;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.verify.Parity;
 import io.lathe.internal.verify.Tolerance;
@@ -43,15 +44,6 @@ final class Trial {
   private final NodeCase test;
   private final Path folder;
 
-  private record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress)
-      implements BuildRequest {}
-
   private Trial(NodeCase test, Path folder) {
     this.test = test;
     this.folder = folder;
@@ -67,7 +59,7 @@ final class Trial {
 
   static BuildRequest request(Model model, Map<String, Tensor> inputs) {
     Profile none = new Profile("Not profiled.", List.of());
-    return new Request(model, model, List.of(inputs), none, Duration.ZERO, Progress.NONE);
+    return new BuildInputs(model, model, List.of(inputs), none, Duration.ZERO, Progress.NONE);
   }
 
   private Verdict run(Provider provider) throws IOException {

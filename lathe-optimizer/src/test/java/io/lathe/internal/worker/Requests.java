@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Profile;
@@ -29,7 +30,7 @@ final class Requests {
 
   static BuildRequest of(Duration budget, Progress progress) {
     Profile none = new Profile("none", List.of());
-    return new Host.Given(
+    return new BuildInputs(
         Faulty.MODEL, Faulty.MODEL, List.of(Faulty.SAMPLE), none, budget, progress, Tuning.DEFAULT);
   }
 }

@@ -12,6 +12,7 @@ import io.lathe.internal.kernel.tune.Records;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -184,7 +185,7 @@ class SupervisorTest {
       workers
           .isolate(Searching.class, new Searching().withOptions(script), script)
           .build(
-              new Host.Given(
+              new BuildInputs(
                   Faulty.MODEL,
                   Faulty.MODEL,
                   List.of(Faulty.SAMPLE),

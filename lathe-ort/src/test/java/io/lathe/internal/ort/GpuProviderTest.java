@@ -10,8 +10,8 @@ import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.model.Model;
-import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Placement;
@@ -51,15 +51,6 @@ class GpuProviderTest {
       };
 
   @TempDir Path folder;
-
-  private record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress)
-      implements BuildRequest {}
 
   /** Adds no execution provider, so real sessions run on the CPU, and caches as TensorRT does. */
   private static final class StandIn extends GpuProvider {
@@ -228,7 +219,7 @@ class GpuProviderTest {
   private Candidate build(Provider provider, Model model) {
     List<Map<String, Tensor>> samples = List.of(Map.of("x0", s.uniform(-1, 1, 2, 200)));
     return provider.build(
-        new Request(
+        new BuildInputs(
             model, model, samples, new Profile("none", List.of()), Duration.ZERO, progress));
   }
 }

@@ -19,10 +19,10 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.verify.Parity;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.model.Model;
-import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
@@ -61,15 +61,6 @@ class OpenVinoTest {
   private static final Tolerance USUAL = new Tolerance(OptionalDouble.empty(), Optional.empty(), 0);
 
   @TempDir Path folder;
-
-  private record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress)
-      implements BuildRequest {}
 
   @BeforeAll
   static void needsOpenVino() {
@@ -200,7 +191,7 @@ class OpenVinoTest {
   private static Candidate build(Model model, Map<String, Tensor> sample) {
     Profile none = new Profile("none", List.of());
     return new OpenVinoProvider()
-        .build(new Request(model, model, List.of(sample), none, Duration.ZERO, Progress.NONE));
+        .build(new BuildInputs(model, model, List.of(sample), none, Duration.ZERO, Progress.NONE));
   }
 
   private static Model sum(DataType type) {
