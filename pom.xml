@@ -31,6 +31,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <errorprone.checks>-XepDisableWarningsInGeneratedCode</errorprone.checks>
+    <test.jit>-XX:+TieredCompilation</test.jit>
   </properties>
 
   <dependencyManagement>
@@ -89,7 +90,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
-          <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+          <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC ${test.jit}</argLine>
           <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
         </configuration>
       </plugin>
