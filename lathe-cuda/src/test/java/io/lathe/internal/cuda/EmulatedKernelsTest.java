@@ -1,24 +1,30 @@
 package io.lathe.internal.cuda;
 
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
+
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.Tensor;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** Lowering and the generated kernels against the oracle, on a machine without a GPU. */
 @Tag("gxx")
@@ -28,13 +34,28 @@ class EmulatedKernelsTest {
     Emulator.assumeAvailable(folder);
   }
 
-  static Stream<Case> cases() {
+  /** The time goes to g++, which uses one core, so the cases run side by side. */
+  @TestFactory
+  Stream<DynamicTest> agreeWithTheOracle(@TempDir Path root) {
+    ExecutorService pool = Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors());
+    List<DynamicTest> tests = new ArrayList<>();
+    for (Case test : cases().toList()) {
+      Future<?> done =
+          pool.submit(
+              () -> {
+                check(test, Files.createTempDirectory(root, "case"));
+                return null;
+              });
+      tests.add(dynamicTest(test.name(), done::get));
+    }
+    return tests.stream().onClose(pool::close);
+  }
+
+  private static Stream<Case> cases() {
     return Stream.concat(Cases.all().stream(), IntStream.range(0, 8).mapToObj(Cases::random));
   }
 
-  @ParameterizedTest
-  @MethodSource("cases")
-  void agreeWithTheOracle(Case test, @TempDir Path folder) throws Exception {
+  private static void check(Case test, Path folder) throws Exception {
     Random random = new Random(test.name().hashCode());
     Function<List<Variant>, Variant> any = all -> all.get(random.nextInt(all.size()));
     List<Style> styles = List.of(Style.FUSED, Style.FUSED, Style.FUSED, Style.HALF, Style.PLAIN);
