@@ -31,6 +31,8 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <errorprone.checks>-XepDisableWarningsInGeneratedCode</errorprone.checks>
+    <!-- No test asserts a time, and most keep only one core busy. -->
+    <forkCount>2</forkCount>
     <test.jit>-XX:+TieredCompilation</test.jit>
   </properties>
 
