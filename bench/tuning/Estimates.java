@@ -22,7 +22,7 @@ final class Estimates {
     List<Integer> places = new ArrayList<>();
     for (int i = 0; i < choices.size(); i++) {
       // A file of ours is read as a user's.
-      if (template.name().equals(Template.USER + choices.get(i).family())
+      if (template.name().equals(Choice.USER + choices.get(i).family())
           || template.name().equals(choices.get(i).family())) {
         places.add(i);
       }

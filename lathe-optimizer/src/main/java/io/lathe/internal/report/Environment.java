@@ -1,6 +1,7 @@
 package io.lathe.internal.report;
 
 import io.lathe.internal.bundle.Version;
+import io.lathe.internal.util.Sha256;
 import io.lathe.model.Model;
 import java.io.IOException;
 import java.io.UncheckedIOException;

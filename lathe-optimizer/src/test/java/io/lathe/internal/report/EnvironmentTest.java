@@ -3,6 +3,7 @@ package io.lathe.internal.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.demo.DemoModel;
+import io.lathe.internal.util.Sha256;
 import io.lathe.model.Model;
 import java.io.IOException;
 import java.nio.file.Files;

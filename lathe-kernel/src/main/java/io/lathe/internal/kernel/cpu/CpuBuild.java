@@ -188,7 +188,7 @@ final class CpuBuild {
     code.putAll(libraries.code(graft.units()));
     // The first session is shown whole, and the others by what their kernels add.
     graft.placements().stream()
-        .filter(each -> sessions.size() == 1 || each.implementation().startsWith(Template.USER))
+        .filter(each -> sessions.size() == 1 || Template.isUsers(each.implementation()))
         .forEach(placements::add);
   }
 

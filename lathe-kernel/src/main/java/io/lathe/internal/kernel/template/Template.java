@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.Digest;
+import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.plan.Device;
 import java.nio.charset.StandardCharsets;
@@ -33,9 +34,6 @@ public record Template(
     String function,
     Set<String> words,
     boolean own) {
-
-  /** Starts the id of every variant of a template that does not ship with Lathe. */
-  public static final String USER = "user:";
 
   private static final long MAX_BYTES = 1 << 20;
   private static final Pattern ENTRY =
@@ -111,7 +109,7 @@ public record Template(
   }
 
   public static boolean isUsers(String variant) {
-    return variant.startsWith(USER);
+    return variant.startsWith(Choice.USER);
   }
 
   /** Returns this template, counting the words of a header that it includes as its own. */
@@ -131,7 +129,9 @@ public record Template(
   /** Returns the first word of its variants' ids. */
   public String name() {
     String stem = file.substring(0, file.lastIndexOf('.')).replaceAll("[^\\p{L}\\p{N}_.-]", "_");
-    return own ? header.label().map(label -> label.split(" ", 2)[0]).orElse(stem) : USER + stem;
+    return own
+        ? header.label().map(label -> label.split(" ", 2)[0]).orElse(stem)
+        : Choice.USER + stem;
   }
 
   /** Returns whether a variant, by its id, comes from this template. */

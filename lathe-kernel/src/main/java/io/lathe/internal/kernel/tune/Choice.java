@@ -22,6 +22,9 @@ public record Choice(
     SequencedMap<String, Double> derived,
     double estimate) {
 
+  /** Starts the family, and so the id, of a template that does not ship with Lathe. */
+  public static final String USER = "user:";
+
   public static Choice plain(String id, String family, String revision) {
     return new Choice(
         id, family, revision, new LinkedHashMap<>(), new LinkedHashMap<>(), Double.NaN);

@@ -8,8 +8,6 @@ import java.util.Set;
 
 /** What is known of each family's code across all tasks, on one machine. */
 final class Families {
-  /** Starts the family of a user's template. */
-  private static final String USER = "user:";
 
   private static final int CRASHES_BEFORE_SUSPICION = 3;
   private static final int CRASHES_BEFORE_GIVING_UP = 8;
@@ -18,7 +16,7 @@ final class Families {
   private final Set<List<String>> working = new HashSet<>();
 
   static boolean isUsers(Choice choice) {
-    return choice.family().startsWith(USER);
+    return choice.family().startsWith(Choice.USER);
   }
 
   /** Returns whether a choice is an engine that its library takes several seconds to compile. */

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.report.ReportFile;
-import io.lathe.internal.report.Sha256;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.util.Sha256;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.util;
 
 import java.io.IOException;
 import java.io.InputStream;
