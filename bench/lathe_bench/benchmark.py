@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,21 @@ from lathe_bench.processes import Process
 from lathe_bench.results import LATHE, Measurement, Results
 from lathe_bench.settings import Settings
 
+# The slowest to export and compile, in order. They start first, so that none is left to run alone.
+_SLOWEST = (
+    "densenet121",
+    "efficientnet_b0",
+    "bert_base",
+    "resnet101",
+    "mobilenet_v3_large",
+    "convnext_tiny",
+    "regnet_y_800mf",
+    "vit_b_16",
+    "mobilenet_v2",
+    "resnet50",
+    "minilm_l6",
+)
+
 
 @dataclass
 class Task:
@@ -26,6 +42,10 @@ class Task:
     name: str
     start: Callable[[], Process]
     idle: Callable[[], bool] = bool
+
+
+def _rank(model: str) -> int:
+    return _SLOWEST.index(model) if model in _SLOWEST else len(_SLOWEST)
 
 
 class Benchmark:
@@ -41,8 +61,7 @@ class Benchmark:
 
     def export(self) -> bool:
         """Writes the models and inputs and nothing else. Returns whether all are there."""
-        for cell in self._settings.cells:
-            inputs.write(cell, self._suite)
+        self._write_inputs()
         self._prepare(self._exports())
         self._say(f"the models and inputs are in {self._suite}")
         return all(self._model(cell).exists() for cell in self._settings.cells)
@@ -50,16 +69,22 @@ class Benchmark:
     def run(self, save: Callable[[], object]) -> None:
         settings = self._settings
         shutil.rmtree(self.scratch, ignore_errors=True)
+        self._write_inputs()
         sides = [
             PeerSide(cell, inputs.write(cell, self._suite), self._folder(cell), settings, self._run)
             for cell in settings.cells
         ]
-        tasks = [Task(s.cell.name, s.prepare, partial(getattr, s, "ready")) for s in sides]
+        tasks = [
+            Task(side.cell.name, side.prepare, partial(getattr, side, "ready"))
+            for side in sorted(sides, key=lambda side: _rank(side.cell.model))
+        ]
         if settings.lathe:
             # Building or unpacking Lathe is no part of the time to optimize.
             build = partial(Process, [self._launcher.java, "-version"], self.scratch / "build.log")
-            tasks = [Task("build", build), *self._exports(), *tasks]
+            # Exports are shorter than compilations, so they fill the gaps at the end.
+            tasks = [Task("build", build), *tasks, *self._exports()]
         self._prepare(tasks)
+        self._hold()
 
         ours = {"Lathe": self._launcher.revision} if settings.lathe else {}
         if settings.device == "cuda":
@@ -68,13 +93,33 @@ class Benchmark:
             self._say(f"{side.cell.name}: peers")
             side.take_turn(self._prepared[side.cell.name])
             self.results.runs[self._run] |= {**side.environment, **ours}
+            if side.floor_ms is not None:
+                self.results.floors_ms[side.cell.name] = side.floor_ms
             for name, measurement in side.measurements():
                 self._record(side.cell, name, measurement)
             save()
             if settings.lathe:
                 self._say(f"{side.cell.name}: Lathe")
-                self._record(side.cell, LATHE, self._measure_lathe(side))
+                measurement = self._measure_lathe(side)
+                self._record(side.cell, LATHE, measurement)
                 save()
+                if settings.switch_off and not measurement.failure:
+                    self._lathe(side).switch_off(measurement)
+                    self._say(f"  {table.switch_summary(measurement)}")
+                    save()
+
+    def _write_inputs(self) -> None:
+        # Cells of one kind and batch share their files.
+        distinct = {(cell.is_cnn, cell.batch): cell for cell in self._settings.cells}
+        with ThreadPoolExecutor(self._settings.jobs) as pool:
+            list(pool.map(partial(inputs.write, folder=self._suite), distinct.values()))
+
+    def _hold(self) -> None:
+        file = self._settings.hold
+        if file is not None and not file.exists():
+            self._say(f"waiting for {file}")
+            while not file.exists():
+                time.sleep(0.1)
 
     def _measure_lathe(self, peers: PeerSide) -> Measurement:
         cell = peers.cell
@@ -85,11 +130,11 @@ class Benchmark:
             reference = peers.reference()
         except parity.ParityError as error:
             return Measurement(self._run, failure=str(error))
-        folder = self._folder(cell) / LATHE
-        side = LatheSide(
-            cell, self._model(cell), peers.inputs, folder, self._settings, self._launcher
-        )
-        return side.measure(self._run, reference)
+        return self._lathe(peers).measure(self._run, reference)
+
+    def _lathe(self, peers: PeerSide) -> LatheSide:
+        model, folder = self._model(peers.cell), self._folder(peers.cell) / LATHE
+        return LatheSide(peers.cell, model, peers.inputs, folder, self._settings, self._launcher)
 
     def _exports(self) -> list[Task]:
         files = {cell.model: self._model(cell) for cell in self._settings.cells}
@@ -104,7 +149,7 @@ class Benchmark:
                     {"CUDA_VISIBLE_DEVICES": ""},
                 ),
             )
-            for model, file in files.items()
+            for model, file in sorted(files.items(), key=lambda item: _rank(item[0]))
             if not file.exists()
         ]
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 CNNS = ("resnet50", "mobilenet_v2", "vgg16", "efficientnet_b0", "densenet121")
 ENCODERS = ("minilm_l6", "bert_base")
+# No work on Lathe's speed may aim at these: they show what carries over to other networks.
+HOLDOUTS = ("resnet18", "mobilenet_v3_large", "regnet_y_800mf", "convnext_tiny", "vit_b_16")
 # No part of the suite: it shows what tuning records carry over from ResNet-50.
 OTHER_CNNS = ("resnet101",)
 
@@ -19,30 +21,34 @@ class Cell:
 
     @property
     def is_cnn(self) -> bool:
+        """Whether it takes images, as ViT does too."""
         return self.model not in ENCODERS
 
 
 def _cells(model: str) -> list[Cell]:
+    if model in HOLDOUTS:
+        return [Cell(model, 8), Cell(model, 32)]
     return [Cell(model, 1), Cell(model, 64 if model in ENCODERS else 128)]
 
 
 SUITE = tuple(cell for model in CNNS + ENCODERS for cell in _cells(model))
+HOLDOUT = tuple(cell for model in HOLDOUTS for cell in _cells(model))
 
-GROUPS = {"all": CNNS + ENCODERS, "cnn": CNNS, "encoder": ENCODERS}
+GROUPS = {"all": CNNS + ENCODERS, "cnn": CNNS, "encoder": ENCODERS, "holdout": HOLDOUTS}
+NAMES = (*GROUPS, *CNNS, *ENCODERS, *HOLDOUTS, *OTHER_CNNS)
 
 
 def choose(text: str) -> list[Cell]:
     """Reads a list such as `resnet50:128,vgg16,cnn:1`, keeping its order and dropping repeats.
 
-    A model or group alone stands for its cells of the suite; any batch size may be named.
+    A model or group alone stands for its usual cells; any batch size may be named.
     """
     cells: list[Cell] = []
     for item in filter(None, (part.strip() for part in text.split(","))):
         name, colon, batch = item.partition(":")
         name = name.strip().lower().replace("-", "_")
-        known = (*GROUPS, *GROUPS["all"], *OTHER_CNNS)
-        if name not in known:
-            raise ValueError(f"'{item}' is not one of {', '.join(known)}")
+        if name not in NAMES:
+            raise ValueError(f"'{item}' is not one of {', '.join(NAMES)}")
         models = GROUPS.get(name, (name,))
         if not colon:
             cells += [cell for model in models for cell in _cells(model)]

@@ -16,6 +16,7 @@ from lathe_bench.results import Measurement
 from lathe_bench.settings import Settings
 
 DEVICE_BENCHMARK = "io.lathe.internal.cuda.bench.DeviceBenchmark"
+SWITCH_OFF_BENCHMARK = "io.lathe.internal.cuda.bench.SwitchOffBenchmark"
 
 
 class StepError(Exception):
@@ -80,12 +81,28 @@ class LatheSide:
                     "held": timings["device_bytes"],
                     "process": timings["process_bytes"],
                 }
+            result.copies_ms = timings.get("copies_ms") or []
+            result.unsliced_host_ms = timings.get("unsliced_host_ms") or []
             result.samples_ms, result.host_ms = timings["device_ms"], timings["host_ms"]
         except (StepError, parity.ParityError) as error:
             result.failure = str(error)
         except (OSError, ValueError, LookupError, TypeError) as error:
             result.failure = f"cannot read Lathe's results: {error!r}"
         return result
+
+    def switch_off(self, result: Measurement) -> None:
+        """Adds what each optimization is worth to a measurement."""
+        command: list[str | Path] = [self.launcher.java, SWITCH_OFF_BENCHMARK, self._bundle]
+        try:
+            log = self._step("switch-off", [*command, self.inputs[0]], cache_of="optimize")
+            result.switches = {
+                str(each["name"]): {key: float(each[key]) for key in ("on_ms", "off_ms")}
+                for each in find_json(log)["switches"]
+            }
+        except StepError as error:
+            result.switch_failure = str(error)
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            result.switch_failure = f"switch-off: cannot read the results: {error!r}"
 
     def _optimize(self) -> float:
         given: list[str | Path] = ["--input", self.inputs[0]]  # Token ids cannot be made up.
@@ -112,9 +129,9 @@ class LatheSide:
         samples = _selected(report)["cases"][0]["samples_ms"]
         return {"device_ms": samples, "host_ms": samples}
 
-    def _step(self, name: str, command: Sequence[str | Path]) -> str:
+    def _step(self, name: str, command: Sequence[str | Path], cache_of: str = "") -> str:
         # NVRTC, the driver and the tuner keep results between processes. An empty cache is cold.
-        cache = str(self.folder / f"{name}-cache")
+        cache = str(self.folder / f"{cache_of or name}-cache")
         cold = {"CUDA_CACHE_PATH": cache, "XDG_CACHE_HOME": cache}
         process = Process(command, self.folder / f"{name}.log", cold)
         if failure := process.finish(self.settings.timeout):

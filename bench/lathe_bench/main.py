@@ -1,10 +1,9 @@
 """Runs the benchmark, saving results as they come, and prints the table however the run ends."""
 
 import signal
-import tarfile
-from pathlib import Path
 
 from lathe_bench import processes, results, table
+from lathe_bench.archive import Archive
 from lathe_bench.benchmark import Benchmark
 from lathe_bench.results import Results
 from lathe_bench.settings import Settings, parse
@@ -21,6 +20,7 @@ def main(arguments: list[str]) -> int:
     settings.work.mkdir(parents=True, exist_ok=True)
     settings.out.mkdir(parents=True, exist_ok=True)
     benchmark = Benchmark(settings)
+    logs = Archive(benchmark.scratch, settings.out / "logs.tar.gz")
 
     def save() -> str:
         known.update(benchmark.results)
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
         shown.write(settings.out / "results.json")
         text = table.render(shown)
         results.write_text(settings.out / "results.md", text)
-        _archive_logs(benchmark.scratch, settings.out / "logs.tar.gz")
+        logs.write()
         return text
 
     for stop in (signal.SIGTERM, signal.SIGHUP):
@@ -51,7 +51,8 @@ def main(arguments: list[str]) -> int:
         processes.kill_all()
     print(f"\n{save()}", flush=True)
     measured = [each for row in benchmark.results.cells.values() for each in row.values()]
-    return 0 if complete and not any(each.failure for each in measured) else 1
+    failed = any(each.failure or each.switch_failure for each in measured)
+    return 0 if complete and not failed else 1
 
 
 def _read_earlier(settings: Settings) -> Results:
@@ -60,11 +61,3 @@ def _read_earlier(settings: Settings) -> Results:
     for file in [stored] * stored.exists() + settings.combine:
         known.update(Results.read(file))
     return known
-
-
-def _archive_logs(scratch: Path, archive: Path) -> None:
-    partial = archive.with_name(archive.name + ".partial")
-    with tarfile.open(partial, "w:gz", compresslevel=1) as tar:
-        for file in sorted([*scratch.rglob("*.log"), *scratch.rglob("report.json")]):
-            tar.add(file, file.relative_to(scratch))
-    partial.replace(archive)

@@ -41,8 +41,25 @@ def build(name: str) -> nn.Module:
     import torchvision
 
     network: nn.Module = torchvision.models.get_model(name, weights=None)
+    if name in ("convnext_tiny", "vit_b_16"):
+        _enliven(network)
     calibrate(network.eval())
     return network.eval()
+
+
+@torch.no_grad()
+def _enliven(network: nn.Module) -> None:
+    """ViT's head starts at zero and ConvNeXt's layer scales at 1e-6, which hides all layers.
+
+    Their biases and norms start as identities, which an optimizer could drop.
+    """
+    for name, parameter in network.named_parameters():
+        if name.endswith("bias"):
+            parameter.normal_(0, 0.02)
+        elif name.endswith("layer_scale") or parameter.dim() == 1:
+            parameter.uniform_(0.5, 1)
+        elif not parameter.any():
+            parameter.normal_(0, parameter.shape[-1] ** -0.5)
 
 
 @torch.no_grad()

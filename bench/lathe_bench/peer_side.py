@@ -21,6 +21,7 @@ class PeerSide:
     settings: Settings
     run: str
     environment: dict[str, str] = field(default_factory=dict)
+    floor_ms: float | None = None
     _failures: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -92,7 +93,8 @@ class PeerSide:
         failure = worker.finish(self.settings.timeout)
         missing = [step for step in steps if not self._result(step).exists()]
         if steps[0] not in missing:
-            self.environment = json.loads(self._result(steps[0]).read_text())["environment"]
+            result = json.loads(self._result(steps[0]).read_text())
+            self.environment, self.floor_ms = result["environment"], result["floor_ms"]
         if missing:
             self._failures[missing[0]] = failure or "it wrote no result"
         if rest := missing[1:]:

@@ -6,6 +6,7 @@ ends the process, since it may have spoilt the CUDA context.
 """
 
 import functools
+import gc
 import json
 import os
 import platform
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from lathe_bench import inputs, networks
+from lathe_bench import floor, inputs, networks
 from lathe_bench.cells import Cell
 from lathe_bench.peers import Outcome, Peers
 
@@ -36,13 +37,24 @@ def describe(device: str) -> dict[str, str]:
     }
 
 
+def load_libraries() -> None:
+    """Creates the context and loads cuDNN and cuBLAS, which would take seconds of the turn."""
+    for dtype in (torch.float16, torch.float32):
+        x = torch.ones((8, 8, 8, 8), dtype=dtype, device="cuda")
+        torch.nn.functional.conv2d(x, x)
+        torch.nn.functional.linear(x[0, 0], x[0, 0], x[0, 0, 0])
+    torch.cuda.synchronize()
+    torch._C._cuda_clearCublasWorkspaces()
+
+
 def work(job: dict[str, Any]) -> None:
     cell, folder, device = Cell(job["model"], job["batch"]), Path(job["folder"]), job["device"]
     if device == "cuda":
         if not torch.cuda.is_available():
             raise SystemExit("PyTorch finds no GPU; --device cpu tries the benchmark without one")
         torch.set_num_threads(2)  # All cells prepare at once.
-        torch.cuda.mem_get_info()  # Creates the context before the turn.
+        load_libraries()
+        torch.cuda.empty_cache()
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
 
@@ -50,12 +62,18 @@ def work(job: dict[str, Any]) -> None:
     def take_turn() -> None:
         if device == "cuda":
             torch.cuda.synchronize()
+        # The compiler leaves millions of objects, which each later collection would walk.
+        gc.collect()
+        gc.freeze()
         (folder / "ready").touch()
         if not sys.stdin.readline():
             raise SystemExit("the benchmark has ended")
 
     feeds = [inputs.read(Path(file)) for file in job["inputs"]]
-    peers = Peers(networks.build(cell.model), cell.is_cnn, feeds, device, job["calls"], take_turn)
+    network = networks.build(cell.model)
+    sample = [torch.from_numpy(array[:1]) for array in feeds[0].values()]
+    floor_ms = floor.layer_floor_ms(network, sample, cell.batch)
+    peers = Peers(network, cell.is_cnn, feeds, device, job["calls"], take_turn)
     steps: dict[str, Callable[[], Outcome]] = {
         "compiled": functools.partial(peers.compiled, max_autotune=False),
         "max-autotune": functools.partial(peers.compiled, max_autotune=True),
@@ -74,6 +92,7 @@ def work(job: dict[str, Any]) -> None:
         result = {
             "samples_ms": outcome.samples_ms,
             "memory": outcome.memory,
+            "floor_ms": floor_ms,
             "environment": describe(device),
         }
         (folder / step / "partial").write_text(json.dumps(result))

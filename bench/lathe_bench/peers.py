@@ -44,10 +44,13 @@ class Peers:
         return torch.float16 if self._on_gpu else torch.float32
 
     def eager(self, *, timed: bool) -> Outcome:
-        """FP32. Its outputs are the reference, which is needed even if its time is not."""
+        """FP32. Its outputs are the reference, which is needed even if its time is not.
+
+        Must be the last peer of its process, since it moves the network itself to the device.
+        """
         self.take_turn()
         torch.backends.cudnn.benchmark = timed
-        network = copy.deepcopy(self.network).to(self.device)
+        network = self.network.to(self.device)
         feeds = [self._feed(arrays, native=True) for arrays in self.inputs]
         samples = self._time(lambda: network(*feeds[0])) if timed else []
         return Outcome([network(*feed).cpu() for feed in feeds], samples)
@@ -65,10 +68,8 @@ class Peers:
     def compiled(self, *, max_autotune: bool) -> Outcome:
         """Must be the first peer of its process, or the memory figures include the others'."""
         from torch._inductor.compile_fx import compile_fx
-        from torch.fx.experimental.optimization import fuse
 
-        network = fuse(self.network) if self.is_cnn else copy.deepcopy(self.network)
-        network = self._place(network.eval(), self._half)
+        network = self._place(fold_batch_norms(self.network).eval(), self._half)
         static = self._feed(self.inputs[0])
         outside_allocator: list[int] = []
 
@@ -171,6 +172,15 @@ class Peers:
             timer(call)
             calls += 1
         return [timer(call) for _ in range(self.calls)]
+
+
+def fold_batch_norms(network: nn.Module) -> nn.Module:
+    """Returns a copy. Networks without BatchNorm are spared torch.fx, which cannot trace all."""
+    from torch.fx.experimental.optimization import fuse
+
+    if any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules()):
+        return fuse(network)
+    return copy.deepcopy(network)
 
 
 def _time_on_gpu(call: Callable[[], object]) -> float:

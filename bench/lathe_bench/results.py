@@ -23,11 +23,17 @@ class Measurement:
     memory: dict[str, int] = field(default_factory=dict)
     # The rest is Lathe's alone.
     host_ms: list[float] = field(default_factory=list)
+    # The copies of a host-to-host call alone, and the call with nothing overlapped.
+    copies_ms: list[float] = field(default_factory=list)
+    unsliced_host_ms: list[float] = field(default_factory=list)
     optimize_s: float | None = None
     open_ms: float | None = None
     selected: str | None = None
     configuration: dict[str, str] = field(default_factory=dict)
     all_on_gpu: bool | None = None
+    # By optimization, "on_ms" and "off_ms". A failure to measure these leaves the rest valid.
+    switches: dict[str, dict[str, float]] = field(default_factory=dict)
+    switch_failure: str | None = None
 
     @property
     def ms(self) -> float | None:
@@ -44,8 +50,11 @@ class Results:
     runs: dict[str, dict[str, str]] = field(default_factory=dict)
     # By cell, then contender.
     cells: dict[str, dict[str, Measurement]] = field(default_factory=dict)
+    # The layer floor, by cell.
+    floors_ms: dict[str, float] = field(default_factory=dict)
 
     def update(self, newer: "Results") -> None:
+        self.floors_ms.update(newer.floors_ms)
         self.runs.update(newer.runs)
         for cell, row in newer.cells.items():
             self.cells.setdefault(cell, {}).update(row)
@@ -61,7 +70,8 @@ class Results:
             for cell in cells
         }
         used = {measurement.run for row in rows.values() for measurement in row.values()}
-        return Results({run: self.runs[run] for run in sorted(used)}, rows)
+        floors = {cell: self.floors_ms[cell] for cell in cells if cell in self.floors_ms}
+        return Results({run: self.runs[run] for run in sorted(used)}, rows, floors)
 
     def write(self, file: Path) -> None:
         write_text(file, json.dumps({"schema": SCHEMA, **asdict(self)}, indent=1))
@@ -76,7 +86,7 @@ class Results:
                 cell: {name: Measurement(**fields) for name, fields in row.items()}
                 for cell, row in data["cells"].items()
             }
-            return Results(data["runs"], cells)
+            return Results(data["runs"], cells, data.get("floors_ms", {}))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"cannot read the results in {file}: {error}") from error
 

@@ -22,6 +22,8 @@ class Settings:
     max_autotune: bool
     lathe: bool
     lathe_options: list[str]
+    switch_off: bool
+    hold: Path | None
     calls: int
     work: Path
     out: Path
@@ -42,14 +44,15 @@ def parse(arguments: list[str]) -> Settings:
         "--cells",
         default="all",
         metavar="LIST",
-        help="such as resnet50:128,vgg16,cnn:1; the names are "
-        + ", ".join((*cells.GROUPS, *cells.GROUPS["all"])),
+        help="such as resnet50:128,vgg16,cnn:1; the names are " + ", ".join(cells.NAMES),
     )
     add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu is only for trying it out")
     add("--peers", default=",".join(PEERS), metavar="LIST", help="of %(default)s; or none")
     add("--max-autotune", action="store_true", help="take the better of both modes (slow)")
     add("--no-lathe", action="store_true", help="run only the peers")
     add("--lathe-options", default="", metavar="TEXT", help="more options for lathe optimize")
+    add("--switch-off", action="store_true", help="also time Lathe without each optimization")
+    add("--hold", type=Path, metavar="FILE", help="prepare, but time nothing until FILE exists")
     add("--calls", type=int, help="timed calls (50; 3 on the CPU)")
     add("--work", type=Path, default=ROOT / "build/bench", help="models, bundles, logs, results")
     add("--out", type=Path, help="where results.json, results.md and logs.tar.gz go (WORK/out)")
@@ -68,6 +71,8 @@ def parse(arguments: list[str]) -> Settings:
         parser.error(f"--peers takes none, or some of {','.join(PEERS)}")
     if given.max_autotune and "compiled" not in peers:
         parser.error("--max-autotune needs the compiled peer")
+    if given.switch_off and (given.no_lathe or given.device != "cuda"):
+        parser.error("--switch-off needs Lathe on the GPU")
     usual, least = (50, MINIMUM_CALLS) if given.device == "cuda" else (3, 1)
     calls = usual if given.calls is None else given.calls
     if calls < least:
@@ -81,6 +86,8 @@ def parse(arguments: list[str]) -> Settings:
         max_autotune=given.max_autotune,
         lathe=not given.no_lathe,
         lathe_options=lathe_options,
+        switch_off=given.switch_off,
+        hold=given.hold,
         calls=calls,
         work=given.work.resolve(),
         out=(given.out or given.work / "out").resolve(),

@@ -4,7 +4,7 @@ import statistics
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from lathe_bench.cells import CNNS
+from lathe_bench.cells import CNNS, HOLDOUT, SUITE
 from lathe_bench.results import LATHE, PEERS, Measurement, Results, median
 
 Row = Mapping[str, Measurement]
@@ -22,6 +22,9 @@ def render(results: Results) -> str:
     sections = [
         "Median milliseconds, device-resident but for Lathe's host to host; error is relative L2.",
         _table(speed, [[cell, *_speed(row)] for cell, row in rows]),
+        *_floors(results),
+        *_host_to_host(results),
+        *_switches(results),
         "Set-up, and GPU memory in MiB against the compiled peer.",
         _table(cost, [[cell, *_cost(row)] for cell, row in rows]),
         "\n".join(map(_bullet, [*_remarks(results), *_runs(results), *_means(results)])),
@@ -35,6 +38,11 @@ def summary(name: str, measurement: Measurement) -> str:
         return f"{name} FAILED: {measurement.failure}"
     time = measurement.ms or median(measurement.host_ms)
     return f"{name} {_ms(time)} ms, error {_number(measurement.parity_error, '.1e')}"
+
+
+def switch_summary(measurement: Measurement) -> str:
+    ratios = [f"{name} {_worth(measurement, name)}" for name in measurement.switches]
+    return measurement.switch_failure or f"switched off: {', '.join(ratios) or 'nothing applies'}"
 
 
 def peer(row: Row, name: str) -> Measurement:
@@ -61,6 +69,48 @@ def _speed(row: Row) -> list[str]:
     ]
 
 
+def _floors(results: Results) -> list[str]:
+    rows = []
+    for cell, row in results.cells.items():
+        if floor := results.floors_ms.get(cell):
+            times = (peer(row, "compiled").ms, row.get(LATHE, _ABSENT).ms)
+            rows.append([cell, _ms(floor), *(_ratio(time, floor) for time in times)])
+    title = "The layer floor in milliseconds (FP16 at 800 TFLOP/s and 3 TB/s), and times over it."
+    return _section(title, ["cell", "layer floor", "compiled", "Lathe"], rows)
+
+
+def _host_to_host(results: Results) -> list[str]:
+    rows = []
+    for cell, row in results.cells.items():
+        lathe = row.get(LATHE, _ABSENT)
+        host, copies = median(lathe.host_ms), median(lathe.copies_ms)
+        unsliced = median(lathe.unsliced_host_ms)
+        if host and lathe.ms and (copies or unsliced):
+            beyond = None if copies is None else 1e3 * (host - lathe.ms - copies)
+            times = map(_ms, (lathe.ms, copies, unsliced, host))
+            rows.append([cell, *times, _number(beyond, ".0f", " µs")])
+    title = "Lathe from host to host, in milliseconds. Overlap can make the last column negative."
+    header = ["cell", "kernels", "copies", "without overlap", "host to host"]
+    return _section(title, [*header, "beyond kernels and copies"], rows)
+
+
+def _switches(results: Results) -> list[str]:
+    lathe = {cell: row.get(LATHE, _ABSENT) for cell, row in results.cells.items()}
+    names = list(dict.fromkeys(name for each in lathe.values() for name in each.switches))
+    rows = [
+        [cell, *(_worth(each, name) for name in names)]
+        for cell, each in lathe.items()
+        if each.switches
+    ]
+    title = "Time with one optimization off, over the time with it on; - where it changes nothing."
+    return _section(title, ["cell", *names], rows)
+
+
+def _worth(measurement: Measurement, switch: str) -> str:
+    times = measurement.switches.get(switch, {})
+    return _ratio(times.get("off_ms"), times.get("on_ms"))
+
+
 def _cost(row: Row) -> list[str]:
     lathe, compiled = row.get(LATHE, _ABSENT), peer(row, "compiled")
     memory = [
@@ -83,9 +133,9 @@ def _remarks(results: Results) -> list[str]:
     remarks = []
     for cell, row in results.cells.items():
         remarks += [
-            f"{cell}, {name}: `{each.failure.replace('`', chr(39))}`"
+            f"{cell}, {name}: `{failure.replace('`', chr(39))}`"
             for name, each in row.items()
-            if each.failure
+            if (failure := each.failure or each.switch_failure)
         ]
         if peer(row, "compiled") is row.get("max-autotune"):
             remarks.append(f"{cell}: compiled is the max-autotune mode, which was the faster.")
@@ -108,19 +158,30 @@ def _runs(results: Results) -> list[str]:
 
 
 def _means(results: Results) -> list[str]:
-    cnns = [row for cell, row in results.cells.items() if cell.partition(":")[0] in CNNS]
-    groups = {"cells": list(results.cells.values())}
-    if 0 < len(cnns) < len(results.cells):
-        groups["CNN cells"] = cnns
+    suite, holdout = ([cell.name for cell in cells] for cells in (SUITE, HOLDOUT))
+    groups = {
+        "cells of the suite": [cell for cell in results.cells if cell in suite],
+        "held-out cells": [cell for cell in results.cells if cell in holdout],
+        "other cells": [cell for cell in results.cells if cell not in suite + holdout],
+    }
+    cnns = [cell for cell in groups["cells of the suite"] if cell.partition(":")[0] in CNNS]
+    if cnns != groups["cells of the suite"]:
+        groups["CNN cells of the suite"] = cnns
     lines = []
-    for group, rows in groups.items():
-        ratios = [ratio for row in rows if (ratio := speedup(row, "compiled"))]
+    for group, cells in groups.items():
+        ratios = {cell: x for cell in cells if (x := speedup(results.cells[cell], "compiled"))}
         if ratios:
+            mean, least = statistics.geometric_mean(ratios.values()), min(ratios.values())
+            worst = next(cell for cell, ratio in ratios.items() if ratio == least)
             lines.append(
-                f"Geometric mean against compiled: {statistics.geometric_mean(ratios):.3f}x, "
-                f"over {len(ratios)} of {len(rows)} {group}."
+                f"Geometric mean against compiled: {mean:.3f}x, over {len(ratios)} of "
+                f"{len(cells)} {group}; the least is {least:.3f}x, in {worst}."
             )
     return lines
+
+
+def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return [title, _table(header, rows)] if rows else []
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -140,6 +201,10 @@ def _bullet(text: str) -> str:
 
 def _ms(value: float | None) -> str:
     return _number(value, ".3f" if value is None or value < 10 else ".2f")
+
+
+def _ratio(time: float | None, base: float | None) -> str:
+    return _number(time / base if time and base else None, ".2f", "x")
 
 
 def _number(value: float | None, form: str, unit: str = "") -> str:

@@ -14,6 +14,11 @@ def test_the_suite_has_ten_cnn_and_four_encoder_cells():
     assert names("all") == names("cnn,encoder")
 
 
+def test_the_held_out_networks_are_apart_from_the_suite():
+    assert names("vit_b_16") == ["vit_b_16:8", "vit_b_16:32"]
+    assert (len(names("holdout")), len(names("all,holdout"))) == (10, 24)
+
+
 def test_order_is_kept_and_repeats_are_dropped():
     assert names("resnet50:128,vgg16,vgg16:1") == ["resnet50:128", "vgg16:1", "vgg16:128"]
 
@@ -32,6 +37,7 @@ def test_a_bad_item_is_named(text):
     ("arguments", "message"),
     [
         (["--cells", ","], "no cell"),
+        (["--switch-off", "--device", "cpu"], "needs Lathe on the GPU"),
         (["--calls", "39"], "at least 40"),
         (["--peers", "tensorrt"], "--peers takes"),
         (["--peers", "none", "--max-autotune"], "needs the compiled peer"),

@@ -59,6 +59,28 @@ def test_a_failure_becomes_its_message(tmp_path):
     assert result.failure == "optimize: exit status 3: error: no Erf"
 
 
+@pytest.mark.parametrize(
+    ("script", "switches", "failure"),
+    [
+        (
+            """echo '{"switches": [{"name": "a", "on_ms": 1, "off_ms": 2}]}'""",
+            {"a": {"on_ms": 1, "off_ms": 2}},
+            "None",
+        ),
+        ("echo 'error: no'; exit 1", {}, "switch-off: exit status 1: error: no"),
+        ("echo nothing", {}, "switch-off: cannot read"),
+    ],
+)
+def test_switching_off_never_costs_the_time(tmp_path, script, switches, failure):
+    result = measure(tmp_path)
+    (tmp_path / "java").write_text(f"#!/bin/sh\n{script}\n")
+    launcher = Launcher(tmp_path / "lathe", tmp_path / "java", "r")
+    side = LatheSide(Cell("vgg16", 8), tmp_path, [tmp_path], tmp_path, settings.parse([]), launcher)
+    side.switch_off(result)
+    assert (result.ms, result.failure, result.switches) == (2, None, switches)
+    assert str(result.switch_failure).startswith(failure)
+
+
 def test_a_hang_is_ended(tmp_path):
     result = measure(tmp_path, optimize="sleep 600", options=["--timeout", "0.1"])
     assert result.failure.startswith("optimize: stopped after")

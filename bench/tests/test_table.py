@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from lathe_bench.cells import SUITE
@@ -61,6 +63,35 @@ def test_compiled_is_the_better_of_its_modes(autotuned, speedup):
     assert speedup in rows(show({"vgg16:1": row}), "vgg16:1")[0]
 
 
+def test_held_out_cells_have_a_mean_of_their_own():
+    times = {"vgg16:1": 2, "vit_b_16:8": 1, "resnet18:32": 9, "vgg16:8": 5}
+    text = show({cell: {"compiled": timed(ms), "lathe": timed(1)} for cell, ms in times.items()})
+    assert "2.000x, over 1 of 1 cells of the suite" in text
+    assert "3.000x, over 2 of 2 held-out cells; the least is 1.000x, in vit_b_16:8" in text
+    assert "5.000x, over 1 of 1 other cells" in text
+
+
+def test_the_floor_the_copies_and_the_switches_have_tables():
+    switches = {"fusion": {"on_ms": 2, "off_ms": 3}}
+    first = timed(2, host_ms=[2.54], copies_ms=[0.5], switches=switches)
+    switches = {"slices": {"on_ms": 4, "off_ms": 5}}
+    second = timed(4, host_ms=[5], copies_ms=[3], unsliced_host_ms=[7.5], switches=switches)
+    cells = {"vgg16:1": {"compiled": timed(3), "lathe": first}, "vgg16:128": {"lathe": second}}
+    text = render(Results(RUNS, cells, {"vgg16:1": 0.5}).select(list(cells), "H100"))
+    assert rows(text, "vgg16:1")[1:-1] == [
+        "0.500 6.00x 4.00x",
+        "2.000 0.500 - 2.540 40 µs",
+        "1.50x -",
+    ]
+    assert rows(text, "vgg16:128")[1:-1] == ["4.000 3.000 7.500 5.000 -2000 µs", "- 1.25x"]
+
+
+def test_results_without_the_optional_keys_load(tmp_path):
+    cells = {"vgg16:1": {"lathe": {"run": "a", "samples_ms": [2], "host_ms": [3]}}}
+    (tmp_path / "old.json").write_text(json.dumps({"schema": 1, "runs": RUNS, "cells": cells}))
+    assert "2.000 3.000" in rows(render(Results.read(tmp_path / "old.json")), "vgg16:1")[0]
+
+
 def test_combined_runs_are_declared():
     text = show({"vgg16:1": {"compiled": timed(3), "lathe": timed(1, run="b")}})
     assert "NOT side by side: different runs are combined in vgg16:1" in text
@@ -79,7 +110,7 @@ def test_the_whole_suite_fits_a_terminal():
 
 
 def test_results_survive_their_file(tmp_path):
-    results = Results(RUNS, {"vgg16:1": {"lathe": timed(1, memory={"held": 3})}})
+    results = Results(RUNS, {"vgg16:1": {"lathe": timed(1, memory={"held": 3})}}, {"vgg16:1": 0.1})
     results.write(tmp_path / "results.json")
     assert Results.read(tmp_path / "results.json") == results
 
