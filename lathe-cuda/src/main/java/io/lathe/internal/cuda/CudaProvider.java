@@ -152,11 +152,19 @@ public abstract sealed class CudaProvider implements Provider {
             return describe(inParts, model, shapes, tuning, templates, request);
           }
           List<Program> programs = shapes.stream().map(plan::prepare).toList();
+          Map<String, String> configuration = configuration(programs.subList(0, 1), tuning);
+          SavedPlan saved = saved(model, shapes, programs, templates);
+          if (style.fuses()) {
+            Slicer slicer = new Slicer(backend, plan, saved.choices());
+            slicer.decide(request.samples());
+            configuration.put("slices", slicer.describe());
+            saved = saved.with(slicer.kept(), slicer.code());
+          }
           return new CudaCandidate(
               new ResidentPlan(plan, inParts, request.progress()),
-              saved(model, shapes, programs, templates),
+              saved,
               tuning.results(),
-              configuration(programs.subList(0, 1), tuning),
+              configuration,
               Placements.of(programs.getFirst()));
         });
   }
@@ -185,6 +193,7 @@ public abstract sealed class CudaProvider implements Provider {
         inParts,
         () -> {
           try {
+            Slicer.restore(plan, saved.slicings());
             checkChoices(saved.shapes().stream().map(plan::prepare).toList(), saved, progress);
             return new ResidentPlan(plan, inParts, progress);
           } catch (UnsupportedModelException needsFallback) {
@@ -291,6 +300,7 @@ public abstract sealed class CudaProvider implements Provider {
         machine(Gpu.get()),
         shapes,
         choices,
+        List.of(),
         code,
         UserKernels.used(templates, choices.values()));
   }

@@ -1,13 +1,14 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.model.Signature;
-import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.DeviceTensor;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
@@ -21,14 +22,14 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * A model that is wholly on the GPU for the shapes that it was built for. A call from the host that
  * the GPU cannot take goes to the plan in parts, and the first such call is reported.
  */
-final class ResidentPlan implements DevicePlan {
-  private final DevicePlan whole;
+final class ResidentPlan implements SlicingPlan {
+  private final SlicingPlan whole;
   private final PartitionedPlan inParts;
   private final Progress progress;
   private final AtomicBoolean fellBack = new AtomicBoolean();
 
   /** Closing {@code inParts} must close {@code whole}. */
-  ResidentPlan(DevicePlan whole, PartitionedPlan inParts, Progress progress) {
+  ResidentPlan(SlicingPlan whole, PartitionedPlan inParts, Progress progress) {
     this.whole = whole;
     this.inParts = inParts;
     this.progress = progress;
@@ -57,6 +58,16 @@ final class ResidentPlan implements DevicePlan {
       }
       return outputs;
     }
+  }
+
+  @Override
+  public int slices(Map<String, Shape> shapes) {
+    return whole.slices(shapes);
+  }
+
+  @Override
+  public Tensors runUnsliced(Map<String, Tensor> inputs) {
+    return whole.runUnsliced(inputs);
   }
 
   @Override

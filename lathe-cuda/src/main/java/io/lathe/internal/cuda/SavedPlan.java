@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a CUDA plan keeps in a bundle: {@code model.onnx}, {@code plan.json}, {@code
@@ -24,6 +25,7 @@ import java.util.stream.LongStream;
  * @param machine the GPU and driver on which the plan was verified
  * @param shapes the sets of input shapes that it was built for
  * @param choices the id of each task's variant, by the task's key
+ * @param slicings for those sets of shapes whose calls from the host run in slices
  * @param templates the user's that are among the choices
  */
 record SavedPlan(
@@ -31,6 +33,7 @@ record SavedPlan(
     String machine,
     List<Map<String, Shape>> shapes,
     Map<String, String> choices,
+    List<Slicing> slicings,
     Map<String, byte[]> code,
     List<Template> templates) {
   private static final int FORMAT = 1;
@@ -40,7 +43,17 @@ record SavedPlan(
       int format,
       String machine,
       List<Map<String, List<Long>>> shapes,
-      Map<String, String> choices) {}
+      Map<String, String> choices,
+      @Nullable List<Sliced> slicings) {}
+
+  record Sliced(Map<String, List<Long>> shapes, int count, Map<String, String> choices) {}
+
+  /** Returns this plan with calls in slices, and the machine code of those. */
+  SavedPlan with(List<Slicing> sliced, Map<String, byte[]> slicesCode) {
+    Map<String, byte[]> all = new HashMap<>(code);
+    all.putAll(slicesCode);
+    return new SavedPlan(model, machine, shapes, choices, List.copyOf(sliced), all, templates);
+  }
 
   void write(Path folder) throws IOException {
     model.write(folder.resolve("model.onnx"));
@@ -49,7 +62,10 @@ record SavedPlan(
             FORMAT,
             machine,
             shapes.stream().map(SavedPlan::toLists).toList(),
-            new TreeMap<>(choices));
+            new TreeMap<>(choices),
+            slicings.stream()
+                .map(s -> new Sliced(toLists(s.shapes()), s.count(), new TreeMap<>(s.choices())))
+                .toList());
     Files.writeString(folder.resolve("plan.json"), Json.write(index));
     UserKernels.save(templates, folder);
     Path kernels = Files.createDirectories(folder.resolve("kernels"));
@@ -82,6 +98,11 @@ record SavedPlan(
         index.machine,
         index.shapes.stream().map(SavedPlan::toShapes).toList(),
         index.choices,
+        index.slicings == null
+            ? List.of()
+            : index.slicings.stream()
+                .map(s -> new Slicing(toShapes(s.shapes), s.count, s.choices))
+                .toList(),
         code,
         templates);
   }

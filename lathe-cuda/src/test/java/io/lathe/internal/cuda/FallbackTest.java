@@ -3,6 +3,7 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.partition.FakeGpu;
 import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.cuda.partition.Leg;
@@ -12,10 +13,10 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Device;
-import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.tensor.DeviceTensor;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
@@ -81,11 +82,21 @@ class FallbackTest {
         .containsExactly("MatMul", "MatMul", "CPU part");
   }
 
-  private record Refusing(Signature signature, AtomicInteger asked) implements DevicePlan {
+  private record Refusing(Signature signature, AtomicInteger asked) implements SlicingPlan {
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
       asked.incrementAndGet();
       throw new UnsupportedModelException("not these shapes");
+    }
+
+    @Override
+    public int slices(Map<String, Shape> shapes) {
+      return 1;
+    }
+
+    @Override
+    public Tensors runUnsliced(Map<String, Tensor> inputs) {
+      throw new AssertionError();
     }
 
     @Override

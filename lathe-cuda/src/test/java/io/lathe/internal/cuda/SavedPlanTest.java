@@ -24,6 +24,7 @@ class SavedPlanTest {
           "a GPU",
           List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
           Map.of("0f", "depthwise tile=2x2 vector=8"),
+          List.of(new Slicing(Map.of("x", Shape.of(8, 3)), 4, Map.of("1e", "pool"))),
           Map.of("a1", new byte[] {1, 2, 3}),
           List.of());
 
@@ -40,9 +41,21 @@ class SavedPlanTest {
   }
 
   @Test
+  void anIndexThatSaysNothingOfSlicesHasNone() throws IOException {
+    saved.write(folder);
+    Files.writeString(
+        folder.resolve("plan.json"),
+        """
+        {"format": 1, "machine": "a GPU", "shapes": [{"x": [8, 3]}], "choices": {"0f": "pool"}}
+        """);
+
+    assertThat(SavedPlan.read(folder, false).slicings()).isEmpty();
+  }
+
+  @Test
   void aUsersKernelIsReadOnlyOnTrust() throws IOException {
     Template mine = Template.parse("my pool.cu", Sources.file("pool.cu"), false);
-    new SavedPlan(saved.model(), "a GPU", List.of(), Map.of(), Map.of(), List.of(mine))
+    new SavedPlan(saved.model(), "a GPU", List.of(), Map.of(), List.of(), Map.of(), List.of(mine))
         .write(folder);
 
     assertThat(SavedPlan.read(folder, true).templates()).containsExactly(mine);

@@ -5,6 +5,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.SlicingPlan;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
@@ -20,6 +22,9 @@ import java.util.stream.DoubleStream;
  * Lathe's side of {@code bench/run}: {@code BUNDLE OUT_DIR CALLS X1.npz X2.npz}. It times single
  * calls of a bundle, prints the samples as JSON, and leaves the outputs of device-resident calls on
  * both inputs in {@code y1.npz} and {@code y2.npz} for the benchmark to check.
+ *
+ * <p>Beside the calls from the host it times their {@link BareCopies}, and, if they run in slices,
+ * the same calls unsliced.
  */
 public final class DeviceBenchmark {
   private static final int WARM_UP = 10;
@@ -27,10 +32,18 @@ public final class DeviceBenchmark {
   /** A service's JVM has compiled the call path long before; a fresh one needs this long to. */
   private static final long WARM_UP_NANOS = 500_000_000;
 
+  /** Between two CUDA events the Java side hardly shows; by the clock all of it does. */
+  private static final long HOST_WARM_UP_NANOS = 1_200_000_000;
+
+  /** For calls whose path the earlier ones have warmed. */
+  private static final long SHORT_WARM_UP_NANOS = 100_000_000;
+
   record Result(
       double openMs,
       List<Double> deviceMs,
       List<Double> hostMs,
+      List<Double> copiesMs,
+      List<Double> unslicedHostMs,
       long deviceBytes,
       long processBytes) {}
 
@@ -52,6 +65,7 @@ public final class DeviceBenchmark {
       }
       List<Double> deviceMs;
       long processBytes;
+      Map<String, Tensor> outputs;
       try (CudaStream stream = new CudaStream(gpu);
           CudaEvent begin = CudaEvent.forTiming(gpu);
           CudaEvent end = CudaEvent.forTiming(gpu);
@@ -59,6 +73,7 @@ public final class DeviceBenchmark {
         deviceMs =
             sample(
                 calls,
+                WARM_UP_NANOS,
                 () -> {
                   begin.record(stream.handle());
                   call.enqueue(stream.handle());
@@ -69,25 +84,39 @@ public final class DeviceBenchmark {
         call.upload(second);
         call.enqueue(stream.handle());
         stream.synchronize();
-        Npz.write(out.resolve("y2.npz"), call.outputs());
+        outputs = call.outputs();
+        Npz.write(out.resolve("y2.npz"), outputs);
         processBytes = gpu.usedBytes() - before;
       }
       List<Double> hostMs =
-          sample(
-              calls,
-              () -> {
-                long sent = System.nanoTime();
-                plan.run(first).close();
-                return (System.nanoTime() - sent) / 1e6;
-              });
-      System.out.print(
-          Json.write(new Result(openMs, deviceMs, hostMs, plan.deviceBytes(), processBytes)));
+          sample(calls, HOST_WARM_UP_NANOS, clocked(() -> plan.run(first).close()));
+      long deviceBytes = plan.deviceBytes();
+      List<Double> unslicedMs =
+          plan instanceof SlicingPlan slicing && slicing.slices(Schedule.shapes(first)) > 1
+              ? sample(
+                  calls, SHORT_WARM_UP_NANOS, clocked(() -> slicing.runUnsliced(first).close()))
+              : List.of();
+      try (BareCopies copies = new BareCopies(gpu, first.values(), outputs.values())) {
+        List<Double> copiesMs = sample(calls, SHORT_WARM_UP_NANOS, clocked(copies::run));
+        System.out.print(
+            Json.write(
+                new Result(
+                    openMs, deviceMs, hostMs, copiesMs, unslicedMs, deviceBytes, processBytes)));
+      }
     }
   }
 
-  private static List<Double> sample(int calls, DoubleSupplier timed) {
+  private static DoubleSupplier clocked(Runnable call) {
+    return () -> {
+      long sent = System.nanoTime();
+      call.run();
+      return (System.nanoTime() - sent) / 1e6;
+    };
+  }
+
+  private static List<Double> sample(int calls, long warmUpNanos, DoubleSupplier timed) {
     long start = System.nanoTime();
-    for (int i = 0; i < WARM_UP || System.nanoTime() - start < WARM_UP_NANOS; i++) {
+    for (int i = 0; i < WARM_UP || System.nanoTime() - start < warmUpNanos; i++) {
       var _ = timed.getAsDouble();
     }
     return DoubleStream.generate(timed).limit(calls).boxed().toList();

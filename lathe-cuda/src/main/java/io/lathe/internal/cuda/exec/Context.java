@@ -5,13 +5,11 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.cuda.exec.Staging.Transfer;
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.Tensor;
-import java.util.ArrayList;
-import java.util.List;
+import io.lathe.tensor.Tensors;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /** All that a call writes to, for any of a plan's programs. It serves one thread at a time. */
 final class Context implements AutoCloseable {
@@ -22,6 +20,9 @@ final class Context implements AutoCloseable {
 
   /** The end of the last call that was queued on a caller's stream. */
   private final CudaEvent lastCall;
+
+  /** Whether that call may not have ended yet. */
+  private boolean queued;
 
   Context(Gpu gpu) {
     this.stream = new CudaStream(gpu);
@@ -58,23 +59,33 @@ final class Context implements AutoCloseable {
     return arena.bytes() + counters.bytes();
   }
 
-  void makeRoomFor(Program program) {
-    if (program.memory().bytes() > arena.bytes()) {
+  void makeRoom(long bytes) {
+    if (bytes > arena.bytes()) {
       drain();
-      arena.reserve(program.memory().bytes());
+      arena.reserve(bytes);
     }
   }
 
   /** Runs a call to its end, from host memory to host memory. */
-  void run(Program program, Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-    makeRoomFor(program);
-    lastCall.holdBack(stream.handle());
+  Tensors run(HostCall call, Map<String, Tensor> inputs, Supplier<Tensors> allocate) {
+    Itinerary itinerary = call.itinerary();
+    makeRoom(itinerary.arenaBytes());
+    if (queued) {
+      lastCall.holdBack(stream.handle());
+    }
     try {
-      staging.around(
-          transfers(program, program.schedule().inputs(), inputs),
-          () -> program.launch(this, stream.handle(), Map.of()),
-          transfers(program, program.schedule().outputs(), outputs));
-    } catch (RuntimeException e) {
+      Tensors outputs =
+          staging.run(
+              itinerary,
+              arena(),
+              inputs,
+              slice ->
+                  call.program()
+                      .launch(this, slice, stream.handle(), itinerary.edges(slice, arena())),
+              allocate);
+      queued = false;
+      return outputs;
+    } catch (RuntimeException | Error e) {
       drain();
       throw e;
     }
@@ -82,10 +93,11 @@ final class Context implements AutoCloseable {
 
   /** Queues a call on a caller's stream. */
   void enqueue(Program program, Map<Buffer, Long> edges, long on) {
-    makeRoomFor(program);
+    makeRoom(program.memory().bytes());
+    queued = true;
     // The arena is still in use, so a call on another stream must not overtake the last.
     lastCall.holdBack(on);
-    program.launch(this, on, edges);
+    program.launch(this, 0, on, edges);
     lastCall.record(on);
   }
 
@@ -107,6 +119,7 @@ final class Context implements AutoCloseable {
   private void drain() {
     awaitQueuedCalls();
     quietly(stream::synchronize);
+    quietly(staging::drain);
   }
 
   private static void quietly(Runnable wait) {
@@ -115,21 +128,6 @@ final class Context implements AutoCloseable {
     } catch (CudaException alreadyReported) {
       // The GPU has failed and runs nothing more. The call that met that has thrown it.
     }
-  }
-
-  private List<Transfer> transfers(
-      Program program, Map<String, View> edges, Map<String, Tensor> tensors) {
-    List<Transfer> transfers = new ArrayList<>();
-    edges.forEach(
-        (name, view) -> {
-          // An empty tensor, or an input that nothing reads, has no place in the arena.
-          Long offset = program.memory().offsets().get(view.buffer());
-          Tensor tensor = tensors.get(name);
-          if (offset != null && tensor != null) {
-            transfers.add(new Transfer(tensor.data(), arena.address() + offset));
-          }
-        });
-    return transfers;
   }
 
   @Override

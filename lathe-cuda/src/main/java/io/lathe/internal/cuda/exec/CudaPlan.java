@@ -1,11 +1,12 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.lower.BatchSlice;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.model.Signature;
-import io.lathe.plan.DevicePlan;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.DeviceTensor;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -13,22 +14,48 @@ import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A model on the GPU: one program for each set of input shapes, made on first use, over shared
  * weights and arenas.
  */
-public final class CudaPlan implements DevicePlan {
+public final class CudaPlan implements SlicingPlan {
   public static final int MAX_PROGRAMS = 16;
+
+  /** The schedule is kept as it was lowered, since slices are derived from that. */
+  private record Prepared(Schedule lowered, HostCall whole) {}
+
+  /** Inputs that have passed the signature's check, as any with these types do. */
+  private record Checked(Map<String, Shape> shapes, Map<String, DataType> types) {
+    boolean covers(Map<String, Tensor> inputs) {
+      for (Map.Entry<String, Tensor> input : inputs.entrySet()) {
+        Tensor tensor = input.getValue();
+        if (tensor.dataType() != types.get(input.getKey())
+            || !tensor.shape().equals(shapes.get(input.getKey()))) {
+          return false;
+        }
+      }
+      return inputs.size() == shapes.size();
+    }
+  }
 
   private final Signature signature;
   private final Function<Map<String, Shape>, Schedule> lowering;
   private final Engine engine;
-  private final SharedCache<Map<String, Shape>, Program> programs =
-      new SharedCache<>(MAX_PROGRAMS, Program::close);
+  private final SharedCache<Map<String, Shape>, Prepared> programs =
+      new SharedCache<>(MAX_PROGRAMS, prepared -> prepared.whole.program().close());
+
+  /** Used only under a lease on the program of the same shapes, which closing waits for. */
+  private final Map<Map<String, Shape>, HostCall> sliced = new ConcurrentHashMap<>();
+
+  private volatile @Nullable Checked lastChecked;
 
   /** {@code choices} gives variants' ids by {@link Task#key}. */
   public CudaPlan(
@@ -56,10 +83,74 @@ public final class CudaPlan implements DevicePlan {
     return withProgram(Map.copyOf(shapes), program -> program);
   }
 
+  /** Returns the schedule from which the program for these shapes is made. */
+  public Schedule lowered(Map<String, Shape> shapes) {
+    return withPrepared(Map.copyOf(shapes), Prepared::lowered);
+  }
+
+  /**
+   * Makes calls from the host with these shapes run in slices, if those are provably independent.
+   * The plan must not be serving yet.
+   *
+   * @param choices variants' ids for the tasks of a slice
+   * @return the program of a slice
+   */
+  public Optional<Program> slice(
+      Map<String, Shape> shapes, int count, Map<String, String> choices) {
+    Map<String, Shape> key = Map.copyOf(shapes);
+    unslice(key);
+    Schedule whole = programs.contains(key) ? lowered(key) : lowering.apply(key);
+    // Both come from one schedule, and so share their weights.
+    List<Runnable> builds =
+        List.of(
+            () -> programs.lease(key, () -> build(whole)).close(),
+            () ->
+                BatchSlice.of(whole, count)
+                    .ifPresent(
+                        one -> sliced.put(key, engine.inSlices(whole, one, count, choices))));
+    Workers.map(
+        builds,
+        build -> {
+          build.run();
+          return build;
+        });
+    return Optional.ofNullable(sliced.get(key)).map(HostCall::program);
+  }
+
+  /** Undoes {@link #slice}. No call with these shapes may be running. */
+  public void unslice(Map<String, Shape> shapes) {
+    HostCall call = sliced.remove(shapes);
+    if (call != null) {
+      call.program().close();
+    }
+  }
+
+  @Override
+  public int slices(Map<String, Shape> shapes) {
+    HostCall call = sliced.get(shapes);
+    return call == null ? 1 : call.slices();
+  }
+
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
-    signature.check(inputs);
-    return withProgram(Schedule.shapes(inputs), program -> engine.run(program, inputs));
+    Map<String, Shape> shapes = check(inputs);
+    return withPrepared(
+        shapes, prepared -> engine.run(sliced.getOrDefault(shapes, prepared.whole), inputs));
+  }
+
+  @Override
+  public Tensors runUnsliced(Map<String, Tensor> inputs) {
+    return withPrepared(check(inputs), prepared -> engine.run(prepared.whole, inputs));
+  }
+
+  private Map<String, Shape> check(Map<String, Tensor> inputs) {
+    Checked checked = lastChecked;
+    if (checked == null || !checked.covers(inputs)) {
+      signature.check(inputs);
+      checked = new Checked(Schedule.shapes(inputs), mapValues(inputs, Tensor::dataType));
+      lastChecked = checked;
+    }
+    return checked.shapes;
   }
 
   @Override
@@ -97,11 +188,20 @@ public final class CudaPlan implements DevicePlan {
   @Override
   public void close() {
     programs.close();
+    sliced.keySet().forEach(this::unslice);
     engine.close();
   }
 
   private <T> T withProgram(Map<String, Shape> shapes, Function<Program, T> work) {
-    return programs.use(shapes, () -> engine.build(lowering.apply(shapes)), work);
+    return withPrepared(shapes, prepared -> work.apply(prepared.whole.program()));
+  }
+
+  private <T> T withPrepared(Map<String, Shape> shapes, Function<Prepared, T> work) {
+    return programs.use(shapes, () -> build(lowering.apply(shapes)), work);
+  }
+
+  private Prepared build(Schedule lowered) {
+    return new Prepared(lowered, HostCall.whole(engine.build(lowered)));
   }
 
   private static void bind(

@@ -6,7 +6,6 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
@@ -34,7 +33,7 @@ public final class Engine implements AutoCloseable {
   public Program build(Schedule schedule) {
     Program program = new Program(backend, schedule, choices, weights);
     try {
-      inContext(context -> context.makeRoomFor(program));
+      makeRoom(program.memory().bytes());
       return program;
     } catch (RuntimeException e) {
       program.close();
@@ -42,35 +41,50 @@ public final class Engine implements AutoCloseable {
     }
   }
 
+  /** Returns a call as slices of a schedule. Its maker closes the call's program. */
+  HostCall inSlices(Schedule whole, Schedule slice, int count, Map<String, String> sliceChoices) {
+    return HostCall.of(new Program(backend, slice, sliceChoices, weights), count, whole.outputs());
+  }
+
+  private void makeRoom(long bytes) {
+    inContext(
+        context -> {
+          context.makeRoom(bytes);
+          return context;
+        });
+  }
+
   /** Runs a program on inputs of exactly its types. */
   public Tensors run(Program program, Map<String, Tensor> inputs) {
-    Tensors outputs = outputMemory.allocate(program.schedule().outputs());
-    inContext(context -> context.run(program, inputs, outputs.asMap()));
-    return outputs;
+    return run(HostCall.whole(program), inputs);
+  }
+
+  Tensors run(HostCall call, Map<String, Tensor> inputs) {
+    return inContext(
+        context -> context.run(call, inputs, () -> outputMemory.allocate(call.outputs())));
   }
 
   void enqueue(Program program, Map<Buffer, Long> edges, long stream) {
-    inContext(context -> context.enqueue(program, edges, stream));
+    inContext(
+        context -> {
+          context.enqueue(program, edges, stream);
+          return context;
+        });
   }
 
   long bytes() {
     return contexts.members().stream().mapToLong(Context::bytes).sum() + weights.bytes();
   }
 
-  private void inContext(Consumer<Context> work) {
-    Function<Context, Context> call =
-        context -> {
-          work.accept(context);
-          return context;
-        };
+  private <R> R inContext(Function<Context, R> call) {
     try {
-      contexts.use(call);
+      return contexts.use(call);
     } catch (CudaException e) {
       if (!e.isOutOfMemory()) {
         throw e;
       }
       // A call that fits by itself must not fail for the memory that other contexts hold.
-      contexts.useAlone(Context::shrink, call);
+      return contexts.useAlone(Context::shrink, call);
     }
   }
 

@@ -5,6 +5,7 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -14,6 +15,9 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 /**
  * Host memory for calls' outputs. Touching fresh pages costs several times as much as the transfer,
  * so the memory of large outputs serves again once their caller has closed them.
+ *
+ * <p>First the closed tensors must be made to throw, which takes a handshake with all of the JVM's
+ * threads. That is left to the next call, which has the time while the GPU works.
  */
 final class OutputMemory {
   /** Below this, fresh memory costs less than making all threads give up the old. */
@@ -21,13 +25,20 @@ final class OutputMemory {
 
   private static final int MAX_IDLE_BLOCKS = Engine.MAX_CONTEXTS;
 
-  /** The garbage collector frees a block that is neither here nor behind a tensor. */
-  private final Deque<MemorySegment> idle = new ConcurrentLinkedDeque<>();
+  /** Memory whose tensors are closed, and the arena through which they can still be read. */
+  private record Idle(MemorySegment block, Arena use) {}
 
-  /** Returns tensors of the views' types, with any content. After closing, they throw. */
-  @SuppressWarnings("MustBeClosedChecker") // The caller closes the arena, with the tensors.
+  /** The garbage collector frees a block that is neither here nor behind a tensor. */
+  private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
+
+  /** Returns tensors of the views' types, with any content. They never show another call's. */
+  // The call that takes the block next closes the arena, and the fence is there to hold the block.
+  @SuppressWarnings({"MustBeClosedChecker", "ReachabilityFenceUsage"})
   Tensors allocate(SequencedMap<String, View> views) {
-    long bytes = views.values().stream().mapToLong(v -> MemoryPlan.aligned(bytes(v))).sum();
+    long bytes = 0;
+    for (View view : views.values()) {
+      bytes += MemoryPlan.aligned(bytes(view));
+    }
     SequencedMap<String, Tensor> tensors = new LinkedHashMap<>();
     if (bytes < MIN_RECYCLED_BYTES) {
       views.forEach((name, v) -> tensors.put(name, Tensor.zeros(v.type().dataType(), v.shape())));
@@ -35,15 +46,15 @@ final class OutputMemory {
     }
     MemorySegment block = take(bytes);
     Arena use = Arena.ofShared();
-    // The action also keeps the block reachable for as long as any tensor is.
-    MemorySegment rest = block.reinterpret(use, _ -> keep(block));
+    // The action keeps the block reachable for as long as any tensor is.
+    MemorySegment rest = block.reinterpret(use, _ -> Reference.reachabilityFence(block));
     for (Map.Entry<String, View> output : views.entrySet()) {
       View view = output.getValue();
       MemorySegment data = rest.asSlice(0, bytes(view));
       tensors.put(output.getKey(), Tensor.wrap(view.type().dataType(), view.shape(), data));
       rest = rest.asSlice(MemoryPlan.aligned(bytes(view)));
     }
-    return Tensors.of(tensors, use::close);
+    return Tensors.of(tensors, () -> keep(new Idle(block, use)));
   }
 
   private static long bytes(View view) {
@@ -52,19 +63,29 @@ final class OutputMemory {
 
   private MemorySegment take(long bytes) {
     for (int tries = 0; tries < MAX_IDLE_BLOCKS; tries++) {
-      MemorySegment block = idle.pollFirst();
-      if (block == null) {
+      Idle old = idle.pollFirst();
+      if (old == null) {
         break;
       }
-      if (block.byteSize() >= bytes && block.byteSize() <= 2 * bytes) {
-        return block;
+      if (old.block.byteSize() < bytes || old.block.byteSize() > 2 * bytes) {
+        idle.addLast(old);
+      } else if (revoke(old.use)) {
+        return old.block;
       }
-      idle.addLast(block);
     }
     return Arena.ofAuto().allocate(bytes, MemoryPlan.aligned(1));
   }
 
-  private void keep(MemorySegment block) {
+  private static boolean revoke(Arena use) {
+    try {
+      use.close();
+      return true;
+    } catch (IllegalStateException stillReadByNativeCode) {
+      return false;
+    }
+  }
+
+  private void keep(Idle block) {
     idle.addFirst(block);
     while (idle.size() > MAX_IDLE_BLOCKS) {
       idle.pollLast();

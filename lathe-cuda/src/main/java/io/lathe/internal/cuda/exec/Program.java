@@ -25,6 +25,9 @@ public final class Program implements AutoCloseable {
   /** A kernel that touches an input or output, and so must follow when that moves. */
   private record EdgeNode(long node, Implementation implementation, Kernel kernel) {}
 
+  /** Each slice of a call has its own graph, so that none is changed between launches. */
+  private record Seat(Context context, int slice) {}
+
   private final Backend backend;
   private final Schedule schedule;
   private final Weights weights;
@@ -33,7 +36,7 @@ public final class Program implements AutoCloseable {
   private final MemoryPlan memory;
   private final Weights.Lease lease;
 
-  private final Map<Context, Recording> recordings = new ConcurrentHashMap<>();
+  private final Map<Seat, Recording> recordings = new ConcurrentHashMap<>();
 
   /** A library call keeps its arguments in its descriptors, so captures take turns. */
   private final ReentrantLock capturing = new ReentrantLock();
@@ -101,16 +104,18 @@ public final class Program implements AutoCloseable {
   }
 
   /** Queues one call. An input or output that {@code edges} does not name is in the arena. */
-  void launch(Context context, long stream, Map<Buffer, Long> edges) {
-    recordings.computeIfAbsent(context, Recording::new).launch(stream, edges);
+  void launch(Context context, int slice, long stream, Map<Buffer, Long> edges) {
+    recordings
+        .computeIfAbsent(new Seat(context, slice), _ -> new Recording(context))
+        .launch(stream, edges);
   }
 
   /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
   @Override
   public void close() {
     recordings.forEach(
-        (context, recording) -> {
-          context.awaitQueuedCalls();
+        (seat, recording) -> {
+          seat.context.awaitQueuedCalls();
           recording.dropGraph();
         });
     recordings.clear();

@@ -1,93 +1,145 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.PinnedMemory;
+import io.lathe.internal.cuda.exec.Itinerary.Move;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.LongStream;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
 
-/** Moves a call's tensors between the caller's memory and the GPU, through one pinned buffer. */
+/**
+ * Moves a call's tensors between the caller's memory and the GPU, through one pinned buffer.
+ *
+ * <p>The host's copies overlap the transfers. A call in slices transfers on two streams of its own,
+ * so that the next slice's upload and the last one's download also overlap the kernels.
+ */
 final class Staging implements AutoCloseable {
-  /** One core copies far more slowly than the bus, so large tensors go in pieces, in parallel. */
-  private static final long PIECE_BYTES = 2 << 20;
-
-  /** Host memory and its counterpart on the GPU. */
-  record Transfer(MemorySegment host, long address) {}
-
+  private final Gpu gpu;
   private final PinnedMemory pinned;
-  private final CudaStream stream;
+  private final CudaStream kernels;
 
-  Staging(Gpu gpu, CudaStream stream) {
+  /** For uploads and for downloads; made when a call first needs them, as the events are. */
+  private final List<CudaStream> lanes = new ArrayList<>();
+
+  /** The first orders the streams. Each later one marks the arrival of a download. */
+  private final List<CudaEvent> events = new ArrayList<>();
+
+  Staging(Gpu gpu, CudaStream kernels) {
+    this.gpu = gpu;
     this.pinned = new PinnedMemory(gpu);
-    this.stream = stream;
+    this.kernels = kernels;
   }
 
-  /** Uploads, runs {@code work}, which queues on the same stream, downloads, and waits for all. */
-  void around(List<Transfer> inputs, Runnable work, List<Transfer> outputs) {
-    // The stream has read all inputs before it writes any output, so they can share the buffer.
-    MemorySegment buffer = pinned.reserve(Math.max(bytes(inputs), bytes(outputs)));
-    long offset = 0;
-    for (Transfer input : inputs) {
-      upload(input, buffer.asSlice(offset, input.host.byteSize()));
-      offset += MemoryPlan.aligned(input.host.byteSize());
-    }
-    work.run();
-    List<MemorySegment> arrived = new ArrayList<>();
-    offset = 0;
-    for (Transfer output : outputs) {
-      arrived.add(buffer.asSlice(offset, output.host.byteSize()));
-      stream.download(output.address, arrived.getLast());
-      offset += MemoryPlan.aligned(output.host.byteSize());
-    }
-    stream.synchronize();
-    for (int i = 0; i < outputs.size(); i++) {
-      copy(arrived.get(i), outputs.get(i).host);
-    }
-  }
-
-  private static void copy(MemorySegment from, MemorySegment to) {
-    LongStream.range(0, Math.ceilDiv(from.byteSize(), PIECE_BYTES))
-        .parallel()
-        .map(piece -> piece * PIECE_BYTES)
-        .forEach(
-            start ->
-                MemorySegment.copy(
-                    from, start, to, start, Math.min(PIECE_BYTES, from.byteSize() - start)));
-  }
-
-  private static long bytes(List<Transfer> transfers) {
-    return transfers.stream().mapToLong(t -> MemoryPlan.aligned(t.host.byteSize())).sum();
-  }
-
-  private void upload(Transfer input, MemorySegment buffer) {
-    long size = buffer.byteSize();
-    // Memory from a confined arena can be read by the caller's thread alone.
-    boolean parallel =
-        size > PIECE_BYTES && input.host.isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}));
-    List<CompletableFuture<MemorySegment>> pieces = new ArrayList<>();
-    for (long start = 0; start < size; start += PIECE_BYTES) {
-      MemorySegment from = input.host.asSlice(start, Math.min(PIECE_BYTES, size - start));
-      MemorySegment to = buffer.asSlice(start, from.byteSize());
-      pieces.add(
-          parallel
-              ? CompletableFuture.supplyAsync(() -> to.copyFrom(from))
-              : CompletableFuture.completedFuture(to.copyFrom(from)));
-    }
-    try {
-      for (int i = 0; i < pieces.size(); i++) {
-        stream.upload(Workers.join(pieces.get(i)), input.address + i * PIECE_BYTES);
+  /**
+   * Runs a call to its end. After a failure, the caller must {@link #drain} before the next.
+   *
+   * @param launch queues one slice on the kernels' stream
+   * @param allocate is called while the GPU works, which hides its time
+   */
+  Tensors run(
+      Itinerary itinerary,
+      long arena,
+      Map<String, Tensor> inputs,
+      IntConsumer launch,
+      Supplier<Tensors> allocate) {
+    MemorySegment buffer = pinned.reserve(itinerary.pinnedBytes());
+    boolean sliced = itinerary.slices() > 1;
+    CudaStream up = sliced ? lane(0) : kernels;
+    CudaStream down = sliced ? lane(1) : kernels;
+    List<Move> uploads = itinerary.uploads();
+    List<Move> downloads = itinerary.downloads();
+    // What is still queued for the kernels may be using the arena.
+    order(kernels, up);
+    try (Copies copies = copies(uploads, inputs, buffer, true)) {
+      copies.release(uploads.size());
+      int sent = 0;
+      int fetched = 0;
+      for (int slice = 0; slice < itinerary.slices(); slice++) {
+        while (sent < uploads.size() && uploads.get(sent).slice() == slice) {
+          Move move = uploads.get(sent++);
+          copies.await(sent);
+          up.upload(buffer.asSlice(move.inPinned(), move.bytes()), arena + move.inArena());
+        }
+        order(up, kernels);
+        launch.accept(slice);
+        order(kernels, down);
+        while (fetched < downloads.size() && downloads.get(fetched).slice() == slice) {
+          Move move = downloads.get(fetched++);
+          down.download(arena + move.inArena(), buffer.asSlice(move.inPinned(), move.bytes()));
+          if (fetched < downloads.size()) {
+            event(fetched).record(down.handle());
+          }
+        }
       }
-    } finally {
-      // After a failure no piece may still be writing when the buffer is used again, or freed.
-      pieces.forEach(piece -> piece.exceptionally(_ -> MemorySegment.NULL).join());
+    }
+    Tensors outputs = allocate.get();
+    try (Copies copies = copies(downloads, outputs.asMap(), buffer, false)) {
+      for (int arrived = 1; arrived < downloads.size(); arrived++) {
+        event(arrived).synchronize();
+        copies.release(arrived);
+      }
+      // This stream has waited for the other two.
+      down.synchronize();
+      copies.release(downloads.size());
+      copies.await(downloads.size());
+    }
+    return outputs;
+  }
+
+  /** Waits for the transfers on its own streams. */
+  void drain() {
+    lanes.forEach(CudaStream::synchronize);
+  }
+
+  private static Copies copies(
+      List<Move> moves, Map<String, Tensor> tensors, MemorySegment buffer, boolean inward) {
+    List<Copies.Span> spans = new ArrayList<>(moves.size());
+    for (Move move : moves) {
+      Tensor tensor = Objects.requireNonNull(tensors.get(move.tensor()), move.tensor());
+      MemorySegment own = tensor.data().asSlice(move.inTensor(), move.bytes());
+      MemorySegment staged = buffer.asSlice(move.inPinned(), move.bytes());
+      spans.add(inward ? new Copies.Span(own, staged) : new Copies.Span(staged, own));
+    }
+    return new Copies(spans);
+  }
+
+  /** A wait holds to the mark as it was then, so one event serves for all. */
+  private void order(CudaStream first, CudaStream then) {
+    if (first.handle() != then.handle()) {
+      event(0).record(first.handle());
+      event(0).holdBack(then.handle());
     }
   }
 
+  private CudaStream lane(int index) {
+    while (lanes.size() <= index) {
+      lanes.add(new CudaStream(gpu));
+    }
+    return lanes.get(index);
+  }
+
+  private CudaEvent event(int index) {
+    while (events.size() <= index) {
+      events.add(CudaEvent.forOrdering(gpu));
+    }
+    return events.get(index);
+  }
+
+  /** Frees what the next call can make again. */
   @Override
   public void close() {
     pinned.close();
+    events.forEach(CudaEvent::close);
+    events.clear();
+    lanes.forEach(CudaStream::close);
+    lanes.clear();
   }
 }

@@ -40,6 +40,18 @@ class OutputMemoryTest {
   }
 
   @Test
+  void closedOutputsKeepTheirValuesWhileTheirMemoryIsNotUsedAgain() {
+    Tensors first = allocate(100_000);
+    Tensor kept = first.get("y0");
+    kept.data().fill((byte) 0);
+    first.close();
+
+    allocate(400_000).get("y0").data().fill((byte) 1);
+
+    assertThat(kept.toFloats()).containsOnly(0);
+  }
+
+  @Test
   void openOutputsNeverShareMemory() {
     allocate(100_001, 0, 7).close();
     List<Tensor> all = new ArrayList<>();

@@ -1,0 +1,92 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.cuda.bench.ResidentCall;
+import io.lathe.internal.cuda.driver.CudaStream;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.SlicingPlan;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SlicesOnGpuTest extends OnGpu {
+  private final Net net = new Net(8);
+  private final Case first = network();
+  private final Case second = first.with(Map.of("in0", net.noise(1, 0, 12, 3, 201, 203)));
+  private final Map<String, Shape> shapes = Schedule.shapes(first.inputs());
+
+  /** A third of the batch is several transfers of odd sizes, and one output is tiny. */
+  private Case network() {
+    String image = net.op("Relu", net.conv(net.input(12, 3, 201, 203), 16, 3, "strides=2,2"));
+    return net.build(
+        "large", image, net.linear(net.op("Flatten", net.op("GlobalMaxPool", image)), 5));
+  }
+
+  private static Runnable checkedCall(Plan plan, Case test) {
+    Map<String, Tensor> expected = test.expected();
+    return () -> {
+      try (Tensors outputs = plan.run(test.inputs())) {
+        Case.assertAgrees(test.name(), outputs.asMap(), expected, Style.FUSED);
+      }
+    };
+  }
+
+  @Test
+  void slicedCallsTakeTurnsWithOthersUntilThePlanCloses() throws Exception {
+    try (CudaPlan plan = plan(first, Style.FUSED, Map.of());
+        CudaStream stream = new CudaStream(Gpu.get());
+        ResidentCall resident = new ResidentCall(Gpu.get(), plan, second.inputs())) {
+      List<Runnable> calls = List.of(checkedCall(plan, first), checkedCall(plan, second));
+      for (int count : new int[] {12, 3}) {
+        assertThat(plan.slice(shapes, count, Map.of())).isPresent();
+        for (Runnable call : calls) {
+          resident.enqueue(stream.handle());
+          call.run();
+          plan.runUnsliced(second.inputs()).close();
+          call.run();
+        }
+      }
+      stream.synchronize();
+      Case.assertAgrees("resident", resident.outputs(), second.expected(), Style.FUSED);
+      Crowd.callUntilClosed(calls, 4, plan::close);
+    }
+  }
+
+  @Test
+  void aBundleSlicesAsItsCandidateDid(@TempDir Path folder) throws Exception {
+    Provider provider = new CudaProvider.Tuned();
+    Candidate candidate = provider.build(Request.untuned(first, Progress.NONE));
+    int slices;
+    try (SlicingPlan plan = (SlicingPlan) candidate.plan()) {
+      slices = plan.slices(shapes);
+      checkedCall(plan, second).run();
+    }
+    // Whether slices win is for the machine to say, but they must have come as far as being timed.
+    assertThat(candidate.configuration().get("slices"))
+        .startsWith(slices + " (")
+        .contains("ms in one");
+    candidate.save(folder);
+
+    Notices notices = new Notices();
+    try (SlicingPlan plan = (SlicingPlan) provider.open(folder, notices)) {
+      assertThat(plan.slices(shapes)).isEqualTo(slices);
+      checkedCall(plan, second).run();
+    }
+    assertThat(notices.heard).isEmpty();
+  }
+}

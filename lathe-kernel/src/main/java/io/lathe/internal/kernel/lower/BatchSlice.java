@@ -1,0 +1,210 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.kernel.lower.Operation.Attention;
+import io.lathe.internal.kernel.lower.Operation.BatchedProduct;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Operation.Elementwise;
+import io.lathe.internal.kernel.lower.Operation.Norm;
+import io.lathe.internal.kernel.lower.Operation.Pooling;
+import io.lathe.internal.kernel.lower.Operation.Reduction;
+import io.lathe.internal.kernel.lower.Operation.Resize;
+import io.lathe.internal.kernel.lower.Operation.Softmax;
+import io.lathe.tensor.Shape;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SequencedMap;
+
+/**
+ * Derives, step for step, the schedule that computes one of several equal slices of a batch.
+ *
+ * <p>Think of each buffer as cut into that many parts. A step passes if its operation treats the
+ * positions of axis 0 independently, if the s-th part of each view along that axis lies in the s-th
+ * part of its buffer, at the same place for all s, and if its constants are the same for all s.
+ * Then part s of what it writes is one function, for all s, of part s of what it reads; and if all
+ * steps pass, that holds from the inputs to the outputs. No value of a sample is looked at.
+ */
+public final class BatchSlice {
+  private static final class Unproved extends RuntimeException {
+    private static final long serialVersionUID = 1;
+  }
+
+  private final int count;
+  private final Map<Buffer, Buffer> parts = new HashMap<>();
+
+  private BatchSlice(int count) {
+    this.count = count;
+  }
+
+  /** Returns the schedule of each of {@code count} slices, if they are provably independent. */
+  public static Optional<Schedule> of(Schedule whole, int count) {
+    try {
+      require(count > 1);
+      return Optional.of(new BatchSlice(count).schedule(whole));
+    } catch (Unproved e) {
+      return Optional.empty();
+    }
+  }
+
+  private Schedule schedule(Schedule whole) {
+    List<Step> steps =
+        whole.steps().stream()
+            .map(step -> new Step(operation(step.operation()), step.nodes()))
+            .toList();
+    return new Schedule(edges(whole.inputs()), edges(whole.outputs()), steps, whole.free());
+  }
+
+  private SequencedMap<String, View> edges(SequencedMap<String, View> whole) {
+    SequencedMap<String, View> edges = new LinkedHashMap<>();
+    whole.forEach((name, view) -> edges.put(name, view(view)));
+    return edges;
+  }
+
+  private Operation operation(Operation whole) {
+    // Only an element-wise step is independent along its last axis, and a product along neither of
+    // its last two.
+    int coupled = whole instanceof Elementwise ? 0 : whole instanceof BatchedProduct ? 2 : 1;
+    require(whole.output().shape().rank() > coupled);
+    View output = view(whole.output());
+    return switch (whole) {
+      case Elementwise op -> new Elementwise(formula(op.value()), output);
+      case Convolution op ->
+          new Convolution(
+              formula(op.input()),
+              shape(op.inputShape()),
+              shared(op.filter()),
+              op.groups(),
+              geometry(op.geometry()),
+              op.storage(),
+              formula(op.epilogue()),
+              output);
+      case Pooling op ->
+          new Pooling(
+              op.combine(),
+              op.countPadding(),
+              formula(op.input()),
+              geometry(op.geometry()),
+              formula(op.epilogue()),
+              output);
+      // Where axis 0 is reduced, the output has one position on it, and could not be divided.
+      case Reduction op ->
+          new Reduction(
+              op.combine(), formula(op.input()), op.length(), formula(op.epilogue()), output);
+      case Norm op ->
+          new Norm(
+              op.centered(), op.epsilon(), formula(op.input()), formula(op.epilogue()), output);
+      case Softmax op ->
+          new Softmax(op.logarithm(), formula(op.input()), formula(op.epilogue()), output);
+      case Resize op ->
+          new Resize(
+              view(op.input()),
+              shared(op.rows()),
+              shared(op.columns()),
+              formula(op.epilogue()),
+              output);
+      case BatchedProduct op ->
+          new BatchedProduct(view(op.left()), view(op.right()), formula(op.epilogue()), output);
+      case Attention op ->
+          new Attention(
+              view(op.query()),
+              view(op.key()),
+              view(op.value()),
+              formula(op.bias()),
+              op.scale(),
+              op.causal(),
+              op.zeroMaskedRows(),
+              op.storage(),
+              formula(op.epilogue()),
+              output);
+      default -> throw new Unproved();
+    };
+  }
+
+  private Formula formula(Formula whole) {
+    return new Formula(whole.terms().stream().map(this::term).toList());
+  }
+
+  private Formula.Term term(Formula.Term whole) {
+    return switch (whole) {
+      case Formula.Load(View view) -> new Formula.Load(view(view));
+      case Formula.Lookup(View table, View indices, long size, long stride) ->
+          new Formula.Lookup(view(table, (size - 1) * stride), view(indices), size, stride);
+      case Formula.Result _, Formula.Real _, Formula.Whole _, Formula.Apply _ -> whole;
+    };
+  }
+
+  /** An operand that every slice reads in full. */
+  private static View shared(View view) {
+    require(view.isConstant());
+    return view;
+  }
+
+  private View view(View whole) {
+    return view(whole, 0);
+  }
+
+  /** {@code reach} is how far from each element of the view an index may lead. */
+  private View view(View whole, long reach) {
+    Layout layout = new Layout(shape(whole.shape()), whole.layout().strides());
+    long distance = layout.shape().dim(0) * whole.layout().stride(0);
+    if (whole.buffer() instanceof Buffer.Weight weight) {
+      require(distance == 0 || repeats(weight, distance));
+      return new View(weight, whole.offset(), layout);
+    }
+    long first = whole.offset() + Math.min(reach, 0);
+    long last = whole.offset() + Math.max(reach, 0);
+    for (int axis = 0; axis < layout.shape().rank(); axis++) {
+      long extent = (layout.shape().dim(axis) - 1) * layout.stride(axis);
+      first += Math.min(extent, 0);
+      last += Math.max(extent, 0);
+    }
+    Buffer part = parts.computeIfAbsent(whole.buffer(), this::part);
+    require(distance == part.count() && first >= 0 && last < part.count());
+    return new View(part, whole.offset(), layout);
+  }
+
+  /** Whether a constant has a period, as one has that folding has expanded to the batch. */
+  private static boolean repeats(Buffer.Weight weight, long period) {
+    if (period < 0 || !weight.gather().isRowMajor() || weight.source().dataType().isNarrow()) {
+      return false;
+    }
+    MemorySegment data = weight.source().data();
+    long shift = weight.source().dataType().byteSize(period);
+    return MemorySegment.mismatch(data, 0, data.byteSize() - shift, data, shift, data.byteSize())
+        < 0;
+  }
+
+  private Buffer part(Buffer whole) {
+    return switch (whole) {
+      case Buffer.Edge edge ->
+          new Buffer.Edge(edge.name(), edge.isInput(), edge.type(), divided(edge.count()));
+      case Buffer.Temporary _ -> new Buffer.Temporary(whole.type(), divided(whole.count()));
+      default -> throw new Unproved();
+    };
+  }
+
+  private Geometry geometry(Geometry whole) {
+    return new Geometry(divided(whole.batch()), whole.height(), whole.width());
+  }
+
+  private Shape shape(Shape whole) {
+    require(whole.rank() > 0);
+    long[] dims = whole.toArray();
+    dims[0] = divided(dims[0]);
+    return Shape.of(dims);
+  }
+
+  private long divided(long size) {
+    require(size > 0 && size % count == 0);
+    return size / count;
+  }
+
+  private static void require(boolean proved) {
+    if (!proved) {
+      throw new Unproved();
+    }
+  }
+}
