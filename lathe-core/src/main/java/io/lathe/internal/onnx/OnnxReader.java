@@ -18,9 +18,15 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Reads an ONNX file and checks its structure. The graph has the types that the file declares. */
 public final class OnnxReader {
+  /** From this size of file on, copying its weights is worth several threads. */
+  private static final long PARALLEL_BYTES = 8 << 20;
+
+  private record Initializer(TensorProto head, Optional<MemorySegment> raw) {}
+
   private OnnxReader() {}
 
   /**
@@ -33,7 +39,7 @@ public final class OnnxReader {
         file,
         () -> {
           try (FileChannel channel = FileChannel.open(file);
-              Arena arena = Arena.ofConfined()) {
+              Arena arena = Arena.ofShared()) {
             MemorySegment bytes =
                 channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
             if (bytes.byteSize() > Format.MAX_FILE_BYTES) {
@@ -72,12 +78,12 @@ public final class OnnxReader {
       initializers.addAll(Wire.extract(part, GraphProto.INITIALIZER_FIELD_NUMBER, proto));
     }
     GraphReader reader = new GraphReader(irVersion, tensors, 0);
-    for (MemorySegment initializer : initializers) {
-      TensorProto.Builder head = TensorProto.newBuilder();
-      List<MemorySegment> raw = Wire.extract(initializer, TensorProto.RAW_DATA_FIELD_NUMBER, head);
+    for (Initializer each : copied(initializers, bytes.byteSize() >= PARALLEL_BYTES)) {
       reader.addInitializer(
-          head.getName(),
-          raw.isEmpty() ? tensors.read(head.build()) : tensors.read(head.build(), raw.getLast()));
+          each.head.getName(),
+          each.raw
+              .map(raw -> tensors.read(each.head, raw))
+              .orElseGet(() -> tensors.read(each.head)));
     }
     Graph graph = reader.read(proto.build());
     if (!opsets.containsKey("") && graph.nodes().stream().anyMatch(n -> n.domain().isEmpty())) {
@@ -89,6 +95,20 @@ public final class OnnxReader {
     model.setGraph(proto.clearInput().clearOutput().clearValueInfo());
     Opaque rest = new Opaque(tensors.selfContained(model.build()).toByteArray());
     return new OnnxModel(irVersion, opsets, graph, rest);
+  }
+
+  /** Parses the initializers, and copies their raw data out of the file. */
+  private static List<Initializer> copied(List<MemorySegment> messages, boolean inParallel)
+      throws InvalidProtocolBufferException {
+    List<Initializer> inFile = new ArrayList<>();
+    for (MemorySegment message : messages) {
+      TensorProto.Builder head = TensorProto.newBuilder();
+      List<MemorySegment> raw = Wire.extract(message, TensorProto.RAW_DATA_FIELD_NUMBER, head);
+      inFile.add(new Initializer(head.build(), raw.reversed().stream().findFirst()));
+    }
+    return (inParallel ? inFile.parallelStream() : inFile.stream())
+        .map(each -> new Initializer(each.head, each.raw.map(TensorReader::copy)))
+        .toList();
   }
 
   private static Map<String, Integer> readVersions(ModelProto.Builder model) {

@@ -37,9 +37,16 @@ final class TensorReader {
     return named(proto, () -> decode(proto));
   }
 
-  /** Reads a tensor whose {@code raw_data} was taken out before parsing. */
+  /**
+   * Reads a tensor whose {@code raw_data} was taken out before parsing, and given to {@link #copy}.
+   */
   Tensor read(TensorProto proto, MemorySegment raw) {
-    return isExternal(proto) ? read(proto) : named(proto, () -> copyOf(proto, raw));
+    return isExternal(proto) ? read(proto) : named(proto, () -> wrap(proto, raw));
+  }
+
+  /** Returns raw data in memory that a tensor can keep. */
+  static MemorySegment copy(MemorySegment raw) {
+    return Tensor.zeros(DataType.UINT8, Shape.of(raw.byteSize())).data().copyFrom(raw);
   }
 
   Tensor read(SparseTensorProto proto) {
@@ -105,34 +112,33 @@ final class TensorReader {
       return mapped.data().address() % type.byteSize(1) == 0 ? mapped : mapped.copy();
     }
     if (proto.hasRawData()) {
-      return copyOf(proto, MemorySegment.ofBuffer(proto.getRawData().asReadOnlyByteBuffer()));
+      return wrap(proto, copy(MemorySegment.ofBuffer(proto.getRawData().asReadOnlyByteBuffer())));
     }
     return fromTypedField(proto, type, shape);
   }
 
-  private static Tensor copyOf(TensorProto proto, MemorySegment raw) {
+  private static Tensor wrap(TensorProto proto, MemorySegment raw) {
     DataType type = DataType.ofOnnxCode(proto.getDataType());
     Shape shape = shape(proto.getDimsList());
     if (type == DataType.STRING) {
       throw new BadInputException("strings cannot be stored as raw data");
     }
-    Tensor tensor = allocate(type, shape, raw.byteSize(), type.byteSize(shape.size()), "bytes");
-    tensor.data().copyFrom(raw);
-    return tensor;
+    // Wrapping checks the size.
+    return Tensor.wrap(type, shape, raw);
   }
 
   private static Tensor fromTypedField(TensorProto proto, DataType type, Shape shape) {
     long bytes = type.byteSize(shape.size());
     return switch (type) {
       case FLOAT32, COMPLEX64 -> {
-        Tensor tensor = allocate(type, shape, proto.getFloatDataCount(), bytes / 4, "values");
+        Tensor tensor = allocate(type, shape, proto.getFloatDataCount(), bytes / 4);
         for (int i = 0; i < proto.getFloatDataCount(); i++) {
           tensor.data().setAtIndex(JAVA_FLOAT, i, proto.getFloatData(i));
         }
         yield tensor;
       }
       case FLOAT64, COMPLEX128 -> {
-        Tensor tensor = allocate(type, shape, proto.getDoubleDataCount(), bytes / 8, "values");
+        Tensor tensor = allocate(type, shape, proto.getDoubleDataCount(), bytes / 8);
         for (int i = 0; i < proto.getDoubleDataCount(); i++) {
           tensor.data().setAtIndex(JAVA_DOUBLE, i, proto.getDoubleData(i));
         }
@@ -151,17 +157,17 @@ final class TensorReader {
     boolean packed = type.bits() <= 4;
     int width = packed ? Byte.SIZE : type.bits();
     long needed = packed ? type.byteSize(shape.size()) : shape.size();
-    Tensor tensor = allocate(type, shape, count, needed, "values");
+    Tensor tensor = allocate(type, shape, count, needed);
     for (int i = 0; i < count; i++) {
       setBits(tensor.data(), (long) i * width, width, entries.applyAsLong(i));
     }
     return tensor;
   }
 
-  private static Tensor allocate(DataType type, Shape shape, long has, long needed, String unit) {
+  private static Tensor allocate(DataType type, Shape shape, long has, long needed) {
     if (has != needed) {
       throw new BadInputException(
-          "%s%s takes %s %s, not %s".formatted(type, shape, needed, unit, has));
+          "%s%s takes %s values, not %s".formatted(type, shape, needed, has));
     }
     return Tensor.zeros(type, shape);
   }

@@ -4,12 +4,8 @@ import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.lower.WeightPacker;
 import io.lathe.internal.kernel.template.Launch;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -110,27 +106,14 @@ public final class Weights {
   }
 
   private void upload(List<Buffer> buffers) {
-    Map<Buffer, Long> offsets = new LinkedHashMap<>();
-    long bytes = 0;
-    for (Buffer buffer : buffers) {
-      offsets.put(buffer, bytes);
-      bytes += MemoryPlan.aligned(buffer.bytes());
-    }
-    Slab slab = new Slab(DeviceMemory.allocate(gpu, bytes));
-    try (Arena arena = Arena.ofShared()) {
-      MemorySegment packed = arena.allocate(bytes, View.VECTOR_BYTES);
-      offsets.entrySet().parallelStream()
-          .forEach(
-              entry -> {
-                if (entry.getKey() instanceof Buffer.Weight weight) {
-                  WeightPacker.pack(weight, packed.asSlice(entry.getValue(), weight.bytes()));
-                }
-              });
-      slab.memory.write(0, packed);
+    WeightImage image = new WeightImage(buffers);
+    Slab slab = new Slab(DeviceMemory.allocate(gpu, image.bytes()));
+    try {
+      image.writeTo((piece, offset) -> slab.memory.write(offset, piece));
     } catch (RuntimeException | Error e) {
       slab.memory.close();
       throw e;
     }
-    offsets.forEach((buffer, offset) -> places.put(buffer, new Place(slab, offset)));
+    image.offsets().forEach((buffer, offset) -> places.put(buffer, new Place(slab, offset)));
   }
 }
