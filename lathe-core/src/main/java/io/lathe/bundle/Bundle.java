@@ -3,6 +3,7 @@ package io.lathe.bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Manifest;
+import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -48,15 +49,14 @@ public final class Bundle {
   private static Plan open(Path folder, Progress progress, boolean trusted) {
     Manifest manifest = Manifest.read(folder);
     Provider provider = provider(manifest.provider(), folder, progress);
-    provider.checkAvailable();
-    try {
+    Path plan = folder.resolve(manifest.plan());
+    try (var _ = Preloading.beforeOpening(provider, plan)) {
       manifest.verify(folder);
       for (String name : manifest.changedDocuments(folder)) {
         progress.notice(
             "%s is not the one that was saved with the plan in %s, and may describe another"
                 .formatted(name, folder));
       }
-      Path plan = folder.resolve(manifest.plan());
       return trusted ? provider.openTrusted(plan, progress) : provider.open(plan, progress);
     } catch (IOException e) {
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);

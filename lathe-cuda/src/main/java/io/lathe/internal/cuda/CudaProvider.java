@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
@@ -20,6 +21,7 @@ import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.util.Background;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -33,6 +35,7 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,7 +44,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Our GPU back end, as one provider for each style of lowering. */
-public abstract sealed class CudaProvider implements Provider {
+public abstract sealed class CudaProvider implements Provider, Preloading {
   /** FP32 as the model is written, through the best of the libraries' first few proposals. */
   public static final class Plain extends CudaProvider {
     public Plain() {
@@ -102,6 +105,16 @@ public abstract sealed class CudaProvider implements Provider {
   public void checkAvailable() {
     // This needs the driver, NVRTC and cuBLASLt in turn, and names the first that is missing.
     Cudnn.get();
+  }
+
+  @Override
+  public Background preload() {
+    return Preloader.start(EnumSet.allOf(Preloader.Need.class));
+  }
+
+  @Override
+  public Background preload(Path plan) {
+    return Preloader.start(Preloader.needs(plan));
   }
 
   @Override
@@ -180,6 +193,7 @@ public abstract sealed class CudaProvider implements Provider {
   }
 
   private Plan open(SavedPlan saved, Progress progress) {
+    checkAvailable();
     Gpu gpu = Gpu.get();
     if (!saved.machine().equals(machine(gpu))) {
       progress.notice(

@@ -6,6 +6,7 @@ import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.util.Background;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
@@ -123,7 +124,10 @@ final class Contest implements AutoCloseable {
         pipeline.providers().stream()
             .filter(p -> p.device() == device && settings.admits(p, model))
             .toList();
-    List<Entrant> field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
+    List<Entrant> field;
+    try (var _ = new Background().start(preparation::rewriteAhead)) {
+      field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
+    }
     List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();
     if (valid(field).isEmpty() && reserves.isEmpty()) {
       return Optional.empty();

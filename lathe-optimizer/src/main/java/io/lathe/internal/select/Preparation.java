@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * The profile and the rewritten model that providers build from. Both only help, so a failure in
@@ -30,6 +31,7 @@ public final class Preparation {
   private Profile profile = NO_PROFILE;
   private Rewriter.Result rewritten;
   private boolean rewriteTried;
+  private Optional<Rewriter.Result> ahead = Optional.empty();
 
   Preparation(Model model, List<Case> cases, Journal journal) {
     this.model = model;
@@ -70,13 +72,24 @@ public final class Preparation {
     }
   }
 
+  /** Does the work of {@link #rewrite} without a word, while the providers start. */
+  void rewriteAhead() {
+    if (!rewriteTried && ahead.isEmpty()) {
+      ahead = Optional.of(applyRules());
+    }
+  }
+
+  private Rewriter.Result applyRules() {
+    return new Rewriter(new OrtEvaluator()).rewrite(model.onnx());
+  }
+
   void rewrite() {
     if (rewriteTried) {
       return;
     }
     rewriteTried = true;
     journal.step("Rewriting", 0, 1);
-    Entrant.guard(() -> rewritten = new Rewriter(new OrtEvaluator()).rewrite(model.onnx()))
+    Entrant.guard(() -> rewritten = ahead.orElseGet(this::applyRules))
         .map(Entrant::describe)
         .ifPresent(why -> journal.warn("rewriting failed, so the model is used as it is: " + why));
   }

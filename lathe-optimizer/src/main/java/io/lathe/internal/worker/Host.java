@@ -2,10 +2,12 @@ package io.lathe.internal.worker;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.LocalMeter;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.plan.BuildInputs;
+import io.lathe.internal.util.Background;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -44,7 +46,10 @@ final class Host {
     return switch (request) {
       case Request.Adopt adopt -> adopt(adopt);
       case Request.Check() -> {
-        provider().checkAvailable();
+        // Workers start together, but build in turn.
+        try (var _ = provider() instanceof Preloading early ? early.preload() : new Background()) {
+          provider().checkAvailable();
+        }
         yield new Reply.Done();
       }
       case Request.TakeProfile(var model, var inputs) ->

@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
 import io.lathe.plan.Candidate;
@@ -76,9 +77,11 @@ public record SavedCandidate(
             Files.isDirectory(path) ? Optional.empty() : Optional.of(map(path)));
       }
     }
-    provider.checkAvailable();
-    // The only kernels in a run's files are those that its caller gave it.
-    Plan plan = provider.openTrusted(folder, progress);
+    Plan plan;
+    try (var _ = Preloading.beforeOpening(provider, folder)) {
+      // The only kernels in a run's files are those that its caller gave it.
+      plan = provider.openTrusted(folder, progress);
+    }
     if (provider.getClass().getName().startsWith("io.lathe.internal.")
         && !(provider instanceof RoutingProvider)) {
       workspace.close();

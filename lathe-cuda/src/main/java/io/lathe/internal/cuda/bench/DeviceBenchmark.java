@@ -56,10 +56,9 @@ public final class DeviceBenchmark {
     Map<String, Tensor> second = Npz.read(Path.of(args[4])).asMap();
 
     long start = System.nanoTime();
-    Gpu gpu = Gpu.get();
-    long before = gpu.usedBytes();
     try (Plan opened = Bundle.open(Path.of(args[0]))) {
       double openMs = (System.nanoTime() - start) / 1e6;
+      Gpu gpu = Gpu.get();
       if (!(opened instanceof DevicePlan plan)) {
         throw new BadInputException("the bundle's plan does not run on the GPU");
       }
@@ -86,7 +85,7 @@ public final class DeviceBenchmark {
         stream.synchronize();
         outputs = call.outputs();
         Npz.write(out.resolve("y2.npz"), outputs);
-        processBytes = gpu.usedBytes() - before;
+        processBytes = gpu.grownBytes();
       }
       List<Double> hostMs =
           sample(calls, HOST_WARM_UP_NANOS, clocked(() -> plan.run(first).close()));

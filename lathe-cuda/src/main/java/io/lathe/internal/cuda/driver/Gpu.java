@@ -23,11 +23,13 @@ public final class Gpu {
   private final NativeLibrary driver;
   private final int device;
   private final long context;
+  private final long usedAtStart;
 
   private Gpu(NativeLibrary driver) {
     this.driver = driver;
     this.device = (int) query("cuDeviceGet", 0);
     this.context = query("cuDevicePrimaryCtxRetain", device);
+    this.usedAtStart = usedBytes();
   }
 
   /**
@@ -123,6 +125,11 @@ public final class Gpu {
       long free = create("cuMemGetInfo_v2", total);
       return total.get(JAVA_LONG, 0) - free;
     }
+  }
+
+  /** Returns by how much {@link #usedBytes} has grown since the context was created. */
+  public long grownBytes() {
+    return usedBytes() - usedAtStart;
   }
 
   /**
