@@ -7,10 +7,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
 /** One of cuDNN's engines with its knobs set. */
@@ -37,8 +39,30 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
   /** On FP32 operands, tensor cores mean TF32. */
   private static final long TENSOR_CORE = 0;
 
+  private static final int MAX_REMEMBERED = 1024;
+
+  /** cuDNN answers one thread at a time, and a network asks the same for many of its layers. */
+  private static final Map<String, List<CudnnEngine>> PROPOSED = new ConcurrentHashMap<>();
+
   /** Returns the engines that cuDNN proposes and whose arithmetic we accept, in its order. */
   static List<CudnnEngine> propose(Staged staged) {
+    if (PROPOSED.size() > MAX_REMEMBERED) {
+      PROPOSED.clear();
+    }
+    Convolution conv = staged.conv;
+    // All that CudnnGraph reads. A view's text says how it lies, and not in which buffer.
+    List<Object> graph =
+        List.of(
+            conv.geometry(),
+            conv.groups(),
+            conv.storage(),
+            staged.planar,
+            staged.operands(),
+            staged.epilogue);
+    return PROPOSED.computeIfAbsent(graph.toString(), _ -> ask(staged));
+  }
+
+  private static List<CudnnEngine> ask(Staged staged) {
     try (Descriptors descriptors = new Descriptors()) {
       return Cudnn.get()
           .withHandle(
