@@ -264,7 +264,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   private static Map<String, String> choices(List<Program> programs) {
     Map<String, String> choices = new HashMap<>();
     for (Program program : programs) {
-      List<Step> steps = program.schedule().steps();
+      List<Step> steps = program.steps();
       List<String> variants = program.variants();
       for (int i = 0; i < steps.size(); i++) {
         choices.put(Task.key(steps.get(i).operation()), variants.get(i));
@@ -337,6 +337,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
         "choices overruled by the whole plan",
         Long.toString(
             tuning.stream()
+                .filter(t -> t.count() > 0)
                 .filter(t -> !t.best().variant().equals(tuned.choices().get(t.key())))
                 .count()));
     return configuration;

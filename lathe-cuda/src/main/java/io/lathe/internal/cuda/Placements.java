@@ -80,7 +80,7 @@ final class Placements {
 
   private static List<Placement> onGpu(Program program, String prefix) {
     List<Placement> placements = new ArrayList<>();
-    List<Step> steps = program.schedule().steps();
+    List<Step> steps = program.steps();
     List<String> variants = program.variants();
     for (int i = 0; i < steps.size(); i++) {
       placements.add(onGpu(steps.get(i).nodes(), prefix + variants.get(i)));

@@ -7,9 +7,11 @@ import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.BatchSlice;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Variant;
@@ -20,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -158,17 +161,26 @@ final class Slicer {
 
   /** Gives each of a slice's tasks the variant of the same step of the whole, or one like it. */
   private Map<String, String> carry(Schedule whole, Schedule slice) {
-    Map<String, String> wanted = new HashMap<>();
+    Map<List<Node>, Step> merges = new HashMap<>();
+    backend.catalog().merges(slice).all().forEach(m -> merges.put(m.step().nodes(), m.step()));
+    Map<Step, Step> twins = new IdentityHashMap<>();
     for (int i = 0; i < whole.steps().size(); i++) {
-      String id = choices.get(Task.key(whole.steps().get(i).operation()));
-      if (id != null) {
-        wanted.putIfAbsent(Task.key(slice.steps().get(i).operation()), id);
+      twins.put(whole.steps().get(i), slice.steps().get(i));
+    }
+    Map<String, String> wanted = new HashMap<>();
+    List<Step> steps = new ArrayList<>();
+    for (Step step : backend.catalog().arrange(whole, choices)) {
+      Step twin = twins.getOrDefault(step, merges.get(step.nodes()));
+      String id = choices.get(Task.key(step.operation()));
+      if (twin != null && id != null) {
+        wanted.putIfAbsent(Task.key(twin.operation()), id);
+        steps.add(twin);
       }
     }
     Map<String, String> carried = new ConcurrentHashMap<>();
     try (Modules modules = backend.newModules()) {
       Workers.map(
-          Task.of(List.of(slice)),
+          Task.ofSteps(steps),
           task ->
               Optional.ofNullable(wanted.get(task.key()))
                   .flatMap(id -> nearest(task.operation(), id, modules))

@@ -124,7 +124,7 @@ final class Emulator {
     }
     String includes =
         Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
-            .filter(name -> !name.matches("(feeder|bulk).cuh"))
+            .filter(name -> !name.matches("(feeder|product_rows|bulk).cuh"))
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =

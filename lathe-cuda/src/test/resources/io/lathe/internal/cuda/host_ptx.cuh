@@ -107,7 +107,8 @@ inline void __syncthreads() { host::wait(host::AT_BLOCK_BARRIER); }
 inline void __threadfence() {}
 inline float __int_as_float(unsigned bits) { float f; memcpy(&f, &bits, 4); return f; }
 inline int atomicAdd(int* p, int value) { return (*p += value) - value; }
-inline float4 __ldcg(const float4* p) { return *p; }
+template <typename T> inline T __ldcg(const T* p) { return *p; }
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 
 inline void __syncwarp() { host::wait(host::AT_WARP_BARRIER); }
 
@@ -128,6 +129,9 @@ inline void unpack_halves(unsigned pair, float& low, float& high) { low = half_o
 inline unsigned pack_halves(float low, float high) { return to_half(low).bits | (unsigned)to_half(high).bits << 16; }
 inline float max_or_nan(float a, float b) { return a > b || a != a ? a : b; }
 inline float min_or_nan(float a, float b) { return a < b || a != a ? a : b; }
+inline unsigned max_halves(unsigned a, unsigned b) {
+  return pack_halves(max_or_nan(half_of(a, 0), half_of(b, 0)), max_or_nan(half_of(a, 1), half_of(b, 1)));
+}
 inline float fast_exp2(float x) { return exp2f(x); }
 inline float fast_reciprocal(float x) { return 1 / x; }
 inline void await_previous_kernel() {}
@@ -193,4 +197,18 @@ inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1)
     }
   }
   host::wait(host::AT_WARP_BARRIER);
+}
+
+inline void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) { mma(c, {a0, a1, 0, 0}, b, 0); }
+inline void insist_on(float) {}
+
+inline void prefetch(const half* from, int bytes) {
+  if ((size_t)from % 16 != 0 || bytes % 16 != 0 || bytes <= 0) host::fail("a prefetch is not aligned");
+  volatile unsigned short ends = from[0].bits + from[bytes / 2 - 1].bits;
+}
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  unsigned picked = 0;
+  for (int i = 0; i < 4; i++) picked |= (((unsigned long)high << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  return picked;
 }

@@ -10,15 +10,22 @@ import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.CudnnFamily;
+import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -29,10 +36,14 @@ import java.util.stream.Stream;
 public record Catalog(Style style, Target target, CodeCache code, List<Template> templates) {
   private static final Family CUBLAS = new CublasFamily();
 
+  /** Each wins on some shapes by far, but only a trial tells which. */
+  private static final List<Family> SPECIALISTS =
+      List.of(WARPGROUP_GEMM, Families.PERSISTENT_GEMM, Families.PATCH_CONV, Families.LATENCY_GEMM);
+
   /** Returns our own families that are worth timing, the one most likely to win first. */
   public List<Family> contenders(Operation operation) {
     if (!(operation instanceof Convolution conv)) {
-      return Families.OTHERS;
+      return operation instanceof Operation.Merged ? Families.MERGING : Families.OTHERS;
     }
     Family cudnn = new CudnnFamily(code, style.fuses());
     if (!style.fuses()) {
@@ -41,30 +52,42 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
           : List.of(Families.PLANAR_DEPTHWISE, cudnn);
     }
     if (conv.groups() > 1) {
-      return List.of(DEPTHWISE, cudnn);
+      return List.of(DEPTHWISE, cudnn, Families.PATCH_DEPTHWISE);
     }
+    return Stream.of(List.of(FIRST_CONV), likeliest(conv, cudnn), SPECIALISTS)
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  private static List<Family> likeliest(Convolution conv, Family cudnn) {
     if (isSmall(conv)) {
-      return List.of(
-          FIRST_CONV,
-          DIRECT_CONV,
-          IMPLICIT_GEMM,
-          CUBLAS,
-          cudnn,
-          WARPGROUP_GEMM,
-          Families.PERSISTENT_GEMM);
+      return List.of(DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
     }
     boolean plain = conv.input().asView().isPresent() && conv.output().layout().isRowMajor();
     if (!conv.geometry().isPointwise()) {
-      return plain
-          ? List.of(FIRST_CONV, cudnn, IMPLICIT_GEMM, WARPGROUP_GEMM)
-          : List.of(FIRST_CONV, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM);
+      return plain ? List.of(cudnn, IMPLICIT_GEMM) : List.of(IMPLICIT_GEMM, cudnn);
     }
     // Where the library can do it all, it needs no compiling, which a new shape would wait for.
     return plain && CublasFamily.fuses(conv)
-        ? List.of(
-            FIRST_CONV, CUBLAS, IMPLICIT_GEMM, cudnn, WARPGROUP_GEMM, Families.PERSISTENT_GEMM)
-        : List.of(
-            FIRST_CONV, IMPLICIT_GEMM, CUBLAS, cudnn, WARPGROUP_GEMM, Families.PERSISTENT_GEMM);
+        ? List.of(CUBLAS, IMPLICIT_GEMM, cudnn)
+        : List.of(IMPLICIT_GEMM, CUBLAS, cudnn);
+  }
+
+  /** Returns the runs of steps that some kernel could merge. */
+  public Merges merges(Schedule schedule) {
+    return new Merges(
+        schedule, merged -> style.fuses() && byPreference(merged).iterator().hasNext());
+  }
+
+  /** Returns a schedule's steps, merged wherever a choice that exists on this machine says so. */
+  public List<Step> arrange(Schedule schedule, Map<String, String> choices) {
+    Map<String, Boolean> exists = new HashMap<>();
+    Predicate<Operation> chosen =
+        merged ->
+            exists.computeIfAbsent(
+                Task.key(merged),
+                key -> choices.containsKey(key) && find(merged, choices.get(key)).isPresent());
+    return new Merges(schedule, chosen).arrange(_ -> true);
   }
 
   /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */

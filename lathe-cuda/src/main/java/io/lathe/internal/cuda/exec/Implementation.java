@@ -28,7 +28,11 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
    * @throws CudaException if a library declines it
    */
   public static Implementation of(Variant variant, Modules modules) {
-    Implementation built = new Implementation(variant.id(), variant.launches().get(), modules);
+    return of(variant.id(), variant.launches().get(), modules);
+  }
+
+  public static Implementation of(String id, List<Launch> launches, Modules modules) {
+    Implementation built = new Implementation(id, launches, modules);
     try {
       for (Launch launch : built.launches) {
         if (launch instanceof Kernel kernel) {
@@ -62,6 +66,15 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
       }
     }
     throw failure;
+  }
+
+  /** Prepares the parts of a merged operation, to run one after the other. */
+  public static Implementation apart(Operation.Merged merged, Catalog catalog, Modules modules) {
+    List<Launch> launches =
+        merged.parts().stream()
+            .flatMap(part -> preferred(part, catalog, modules).launches.stream())
+            .toList();
+    return new Implementation("apart", launches, modules);
   }
 
   /** Queues all launches; with {@code early}, our kernels overlap the end of the previous one. */

@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Kernel;
@@ -32,6 +33,7 @@ public final class Program implements AutoCloseable {
   private final Schedule schedule;
   private final Weights weights;
   private final Modules modules;
+  private final List<Step> steps;
   private final List<Implementation> ordered;
   private final MemoryPlan memory;
   private final Weights.Lease lease;
@@ -45,13 +47,14 @@ public final class Program implements AutoCloseable {
   Program(Backend backend, Schedule schedule, Map<String, String> choices, Weights weights) {
     this.backend = backend;
     this.schedule = schedule;
+    this.steps = backend.catalog().arrange(schedule, choices);
     this.weights = weights;
     this.modules = backend.newModules();
     List<Implementation> built = Collections.synchronizedList(new ArrayList<>());
     try {
       this.ordered =
           Workers.map(
-              schedule.steps(),
+              steps,
               step -> {
                 Implementation implementation =
                     Implementation.chosen(
@@ -76,7 +79,12 @@ public final class Program implements AutoCloseable {
     return schedule;
   }
 
-  /** Returns the id of the variant that runs each step. */
+  /** Returns the schedule's steps as they run, of which some may be merged. */
+  public List<Step> steps() {
+    return steps;
+  }
+
+  /** Returns the id of the variant that runs each of the {@link #steps}. */
   public List<String> variants() {
     return ordered.stream().map(Implementation::id).toList();
   }

@@ -21,6 +21,21 @@ public final class Families {
   public static final Family WARPGROUP_GEMM = own("warpgroup_gemm");
   public static final Family PERSISTENT_GEMM = own("persistent_gemm");
   public static final Family DIRECT_CONV = own("direct_conv");
+  public static final Family PATCH_CONV = own("patch_conv");
+  public static final Family PATCH_DEPTHWISE = own("patch_depthwise");
+  public static final Family LATENCY_GEMM = own("latency_gemm");
+  public static final Family GATE = own("gate");
+
+  /** Those that can do a convolution together with its neighbours. */
+  public static final List<Family> MERGING =
+      List.of(
+          FIRST_CONV,
+          GATE,
+          PATCH_DEPTHWISE,
+          LATENCY_GEMM,
+          PATCH_CONV,
+          IMPLICIT_GEMM,
+          WARPGROUP_GEMM);
 
   private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
 
@@ -51,7 +66,11 @@ public final class Families {
                   PLANAR_DEPTHWISE,
                   IMPLICIT_GEMM,
                   WARPGROUP_GEMM,
-                  PERSISTENT_GEMM),
+                  PERSISTENT_GEMM,
+                  PATCH_CONV,
+                  PATCH_DEPTHWISE,
+                  LATENCY_GEMM,
+                  GATE),
               OTHERS,
               LAST_RESORTS)
           .flatMap(List::stream)
@@ -66,11 +85,15 @@ public final class Families {
     return of(Template.parse(name + ".cu", Sources.file(name + ".cu"), true));
   }
 
-  /** The feeder is the one header that uses a template's constants. */
   public static Family of(Template template) {
-    boolean feeds = template.text().contains("#include \"feeder.cuh\"");
-    return new TemplateFamily(
-        feeds ? template.including(Sources.file("feeder.cuh")) : template, Families::copy);
+    Template whole = template;
+    // These headers use a template's constants.
+    for (String header : List.of("feeder.cuh", "product_rows.cuh")) {
+      if (template.text().contains("#include \"" + header + "\"")) {
+        whole = whole.including(Sources.file(header));
+      }
+    }
+    return new TemplateFamily(whole, Families::copy);
   }
 
   /** Returns the kernel that writes a formula's value to a view. */

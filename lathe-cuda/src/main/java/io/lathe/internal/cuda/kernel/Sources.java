@@ -14,6 +14,7 @@ public final class Sources {
           "feeder.cuh",
           "lathe.h",
           "pixels.cuh",
+          "product_rows.cuh",
           "ptx.cuh",
           "softmax.cuh",
           "warpgroup.cuh");

@@ -13,6 +13,7 @@ import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Bench;
+import io.lathe.internal.kernel.tune.Bench.Attempt;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Trial;
 import java.util.ArrayDeque;
@@ -122,9 +123,13 @@ final class CudaBench implements Bench, AutoCloseable {
 
   /**
    * The reference is the first of our own variants to be tried, so that none runs unannounced. A
-   * user's is the reference only for an operator that nothing of ours computes.
+   * user's is the reference only for an operator that nothing of ours computes. Merged steps must
+   * agree with the same steps apart.
    */
   private Implementation reference(Subject subject, List<Built> field) {
+    if (subject.reference == null && subject.operation instanceof Operation.Merged merged) {
+      subject.reference = Implementation.apart(merged, backend.catalog(), references);
+    }
     if (subject.reference == null) {
       List<String> ids = field.stream().map(each -> each.implementation.id()).toList();
       boolean custom = subject.variants.keySet().stream().allMatch(Template::isUsers);

@@ -12,6 +12,7 @@ import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -72,11 +73,12 @@ final class Instruments implements AutoCloseable {
         : new Difference(sums[0] / sums[1], Math.sqrt(sums[2] / sums[3]));
   }
 
-  /** Returns a hash of all memory between two addresses but for a hole. All are multiples of 16. */
-  int checksum(long start, long holeStart, long holeEnd, long end) {
+  /** Returns a hash of the memory between each two of the addresses, all multiples of 16. */
+  int checksum(long... bounds) {
     stream.zero(result.address(), result.bytes());
-    helper("checksum", start, (holeStart - start) / 16, result.address());
-    helper("checksum", holeEnd, (end - holeEnd) / 16, result.address());
+    for (int i = 0; i < bounds.length; i += 2) {
+      helper("checksum", bounds[i], (bounds[i + 1] - bounds[i]) / 16, result.address());
+    }
     return read().get(JAVA_INT, 0);
   }
 
@@ -94,6 +96,21 @@ final class Instruments implements AutoCloseable {
     return IntStream.range(0, work.size())
         .mapToDouble(i -> 1000 * marks.get(i + 1).millisSince(marks.get(i)))
         .toArray();
+  }
+
+  /**
+   * Returns the microseconds of two pieces of work in each round: the first's, then the other's.
+   */
+  double[][] alternate(Runnable first, Runnable second, int rounds) {
+    List<Runnable> turns = new ArrayList<>();
+    for (int round = 0; round < rounds; round++) {
+      // The order alternates, so that neither gains from always following the other.
+      turns.addAll(round % 2 == 0 ? List.of(first, second) : List.of(second, first));
+    }
+    double[] micros = time(turns);
+    return IntStream.range(0, rounds)
+        .mapToObj(r -> new double[] {micros[2 * r + r % 2], micros[2 * r + 1 - r % 2]})
+        .toArray(double[][]::new);
   }
 
   double shortest(Runnable work, int times) {

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -57,9 +58,9 @@ final class Rig implements AutoCloseable {
   private final Weights weights;
   private final DeviceMemory scratch;
   private final Weights.Lease lease;
-  private final Buffer output;
+  private final List<Buffer> outputs;
   private final Map<Buffer, Long> shared = new LinkedHashMap<>();
-  private final long expected;
+  private final Map<Buffer, Long> expected = new HashMap<>();
   private final long sharedEnd;
   private int untouched;
   private double referenceMicros;
@@ -75,10 +76,10 @@ final class Rig implements AutoCloseable {
     this.instruments = instruments;
     this.scratch = scratch;
     this.weights = new Weights(backend.gpu());
-    this.output = operation.output().buffer();
-    Stream<View> views = Stream.concat(operation.inputs().stream(), Stream.of(operation.output()));
-    this.expected = place(views, GUARD_BYTES, shared);
-    this.sharedEnd = expected + MemoryPlan.aligned(output.bytes()) + GUARD_BYTES;
+    Stream<View> views = Stream.concat(operation.inputs().stream(), operation.outputs().stream());
+    this.sharedEnd =
+        place(operation.outputs().stream(), place(views, GUARD_BYTES, shared), expected);
+    this.outputs = shared.keySet().stream().filter(expected::containsKey).toList();
     scratch.reserve(field.stream().mapToLong(each -> layout(each).bytes()).max().orElseThrow());
     this.lease = weights.lease(field.stream().flatMap(each -> each.launches().stream()).toList());
   }
@@ -91,7 +92,9 @@ final class Rig implements AutoCloseable {
         (buffer, at) -> instruments.fillInput(buffer, scratch.address() + at, INPUT_AMPLITUDE));
     Runnable once = prepare(reference);
     once.run();
-    instruments.stream.copy(outputAddress(), scratch.address() + expected, output.bytes());
+    outputs.forEach(
+        output ->
+            instruments.stream.copy(at(shared, output), at(expected, output), output.bytes()));
     referenceMicros = instruments.shortest(once, 2);
     untouched = checksum();
   }
@@ -128,7 +131,7 @@ final class Rig implements AutoCloseable {
   /** Spoils the output, and returns what queues one call. */
   private Runnable prepare(Implementation implementation) {
     MemoryPlan layout = layout(implementation);
-    instruments.fill(output, outputAddress(), OUTPUT_AMPLITUDE);
+    outputs.forEach(output -> instruments.fill(output, at(shared, output), OUTPUT_AMPLITUDE));
     return () ->
         implementation.enqueue(
             instruments.stream.handle(),
@@ -140,8 +143,12 @@ final class Rig implements AutoCloseable {
     if (checksum() != untouched) {
       return Optional.of("it wrote outside its output");
     }
+    return outputs.stream().flatMap(output -> fault(output).stream()).findFirst();
+  }
+
+  private Optional<String> fault(Buffer output) {
     Instruments.Difference difference =
-        instruments.difference(output, scratch.address() + expected, outputAddress());
+        instruments.difference(output, at(expected, output), at(shared, output));
     if (difference.ofLargest() > TOLERANCE_OF_LARGEST) {
       return Optional.of(
           "its output differs by " + (float) difference.ofLargest() + " of the largest value");
@@ -168,13 +175,16 @@ final class Rig implements AutoCloseable {
   }
 
   private int checksum() {
-    long start = scratch.address();
-    long outputEnd = outputAddress() + Math.ceilDiv(output.bytes(), 16) * 16;
-    return instruments.checksum(start, outputAddress(), outputEnd, start + sharedEnd);
+    LongStream.Builder bounds = LongStream.builder().add(scratch.address());
+    for (Buffer output : outputs) {
+      long start = at(shared, output);
+      bounds.add(start).add(start + Math.ceilDiv(output.bytes(), 16) * 16);
+    }
+    return instruments.checksum(bounds.add(scratch.address() + sharedEnd).build().toArray());
   }
 
-  private long outputAddress() {
-    return scratch.address() + Objects.requireNonNull(shared.get(output));
+  private long at(Map<Buffer, Long> offsets, Buffer buffer) {
+    return scratch.address() + Objects.requireNonNull(offsets.get(buffer));
   }
 
   private MemoryPlan layout(Implementation implementation) {

@@ -3,32 +3,28 @@ package io.lathe.internal.cuda.tune;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.kernel.lower.Merges;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Search;
-import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.Set;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Chooses each task's variant: by trials of it alone, and then within the whole plan. */
 public final class Tuner {
@@ -38,9 +34,6 @@ public final class Tuner {
   private static final Tuning BASELINE =
       new Tuning(
           List.of(), Optional.empty(), "default", OptionalInt.of(4), List.of(), Optional.empty());
-
-  /** A variant that was this much slower by itself has no chance in the plan. */
-  private static final double WITHIN_REACH = 1.35;
 
   /** The part of the budget that is kept for the whole plan. */
   private static final int WHOLE_PLAN_DIVISOR = 5;
@@ -84,28 +77,33 @@ public final class Tuner {
         fuses && profile.entries().isEmpty() && budget.isPositive()
             ? shares(backend, tasks, progress)
             : task -> Problems.share(task, profile);
-    List<Problem> problems;
+    List<Merges> merges = schedules.stream().map(backend.catalog()::merges).toList();
+    List<Task> merged =
+        Task.ofSteps(
+            merges.stream().flatMap(each -> each.all().stream()).map(Merges.Merge::step).toList());
     List<Result> results;
     try (CudaBench bench = new CudaBench(backend)) {
-      problems = Workers.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
+      List<Problem> problems =
+          Workers.map(
+              Stream.concat(tasks.stream(), merged.stream()).toList(),
+              task -> bench.problem(task, share.applyAsDouble(task)));
       results =
           Search.run(problems, bench, fuses ? tuning : BASELINE, budget.minus(kept), progress);
     }
-    Map<String, String> choices = new HashMap<>();
-    for (Result result : results) {
+    for (Result result : results.subList(0, tasks.size())) {
       if (result.best().micros() == null) {
         throw new CudaException(
             "no kernel works for " + result.task() + ": " + result.best().problem());
       }
-      choices.put(result.key(), result.best().variant());
     }
+    Verdicts verdicts = new Verdicts(results, _ -> true);
+    Map<String, String> choices = verdicts.choices(merges);
     // A search of some tasks only is for the records, and leaves the others untuned.
-    if (fuses && tuning.tasks().isEmpty()) {
-      for (Schedule schedule : schedules) {
-        confirm(backend, schedule, problems, results, choices, kept.dividedBy(schedules.size()));
-      }
+    for (int i = 0; fuses && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
+      Duration time = kept.dividedBy(schedules.size());
+      choices = confirm(backend, schedules.get(i), merges.get(i), verdicts, choices, time);
     }
-    return new Tuned(results, choices);
+    return new Tuned(recount(results, merges, choices), choices);
   }
 
   private static ToDoubleFunction<Task> shares(
@@ -123,86 +121,60 @@ public final class Tuner {
             .filter(result -> result.best().micros() != null)
             .collect(Collectors.toMap(Result::key, r -> r.count() * r.best().microsOrInfinity()));
     double total = micros.values().stream().mapToDouble(Double::doubleValue).sum();
+    Map<String, Double> perStep = new HashMap<>();
+    for (Task task : tasks) {
+      double share =
+          micros.containsKey(task.key()) ? micros.get(task.key()) / total : 1.0 / tasks.size();
+      perStep.put(task.key(), share / task.steps().size());
+    }
     return task ->
-        micros.containsKey(task.key()) ? micros.get(task.key()) / total : 1.0 / tasks.size();
+        task.steps().size()
+            * (task.operation() instanceof Operation.Merged m
+                    ? m.parts()
+                    : List.of(task.operation()))
+                .stream().mapToDouble(part -> perStep.getOrDefault(Task.key(part), 0.0)).sum();
   }
 
   /**
    * Lets each task's close rivals challenge its choice while there is time, and then the untuned
    * plan challenge all of them together.
    */
-  private static void confirm(
+  private static Map<String, String> confirm(
       Backend backend,
       Schedule schedule,
-      List<Problem> problems,
-      List<Result> results,
-      Map<String, String> choices,
+      Merges merges,
+      Verdicts verdicts,
+      Map<String, String> given,
       Duration time) {
-    Map<String, String> untuned = new HashMap<>();
-    List<Map<String, String>> rivals = new ArrayList<>();
-    IntStream.range(0, results.size())
-        .boxed()
-        .sorted(
-            Comparator.comparingDouble(
-                i -> -results.get(i).count() * results.get(i).best().microsOrInfinity()))
-        .forEach(
-            i -> {
-              Result result = results.get(i);
-              String first = untuned(problems.get(i), result);
-              untuned.put(result.key(), first);
-              rivals(result, first).forEach(id -> rivals.add(Map.of(result.key(), id)));
-            });
-    if (untuned.equals(choices) && (rivals.isEmpty() || time.isZero())) {
-      return;
+    List<Verdicts.Rival> rivals = verdicts.rivals(merges, given);
+    if (verdicts.untuned(merges, given).equals(given) && (rivals.isEmpty() || time.isZero())) {
+      return given;
     }
+    Map<String, String> choices = given;
     try (Instruments instruments = new Instruments(backend);
-        WholePlan plan = new WholePlan(backend, instruments, schedule, choices)) {
+        WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
       long deadline = System.nanoTime() + time.toNanos();
-      for (Map<String, String> rival : rivals) {
-        if (System.nanoTime() - deadline < 0 && plan.adopts(rival)) {
-          choices.putAll(rival);
+      for (Verdicts.Rival rival : rivals) {
+        if (System.nanoTime() - deadline < 0 && plan.adopts(rival.in(choices))) {
+          choices = rival.in(choices);
         }
       }
-      Set<String> own =
-          Task.of(List.of(schedule)).stream().map(Task::key).collect(Collectors.toSet());
-      untuned
-          .entrySet()
-          .removeIf(e -> !own.contains(e.getKey()) || e.getValue().equals(choices.get(e.getKey())));
-      if (plan.adopts(untuned)) {
-        choices.putAll(untuned);
-      }
+      Map<String, String> untuned = verdicts.untuned(merges, choices);
+      return plan.adopts(untuned) ? untuned : choices;
     }
   }
 
-  /** Returns the most preferred variant that is known to work. */
-  private static String untuned(Problem problem, Result result) {
-    Set<String> working =
-        result.trials().stream()
-            .filter(trial -> trial.micros() != null)
-            .map(Trial::variant)
-            .collect(Collectors.toSet());
-    return problem.choices().stream()
-        .map(Choice::id)
-        .filter(working::contains)
-        .findFirst()
-        .orElseThrow();
-  }
-
-  /** Returns those within reach of: the untuned variant, each family's best, and the runner-up. */
-  static List<String> rivals(Result result, String untuned) {
-    Set<String> families = new HashSet<>();
-    List<String> rivals = new ArrayList<>();
-    List<Trial> trials = result.trials();
-    for (int rank = 0; rank < trials.size(); rank++) {
-      String id = trials.get(rank).variant();
-      boolean notable = families.add(id.split(" ", 2)[0]) || rank == 1 || id.equals(untuned);
-      if (notable
-          && !id.equals(result.best().variant())
-          && trials.get(rank).microsOrInfinity()
-              <= WITHIN_REACH * result.best().microsOrInfinity()) {
-        rivals.add(id);
-      }
-    }
-    return rivals;
+  /** Counts each task's steps as the plan runs them, and drops the merges that had no trial. */
+  private static List<Result> recount(
+      List<Result> results, List<Merges> merges, Map<String, String> choices) {
+    Map<String, Long> counts =
+        merges.stream()
+            .flatMap(each -> each.arrange(choices::containsKey).stream())
+            .collect(
+                Collectors.groupingBy(step -> Task.key(step.operation()), Collectors.counting()));
+    return results.stream()
+        .filter(result -> !result.trials().isEmpty())
+        .map(result -> result.standingFor(counts.getOrDefault(result.key(), 0L).intValue()))
+        .toList();
   }
 }

@@ -1,27 +1,21 @@
 package io.lathe.internal.cuda.tune;
 
-import io.lathe.internal.cuda.driver.CudaGraph;
-import io.lathe.internal.cuda.driver.CudaStream;
-import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
-import io.lathe.internal.cuda.exec.MemoryPlan;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Weights;
 import io.lathe.internal.cuda.exec.Workers;
-import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.template.Launch;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToLongFunction;
-import java.util.stream.IntStream;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Puts tuned choices to the test in the plan itself. A trial times a step alone, with its operands
@@ -35,48 +29,46 @@ final class WholePlan implements AutoCloseable {
 
   private final Backend backend;
   private final Schedule schedule;
+  private final Merges merges;
   private final Instruments instruments;
   private final Modules modules;
   private final Weights weights;
-  private final List<String> keys;
-  private final List<Implementation> built = Collections.synchronizedList(new ArrayList<>());
+  private final Map<Step, Built> built = new IdentityHashMap<>();
   private Arrangement current;
+
+  /** A step's key, and its implementations by the ids that were asked for. */
+  private record Built(String key, Map<Optional<String>, Implementation> byId) {}
 
   /** Captures the plan with the given variant for each task's key. */
   WholePlan(
-      Backend backend, Instruments instruments, Schedule schedule, Map<String, String> choices) {
+      Backend backend,
+      Instruments instruments,
+      Schedule schedule,
+      Merges merges,
+      Map<String, String> choices) {
     this.backend = backend;
     this.schedule = schedule;
+    this.merges = merges;
     this.instruments = instruments;
     this.modules = backend.newModules();
     this.weights = new Weights(backend.gpu());
-    this.keys = schedule.steps().stream().map(step -> Task.key(step.operation())).toList();
     try {
-      this.current = new Arrangement(implement(choices, List.of()));
+      this.current = capture(implement(choices), backend.launchesEarly());
     } catch (RuntimeException e) {
       release();
       throw e;
     }
   }
 
-  /** Makes some tasks use other variants if the plan is then clearly faster, and says if it is. */
-  boolean adopts(Map<String, String> changes) {
-    if (keys.stream().noneMatch(changes::containsKey)) {
+  /** Changes to other choices if the plan is then clearly faster, and says if it is. */
+  boolean adopts(Map<String, String> choices) {
+    List<Implementation> steps = implement(choices);
+    if (steps.equals(current.steps())) {
       return false;
     }
-    Arrangement loser = new Arrangement(implement(changes, current.steps));
+    Arrangement loser = capture(steps, backend.launchesEarly());
     try {
-      List<Runnable> turns = new ArrayList<>();
-      for (int round = 0; round < ROUNDS; round++) {
-        // The order alternates, so that neither gains from always following the other.
-        turns.add(round % 2 == 0 ? current::launch : loser::launch);
-        turns.add(round % 2 == 0 ? loser::launch : current::launch);
-      }
-      double[] micros = instruments.time(turns);
-      long wins =
-          IntStream.range(0, ROUNDS)
-              .filter(round -> micros[2 * round + 1 - round % 2] < micros[2 * round + round % 2])
-              .count();
+      long wins = Stream.of(race(loser, ROUNDS)).filter(round -> round[1] < round[0]).count();
       if (wins >= WINS_NEEDED) {
         Arrangement winner = loser;
         loser = current;
@@ -88,19 +80,42 @@ final class WholePlan implements AutoCloseable {
     }
   }
 
-  private List<Implementation> implement(Map<String, String> choices, List<Implementation> others) {
-    return Workers.map(
-        IntStream.range(0, keys.size()).boxed().toList(),
-        step -> {
-          String id = choices.get(keys.get(step));
-          if (id == null && !others.isEmpty()) {
-            return others.get(step);
-          }
-          Operation operation = schedule.steps().get(step).operation();
-          Implementation made = Implementation.chosen(operation, id, backend.catalog(), modules);
-          built.add(made);
-          return made;
-        });
+  /** Returns the microseconds of the present plan and of another, round by round. */
+  double[][] race(Arrangement other, int rounds) {
+    return instruments.alternate(current::launch, other::launch, rounds);
+  }
+
+  Arrangement capture(List<Implementation> steps, boolean early) {
+    return new Arrangement(backend, instruments, weights, schedule.inputs().values(), steps, early);
+  }
+
+  /** Returns what runs under some choices. The same step and choice give the same object. */
+  List<Implementation> implement(Map<String, String> choices) {
+    List<Step> steps = merges.arrange(choices::containsKey);
+    Map<Boolean, List<Step>> ready =
+        steps.stream()
+            .collect(Collectors.partitioningBy(s -> built(s).byId.containsKey(id(s, choices))));
+    Workers.map(ready.getOrDefault(false, List.of()), step -> implement(step, choices));
+    return steps.stream().map(step -> implement(step, choices)).toList();
+  }
+
+  private Implementation implement(Step step, Map<String, String> choices) {
+    return built(step)
+        .byId
+        .computeIfAbsent(
+            id(step, choices),
+            id ->
+                Implementation.chosen(
+                    step.operation(), id.orElse(null), backend.catalog(), modules));
+  }
+
+  private Optional<String> id(Step step, Map<String, String> choices) {
+    return Optional.ofNullable(choices.get(built(step).key));
+  }
+
+  private synchronized Built built(Step step) {
+    return built.computeIfAbsent(
+        step, _ -> new Built(Task.key(step.operation()), new ConcurrentHashMap<>()));
   }
 
   @Override
@@ -110,58 +125,7 @@ final class WholePlan implements AutoCloseable {
   }
 
   private void release() {
-    built.forEach(Implementation::close);
+    built.values().forEach(step -> step.byId.values().forEach(Implementation::close));
     modules.close();
-  }
-
-  /** One implementation for each step, captured over an arena of its own. */
-  private final class Arrangement implements AutoCloseable {
-    final List<Implementation> steps;
-    private final Weights.Lease lease;
-    private final DeviceMemory arena = new DeviceMemory(backend.gpu());
-    private final CudaGraph graph;
-
-    Arrangement(List<Implementation> steps) {
-      this.steps = steps;
-      List<Launch> launches = steps.stream().flatMap(step -> step.launches().stream()).toList();
-      this.lease = weights.lease(launches);
-      try {
-        MemoryPlan memory = MemoryPlan.of(launches);
-        // The plan may reuse an input's place in the arena, so inputs get places of their own.
-        Map<Buffer, Long> offsets = new HashMap<>(memory.offsets());
-        long end = memory.bytes();
-        for (View input : schedule.inputs().values()) {
-          offsets.put(input.buffer(), end);
-          end += MemoryPlan.aligned(input.buffer().bytes());
-        }
-        arena.reserve(end);
-        MemoryPlan layout = new MemoryPlan(offsets, end);
-        ToLongFunction<Buffer> addresses =
-            b -> Weights.holds(b) ? weights.address(b) : arena.address() + layout.offset(b);
-        for (View input : schedule.inputs().values()) {
-          instruments.fillInput(input.buffer(), addresses.applyAsLong(input.buffer()), 1);
-        }
-        CudaStream stream = instruments.stream;
-        boolean early = backend.launchesEarly();
-        this.graph =
-            stream.capture(() -> steps.forEach(s -> s.enqueue(stream.handle(), addresses, early)));
-        launch();
-      } catch (RuntimeException e) {
-        arena.close();
-        lease.close();
-        throw e;
-      }
-    }
-
-    void launch() {
-      graph.launch(instruments.stream.handle());
-    }
-
-    @Override
-    public void close() {
-      graph.close();
-      arena.close();
-      lease.close();
-    }
   }
 }

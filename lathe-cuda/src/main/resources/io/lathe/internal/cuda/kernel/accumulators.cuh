@@ -35,3 +35,35 @@ __device__ __forceinline__ void write_accumulators(
     }
   }
 }
+
+// The same through a pool over 2 x 2 pixels, whose window w is rows 2w, 2w + 1, 2w + 8 and 2w + 9
+// of a fragment. `window_of(i, w)` gives its output row, or -1 past the edge.
+template <int CHANNELS, int HOW, int FRAGMENTS, int TILES, typename Hooks, typename RowOf, typename WindowOf>
+__device__ __forceinline__ void write_pooled(
+    const Hooks& io, const float (&sum)[FRAGMENTS][TILES][4], int first_channel, RowOf row_of, WindowOf window_of) {
+  const int lane = threadIdx.x % 32;
+  const bool right = lane / 4 % 2;
+  UNROLL for (int i = 0; i < FRAGMENTS; i++) {
+    const int window = window_of(i, lane / 8);
+    float pooled[TILES / 4][4];
+    UNROLL for (int g = 0; g < TILES / 4; g++) {
+      const int channel = op::min(first_channel + 32 * g + lane % 4 * 8, CHANNELS - 8);
+      float v[2][8];
+      UNROLL for (int r = 0; r < 2; r++) {
+        UNROLL for (int e = 0; e < 8; e++) v[r][e] = sum[i][4 * g + e / 2][2 * r + e % 2];
+        io.epilogue(v[r], op::max(row_of(i, 8 * r + lane / 4), 0), channel);
+      }
+      // Of the two lanes that share a window, each finishes four of the eight channels.
+      UNROLL for (int e = 0; e < 4; e++) {
+        const float low = op::combine<HOW>(v[0][e], v[1][e]), high = op::combine<HOW>(v[0][e + 4], v[1][e + 4]);
+        pooled[g][e] = op::combine<HOW>(right ? high : low, __shfl_xor_sync(0xffffffff, right ? low : high, 4));
+        if (HOW == op::MEAN) pooled[g][e] *= 0.25f;
+      }
+      io.pool_epilogue(pooled[g], op::max(window, 0), channel + 4 * right);
+    }
+    UNROLL for (int g = 0; g < TILES / 4; g++) {
+      const int channel = first_channel + 32 * g + lane % 4 * 8 + 4 * right;
+      if (window >= 0 && channel < CHANNELS) io.store(pooled[g], window, channel);
+    }
+  }
+}

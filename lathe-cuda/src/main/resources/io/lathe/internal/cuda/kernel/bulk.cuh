@@ -36,6 +36,40 @@ struct Barrier {
   }
 };
 
+// The barriers of STAGES buffers that are filled and read in turn, by BLOCKS blocks in step.
+// Steps are counted from a kernel's start, and go round the stages.
+template <int STAGES, int BLOCKS>
+struct Ring {
+  Barrier full[STAGES], empty[STAGES];
+
+  // Each warp that reads a stage, in any of the blocks, releases it once.
+  BULK void init(int warps) {
+    UNROLL for (int i = 0; i < STAGES; i++) full[i].init(1), empty[i].init(warps * BLOCKS);
+  }
+
+  // Waits for a step's stage to be free, and returns the barrier for its copies.
+  BULK Barrier& claim(int step, int bytes) {
+    empty[step % STAGES].await(step / STAGES - 1);
+    full[step % STAGES].arrive_expecting(bytes);
+    return full[step % STAGES];
+  }
+
+  BULK void await(unsigned step) { full[step % STAGES].await(step / STAGES); }
+
+  BULK void release(unsigned step) {
+    const int lane = threadIdx.x % 32;
+    if (lane < BLOCKS) BLOCKS > 1 ? empty[step % STAGES].arrive_in(lane) : empty[step % STAGES].arrive();
+  }
+
+  // A block must outlive the other blocks' last arrivals at its barriers.
+  BULK void drain(int steps) {
+    for (int step = steps; BLOCKS > 1 && step < steps + STAGES; step++) empty[step % STAGES].await(step / STAGES - 1);
+  }
+};
+
+// Returns the dynamic shared memory from its first boundary of 1,024 bytes on.
+BULK half* aligned_shared() { return dynamic_shared() + (0u - shared_address(dynamic_shared())) % 1024 / 2; }
+
 // All threads of the cluster call this, after one in each block has set its barriers up.
 template <int BLOCKS>
 BULK void publish_barriers() {
@@ -48,6 +82,14 @@ BULK void publish_barriers() {
 BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
   asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
                :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(outer)
+               : "memory");
+}
+
+// The same with four axes.
+BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, int second, int third, int outer) {
+  asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2];"
+               :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(second), "r"(third),
+                  "r"(outer)
                : "memory");
 }
 

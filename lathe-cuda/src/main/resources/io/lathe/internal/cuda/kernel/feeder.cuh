@@ -6,6 +6,7 @@
 // A thread copies one 16-byte column of every ROWS_AT_ONCE-th row.
 constexpr int CHUNKS = BLOCK_K / 8, ROWS_AT_ONCE = THREADS / CHUNKS;
 constexpr int X_ROWS = ceil_div(BLOCK_M, ROWS_AT_ONCE), W_ROWS = ceil_div(BLOCK_N, ROWS_AT_ONCE);
+constexpr bool EVEN_ROWS = M % BLOCK_M == 0;
 
 // One thread's share of filling the stages.
 struct Feeder {
@@ -14,17 +15,36 @@ struct Feeder {
   int pixel[X_ROWS], top[X_ROWS], left[X_ROWS], filter[W_ROWS];
 
   __device__ __forceinline__ Feeder(const Io& hooks, int first_m, int first_n)
+      : Feeder(hooks, first_m, first_n, [](int m) { return m < M ? m : -1; }) {}
+
+  // `pixel_of(m)` gives the output pixel of row m. Rows past an edge get zeros: if they all fetched
+  // the last row instead, they would queue for it.
+  template <typename PixelOf>
+  __device__ __forceinline__ Feeder(const Io& hooks, int first_m, int first_n, PixelOf pixel_of)
       : io(hooks), row(threadIdx.x / CHUNKS), chunk(threadIdx.x % CHUNKS * 8) {
     first_k = (SPLITS > 1 ? blockIdx.y * STEPS * BLOCK_K : 0) + chunk;
-    // Rows past the edge repeat the last one; their results are never stored.
     UNROLL for (int i = 0; i < X_ROWS; i++) {
-      const unsigned m = op::min(first_m + row + i * ROWS_AT_ONCE, M - 1);
-      top[i] = (int)(m / OUT_W % OUT_H) * STRIDE_H - PAD_H;
+      const int wanted = pixel_of(first_m + row + i * ROWS_AT_ONCE);
+      const unsigned m = op::max(wanted, 0);
+      top[i] = wanted < 0 ? IN_H : (int)(m / OUT_W % OUT_H) * STRIDE_H - PAD_H;
       left[i] = (int)(m % OUT_W) * STRIDE_W - PAD_W;
       pixel[i] = POINTWISE ? m : ((int)(m / (OUT_H * OUT_W)) * IN_H + top[i]) * IN_W + left[i];
     }
     UNROLL for (int i = 0; i < W_ROWS; i++) {
-      filter[i] = op::min(first_n + channel_at(row + i * ROWS_AT_ONCE), K - 1) * DEPTH;
+      const int channel = first_n + channel_at(row + i * ROWS_AT_ONCE);
+      filter[i] = K % BLOCK_N == 0 || channel < K ? channel * DEPTH : -1;
+    }
+    prefetch_weights(first_m, first_n);
+  }
+
+  // With few rows, weights come from memory and not from L2. The blocks that share them each ask
+  // for a part of what the first stages will not take.
+  __device__ __forceinline__ void prefetch_weights(int first_m, int first_n) const {
+    constexpr int SHARERS = ceil_div(M, BLOCK_M), SOON = (STAGES - 1) * BLOCK_K;
+    if (!CONSTANT_FILTER || SHARERS > 16 || SHARERS * ceil_div(K, BLOCK_N) * SPLITS > 1024 || STEPS < STAGES) return;
+    const int r = threadIdx.x * SHARERS + first_m / BLOCK_M, k = first_k - chunk + SOON;
+    if (r < BLOCK_N && first_n + r < K && k < DEPTH) {
+      prefetch(io.weights + ((first_n + r) * DEPTH + k), 2 * op::min(STEPS * BLOCK_K - SOON, DEPTH - k));
     }
   }
 
@@ -45,7 +65,7 @@ struct Feeder {
     const unsigned k = first_k + step * BLOCK_K, tap = DEPTH == C ? 0 : k / C;
     const int down = tap / KERNEL_W * DILATION_H, right = tap % KERNEL_W * DILATION_W;
     const bool valid =
-        in_depth(k) && (POINTWISE || ((unsigned)(top[i] + down) < IN_H && (unsigned)(left[i] + right) < IN_W));
+        in_depth(k) && (POINTWISE ? EVEN_ROWS || top[i] < IN_H : ((unsigned)(top[i] + down) < IN_H && (unsigned)(left[i] + right) < IN_W));
     at = POINTWISE ? pixel[i] : valid ? pixel[i] + down * IN_W + right : 0;
     c = in_depth(k) ? k - tap * C : 0;
     return valid;
@@ -62,9 +82,8 @@ struct Feeder {
   __device__ __forceinline__ void fetch_weights(int step) const {
     const int k = first_k + step * BLOCK_K;
     UNROLL for (int i = 0; i < W_ROWS; i++) {
-      if (owns(i, BLOCK_N)) {
-        copy_async<false>(own(step, i, BLOCK_M), io.weights + (filter[i] + (in_depth(k) ? k : 0)), in_depth(k));
-      }
+      const bool valid = in_depth(k) && (K % BLOCK_N == 0 || filter[i] >= 0);
+      if (owns(i, BLOCK_N)) copy_async<false>(own(step, i, BLOCK_M), io.weights + (valid ? filter[i] + k : 0), valid);
     }
   }
 

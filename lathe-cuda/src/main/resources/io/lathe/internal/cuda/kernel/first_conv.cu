@@ -1,9 +1,12 @@
 // A convolution over at most four input channels, on tensor cores: a network's first layer.
 // A block reads its patch of the image in whatever type and layout the caller has it, and keeps it
 // in shared memory as four halves a pixel; one mma then covers four taps. Each warp computes
-// FRAGMENTS rows of 16 output pixels, for all K channels.
+// FRAGMENTS rows of 16 output pixels, for all K channels. With POOL those stay in shared memory,
+// and the block writes the maxima of the windows that lie wholly among them.
 //
 // @matches convolution
+// @merges pool
+// @require !POOL || (POOL_COMBINE == POOL_MAX && POOL_DILATION_H * POOL_DILATION_W == 1 && POOL_KERNEL_W <= 4)
 // @let TAPS = KERNEL_H * KERNEL_W
 // @require HALF && GROUPS == 1 && C <= 4 && K % 8 == 0 && TAPS <= 121 && OUT_H > 1
 // @knob FRAGMENTS 2 4 1
@@ -14,9 +17,18 @@
 // @let SPAN_H = (TILE_H - 1) * STRIDE_H + (KERNEL_H - 1) * DILATION_H + 1
 // @let SPAN_W = 15 * STRIDE_W + (KERNEL_W - 1) * DILATION_W + 1
 // @require 4 * FRAGMENTS * TILES <= 128 && SPAN_H * SPAN_W <= 4096
+// @require TILE_H >= POOL_KERNEL_H && POOL_KERNEL_H <= 4
+// @let WRITTEN_H = POOL ? (TILE_H - POOL_KERNEL_H) / POOL_STRIDE_H + 1 : TILE_H
+// @let WRITTEN_W = POOL ? (16 - POOL_KERNEL_W) / POOL_STRIDE_W + 1 : 16
+// @let TILES_H = ceil_div(POOL ? POOL_OUT_H : OUT_H, WRITTEN_H)
+// @let TILES_W = ceil_div(POOL ? POOL_OUT_W : OUT_W, WRITTEN_W)
+// @let KEPT_ROW = 8 * TILES + 8
+// @let SHARED = POOL ? 2 * TILE_H * 16 * KEPT_ROW : 0
+// @require SHARED + 8 * (SPAN_H * SPAN_W + THREADS) <= MAX_SHARED
 // @label first_conv warps={WARPS} rows={FRAGMENTS}
-// @grid N * ceil_div(OUT_H, TILE_H) * ceil_div(OUT_W, 16)
+// @grid N * TILES_H * TILES_W
 // @threads THREADS
+// @shared SHARED
 //
 // The weights lie as lanes read them: step, pair of tiles, lane, tile of the pair, input channel.
 // @let LANE = I / 8 % 32
@@ -28,12 +40,49 @@
 
 using Pixel = Packet<unsigned, 2>;
 
+// Pools the block's results, whose corner is that of the window of output (first_h, first_w).
+__device__ __forceinline__ void write_maxima(const Io& io, const float (&sum)[FRAGMENTS][TILES][4], int n, int first_h, int first_w) {
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  UNROLL for (int i = 0; i < 2 * FRAGMENTS; i++) {
+    const int down = warp * FRAGMENTS + i / 2, right = i % 2 * 8 + lane / 4;
+    const int h = first_h * POOL_STRIDE_H - POOL_PAD_H + down, w = first_w * POOL_STRIDE_W - POOL_PAD_W + right;
+    const bool inside = (unsigned)h < OUT_H && (unsigned)w < OUT_W;
+    UNROLL for (int g = 0; g < TILES / 4; g++) {
+      float v[8];
+      UNROLL for (int e = 0; e < 8; e++) v[e] = sum[i / 2][4 * g + e / 2][i % 2 * 2 + e % 2];
+      io.epilogue(v, inside ? (n * OUT_H + h) * OUT_W + w : 0, op::min(32 * g + lane % 4 * 8, K - 8));
+      Packet<unsigned, 4> words = pack<4>(v);
+      UNROLL for (int e = 0; e < 4; e++) words.at[e] = inside ? words.at[e] : 0xfc00fc00;  // Minus infinity.
+      *reinterpret_cast<Packet<unsigned, 4>*>(dynamic_shared() + (16 * down + right) * KEPT_ROW + 32 * g + lane % 4 * 8) = words;
+    }
+  }
+  __syncthreads();
+  for (unsigned at = threadIdx.x; at < WRITTEN_H * WRITTEN_W * (K / 8); at += THREADS) {
+    const int channel = at % (K / 8) * 8, right = at / (K / 8) % WRITTEN_W, down = at / (K / 8) / WRITTEN_W;
+    const half* corner = dynamic_shared() + (16 * down * POOL_STRIDE_H + right * POOL_STRIDE_W) * KEPT_ROW + channel;
+    Packet<unsigned, 4> largest = *reinterpret_cast<const Packet<unsigned, 4>*>(corner);
+    UNROLL for (int r = 0; r < POOL_KERNEL_H; r++) {
+      UNROLL for (int s = r == 0; s < POOL_KERNEL_W; s++) {
+        const auto words = *reinterpret_cast<const Packet<unsigned, 4>*>(corner + (16 * r + s) * KEPT_ROW);
+        UNROLL for (int e = 0; e < 4; e++) largest.at[e] = max_halves(largest.at[e], words.at[e]);
+      }
+    }
+    if (first_h + down >= POOL_OUT_H || first_w + right >= POOL_OUT_W) continue;
+    const int row = (n * POOL_OUT_H + first_h + down) * POOL_OUT_W + first_w + right;
+    float v[8];
+    unpack(v, largest);
+    io.pool_epilogue(v, row, channel);
+    io.store(v, row, channel);
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io) {
-  constexpr int TILES_H = ceil_div(OUT_H, TILE_H), TILES_W = ceil_div(OUT_W, 16);
   constexpr int PER_THREAD = ceil_div(SPAN_H * SPAN_W, THREADS);
   __shared__ Pixel patch[PER_THREAD * THREADS];
   const int n = blockIdx.x / (TILES_H * TILES_W), lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const int first_h = blockIdx.x / TILES_W % TILES_H * TILE_H, first_w = blockIdx.x % TILES_W * 16;
+  const int written_h = blockIdx.x / TILES_W % TILES_H * WRITTEN_H, written_w = blockIdx.x % TILES_W * WRITTEN_W;
+  const int first_h = POOL ? written_h * POOL_STRIDE_H - POOL_PAD_H : written_h;
+  const int first_w = POOL ? written_w * POOL_STRIDE_W - POOL_PAD_W : written_w;
   await_previous_kernel();
 
   UNROLL for (int i = 0; i < PER_THREAD; i++) {
@@ -68,6 +117,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io)
     }
   }
 
+  if (POOL) return write_maxima(io, sum, n, written_h, written_w);
   write_accumulators<K>(io, sum, 0, [&](int i, int r) {
     const int h = first_h + warp * FRAGMENTS + i, w = first_w + r;
     return h < OUT_H && w < OUT_W ? (n * OUT_H + h) * OUT_W + w : -1;

@@ -4,8 +4,10 @@
 // buffers. With SPLITS > 1 that many blocks share the depth, and the last to finish adds them up.
 //
 // @matches convolution
+// @merges pool
+// @require !POOL || POOL_HALVES
 // @require HALF && GROUPS == 1 && C % 8 == 0 && K % 8 == 0
-// @let M = ROWS
+// @let M = POOL ? 16 * ceil_div(POOL_ROWS, 4) : ROWS
 // @let DEPTH = KERNEL_H * KERNEL_W * C
 //
 // @knob BLOCK_M 16..256 doubling
@@ -47,14 +49,11 @@
 // @let MOVED = FETCHED + 2.0 * BLOCK_K * (BLOCK_M * (WARPS_N + 4 * PROLOGUE) + BLOCK_N * WARPS_M)
 // @let MULTIPLY = BLOCK_M * BLOCK_N * BLOCK_K / 1300.0
 // @let STEP = max(max(MULTIPLY, MOVED / 160), FETCHED * (1 + 16.0 / BLOCK_K) / 50) + 12
-// Rows past an edge all fetch the last one, and the time grows with their number as if they queued.
-// @let SPARE_INPUTS = DEPTH == C ? (ceil_div(M, BLOCK_M) * BLOCK_M - M) * ceil_div(K, BLOCK_N) : 0
-// @let SPARE_FILTERS = (ceil_div(K, BLOCK_N) * BLOCK_N - K) * ceil_div(M, BLOCK_M)
-// @let BUSY = max(QUEUED * (STEPS * STEP + BLOCK_M * BLOCK_N / 13.0), 0.8 * STEPS * SPARE_FILTERS)
+// @let BUSY = QUEUED * (STEPS * STEP + BLOCK_M * BLOCK_N / 13.0)
 // @let ALONE = 60 + 4 * MULTIPLY / min(4, THREADS / 32) + 10 * FETCHED / 16 / THREADS
 // @let JOIN = SPLITS > 1 ? 2000 + SPLITS * BLOCK_M * BLOCK_N / 10.0 : 0
 // @let LATENCY = 2700 + STEPS * max(ALONE, 700.0 / (STAGES - 1)) + JOIN
-// @let WAITING = ceil_div(QUEUED, RESIDENT) * LATENCY + 2.3 * SPARE_INPUTS * sqrt(STEPS)
+// @let WAITING = ceil_div(QUEUED, RESIDENT) * LATENCY
 // @estimate max(BUSY, WAITING) + 0.4 * min(BUSY, WAITING)
 #include "accumulators.cuh"
 
@@ -64,6 +63,7 @@ __device__ __forceinline__ half* slot(int step, int row, int column) {
   return dynamic_shared() + step % STAGES * STAGE + row * ROW + column;
 }
 #include "feeder.cuh"
+#include "product_rows.cuh"
 
 // Returns true in the one block that then holds the whole sum. Adding in the order of the splits,
 // whoever comes last, keeps the result the same from call to call.
@@ -102,7 +102,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
   const int first_m = blockIdx.x / BLOCKS_N * BLOCK_M, first_n = blockIdx.x % BLOCKS_N * BLOCK_N;
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int warp_m = warp / WARPS_N * FRAGMENTS * 16, warp_n = warp % WARPS_N * TILES * 8;
-  const Feeder feeder(io, first_m, first_n);
+  const Feeder feeder(io, first_m, first_n, [](int m) { return pixel_at(m); });
   feeder.start<STAGES - 1>();
 
   float sum[FRAGMENTS][TILES][4] = {};
@@ -130,8 +130,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
   if constexpr (SPLITS > 1) {
     if (!gather_splits(io, sum)) return;
   }
-  write_accumulators<K>(io, sum, first_n + warp_n, [&](int i, int r) {
-    const int m = first_m + warp_m + 16 * i + r;
-    return M % BLOCK_M == 0 || m < M ? m : -1;
-  });
+  write_rows<16>(io, sum, first_m + warp_m, first_n + warp_n);
 }

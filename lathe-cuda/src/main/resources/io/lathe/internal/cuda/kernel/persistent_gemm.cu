@@ -40,15 +40,12 @@
 #include "warpgroup.cuh"
 
 struct Pipeline {
-  Barrier full[STAGES], empty[STAGES];
+  Ring<STAGES, CLUSTER> ring;
   // With ALTERNATE, a phase of turn[g] ends each time that the other group has issued a tile.
   Barrier turn[2];
 };
 
-// Steps are counted through all of a block's tiles, and go round the stages.
-__device__ __forceinline__ half* stage(unsigned step) {
-  return dynamic_shared() + (0u - shared_address(dynamic_shared())) % 1024 / 2 + step % STAGES * (STAGE_BYTES / 2);
-}
+__device__ __forceinline__ half* stage(unsigned step) { return aligned_shared() + step % STAGES * (STAGE_BYTES / 2); }
 
 // The block's tile of some number. Rows are taken from the last to the first: the previous kernel's
 // latest results are the likeliest to be in the cache, and the next kernel starts with our latest.
@@ -71,30 +68,23 @@ __device__ __forceinline__ void feed(const Io& io, Pipeline& pipeline) {
     const Corner corner(number);
 #pragma unroll 1
     for (int k = 0; k < STEPS * BLOCK_K; k += BLOCK_K, step++) {
-      Barrier& full = pipeline.full[step % STAGES];
-      pipeline.empty[step % STAGES].await(step / STAGES - 1);
-      full.arrive_expecting(STAGE_BYTES);
+      Barrier& full = pipeline.ring.claim(step, STAGE_BYTES);
       copy_box(stage(step), io.x_boxes, full, k, corner.m);
       broadcast_box<CLUSTER>(stage(step) + (BLOCK_M + share) * BLOCK_K, io.weight_boxes, full, k, (corner.n + share) / 32);
     }
   }
-  // The block must outlive the other block's last arrivals at its barriers.
-  for (int end = step + STAGES; CLUSTER > 1 && step < end; step++) pipeline.empty[step % STAGES].await(step / STAGES - 1);
+  pipeline.ring.drain(step);
 }
 
 __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int group) {
   const int lane = threadIdx.x % 32, group_m = ALTERNATE ? 0 : group * FRAGMENTS * 64;
-  const auto release = [&](unsigned step) {
-    Barrier& empty = pipeline.empty[step % STAGES];
-    if (lane < CLUSTER) CLUSTER > 1 ? empty.arrive_in(lane) : empty.arrive();
-  };
   for (int number = ALTERNATE ? group : 0; Corner(number).exists; number += ALTERNATE ? 2 : 1) {
     const unsigned first = number * STEPS;
     if (ALTERNATE && number > 0) pipeline.turn[group].await((number - 1) / 2);
     float sum[FRAGMENTS][BLOCK_N / 8][4];
 #pragma unroll 1
     for (unsigned step = first; step < first + STEPS; step++) {
-      pipeline.full[step % STAGES].await(step / STAGES);
+      pipeline.ring.await(step);
       const Tile x = tile_at(stage(step) + group_m * BLOCK_K), w = tile_at(stage(step) + BLOCK_M * BLOCK_K);
       begin_products();
       UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
@@ -104,11 +94,11 @@ __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int g
       }
       commit_products();
       await_products<1>();
-      if (step > first) release(step - 1);
+      if (step > first) pipeline.ring.release(step - 1);
     }
     if (ALTERNATE && lane == 0) pipeline.turn[1 - group].arrive();
     await_products<0>();
-    release(first + STEPS - 1);
+    pipeline.ring.release(first + STEPS - 1);
     UNROLL for (int i = 0; i < FRAGMENTS; i++) settle(sum[i]);
 
     const Corner corner(number);
@@ -123,8 +113,7 @@ extern "C" __global__ void __cluster_dims__(CLUSTER, 1, 1) __launch_bounds__(384
 persistent_gemm(const __grid_constant__ Io io) {
   __shared__ Pipeline pipeline;
   if (threadIdx.x == 0) {
-    // Each warp that reads a stage, in either block, arrives once.
-    UNROLL for (int i = 0; i < STAGES; i++) pipeline.full[i].init(1), pipeline.empty[i].init((ALTERNATE ? 4 : 8) * CLUSTER);
+    pipeline.ring.init(ALTERNATE ? 4 : 8);
     pipeline.turn[0].init(4), pipeline.turn[1].init(4);
   }
   publish_barriers<CLUSTER>();

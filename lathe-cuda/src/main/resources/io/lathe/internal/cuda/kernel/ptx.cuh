@@ -60,6 +60,18 @@ __device__ __forceinline__ float min_or_nan(float a, float b) {
 #endif
 }
 
+// The larger of each two halves, or NaN.
+__device__ __forceinline__ unsigned max_halves(unsigned a, unsigned b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  float low[2], high[2];
+  unpack_halves(a, low[0], high[0]), unpack_halves(b, low[1], high[1]);
+  return pack_halves(max_or_nan(low[0], low[1]), max_or_nan(high[0], high[1]));
+#endif
+}
+
 // One instruction each, good to 2 units in the last place; denormal results become zero.
 __device__ __forceinline__ float fast_exp2(float x) {
   float r;
@@ -109,6 +121,14 @@ __device__ __forceinline__ void copy_async(half* to, const half* from, bool vali
 #endif
 }
 
+// Asks for weights, in multiples of 16 bytes, to be brought into L2. It only pays from sm_90 on,
+// where a kernel can ask while the one before it still runs.
+__device__ __forceinline__ void prefetch(const half* from, int bytes) {
+#if __CUDA_ARCH__ >= 900 && !defined(LATHE_NO_PREFETCH)
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(from), "r"(bytes) : "memory");
+#endif
+}
+
 // Closes the group of copies started since the last call.
 __device__ __forceinline__ void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -140,6 +160,14 @@ __device__ __forceinline__ void load_transposed_fragments(unsigned (&f)[4], cons
                : "memory");
 }
 
+// c (16x8, FP32) += a (16x8) * b (8x8), across the warp.
+__device__ __forceinline__ void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a0), "r"(a1), "r"(b));
+}
+
 // c (16x8, FP32) += a (16x16) * b (16x8), across the warp.
 __device__ __forceinline__ void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
 #if __CUDA_ARCH__ >= 800
@@ -149,13 +177,12 @@ __device__ __forceinline__ void mma(float (&c)[4], const unsigned (&a)[4], unsig
       : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 #else
-#pragma unroll
-  for (int k = 0; k < 2; k++) {
-    asm volatile(
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(k == 0 ? b0 : b1));
-  }
+  mma_shallow(c, a[0], a[1], b0);
+  mma_shallow(c, a[2], a[3], b1);
 #endif
+}
+
+// Makes the compiler compute a value that nothing else needs, for the sake of its loads.
+__device__ __forceinline__ void insist_on(float x) {
+  if (__float_as_int(x) == 0x7fedcba9) asm volatile("nanosleep.u32 0;");
 }

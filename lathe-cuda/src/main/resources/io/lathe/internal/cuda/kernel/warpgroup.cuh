@@ -7,11 +7,12 @@ using Tile = unsigned long long;
 
 // `first` is on a boundary of 1,024 bytes. The fields: address, an unused stride, the distance
 // between groups of rows (all in units of 16 bytes), and the kind of swizzle.
+template <int ROWS_BETWEEN_GROUPS = 8>
 __device__ __forceinline__ Tile tile_at(const half* first) {
-  return (shared_address(first) & 0x3ffff) >> 4 | 1ull << 16 | 64ull << 32 | 1ull << 62;
+  return (shared_address(first) & 0x3ffff) >> 4 | 1ull << 16 | 8ull * ROWS_BETWEEN_GROUPS << 32 | 1ull << 62;
 }
 
-// Moves along a row, or down by whole groups of rows.
+// Moves along a row, or down by any number of rows, as the swizzle goes by the address alone.
 __device__ __forceinline__ Tile advanced(Tile tile, int halves) { return tile + halves / 8; }
 
 // Lets products see what this thread has put in shared memory.

@@ -4,8 +4,10 @@
 // step's products may still run when the next step's are issued, which takes one more stage.
 //
 // @matches convolution
+// @merges pool
+// @require !POOL || POOL_HALVES
 // @require CAPABILITY == 90 && HALF && GROUPS == 1 && C % 8 == 0 && K % 8 == 0
-// @let M = ROWS
+// @let M = POOL ? 16 * ceil_div(POOL_ROWS, 4) : ROWS
 // @let DEPTH = KERNEL_H * KERNEL_W * C
 // @let BLOCK_K = 64
 // @let STEPS = ceil_div(DEPTH, BLOCK_K)
@@ -54,12 +56,13 @@ __device__ __forceinline__ half* slot(int step, int row, int column) {
   return first + (step % STAGES * (BLOCK_M + BLOCK_N) + row) * ROW + (column ^ row % 8 * 8);
 }
 #include "feeder.cuh"
+#include "product_rows.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) warpgroup_gemm(const Io io) {
   constexpr int BLOCKS_N = ceil_div(K, BLOCK_N);
   const int first_m = blockIdx.x / BLOCKS_N * BLOCK_M, first_n = blockIdx.x % BLOCKS_N * BLOCK_N;
   const int group_m = threadIdx.x / 128 * FRAGMENTS * 64, warp_m = threadIdx.x / 32 % 4 * 16;
-  const Feeder feeder(io, first_m, first_n);
+  const Feeder feeder(io, first_m, first_n, [](int m) { return pixel_at(m); });
   feeder.start<AHEAD>();
 
   float sum[FRAGMENTS][BLOCK_N / 8][4];
@@ -84,8 +87,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) warpgroup_gemm
   await_products<0>();
   UNROLL for (int i = 0; i < FRAGMENTS; i++) settle(sum[i]);
 
-  write_accumulators<K>(io, sum, first_n, [&](int i, int r) {
-    const int m = first_m + group_m + 64 * i + warp_m + r;
-    return M % BLOCK_M == 0 || m < M ? m : -1;
-  });
+  write_rows<64>(io, sum, first_m + group_m + warp_m, first_n);
 }

@@ -92,7 +92,9 @@ class CudaBenchTest extends OnGpu {
     Map<String, String> fast = Map.of(key, backend.catalog().candidates(product).getFirst().id());
 
     try (Instruments instruments = new Instruments(backend);
-        WholePlan plan = new WholePlan(backend, instruments, schedule, slow)) {
+        WholePlan plan =
+            new WholePlan(
+                backend, instruments, schedule, backend.catalog().merges(schedule), slow)) {
       assertThat(plan.adopts(fast)).isTrue();
       assertThat(plan.adopts(slow)).isFalse();
     }

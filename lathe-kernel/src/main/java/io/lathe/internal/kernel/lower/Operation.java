@@ -1,8 +1,11 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.tensor.Shape;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.SortedMap;
 import java.util.stream.Stream;
 
 /**
@@ -14,10 +17,22 @@ import java.util.stream.Stream;
 public sealed interface Operation {
   View output();
 
+  /** Returns the views that it writes. */
+  default List<View> outputs() {
+    return List.of(output());
+  }
+
   /** Returns the views that it reads. */
   default List<View> inputs() {
     List<Formula> formulas =
         switch (this) {
+          case Merged op ->
+              op.parts().stream()
+                  .flatMap(part -> part.inputs().stream())
+                  .filter(
+                      view -> op.parts().stream().noneMatch(p -> Merges.isSame(p.output(), view)))
+                  .map(Formula::of)
+                  .toList();
           case Elementwise op -> List.of(op.value());
           case Convolution op -> List.of(op.input(), Formula.of(op.filter()), op.epilogue());
           case Pooling op -> List.of(op.input(), op.epilogue());
@@ -78,6 +93,38 @@ public sealed interface Operation {
     /** Returns the number of products that each output sums. */
     public long depth() {
       return geometry.taps() * filter.shape().dim(-1);
+    }
+  }
+
+  /**
+   * A convolution or product with the step before it, the step after it, or both. Lowering never
+   * gives one: they come from {@link Merges}.
+   */
+  record Merged(Convolution main, SortedMap<Role, Operation> neighbours) implements Operation {
+    /** Returns the operations in the order in which they would run apart. */
+    public List<Operation> parts() {
+      List<Operation> parts = new ArrayList<>(List.of(main));
+      neighbours.forEach((role, part) -> parts.add(role.comesFirst() ? 0 : parts.size(), part));
+      return parts;
+    }
+
+    /** Returns the tensor between two parts that is written all the same. */
+    public Optional<View> kept() {
+      return neighbours.entrySet().stream()
+          .filter(neighbour -> neighbour.getKey().keeps())
+          .map(neighbour -> neighbour.getKey().comesFirst() ? neighbour.getValue() : main)
+          .map(Operation::output)
+          .findFirst();
+    }
+
+    @Override
+    public View output() {
+      return parts().getLast().output();
+    }
+
+    @Override
+    public List<View> outputs() {
+      return Stream.concat(kept().stream(), Stream.of(output())).toList();
     }
   }
 

@@ -16,9 +16,12 @@ public record Task(String key, List<Step> steps) {
   }
 
   public static List<Task> of(List<Schedule> schedules) {
+    return ofSteps(schedules.stream().flatMap(schedule -> schedule.steps().stream()).toList());
+  }
+
+  public static List<Task> ofSteps(List<Step> steps) {
     Map<String, List<Step>> alike =
-        schedules.stream()
-            .flatMap(schedule -> schedule.steps().stream())
+        steps.stream()
             .collect(
                 Collectors.groupingBy(
                     step -> key(step.operation()), LinkedHashMap::new, Collectors.toList()));
@@ -44,8 +47,9 @@ public record Task(String key, List<Step> steps) {
 
   /** Returns its operators and shapes, for people. */
   public String describe() {
+    Operation main = operation() instanceof Operation.Merged merged ? merged.main() : operation();
     String filter =
-        operation() instanceof Operation.Convolution conv ? " filter " + conv.filter().shape() : "";
-    return operators() + " " + operation().output().shape() + filter;
+        main instanceof Operation.Convolution conv ? " filter " + conv.filter().shape() : "";
+    return operators() + " " + main.output().shape() + filter;
   }
 }

@@ -2,14 +2,18 @@ package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.ops.CustomOperator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What a template declares in its {@code // @} lines.
  *
  * @param definition of its own operator, if the pattern is {@code CUSTOM}
+ * @param merges the neighbours that it can do together with a convolution
  * @param rules the knobs, derived values and constraints, in the order of the file
  * @param label the id of a variant, with {@code {NAME}} for a value
  * @param estimate a guess at the time, in any unit
@@ -17,6 +21,7 @@ import java.util.Optional;
 public record Header(
     OperatorPattern pattern,
     Optional<CustomOperator> definition,
+    Set<Role> merges,
     List<Rule> rules,
     List<Pointer> pointers,
     List<Expression> grid,
@@ -91,9 +96,16 @@ public record Header(
     return rules.stream().filter(Knob.class::isInstance).map(Knob.class::cast).toList();
   }
 
-  /** Whether one way of seeing an operation is what this template is for. */
-  boolean accepts(Operation operation, Match match) {
+  /** Returns those ways of seeing an operation that this template is for. */
+  Stream<Match> matches(Operation operation, Target target) {
+    return Match.of(operation, target).stream()
+        .filter(match -> accepts(operation, match))
+        .map(match -> MergedMatch.padded(match, merges));
+  }
+
+  private boolean accepts(Operation operation, Match match) {
     return match.pattern() == pattern
+        && merges.containsAll(match.merged().roles())
         && (!(operation instanceof Operation.Custom custom)
             || definition.filter(own -> own.name().equals(custom.operator())).isPresent());
   }

@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
+import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -30,7 +32,7 @@ final class HeaderParser {
   static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
   private static final String NAME = "([A-Za-z_]\\w*)";
   private static final String KEYWORDS =
-      "matches defines attribute output knob let require grid threads shared pointer pack tensor scratch counters label estimate";
+      "matches merges defines attribute output knob let require grid threads shared pointer pack tensor scratch counters label estimate";
 
   /** Tags of documentation tools, which people's comments may carry. */
   private static final Set<String> FOREIGN =
@@ -47,6 +49,7 @@ final class HeaderParser {
 
   private final List<Header.Rule> rules = new ArrayList<>();
   private final List<Header.Pointer> pointers = new ArrayList<>();
+  private final Set<Role> merges = EnumSet.noneOf(Role.class);
   private @Nullable OperatorPattern pattern;
   private @Nullable CustomOperator definition;
   private List<Expression> grid = List.of(ONE);
@@ -94,6 +97,7 @@ final class HeaderParser {
     return new Header(
         pattern,
         Optional.ofNullable(definition),
+        merges,
         rules,
         pointers,
         grid,
@@ -112,7 +116,7 @@ final class HeaderParser {
           "there is no @%s, only @%s".formatted(keyword, KEYWORDS.replace(" ", ", @")));
     }
     if (!seen.add(keyword)
-        && keyword.matches("matches|defines|output|grid|threads|shared|label|estimate")) {
+        && keyword.matches("matches|merges|defines|output|grid|threads|shared|label|estimate")) {
       throw new BadInputException("there is already a @" + keyword);
     }
     if ((pattern == null) != keyword.matches("matches|defines")) {
@@ -123,6 +127,7 @@ final class HeaderParser {
     }
     switch (keyword) {
       case "matches" -> matches(text);
+      case "merges" -> Stream.of(text.split("[ ,]+")).forEach(this::merges);
       case "defines" -> declare(CustomOperator.parse(text));
       case "attribute", "output" -> {
         if (definition == null) {
@@ -172,6 +177,20 @@ final class HeaderParser {
     names.addAll(pattern.facts());
   }
 
+  private void merges(String word) {
+    if (pattern != OperatorPattern.CONVOLUTION) {
+      throw new BadInputException("only a convolution has neighbours to merge");
+    }
+    List<String> labels = Stream.of(Role.values()).map(Role::label).toList();
+    if (!labels.contains(word)) {
+      throw new BadInputException(
+          "there is no neighbour '%s', only %s".formatted(word, String.join(", ", labels)));
+    }
+    Role role = Role.values()[labels.indexOf(word)];
+    MergedMatch.facts(role).forEach(this::define);
+    merges.add(role);
+  }
+
   private void declare(CustomOperator declared) {
     pattern = OperatorPattern.CUSTOM;
     names.addAll(pattern.facts());
@@ -182,7 +201,12 @@ final class HeaderParser {
   }
 
   private List<String> operands() {
-    return definition == null ? Objects.requireNonNull(pattern).operands() : definition.inputs();
+    return definition != null
+        ? definition.inputs()
+        : Stream.concat(
+                Objects.requireNonNull(pattern).operands().stream(),
+                merges.stream().flatMap(role -> MergedMatch.filter(role).stream()))
+            .toList();
   }
 
   private void knob(Matcher knob) {

@@ -8,6 +8,7 @@ import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.stream.Collectors;
 
@@ -128,6 +129,13 @@ final class KernelBuilder {
         finishes ? epilogue + access("save", "w", view) : access("save", "v", view));
     single("void", "store", type + " x, ", type + " v[1] = {x}; store(v, row, column);");
     return this;
+  }
+
+  /** Adds the hook {@code keep}, which writes the tensor between two merged steps, if need be. */
+  void keep(Optional<View> view) {
+    if (!template.header().merges().isEmpty()) {
+      method("keep", "const T", view.map(kept -> access("save", "v", kept)).orElse(""));
+    }
   }
 
   Kernel build(Kernel.Grid grid) {

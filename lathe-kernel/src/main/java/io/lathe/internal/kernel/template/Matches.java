@@ -52,6 +52,7 @@ record Matches(Target target) {
       case Operation.BatchedProduct op -> batchedProduct(op);
       case Operation.Attention op -> attention(op);
       case Operation.Custom op -> custom(op);
+      case Operation.Merged op -> List.of(MergedMatch.of(op, target));
       case Operation.Opaque _ -> List.of();
     };
   }
@@ -267,7 +268,8 @@ record Matches(Target target) {
           .fact("CAPABILITY", target.capability())
           .fact("MULTIPROCESSORS", target.multiprocessors())
           .fact("MAX_SHARED", target.sharedBytes());
-      return List.of(new Match(pattern, facts, operands, storage, epilogue, output));
+      return List.of(
+          new Match(pattern, facts, operands, storage, epilogue, output, Match.Neighbours.NONE));
     }
   }
 }

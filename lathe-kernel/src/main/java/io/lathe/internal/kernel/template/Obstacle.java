@@ -9,8 +9,9 @@ public final class Obstacle {
 
   /** Returns what stopped the setting that got furthest, or nothing if some setting is legal. */
   public static Optional<String> to(Template template, Operation operation, Target target) {
-    return Match.of(operation, target).stream()
-        .filter(match -> template.header().accepts(operation, match))
+    return template
+        .header()
+        .matches(operation, target)
         .findFirst()
         .flatMap(match -> Space.obstacle(template, match));
   }

@@ -1,5 +1,7 @@
 package io.lathe.internal.kernel.template;
 
+import static java.util.stream.Collectors.joining;
+
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.plan.Profile;
@@ -25,7 +27,8 @@ public final class Problems {
         "@loads", (double) task.operation().inputs().stream().filter(v -> !v.isConstant()).count());
     return new Problem(
         task.key(),
-        match.pattern().label(),
+        match.pattern().label()
+            + match.merged().roles().stream().map(role -> "+" + role.label()).collect(joining()),
         task.describe(),
         task.steps().size(),
         facts,

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.template;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.tune.Choice;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -20,10 +21,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
   /** Orders them by the header's estimate, and otherwise as the knobs' values are listed. */
   @Override
   public List<Variant> variants(Operation operation, Target target) {
-    return Match.of(operation, target).stream()
-        .filter(match -> template.header().accepts(operation, match))
-        .flatMap(this::variants)
-        .toList();
+    return template.header().matches(operation, target).flatMap(this::variants).toList();
   }
 
   private Stream<Variant> variants(Match match) {
@@ -62,6 +60,11 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     point.constants().forEach(kernel::constant);
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
     match.operands().forEach((name, operand) -> kernel.source(name, stored(match, name, operand)));
+    for (Role role : template.header().merges()) {
+      Formula epilogue = match.merged().epilogues().getOrDefault(role, Formula.RESULT);
+      kernel.transform(role.label() + "_epilogue", epilogue);
+    }
+    kernel.keep(match.merged().kept());
     Match.Operand value = match.operands().get("value");
     boolean custom = match.pattern() == OperatorPattern.CUSTOM;
     boolean plain = match.epilogue().equals(Formula.RESULT);

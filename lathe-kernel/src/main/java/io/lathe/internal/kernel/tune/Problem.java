@@ -7,7 +7,7 @@ import java.util.SequencedMap;
  * A task as the search sees it.
  *
  * @param key the same for tasks of any model that one measurement serves
- * @param pattern the kind of operation, such as {@code convolution}
+ * @param pattern the kind of operation, such as {@code convolution} or {@code convolution+pool}
  * @param description its operators and shapes, for people
  * @param count how many steps of the plan it stands for
  * @param facts its shapes and attributes, under names that all tasks of the pattern have
@@ -23,6 +23,11 @@ public record Problem(
     SequencedMap<String, Double> facts,
     double share,
     List<Choice> choices) {
+
+  /** Whether a plan can do without it, as it merges steps that are tasks themselves. */
+  boolean isOptional() {
+    return pattern.contains("+");
+  }
 
   public Problem with(List<Choice> others) {
     return new Problem(key, pattern, description, count, facts, share, others);

@@ -29,4 +29,11 @@ public record Result(
     int recordedTrials,
     int space,
     @Nullable Trial untuned,
-    Map<String, Integer> families) {}
+    Map<String, Integer> families) {
+
+  /** Returns this result for a plan in which merges leave the task another number of steps. */
+  public Result standingFor(int steps) {
+    return new Result(
+        key, task, steps, share, best, trials, newTrials, recordedTrials, space, untuned, families);
+  }
+}

@@ -60,7 +60,8 @@ public final class Search {
 
   /**
    * Returns a result for each problem, in their order. Whatever the budget, each gets a timed
-   * choice if any works: the best on record, or else its first that does.
+   * choice if any works: the best on record, or else its first that does. One that merges others
+   * gets trials only within the budget.
    *
    * @throws io.lathe.error.BadInputException if there is no such strategy
    */
@@ -135,7 +136,7 @@ public final class Search {
     do {
       wave = new ArrayList<>();
       for (Standing task : tasks.values()) {
-        if (Double.isInfinite(task.lead())) {
+        if (Double.isInfinite(task.lead()) && !task.problem().isOptional()) {
           fallback(task).map(task::take).ifPresent(wave::add);
         }
       }

@@ -1,0 +1,29 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.tune.Switches;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.util.Json;
+import io.lathe.tensor.Shape;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/** Switches off, one at a time, the optimizations of a saved {@code cuda-tuned} plan. */
+public final class BundleSwitches {
+  private BundleSwitches() {}
+
+  /** {@code folder} holds {@code plan.json}. */
+  public static List<Switches.Switch> time(Path folder, Map<String, Shape> shapes)
+      throws IOException {
+    SavedPlan saved = SavedPlan.read(folder, false);
+    Frontend frontend = new Frontend(Style.FUSED, false);
+    return Switches.time(
+        Backend.of(Style.FUSED, saved.code()),
+        frontend.lower(frontend.specialize(saved.model().onnx(), shapes)),
+        List.of(Json.read(folder.resolve("tuning.json"), Result[].class)),
+        saved.choices());
+  }
+}

@@ -1,0 +1,79 @@
+package io.lathe.internal.cuda.tune;
+
+import io.lathe.internal.cuda.driver.CudaGraph;
+import io.lathe.internal.cuda.driver.CudaStream;
+import io.lathe.internal.cuda.driver.DeviceMemory;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Implementation;
+import io.lathe.internal.cuda.exec.MemoryPlan;
+import io.lathe.internal.cuda.exec.Weights;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.kernel.template.Launch;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+
+/** One implementation for each step, captured over an arena of its own with noise for inputs. */
+final class Arrangement implements AutoCloseable {
+  private final List<Implementation> steps;
+  private final CudaStream stream;
+  private final Weights.Lease lease;
+  private final DeviceMemory arena;
+  private final CudaGraph graph;
+
+  Arrangement(
+      Backend backend,
+      Instruments instruments,
+      Weights weights,
+      Collection<View> inputs,
+      List<Implementation> steps,
+      boolean early) {
+    this.steps = steps;
+    this.stream = instruments.stream;
+    this.arena = new DeviceMemory(backend.gpu());
+    List<Launch> launches = steps.stream().flatMap(step -> step.launches().stream()).toList();
+    this.lease = weights.lease(launches);
+    try {
+      MemoryPlan memory = MemoryPlan.of(launches);
+      // The plan may reuse an input's place in the arena, so inputs get places of their own.
+      Map<Buffer, Long> offsets = new HashMap<>(memory.offsets());
+      long end = memory.bytes();
+      for (View input : inputs) {
+        offsets.put(input.buffer(), end);
+        end += MemoryPlan.aligned(input.buffer().bytes());
+      }
+      arena.reserve(end);
+      MemoryPlan layout = new MemoryPlan(offsets, end);
+      ToLongFunction<Buffer> addresses =
+          b -> Weights.holds(b) ? weights.address(b) : arena.address() + layout.offset(b);
+      for (View input : inputs) {
+        instruments.fillInput(input.buffer(), addresses.applyAsLong(input.buffer()), 1);
+      }
+      this.graph =
+          stream.capture(() -> steps.forEach(s -> s.enqueue(stream.handle(), addresses, early)));
+      launch();
+    } catch (RuntimeException e) {
+      arena.close();
+      lease.close();
+      throw e;
+    }
+  }
+
+  List<Implementation> steps() {
+    return steps;
+  }
+
+  void launch() {
+    graph.launch(stream.handle());
+  }
+
+  @Override
+  public void close() {
+    graph.close();
+    arena.close();
+    lease.close();
+  }
+}

@@ -1,0 +1,126 @@
+package io.lathe.internal.cuda.tune;
+
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Implementation;
+import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.kernel.lower.Merges;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.tune.Result;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Times a tuned plan against itself without one optimization at a time, on noise. */
+public final class Switches {
+  private static final int ROUNDS = 15;
+
+  /** The medians of calls in turn, with and without an optimization. */
+  public record Switch(String name, double onMs, double offMs) {}
+
+  private final Backend backend;
+  private final Merges merges;
+  private final List<Result> results;
+  private final Map<String, String> choices;
+  private final WholePlan plan;
+  private final List<Switch> timed = new ArrayList<>();
+
+  private Switches(
+      Backend backend,
+      Merges merges,
+      List<Result> results,
+      Map<String, String> choices,
+      WholePlan plan) {
+    this.backend = backend;
+    this.merges = merges;
+    this.results = results;
+    this.choices = choices;
+    this.plan = plan;
+  }
+
+  /**
+   * Returns the switches that change the plan. What one takes away is replaced by the best of the
+   * remaining trials in {@code results}, with no new tuning.
+   */
+  public static List<Switch> time(
+      Backend backend, Schedule schedule, List<Result> results, Map<String, String> stored) {
+    Merges merges = backend.catalog().merges(schedule);
+    // A bundle stores no choice for the steps that its merges stand for.
+    Map<String, String> choices = new Verdicts(results, _ -> true).choices(List.of());
+    merges.all().forEach(merge -> choices.remove(merge.key()));
+    choices.putAll(stored);
+    try (Instruments instruments = new Instruments(backend);
+        WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
+      return new Switches(backend, merges, results, choices, plan).timeAll();
+    }
+  }
+
+  private List<Switch> timeAll() {
+    race("tuning", new Verdicts(results, _ -> true).untuned(merges, choices));
+    Map<String, String> apart = new HashMap<>(choices);
+    merges.all().forEach(merge -> apart.remove(merge.key()));
+    race("merging", apart);
+    race("Hopper products", without("(warpgroup_gemm|persistent_gemm|patch_conv) .*"));
+    for (String family :
+        List.of("patch_conv", "patch_depthwise", "latency_gemm", "gate", "first_conv")) {
+      race(family, without(family + " .*"));
+    }
+    List<Implementation> steps = plan.implement(choices);
+    if (backend.launchesEarly()) {
+      race("early launch", steps, false);
+    }
+    race("prefetch", Workers.map(steps, Switches::withoutPrefetch), backend.launchesEarly());
+    return timed;
+  }
+
+  private Map<String, String> without(String ids) {
+    Map<String, String> others =
+        new Verdicts(results, id -> !id.matches(ids)).choices(List.of(merges));
+    Map<String, String> changed = new HashMap<>(choices);
+    choices.forEach(
+        (key, id) -> changed.compute(key, (_, _) -> id.matches(ids) ? others.get(key) : id));
+    return changed;
+  }
+
+  /** Only kernels with few rows prefetch, so no others are compiled again. */
+  private static Implementation withoutPrefetch(Implementation step) {
+    List<Launch> launches = new ArrayList<>(step.launches());
+    launches.replaceAll(
+        launch ->
+            launch instanceof Kernel k
+                    && k.template().words().contains("prefetch")
+                    && k.grid().blocks().count() <= 1024
+                ? new Kernel(
+                    k.template(),
+                    "#define LATHE_NO_PREFETCH\n" + k.source(),
+                    k.grid(),
+                    k.operands(),
+                    k.tensors())
+                : launch);
+    return Implementation.of(step.id(), launches, step.modules());
+  }
+
+  private void race(String name, Map<String, String> other) {
+    race(name, plan.implement(other), backend.launchesEarly());
+  }
+
+  private void race(String name, List<Implementation> steps, boolean early) {
+    if (early == backend.launchesEarly() && steps.equals(plan.implement(choices))) {
+      return;
+    }
+    try (Arrangement off = plan.capture(steps, early)) {
+      double[][] rounds = plan.race(off, ROUNDS);
+      timed.add(new Switch(name, median(rounds, 0), median(rounds, 1)));
+    }
+  }
+
+  private static double median(double[][] rounds, int side) {
+    return Stream.of(rounds)
+        .mapToDouble(round -> round[side] / 1000)
+        .sorted()
+        .toArray()[ROUNDS / 2];
+  }
+}

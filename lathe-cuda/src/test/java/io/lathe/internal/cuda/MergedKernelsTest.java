@@ -1,0 +1,198 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.MachineCode;
+import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Role;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Merged steps, and the kernels that only tuning picks, against the oracle. */
+class MergedKernelsTest {
+  private static final Catalog CATALOG =
+      new Catalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
+
+  private static final List<Family> SPECIALISTS =
+      List.of(Families.PATCH_CONV, Families.PATCH_DEPTHWISE, Families.LATENCY_GEMM);
+
+  /** A case in which one step runs in one variant. */
+  private record Pick(Case test, Schedule schedule, Step step, Variant variant) {
+    Map<String, String> choices() {
+      return Map.of(Task.key(step.operation()), variant.id());
+    }
+
+    List<Kernel> own() {
+      return variant.launches().get().stream().map(Kernel.class::cast).toList();
+    }
+
+    String kind() {
+      Set<Role> roles =
+          step.operation() instanceof Operation.Merged m ? m.neighbours().keySet() : Set.of();
+      return variant.id().split(" ", 2)[0] + roles;
+    }
+
+    @Override
+    public String toString() {
+      return test + " " + step.nodes().stream().map(Node::op).toList() + " " + variant.id();
+    }
+  }
+
+  /** Returns some random variants of each family for each step that it can take. */
+  private static List<Pick> picks(Case test, Catalog catalog, int each) {
+    Random random = new Random(Long.getLong("lathe.seed", 1));
+    Schedule schedule = test.lower(Style.FUSED);
+    List<Step> steps = new ArrayList<>(schedule.steps());
+    catalog.merges(schedule).all().forEach(merge -> steps.add(merge.step()));
+    List<Pick> picks = new ArrayList<>();
+    for (Step step : steps) {
+      for (Family family :
+          step.operation() instanceof Operation.Merged ? Families.MERGING : SPECIALISTS) {
+        List<Variant> variants =
+            new ArrayList<>(family.variants(step.operation(), catalog.target()));
+        Collections.shuffle(variants, random);
+        variants.stream().limit(each).forEach(v -> picks.add(new Pick(test, schedule, step, v)));
+      }
+    }
+    return picks;
+  }
+
+  private static Stream<Case> cases() {
+    return MergedCases.all(1).stream();
+  }
+
+  @Test
+  void theCasesReachEveryKindOfMerge() {
+    assertThat(cases().flatMap(test -> picks(test, CATALOG, 1).stream()).map(Pick::kind))
+        .contains(
+            "first_conv[POOL]",
+            "gate[PROJECT]",
+            "implicit_gemm[POOL]",
+            "latency_gemm[]",
+            "latency_gemm[NORM]",
+            "patch_conv[]",
+            "patch_conv[POOL]",
+            "patch_depthwise[]",
+            "patch_depthwise[EXPAND]",
+            "patch_depthwise[PROJECT]",
+            "patch_depthwise[EXPAND, PROJECT]",
+            "patch_depthwise[EXPAND, REDUCE]",
+            "warpgroup_gemm[POOL]");
+  }
+
+  /** The emulator cannot follow the copy engine, and so not {@code patch_conv}. */
+  @ParameterizedTest
+  @MethodSource("cases")
+  @Tag("gxx")
+  void agreeWithTheOracleInTheEmulator(Case test, @TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    List<Pick> picks =
+        picks(test, CATALOG, Integer.getInteger("lathe.variants", 1)).stream()
+            .filter(pick -> !pick.kind().startsWith("patch_conv"))
+            .toList();
+    List<Emulator.Job> jobs =
+        picks.stream()
+            .map(pick -> new Emulator.Job(test.inputs(), kernels(pick), pick.schedule.outputs()))
+            .toList();
+    Map<String, Tensor> expected = test.expected();
+    List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
+    for (int i = 0; i < picks.size(); i++) {
+      Case.assertAgrees(picks.get(i).toString(), results.get(i), expected, Style.FUSED);
+    }
+  }
+
+  private static List<Kernel> kernels(Pick pick) {
+    Schedule whole = pick.schedule;
+    List<Kernel> kernels = new ArrayList<>();
+    for (Step step : CATALOG.arrange(whole, pick.choices())) {
+      Schedule alone = new Schedule(whole.inputs(), whole.outputs(), List.of(step), List.of());
+      kernels.addAll(
+          step.nodes().equals(pick.step.nodes()) && step.operation().equals(pick.step.operation())
+              ? pick.own()
+              : OwnKernels.of(alone, OwnKernels.H100, List::getFirst));
+    }
+    assertThat(kernels).extracting(Kernel::source).contains(pick.own().getLast().source());
+    return kernels;
+  }
+
+  @ParameterizedTest(name = "sm_{0}")
+  @CsvSource({"75, 40, 65536", "90, 132, 232448"})
+  @Tag("nvrtc")
+  void compile(int capability, int multiprocessors, int sharedBytes) {
+    try {
+      Nvrtc.get();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+    Target target = new Target(capability, multiprocessors, sharedBytes);
+    Catalog catalog = new Catalog(Style.FUSED, target, CATALOG.code(), List.of());
+    Map<String, String> sources = new HashMap<>();
+    cases()
+        .flatMap(test -> picks(test, catalog, 1).stream())
+        .forEach(pick -> sources.put(pick.kind(), pick.own().getLast().source()));
+    assertThat(Workers.map(List.copyOf(sources.values()), new MachineCode(target, Map.of())::get))
+        .hasSizeGreaterThan(8)
+        .allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
+  }
+
+  @Test
+  @Tag("gpu")
+  void agreeWithTheOracleOnTheGpu() {
+    OnGpu.assumeAGpu();
+    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
+    Map<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
+    cases.forEach(test -> expected.put(test, test.expected()));
+    int each = Integer.getInteger("lathe.variants", 3);
+    List<Pick> picks = cases.stream().flatMap(test -> picks(test, catalog, each).stream()).toList();
+    List<String> failures = Workers.map(picks, pick -> failure(pick, expected.get(pick.test)));
+    assertThat(failures).isNotEmpty().filteredOn(failure -> !failure.isEmpty()).isEmpty();
+  }
+
+  private static String failure(Pick pick, Map<String, Tensor> expected) {
+    Map<String, Tensor> inputs = pick.test.inputs();
+    try (CudaPlan plan = OnGpu.plan(pick.test, Style.FUSED, pick.choices())) {
+      assertThat(plan.prepare(Schedule.shapes(inputs)).variants()).contains(pick.variant.id());
+      // The second call shows what the first left behind, such as a counter that was not reset.
+      for (int call = 0; call < 2; call++) {
+        Case.assertAgrees("", plan.run(inputs).asMap(), expected, Style.FUSED);
+      }
+      return "";
+    } catch (RuntimeException | AssertionError e) {
+      return pick + ": " + e + "\n";
+    }
+  }
+}

@@ -1,0 +1,183 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Operation.Convolution;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * The runs of a schedule's steps that one kernel could do, so that the tensors between them need
+ * not pass through memory. Whether that pays is for the tuner to find out, so a schedule is never
+ * lowered that way: a plan merges a run if it has a choice for it.
+ */
+public final class Merges {
+  /** A step that can stand for {@code count} of the schedule's, from {@code first} on. */
+  public record Merge(int first, int count, Step step, String key) {}
+
+  private final List<Step> steps;
+  private final Map<Buffer, Integer> accesses = new IdentityHashMap<>();
+  private final List<Merge> merges = new ArrayList<>();
+
+  /** Finds the runs whose operation is {@code possible}, as some kernel can do it. */
+  public Merges(Schedule schedule, Predicate<Operation> possible) {
+    this.steps = schedule.steps();
+    steps.stream()
+        .map(Step::operation)
+        .flatMap(step -> Stream.concat(step.inputs().stream(), Stream.of(step.output())))
+        .forEach(view -> accesses.merge(view.buffer(), 1, Integer::sum));
+    for (int i = 0; i < steps.size(); i++) {
+      if (operation(i) instanceof Convolution main && main.storage() == ElementType.F16) {
+        around(i, main, possible);
+      }
+    }
+    merges.sort(Comparator.comparingInt(Merge::count));
+  }
+
+  /** Returns them all, the shortest first. They may overlap. */
+  public List<Merge> all() {
+    return List.copyOf(merges);
+  }
+
+  /** Returns the schedule's steps, with the longest merge at each place whose key is chosen. */
+  public List<Step> arrange(Predicate<String> chosen) {
+    return arrange(0, steps.size(), chosen);
+  }
+
+  /** Returns what runs in the place of a merge that is not chosen. */
+  public List<Step> without(Merge merge, Predicate<String> chosen) {
+    return arrange(
+        merge.first, merge.first + merge.count, key -> !key.equals(merge.key) && chosen.test(key));
+  }
+
+  private List<Step> arrange(int from, int to, Predicate<String> chosen) {
+    Map<Integer, Merge> longest = new HashMap<>();
+    merges.stream()
+        .filter(merge -> merge.first + merge.count <= to && chosen.test(merge.key))
+        .forEach(merge -> longest.put(merge.first, merge));
+    List<Step> arranged = new ArrayList<>();
+    for (int i = from; i < to; ) {
+      Merge merge = longest.get(i);
+      arranged.add(merge == null ? steps.get(i) : merge.step);
+      i += merge == null ? 1 : merge.count;
+    }
+    return arranged;
+  }
+
+  private Operation operation(int step) {
+    return steps.get(step).operation();
+  }
+
+  /**
+   * Where both neighbours can be taken, the one before is also offered alone if that leaves a
+   * product, which may be better off with blocks of its own. Each offer costs trials.
+   */
+  private void around(int i, Convolution main, Predicate<Operation> possible) {
+    Optional<Role> before = i > 0 ? before(operation(i - 1), main) : Optional.empty();
+    Optional<Role> after = i + 1 < steps.size() ? after(main, operation(i + 1)) : Optional.empty();
+    boolean both =
+        before.isPresent()
+            && after.isPresent()
+            && add(i, main, List.of(before.get(), after.get()), possible);
+    before
+        .filter(_ -> !both || after.equals(Optional.of(Role.PROJECT)))
+        .ifPresent(role -> add(i, main, List.of(role), possible));
+    after.filter(_ -> !both).ifPresent(role -> add(i, main, List.of(role), possible));
+  }
+
+  private boolean add(int i, Convolution main, List<Role> roles, Predicate<Operation> possible) {
+    SortedMap<Role, Operation> neighbours = new TreeMap<>();
+    roles.forEach(role -> neighbours.put(role, operation(role.comesFirst() ? i - 1 : i + 1)));
+    Operation.Merged merged = new Operation.Merged(main, neighbours);
+    if (roles.stream().filter(Role::keeps).count() > 1
+        || !passesOnOnly(merged.parts())
+        || !possible.test(merged)) {
+      return false;
+    }
+    int first = roles.getFirst().comesFirst() ? i - 1 : i;
+    List<Node> nodes =
+        steps.subList(first, first + roles.size() + 1).stream()
+            .flatMap(step -> step.nodes().stream())
+            .toList();
+    return merges.add(
+        new Merge(first, roles.size() + 1, new Step(merged, nodes), Task.key(merged)));
+  }
+
+  /** Whether no part reads what an earlier one writes, but as the next one's input. */
+  private static boolean passesOnOnly(List<Operation> parts) {
+    for (int i = 0; i + 1 < parts.size(); i++) {
+      Buffer written = parts.get(i).output().buffer();
+      long reads =
+          parts.stream()
+              .flatMap(part -> part.inputs().stream())
+              .filter(view -> view.buffer().equals(written))
+              .count();
+      if (reads != 1) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private Optional<Role> before(Operation previous, Convolution main) {
+    return switch (previous) {
+      case Convolution conv when isDense(conv) -> link(Role.EXPAND, conv, main.input());
+      // A norm's wider input must not be narrowed on its way into a product.
+      case Operation.Norm norm
+          when norm.input().asView().filter(view -> view.type() == ElementType.F16).isPresent() ->
+          link(Role.NORM, norm, main.input());
+      default -> Optional.empty();
+    };
+  }
+
+  private Optional<Role> after(Convolution main, Operation next) {
+    Geometry geometry = main.geometry();
+    return switch (next) {
+      case Convolution conv when isDense(conv) -> link(Role.PROJECT, main, conv.input());
+      case Operation.Pooling pool
+          when pool.geometry().height().in() == geometry.height().out()
+              && pool.geometry().width().in() == geometry.width().out() ->
+          link(Role.POOL, main, pool.input());
+      case Operation.Reduction sum
+          when sum.length() == geometry.height().out() * geometry.width().out() ->
+          link(Role.REDUCE, main, sum.input());
+      default -> Optional.empty();
+    };
+  }
+
+  private static boolean isDense(Convolution conv) {
+    return conv.geometry().isPointwise()
+        && conv.groups() == 1
+        && conv.storage() == ElementType.F16
+        && conv.filter().isConstant();
+  }
+
+  /** Returns the role, if the reader takes just what is written, and nobody else misses it. */
+  private Optional<Role> link(Role role, Operation writer, Formula reader) {
+    View between = writer.output();
+    boolean fits =
+        between.type() == ElementType.F16
+            && between.buffer() instanceof Buffer.Temporary
+            && (role.keeps() || accesses.getOrDefault(between.buffer(), 0) == 2)
+            && reader.asView().filter(view -> isSame(between, view)).isPresent();
+    return fits ? Optional.of(role) : Optional.empty();
+  }
+
+  /** Whether two views have the same rows in the same order, however their axes count them. */
+  static boolean isSame(View a, View b) {
+    return a.buffer().equals(b.buffer())
+        && a.offset() == b.offset()
+        && a.shape().rank() > 0
+        && b.shape().rank() > 0
+        && a.shape().dim(-1) == b.shape().dim(-1)
+        && a.layout().runs(0, a.shape().rank()).equals(b.layout().runs(0, b.shape().rank()));
+  }
+}
