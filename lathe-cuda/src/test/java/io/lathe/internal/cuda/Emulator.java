@@ -71,7 +71,7 @@ final class Emulator {
       String space = "k" + sources.get(kernel.source());
       Kernel.Grid grid = kernel.grid();
       main.append(
-          "{ static char* io[] = {%s};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s); }\n"
+          "{ static char* io[] = {%s, 0, 0};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s); }\n"
               .formatted(
                   String.join(", ", pointers),
                   space,

@@ -202,10 +202,7 @@ inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1)
 inline void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) { mma(c, {a0, a1, 0, 0}, b, 0); }
 inline void insist_on(float) {}
 
-inline void prefetch(const half* from, int bytes) {
-  if ((size_t)from % 16 != 0 || bytes % 16 != 0 || bytes <= 0) host::fail("a prefetch is not aligned");
-  volatile unsigned short ends = from[0].bits + from[bytes / 2 - 1].bits;
-}
+inline void prefetch_bytes(const char*, int) {}
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   unsigned picked = 0;

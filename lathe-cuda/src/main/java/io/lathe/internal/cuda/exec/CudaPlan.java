@@ -46,6 +46,13 @@ public final class CudaPlan implements SlicingPlan {
     }
   }
 
+  /** Device tensors that have passed all checks. A service tends to bring the same ones again. */
+  private record Bound(
+      Map<String, DeviceTensor> inputs,
+      Map<String, DeviceTensor> outputs,
+      Map<String, Shape> shapes,
+      Map<Buffer, Long> edges) {}
+
   private final Signature signature;
   private final Function<Map<String, Shape>, Schedule> lowering;
   private final Engine engine;
@@ -56,6 +63,7 @@ public final class CudaPlan implements SlicingPlan {
   private final Map<Map<String, Shape>, HostCall> sliced = new ConcurrentHashMap<>();
 
   private volatile @Nullable Checked lastChecked;
+  private volatile @Nullable Bound lastBound;
 
   /** {@code choices} gives variants' ids by {@link Task#key}. */
   public CudaPlan(
@@ -168,16 +176,29 @@ public final class CudaPlan implements SlicingPlan {
   @Override
   public void enqueue(
       Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long on) {
-    signature.checkTypes(mapValues(inputs, DeviceTensor::type));
+    Bound last = lastBound;
+    Bound bound =
+        last != null && last.inputs.equals(inputs) && last.outputs.equals(outputs)
+            ? last
+            : bind(inputs, outputs);
     withProgram(
-        mapValues(inputs, DeviceTensor::shape),
+        bound.shapes,
         program -> {
-          Map<Buffer, Long> edges = new HashMap<>();
-          bind(program.schedule().inputs(), inputs, "input", edges);
-          bind(program.schedule().outputs(), outputs, "output", edges);
-          engine.enqueue(program, edges, on);
+          engine.enqueue(program, bound.edges, on);
           return program;
         });
+  }
+
+  private Bound bind(Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs) {
+    signature.checkTypes(mapValues(inputs, DeviceTensor::type));
+    Map<String, Shape> shapes = mapValues(inputs, DeviceTensor::shape);
+    Schedule schedule = lowered(shapes);
+    Map<Buffer, Long> edges = new HashMap<>();
+    bind(schedule.inputs(), inputs, "input", edges);
+    bind(schedule.outputs(), outputs, "output", edges);
+    Bound bound = new Bound(new HashMap<>(inputs), new HashMap<>(outputs), shapes, edges);
+    lastBound = bound;
+    return bound;
   }
 
   @Override

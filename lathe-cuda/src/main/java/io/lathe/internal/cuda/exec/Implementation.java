@@ -28,11 +28,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
    * @throws CudaException if a library declines it
    */
   public static Implementation of(Variant variant, Modules modules) {
-    return of(variant.id(), variant.launches().get(), modules);
-  }
-
-  public static Implementation of(String id, List<Launch> launches, Modules modules) {
-    Implementation built = new Implementation(id, launches, modules);
+    Implementation built = new Implementation(variant.id(), variant.launches().get(), modules);
     try {
       for (Launch launch : built.launches) {
         if (launch instanceof Kernel kernel) {
@@ -78,19 +74,25 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
   }
 
   /** Queues all launches; with {@code early}, our kernels overlap the end of the previous one. */
-  public void enqueue(long stream, ToLongFunction<Buffer> addresses, boolean early) {
-    launches.forEach(launch -> enqueue(launch, stream, addresses, early));
+  public void enqueue(
+      long stream, ToLongFunction<Buffer> addresses, boolean early, Prefetches prefetches) {
+    launches.forEach(launch -> enqueue(launch, stream, addresses, early, prefetches));
   }
 
-  void enqueue(Launch launch, long stream, ToLongFunction<Buffer> addresses, boolean early) {
+  void enqueue(
+      Launch launch,
+      long stream,
+      ToLongFunction<Buffer> addresses,
+      boolean early,
+      Prefetches prefetches) {
     if (launch instanceof Kernel kernel) {
-      call(kernel, addresses).enqueue(stream, early && Families.awaitsPrevious(kernel));
+      call(kernel, addresses, prefetches).enqueue(stream, early && Families.awaitsPrevious(kernel));
     } else {
       ((LibraryCall) launch).enqueue(stream, resolve(launch, addresses));
     }
   }
 
-  CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses) {
+  CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses, Prefetches prefetches) {
     Kernel.Extent blocks = kernel.grid().blocks();
     Kernel.Extent threads = kernel.grid().threads();
     int[] shape = {
@@ -102,7 +104,13 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
       threads.z(),
       kernel.grid().sharedBytes()
     };
-    return modules.load(kernel).call(shape, List.of(argument(kernel, resolve(kernel, addresses))));
+    Prefetches.Range upcoming = prefetches.of(kernel);
+    LongStream rest =
+        kernel.template().prefetches()
+            ? LongStream.of(upcoming.address(), upcoming.bytes())
+            : LongStream.empty();
+    long[] words = LongStream.concat(LongStream.of(resolve(kernel, addresses)), rest).toArray();
+    return modules.load(kernel).call(shape, List.of(argument(kernel, words)));
   }
 
   /** Returns the struct {@code Io}: the addresses, and then any tensor maps. */

@@ -37,6 +37,7 @@ public final class Program implements AutoCloseable {
   private final List<Implementation> ordered;
   private final MemoryPlan memory;
   private final Weights.Lease lease;
+  private final Prefetches prefetches;
 
   private final Map<Seat, Recording> recordings = new ConcurrentHashMap<>();
 
@@ -68,6 +69,7 @@ public final class Program implements AutoCloseable {
       List<Launch> launches = launches();
       this.memory = MemoryPlan.of(launches);
       this.lease = weights.lease(launches);
+      this.prefetches = new Prefetches(launches, weights::address);
     } catch (RuntimeException | Error e) {
       built.forEach(Implementation::close);
       modules.close();
@@ -157,7 +159,7 @@ public final class Program implements AutoCloseable {
         // its own.
         boundEdges = null;
         for (EdgeNode edge : edgeNodes) {
-          current.update(edge.node, edge.implementation.call(edge.kernel, addresses));
+          current.update(edge.node, edge.implementation.call(edge.kernel, addresses, prefetches));
         }
       }
       boundEdges = edges;
@@ -191,7 +193,8 @@ public final class Program implements AutoCloseable {
       edgeNodes.clear();
       for (Implementation implementation : ordered) {
         for (Launch launch : implementation.launches()) {
-          implementation.enqueue(launch, recorder.handle(), addresses, backend.launchesEarly());
+          implementation.enqueue(
+              launch, recorder.handle(), addresses, backend.launchesEarly(), prefetches);
           if (launch.operands().stream().anyMatch(View::isEdge)) {
             edgeNodes.add(new EdgeNode(recorder.lastNode(), implementation, (Kernel) launch));
           }

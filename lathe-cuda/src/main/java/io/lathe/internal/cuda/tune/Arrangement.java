@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.MemoryPlan;
+import io.lathe.internal.cuda.exec.Prefetches;
 import io.lathe.internal.cuda.exec.Weights;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
@@ -18,7 +19,11 @@ import java.util.function.ToLongFunction;
 
 /** One implementation for each step, captured over an arena of its own with noise for inputs. */
 final class Arrangement implements AutoCloseable {
+  /** Which of the overlaps between kernels are on. */
+  record Manner(boolean early, boolean prefetches) {}
+
   private final List<Implementation> steps;
+  private final Prefetches prefetches;
   private final CudaStream stream;
   private final Weights.Lease lease;
   private final DeviceMemory arena;
@@ -30,7 +35,7 @@ final class Arrangement implements AutoCloseable {
       Weights weights,
       Collection<View> inputs,
       List<Implementation> steps,
-      boolean early) {
+      Manner manner) {
     this.steps = steps;
     this.stream = instruments.stream;
     this.arena = new DeviceMemory(backend.gpu());
@@ -52,8 +57,12 @@ final class Arrangement implements AutoCloseable {
       for (View input : inputs) {
         instruments.fillInput(input.buffer(), addresses.applyAsLong(input.buffer()), 1);
       }
+      this.prefetches = manner.prefetches ? new Prefetches(launches, addresses) : Prefetches.NONE;
       this.graph =
-          stream.capture(() -> steps.forEach(s -> s.enqueue(stream.handle(), addresses, early)));
+          stream.capture(
+              () ->
+                  steps.forEach(
+                      s -> s.enqueue(stream.handle(), addresses, manner.early, prefetches)));
       launch();
     } catch (RuntimeException e) {
       arena.close();
@@ -64,6 +73,10 @@ final class Arrangement implements AutoCloseable {
 
   List<Implementation> steps() {
     return steps;
+  }
+
+  boolean prefetches() {
+    return !prefetches.isEmpty();
   }
 
   void launch() {

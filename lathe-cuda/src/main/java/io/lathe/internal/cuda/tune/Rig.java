@@ -7,6 +7,7 @@ import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.MemoryPlan;
+import io.lathe.internal.cuda.exec.Prefetches;
 import io.lathe.internal.cuda.exec.Weights;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.ElementType;
@@ -136,7 +137,8 @@ final class Rig implements AutoCloseable {
         implementation.enqueue(
             instruments.stream.handle(),
             b -> Weights.holds(b) ? weights.address(b) : scratch.address() + layout.offset(b),
-            backend.launchesEarly());
+            backend.launchesEarly(),
+            Prefetches.NONE);
   }
 
   private Optional<String> fault() {

@@ -2,11 +2,8 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
-import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.kernel.template.Kernel;
-import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.tune.Result;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,7 +18,6 @@ public final class Switches {
   /** The medians of calls in turn, with and without an optimization. */
   public record Switch(String name, double onMs, double offMs) {}
 
-  private final Backend backend;
   private final Merges merges;
   private final List<Result> results;
   private final Map<String, String> choices;
@@ -29,12 +25,7 @@ public final class Switches {
   private final List<Switch> timed = new ArrayList<>();
 
   private Switches(
-      Backend backend,
-      Merges merges,
-      List<Result> results,
-      Map<String, String> choices,
-      WholePlan plan) {
-    this.backend = backend;
+      Merges merges, List<Result> results, Map<String, String> choices, WholePlan plan) {
     this.merges = merges;
     this.results = results;
     this.choices = choices;
@@ -54,7 +45,7 @@ public final class Switches {
     choices.putAll(stored);
     try (Instruments instruments = new Instruments(backend);
         WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
-      return new Switches(backend, merges, results, choices, plan).timeAll();
+      return new Switches(merges, results, choices, plan).timeAll();
     }
   }
 
@@ -69,10 +60,8 @@ public final class Switches {
       race(family, without(family + " .*"));
     }
     List<Implementation> steps = plan.implement(choices);
-    if (backend.launchesEarly()) {
-      race("early launch", steps, false);
-    }
-    race("prefetch", Workers.map(steps, Switches::withoutPrefetch), backend.launchesEarly());
+    race("early launch", steps, new Arrangement.Manner(false, true));
+    race("prefetch", steps, new Arrangement.Manner(plan.usual().early(), !plan.prefetches()));
     return timed;
   }
 
@@ -85,33 +74,15 @@ public final class Switches {
     return changed;
   }
 
-  /** Only kernels with few rows prefetch, so no others are compiled again. */
-  private static Implementation withoutPrefetch(Implementation step) {
-    List<Launch> launches = new ArrayList<>(step.launches());
-    launches.replaceAll(
-        launch ->
-            launch instanceof Kernel k
-                    && k.template().words().contains("prefetch")
-                    && k.grid().blocks().count() <= 1024
-                ? new Kernel(
-                    k.template(),
-                    "#define LATHE_NO_PREFETCH\n" + k.source(),
-                    k.grid(),
-                    k.operands(),
-                    k.tensors())
-                : launch);
-    return Implementation.of(step.id(), launches, step.modules());
-  }
-
   private void race(String name, Map<String, String> other) {
-    race(name, plan.implement(other), backend.launchesEarly());
+    race(name, plan.implement(other), plan.usual());
   }
 
-  private void race(String name, List<Implementation> steps, boolean early) {
-    if (early == backend.launchesEarly() && steps.equals(plan.implement(choices))) {
+  private void race(String name, List<Implementation> steps, Arrangement.Manner manner) {
+    if (manner.equals(plan.usual()) && steps.equals(plan.implement(choices))) {
       return;
     }
-    try (Arrangement off = plan.capture(steps, early)) {
+    try (Arrangement off = plan.capture(steps, manner)) {
       double[][] rounds = plan.race(off, ROUNDS);
       timed.add(new Switch(name, median(rounds, 0), median(rounds, 1)));
     }

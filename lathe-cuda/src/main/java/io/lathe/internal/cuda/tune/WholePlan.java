@@ -53,7 +53,7 @@ final class WholePlan implements AutoCloseable {
     this.modules = backend.newModules();
     this.weights = new Weights(backend.gpu());
     try {
-      this.current = capture(implement(choices), backend.launchesEarly());
+      this.current = capture(implement(choices), usual());
     } catch (RuntimeException e) {
       release();
       throw e;
@@ -66,7 +66,7 @@ final class WholePlan implements AutoCloseable {
     if (steps.equals(current.steps())) {
       return false;
     }
-    Arrangement loser = capture(steps, backend.launchesEarly());
+    Arrangement loser = capture(steps, usual());
     try {
       long wins = Stream.of(race(loser, ROUNDS)).filter(round -> round[1] < round[0]).count();
       if (wins >= WINS_NEEDED) {
@@ -85,8 +85,17 @@ final class WholePlan implements AutoCloseable {
     return instruments.alternate(current::launch, other::launch, rounds);
   }
 
-  Arrangement capture(List<Implementation> steps, boolean early) {
-    return new Arrangement(backend, instruments, weights, schedule.inputs().values(), steps, early);
+  Arrangement.Manner usual() {
+    return new Arrangement.Manner(backend.launchesEarly(), true);
+  }
+
+  boolean prefetches() {
+    return current.prefetches();
+  }
+
+  Arrangement capture(List<Implementation> steps, Arrangement.Manner manner) {
+    return new Arrangement(
+        backend, instruments, weights, schedule.inputs().values(), steps, manner);
   }
 
   /** Returns what runs under some choices. The same step and choice give the same object. */

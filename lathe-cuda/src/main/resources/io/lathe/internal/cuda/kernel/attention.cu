@@ -170,6 +170,7 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT > 0 ? RESIDENT : 1) attention(const Io io) {
+  if (threadIdx.x == 0) io.upcoming.prefetch();
   await_previous_kernel();
   unsigned number = blockIdx.x, turn = 0;
   fetch_turn(io, number, 0, turn);

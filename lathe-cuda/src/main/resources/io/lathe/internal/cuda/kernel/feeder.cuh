@@ -34,18 +34,6 @@ struct Feeder {
       const int channel = first_n + channel_at(row + i * ROWS_AT_ONCE);
       filter[i] = K % BLOCK_N == 0 || channel < K ? channel * DEPTH : -1;
     }
-    prefetch_weights(first_m, first_n);
-  }
-
-  // With few rows, weights come from memory and not from L2. The blocks that share them each ask
-  // for a part of what the first stages will not take.
-  __device__ __forceinline__ void prefetch_weights(int first_m, int first_n) const {
-    constexpr int SHARERS = ceil_div(M, BLOCK_M), SOON = (STAGES - 1) * BLOCK_K;
-    if (!CONSTANT_FILTER || SHARERS > 16 || SHARERS * ceil_div(K, BLOCK_N) * SPLITS > 1024 || STEPS < STAGES) return;
-    const int r = threadIdx.x * SHARERS + first_m / BLOCK_M, k = first_k - chunk + SOON;
-    if (r < BLOCK_N && first_n + r < K && k < DEPTH) {
-      prefetch(io.weights + ((first_n + r) * DEPTH + k), 2 * op::min(STEPS * BLOCK_K - SOON, DEPTH - k));
-    }
   }
 
   __device__ __forceinline__ bool owns(int i, int rows) const {
@@ -92,6 +80,7 @@ struct Feeder {
   __device__ __forceinline__ void start() const {
     if (!CONSTANT_FILTER) await_previous_kernel();
     UNROLL for (int step = 0; step < AHEAD && step < STEPS; step++) fetch_weights(step);
+    if (threadIdx.x == 0) io.upcoming.prefetch();
     if (CONSTANT_FILTER) await_previous_kernel();
     UNROLL for (int step = 0; step < AHEAD; step++) {
       if (step < STEPS) fetch_input(step);

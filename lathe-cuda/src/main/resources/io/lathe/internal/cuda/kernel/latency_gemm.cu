@@ -109,6 +109,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) latency_gemm(const Io io) 
       if (in_depth(depth_at(s)) && (K % BLOCK_N == 0 || n < K)) w[s][i] = *reinterpret_cast<const Run*>(io.weights + (n * DEPTH + depth_at(s)));
     }
   }
+  if (threadIdx.x == 0) io.upcoming.prefetch();
   await_previous_kernel();
 
   Run x[STEPS][TILES] = {};

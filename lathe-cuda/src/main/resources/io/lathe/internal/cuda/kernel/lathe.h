@@ -6,6 +6,21 @@
 #include "access.h"
 #include "ops.h"
 
+// The weights that the next kernels will read, if the plan has too many for L2 to keep.
+struct Upcoming {
+  const char* first;
+  long long bytes;
+
+  // One thread of each block calls this, and each of the first blocks asks for its part.
+  __device__ __forceinline__ void prefetch() const {
+    constexpr int PIECE = 8192;
+    if (blockIdx.y != 0 || blockIdx.x >= 128) return;
+    for (int at = blockIdx.x * PIECE; at < (int)bytes; at += op::min(gridDim.x, 128u) * PIECE) {
+      prefetch_bytes(first + at, op::min(PIECE, (int)bytes - at));
+    }
+  }
+};
+
 namespace op {
 
 // Combines the values of LANES neighbouring threads, and gives each the result.

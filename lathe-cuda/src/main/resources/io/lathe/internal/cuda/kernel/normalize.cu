@@ -33,6 +33,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) normalize(const Io io) {
   const int lane = threadIdx.x % LANES;
   const auto owns = [&](int i) { return VECTORS % LANES == 0 || i * LANES + lane < VECTORS; };
   const auto column = [&](int i) { return (owns(i) ? i * LANES + lane : 0) * V; };
+  if (threadIdx.x == 0) io.upcoming.prefetch();
   await_previous_kernel();
 
   float v[PER_THREAD][V], sum = 0, squares = 0;

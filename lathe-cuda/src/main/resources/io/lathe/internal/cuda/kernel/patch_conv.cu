@@ -118,6 +118,7 @@ __device__ __forceinline__ void feed_weights(const Io& io, Pipeline& pipeline) {
                              (Corner(number).n + share) / 32);
     }
   }
+  io.upcoming.prefetch();
   pipeline.weights.drain(step);
 }
 

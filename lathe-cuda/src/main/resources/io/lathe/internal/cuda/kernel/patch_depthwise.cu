@@ -89,7 +89,7 @@
 // @let BUSY = QUEUED * WORK
 // @let ALONE = 2500 + 2000 * JOINS + TURNS * (500 + 500 * !EXPAND + FETCHED + 7 * (FIRST + SECOND + THIRD))
 // @let WAITING = ceil_div(QUEUED, MIN_BLOCKS) * ALONE
-// @estimate max(BUSY, WAITING) + 0.4 * min(BUSY, WAITING)
+// @estimate max(BUSY, WAITING) + (0.3 + 0.5 / MIN_BLOCKS) * min(BUSY, WAITING)
 #include "accumulators.cuh"
 
 constexpr int X_ROW = DEPTH + 8, MIXED_ROW = CHUNK + 8, TILES = TILES_H * TILES_W;

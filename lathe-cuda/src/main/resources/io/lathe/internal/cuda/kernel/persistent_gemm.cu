@@ -9,7 +9,7 @@
 // @let BLOCK_K = 64
 // @let STEPS = ceil_div(C, BLOCK_K)
 //
-// @knob BLOCK_N 64..256 doubling
+// @knob BLOCK_N 64 128 192 256
 // @knob FRAGMENTS 1 2
 // @knob ALTERNATE 1 0
 // @knob CLUSTER 2 1

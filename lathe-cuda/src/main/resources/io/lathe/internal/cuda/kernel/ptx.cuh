@@ -121,10 +121,9 @@ __device__ __forceinline__ void copy_async(half* to, const half* from, bool vali
 #endif
 }
 
-// Asks for weights, in multiples of 16 bytes, to be brought into L2. It only pays from sm_90 on,
-// where a kernel can ask while the one before it still runs.
-__device__ __forceinline__ void prefetch(const half* from, int bytes) {
-#if __CUDA_ARCH__ >= 900 && !defined(LATHE_NO_PREFETCH)
+// From sm_90 on, asks for a multiple of 16 bytes to be brought into L2.
+__device__ __forceinline__ void prefetch_bytes(const char* from, int bytes) {
+#if __CUDA_ARCH__ >= 900
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(from), "r"(bytes) : "memory");
 #endif
 }

@@ -12,8 +12,9 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS) transpose(const Io io) {
   constexpr unsigned TILES_A = A / VA, TILES_B = B / VB;
-  // A warp covers a patch of tiles, which fills whole sectors on both sides.
-  constexpr unsigned PATCH = TILES_B % 4 == 0 ? 4 : TILES_B % 2 == 0 ? 2 : 1;
+  // A warp covers a patch of tiles, which fills whole sectors on both sides. Narrow writes need a
+  // whole row of tiles for that.
+  constexpr unsigned PATCH = VB < 4 && VA > VB ? TILES_B : TILES_B % 4 == 0 ? 4 : TILES_B % 2 == 0 ? 2 : 1;
   const unsigned index = blockIdx.x * THREADS + threadIdx.x;
   await_previous_kernel();
   if (index >= BATCH * TILES_A * TILES_B) return;

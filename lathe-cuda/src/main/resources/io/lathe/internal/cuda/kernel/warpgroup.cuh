@@ -54,6 +54,16 @@ __device__ __forceinline__ void warpgroup_mma(float (&c)[8][4], Tile a, Tile b, 
                : "l"(a), "l"(b), "r"((int)add));
 }
 
+__device__ __forceinline__ void warpgroup_mma(float (&c)[12][4], Tile a, Tile b, bool add) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %50, 0; wgmma.mma_async.sync.aligned.m64n96k16.f32.f16.f16 {"
+               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
+               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
+               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+               "}, %48, %49, p, 1, 1, 0, 0;}"
+               : SUMS_16(0), SUMS_16(4), SUMS_16(8)
+               : "l"(a), "l"(b), "r"((int)add));
+}
+
 __device__ __forceinline__ void warpgroup_mma(float (&c)[16][4], Tile a, Tile b, bool add) {
   asm volatile("{.reg .pred p; setp.ne.b32 p, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
                "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
@@ -62,6 +72,19 @@ __device__ __forceinline__ void warpgroup_mma(float (&c)[16][4], Tile a, Tile b,
                "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
                "}, %64, %65, p, 1, 1, 0, 0;}"
                : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12)
+               : "l"(a), "l"(b), "r"((int)add));
+}
+
+__device__ __forceinline__ void warpgroup_mma(float (&c)[24][4], Tile a, Tile b, bool add) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %98, 0; wgmma.mma_async.sync.aligned.m64n192k16.f32.f16.f16 {"
+               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
+               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
+               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "
+               "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, "
+               "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "
+               "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+               "}, %96, %97, p, 1, 1, 0, 0;}"
+               : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12), SUMS_16(16), SUMS_16(20)
                : "l"(a), "l"(b), "r"((int)add));
 }
 

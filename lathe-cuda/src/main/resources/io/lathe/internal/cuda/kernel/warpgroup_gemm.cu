@@ -14,8 +14,8 @@
 // @let SPLITS = 1
 // @require DEPTH >= 32 && M > 32
 //
-// @knob BLOCK_N 32..256 doubling
-// @knob GROUPS_M 1 2 4
+// @knob BLOCK_N 32 64 96 128 192 256
+// @knob GROUPS_M 1..4
 // @knob FRAGMENTS 1 2
 // @let BLOCK_M = 64 * GROUPS_M * FRAGMENTS
 // @let THREADS = 128 * GROUPS_M
@@ -23,7 +23,7 @@
 // @require BLOCK_N < max(2 * K, 33) && BLOCK_M < 2 * M && BLOCK_M <= 256
 // @require THREADS * (SUMS + 64) <= 65536 && SUMS <= 128
 // @knob OVERLAP 0 1
-// @knob STAGES 2..5
+// @knob STAGES 2 3 4 5 8
 // @let AHEAD = STAGES - 1 - OVERLAP
 // @require AHEAD >= 1 && AHEAD <= STEPS
 // @let SHARED = min(STAGES, STEPS) * (BLOCK_M + BLOCK_N) * BLOCK_K * 2 + 1024
@@ -42,7 +42,7 @@
 // @let STEP = max(BLOCK_M * BLOCK_N / 32.0, (BLOCK_M * (1 + PROLOGUE) + BLOCK_N) * 128 / 42.0)
 // @let WRITE = BLOCK_M * BLOCK_N / 8.0
 // @let BUSY = QUEUED * (STEPS * STEP + WRITE / 2)
-// @let ALONE = max(STEP + (OVERLAP ? 40 : 200), 900.0 / AHEAD)
+// @let ALONE = max(STEP + (OVERLAP ? 40 : 200), 900.0 / AHEAD) + 150.0 / AHEAD
 // @let WAITING = ceil_div(QUEUED, MIN_BLOCKS) * (1500 + STEPS * ALONE + WRITE)
 // @estimate max(BUSY, WAITING) + 0.4 * min(BUSY, WAITING)
 #include "accumulators.cuh"

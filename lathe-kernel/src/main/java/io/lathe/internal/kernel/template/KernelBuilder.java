@@ -139,6 +139,9 @@ final class KernelBuilder {
   }
 
   Kernel build(Kernel.Grid grid) {
+    if (template.prefetches()) {
+      pointers.append("  Upcoming upcoming;\n");
+    }
     tensors.keySet().forEach(name -> pointers.append("  TensorMap " + name + ";\n"));
     String source =
         """

@@ -126,6 +126,13 @@ public record Template(
         .collect(Collectors.toUnmodifiableSet());
   }
 
+  /** Whether its {@code Io} has, after the pointers, the range of the next kernels' weights. */
+  public boolean prefetches() {
+    return device == Device.CUDA
+        && words.contains(".upcoming")
+        && header.pointers().stream().noneMatch(pointer -> pointer.name().equals("upcoming"));
+  }
+
   /** Returns the first word of its variants' ids. */
   public String name() {
     String stem = file.substring(0, file.lastIndexOf('.')).replaceAll("[^\\p{L}\\p{N}_.-]", "_");
