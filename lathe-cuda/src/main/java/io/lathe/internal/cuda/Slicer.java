@@ -163,7 +163,7 @@ final class Slicer {
   private Map<String, String> carry(Schedule whole, Schedule slice) {
     Map<List<Node>, Step> merges = new HashMap<>();
     backend.catalog().merges(slice).all().forEach(m -> merges.put(m.step().nodes(), m.step()));
-    Map<Step, Step> twins = new IdentityHashMap<>();
+    IdentityHashMap<Step, Step> twins = new IdentityHashMap<>();
     for (int i = 0; i < whole.steps().size(); i++) {
       twins.put(whole.steps().get(i), slice.steps().get(i));
     }
@@ -193,7 +193,7 @@ final class Slicer {
   private Optional<String> nearest(Operation operation, String id, Modules modules) {
     Stream<Variant> kin =
         backend.catalog().contenders(operation).stream()
-            .filter(family -> (id + " ").startsWith(family.name() + " "))
+            .filter(family -> family.owns(id))
             .flatMap(family -> family.variants(operation, backend.catalog().target()).stream());
     return Stream.concat(backend.catalog().find(operation, id).stream(), kin)
         .filter(variant -> builds(variant, modules))

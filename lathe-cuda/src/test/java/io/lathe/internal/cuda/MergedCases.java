@@ -39,8 +39,8 @@ final class MergedCases {
 
   private static Case pooled(long scale) {
     Net n = new Net(3);
-    String x = n.conv(n.input(scale, 8, 15, 23), 72, 1);
-    String wide = n.op("Relu", n.conv(x, 96, 3));
+    String x = n.conv(n.input(scale, 8, 15, scale > 1 ? 23 : 7), 72, 1);
+    String wide = n.op("Relu", n.conv(x, scale > 1 ? 96 : 32, 3));
     String largest = n.with("MaxPool", "kernel_shape=2,2 strides=2,2", wide);
     String narrow = n.conv(n.op("Relu", n.batchNorm(largest)), 40, 1);
     String mean = n.with("AveragePool", "kernel_shape=2,2 strides=2,2", narrow);

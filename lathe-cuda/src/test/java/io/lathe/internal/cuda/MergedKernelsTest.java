@@ -174,7 +174,7 @@ class MergedKernelsTest {
     OnGpu.assumeAGpu();
     Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
-    Map<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
+    IdentityHashMap<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
     cases.forEach(test -> expected.put(test, test.expected()));
     int each = Integer.getInteger("lathe.variants", 3);
     List<Pick> picks = cases.stream().flatMap(test -> picks(test, catalog, each).stream()).toList();

@@ -112,7 +112,7 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
   /** Returns the variant with this id, if it exists on this machine. */
   public Optional<Variant> find(Operation operation, String id) {
     return all(operation)
-        .filter(family -> (id + " ").startsWith(family.name() + " "))
+        .filter(family -> family.owns(id))
         .flatMap(family -> family.variants(operation, target).stream())
         .filter(variant -> variant.id().equals(id))
         .findFirst();

@@ -26,7 +26,7 @@ public final class Prefetches {
     static final Range EMPTY = new Range(0, 0);
   }
 
-  private final Map<Launch, Range> ranges = new IdentityHashMap<>();
+  private final IdentityHashMap<Launch, Range> ranges = new IdentityHashMap<>();
 
   /** Plans for launches that run in this order, unless activations would crowd the weights out. */
   public Prefetches(List<Launch> launches, ToLongFunction<Buffer> addresses) {

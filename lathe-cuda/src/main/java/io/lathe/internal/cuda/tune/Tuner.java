@@ -103,7 +103,7 @@ public final class Tuner {
       Duration time = kept.dividedBy(schedules.size());
       choices = confirm(backend, schedules.get(i), merges.get(i), verdicts, choices, time);
     }
-    return new Tuned(recount(results, merges, choices), choices);
+    return new Tuned(verdicts.inPlan(merges, choices), choices);
   }
 
   private static ToDoubleFunction<Task> shares(
@@ -162,19 +162,5 @@ public final class Tuner {
       Map<String, String> untuned = verdicts.untuned(merges, choices);
       return plan.adopts(untuned) ? untuned : choices;
     }
-  }
-
-  /** Counts each task's steps as the plan runs them, and drops the merges that had no trial. */
-  private static List<Result> recount(
-      List<Result> results, List<Merges> merges, Map<String, String> choices) {
-    Map<String, Long> counts =
-        merges.stream()
-            .flatMap(each -> each.arrange(choices::containsKey).stream())
-            .collect(
-                Collectors.groupingBy(step -> Task.key(step.operation()), Collectors.counting()));
-    return results.stream()
-        .filter(result -> !result.trials().isEmpty())
-        .map(result -> result.standingFor(counts.getOrDefault(result.key(), 0L).intValue()))
-        .toList();
   }
 }

@@ -15,7 +15,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** What the trials of tasks by themselves say about a plan. It needs no GPU. */
 final class Verdicts {
@@ -103,11 +102,45 @@ final class Verdicts {
     Map<String, String> untuned = new HashMap<>(choices);
     merges.all().forEach(merge -> untuned.remove(merge.key()));
     for (Task task : Task.ofSteps(merges.arrange(_ -> false))) {
-      Optional.ofNullable(results.get(task.key()))
-          .map(Result::untuned)
-          .ifPresent(trial -> untuned.put(task.key(), trial.variant()));
+      untuned(task.key()).ifPresent(trial -> untuned.put(task.key(), trial.variant()));
     }
     return untuned;
+  }
+
+  /**
+   * Returns the results of the tasks that had a trial, with their steps counted as the plan runs
+   * them. Without tuning, a merge's steps run apart.
+   */
+  List<Result> inPlan(List<Merges> schedules, Map<String, String> choices) {
+    Map<String, Integer> counts = new HashMap<>();
+    Map<String, Optional<Trial>> apart = new HashMap<>();
+    for (Merges merges : schedules) {
+      merges
+          .arrange(choices::containsKey)
+          .forEach(step -> counts.merge(Task.key(step.operation()), 1, Integer::sum));
+      for (Merge merge : merges.all()) {
+        double micros =
+            merges.without(merge, _ -> false).stream()
+                .map(step -> untuned(Task.key(step.operation())))
+                .mapToDouble(trial -> trial.map(Trial::microsOrInfinity).orElse(Double.NaN))
+                .sum();
+        apart.put(
+            merge.key(),
+            Double.isFinite(micros) ? Optional.of(Trial.timed("apart", micros)) : Optional.empty());
+      }
+    }
+    return results.values().stream()
+        .filter(result -> !result.trials().isEmpty())
+        .map(
+            result ->
+                result.inPlan(
+                    counts.getOrDefault(result.key(), 0),
+                    apart.getOrDefault(result.key(), untuned(result.key())).orElse(null)))
+        .toList();
+  }
+
+  private Optional<Trial> untuned(String key) {
+    return Optional.ofNullable(results.get(key)).map(Result::untuned);
   }
 
   private double apart(Merges merges, Merge merge, Map<String, String> choices) {
@@ -121,7 +154,7 @@ final class Verdicts {
   }
 
   private Optional<Trial> best(String key) {
-    return Stream.ofNullable(results.get(key))
+    return Optional.ofNullable(results.get(key)).stream()
         .flatMap(result -> result.trials().stream())
         .filter(trial -> trial.micros() != null && allowed.test(trial.variant()))
         .findFirst();

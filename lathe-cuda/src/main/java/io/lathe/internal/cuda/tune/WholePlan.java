@@ -33,7 +33,7 @@ final class WholePlan implements AutoCloseable {
   private final Instruments instruments;
   private final Modules modules;
   private final Weights weights;
-  private final Map<Step, Built> built = new IdentityHashMap<>();
+  private final IdentityHashMap<Step, Built> built = new IdentityHashMap<>();
   private Arrangement current;
 
   /** A step's key, and its implementations by the ids that were asked for. */

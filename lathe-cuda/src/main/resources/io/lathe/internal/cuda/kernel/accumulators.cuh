@@ -67,3 +67,16 @@ __device__ __forceinline__ void write_pooled(
     }
   }
 }
+
+// Hooks that write nothing. Run while a kernel waits for its first operands, they bring what the
+// epilogue will read into L1, so that it need not wait in turn.
+template <typename Hooks>
+struct DryRun {
+  const Hooks& io;
+  mutable float total = 0;
+
+  template <int V>
+  __device__ __forceinline__ void epilogue(float (&v)[V], int row, int column) const { io.epilogue(v, row, column); }
+  template <int V>
+  __device__ __forceinline__ void store(const float (&v)[V], int, int) const { total += v[0]; }
+};

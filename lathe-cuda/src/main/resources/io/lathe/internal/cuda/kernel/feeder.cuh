@@ -86,6 +86,13 @@ struct Feeder {
       if (step < STEPS) fetch_input(step);
       commit_copies();
     }
+    // A dry run brings all steps' scales and shifts into L1 at once, so that no step waits for its own.
+    if (!X_HAS_PROLOGUE || !POINTWISE || STEPS < 3) return;
+    for (int c = first_k - chunk + 8 * threadIdx.x; c < op::min(first_k - chunk + STEPS * BLOCK_K, C); c += 8 * THREADS) {
+      float first[8] = {}, last[8] = {};
+      io.prologue(first, pixel[0], c), io.prologue(last, pixel[X_ROWS - 1], c);
+      insist_on(first[0] + last[0]);
+    }
   }
 
   // Starts a later step's group, which past the last step is empty.

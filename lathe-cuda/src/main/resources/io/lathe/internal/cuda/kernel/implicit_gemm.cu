@@ -104,6 +104,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
   const int warp_m = warp / WARPS_N * FRAGMENTS * 16, warp_n = warp % WARPS_N * TILES * 8;
   const Feeder feeder(io, first_m, first_n, [](int m) { return pixel_at(m); });
   feeder.start<STAGES - 1>();
+  rehearse_rows<16, TILES>(io, first_m + warp_m, first_n + warp_n);
 
   float sum[FRAGMENTS][TILES][4] = {};
 #pragma unroll 1

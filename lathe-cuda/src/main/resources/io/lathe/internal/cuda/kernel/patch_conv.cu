@@ -151,6 +151,8 @@ __device__ __forceinline__ void issue(Pipeline& pipeline, float (&sum)[FRAGMENTS
 __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int group) {
   const int own = ALTERNATE ? 0 : group * FRAGMENTS, warp = threadIdx.x / 32 % 4;
   await_previous_kernel();
+  // A dry run brings the bias into L1 while the first patch is on its way.
+  insist_on(io.epilogue(0.0f, 0, op::min(Corner(0).n + (int)threadIdx.x % BLOCK_N, K - 1)));
   if (RESIDENT) pipeline.weights.await(0);
   for (int number = ALTERNATE ? group : 0; Corner(number).exists; number += ALTERNATE ? 2 : 1) {
     if (ALTERNATE && number > 0) pipeline.turn[group].await((number - 1) / 2);

@@ -196,6 +196,14 @@ struct Block {
     });
   }
 
+  // A dry run brings all chunks' biases into L1 while the input is on its way.
+  __device__ __forceinline__ void rehearse(int first, int end) const {
+    for (int c = first + 8 * threadIdx.x; c < end; c += 8 * THREADS) {
+      const int output = op::min(c - first, PROJECT_K - 1);
+      insist_on(io.expand_epilogue(0.0f, 0, c) + io.epilogue(0.0f, 0, c) + io.project_epilogue(0.0f, 0, output));
+    }
+  }
+
   // Multiplies HIGH fragments, which `left(i)` points at, by TILES_ x 8 rows of weights.
   template <int DEEP, int HIGH, int TILES_, typename Left>
   __device__ __forceinline__ void multiply(float (&sum)[HIGH][TILES_][4], Left left, const half* weights) const {
@@ -367,6 +375,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) patch_depthwis
   await_previous_kernel();
   EXPAND ? block.fetch_narrow_input() : block.fetch_wide_input(first);
   commit_copies();
+  block.rehearse(first, end);
   if (EXPAND) await_copies<0>(), __syncthreads();
 
   float sum[RUN][OUT_TILES][4] = {};

@@ -10,8 +10,8 @@ __device__ __forceinline__ int pixel_at(unsigned m) {
 }
 
 // Writes a warp's fragments, of which the first starts at row `first_m`, and each next APART later.
-template <int APART, int TILES_>
-__device__ __forceinline__ void write_rows(const Io& io, const float (&sum)[FRAGMENTS][TILES_][4], int first_m, int first_n) {
+template <int APART, int TILES_, typename Hooks>
+__device__ __forceinline__ void write_rows(const Hooks& io, const float (&sum)[FRAGMENTS][TILES_][4], int first_m, int first_n) {
   const auto row_of = [&](int i, int r) { return pixel_at(first_m + APART * i + r); };
   if constexpr (POOL) {
     write_pooled<K, POOL_COMBINE>(io, sum, first_n, row_of, [&](int i, int w) {
@@ -20,5 +20,16 @@ __device__ __forceinline__ void write_rows(const Io& io, const float (&sum)[FRAG
     });
   } else {
     write_accumulators<K>(io, sum, first_n, row_of);
+  }
+}
+
+// With many blocks, others run while one waits, and a dry run would only add to their work.
+template <int APART, int TILES_>
+__device__ __forceinline__ void rehearse_rows(const Io& io, int first_m, int first_n) {
+  if constexpr (!POOL && BLOCKS * SPLITS <= 2 * MULTIPROCESSORS && FRAGMENTS * TILES_ <= 8) {
+    const float zeros[FRAGMENTS][TILES_][4] = {};
+    const DryRun<Io> dry{io};
+    write_rows<APART>(dry, zeros, first_m, first_n);
+    insist_on(dry.total);
   }
 }

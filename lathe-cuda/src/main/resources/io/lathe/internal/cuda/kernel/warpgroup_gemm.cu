@@ -64,6 +64,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) warpgroup_gemm
   const int group_m = threadIdx.x / 128 * FRAGMENTS * 64, warp_m = threadIdx.x / 32 % 4 * 16;
   const Feeder feeder(io, first_m, first_n, [](int m) { return pixel_at(m); });
   feeder.start<AHEAD>();
+  rehearse_rows<64, BLOCK_N / 8>(io, first_m + group_m + warp_m, first_n);
 
   float sum[FRAGMENTS][BLOCK_N / 8][4];
 #pragma unroll 1

@@ -5,7 +5,6 @@ import io.lathe.internal.kernel.lower.Operation.Convolution;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +23,7 @@ public final class Merges {
   public record Merge(int first, int count, Step step, String key) {}
 
   private final List<Step> steps;
-  private final Map<Buffer, Integer> accesses = new IdentityHashMap<>();
+  private final Map<Buffer, Integer> accesses = new HashMap<>();
   private final List<Merge> merges = new ArrayList<>();
 
   /** Finds the runs whose operation is {@code possible}, as some kernel can do it. */

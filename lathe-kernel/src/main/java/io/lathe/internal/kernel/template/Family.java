@@ -13,6 +13,11 @@ public interface Family {
   /** Returns its legal variants for an operation, the most promising first; none if it has none. */
   List<Variant> variants(Operation operation, Target target);
 
+  /** Returns whether a variant, by its id, is of this family. */
+  default boolean owns(String variant) {
+    return (variant + " ").startsWith(name() + " ");
+  }
+
   /** Returns a variant that has no knobs, of a family whose code is as of {@code revision}. */
   default Variant variant(String configuration, String revision, Supplier<List<Launch>> launches) {
     String id = name() + " " + configuration;

@@ -94,6 +94,10 @@ final class HeaderParser {
           file
               + " is for the CPU, where the launch is '// @grid JOBS' alone: name it .cu for CUDA");
     }
+    if (device == Device.CPU && !merges.isEmpty()) {
+      throw new BadInputException(
+          file + " is for the CPU, where steps are not merged: drop @merges");
+    }
     return new Header(
         pattern,
         Optional.ofNullable(definition),
@@ -186,7 +190,7 @@ final class HeaderParser {
       throw new BadInputException(
           "there is no neighbour '%s', only %s".formatted(word, String.join(", ", labels)));
     }
-    Role role = Role.values()[labels.indexOf(word)];
+    Role role = Role.valueOf(word.toUpperCase(Locale.ROOT));
     MergedMatch.facts(role).forEach(this::define);
     merges.add(role);
   }

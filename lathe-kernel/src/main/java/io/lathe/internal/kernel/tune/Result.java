@@ -31,8 +31,8 @@ public record Result(
     @Nullable Trial untuned,
     Map<String, Integer> families) {
 
-  /** Returns this result for a plan in which merges leave the task another number of steps. */
-  public Result standingFor(int steps) {
+  /** Returns this result for a plan whose merges change its steps, and what it is compared with. */
+  public Result inPlan(int steps, @Nullable Trial untuned) {
     return new Result(
         key, task, steps, share, best, trials, newTrials, recordedTrials, space, untuned, families);
   }

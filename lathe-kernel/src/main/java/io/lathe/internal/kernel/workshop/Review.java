@@ -80,7 +80,10 @@ public record Review(String file, Outcome outcome, String detail) {
     List<String> won =
         results.stream()
             .filter(task -> task.best().micros() != null && template.owns(task.best().variant()))
-            .map(task -> TaskIds.of(task.key()))
+            .map(
+                task ->
+                    TaskIds.of(task.key())
+                        + (task.count() == 0 ? " (which the plan merges away)" : ""))
             .toList();
     if (!won.isEmpty()) {
       String noun = won.size() == 1 ? "task" : "tasks";

@@ -21,6 +21,19 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Reading templates, as people write and save them. */
 class TemplateTest {
+  @ParameterizedTest
+  @CsvSource({
+    "pooling, pool, only a convolution has neighbours",
+    "convolution, pool after, no neighbour 'after'"
+  })
+  void aMergeThatCannotBeIsBlamedOnItsLine(String pattern, String roles, String message) {
+    String text = "// @matches %s\n// @merges %s\n".formatted(pattern, roles);
+
+    assertThatThrownBy(() -> Template.parse("mine.cu", text, false))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("mine.cu:2", message);
+  }
+
   private static final String ENTRY = "extern \"C\" __global__ void run(const Io io) {}\n";
   private static final String GOOD =
       """
