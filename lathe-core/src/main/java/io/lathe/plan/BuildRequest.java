@@ -32,4 +32,10 @@ public interface BuildRequest {
   default Tuning tuning() {
     return Tuning.DEFAULT;
   }
+
+  /** Returns the accuracy rule and the samples for a provider whose precision is lossy. */
+  @Internal
+  default Allowance allowance() {
+    return Allowance.NONE;
+  }
 }

@@ -4,5 +4,13 @@ package io.lathe.plan;
 public enum Precision {
   FP32,
   TF32,
-  FP16
+  FP16,
+  INT8,
+  FP8,
+  INT4;
+
+  /** Whether a plan of this precision competes only where the user allows it. */
+  public boolean isLossy() {
+    return compareTo(FP16) > 0;
+  }
 }

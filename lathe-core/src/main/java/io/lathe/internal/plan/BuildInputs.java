@@ -18,8 +18,20 @@ public record BuildInputs(
     Profile profile,
     Duration budget,
     Progress progress,
-    Tuning tuning)
+    Tuning tuning,
+    Allowance allowance)
     implements BuildRequest {
+  public BuildInputs(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress,
+      Tuning tuning) {
+    this(original, rewritten, samples, profile, budget, progress, tuning, Allowance.NONE);
+  }
+
 
   public BuildInputs(
       Model original,

@@ -6,10 +6,10 @@ import io.lathe.internal.graph.Subgraphs;
 import java.util.Set;
 
 /** Gives out names that no value or node of a graph has, in its subgraphs either. */
-final class Names {
+public final class Names {
   private final Set<String> taken;
 
-  Names(Graph graph) {
+  public Names(Graph graph) {
     taken = Subgraphs.definitions(graph);
     for (Node node : graph.nodes()) {
       taken.add(node.name());
@@ -17,7 +17,7 @@ final class Names {
     }
   }
 
-  String fresh(String stem) {
+  public String fresh(String stem) {
     String name = stem;
     for (int attempt = 2; !taken.add(name); attempt++) {
       name = stem + "_" + attempt;

@@ -96,7 +96,7 @@ final class Host {
             build.profile(),
             build.budget(),
             progress,
-            build.tuning());
+            build.tuning(), build.allowance());
     Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
     Candidate candidate = requireNonNull(provider().build(given), "it built nothing");
     Plan plan = candidate.plan();

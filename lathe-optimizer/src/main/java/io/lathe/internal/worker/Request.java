@@ -27,7 +27,8 @@ sealed interface Request {
       List<Map<String, Tensor>> samples,
       Profile profile,
       Duration budget,
-      Tuning tuning)
+      Tuning tuning,
+ Allowance allowance)
       implements Request {}
 
   /**

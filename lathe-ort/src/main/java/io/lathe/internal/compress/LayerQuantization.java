@@ -1,0 +1,132 @@
+package io.lathe.internal.compress;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.FusedOps;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The dynamic and weight-only methods, which change each layer by itself and need no samples. */
+final class LayerQuantization implements Quantization {
+  private final OnnxModel model;
+  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Scheme scheme;
+  private final Roundings roundings = new Roundings();
+  private final Map<String, Int4Weights> packed = new HashMap<>();
+
+  LayerQuantization(OnnxModel model, List<Layer> layers, Scheme scheme) {
+    this.model = model;
+    this.scheme = scheme;
+    layers.forEach(layer -> this.layers.put(layer.name(), layer));
+  }
+
+  @Override
+  public List<String> layers() {
+    return List.copyOf(layers.keySet());
+  }
+
+  @Override
+  public OnnxModel build(Set<String> wide) {
+    Assembly out = new Assembly(model);
+    Map<String, List<String>> quantized = new HashMap<>();
+    for (Node node : model.graph().nodes()) {
+      Layer layer = layers.get(node.name());
+      if (layer == null || wide.contains(node.name())) {
+        out.add(node);
+      } else if (layer.kind() == Layer.Kind.EMBEDDING) {
+        lookUp(layer, out);
+      } else if (scheme.method() == Scheme.Method.DYNAMIC) {
+        dynamic(layer, quantized.computeIfAbsent(node.input(0), x -> quantize(x, out)), out);
+      } else if (scheme.method() == Scheme.Method.WEIGHTS_INT4
+          && layer.kind() == Layer.Kind.PRODUCT) {
+        int4(layer, out);
+      } else {
+        int8(layer, out);
+      }
+    }
+    return out.model();
+  }
+
+  /** Only the rows that are looked up are turned back into floats. */
+  private void lookUp(Layer layer, Assembly out) {
+    Int8Weights table = roundings.of(layer, new Int8Weights.Form(false, true, 0));
+    String stem = layer.weightName();
+    String indices = layer.node().input(1);
+    Tensor column = table.scales().reshape(Shape.of(layer.channels(), 1));
+    String rows =
+        out.op("Gather", stem, out.constant(stem + "_quantized", table.values()), indices);
+    String scales = out.op("Gather", stem, out.constant(stem + "_scale", column), indices);
+    out.op("Mul", stem, out.toFloat(rows), scales);
+    out.standFor(layer.node());
+  }
+
+  /** Returns a value's bytes, scale and zero point, which each call finds anew. */
+  private static List<String> quantize(String value, Assembly out) {
+    List<String> parts =
+        Stream.of("_quantized", "_scale", "_zero").map(part -> out.fresh(value + part)).toList();
+    String op = "DynamicQuantizeLinear";
+    out.add(new Node(out.fresh(value + "_" + op), "", op, List.of(value), parts, Map.of()));
+    return parts;
+  }
+
+  /** ONNX Runtime makes one kernel of these standard nodes, if they come in just this form. */
+  private void dynamic(Layer layer, List<String> input, Assembly out) {
+    Int8Weights weights = roundings.of(layer, new Int8Weights.Form(!scheme.fullRange(), true, 1));
+    String stem = layer.weightName();
+    String sums =
+        out.op(
+            "MatMulInteger",
+            layer.name(),
+            input.get(0),
+            out.constant(stem + "_quantized", weights.values()),
+            input.get(2),
+            out.constant(stem + "_zero", Tensor.zeros(DataType.INT8, weights.scales().shape())));
+    String scales =
+        out.op("Mul", stem, input.get(1), out.constant(stem + "_scale", weights.scales()));
+    finish(layer, out.op("Mul", layer.name(), out.toFloat(sums), scales), out);
+  }
+
+  private void int8(Layer layer, Assembly out) {
+    boolean perChannel = model.opset() >= Scheme.PER_CHANNEL_OPSET;
+    Int8Weights weights =
+        roundings.of(layer, new Int8Weights.Form(false, perChannel, layer.axis()));
+    List<String> inputs = new ArrayList<>(layer.node().inputs());
+    inputs.set(
+        1, out.dequantized(layer.weightName(), weights.values(), weights.scales(), layer.axis()));
+    out.add(layer.node().withInputs(inputs));
+  }
+
+  private void int4(Layer layer, Assembly out) {
+    String stem = layer.weightName();
+    Int4Weights weights = packed.computeIfAbsent(layer.axis() + stem, _ -> Int4Weights.of(layer));
+    Map<String, Attribute> attributes = new LinkedHashMap<>();
+    attributes.put("K", new Attribute.Int(layer.depth()));
+    attributes.put("N", new Attribute.Int(layer.channels()));
+    attributes.put("bits", new Attribute.Int(4));
+    attributes.put("block_size", new Attribute.Int(Int4Weights.BLOCK));
+    List<String> inputs =
+        List.of(
+            layer.node().input(0),
+            out.constant(stem + "_quantized", weights.values()),
+            out.constant(stem + "_scale", weights.scales()));
+    String name = out.fresh(layer.name() + "_MatMulNBits");
+    out.add(new Node(name, FusedOps.MICROSOFT, "MatMulNBits", inputs, List.of(name), attributes));
+    finish(layer, name, out);
+  }
+
+  private static void finish(Layer layer, String product, Assembly out) {
+    if (layer.node().hasInput(2)) {
+      out.op("Add", layer.name(), product, layer.node().input(2));
+    }
+    out.standFor(layer.node());
+  }
+}
