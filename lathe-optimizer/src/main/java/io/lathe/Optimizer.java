@@ -13,14 +13,18 @@ import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
+import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.SampleOutputs;
+import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.policy.Objective;
+import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -71,6 +75,7 @@ public final class Optimizer {
       SampleOutputs.require(workload.mix(), custom.operators());
     }
     Model served = custom.model();
+    current.calibration().check(served.signature(), "calibration");
     Settings inForce = current.withDevice(custom.device(current.device())).on(workload.mix());
     try (Workers workers =
         new Workers(
@@ -100,6 +105,9 @@ public final class Optimizer {
     private OptionalDouble relativeL2 = OptionalDouble.empty();
     private Optional<Tolerance.Allclose> allclose = Optional.empty();
     private double mismatchShare;
+    private final List<Precision> lossy = new ArrayList<>();
+    private OptionalDouble maxError = OptionalDouble.empty();
+    private Samples calibration = Samples.NONE;
     private boolean freezeInitializers;
     private @Nullable Objective objective;
     private @Nullable Double minSpeedup;
@@ -239,6 +247,32 @@ public final class Optimizer {
       return this;
     }
 
+    /**
+     * Lets plans of a {@linkplain Precision#isLossy lossy} precision compete; by default none does.
+     */
+    public Builder allow(Precision precision) {
+      lossy.add(precision);
+      return this;
+    }
+
+    /**
+     * Sets the relative L2 error that each float output of a lossy plan may have. By default such a
+     * plan is held to {@link #relativeL2} and {@link #allclose} if either is set, and else to 0.1.
+     */
+    public Builder maxError(double limit) {
+      this.maxError = OptionalDouble.of(limit);
+      return this;
+    }
+
+    /**
+     * Gives real calls, from which lossy plans choose their scales. Every fourth is held out to
+     * judge them. The tensors are copied.
+     */
+    public Builder calibration(List<Map<String, Tensor>> calls) {
+      this.calibration = new Samples(calls.stream().map(Case::copy).toList());
+      return this;
+    }
+
     /** Lets this share of each integer or boolean output differ; by default none may. */
     public Builder mismatchShare(double share) {
       this.mismatchShare = share;
@@ -278,11 +312,16 @@ public final class Optimizer {
      */
     public Optimizer build() {
       Goal goal = new Goal(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99);
-      Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare);
+      Tolerance tolerance = new Tolerance(relativeL2, allclose, mismatchShare, lossy, maxError);
+      if (tolerance.lossy().isEmpty() && (maxError.isPresent() || !calibration.calls().isEmpty())) {
+        throw new BadInputException(
+            "--max-error and --calibration are for lossy plans: add --allow int8");
+      }
       Tuning tuning = Tuning.of(KernelFiles.find(kernels, progress::notice), records, strategy);
       Lineup lineup = new Lineup(providers, options, workers, timeout);
       return new Optimizer(
-          new Settings(device, budget, tolerance, goal, Kernels.read(tuning), lineup.options()),
+          new Settings(
+              device, budget, tolerance, goal, Kernels.read(tuning), lineup.options(), calibration),
           lineup,
           cache.map(CacheFolder::new),
           progress,

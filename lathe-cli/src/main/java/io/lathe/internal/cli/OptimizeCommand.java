@@ -3,6 +3,7 @@ package io.lathe.internal.cli;
 import io.lathe.Optimizer;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.workload.SampleFiles;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -49,17 +50,32 @@ final class OptimizeCommand extends Subcommand {
 
   @Mixin ToleranceOptions parity = new ToleranceOptions();
 
+  @Mixin AllowOptions lossy = new AllowOptions();
+
   @Override
   public void run() {
-    Optimizer optimizer = optimizer();
+    Optimizer.Builder builder = builder();
+    // A fault in the options is told before a large model is read.
+    Optimizer plain = builder.build();
     BundleWriter.checkDestination(out);
     calls.with(
         file,
         main.terminal,
-        (model, workload) -> optimize(optimizer, model, goal.applyTo(workload), out));
+        (model, workload) ->
+            optimize(
+                lossy.calibration == null
+                    ? plain
+                    : builder
+                        .calibration(
+                            SampleFiles.read(
+                                lossy.calibration, model.signature(), main.terminal::notice))
+                        .build(),
+                model,
+                goal.applyTo(workload),
+                out));
   }
 
-  private Optimizer optimizer() {
+  private Optimizer.Builder builder() {
     Tolerance tolerance = parity.tolerance();
     Optimizer.Builder builder =
         device
@@ -75,6 +91,6 @@ final class OptimizeCommand extends Subcommand {
     kernels.applyTo(builder, main.environment);
     tolerance.relativeL2().ifPresent(builder::relativeL2);
     tolerance.allclose().ifPresent(bound -> builder.allclose(bound.rtol(), bound.atol()));
-    return providers.applyTo(cache.applyTo(builder)).build();
+    return providers.applyTo(cache.applyTo(lossy.applyTo(builder)));
   }
 }

@@ -1,5 +1,9 @@
 package io.lathe.internal.plan;
 
+import io.lathe.tensor.Tensor;
+import java.util.List;
+import java.util.Map;
+
 /**
  * What a lossy provider is given on top of the usual request.
  *

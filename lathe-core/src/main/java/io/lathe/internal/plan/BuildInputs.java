@@ -32,7 +32,6 @@ public record BuildInputs(
     this(original, rewritten, samples, profile, budget, progress, tuning, Allowance.NONE);
   }
 
-
   public BuildInputs(
       Model original,
       Model rewritten,

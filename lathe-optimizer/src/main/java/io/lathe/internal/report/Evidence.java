@@ -154,6 +154,9 @@ public record Evidence(Report report) {
 
   /** Returns the limit on a candidate's relative L2 error, if there was one. */
   public @Nullable Double l2Limit(Report.Row row) {
+    if (report.policy().maxError() != null && report.policy().allow().contains(row.precision())) {
+      return report.policy().maxError();
+    }
     Double given = report.policy().relativeL2();
     if (given != null || report.policy().allclose() != null) {
       return given;

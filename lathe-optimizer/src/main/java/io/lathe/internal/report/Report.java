@@ -155,8 +155,11 @@ public record Report(
       double mismatchShare,
       String objective,
       double minSpeedup,
-      Limits limits) {
+      Limits limits,
+      List<String> allow,
+      @Nullable Double maxError) {
     public Policy {
+      allow = Objects.requireNonNullElse(allow, List.of());
       objective = Objects.requireNonNullElse(objective, "mean");
       minSpeedup = minSpeedup == 0 ? 1.02 : minSpeedup;
       limits = Objects.requireNonNullElse(limits, Limits.NONE);
@@ -175,7 +178,9 @@ public record Report(
           tolerance.mismatchShare(),
           label(objective),
           minSpeedup,
-          limits);
+          limits,
+          tolerance.lossy().stream().map(Report::label).toList(),
+          tolerance.maxError().isPresent() ? tolerance.maxError().getAsDouble() : null);
     }
   }
 

@@ -3,6 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.plan.Allowance;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Report;
@@ -11,14 +12,17 @@ import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Parity;
+import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -212,7 +216,11 @@ final class Contest implements AutoCloseable {
         break;
       }
       journal.step("Building " + entrant.name(), 0, 1);
-      BuildRequest request = preparation.request(settings.budget(), settings.kernels().tuning());
+      BuildRequest request =
+          preparation.request(
+              settings.budget(),
+              settings.kernels().tuning(),
+              allowance(entrant.provider().precision()));
       entrant.build(() -> entrant.provider().build(request), pipeline.clock());
       reviews.built(entrant, request);
     }
@@ -223,6 +231,27 @@ final class Contest implements AutoCloseable {
       built.get(i).verify(verifier);
     }
     return verifier;
+  }
+
+  /**
+   * Gives a lossy provider its own copies of the samples, and the limit that it will be held to.
+   */
+  private Allowance allowance(Precision precision) {
+    if (!precision.isLossy()) {
+      return Allowance.NONE;
+    }
+    List<Map<String, Tensor>> checked =
+        answers().stream()
+            .flatMap(each -> each.probes().stream())
+            .map(Oracle.Probe::inputs)
+            .toList();
+    Samples.Split split = settings.calibration().split(new Samples(checked));
+    Tolerance tolerance = settings.tolerance();
+    return new Allowance(
+        tolerance.l2Limit(precision).orElse(Allowance.DEFAULT_MAX_ERROR),
+        tolerance.mismatchShare(),
+        split.calibration().stream().map(Case::copy).toList(),
+        split.heldOut().stream().map(Case::copy).toList());
   }
 
   private CompletableFuture<List<Oracle.Answers>> startOracle() {

@@ -1,6 +1,7 @@
 package io.lathe.internal.select;
 
 import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.plan.Allowance;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.rewrite.Rewriter;
@@ -46,7 +47,7 @@ public final class Preparation {
     Preparation preparation =
         new Preparation(model, workload.resolve(model, progress::notice), new Journal(progress));
     preparation.rewrite();
-    return preparation.request(budget, tuning);
+    return preparation.request(budget, tuning, Allowance.NONE);
   }
 
   /** Profiles the heaviest case with the first of these providers that can. */
@@ -95,11 +96,11 @@ public final class Preparation {
   }
 
   /** Returns a request with its own copies of the samples. */
-  BuildRequest request(Duration budget, Tuning tuning) {
+  BuildRequest request(Duration budget, Tuning tuning, Allowance allowance) {
     List<Map<String, Tensor>> samples =
         cases.stream().map(each -> Case.copy(each.sample())).toList();
     return new BuildInputs(
-        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning);
+        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning, allowance);
   }
 
   Profile profile() {

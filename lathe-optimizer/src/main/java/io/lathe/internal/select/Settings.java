@@ -6,6 +6,7 @@ import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Provider;
@@ -19,6 +20,7 @@ import java.util.Optional;
  * @param device the only device to use, or empty for CUDA if it works and else the CPU
  * @param goal the objective and the limits. What it leaves unsaid, a workload file may say
  * @param providerOptions by provider and key, in a fixed order
+ * @param calibration the user's samples for lossy plans
  */
 public record Settings(
     Optional<Device> device,
@@ -26,7 +28,8 @@ public record Settings(
     Tolerance tolerance,
     Goal goal,
     Kernels kernels,
-    Map<String, Map<String, String>> providerOptions) {
+    Map<String, Map<String, String>> providerOptions,
+    Samples calibration) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -36,7 +39,7 @@ public record Settings(
   }
 
   public Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
-    this(device, budget, tolerance, goal, Kernels.NONE, Map.of());
+    this(device, budget, tolerance, goal, Kernels.NONE, Map.of(), Samples.NONE);
   }
 
   /**
@@ -44,21 +47,35 @@ public record Settings(
    */
   public Settings reread() {
     return new Settings(
-        device, budget, tolerance, goal, Kernels.read(kernels.tuning()), providerOptions);
+        device,
+        budget,
+        tolerance,
+        goal,
+        Kernels.read(kernels.tuning()),
+        providerOptions,
+        calibration);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
   public Settings on(Mix workload) {
     return new Settings(
-        device, budget, tolerance, goal.orElse(workload.goal()), kernels, providerOptions);
+        device,
+        budget,
+        tolerance,
+        goal.orElse(workload.goal()),
+        kernels,
+        providerOptions,
+        calibration);
   }
 
   public Settings withDevice(Optional<Device> only) {
-    return new Settings(only, budget, tolerance, goal, kernels, providerOptions);
+    return new Settings(only, budget, tolerance, goal, kernels, providerOptions, calibration);
   }
 
   /** Whether a provider competes for a model. */
   public boolean admits(Provider provider, Model model) {
-    return provider.appliesTo(model, kernels.tuning()) && Definitions.canRun(provider, model);
+    return tolerance.allows(provider.precision())
+        && provider.appliesTo(model, kernels.tuning())
+        && Definitions.canRun(provider, model);
   }
 }

@@ -90,7 +90,9 @@ public final class Parity {
     DataType type = reference.dataType();
     return switch (type) {
       // Whatever computes it, a 16-bit output has been rounded to 16 bits.
-      case FLOAT16, BFLOAT16 -> floats(name, reference, actual, Precision.FP16, tolerance);
+      case FLOAT16, BFLOAT16 ->
+          floats(
+              name, reference, actual, precision.isLossy() ? precision : Precision.FP16, tolerance);
       case STRING -> strings(name, reference, actual, tolerance.mismatchShare());
       case COMPLEX64, COMPLEX128 ->
           new Output(name, 0, 0, 1, "differs, and its type must match exactly");

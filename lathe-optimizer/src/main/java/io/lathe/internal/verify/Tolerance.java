@@ -1,7 +1,9 @@
 package io.lathe.internal.verify;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.plan.Allowance;
 import io.lathe.plan.Precision;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 
@@ -11,9 +13,15 @@ import java.util.OptionalDouble;
  * @param relativeL2 the user's limit, in place of the default for the plan's precision
  * @param allclose the user's element-wise bound, in place of the default rule
  * @param mismatchShare the share of an integer or boolean output that may differ
+ * @param lossy the lossy precisions that may compete
+ * @param maxError the whole rule for their floats, if the user gives them one of their own
  */
 public record Tolerance(
-    OptionalDouble relativeL2, Optional<Allclose> allclose, double mismatchShare) {
+    OptionalDouble relativeL2,
+    Optional<Allclose> allclose,
+    double mismatchShare,
+    List<Precision> lossy,
+    OptionalDouble maxError) {
 
   public static final Tolerance DEFAULT =
       new Tolerance(OptionalDouble.empty(), Optional.empty(), 0);
@@ -25,7 +33,13 @@ public record Tolerance(
    */
   static final double ELEMENT_FACTOR = 10;
 
+  public Tolerance(OptionalDouble relativeL2, Optional<Allclose> allclose, double mismatchShare) {
+    this(relativeL2, allclose, mismatchShare, List.of(), OptionalDouble.empty());
+  }
+
   public Tolerance {
+    lossy = lossy.stream().filter(Precision::isLossy).distinct().sorted().toList();
+    maxError.ifPresent(limit -> requireFinite("the largest error of a lossy plan", limit));
     relativeL2.ifPresent(limit -> requireFinite("the relative L2 limit", limit));
     if (!(mismatchShare >= 0 && mismatchShare < 1)) {
       throw new BadInputException(
@@ -43,13 +57,28 @@ public record Tolerance(
 
   /** Returns the limit on the relative L2 error; allclose alone sets none. */
   public OptionalDouble l2Limit(Precision precision) {
+    if (precision.isLossy() && maxError.isPresent()) {
+      return maxError;
+    }
     if (relativeL2.isPresent() || allclose.isPresent()) {
       return relativeL2;
+    }
+    if (precision.isLossy()) {
+      return OptionalDouble.of(Allowance.DEFAULT_MAX_ERROR);
     }
     return OptionalDouble.of(precision == Precision.FP32 ? 1e-4 : 1e-2);
   }
 
+  /** Whether plans of a precision may compete. */
+  public boolean allows(Precision precision) {
+    return !precision.isLossy() || lossy.contains(precision);
+  }
+
   Allclose elementBound(Precision precision, double rms) {
+    // Clipping gives a few elements a large error by design, so only the norm is bounded.
+    if (precision.isLossy() && (maxError.isPresent() || allclose.isEmpty())) {
+      return new Allclose(0, Double.MAX_VALUE);
+    }
     return allclose.orElseGet(
         () -> {
           double rtol = ELEMENT_FACTOR * l2Limit(precision).orElseThrow();

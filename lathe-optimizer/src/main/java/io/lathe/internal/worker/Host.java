@@ -96,7 +96,8 @@ final class Host {
             build.profile(),
             build.budget(),
             progress,
-            build.tuning(), build.allowance());
+            build.tuning(),
+            build.allowance());
     Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
     Candidate candidate = requireNonNull(provider().build(given), "it built nothing");
     Plan plan = candidate.plan();

@@ -1,6 +1,7 @@
 package io.lathe.internal.worker;
 
 import io.lathe.internal.measure.Meter;
+import io.lathe.internal.plan.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
@@ -28,7 +29,7 @@ sealed interface Request {
       Profile profile,
       Duration budget,
       Tuning tuning,
- Allowance allowance)
+      Allowance allowance)
       implements Request {}
 
   /**

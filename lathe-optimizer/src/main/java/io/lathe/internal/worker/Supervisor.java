@@ -64,7 +64,8 @@ final class Supervisor {
               request.samples(),
               request.profile(),
               restarts == 0 ? request.budget() : left(),
-              tuning));
+              tuning,
+              request.allowance()));
     } finally {
       watchdog.interrupt();
     }

@@ -10,6 +10,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.plan.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
@@ -61,7 +62,8 @@ class CodecTest {
                 List.of(sample),
                 profile,
                 Duration.ofNanos(7),
-                tuning));
+                tuning,
+                Allowance.NONE));
     assertThat(got.tuning()).isEqualTo(tuning);
     assertThat(OnnxWriter.toBytes(got.rewritten().onnx()))
         .isEqualTo(OnnxWriter.toBytes(model.onnx()));
@@ -123,7 +125,8 @@ class CodecTest {
         List.of(),
         new Profile("", List.of()),
         Duration.ZERO,
-        Tuning.DEFAULT);
+        Tuning.DEFAULT,
+        Allowance.NONE);
   }
 
   private Request.Build send(Request.Build request) throws IOException {
