@@ -32,6 +32,7 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       OptimizeCommand.class,
       RunCommand.class,
+      BenchCommand.class,
       OpsCommand.class,
       TuneCommand.class,
       RewriteCommand.class,

@@ -1,12 +1,9 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.machine.ProcessMemory;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +14,6 @@ import org.jspecify.annotations.Nullable;
 /** Measures a plan in this process. */
 public final class LocalMeter implements Meter {
   private static final int MAX_LEAD_CALLS = 100;
-  private static final String RESIDENT = "VmRSS:";
-  private static final String RESIDENT_PEAK = "VmHWM:";
 
   private final Plan plan;
   private final Clock clock;
@@ -38,14 +33,14 @@ public final class LocalMeter implements Meter {
    * That gives the plan's meter, which is the plan itself if it is one.
    */
   public static Function<Plan, Meter> start(Clock clock) {
-    Long resident = status(RESIDENT);
+    Long resident = ProcessMemory.resident();
     long nanos = clock.nanos();
     return plan -> plan instanceof Meter own ? own : new LocalMeter(plan, clock, nanos, resident);
   }
 
   @Override
   public Call first(Map<String, Tensor> inputs) {
-    Long resident = status(RESIDENT);
+    Long resident = ProcessMemory.resident();
     long start = clock.nanos();
     Call call = new Call(plan.run(inputs), millisSince(start));
     account(resident);
@@ -90,7 +85,7 @@ public final class LocalMeter implements Meter {
 
   @Override
   public Memory memory() {
-    Long peak = status(RESIDENT_PEAK);
+    Long peak = ProcessMemory.residentPeak();
     Long device = plan instanceof DevicePlan onDevice ? onDevice.deviceBytes() : null;
     return new Memory(
         peak,
@@ -102,23 +97,11 @@ public final class LocalMeter implements Meter {
   /** Charges the plan with the process's growth since a reading, if one was taken. */
   private void account(@Nullable Long residentBefore) {
     if (residentBefore != null) {
-      hostGrowth += Objects.requireNonNullElse(status(RESIDENT), residentBefore) - residentBefore;
+      hostGrowth +=
+          Objects.requireNonNullElse(ProcessMemory.resident(), residentBefore) - residentBefore;
     }
     if (plan instanceof DevicePlan onDevice) {
       devicePeak = Math.max(devicePeak, onDevice.deviceBytes());
-    }
-  }
-
-  /** Returns a size from Linux's account of this process, or null elsewhere. */
-  private static @Nullable Long status(String key) {
-    try {
-      return Files.readAllLines(Path.of("/proc/self/status"), StandardCharsets.ISO_8859_1).stream()
-          .filter(line -> line.startsWith(key))
-          .map(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
-          .findFirst()
-          .orElse(null);
-    } catch (IOException | NumberFormatException _) {
-      return null;
     }
   }
 }

@@ -43,12 +43,16 @@ public final class HtmlReport {
   }
 
   public static String of(Report report) {
-    try (Reader template = resource("report.mustache")) {
+    return render("report.mustache", new HtmlReport(report).page());
+  }
+
+  static String render(String name, Object contents) {
+    try (Reader template = resource(name)) {
       return Mustache.compiler()
           .withEscaper(text -> Escapers.HTML.escape(Table.oneLine(text)))
           .withLoader(HtmlReport::resource)
           .compile(template)
-          .execute(new HtmlReport(report).page());
+          .execute(contents);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -31,6 +31,9 @@ final class Roles {
   static final Set<String> CARRIERS =
       names("Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Slice Tile");
 
+  /** The names of masks, in lower case. */
+  static final String MASK = ".*masks?([^a-z].*)?";
+
   private Roles() {}
 
   static Map<String, Role> of(Graph graph) {
@@ -54,7 +57,7 @@ final class Roles {
       boolean integer = graph.type(input).filter(type -> !type.dataType().isFloat()).isPresent();
       if (steered != null && rank <= 1) {
         roles.put(input, new Role.Steering(steered));
-      } else if (name.matches(".*masks?([^a-z].*)?")) {
+      } else if (name.matches(MASK)) {
         roles.put(input, new Role.Mask());
       } else if (integer && name.contains("position")) {
         roles.put(input, new Role.Positions());

@@ -12,7 +12,7 @@ public record LineChart(
     String title, String caption, Axis x, Axis y, List<Double> guides, List<Curve> curves) {
 
   /**
-   * One function of {@code x}.
+   * One function of {@code x}. It is not drawn where it is NaN.
    *
    * @param dots values of {@code x} at which the curve is marked
    */

@@ -73,8 +73,11 @@ public final class Svg {
       StringBuilder path = new StringBuilder();
       for (int i = 0; i <= CURVE_POINTS; i++) {
         double at = (double) i / CURVE_POINTS;
-        double level = 1 - y.position(curve.function().applyAsDouble(x.value(at)));
-        path.append(i == 0 ? 'M' : 'L').append(percent(at)).append(' ').append(percent(level));
+        double value = curve.function().applyAsDouble(x.value(at));
+        if (!Double.isNaN(value)) {
+          path.append(path.isEmpty() ? 'M' : 'L').append(percent(at)).append(' ');
+          path.append(percent(1 - y.position(value)));
+        }
       }
       shapes.append(stretched("curve " + style, path));
       for (double dot : curve.dots()) {

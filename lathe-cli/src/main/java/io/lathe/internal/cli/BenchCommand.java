@@ -1,0 +1,117 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.NoPlanException;
+import io.lathe.model.Model;
+import io.lathe.sweep.Sweep;
+import io.lathe.sweep.SweepResult;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "bench",
+    customSynopsis = "lathe bench MODEL|BUNDLE [--batch 1,8,32] [--callers 1,4] [OPTIONS]",
+    description = "Time a model or a bundle over batch sizes, shapes and concurrent callers.")
+final class BenchCommand extends Subcommand {
+  @Parameters(
+      paramLabel = "MODEL|BUNDLE",
+      description = "An ONNX file, which runs untuned, or a folder that optimize has written.")
+  Path subject;
+
+  @Mixin SweptShapes shapes = new SweptShapes();
+
+  @Option(
+      names = "--callers",
+      split = ",",
+      paramLabel = "N",
+      description = "The numbers of threads that call at once (default: 1).")
+  int[] callers = {};
+
+  @Option(
+      names = "--warmup",
+      paramLabel = "N",
+      description = "Each caller's untimed calls before a row (default: half a second of them).")
+  @Nullable Integer warmup;
+
+  @Option(
+      names = "--iterations",
+      paramLabel = "N",
+      description = "Each caller's timed calls in a row, in place of --time.")
+  @Nullable Integer iterations;
+
+  @Option(
+      names = "--time",
+      paramLabel = "TIME",
+      description = "How long each row is timed (default: 2s).")
+  @Nullable Duration time;
+
+  @Option(
+      names = "--max-p99",
+      paramLabel = "TIME",
+      description = "Find the best batch size whose 99th percentile is within this, as in 20ms.")
+  @Nullable Duration maxP99;
+
+  @Option(
+      names = "--plot",
+      paramLabel = "FILE",
+      description = "Write charts as a page (.html) or a figure (.png).")
+  @Nullable Path plot;
+
+  @Mixin DeviceOption device = new DeviceOption();
+
+  @Option(
+      names = "--provider",
+      paramLabel = "NAME",
+      description = "What runs a model (default: cuda-fp16 on a GPU, else ort-default).")
+  @Nullable String provider;
+
+  @Option(
+      names = "--trust-kernels",
+      description = "Run the bundle even if it has a user's kernels, which are native code.")
+  boolean trusted;
+
+  @Override
+  public void run() {
+    Sweep sweep = sweep();
+    if (plot != null) {
+      requireDistinct(subject, plot);
+      Sweep.checkPlot(plot);
+    }
+    SweepResult result =
+        Files.isDirectory(subject) ? sweep.run(subject) : sweep.run(Model.read(subject));
+    // The figures come first, so that a file that cannot be written does not lose them.
+    main.terminal.result(main.json ? result.json() : result.toString());
+    if (plot != null) {
+      result.writePlot(plot);
+      main.terminal.result(main.json ? "" : written("Plot", plot));
+    }
+    if (result.best().isEmpty()) {
+      throw new NoPlanException("no row is within the latency limit");
+    }
+  }
+
+  private Sweep sweep() {
+    if (iterations != null && time != null) {
+      throw new BadInputException("give --iterations or --time, not both");
+    }
+    Sweep sweep = Sweep.create().progress(main.terminal).trustKernels(trusted);
+    shapes.applyTo(sweep);
+    if (callers.length > 0) {
+      sweep.callers(callers);
+    }
+    Optional.ofNullable(warmup).ifPresent(sweep::warmup);
+    Optional.ofNullable(iterations).ifPresent(sweep::iterations);
+    Optional.ofNullable(time).ifPresent(sweep::time);
+    Optional.ofNullable(maxP99).ifPresent(sweep::maxP99);
+    Optional.ofNullable(provider).ifPresent(sweep::provider);
+    device.only().ifPresent(sweep::device);
+    return sweep;
+  }
+}

@@ -1,0 +1,58 @@
+package io.lathe.internal.report;
+
+import io.lathe.internal.report.chart.LineChart;
+import io.lathe.internal.report.chart.RowChart;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A self-contained page of charts and tables in the report's style. All text is escaped. */
+public final class PlainPage {
+  private final Contents contents;
+
+  record Contents(String kind, String title, List<String> lead, List<Section> sections) {}
+
+  /**
+   * Starts a page.
+   *
+   * @param kind the small line above the title
+   * @param lead the sentences below it
+   */
+  public PlainPage(String kind, String title, List<String> lead) {
+    this.contents = new Contents(kind, title, lead, new ArrayList<>());
+  }
+
+  /** Begins the section to which what follows is added. */
+  public PlainPage section(String title) {
+    contents.sections().add(new Section(title));
+    return this;
+  }
+
+  public PlainPage text(List<String> paragraphs) {
+    contents.sections().getLast().text(paragraphs);
+    return this;
+  }
+
+  public PlainPage table(String caption, Table table) {
+    contents.sections().getLast().table(caption, table);
+    return this;
+  }
+
+  public PlainPage facts(String caption, Map<String, String> facts) {
+    return table(caption, Details.facts("fact", facts));
+  }
+
+  public PlainPage chart(RowChart chart) {
+    contents.sections().getLast().chart(chart);
+    return this;
+  }
+
+  public PlainPage chart(LineChart chart) {
+    contents.sections().getLast().chart(chart);
+    return this;
+  }
+
+  public String html() {
+    return HtmlReport.render("plain.mustache", contents);
+  }
+}
