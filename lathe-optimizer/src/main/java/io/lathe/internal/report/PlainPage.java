@@ -24,7 +24,11 @@ public final class PlainPage {
 
   /** Begins the section to which what follows is added. */
   public PlainPage section(String title) {
-    contents.sections().add(new Section(title));
+    return section(new Section(title));
+  }
+
+  public PlainPage section(Section section) {
+    contents.sections().add(section);
     return this;
   }
 

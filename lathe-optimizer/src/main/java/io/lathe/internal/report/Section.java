@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 
 /** A part of the page, or a fold within one. Whatever has nothing to show is left out. */
-final class Section {
+public final class Section {
   private final String title;
 
   /** Each maps the name of its kind, as block.mustache knows it, to its contents. */
@@ -19,7 +19,7 @@ final class Section {
   /** A table under its caption. */
   record Captioned(String caption, List<Table.Cell> headings, List<List<Table.Cell>> rows) {}
 
-  Section(String title) {
+  public Section(String title) {
     this.title = title;
   }
 
@@ -35,35 +35,35 @@ final class Section {
     return blocks;
   }
 
-  Section text(String text) {
+  public Section text(String text) {
     return text.isEmpty() ? this : add("paragraph", text);
   }
 
-  Section text(List<String> paragraphs) {
+  public Section text(List<String> paragraphs) {
     paragraphs.forEach(this::text);
     return this;
   }
 
-  Section table(String caption, Table table) {
+  public Section table(String caption, Table table) {
     return table.isEmpty()
         ? this
         : add("table", new Captioned(caption, table.headings(), table.rows()));
   }
 
-  Section chart(RowChart chart) {
+  public Section chart(RowChart chart) {
     return chart.rows().isEmpty() ? text(chart.caption()) : add("rowChart", Svg.of(chart));
   }
 
-  Section chart(LineChart chart) {
+  public Section chart(LineChart chart) {
     return add("lineChart", Svg.of(chart));
   }
 
-  Section fold(Section fold) {
+  public Section fold(Section fold) {
     return fold.blocks.isEmpty() ? this : add("fold", fold);
   }
 
   /** Says this, if there has been nothing else to say. */
-  Section orElse(String text) {
+  public Section orElse(String text) {
     return blocks.isEmpty() ? text(text) : this;
   }
 

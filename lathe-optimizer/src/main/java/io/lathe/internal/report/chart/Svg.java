@@ -10,8 +10,6 @@ import java.util.Locale;
  * markup.
  */
 public final class Svg {
-  private static final int CURVE_POINTS = 80;
-
   /** How many line styles the style sheet has for curves of no special tone. */
   private static final int STYLES = 6;
 
@@ -71,8 +69,8 @@ public final class Svg {
               : name(curve.tone());
       keys.add(new Key(curve.label(), curve.note(), style));
       StringBuilder path = new StringBuilder();
-      for (int i = 0; i <= CURVE_POINTS; i++) {
-        double at = (double) i / CURVE_POINTS;
+      for (int i = 0; i <= chart.segments(); i++) {
+        double at = (double) i / chart.segments();
         double value = curve.function().applyAsDouble(x.value(at));
         if (!Double.isNaN(value)) {
           path.append(path.isEmpty() ? 'M' : 'L').append(percent(at)).append(' ');

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Items under named columns, at full precision, as CSV or as records for JSON. */
-final class Sheet<T> {
+public final class Sheet<T> {
   /** What makes a spreadsheet take a cell for a formula, even after blanks. */
   private static final Pattern FORMULA =
       Pattern.compile("[\\t\\r\\n]|(?U:\\s)*[=+\\-@\\uff1d\\uff0b\\uff0d\\uff20]");
@@ -26,11 +26,11 @@ final class Sheet<T> {
   private final List<T> items;
   private final Map<String, Function<T, @Nullable Object>> columns = new LinkedHashMap<>();
 
-  Sheet(Stream<T> items) {
+  public Sheet(Stream<T> items) {
     this.items = items.toList();
   }
 
-  Sheet<T> column(String name, Function<T, @Nullable Object> value) {
+  public Sheet<T> column(String name, Function<T, @Nullable Object> value) {
     columns.put(name, value);
     return this;
   }
@@ -46,7 +46,7 @@ final class Sheet<T> {
         });
   }
 
-  List<Map<String, @Nullable Object>> records() {
+  public List<Map<String, @Nullable Object>> records() {
     List<Map<String, @Nullable Object>> records = new ArrayList<>();
     for (T item : items) {
       Map<String, @Nullable Object> record = new LinkedHashMap<>();
@@ -57,7 +57,7 @@ final class Sheet<T> {
   }
 
   /** Returns RFC 4180's CSV, with the byte order mark that Excel needs if it is not all ASCII. */
-  String csv() {
+  public String csv() {
     StringBuilder text = new StringBuilder(String.join(",", columns.keySet())).append("\r\n");
     for (T item : items) {
       text.append(
@@ -72,7 +72,7 @@ final class Sheet<T> {
     return switch (value) {
       case null -> "";
       // Spreadsheets read the largest double, which stands for infinity, as text.
-      case Double number when number == Double.MAX_VALUE -> "inf";
+      case Double number when Math.abs(number) == Double.MAX_VALUE -> number > 0 ? "inf" : "-inf";
       case Number _, Boolean _ -> value.toString();
       default -> text(value.toString());
     };
