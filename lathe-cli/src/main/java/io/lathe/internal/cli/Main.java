@@ -36,6 +36,7 @@ import picocli.CommandLine.ScopeType;
       OpsCommand.class,
       TuneCommand.class,
       RewriteCommand.class,
+      NumericsCommand.class,
       ReportCommand.class,
       CacheCommand.class
     })

@@ -1,0 +1,91 @@
+package io.lathe.internal.numerics;
+
+import io.lathe.error.BadInputException;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the original's answers on the data, and scores each mode against them and the labels. */
+final class Scoring {
+  private final IntFunction<Dataset.Batch> batches;
+  private final List<Tensor> answers = new ArrayList<>();
+  private final Accuracy ofOriginal = new Accuracy();
+  private final Progress progress;
+  private final long samples;
+  private @Nullable String output;
+
+  /**
+   * Runs the original.
+   *
+   * @param sample is scored if there is no data
+   * @param output the one to score; by default the first that holds numbers
+   */
+  Scoring(
+      Plan original,
+      @Nullable Dataset data,
+      Map<String, Tensor> sample,
+      @Nullable String output,
+      Progress progress) {
+    long rows =
+        sample.values().stream()
+            .filter(tensor -> tensor.shape().rank() > 0)
+            .mapToLong(tensor -> Math.max(tensor.shape().dim(0), 1))
+            .findFirst()
+            .orElse(1);
+    this.batches = data != null ? data::batch : _ -> new Dataset.Batch(sample, null, rows, rows);
+    this.samples = data != null ? data.samples() : rows;
+    this.output = output;
+    this.progress = progress;
+    int count = data != null ? data.batches() : 1;
+    for (int i = 0; i < count; i++) {
+      progress.step("Running the original", i, count);
+      Dataset.Batch batch = batches.apply(i);
+      Tensor answer = scored(original, batch);
+      answers.add(answer);
+      ofOriginal.add(batch, answer, answer);
+    }
+  }
+
+  long samples() {
+    return samples;
+  }
+
+  Map<String, Double> ofOriginal() {
+    return ofOriginal.figures();
+  }
+
+  Map<String, Double> of(Plan plan, String work) {
+    Accuracy accuracy = new Accuracy();
+    for (int i = 0; i < answers.size(); i++) {
+      progress.step(work, i, answers.size());
+      Dataset.Batch batch = batches.apply(i);
+      accuracy.add(batch, answers.get(i), scored(plan, batch));
+    }
+    return accuracy.figures();
+  }
+
+  private Tensor scored(Plan plan, Dataset.Batch batch) {
+    try (Tensors outputs = plan.run(batch.inputs())) {
+      Map<String, Tensor> all = outputs.asMap();
+      if (output == null) {
+        output =
+            all.keySet().stream()
+                .filter(name -> Accuracy.canScore(outputs.get(name)))
+                .findFirst()
+                .orElseThrow(() -> new BadInputException("no output holds numbers: " + all));
+      }
+      Tensor tensor = all.get(output);
+      if (tensor == null || !Accuracy.canScore(tensor)) {
+        throw new BadInputException(
+            "the model has no output of numbers named '%s'; it gives %s".formatted(output, all));
+      }
+      return tensor.copy();
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package io.lathe.internal.numerics;
+
+import io.lathe.internal.numerics.layers.LayeredPlan;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensor;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Median times of a plan that has run before, in milliseconds.
+ *
+ * @param layers by name
+ */
+record Timing(double call, Map<String, Double> layers) {
+  private static final int MAX_CALLS = 9;
+  private static final Duration PATIENCE = Duration.ofMillis(500);
+
+  static Timing of(LayeredPlan plan, Map<String, Tensor> inputs) {
+    Map<String, List<Long>> nanos = new HashMap<>();
+    LayeredPlan.Observer observer =
+        (layer, _, time) -> nanos.computeIfAbsent(layer.name(), _ -> new ArrayList<>()).add(time);
+    double call = repeat(() -> plan.run(inputs, observer).close());
+    Map<String, Double> layers = new HashMap<>();
+    nanos.forEach((layer, times) -> layers.put(layer, medianMillis(times)));
+    return new Timing(call, layers);
+  }
+
+  /** Returns these layers' times, with the call's time of a plan that runs them all at once. */
+  Timing whole(Plan plan, Map<String, Tensor> inputs) {
+    return new Timing(repeat(() -> plan.run(inputs).close()), layers);
+  }
+
+  private static double repeat(Runnable call) {
+    List<Long> nanos = new ArrayList<>();
+    long first = System.nanoTime();
+    do {
+      long start = System.nanoTime();
+      call.run();
+      nanos.add(System.nanoTime() - start);
+    } while (nanos.size() < MAX_CALLS && System.nanoTime() - first < PATIENCE.toNanos());
+    return medianMillis(nanos);
+  }
+
+  private static double medianMillis(List<Long> nanos) {
+    return (double) nanos.stream().sorted().toList().get((nanos.size() - 1) / 2) / 1e6;
+  }
+}

@@ -1,0 +1,45 @@
+package io.lathe.internal.numerics.layers;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.numerics.format.BlockFormat;
+import io.lathe.internal.numerics.format.FloatFormat;
+import io.lathe.numerics.Mode;
+import java.util.Set;
+
+/** Which of a layer's operands and results a mode rounds, and to what. */
+public record Simulation(Mode mode, BlockFormat blocks) {
+  /** Their later operands are sizes and scales, which ONNX keeps in float32 in any model. */
+  private static final Set<String> STEERED = Set.of("Resize", "Upsample", "DequantizeLinear");
+
+  boolean approximates(Layer layer) {
+    return mode == Mode.BFP_APPROX && layer.function().isPresent();
+  }
+
+  Rounding operand(Layer layer, Node node, int index, boolean constant) {
+    if (!layer.measured() || (index > 0 && STEERED.contains(node.op()))) {
+      return Rounding.NONE;
+    }
+    boolean factor = layer.isProduct() && index < 2;
+    return switch (mode) {
+      case VANILLA, BASELINE, INT8 -> Rounding.NONE;
+      case FP16 -> new Rounding.Cast(FloatFormat.FP16, constant);
+      case BF16 -> new Rounding.Cast(FloatFormat.BF16, constant);
+      case FP8_E4M3 -> factor ? new Rounding.Scaled(FloatFormat.E4M3FN) : Rounding.NONE;
+      case FP8_E5M2 -> factor ? new Rounding.Scaled(FloatFormat.E5M2) : Rounding.NONE;
+      case BFP, BFP_APPROX -> factor ? new Rounding.Blocks(blocks, node, index) : Rounding.NONE;
+    };
+  }
+
+  Rounding result(Layer layer) {
+    if (!layer.measured()) {
+      return Rounding.NONE;
+    }
+    return switch (mode) {
+      case VANILLA, BASELINE, INT8 -> Rounding.NONE;
+      case FP16 -> new Rounding.Cast(FloatFormat.FP16, false);
+      case BF16 -> new Rounding.Cast(FloatFormat.BF16, false);
+      case FP8_E4M3, FP8_E5M2, BFP, BFP_APPROX ->
+          layer.isProduct() ? Rounding.NONE : new Rounding.Cast(FloatFormat.FP16, false);
+    };
+  }
+}

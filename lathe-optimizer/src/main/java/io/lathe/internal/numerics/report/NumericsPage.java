@@ -1,0 +1,60 @@
+package io.lathe.internal.numerics.report;
+
+import io.lathe.internal.report.PlainPage;
+import io.lathe.internal.report.Section;
+import io.lathe.internal.report.Table;
+import io.lathe.numerics.NumericsReport;
+import io.lathe.numerics.NumericsReport.Column;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A comparison as one page. */
+final class NumericsPage {
+  private NumericsPage() {}
+
+  static String of(NumericsReport report) {
+    Findings findings = new Findings(report);
+    ModeTables tables = new ModeTables(report);
+    Section time =
+        new Section("Time")
+            .table("Run time and memory", tables.times())
+            .text(Findings.TIMES)
+            .table(NumericsText.APPROXIMATIONS, tables.approximations())
+            .fold(folded("Time of each layer, in ms", tables.layerTimes()))
+            .fold(folded("Activations alive during each layer, in MiB", tables.layerMemory()));
+    Stream<String> warnings = findings.warnings().stream().map(warning -> "Warning: " + warning);
+    List<String> lead = Stream.concat(Stream.of(findings.subject()), warnings).toList();
+    return new PlainPage("Lathe's numerics", report.model(), lead)
+        .section(error(report, findings, tables))
+        .section(time)
+        .section(new Section("Accuracy").table(findings.accuracy(), tables.accuracy()))
+        .section(new Section("Notes").text(report.notes()).orElse("Nothing had to be assumed."))
+        .html();
+  }
+
+  private static Section error(NumericsReport report, Findings findings, ModeTables tables) {
+    Section section = new Section("Error").table("Error at the outputs", tables.outputs());
+    if (report.layers().isEmpty()) {
+      return section;
+    }
+    DepthCharts charts = new DepthCharts(report);
+    section.chart(charts.cumulative());
+    for (Column column : findings.lossy()) {
+      section.fold(
+          new Section("Own and cumulative error in " + column.mode()).chart(charts.of(column)));
+    }
+    section
+        .table("Values that overflow", tables.overflows(true))
+        .table("Error of the worst layers: " + Measure.SQNR.title, tables.worstLayers(Measure.SQNR))
+        .text(Findings.KINDS);
+    for (Measure measure : Measure.values()) {
+      section.fold(
+          folded("Error of each layer: " + measure.title, tables.errors(measure, _ -> true)));
+    }
+    return section;
+  }
+
+  private static Section folded(String title, Table table) {
+    return new Section(title).table(title, table);
+  }
+}
