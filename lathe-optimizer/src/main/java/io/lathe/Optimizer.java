@@ -1,5 +1,7 @@
 package io.lathe;
 
+import io.lathe.internal.util.Internal;
+
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.cache.PlanCache;
@@ -105,6 +107,7 @@ public final class Optimizer {
     private OptionalDouble relativeL2 = OptionalDouble.empty();
     private Optional<Tolerance.Allclose> allclose = Optional.empty();
     private double mismatchShare;
+    private boolean lossyOnlyShown;
     private final List<Precision> lossy = new ArrayList<>();
     private OptionalDouble maxError = OptionalDouble.empty();
     private Samples calibration = Samples.NONE;
@@ -255,6 +258,13 @@ public final class Optimizer {
       return this;
     }
 
+    /** Has lossy plans of this precision checked and timed for the report, but lets none win. */
+    @Internal
+    public Builder show(Precision precision) {
+      lossyOnlyShown = true;
+      return allow(precision);
+    }
+
     /**
      * Sets the relative L2 error that each float output of a lossy plan may have. By default such a
      * plan is held to {@link #relativeL2} and {@link #allclose} if either is set, and else to 0.1.
@@ -321,7 +331,7 @@ public final class Optimizer {
       Lineup lineup = new Lineup(providers, options, workers, timeout);
       return new Optimizer(
           new Settings(
-              device, budget, tolerance, goal, Kernels.read(tuning), lineup.options(), calibration),
+              device, budget, tolerance, goal, Kernels.read(tuning), lineup.options(), calibration, lossyOnlyShown),
           lineup,
           cache.map(CacheFolder::new),
           progress,

@@ -1,6 +1,6 @@
 package io.lathe.plan;
 
-import io.lathe.internal.plan.Allowance;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;

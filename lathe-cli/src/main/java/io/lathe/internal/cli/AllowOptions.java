@@ -16,6 +16,10 @@ final class AllowOptions {
     FP8,
     INT4;
 
+    Precision precision() {
+ return Precision.valueOf(name());
+}
+
     @Override
     public String toString() {
       return Report.label(this);
@@ -42,7 +46,7 @@ final class AllowOptions {
   @Nullable Path calibration;
 
   Optimizer.Builder applyTo(Optimizer.Builder builder) {
-    allowed.forEach(each -> builder.allow(Precision.valueOf(each.name())));
+    allowed.forEach(each -> builder.allow(each.precision()));
     return maxError == null ? builder : builder.maxError(maxError);
   }
 }

@@ -1,9 +1,14 @@
 package io.lathe.internal.cli;
 
+import java.util.ArrayList;
+import java.util.List;
+import io.lathe.Optimizer;
+
 import io.lathe.Workload;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.demo.DemoModel;
 import io.lathe.model.Model;
+import io.lathe.plan.Precision;
 import io.lathe.tensor.Shape;
 import java.nio.file.Path;
 import java.util.Map;
@@ -32,16 +37,24 @@ final class DemoCommand extends Subcommand {
       description = "Also write the CNN as ONNX, to try other commands on.")
   @Nullable Path saveModel;
 
+  @Option(
+      names = "--allow",
+      split = ",",
+      paramLabel = "int8",
+      description = "Let the quantized candidate win. By default it is only shown.")
+  List<AllowOptions.Lossy> allowed = new ArrayList<>();
+
   @Override
   public void run() {
     BundleWriter.checkDestination(out);
     Model model = DemoModel.create();
     Workload workload = Workload.ofShapes(Map.of("image", Shape.of(1, 3, 128, 128)));
-    optimize(
-        providers.applyTo(cache.applyTo(device.builder())).progress(main.terminal).build(),
-        model,
-        workload,
-        out);
+    Optimizer.Builder builder = device.builder().progress(main.terminal).calibration(DemoModel.calibration());
+    if (allowed.isEmpty()) {
+      builder.show(Precision.INT8);
+    }
+    allowed.forEach(each -> builder.allow(each.precision()));
+    optimize(providers.applyTo(cache.applyTo(builder)).build(), model, workload, out);
     // Written last, since it may go into the bundle's folder, which must be empty until then.
     if (saveModel != null) {
       model.write(saveModel);

@@ -37,6 +37,7 @@ import picocli.CommandLine.ScopeType;
       TuneCommand.class,
       RewriteCommand.class,
       NumericsCommand.class,
+      QuantizeCommand.class,
       ReportCommand.class,
       CacheCommand.class
     })

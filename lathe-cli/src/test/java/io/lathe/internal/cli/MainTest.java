@@ -52,7 +52,9 @@ class MainTest {
         .containsSubsequence("Bottlenecks", "Conv", "Rewrites", "candidate", "Selected ort-")
         .containsPattern("ort-default +valid .*baseline")
         .containsPattern("ort-tuned +valid")
-        .doesNotContain("ort-fused")
+        .containsPattern("ort-int8-static quantized 11 of 11 layers .* at most 0.0")
+        .contains("ort-int8-static: it is lossy, so it is only shown")
+        .doesNotContain("ort-fused", "Selected ort-int8")
         .endsWith("Bundle: " + bundle + "\n");
     assertThat(demo.err()).contains("Measuring").doesNotContain("the reference's output", "\r");
     assertThat(bundle.toFile().list())

@@ -1,5 +1,6 @@
 package io.lathe.internal.plan;
 
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;

@@ -10,6 +10,7 @@ import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -33,6 +34,17 @@ public final class DemoModel {
 
   public static Model create() {
     return new DemoModel().build();
+  }
+
+  /** Returns seeded calls, spread like those that the optimizer makes up for this model. */
+  public static List<Map<String, Tensor>> calibration() {
+    Random random = new Random(2025);
+    Shape shape = Shape.of(1, 3, 128, 128);
+    List<Map<String, Tensor>> calls = new ArrayList<>();
+    for (int i = 0; i < 8; i++) {
+      calls.add(Map.of("image", Tensor.of(shape, floats(shape, random::nextGaussian))));
+    }
+    return calls;
   }
 
   private Model build() {
@@ -151,10 +163,14 @@ public final class DemoModel {
   }
 
   private String constant(Shape shape, DoubleSupplier source) {
+    return graph.constant(Tensor.of(shape, floats(shape, source)));
+  }
+
+  private static float[] floats(Shape shape, DoubleSupplier source) {
     float[] values = new float[(int) shape.size()];
     for (int i = 0; i < values.length; i++) {
       values[i] = (float) source.getAsDouble();
     }
-    return graph.constant(Tensor.of(shape, values));
+    return values;
   }
 }

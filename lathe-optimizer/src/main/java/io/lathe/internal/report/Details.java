@@ -137,6 +137,9 @@ final class Details {
     facts.put("objective", Prose.objective(report));
     facts.put("speed-up to replace the baseline", Numbers.exact(policy.minSpeedup()) + "x");
     facts.put("tuning budget", Numbers.exact(policy.budgetSeconds()) + " s");
+    if (!policy.allow().isEmpty()) {
+      facts.put("lossy precisions", String.join(", ", policy.allow()));
+    }
     if (limits.setupSeconds() != null) {
       facts.put("limit on set-up", Numbers.exact(limits.setupSeconds()) + " s");
     }

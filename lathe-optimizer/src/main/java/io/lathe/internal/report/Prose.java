@@ -1,6 +1,7 @@
 package io.lathe.internal.report;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.verify.Tolerance;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -8,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A report's sentences, worded once for the terminal, the page and the exports. */
 public final class Prose {
@@ -169,7 +171,39 @@ public final class Prose {
     return (new Evidence(report).restsOnSamples()
             ? "The reference is the sample outputs of the workload, as the model has custom operators."
             : "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model.")
-        + (" The limits are " + String.join("; ", limits) + ".");
+        + (" The limits are " + String.join("; ", limits) + ".")
+        + lossyRule(report).map(rule -> " " + rule).orElse("");
+  }
+
+  /** Returns the rule for lossy plans, if any could compete. */
+  static Optional<String> lossyRule(Report report) {
+    Report.Policy policy = report.policy();
+    if (policy.allow().isEmpty()) {
+      return Optional.empty();
+    }
+    Double limit = policy.maxError() == null ? policy.relativeL2() : policy.maxError();
+    String rule =
+        policy.maxError() == null && policy.allclose() != null
+            ? "the same limits as the others"
+            : "a relative L2 error of %s in each float output, with no bound on single elements"
+                .formatted(Numbers.exact(limit == null ? Allowance.DEFAULT_MAX_ERROR : limit));
+    return Optional.of(
+        "Lossy plans (%s) were held to %s."
+            .formatted(String.join(", ", policy.allow()), rule));
+  }
+
+  /** Says what each lossy plan that was built has lost. */
+  static Stream<String> losses(Report report) {
+    return report.candidates().stream()
+        .filter(row -> report.policy().allow().contains(row.precision()))
+        .filter(row -> row.configuration().containsKey("held-out error"))
+        .map(
+            row ->
+                "%s quantized %s: %s held out."
+                    .formatted(
+                        row.name(),
+                        row.configuration().get("quantized"),
+                        row.configuration().get("held-out error")));
   }
 
   static String nodes(Report.Rewrites rewrites) {

@@ -84,6 +84,7 @@ public final class TextReport {
             + lines(Stream.of(byObjective))
             + lines(Prose.routes(report).stream())
             + lines(Prose.stoppedEarly(report).stream()))
+        .add(lines(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))))
         .add(lines(Prose.reasons(report).stream()));
   }
 

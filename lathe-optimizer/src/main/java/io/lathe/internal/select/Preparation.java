@@ -1,10 +1,10 @@
 package io.lathe.internal.select;
 
 import io.lathe.internal.ort.OrtEvaluator;
-import io.lathe.internal.plan.Allowance;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;

@@ -1,5 +1,8 @@
 package io.lathe.internal.select;
 
+import io.lathe.internal.report.Report;
+import io.lathe.plan.Precision;
+
 import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Race;
@@ -22,8 +25,15 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The objective and the limits, applied to one workload. */
-record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls) {
+/** The objective and the limits, applied to one workload.
+ *
+ * @param lossyOnlyShown whether lossy plans are checked and timed, but cannot win
+ */
+record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls, boolean lossyOnlyShown) {
+  Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls) {
+    this(goal, cases, expectedCalls, false);
+  }
+
   Rules {
     if (goal.objective() == Objective.LIFECYCLE && expectedCalls == null) {
       throw new BadInputException(
@@ -106,6 +116,13 @@ record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls) {
   List<Limits.Breach> breaches(Entrant entrant) {
     Costs costs = entrant.costs();
     List<Limits.Breach> broken = new ArrayList<>();
+    Precision precision = entrant.provider().precision();
+    if (lossyOnlyShown && precision.isLossy()) {
+      double error =
+          entrant.checks().stream().mapToDouble(each -> each.result().relativeL2()).max().orElse(0);
+      String why = "it is lossy, so it is only shown; --allow %s lets it win";
+      broken.add(new Limits.Breach("lossy_error", 0, error, why.formatted(Report.label(precision))));
+    }
     check("setup_seconds", limits().setupSeconds(), costs.setupSeconds(), "its set-up", "s", 1)
         .ifPresent(broken::add);
     cases.forEach(each -> firstCallBreach(costs, each).ifPresent(broken::add));

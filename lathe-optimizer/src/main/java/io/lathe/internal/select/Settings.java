@@ -21,6 +21,7 @@ import java.util.Optional;
  * @param goal the objective and the limits. What it leaves unsaid, a workload file may say
  * @param providerOptions by provider and key, in a fixed order
  * @param calibration the user's samples for lossy plans
+ * @param lossyOnlyShown whether those are checked and timed, but cannot win
  */
 public record Settings(
     Optional<Device> device,
@@ -29,7 +30,7 @@ public record Settings(
     Goal goal,
     Kernels kernels,
     Map<String, Map<String, String>> providerOptions,
-    Samples calibration) {
+    Samples calibration, boolean lossyOnlyShown) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -39,7 +40,7 @@ public record Settings(
   }
 
   public Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
-    this(device, budget, tolerance, goal, Kernels.NONE, Map.of(), Samples.NONE);
+    this(device, budget, tolerance, goal, Kernels.NONE, Map.of(), Samples.NONE, false);
   }
 
   /**
@@ -53,7 +54,7 @@ public record Settings(
         goal,
         Kernels.read(kernels.tuning()),
         providerOptions,
-        calibration);
+        calibration, lossyOnlyShown);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
@@ -65,11 +66,11 @@ public record Settings(
         goal.orElse(workload.goal()),
         kernels,
         providerOptions,
-        calibration);
+        calibration, lossyOnlyShown);
   }
 
   public Settings withDevice(Optional<Device> only) {
-    return new Settings(only, budget, tolerance, goal, kernels, providerOptions, calibration);
+    return new Settings(only, budget, tolerance, goal, kernels, providerOptions, calibration, lossyOnlyShown);
   }
 
   /** Whether a provider competes for a model. */

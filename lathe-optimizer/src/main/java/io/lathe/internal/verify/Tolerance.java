@@ -1,7 +1,7 @@
 package io.lathe.internal.verify;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.plan.Allowance;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.plan.Precision;
 import java.util.List;
 import java.util.Optional;

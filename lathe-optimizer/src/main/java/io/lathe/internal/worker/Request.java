@@ -1,7 +1,7 @@
 package io.lathe.internal.worker;
 
 import io.lathe.internal.measure.Meter;
-import io.lathe.internal.plan.Allowance;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;

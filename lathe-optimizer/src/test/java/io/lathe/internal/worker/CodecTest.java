@@ -10,7 +10,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.plan.Allowance;
+import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;

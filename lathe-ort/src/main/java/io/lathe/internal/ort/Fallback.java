@@ -1,6 +1,7 @@
 package io.lathe.internal.ort;
 
 import io.lathe.model.Model;
+import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.Map;
@@ -27,6 +28,11 @@ public final class Fallback implements AutoCloseable {
   /** Whether a model may be cut at a tensor of this type. Narrow ones stay with their scales. */
   public static boolean carries(DataType type) {
     return type == DataType.BFLOAT16 || !type.isNarrow();
+  }
+
+  /** Opens a whole model as a plan, with the same settings. */
+  public static Plan plan(Model model) {
+    return OrtPlan.of(model, SETTINGS);
   }
 
   public static String version() {

@@ -1,4 +1,4 @@
-package io.lathe.internal.plan;
+package io.lathe.internal.tuning;
 
 import io.lathe.tensor.Tensor;
 import java.util.List;

@@ -1,0 +1,198 @@
+package io.lathe.internal.compress;
+
+import io.lathe.error.BadInputException;
+import io.lathe.error.NoPlanException;
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.ort.FusedProvider;
+import io.lathe.internal.ort.TunedProvider;
+import io.lathe.internal.plan.BuildInputs;
+import io.lathe.internal.tuning.Allowance;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.plan.Progress;
+import io.lathe.plan.Provider;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** ONNX Runtime's tuned sessions, on a model that is quantized as far as the user's rule allows. */
+public abstract sealed class QuantizedProvider implements Provider {
+  /** Fusing and fixing shapes change roundings, so the repair aims a little under the limit. */
+  private static final double MARGIN = 0.95;
+
+  private final Provider sessions = new TunedProvider();
+  private final String name;
+  private final Scheme.Method method;
+
+  private QuantizedProvider(String name, Scheme.Method method) {
+    this.name = name;
+    this.method = method;
+  }
+
+  public static final class Static extends QuantizedProvider {
+    public Static() {
+      super("ort-int8-static", Scheme.Method.STATIC);
+    }
+  }
+
+  public static final class Dynamic extends QuantizedProvider {
+    public Dynamic() {
+      super("ort-int8-dynamic", Scheme.Method.DYNAMIC);
+    }
+  }
+
+  public static final class Weights8 extends QuantizedProvider {
+    public Weights8() {
+      super("ort-int8-weights", Scheme.Method.WEIGHTS_INT8);
+    }
+  }
+
+  public static final class Weights4 extends QuantizedProvider {
+    public Weights4() {
+      super("ort-int4-weights", Scheme.Method.WEIGHTS_INT4);
+    }
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public Device device() {
+    return Device.CPU;
+  }
+
+  @Override
+  public Precision precision() {
+    return method == Scheme.Method.WEIGHTS_INT4 ? Precision.INT4 : Precision.INT8;
+  }
+
+  /** Only the static method speeds convolutions up, so the others need weight in products. */
+  @Override
+  public boolean appliesTo(Model model) {
+    Graph graph = model.onnx().graph();
+    Predicate<Node> isProduct = node -> node.is("MatMul") || node.is("Gemm");
+    if (method == Scheme.Method.STATIC) {
+      return graph.nodes().stream().anyMatch(isProduct.or(node -> node.is("Conv")));
+    }
+    long filtersLessOthers =
+        graph.initializers().values().stream()
+            .mapToLong(each -> each.shape().size() * (each.shape().rank() > 2 ? 1 : -1))
+            .sum();
+    return filtersLessOthers <= 0 && graph.nodes().stream().anyMatch(isProduct);
+  }
+
+  @Override
+  public void checkAvailable() {
+    sessions.checkAvailable();
+  }
+
+  @Override
+  public Map<String, String> fingerprint() {
+    return sessions.fingerprint();
+  }
+
+  @Override
+  public Plan open(Path folder, Progress progress) throws IOException {
+    return sessions.open(folder, progress);
+  }
+
+  @Override
+  public Candidate build(BuildRequest request) {
+    Compressor.Outcome outcome = compress(request);
+    BuildRequest quantized =
+        new BuildInputs(
+            request.original(),
+            outcome.model(),
+            request.samples(),
+            request.profile(),
+            request.budget(),
+            request.progress());
+    return new Described(tune(quantized), describe(outcome, request.allowance()));
+  }
+
+  private Compressor.Outcome compress(BuildRequest request) {
+    Allowance given = request.allowance();
+    Budget budget = Budget.ofError(MARGIN * given.maxError(), given.mismatchShare());
+    try {
+      return new Compressor(Scheme.of(method), budget, request.progress())
+          .compress(
+              request.original(), request.rewritten().onnx(), given.calibration(), given.heldOut());
+    } catch (BadInputException | NoPlanException e) {
+      throw new UnavailableException(String.valueOf(e.getMessage()), e);
+    }
+  }
+
+  private Candidate tune(BuildRequest request) {
+    Provider fused = new FusedProvider();
+    if (fused.appliesTo(request.original())) {
+      try {
+        return fused.build(request);
+      } catch (UnavailableException _) {
+        // The attention is in no known form, and runs as it is written.
+      }
+    }
+    return sessions.build(request);
+  }
+
+  private Map<String, String> describe(Compressor.Outcome outcome, Allowance given) {
+    Map<String, String> facts = new LinkedHashMap<>();
+    int layers = outcome.layers().size();
+    facts.put(
+        "quantized",
+        "%s of %s layers (%s)".formatted(layers - outcome.wide().size(), layers, method));
+    if (!outcome.wide().isEmpty()) {
+      facts.put("kept in FP32", String.join(", ", outcome.wide()));
+    }
+    if (method == Scheme.Method.STATIC) {
+      facts.put(
+          "calibration",
+          "%s on %s calls".formatted(Scheme.of(method).ranges(), given.calibration().size()));
+    }
+    facts.put(
+        "held-out error",
+        String.format(
+            Locale.ROOT,
+            "relative L2 at most %.3g and cosine at least %.5f, on %d calls",
+            outcome.fidelity().error(),
+            outcome.fidelity().cosine(),
+            given.heldOut().size()));
+    return facts;
+  }
+
+  private record Described(Candidate tuned, Map<String, String> facts) implements Candidate {
+    @Override
+    public Plan plan() {
+      return tuned.plan();
+    }
+
+    @Override
+    public void save(Path folder) throws IOException {
+      tuned.save(folder);
+    }
+
+    @Override
+    public Map<String, String> configuration() {
+      Map<String, String> all = new LinkedHashMap<>(facts);
+      all.putAll(tuned.configuration());
+      return all;
+    }
+
+    @Override
+    public List<Placement> placements() {
+      return tuned.placements();
+    }
+  }
+}
