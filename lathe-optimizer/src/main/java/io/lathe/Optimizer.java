@@ -1,7 +1,5 @@
 package io.lathe;
 
-import io.lathe.internal.util.Internal;
-
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.cache.PlanCache;
@@ -12,6 +10,7 @@ import io.lathe.internal.measure.Clock;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
 import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Internal;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.worker.Workers;
@@ -331,7 +330,14 @@ public final class Optimizer {
       Lineup lineup = new Lineup(providers, options, workers, timeout);
       return new Optimizer(
           new Settings(
-              device, budget, tolerance, goal, Kernels.read(tuning), lineup.options(), calibration, lossyOnlyShown),
+              device,
+              budget,
+              tolerance,
+              goal,
+              Kernels.read(tuning),
+              lineup.options(),
+              calibration,
+              lossyOnlyShown),
           lineup,
           cache.map(CacheFolder::new),
           progress,

@@ -17,8 +17,8 @@ final class AllowOptions {
     INT4;
 
     Precision precision() {
- return Precision.valueOf(name());
-}
+      return Precision.valueOf(name());
+    }
 
     @Override
     public String toString() {

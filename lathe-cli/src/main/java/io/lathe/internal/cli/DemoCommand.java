@@ -1,9 +1,6 @@
 package io.lathe.internal.cli;
 
-import java.util.ArrayList;
-import java.util.List;
 import io.lathe.Optimizer;
-
 import io.lathe.Workload;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.demo.DemoModel;
@@ -11,6 +8,8 @@ import io.lathe.model.Model;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.Shape;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -49,7 +48,8 @@ final class DemoCommand extends Subcommand {
     BundleWriter.checkDestination(out);
     Model model = DemoModel.create();
     Workload workload = Workload.ofShapes(Map.of("image", Shape.of(1, 3, 128, 128)));
-    Optimizer.Builder builder = device.builder().progress(main.terminal).calibration(DemoModel.calibration());
+    Optimizer.Builder builder =
+        device.builder().progress(main.terminal).calibration(DemoModel.calibration());
     if (allowed.isEmpty()) {
       builder.show(Precision.INT8);
     }

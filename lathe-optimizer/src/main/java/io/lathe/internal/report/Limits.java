@@ -23,7 +23,8 @@ public record Limits(
    * A limit that a plan broke.
    *
    * @param limit its key among the limits, which ends in the unit of both numbers: {@code
-   *     setup_seconds}, {@code first_call_ms}, {@code memory_bytes} or {@code p99_ms}
+   *     setup_seconds}, {@code first_call_ms}, {@code memory_bytes} or {@code p99_ms}; or {@code
+   *     lossy_error}, for a lossy plan that is only shown
    * @param measured null if it could not be measured, which counts as broken
    * @param message the same in words, as in "its P99, 12 ms, is over the limit of 5 ms"
    */

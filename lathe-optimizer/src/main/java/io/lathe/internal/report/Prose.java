@@ -188,8 +188,7 @@ public final class Prose {
             : "a relative L2 error of %s in each float output, with no bound on single elements"
                 .formatted(Numbers.exact(limit == null ? Allowance.DEFAULT_MAX_ERROR : limit));
     return Optional.of(
-        "Lossy plans (%s) were held to %s."
-            .formatted(String.join(", ", policy.allow()), rule));
+        "Lossy plans (%s) were held to %s.".formatted(String.join(", ", policy.allow()), rule));
   }
 
   /** Says what each lossy plan that was built has lost. */

@@ -84,7 +84,8 @@ public record Pipeline(
   }
 
   Rules rules(Mix workload, List<Case> cases) {
-    return new Rules(settings.on(workload).goal(), cases, workload.expectedCalls(), settings.lossyOnlyShown());
+    return new Rules(
+        settings.on(workload).goal(), cases, workload.expectedCalls(), settings.lossyOnlyShown());
   }
 
   /** Whether a provider is raced only when no other baseline on its device is valid. */

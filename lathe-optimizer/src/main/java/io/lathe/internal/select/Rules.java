@@ -1,17 +1,16 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.report.Report;
-import io.lathe.plan.Precision;
-
 import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Score;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Limits;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Goal;
 import io.lathe.plan.Device;
+import io.lathe.plan.Precision;
 import io.lathe.policy.Objective;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -25,7 +24,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The objective and the limits, applied to one workload.
+/**
+ * The objective and the limits, applied to one workload.
  *
  * @param lossyOnlyShown whether lossy plans are checked and timed, but cannot win
  */
@@ -121,7 +121,8 @@ record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls, boolean 
       double error =
           entrant.checks().stream().mapToDouble(each -> each.result().relativeL2()).max().orElse(0);
       String why = "it is lossy, so it is only shown; --allow %s lets it win";
-      broken.add(new Limits.Breach("lossy_error", 0, error, why.formatted(Report.label(precision))));
+      broken.add(
+          new Limits.Breach("lossy_error", 0, error, why.formatted(Report.label(precision))));
     }
     check("setup_seconds", limits().setupSeconds(), costs.setupSeconds(), "its set-up", "s", 1)
         .ifPresent(broken::add);

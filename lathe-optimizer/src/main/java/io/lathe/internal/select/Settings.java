@@ -30,7 +30,8 @@ public record Settings(
     Goal goal,
     Kernels kernels,
     Map<String, Map<String, String>> providerOptions,
-    Samples calibration, boolean lossyOnlyShown) {
+    Samples calibration,
+    boolean lossyOnlyShown) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -54,7 +55,8 @@ public record Settings(
         goal,
         Kernels.read(kernels.tuning()),
         providerOptions,
-        calibration, lossyOnlyShown);
+        calibration,
+        lossyOnlyShown);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
@@ -66,11 +68,13 @@ public record Settings(
         goal.orElse(workload.goal()),
         kernels,
         providerOptions,
-        calibration, lossyOnlyShown);
+        calibration,
+        lossyOnlyShown);
   }
 
   public Settings withDevice(Optional<Device> only) {
-    return new Settings(only, budget, tolerance, goal, kernels, providerOptions, calibration, lossyOnlyShown);
+    return new Settings(
+        only, budget, tolerance, goal, kernels, providerOptions, calibration, lossyOnlyShown);
   }
 
   /** Whether a provider competes for a model. */
