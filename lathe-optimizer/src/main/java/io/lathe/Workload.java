@@ -88,6 +88,11 @@ public final class Workload {
   }
 
   @Internal
+  public static Workload of(Mix mix) {
+    return new Workload(mix);
+  }
+
+  @Internal
   public Mix mix() {
     return mix;
   }

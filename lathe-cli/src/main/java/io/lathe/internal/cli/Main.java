@@ -33,6 +33,7 @@ import picocli.CommandLine.ScopeType;
       OptimizeCommand.class,
       RunCommand.class,
       BenchCommand.class,
+      ProfileCommand.class,
       OpsCommand.class,
       TuneCommand.class,
       RewriteCommand.class,

@@ -11,11 +11,13 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Opens a saved {@link RoutingCandidate}. It builds nothing: the optimizer makes a routing plan out
@@ -93,6 +95,13 @@ public final class RoutingProvider implements Provider {
         RoutingPlan.closeAll(members);
       }
     }
+  }
+
+  /** Returns the provider and the folder of the member to which a saved plan sends a call. */
+  public static Map.Entry<String, Path> memberFor(Path folder, Map<String, Shape> shapes) {
+    RoutingFile file = RoutingFile.read(folder);
+    int member = file.table().memberFor(shapes);
+    return Map.entry(file.members().get(member), RoutingFile.folderOf(folder, member));
   }
 
   private static Provider named(String name, List<Provider> all) {

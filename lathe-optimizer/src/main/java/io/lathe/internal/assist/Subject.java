@@ -36,7 +36,8 @@ public record Subject(
   }
 
   /** Returns the workshop of the device that {@code optimize} would use. */
-  static Workshop workshop(Optional<Device> device, List<Provider> providers, Progress progress) {
+  public static Workshop workshop(
+      Optional<Device> device, List<Provider> providers, Progress progress) {
     if (device.isPresent()) {
       return workshop(device.get());
     }
@@ -59,7 +60,7 @@ public record Subject(
                         .formatted(Report.label(device))));
   }
 
-  static Provider provider(Workshop workshop, List<Provider> providers) {
+  public static Provider provider(Workshop workshop, List<Provider> providers) {
     return providers.stream()
         .filter(provider -> provider.name().equals(workshop.provider()))
         .findFirst()

@@ -1,0 +1,158 @@
+package io.lathe.internal.cli;
+
+import io.lathe.Profiler;
+import io.lathe.Workload;
+import io.lathe.error.BadInputException;
+import io.lathe.internal.profile.ProfileText;
+import io.lathe.internal.util.Json;
+import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Defaults;
+import io.lathe.internal.workload.Mix;
+import io.lathe.model.Model;
+import io.lathe.profile.CallProfile;
+import io.lathe.tensor.Shape;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "profile",
+    customSynopsis = "lathe profile MODEL|BUNDLE [--out DIR] [OPTIONS]",
+    description = "Show where a call spends its time and memory, and what would help.")
+final class ProfileCommand extends Subcommand {
+  @Parameters(
+      paramLabel = "MODEL|BUNDLE",
+      description = "An ONNX file, or a folder that optimize has written.")
+  Path subject;
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "Write profile.json, a flame graph and a trace for Perfetto there.")
+  @Nullable Path out;
+
+  @Mixin InputOptions inputs = new InputOptions();
+
+  @Option(
+      names = "--workload",
+      paramLabel = "FILE",
+      description = "Named, weighted cases, of which the heaviest is profiled.")
+  @Nullable Path workload;
+
+  @Option(
+      names = "--case",
+      paramLabel = "NAME",
+      description = "Another case of the workload or bundle.")
+  @Nullable String caseName;
+
+  @Mixin DeviceOption device = new DeviceOption();
+
+  @Option(
+      names = "--model",
+      paramLabel = "FILE",
+      description = "The model that the bundle was made from, for its names and module paths.")
+  @Nullable Path original;
+
+  @Option(
+      names = "--loss",
+      paramLabel = "NAME",
+      description = "A value at which a joint graph's forward pass ends. Repeatable.")
+  List<String> forward = new ArrayList<>();
+
+  @Option(
+      names = "--time",
+      paramLabel = "TIME",
+      description = "How long to go on calling (default: 2s).")
+  Duration time = Duration.ofSeconds(2);
+
+  @Option(
+      names = "--top",
+      paramLabel = "N",
+      description = "The most rows in a table (default: 12).")
+  int top = 12;
+
+  @Option(names = "--no-roofline", description = "Do not measure the device's ceilings.")
+  boolean noRoofline;
+
+  @Option(
+      names = "--trust-kernels",
+      description = "Run the bundle even if it has a user's kernels, which are native code.")
+  boolean trusted;
+
+  @Override
+  public void run() {
+    if (top < 1) {
+      throw new BadInputException("--top must be at least 1, not " + top);
+    }
+    if (out != null && Files.exists(out) && !Files.isDirectory(out)) {
+      throw new BadInputException("--out names a folder, but " + out + " is a file");
+    }
+    CallProfile profile = Files.isDirectory(subject) ? bundle(profiler()) : model(profiler());
+    List<Path> files = out == null ? List.of() : Profiler.write(profile, out);
+    main.terminal.result(
+        main.json
+            ? Json.write(profile)
+            : ProfileText.of(profile, top)
+                + files.stream()
+                    .map(file -> written("Written", file))
+                    .collect(Collectors.joining()));
+  }
+
+  private CallProfile model(Profiler profiler) {
+    if (original != null) {
+      throw new BadInputException("--model goes with a bundle, and " + subject + " is no folder");
+    }
+    return device.only().map(profiler::withDevice).orElse(profiler).profile(read(subject));
+  }
+
+  private CallProfile bundle(Profiler profiler) {
+    if (device.only().isPresent()) {
+      throw new BadInputException("--device goes with a model: a bundle runs where it was made to");
+    }
+    return original == null
+        ? profiler.profileBundle(subject)
+        : profiler.profileBundle(subject, read(original));
+  }
+
+  private Model read(Path file) {
+    Model model = Model.read(file);
+    return inputs.freeze ? Defaults.frozen(model) : model;
+  }
+
+  private Profiler profiler() {
+    Profiler profiler =
+        Profiler.create()
+            .withProgress(main.terminal)
+            .withTime(time)
+            .withRoofline(!noRoofline)
+            .withForwardResults(forward);
+    profiler = calls().map(profiler::withWorkload).orElse(profiler);
+    profiler = caseName == null ? profiler : profiler.withCase(caseName);
+    return trusted ? profiler.withTrustedKernels() : profiler;
+  }
+
+  private Optional<Workload> calls() {
+    Map<String, Shape> shapes = inputs.shapesByName();
+    if (workload != null && (inputs.file != null || !shapes.isEmpty())) {
+      throw new BadInputException("give only one of --workload, --input and --shape");
+    }
+    if (workload != null) {
+      return Optional.of(Workload.read(workload));
+    }
+    if (inputs.file != null) {
+      return Optional.of(
+          Workload.of(Mix.of(new CaseSpec("default", 1, Map.of(), Map.of(), inputs.file))));
+    }
+    return shapes.isEmpty() ? Optional.empty() : Optional.of(Workload.ofShapes(shapes));
+  }
+}

@@ -1,0 +1,59 @@
+package io.lathe.internal.onnx;
+
+import ai.onnx.proto.OnnxMl.GraphProto;
+import ai.onnx.proto.OnnxMl.ModelProto;
+import ai.onnx.proto.OnnxMl.NodeProto;
+import ai.onnx.proto.OnnxMl.StringStringEntryProto;
+import io.lathe.internal.util.UserFiles;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** The module paths that PyTorch's exporter leaves in the metadata of nodes, which the IR drops. */
+public final class NodeScopes {
+  private static final String KEY = "pkg.torch.onnx.name_scopes";
+  private static final Pattern QUOTED = Pattern.compile("'([^']*)'");
+
+  private NodeScopes() {}
+
+  /** Returns paths such as {@code layer1.0.conv1}, by the nodes' first outputs. */
+  public static Map<String, String> read(Path file) {
+    return UserFiles.read(
+        file,
+        () -> {
+          try (FileChannel channel = FileChannel.open(file);
+              Arena arena = Arena.ofConfined()) {
+            MemorySegment bytes =
+                channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
+            GraphProto.Builder graph = GraphProto.newBuilder();
+            for (MemorySegment part :
+                Wire.extract(bytes, ModelProto.GRAPH_FIELD_NUMBER, ModelProto.newBuilder())) {
+              Wire.extract(part, GraphProto.INITIALIZER_FIELD_NUMBER, graph);
+            }
+            return scopes(graph.getNodeList());
+          }
+        });
+  }
+
+  private static Map<String, String> scopes(List<NodeProto> nodes) {
+    Map<String, String> paths = new HashMap<>();
+    for (NodeProto node : nodes) {
+      for (StringStringEntryProto entry : node.getMetadataPropsList()) {
+        if (entry.getKey().equals(KEY) && node.getOutputCount() > 0) {
+          // A Python list: the root, each enclosing module by its whole path, and the operator.
+          List<String> scopes =
+              QUOTED.matcher(entry.getValue()).results().map(match -> match.group(1)).toList();
+          if (scopes.size() > 1) {
+            paths.put(node.getOutput(0), scopes.get(scopes.size() - 2));
+          }
+        }
+      }
+    }
+    return paths;
+  }
+}

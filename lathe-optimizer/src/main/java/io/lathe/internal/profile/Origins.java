@@ -1,0 +1,260 @@
+package io.lathe.internal.profile;
+
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.trace.Timeline;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ObjIntConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Finds the nodes of the user's model behind each step that ran.
+ *
+ * <p>Optimizers keep the name of a value that still exists, so a step stands for the nodes that
+ * produced its outputs in the model. Going backwards from there, a node that no step names was
+ * fused into the step of its reader, unless it depends on constants and shapes alone.
+ */
+final class Origins {
+  /** A node in ONNX Runtime's blocked layout is named after the value that it stood for. */
+  private static final Pattern BLOCKED =
+      Pattern.compile("(?s)(.*?)(_bn|_mul)?_nchwc(_token_\\d+)?");
+
+  /** What an optimizer puts around a fused node, to give its result the old form and name. */
+  private static final Set<String> ADAPTERS =
+      Set.of(
+          "ReorderOutput",
+          "Reshape",
+          "Transpose",
+          "Cast",
+          "Split",
+          "Slice",
+          "Squeeze",
+          "Unsqueeze",
+          "DequantizeLinear");
+
+  /** The first of these that a step has gives it its name. */
+  private static final List<Pattern> HEAVIEST_FIRST =
+      Stream.of(
+              "Attention|Softmax",
+              ".*(Conv|MatMul|Gemm).*|Einsum|LSTM|GRU|RNN",
+              ".*(Norm|Pool|Reduce).*")
+          .map(Pattern::compile)
+          .toList();
+
+  /**
+   * The model's side of a step.
+   *
+   * @param main the node that its time counts for
+   * @param nodes empty if the back end has put the step in, beside {@code main}
+   */
+  record Origin(Optional<Node> main, List<Node> nodes) {}
+
+  private final Graph model;
+  private final List<Timeline.Step> steps;
+  private final Map<String, Node> byName = new HashMap<>();
+  private final Map<String, Node> producers = new HashMap<>();
+  private final Map<String, List<Node>> readers = new HashMap<>();
+
+  /** By a value of the graph that ran. */
+  private final Map<String, Node> ranProducers = new HashMap<>();
+
+  private final Map<String, Integer> stepOfValue = new HashMap<>();
+
+  /** By the name of the model's node. */
+  private final Map<String, Integer> owners = new HashMap<>();
+
+  private Origins(Graph model, Timeline timeline) {
+    this.model = model;
+    this.steps = timeline.steps();
+    for (Node node : model.nodes()) {
+      byName.put(node.name(), node);
+      outputs(node).forEach(value -> producers.put(value, node));
+      reads(node)
+          .forEach(value -> readers.computeIfAbsent(value, _ -> new ArrayList<>()).add(node));
+    }
+    timeline.views().forEach(view -> outputs(view).forEach(value -> ranProducers.put(value, view)));
+    forEachRan(
+        (node, step) ->
+            outputs(node)
+                .forEach(
+                    value -> {
+                      ranProducers.put(value, node);
+                      stepOfValue.put(value, step);
+                    }));
+  }
+
+  /** Returns the origin of each step. */
+  static List<Origin> of(Graph model, Timeline timeline) {
+    Origins origins = new Origins(model, timeline);
+    origins.forEachRan(origins::claimByName);
+    origins.forEachRan((node, _) -> origins.claimByOutputs(node));
+    timeline.views().forEach(origins::claimByOutputs);
+    origins.forEachRan(origins::claimBlocked);
+    origins.claimFused();
+    return origins.origins();
+  }
+
+  private void forEachRan(ObjIntConsumer<Node> action) {
+    for (int step = 0; step < steps.size(); step++) {
+      for (Node node : steps.get(step).nodes()) {
+        action.accept(node, step);
+      }
+    }
+  }
+
+  private void claimByName(Node ran, int step) {
+    if (isOriginal(ran)) {
+      owners.putIfAbsent(ran.name(), step);
+    }
+  }
+
+  private boolean isOriginal(Node ran) {
+    Node same = byName.get(ran.name());
+    return same != null && ran.op().endsWith(same.op());
+  }
+
+  private void claimByOutputs(Node ran) {
+    for (String value : outputs(ran)) {
+      Node producer = producers.get(value);
+      if (producer != null) {
+        Node worker = ran;
+        String result = value;
+        while (isAdapter(worker)
+            && !worker.op().equals(producer.op())
+            && ranProducers.get(worker.input(0)) instanceof Node before) {
+          result = worker.input(0);
+          worker = before;
+        }
+        Integer step = stepOfValue.get(result);
+        if (step != null) {
+          owners.putIfAbsent(producer.name(), step);
+        }
+      }
+    }
+  }
+
+  private boolean isAdapter(Node ran) {
+    return ADAPTERS.contains(ran.op()) && !isOriginal(ran);
+  }
+
+  /**
+   * A blocked convolution takes in a sum and an activation that come after the value in its name.
+   */
+  private void claimBlocked(Node ran, int step) {
+    Matcher blocked = BLOCKED.matcher(ran.name());
+    Node last = !isOriginal(ran) && blocked.matches() ? producers.get(blocked.group(1)) : null;
+    if (last == null) {
+      return;
+    }
+    owners.put(last.name(), step);
+    if (ran.hasInput(3) && !last.is("Add")) {
+      last = claimReader(last, Set.of("Add", "Sum"), step);
+    }
+    if (ran.attributes().get("activation") instanceof Attribute.Text(String op) && !last.is(op)) {
+      claimReader(last, Set.of(op), step);
+    }
+  }
+
+  private Node claimReader(Node node, Set<String> ops, int step) {
+    List<Node> next = readers.getOrDefault(node.output(), List.of());
+    if (next.size() != 1 || !ops.contains(next.getFirst().op())) {
+      return node;
+    }
+    owners.putIfAbsent(next.getFirst().name(), step);
+    return next.getFirst();
+  }
+
+  private void claimFused() {
+    Set<String> folded = new HashSet<>(model.initializers().keySet());
+    Set<String> gone = new HashSet<>();
+    for (Node node : model.nodes()) {
+      if (!owners.containsKey(node.name())
+          && (node.is("Shape") || node.is("Size") || folded.containsAll(reads(node)))) {
+        folded.addAll(node.outputs());
+        gone.add(node.name());
+      }
+    }
+    for (Node node : model.nodes().reversed()) {
+      if (!gone.contains(node.name()) && !owners.containsKey(node.name())) {
+        outputs(node).stream()
+            .flatMap(value -> readers.getOrDefault(value, List.of()).stream())
+            .filter(reader -> !reader.is("Shape"))
+            .flatMap(reader -> Stream.ofNullable(owners.get(reader.name())))
+            .min(Comparator.naturalOrder())
+            .ifPresent(step -> owners.put(node.name(), step));
+      }
+    }
+  }
+
+  private List<Origin> origins() {
+    Map<Integer, List<Node>> owned =
+        model.nodes().stream()
+            .filter(node -> owners.containsKey(node.name()))
+            .collect(Collectors.groupingBy(node -> owners.getOrDefault(node.name(), -1)));
+    Map<Integer, Node> mains = new HashMap<>();
+    owned.forEach((step, nodes) -> mains.put(step, main(steps.get(step), nodes)));
+    // A step that was put in serves the step whose result it converts, or else the one that reads
+    // it.
+    forEachRan(
+        (node, step) -> {
+          if (isAdapter(node) && !node.is("Reshape")) {
+            Optional.ofNullable(stepOfValue.get(node.input(0)))
+                .map(mains::get)
+                .ifPresent(main -> mains.putIfAbsent(step, main));
+          }
+        });
+    for (int step = steps.size() - 1; step >= 0; step--) {
+      if (mains.get(step) instanceof Node main) {
+        steps.get(step).nodes().stream()
+            .flatMap(node -> node.inputs().stream())
+            .flatMap(value -> Stream.ofNullable(stepOfValue.get(value)))
+            .forEach(source -> mains.putIfAbsent(source, main));
+      }
+    }
+    return IntStream.range(0, steps.size())
+        .mapToObj(
+            step ->
+                new Origin(
+                    Optional.ofNullable(mains.get(step)), owned.getOrDefault(step, List.of())))
+        .toList();
+  }
+
+  private static Node main(Timeline.Step step, List<Node> nodes) {
+    for (Pattern heavy : HEAVIEST_FIRST) {
+      for (Node node : nodes) {
+        if (heavy.matcher(node.op()).matches()) {
+          return node;
+        }
+      }
+    }
+    Set<String> ran = step.nodes().stream().map(Node::op).collect(Collectors.toSet());
+    return nodes.stream()
+        .filter(node -> ran.contains(node.op()))
+        .findFirst()
+        .orElse(nodes.getLast());
+  }
+
+  static List<String> reads(Node node) {
+    return Stream.concat(node.inputs().stream(), Subgraphs.captures(node).stream())
+        .filter(value -> !value.isEmpty())
+        .distinct()
+        .toList();
+  }
+
+  private static List<String> outputs(Node node) {
+    return node.outputs().stream().filter(value -> !value.isEmpty()).toList();
+  }
+}
