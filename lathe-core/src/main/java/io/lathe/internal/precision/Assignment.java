@@ -36,6 +36,7 @@ final class Assignment {
   private final int opset;
   private final Magnitudes magnitudes;
   private final Set<String> unfit;
+  private final Set<String> sensitive;
 
   /** Values from which, by any path, a shape is computed. */
   private final Set<String> steering = new HashSet<>();
@@ -51,12 +52,18 @@ final class Assignment {
   private final Set<String> halfValues = new HashSet<>();
   private final Map<String, String> kept = new LinkedHashMap<>();
 
-  /** Assigns the nodes of a typed graph, given the values that were seen outside FP16's range. */
-  Assignment(OnnxModel model, Set<String> unfit) {
+  /**
+   * Assigns the nodes of a typed graph.
+   *
+   * @param unfit the values that were seen outside FP16's range
+   * @param sensitive the nodes that were seen to cost too much accuracy
+   */
+  Assignment(OnnxModel model, Set<String> unfit, Set<String> sensitive) {
     this.graph = model.graph();
     this.opset = model.opset();
     this.magnitudes = new Magnitudes(graph);
     this.unfit = unfit;
+    this.sensitive = sensitive;
     wanted.addAll(graph.outputs());
     graph.nodes().reversed().forEach(this::traceBack);
     for (Node node : graph.nodes()) {
@@ -138,6 +145,9 @@ final class Assignment {
     if (opset < OLDEST_OPSET) {
       return Optional.of("opset older than " + OLDEST_OPSET);
     }
+    if (sensitive.contains(node.name())) {
+      return Optional.of("too sensitive to rounding");
+    }
     List<String> data = data(node);
     if (data.isEmpty() || !data.stream().allMatch(this::isFloat32)) {
       return Optional.of("operand of unknown type");
@@ -151,7 +161,7 @@ final class Assignment {
       case WIDE -> Optional.of("carries a square, a sum, a count or a steep scale");
       case ORDINARY -> {
         if (feeds(node, unfit) || data.stream().anyMatch(unfit::contains)) {
-          yield Optional.of("seen outside FP16's range");
+          yield Optional.of(HalfPrecision.OUT_OF_RANGE);
         }
         boolean dotProduct = node.is("Mul") && onlyReduced.getOrDefault(node.output(), false);
         yield dotProduct ? Optional.of("reduction") : Optional.empty();

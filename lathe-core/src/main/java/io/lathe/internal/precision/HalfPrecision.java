@@ -1,14 +1,19 @@
 package io.lathe.internal.precision;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
 /** Turns a float32 model into standard ONNX with the same signature that uses FP16 where safe. */
 public final class HalfPrecision {
+  /** The reason given for a node that makes or reads an unfit value. */
+  public static final String OUT_OF_RANGE = "seen outside FP16's range";
+
   private HalfPrecision() {}
 
   /** A converted model, and what was done to it. */
@@ -36,11 +41,16 @@ public final class HalfPrecision {
    * @param unfit values that must stay in FP32 whatever the graph suggests: see {@link Peaks}
    */
   public static Result convert(OnnxModel model, Set<String> unfit) {
+    return convert(model, unfit, Set.of());
+  }
+
+  /** Does the same, and keeps the {@code sensitive} nodes in FP32 too. */
+  public static Result convert(OnnxModel model, Set<String> unfit, Set<String> sensitive) {
     OnnxModel prepared =
         model.graph().nodes().stream().anyMatch(node -> node.is("Gemm"))
-            ? Gemms.split(model, new Assignment(model, unfit)::isHalf)
+            ? Gemms.split(model, new Assignment(model, unfit, sensitive)::isHalf)
             : model;
-    Assignment assignment = new Assignment(prepared, unfit);
+    Assignment assignment = new Assignment(prepared, unfit, sensitive);
     Conversion conversion = new Conversion(prepared.graph(), assignment);
     Graph converted = conversion.graph();
     return new Result(
@@ -51,6 +61,12 @@ public final class HalfPrecision {
             conversion.casts(),
             weightBytes(model.graph()),
             weightBytes(converted)));
+  }
+
+  /** Returns the names of the nodes that {@link #convert} gives to FP16, in the graph's order. */
+  public static List<String> convertible(OnnxModel model, Set<String> unfit) {
+    Assignment assignment = new Assignment(model, unfit, Set.of());
+    return model.graph().nodes().stream().filter(assignment::isHalf).map(Node::name).toList();
   }
 
   private static long weightBytes(Graph graph) {

@@ -8,10 +8,10 @@ import java.util.List;
 import java.util.Set;
 
 /** Finds the outputs that two right runs need not agree on. */
-final class Chance {
+public final class Chance {
   private Chance() {}
 
-  static List<String> randomOutputs(Graph graph) {
+  public static List<String> randomOutputs(Graph graph) {
     Set<String> random = new HashSet<>();
     for (Node node : graph.nodes()) {
       if (draws(node, graph)

@@ -20,30 +20,56 @@ import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 
-/** The original's answers to one case, to which rewritten models are held. */
-final class Comparison {
+/** The original's answers to some cases, to which rewritten models are held. */
+public final class Comparison {
+  /** Stands for an error that is not finite. Sums and quotients of it still compare. */
+  private static final double BROKEN = 1e30;
+
   private final Graph graph;
-  private final Case sample;
+  private final boolean generated;
   private final List<String> random;
-  private final List<Probe> probes;
+  private final List<Answers> answers = new ArrayList<>();
+  private final List<Trial> trials = new ArrayList<>();
+
+  private record Trial(Probe probe, boolean madeUp, String label) {}
+
+  /** Whether a model passes. */
+  public sealed interface Finding {
+    record Agrees(Verdict verdict) implements Finding {}
+
+    record Differs(String how) implements Finding {}
+  }
 
   /** Runs the original, and leaves out its {@code random} outputs. */
-  Comparison(Model original, Case sample, List<String> random) {
+  public Comparison(Model original, List<Case> cases, List<String> random) {
     this.graph = original.onnx().graph();
-    this.sample = sample;
+    this.generated = cases.stream().anyMatch(Case::generated);
     this.random = random;
-    this.probes =
-        Oracle.answer(original, List.of(sample)).getFirst().probes().stream()
-            .map(probe -> new Probe(probe.inputs(), comparable(probe.outputs())))
-            .toList();
+    List<Answers> whole = Oracle.answer(original, cases);
+    for (int i = 0; i < cases.size(); i++) {
+      Case each = cases.get(i);
+      List<Probe> probes = new ArrayList<>();
+      for (Probe probe : whole.get(i).probes()) {
+        boolean derived = !probes.isEmpty();
+        probes.add(new Probe(probe.inputs(), comparable(probe.outputs())));
+        String label =
+            (each.generated() ? "a seeded" : derived ? "a derived" : "the given")
+                + (cases.size() == 1 ? " input" : " input of case '" + each.name() + "'");
+        trials.add(new Trial(probes.getLast(), each.generated() || derived, label));
+      }
+      answers.add(new Answers(each.name(), probes));
+    }
   }
 
   List<Map<String, Tensor>> inputs() {
-    return probes.stream().map(Probe::inputs).toList();
+    return trials.stream().map(trial -> trial.probe().inputs()).toList();
   }
 
   /**
@@ -52,50 +78,112 @@ final class Comparison {
    * @throws NoPlanException if one disagrees
    */
   Verdict judge(List<Model> forms, Precision precision, Tolerance tolerance) {
+    List<Supplier<Plan>> plans =
+        forms.stream().<Supplier<Plan>>map(form -> () -> Reference.open(form)).toList();
+    return accept(examine(plans, precision, tolerance), PortableRewrite.OVERRIDES);
+  }
+
+  /**
+   * Returns the verdict on a model that passes.
+   *
+   * @param options those by which the user can have one that does not
+   * @throws NoPlanException if it does not
+   */
+  public Verdict accept(Finding finding, String options) {
+    return switch (finding) {
+      case Finding.Agrees(Verdict verdict) -> verdict;
+      case Finding.Differs(String how) ->
+          throw new NoPlanException(
+              "nothing was written, as the result disagrees with the original: %s. %sTo accept the difference, use %s"
+                  .formatted(
+                      how,
+                      generated
+                          ? "If seeded inputs do not suit the model, give real ones (--input). "
+                          : "",
+                      options));
+    };
+  }
+
+  /** Opens each form of a rewritten model in turn, and compares it with the original. */
+  public Finding examine(List<Supplier<Plan>> forms, Precision precision, Tolerance tolerance) {
     double worst = 0;
     Set<Integer> invalid = new HashSet<>();
-    for (Model form : forms) {
-      List<Parity.Result> results = run(form, precision, tolerance);
-      for (int i = 0; i < results.size(); i++) {
-        Parity.Result result = results.get(i);
-        boolean madeUp = sample.generated() || i > 0;
-        if (result.passed()) {
-          worst = Math.max(worst, result.relativeL2());
-        } else if (madeUp && !Oracle.isFinite(probes.get(i))) {
-          // Outside the model's domain, a right rewrite may turn an infinity into a NaN.
-          invalid.add(i);
-        } else {
-          String input = sample.generated() ? "a seeded" : madeUp ? "a derived" : "the given";
-          throw refusal("on " + input + " input, " + result.failure().orElseThrow());
+    for (Supplier<Plan> form : forms) {
+      try (Plan plan = form.get()) {
+        for (int i = 0; i < trials.size(); i++) {
+          Trial trial = trials.get(i);
+          Parity.Result result = run(plan, trial.probe(), Map.of(), precision, tolerance);
+          if (result.passed()) {
+            worst = Math.max(worst, result.relativeL2());
+          } else if (isOutsideDomain(trial)) {
+            invalid.add(i);
+          } else {
+            return new Finding.Differs(
+                "on " + trial.label() + ", " + result.failure().orElseThrow());
+          }
+        }
+      } catch (BadInputException e) {
+        return new Finding.Differs(String.valueOf(e.getMessage()));
+      }
+    }
+    return new Finding.Agrees(verdict(trials.size() - invalid.size(), worst, precision, tolerance));
+  }
+
+  /**
+   * Says how far a plan is from the original, for ranking: the largest relative L2 error, or share
+   * of an output that is out of bounds.
+   *
+   * @param more inputs that the plan takes beyond the original's
+   */
+  public double distance(Plan plan, Map<String, Tensor> more) {
+    double worst = 0;
+    for (Trial trial : trials) {
+      if (!isOutsideDomain(trial)) {
+        Probe probe = trial.probe();
+        Parity.Result result = run(plan, probe, more, Precision.FP16, Tolerance.DEFAULT);
+        worst = result.outputs().size() < probe.outputs().size() ? BROKEN : worst;
+        for (Parity.Output output : result.outputs()) {
+          long size = Objects.requireNonNull(probe.outputs().get(output.name())).shape().size();
+          double share = (double) output.outliers() / (double) Math.max(size, 1);
+          worst = Math.max(worst, Math.min(output.relativeL2() + share, BROKEN));
         }
       }
     }
-    if (random.size() == forms.getFirst().onnx().graph().outputs().size()) {
+    return worst;
+  }
+
+  /** There, a right rewrite may turn an infinity into a NaN. */
+  private static boolean isOutsideDomain(Trial trial) {
+    return trial.madeUp() && !Oracle.isFinite(trial.probe());
+  }
+
+  private Verdict verdict(int agreed, double worst, Precision precision, Tolerance tolerance) {
+    if (random.size() == graph.outputs().size()) {
       return Verdict.unchecked("every output depends on a random operator");
     }
-    if (invalid.size() == probes.size()) {
+    if (agreed == 0) {
       return Verdict.unchecked(
           "the model gives NaN or infinity on seeded inputs: give real ones (--input)");
     }
-    List<String> warnings =
-        new ArrayList<>(BlindSpots.of(new Answers(sample.name(), probes), precision, tolerance));
+    Set<String> warnings = new LinkedHashSet<>();
+    for (Answers each : answers) {
+      // Other cases make up for a second input that one lacks.
+      warnings.addAll(
+          answers.size() > 1
+              ? BlindSpots.ofSample(each, precision, tolerance)
+              : BlindSpots.of(each, precision, tolerance));
+    }
     random.forEach(name -> warnings.add("output '" + name + "' is random, so it was not compared"));
-    return new Verdict(probes.size() - invalid.size(), worst, null, warnings);
+    return new Verdict(agreed, worst, null, List.copyOf(warnings));
   }
 
-  private List<Parity.Result> run(Model form, Precision precision, Tolerance tolerance) {
-    List<Parity.Result> results = new ArrayList<>();
-    try (Plan plan = Reference.open(form)) {
-      for (Probe probe : probes) {
-        try (Tensors outputs = plan.run(probe.inputs())) {
-          results.add(
-              Parity.compare(probe.outputs(), comparable(outputs.asMap()), precision, tolerance));
-        }
-      }
-    } catch (BadInputException e) {
-      throw refusal(String.valueOf(e.getMessage()));
+  private Parity.Result run(
+      Plan plan, Probe probe, Map<String, Tensor> more, Precision precision, Tolerance tolerance) {
+    Map<String, Tensor> inputs = new LinkedHashMap<>(probe.inputs());
+    inputs.putAll(more);
+    try (Tensors outputs = plan.run(inputs)) {
+      return Parity.compare(probe.outputs(), comparable(outputs.asMap()), precision, tolerance);
     }
-    return results;
   }
 
   private Map<String, Tensor> comparable(Map<String, Tensor> outputs) {
@@ -104,16 +192,5 @@ final class Comparison {
       Container.partsOf(graph, name, outputs.keySet()).forEach(kept::remove);
     }
     return kept;
-  }
-
-  private NoPlanException refusal(String why) {
-    return new NoPlanException(
-        "nothing was written, as the result disagrees with the original: %s. %s or --no-check"
-            .formatted(
-                why,
-                sample.generated()
-                    ? "If seeded inputs do not suit the model, give real ones (--input). To accept"
-                        + " the difference, use --rel-l2, --mismatch-share"
-                    : "To accept the difference, use --rel-l2, --mismatch-share"));
   }
 }

@@ -2,28 +2,66 @@ package io.lathe.internal.portable;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import io.lathe.internal.precision.HalfPrecision;
+import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Table;
 import io.lathe.internal.report.TextReport;
 import io.lathe.model.Model;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code lathe rewrite} prints, as JSON or as text. */
 public record RewriteReport(
-    @JsonUnwrapped Report.Rewrites rewrites, HalfPrecision.@Nullable Summary fp16, Verdict check) {
+    @JsonUnwrapped Report.Rewrites rewrites,
+    HalfPrecision.@Nullable Summary fp16,
+    CheckedHalf.@Nullable Rescue rescue,
+    Verdict check) {
+
+  private static final int NAMED = 12;
 
   public static RewriteReport of(Model original, PortableRewrite.Outcome outcome) {
     return new RewriteReport(
         Report.Rewrites.of(original.onnx(), outcome.rewrites()),
         outcome.fp16().orElse(null),
+        outcome.rescue().orElse(null),
         outcome.verdict());
   }
 
   public String toText() {
-    return TextReport.of(rewrites) + (fp16 == null ? "" : "\n" + text(fp16)) + text(check);
+    return TextReport.of(rewrites) + (fp16 == null ? "" : "\n" + text(fp16, rescue)) + text(check);
+  }
+
+  /** Says what became FP16, what did not, and which layers the inputs showed to be unfit. */
+  public static String text(HalfPrecision.Summary summary, CheckedHalf.@Nullable Rescue rescue) {
+    List<String> overflowing =
+        summary.fp32Nodes().entrySet().stream()
+            .filter(kept -> kept.getValue().equals(HalfPrecision.OUT_OF_RANGE))
+            .map(Map.Entry::getKey)
+            .toList();
+    return text(summary)
+        + (overflowing.isEmpty()
+            ? ""
+            : Table.paragraph(
+                "Outside FP16's range, and kept in FP32: " + names(overflowing) + "."))
+        + (rescue == null
+            ? ""
+            : Table.paragraph("The first FP16 model failed: " + rescue.failure() + ".")
+                + Table.paragraph(
+                    "Rescued by keeping %s in FP32, the most sensitive first: %s."
+                        .formatted(
+                            Numbers.count(rescue.layers().size(), "layer"),
+                            names(rescue.layers()))));
+  }
+
+  /** Returns the first few of some layers. */
+  public static String names(List<String> layers) {
+    return layers.size() <= NAMED
+        ? String.join(", ", layers)
+        : "%s and %s more (see --json)"
+            .formatted(String.join(", ", layers.subList(0, NAMED)), layers.size() - NAMED);
   }
 
   private static String text(HalfPrecision.Summary summary) {
@@ -64,7 +102,7 @@ public record RewriteReport(
         verdict.relativeL2());
   }
 
-  private static String size(long bytes) {
+  public static String size(long bytes) {
     return bytes < 1_000_000
         ? String.format(Locale.ROOT, "%.1f kB", bytes / 1e3)
         : String.format(Locale.ROOT, "%.1f MB", bytes / 1e6);

@@ -116,7 +116,7 @@ final class Draft {
     assertThat(half.signature()).isEqualTo(model.signature());
     assertNoNeedlessCast(half.onnx().graph(), model.onnx().graph());
     Verdict verdict =
-        new Comparison(model, Case.resolve(call(), model, _ -> {}), List.of())
+        new Comparison(model, List.of(Case.resolve(call(), model, _ -> {})), List.of())
             .judge(
                 List.of(half, Model.of(Rounding.enforced(half.onnx()))),
                 Precision.FP16,

@@ -16,6 +16,8 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
 import org.junit.jupiter.api.Test;
 
 class PortableRewriteTest {
@@ -34,17 +36,47 @@ class PortableRewriteTest {
     String small = d.linear(d.op("Relu", d.linear(d.x(1e-8))));
     Model model = d.model(d.linear(d.op("Tanh", large)), small);
     assertThat(fp16(model, d.call()).fp16().orElseThrow().fp16Nodes()).isEqualTo(1);
+    assertThat(RewriteReport.of(model, fp16(model, d.call())).toText())
+        .contains("Outside FP16's range, and kept in FP32: MatMul_0, Relu_1, MatMul_2");
     assertThat(fp16(model, SEEDED).fp16().orElseThrow().fp32Nodes()).isEmpty();
+  }
+
+  private String cancellation(String x) {
+    return d.op("Sub", d.op("Add", d.op("Tanh", x), d.scalar(250)), d.scalar(250));
   }
 
   /** ONNX Runtime's CPU would compute both in FP32, and hide what a GPU makes of them. */
   @Test
-  void theCheckRoundsBetweenNodes() {
-    String x = d.op("Add", d.op("Tanh", d.linear(d.x(1))), d.scalar(250));
-    Model model = d.model(d.op("Sub", x, d.scalar(250)));
-    assertThatThrownBy(() -> fp16(model, SEEDED))
+  void theCheckRoundsBetweenNodesAndTheRescueNamesThoseAtFault() {
+    Model model = d.model(d.linear(cancellation(d.linear(d.x(1)))));
+    PortableRewrite.Outcome outcome = fp16(model, SEEDED);
+    CheckedHalf.Rescue rescue = outcome.rescue().orElseThrow();
+    assertThat(rescue.failure()).contains("relative L2 error");
+    assertThat(rescue.layers()).contains("Add_2").isSubsetOf("Add_2", "Sub_3");
+    assertThat(outcome.fp16().orElseThrow().fp16Nodes()).isEqualTo(3);
+    assertThat(outcome.verdict().relativeL2()).isBetween(1e-5, 2e-3);
+    assertThat(RewriteReport.of(model, outcome).toText()).contains("Rescued by keeping", "Add_2");
+  }
+
+  @Test
+  void aFewBadLayersAreFoundAmongMoreThanCanBeTriedAlone() {
+    String x = d.linear(d.x(1));
+    for (int i = 0; i < 2 * Sensitivity.TRIALS; i++) {
+      x = i == 20 || i == 90 ? d.linear(cancellation(x)) : d.op("Transpose", x);
+    }
+    List<String> layers = fp16(d.model(x), SEEDED).rescue().orElseThrow().layers();
+    assertThat(layers).allMatch(name -> name.matches("(Add|Sub)_.*")).hasSizeBetween(2, 4);
+  }
+
+  @Test
+  void aModelThatPassesOnlyWithoutFp16IsRefused() {
+    Model model = d.model(d.linear(d.x(1)));
+    Tolerance strict = new Tolerance(OptionalDouble.of(1e-6), Optional.empty(), 0);
+    PortableRewrite rewrite = new PortableRewrite(Precision.FP16, strict, Progress.NONE);
+    assertThatThrownBy(() -> rewrite.checked(model, model, SEEDED))
         .isInstanceOf(NoPlanException.class)
-        .hasMessageContainingAll("relative L2 error", "--input", "--no-check");
+        .hasMessageContainingAll("relative L2 error", "keep in FP32", "--input", "--no-check");
+    assertThat(fp16(model, SEEDED).rescue()).isEmpty();
   }
 
   @Test
@@ -85,11 +117,11 @@ class PortableRewriteTest {
     List<Model> rewritten =
         List.of(other.model(other.op("Mul", other.op("Abs", other.x(1)), other.scalar(1))));
     Comparison seeded =
-        new Comparison(original, Case.resolve(SEEDED, original, _ -> {}), List.of());
+        new Comparison(original, List.of(Case.resolve(SEEDED, original, _ -> {})), List.of());
     assertThat(seeded.judge(rewritten, Precision.FP32, Tolerance.DEFAULT).reason())
         .contains("NaN or infinity");
     Comparison given =
-        new Comparison(original, Case.resolve(d.call(), original, _ -> {}), List.of());
+        new Comparison(original, List.of(Case.resolve(d.call(), original, _ -> {})), List.of());
     assertThatThrownBy(() -> given.judge(rewritten, Precision.FP32, Tolerance.DEFAULT))
         .hasMessageContainingAll("the given input", "NaN");
   }
