@@ -39,6 +39,7 @@ import picocli.CommandLine.ScopeType;
       RewriteCommand.class,
       NumericsCommand.class,
       QuantizeCommand.class,
+      ExportCommand.class,
       ReportCommand.class,
       CacheCommand.class
     })

@@ -67,6 +67,11 @@ public final class OnnxWriter {
     return oneFile(model).isPresent();
   }
 
+  /** Returns the size of the file for a model that {@link #fitsInOneFile}. */
+  public static Optional<Long> fileSize(OnnxModel model) {
+    return oneFile(model).map(Wire::size);
+  }
+
   /** Returns the file's contents for a model that {@link #fitsInOneFile}. */
   public static byte[] toBytes(OnnxModel model) {
     List<MemorySegment> pieces =

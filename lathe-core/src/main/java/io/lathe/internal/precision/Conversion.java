@@ -187,7 +187,7 @@ final class Conversion {
     return name;
   }
 
-  private static Tensor toHalf(Tensor floats) {
+  static Tensor toHalf(Tensor floats) {
     Tensor half = Tensor.zeros(FLOAT16, floats.shape());
     for (long i = 0; i < floats.shape().size(); i++) {
       half.data().setAtIndex(JAVA_SHORT, i, Float.floatToFloat16((float) floats.getDouble(i)));
