@@ -113,6 +113,12 @@ class CustomOperatorTest {
         Case.assertAgrees("gate", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
       }
     }
+    lathe("profile", bundle).fails(2, "--trust-kernels");
+    assertThat(
+            lathe("profile", bundle, "--trust-kernels", "--time=0s", "--no-roofline")
+                .succeeds()
+                .out())
+        .contains("cpu-kernels", "UserKernel", "Gate");
     assertThat(lathe("ops", model, "--kernels", kernel, "--input", x).succeeds().out())
         .contains("Gate+Relu", "user:gate");
   }

@@ -17,6 +17,10 @@ import java.util.regex.Pattern;
 /** The module paths that PyTorch's exporter leaves in the metadata of nodes, which the IR drops. */
 public final class NodeScopes {
   private static final String KEY = "pkg.torch.onnx.name_scopes";
+
+  /** The exporter's name for the place of a node that one of its own passes has added. */
+  private static final String NO_MODULE = "_empty_nn_module_stack";
+
   private static final Pattern QUOTED = Pattern.compile("'([^']*)'");
 
   private NodeScopes() {}
@@ -48,7 +52,7 @@ public final class NodeScopes {
           // A Python list: the root, each enclosing module by its whole path, and the operator.
           List<String> scopes =
               QUOTED.matcher(entry.getValue()).results().map(match -> match.group(1)).toList();
-          if (scopes.size() > 1) {
+          if (scopes.size() > 1 && !entry.getValue().contains(NO_MODULE)) {
             paths.put(node.getOutput(0), scopes.get(scopes.size() - 2));
           }
         }

@@ -55,7 +55,16 @@ record Analysis(
     }
     if (totals.callP75Ms() > 1.25 * totals.callP25Ms()) {
       notes.add(
-          "The real calls vary widely, so the machine was busy or they were few: trust the shares more than the times.");
+          "The real calls vary widely, so the machine was busy or they were few: profile again on a quiet one, or for longer.");
+    }
+    if (kernels.stream()
+        .anyMatch(
+            kernel ->
+                "compute".equals(kernel.bound())
+                    && kernel.floorMs() instanceof Double floor
+                    && floor > 1.25 * kernel.ms())) {
+      notes.add(
+          "Some kernels compute faster than the roofline: they use a narrower type, or the machine was busy when it was measured.");
     }
     return new CallProfile(
         SCHEMA,

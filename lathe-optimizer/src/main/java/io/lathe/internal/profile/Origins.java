@@ -45,7 +45,10 @@ final class Origins {
           "Unsqueeze",
           "DequantizeLinear");
 
-  /** The first of these that a step has gives it its name. */
+  /**
+   * The first of these that a step has gives it its name, unless an operator of another domain
+   * does.
+   */
   private static final List<Pattern> HEAVIEST_FIRST =
       Stream.of(
               "Attention|Softmax",
@@ -235,7 +238,7 @@ final class Origins {
   private static Node main(Timeline.Step step, List<Node> nodes) {
     for (Pattern heavy : HEAVIEST_FIRST) {
       for (Node node : nodes) {
-        if (heavy.matcher(node.op()).matches()) {
+        if (heavy.matcher(node.op()).matches() || !node.domain().isEmpty()) {
           return node;
         }
       }

@@ -23,6 +23,7 @@ import io.lathe.model.Port;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.profile.CallProfile;
@@ -108,6 +109,9 @@ public record ProfileRun(
       provider.checkAvailable();
       Recording recording =
           record(provider, member.folder(), trusted, new Tracer.Request(inputs, time, progress));
+      if (provider.device() == Device.CUDA && provider.precision() == Precision.FP32 && roofline) {
+        notes.add("The roofline is that of FP16, and this plan computes in FP32.");
+      }
       boolean hasKernels = !recording.timeline().steps().isEmpty();
       if (original.isEmpty() && hasKernels) {
         notes.add(

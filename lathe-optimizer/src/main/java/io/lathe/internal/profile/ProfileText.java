@@ -19,6 +19,10 @@ import org.jspecify.annotations.Nullable;
 /** A profile for the terminal. */
 public final class ProfileText {
   private static final int CHART_WIDTH = 72;
+
+  /** A longer name loses its start, which it shares with most others. */
+  private static final int NAME_WIDTH = 32;
+
   private static final String LEVELS = "_.:-=+*#";
 
   private final CallProfile profile;
@@ -208,7 +212,9 @@ public final class ProfileText {
   private static String layer(Kernel kernel) {
     String name =
         kernel.module().isEmpty() || kernel.name().contains("/") ? kernel.name() : kernel.module();
-    return kernel.nodes().size() > 1 ? name + " +" + (kernel.nodes().size() - 1) : name;
+    String label = kernel.nodes().size() > 1 ? name + " +" + (kernel.nodes().size() - 1) : name;
+    int excess = label.codePointCount(0, label.length()) - NAME_WIDTH;
+    return excess <= 0 ? label : ".." + label.substring(label.offsetByCodePoints(0, excess + 2));
   }
 
   private String rest(List<Double> millis) {

@@ -18,6 +18,7 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -78,29 +79,24 @@ public final class OrtTracer implements Tracer {
       Map<String, Tensor> inputs,
       Request request) {
     Recording record() {
-      request.progress().step("Loading", 0, 1);
+      Duration half = request.time().dividedBy(2);
+      request.progress().step("Timing real calls", 0, 1);
+      List<Double> calls;
+      // One session at a time, since the spinning threads of one would slow the other down.
+      try (Runner real = Runner.loaded(model, settings, operators)) {
+        calls = Calls.time(() -> real.run(inputs), half);
+      }
+      request.progress().step("Tracing kernels", 0, 1);
       try (Scratch scratch = Scratch.create();
-          Operators custom = new Operators(settings, operators);
-          Runner real = Runner.loaded(model, settings, operators)) {
+          Operators custom = new Operators(settings, operators)) {
         Setup setup = operators.isEmpty() ? settings : custom;
         List<String> notes = new ArrayList<>();
         OnnxModel optimized = optimized(setup, scratch.folder().resolve("optimized.onnx"), notes);
+        int most = Math.min(MAX_CALLS, MAX_EVENTS / Math.max(optimized.graph().nodes().size(), 1));
         Path file;
-        List<Double> calls = new ArrayList<>();
         int traced;
         try (Session profiled = profiled(optimized, setup, scratch.folder().resolve("run"))) {
-          // Real calls come before and after, so that a machine that drifts affects both kinds
-          // alike.
-          request.progress().step("Profiling", 0, 3);
-          calls.addAll(Calls.time(() -> real.run(inputs), request.time().dividedBy(4)));
-          request.progress().step("Profiling", 1, 3);
-          int most =
-              Math.min(MAX_CALLS, MAX_EVENTS / Math.max(optimized.graph().nodes().size(), 1));
-          traced =
-              Calls.repeat(() -> profiled.run(inputs).size(), request.time().dividedBy(2), most)
-                  .size();
-          request.progress().step("Profiling", 2, 3);
-          calls.addAll(Calls.time(() -> real.run(inputs), request.time().dividedBy(4)));
+          traced = Calls.repeat(() -> profiled.run(inputs).size(), half, most).size();
           file = profiled.endProfiling();
         }
         List<TraceEvents.Run> runs = TraceEvents.read(file);
