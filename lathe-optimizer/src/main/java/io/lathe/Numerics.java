@@ -81,7 +81,10 @@ public final class Numerics {
     return this;
   }
 
-  /** Scores accuracy on an npz file of stacked inputs by name, and perhaps {@code labels}. */
+  /**
+   * Scores accuracy on an npz file of stacked inputs and perhaps {@code labels}, or a folder of
+   * calls.
+   */
   public Numerics data(Path file) {
     data = () -> Dataset.read(file, model.signature(), batch, progress::notice);
     return this;
@@ -89,11 +92,13 @@ public final class Numerics {
 
   /** Scores accuracy on samples stacked along the first axis, with their classes if not null. */
   public Numerics data(Map<String, Tensor> inputs, @Nullable Tensor labels) {
-    data = () -> new Dataset(model.signature(), inputs, labels, batch);
+    data = () -> Dataset.stacked(model.signature(), inputs, labels, batch);
     return this;
   }
 
-  /** Calibrates {@link Mode#INT8} on a file like the data's, and not on what is scored. */
+  /**
+   * Calibrates {@link Mode#INT8} on a file or folder like the data's, and not on what is scored.
+   */
   public Numerics calibration(Path file) {
     calibration = () -> Dataset.read(file, model.signature(), batch, progress::notice);
     return this;
@@ -101,7 +106,7 @@ public final class Numerics {
 
   /** Does the same with samples stacked along the first axis. */
   public Numerics calibration(Map<String, Tensor> inputs) {
-    calibration = () -> new Dataset(model.signature(), inputs, null, batch);
+    calibration = () -> Dataset.stacked(model.signature(), inputs, null, batch);
     return this;
   }
 

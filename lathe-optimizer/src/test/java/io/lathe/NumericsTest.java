@@ -200,6 +200,22 @@ class NumericsTest {
   }
 
   @Test
+  void aFoldedLayerIsComparedWithAllTheNodesThatItReplaces() {
+    GraphBuilder g = new GraphBuilder(17);
+    String conv = g.op("Conv", g.input("x", 1, 4, 5), g.constant(normal(4, 4, 3)));
+    String shift = g.constant(normal(4));
+    String spread = g.constant(filled(Shape.of(4), i -> 2 + i));
+    String norm = g.op("BatchNormalization", conv, spread, shift, shift, spread);
+    NumericsReport report =
+        on(model(g, g.op("Relu", norm)), normal(1, 4, 5), Mode.BASELINE)
+            .reference(Mode.VANILLA)
+            .compare();
+    assertThat(report.layers().getFirst().nodes())
+        .containsExactly("Conv_0", "BatchNormalization_1");
+    assertThat(cells(report, Mode.BASELINE).getFirst().own().sqnr()).isBetween(120.0, 170.0);
+  }
+
+  @Test
   void anOverflowIsFoundBehindAnother() {
     GraphBuilder g = new GraphBuilder(17);
     String first = g.op("Sqrt", g.op("Exp", rows(g, 2)));
@@ -222,8 +238,10 @@ class NumericsTest {
     String hidden = g.op("Cast", with("to", 1), g.op("Less", x, g.constant(scalar(-0.5f))));
     String mask = g.op("Mul", hidden, g.constant(scalar(-Float.MAX_VALUE)));
     Model model = model(g, g.op("Softmax", g.op("Add", x, mask)));
+    // Added to FP16's lowest value, the masked scores would overflow.
+    Tensor scores = filled(Shape.of(4, 8), i -> i % 3 == 0 ? -40 : random.nextDouble());
     for (Column column :
-        on(model, normal(4, 8), Mode.FP16, Mode.BF16, Mode.BFP_APPROX).compare().columns()) {
+        on(model, scores, Mode.FP16, Mode.BF16, Mode.BFP_APPROX).compare().columns()) {
       for (Cell cell : column.layers().values()) {
         assertThat(cell.overflows()).isZero();
         assertThat(cell.cumulative().sqnr()).isGreaterThan(40);
@@ -353,9 +371,11 @@ class NumericsTest {
     GraphBuilder g = new GraphBuilder(17);
     String x = rows(g, 4);
     String gram = g.op("Einsum", Map.of("equation", new Attribute.Text("ij,kj->ik")), x, x);
-    assertThat(on(model(g, g.op("LogSoftmax", gram)), normal(2, 4)).compare().notes())
+    String noise = g.op("RandomUniformLike", x);
+    assertThat(on(model(g, g.op("LogSoftmax", gram), noise), normal(2, 4)).compare().notes())
         .contains(
             "the simulated modes do not round inside 1 Einsum node",
+            "the outputs [" + noise + "] are random, so their errors are mostly chance",
             "bfp-approx has no approximate form of 1 LogSoftmax node",
             "int8 is the baseline, as no layer has float32 weights to quantize");
   }

@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "numerics",
-    customSynopsis = "lathe numerics MODEL [--modes LIST] [--data FILE] [--out DIR] [OPTIONS]",
+    customSynopsis = "lathe numerics MODEL [--modes LIST] [--data PATH] [--out DIR] [OPTIONS]",
     description = "Run a model in several number formats, and find where it loses precision.")
 final class NumericsCommand extends Subcommand {
   private static final String ACTIVATIONS = "activations";
@@ -57,13 +57,14 @@ final class NumericsCommand extends Subcommand {
 
   @Option(
       names = "--data",
-      paramLabel = "FILE",
-      description = "Samples to score: npz of the inputs, stacked, and perhaps 'labels'.")
+      paramLabel = "PATH",
+      description =
+          "Samples to score: a file of them stacked, or a folder of calls; may have 'labels'.")
   @Nullable Path data;
 
   @Option(
       names = "--calibration",
-      paramLabel = "FILE",
+      paramLabel = "PATH",
       description = "Other samples, on which int8 is calibrated.")
   @Nullable Path calibration;
 

@@ -83,6 +83,18 @@ class NumericsCommandTest {
   }
 
   @Test
+  void scoresAFolderOfCalls() {
+    Path calls = folder.resolve("calls");
+    Npz.write(calls.resolve("a.npz"), Npz.read(data).asMap());
+    Npz.write(
+        calls.resolve("b.npz"), Map.of("x", X, "labels", Tensor.ofLongs(Shape.of(3), 1, 0, 1)));
+    Outcome run =
+        lathe("numerics", model, "--modes", "int8", "--data", calls, "--calibration", data);
+    assertThat(run.succeeds().out()).contains("on 6 samples").containsPattern("top1 +83.3%");
+    assertThat(run.err()).doesNotContain("flatters");
+  }
+
+  @Test
   void refusesBadInputAndWritesNothing() {
     lathe("numerics", model, "--modes", "fp4").fails(2, "there is no mode 'fp4'");
     lathe("numerics", model, "--mantissa-bits", "1").fails(2, "from 2 to 24 bits");

@@ -10,6 +10,7 @@ import io.lathe.internal.numerics.layers.Simulation;
 import io.lathe.internal.ort.Optimized;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.portable.Chance;
 import io.lathe.internal.report.Numbers;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
@@ -27,7 +28,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** Makes each mode's graph and plans, and says what a mode leaves as it is. */
 final class Modes {
@@ -51,6 +51,10 @@ final class Modes {
     Map<String, Shape> shapes = new HashMap<>();
     sample.forEach((name, tensor) -> shapes.put(name, tensor.shape()));
     layering = new Layering(rewritten, rewriter.fixShapes(rewritten, shapes).model());
+    List<String> random = Chance.randomOutputs(rewritten.graph());
+    if (!random.isEmpty()) {
+      progress.notice("the outputs " + random + " are random, so their errors are mostly chance");
+    }
     graphs.put(Mode.VANILLA, original.onnx());
 
     boolean chosen = !request.modes().isEmpty();
@@ -107,10 +111,10 @@ final class Modes {
     Dataset calibration = request.calibration();
     List<Map<String, Tensor>> calls = List.of(sample);
     if (calibration != null) {
-      calls = calls(calibration, calibration.batches());
+      calls = calls(calibration, calibration.batches().size());
     } else if (data != null) {
-      long batches = Math.ceilDiv(BORROWED_SAMPLES, data.batch(0).samples());
-      calls = calls(data, Math.clamp(batches, 1, data.batches()));
+      long batches = Math.ceilDiv(BORROWED_SAMPLES, data.batches().getFirst().samples());
+      calls = calls(data, batches);
     }
     Quantization quantization = Quantization.calibrated(layering.model(), calls, progress);
     if (quantization.layers().isEmpty()) {
@@ -122,8 +126,8 @@ final class Modes {
     return quantization.build(Set.of());
   }
 
-  private static List<Map<String, Tensor>> calls(Dataset data, int count) {
-    return IntStream.range(0, count).mapToObj(i -> data.batch(i).inputs()).toList();
+  private static List<Map<String, Tensor>> calls(Dataset data, long count) {
+    return data.batches().stream().limit(count).map(Dataset.Batch::inputs).toList();
   }
 
   private void notice(String opening, List<Node> nodes) {

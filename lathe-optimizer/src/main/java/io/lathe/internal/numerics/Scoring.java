@@ -8,44 +8,27 @@ import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Holds the original's answers on the data, and scores each mode against them and the labels. */
 final class Scoring {
-  private final IntFunction<Dataset.Batch> batches;
+  private final Dataset data;
   private final List<Tensor> answers = new ArrayList<>();
   private final Accuracy ofOriginal = new Accuracy();
   private final Progress progress;
-  private final long samples;
   private @Nullable String output;
 
   /**
    * Runs the original.
    *
-   * @param sample is scored if there is no data
    * @param output the one to score; by default the first that holds numbers
    */
-  Scoring(
-      Plan original,
-      @Nullable Dataset data,
-      Map<String, Tensor> sample,
-      @Nullable String output,
-      Progress progress) {
-    long rows =
-        sample.values().stream()
-            .filter(tensor -> tensor.shape().rank() > 0)
-            .mapToLong(tensor -> Math.max(tensor.shape().dim(0), 1))
-            .findFirst()
-            .orElse(1);
-    this.batches = data != null ? data::batch : _ -> new Dataset.Batch(sample, null, rows, rows);
-    this.samples = data != null ? data.samples() : rows;
+  Scoring(Plan original, Dataset data, @Nullable String output, Progress progress) {
+    this.data = data;
     this.output = output;
     this.progress = progress;
-    int count = data != null ? data.batches() : 1;
-    for (int i = 0; i < count; i++) {
-      progress.step("Running the original", i, count);
-      Dataset.Batch batch = batches.apply(i);
+    for (Dataset.Batch batch : data.batches()) {
+      progress.step("Running the original", answers.size(), data.batches().size());
       Tensor answer = scored(original, batch);
       answers.add(answer);
       ofOriginal.add(batch, answer, answer);
@@ -53,7 +36,7 @@ final class Scoring {
   }
 
   long samples() {
-    return samples;
+    return data.samples();
   }
 
   Map<String, Double> ofOriginal() {
@@ -64,7 +47,7 @@ final class Scoring {
     Accuracy accuracy = new Accuracy();
     for (int i = 0; i < answers.size(); i++) {
       progress.step(work, i, answers.size());
-      Dataset.Batch batch = batches.apply(i);
+      Dataset.Batch batch = data.batches().get(i);
       accuracy.add(batch, answers.get(i), scored(plan, batch));
     }
     return accuracy.figures();

@@ -33,6 +33,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 
 /** Takes the modes one at a time, so that only the reference and one other are ever loaded. */
@@ -49,7 +50,10 @@ public final class Study {
     Layering.checkInputs(model.onnx().graph());
     this.sample = sample(model);
     try (Plan original = Reference.open(model)) {
-      this.scoring = new Scoring(original, request.data(), sample, request.output(), progress);
+      Dataset data =
+          Objects.requireNonNullElseGet(
+              request.data(), () -> Dataset.of(model.signature(), sample));
+      this.scoring = new Scoring(original, data, request.output(), progress);
     }
     this.modes = new Modes(model, request, sample, progress);
     Request.Activations wanted = request.activations();
@@ -83,7 +87,7 @@ public final class Study {
     CaseSpec call = request.call();
     Dataset data = request.data();
     if (call == null && data != null) {
-      return data.batch(0).inputs();
+      return data.batches().getFirst().inputs();
     }
     CaseSpec spec = call != null ? call : new CaseSpec("default", 1, Map.of(), Map.of());
     Case resolved = Case.resolve(spec, model, progress::notice);

@@ -10,7 +10,12 @@ import java.util.Map;
 public final class PlainPage {
   private final Contents contents;
 
-  record Contents(String kind, String title, List<String> lead, List<Section> sections) {}
+  record Contents(
+      String kind,
+      String title,
+      List<String> lead,
+      List<String> warnings,
+      List<Section> sections) {}
 
   /**
    * Starts a page.
@@ -19,7 +24,13 @@ public final class PlainPage {
    * @param lead the sentences below it
    */
   public PlainPage(String kind, String title, List<String> lead) {
-    this.contents = new Contents(kind, title, lead, new ArrayList<>());
+    this.contents = new Contents(kind, title, lead, new ArrayList<>(), new ArrayList<>());
+  }
+
+  /** Adds notices that stand out below the lead. */
+  public PlainPage warnings(List<String> warnings) {
+    contents.warnings().addAll(warnings);
+    return this;
   }
 
   /** Begins the section to which what follows is added. */

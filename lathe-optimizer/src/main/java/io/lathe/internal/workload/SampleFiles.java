@@ -55,7 +55,8 @@ public final class SampleFiles {
     return calls;
   }
 
-  private static List<Path> filesIn(Path folder) {
+  /** Returns a folder's npz and npy files, in order. */
+  public static List<Path> filesIn(Path folder) {
     try (Stream<Path> files = Files.list(folder)) {
       return files
           .filter(file -> file.getFileName().toString().matches("(?i)[^.].*\\.np[yz]"))
@@ -93,7 +94,8 @@ public final class SampleFiles {
     return calls;
   }
 
-  private static Tensor rows(Tensor all, long first, long count) {
+  /** Returns a run of the first axis, without copying. */
+  public static Tensor rows(Tensor all, long first, long count) {
     long[] dims = all.shape().toArray();
     long start = all.shape().size() / dims[0] * first;
     dims[0] = count;

@@ -134,7 +134,12 @@ public final class LayeredPlan implements Plan {
   }
 
   Step.Result step(int index, Map<String, Tensor> values) {
-    return steps.get(index).run(values, stored);
+    return steps.get(index).run(values, stored, false);
+  }
+
+  /** Runs a step on the values of another mode. */
+  Step.Result stepAlone(int index, Map<String, Tensor> values) {
+    return steps.get(index).run(values, stored, true);
   }
 
   /** Whether a value is read after a step. One without a record is a part of an output. */

@@ -51,7 +51,7 @@ public final class Lockstep {
       Step.Result whole = same ? new Step.Result(want, 0) : mode.step(i, actual);
       track(want, whole.values(), types, drift);
       if (mode.reports(layer)) {
-        Step.Result own = same ? whole : mode.step(i, expected);
+        Step.Result own = same ? whole : mode.stepAlone(i, expected);
         errors.put(
             layer.name(),
             new Errors(

@@ -5,21 +5,22 @@ import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 
 /**
- * Attention masks hold float32's lowest value, to mean "never". Any format's lowest value means the
- * same, so the change is neither an overflow nor an error.
+ * Attention masks hold float32's lowest value, to mean "never". Half of any format's lowest value
+ * means the same, and leaves room for the score that is added to it, so the change is neither an
+ * overflow nor an error.
  */
 public final class Masks {
   private static final float NEVER = -1e30f;
 
-  /** Just above FP16's lowest value, to which a score has been added. */
-  private static final float NEVER_IN_ANY_FORMAT = -6e4f;
+  /** A little above what FP16 makes of a mask. */
+  private static final float NEVER_IN_ANY_FORMAT = -3e4f;
 
   private Masks() {}
 
   static void fit(float[] values, float lowest) {
     for (int i = 0; i < values.length; i++) {
       if (values[i] <= NEVER && values[i] > Float.NEGATIVE_INFINITY) {
-        values[i] = lowest;
+        values[i] = lowest / 2;
       }
     }
   }

@@ -6,6 +6,7 @@ import io.lathe.internal.numerics.format.FloatFormat;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What a simulated mode does to one float32 tensor. */
@@ -19,14 +20,27 @@ sealed interface Rounding {
   double bits();
 
   default Tensor apply(Tensor tensor, LongAdder overflows) {
-    if (this instanceof None
-        || tensor.dataType() != DataType.FLOAT32
-        || tensor.shape().size() == 0) {
+    if (!changes(tensor)) {
       return tensor;
     }
     float[] values = tensor.toFloats();
     overflows.add(round(values, tensor.shape()));
     return Tensor.of(tensor.shape(), values);
+  }
+
+  /** Rounds a tensor that nothing else holds, which saves allocating another. */
+  default void applyInPlace(Tensor tensor, LongAdder overflows) {
+    if (changes(tensor)) {
+      float[] values = tensor.toFloats();
+      overflows.add(round(values, tensor.shape()));
+      tensor.data().copyFrom(MemorySegment.ofArray(values));
+    }
+  }
+
+  private boolean changes(Tensor tensor) {
+    return !(this instanceof None)
+        && tensor.dataType() == DataType.FLOAT32
+        && tensor.shape().size() > 0;
   }
 
   record None() implements Rounding {

@@ -71,9 +71,11 @@ final class Step implements AutoCloseable {
   /**
    * Computes the layer's results.
    *
-   * @param counted values whose overflow an earlier layer has answered for
+   * @param stored the results of measured layers, which have rounded them and answered for
+   *     overflows
+   * @param foreign whether those were computed in another mode
    */
-  Result run(Map<String, Tensor> values, Set<String> counted) {
+  Result run(Map<String, Tensor> values, Set<String> stored, boolean foreign) {
     LongAdder overflows = new LongAdder();
     Map<String, Tensor> results = new LinkedHashMap<>();
     if (simulation.approximates(layer)) {
@@ -85,14 +87,16 @@ final class Step implements AutoCloseable {
       Map<String, Tensor> feeds = new HashMap<>();
       for (String name : open.inputs()) {
         Operand operand = operand(name);
-        LongAdder count = counted.contains(operand.value()) ? new LongAdder() : overflows;
-        feeds.put(
-            name, operand.rounding().apply(requireNonNull(values.get(operand.value())), count));
+        Tensor tensor = requireNonNull(values.get(operand.value()));
+        boolean earlier = stored.contains(operand.value());
+        boolean already = earlier && !foreign && operand.rounding() instanceof Rounding.Cast;
+        LongAdder count = earlier ? new LongAdder() : overflows;
+        feeds.put(name, already ? tensor : operand.rounding().apply(tensor, count));
       }
       results.putAll(open.piece().run(feeds));
     }
     Rounding rounding = simulation.result(layer);
-    results.replaceAll((_, tensor) -> rounding.apply(tensor, overflows));
+    results.values().forEach(tensor -> rounding.applyInPlace(tensor, overflows));
     return new Result(results, overflows.sum() + weightOverflows.sum());
   }
 

@@ -3,6 +3,7 @@ package io.lathe.internal.numerics.report;
 import io.lathe.internal.report.chart.Axis;
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.Tone;
+import io.lathe.numerics.Mode;
 import io.lathe.numerics.NumericsReport;
 import io.lathe.numerics.NumericsReport.Cell;
 import io.lathe.numerics.NumericsReport.Column;
@@ -29,8 +30,9 @@ record DepthCharts(NumericsReport report) {
                 column ->
                     new LineChart.Curve(
                         column.mode().toString(),
-                        "worst output: " + Measure.SQNR.text(Findings.atOutputs(column)),
-                        Tone.PLAIN,
+                        "worst output, in dB: " + Measure.SQNR.text(Findings.atOutputs(column)),
+                        // Thick, so that it shows beneath bfp-approx.
+                        column.mode() == Mode.BFP ? Tone.BASELINE : Tone.PLAIN,
                         curve(column, Kind.CUMULATIVE),
                         overflows(column)))
             .toList();

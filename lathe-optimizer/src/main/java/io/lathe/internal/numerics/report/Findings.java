@@ -46,7 +46,7 @@ record Findings(NumericsReport report) {
   /** Returns the names of the layers with the largest own errors, from the worst on. */
   List<String> worst(Column column) {
     return column.layers().entrySet().stream()
-        .filter(each -> each.getValue().own().noise() > 0 && lossy().contains(column))
+        .filter(each -> each.getValue().own().noise() > 0)
         .sorted(Comparator.comparingDouble(each -> each.getValue().own().sqnr()))
         .limit(WORST)
         .map(Map.Entry::getKey)

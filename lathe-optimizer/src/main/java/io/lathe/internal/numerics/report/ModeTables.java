@@ -32,17 +32,17 @@ final class ModeTables {
   ModeTables(NumericsReport report) {
     this.report = report;
     this.findings = new Findings(report);
-    report.columns().forEach(column -> worst.put(column.mode(), findings.worst(column)));
+    findings.lossy().forEach(column -> worst.put(column.mode(), findings.worst(column)));
   }
 
   Table outputs() {
-    Grid grid = new Grid(findings.compared(), "output", "error");
+    Grid grid = new Grid(findings.compared(), "output");
     for (String output : report.column(report.reference()).outputs().keySet()) {
+      grid.add(_ -> Optional.of(""), output);
       for (Measure measure : Measure.values()) {
         grid.add(
             column -> Optional.ofNullable(column.outputs().get(output)).map(measure::text),
-            measure.ordinal() == 0 ? output : "",
-            measure.title);
+            "- " + measure.title);
       }
     }
     return grid.table;
@@ -50,17 +50,27 @@ final class ModeTables {
 
   Table worstLayers(Measure measure) {
     return errors(
-        measure, layer -> worst.values().stream().anyMatch(names -> names.contains(layer.name())));
+        findings.lossy(),
+        measure,
+        layer -> worst.values().stream().anyMatch(names -> names.contains(layer.name())));
   }
 
-  Table errors(Measure measure, Predicate<Layer> shown) {
-    Grid grid = new Grid(findings.compared(), "layer", "error");
+  Table allLayers(Measure measure) {
+    return errors(findings.compared(), measure, _ -> true);
+  }
+
+  private Table errors(List<Column> columns, Measure measure, Predicate<Layer> shown) {
+    Grid grid = new Grid(columns, "layer", "error");
     for (int i = 0; i < report.layers().size(); i++) {
       Layer layer = report.layers().get(i);
       if (!shown.test(layer)) {
         continue;
       }
-      List<String> labels = List.of((i + 1) + " " + layer.op(), layer.name(), "");
+      // A name that may wrap comes last, where it does not part the three rows.
+      boolean lengthy = new Table.Cell(layer.name(), false).lengthy();
+      List<String> labels =
+          List.of(
+              (i + 1) + " " + layer.op(), lengthy ? "" : layer.name(), lengthy ? layer.name() : "");
       for (Kind kind : Kind.values()) {
         grid.add(
             column ->

@@ -6,7 +6,6 @@ import io.lathe.internal.report.Table;
 import io.lathe.numerics.NumericsReport;
 import io.lathe.numerics.NumericsReport.Column;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** A comparison as one page. */
 final class NumericsPage {
@@ -22,9 +21,8 @@ final class NumericsPage {
             .table(NumericsText.APPROXIMATIONS, tables.approximations())
             .fold(folded("Time of each layer, in ms", tables.layerTimes()))
             .fold(folded("Activations alive during each layer, in MiB", tables.layerMemory()));
-    Stream<String> warnings = findings.warnings().stream().map(warning -> "Warning: " + warning);
-    List<String> lead = Stream.concat(Stream.of(findings.subject()), warnings).toList();
-    return new PlainPage("Lathe's numerics", report.model(), lead)
+    return new PlainPage("Lathe's numerics", report.model(), List.of(findings.subject()))
+        .warnings(findings.warnings())
         .section(error(report, findings, tables))
         .section(time)
         .section(new Section("Accuracy").table(findings.accuracy(), tables.accuracy()))
@@ -48,8 +46,7 @@ final class NumericsPage {
         .table("Error of the worst layers: " + Measure.SQNR.title, tables.worstLayers(Measure.SQNR))
         .text(Findings.KINDS);
     for (Measure measure : Measure.values()) {
-      section.fold(
-          folded("Error of each layer: " + measure.title, tables.errors(measure, _ -> true)));
+      section.fold(folded("Error of each layer: " + measure.title, tables.allLayers(measure)));
     }
     return section;
   }

@@ -19,7 +19,7 @@ public final class NumericsText {
   public static String of(NumericsReport report, Measure measure, boolean allLayers) {
     Findings findings = new Findings(report);
     ModeTables tables = new ModeTables(report);
-    Table layers = allLayers ? tables.errors(measure, _ -> true) : tables.worstLayers(measure);
+    Table layers = allLayers ? tables.allLayers(measure) : tables.worstLayers(measure);
     return Stream.of(
             Table.paragraph(report.model() + ": " + findings.subject()),
             part("Error at the outputs", tables.outputs(), ""),
