@@ -24,6 +24,7 @@
     <module>lathe-cuda</module>
     <module>lathe-optimizer</module>
     <module>integrations/openvino</module>
+    <module>integrations/micrometer</module>
     <module>lathe-cli</module>
   </modules>
 

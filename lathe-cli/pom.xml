@@ -28,6 +28,13 @@
       <version>${project.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <!-- For the architecture rules and the list of the public API. -->
+    <dependency>
+      <groupId>io.lathe</groupId>
+      <artifactId>lathe-micrometer</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>

@@ -83,6 +83,12 @@ public interface Provider {
     return Map.of();
   }
 
+  /** Returns the file of the library that does this provider's work, if it lies outside its jar. */
+  @Internal
+  default Optional<Path> library() {
+    return Optional.empty();
+  }
+
   /** Times each node of a model on this provider's device, if the provider is able to. */
   default Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     return Optional.empty();

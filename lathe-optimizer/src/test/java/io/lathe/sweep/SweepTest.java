@@ -8,8 +8,10 @@ import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.internal.machine.GpuSensor;
+import io.lathe.internal.sweep.Frame;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.Watch;
 import io.lathe.plan.Progress;
 import io.lathe.sweep.SweepResult.Row;
 import io.lathe.tensor.Shape;
@@ -158,6 +160,26 @@ class SweepTest {
     assertThat(brief().axis("width", 7, 5).batches(2, 3).run(new Simulated(_ -> 1)).rows())
         .extracting(row -> row.name() + row.shapes().get("x"))
         .containsExactly("width=5[2,5]", "width=5[3,5]", "width=7[2,7]", "width=7[3,7]");
+  }
+
+  @Test
+  void aWatchedMixFollowsTheWeightsOfCasesThatHaveMet() {
+    Workload cases =
+        Workload.builder()
+            .addShapes("unused", 0, Map.of("x", Shape.of(1, 2)))
+            .addShapes("narrow", 3, Map.of("x", Shape.of(8, 2)))
+            .addShapes("wide", 1, Map.of("x", Shape.of(8, 5)))
+            .build();
+    Target target = Target.of(new Simulated(_ -> 1));
+    List<Frame> frames = new ArrayList<>();
+    new Watch(target, null, brief().workload(cases).batches(4).grid().points(target, _ -> {}))
+        .run(1, Duration.ofMillis(10), frame -> frames.add(frame) && frame.calls() < 4000);
+    Frame last = frames.getLast();
+    assertThat(last.traffic())
+        .filteredOn(line -> line.shapes().equals("x[4,2]"))
+        .extracting(line -> (double) line.calls() / last.calls())
+        .singleElement()
+        .satisfies(share -> assertThat(share).isCloseTo(0.75, within(0.03)));
   }
 
   @Test

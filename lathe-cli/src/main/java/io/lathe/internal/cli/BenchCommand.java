@@ -2,24 +2,38 @@ package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
+import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.Watch;
+import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.sweep.Sweep;
 import io.lathe.sweep.SweepResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 @Command(
     name = "bench",
     customSynopsis = "lathe bench MODEL|BUNDLE [--batch 1,8,32] [--callers 1,4] [OPTIONS]",
     description = "Time a model or a bundle over batch sizes, shapes and concurrent callers.")
 final class BenchCommand extends Subcommand {
+  private static final Duration FRAME = Duration.ofSeconds(1);
+  private static final List<String> NOT_WATCHED =
+      List.of("--warmup", "--iterations", "--max-p99", "--plot", "--tensorboard");
+
+  @SuppressWarnings("NullAway.Init")
+  @Spec
+  CommandSpec spec;
+
   @Parameters(
       paramLabel = "MODEL|BUNDLE",
       description = "An ONNX file, which runs untuned, or a folder that optimize has written.")
@@ -64,6 +78,12 @@ final class BenchCommand extends Subcommand {
       description = "Write charts as a page (.html) or a figure (.png).")
   @Nullable Path plot;
 
+  @Option(
+      names = "--watch",
+      description =
+          "Call with a mix of all the shapes, and show live figures until Ctrl-C or --time.")
+  boolean watch;
+
   @Mixin DeviceOption device = new DeviceOption();
 
   @Option(
@@ -80,6 +100,10 @@ final class BenchCommand extends Subcommand {
   @Override
   public void run() {
     Sweep sweep = sweep();
+    if (watch) {
+      watch(sweep);
+      return;
+    }
     if (plot != null) {
       requireDistinct(subject, plot);
       Sweep.checkPlot(plot);
@@ -94,6 +118,40 @@ final class BenchCommand extends Subcommand {
     }
     if (result.best().isEmpty()) {
       throw new NoPlanException("no row is within the latency limit");
+    }
+  }
+
+  private void watch(Sweep sweep) {
+    for (String option : NOT_WATCHED) {
+      if (spec.commandLine().getParseResult().hasMatchedOption(option)) {
+        throw new BadInputException(option + " does not go with --watch");
+      }
+    }
+    if (callers.length > 1) {
+      throw new BadInputException("--watch takes one number of callers");
+    }
+    Screen screen = new Screen(main.terminal, Screen.isLive(main));
+    try (Target target =
+        Files.isDirectory(subject)
+            ? sweep.open(subject, main.terminal)
+            : sweep.open(Model.read(subject), main.terminal)) {
+      new Watch(
+              target,
+              target.sensor(main.terminal),
+              sweep.grid().points(target, main.terminal::notice))
+          .run(
+              callers.length == 0 ? 1 : callers[0],
+              time == null || time.compareTo(FRAME) > 0 ? FRAME : time,
+              frame -> {
+                if (main.json) {
+                  main.terminal.result(Json.writeLine(frame));
+                } else {
+                  screen.show(frame.text());
+                }
+                // A reader that has gone, as head does, must end the load too.
+                return !System.out.checkError()
+                    && (time == null || frame.seconds() < time.toNanos() / 1e9);
+              });
     }
   }
 

@@ -41,6 +41,7 @@ import picocli.CommandLine.ScopeType;
       QuantizeCommand.class,
       ExportCommand.class,
       ReportCommand.class,
+      EnvCommand.class,
       CacheCommand.class
     })
 public final class Main {

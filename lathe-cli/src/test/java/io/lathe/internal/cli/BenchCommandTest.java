@@ -5,9 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.lathe.bundle.Bundle;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.model.Model;
+import io.lathe.monitor.Monitor;
+import io.lathe.monitor.Snapshot;
+import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
@@ -17,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -106,6 +111,35 @@ class BenchCommandTest {
     Outcome outcome = bench(bundle, "--max-p99=0.001us");
     assertThat(outcome.status()).as(outcome.err()).isEqualTo(3);
     assertThat(outcome.out()).contains("none, as the lowest p99 is");
+  }
+
+  @Test
+  void watchShowsTheBundlesCasesBesideWhatTheyWereTunedFor() throws IOException {
+    JsonNode frame = json(lathe("bench", bundle, "--watch", "--time=100ms", "--json"));
+    assertThat(frame.get("traffic").findValuesAsText("planned_as")).containsExactly("b1", "b8");
+    assertThat(frame.get("traffic").findValuesAsText("tuned_share")).containsExactly("0.8", "0.2");
+    assertThat(frame.at("/traffic/0/tuned_p50_ms").asDouble()).isPositive();
+    assertThat(frame.get("unplanned_calls").asLong()).isZero();
+    assertThat(lathe("bench", model, "--device=cpu", "--watch", "--time=50ms").succeeds().out())
+        .contains("ort-default", "Drift: not judged, as that needs a bundle")
+        .doesNotContain("\033");
+    bench(bundle, "--watch").fails(2, "--warmup does not go with --watch");
+    lathe("bench", bundle, "--watch", "--callers=1,2").fails(2, "one number of callers");
+  }
+
+  @Test
+  void aBundleOfTheFirstVersionIsSweptAndMonitored() throws Exception {
+    Path old = Path.of(BenchCommandTest.class.getResource("first-bundle").toURI());
+    assertThat(json(bench(old, "--json")).at("/rows/0/shapes/x").asText()).isEqualTo("[4]");
+    bench(old, "--batch=2").fails(2, "no open batch axis");
+    Monitor monitor = Monitor.builder(Bundle.open(old)).tunedFor(old).build();
+    try (Plan plan = monitor.plan()) {
+      plan.run(Map.of("x", Tensor.of(Shape.of(4), 1, 2, 3, 4))).close();
+    }
+    Snapshot.Traffic only = monitor.snapshot().traffic().getFirst();
+    assertThat(only.plannedAs()).isEqualTo("default");
+    assertThat(only.calls()).isEqualTo(1);
+    assertThat(only.tunedMedianMs()).isPositive();
   }
 
   @Test

@@ -32,6 +32,16 @@ public final class Json {
     }
   }
 
+  /** Returns one line, for a stream of values. */
+  public static String writeLine(Object value) {
+    try {
+      return MAPPER.writer().without(SerializationFeature.INDENT_OUTPUT).writeValueAsString(value)
+          + "\n";
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   /** Reads one value and nothing after it, in any of Unicode's encodings. */
   public static <T> T parse(byte[] json, Class<T> type) throws IOException {
     return MAPPER

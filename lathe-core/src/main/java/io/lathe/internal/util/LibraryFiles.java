@@ -2,6 +2,7 @@ package io.lathe.internal.util;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
@@ -9,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Looks for native libraries without loading them. */
@@ -47,6 +49,26 @@ public final class LibraryFiles {
       return List.of();
     }
     return found.stream().sorted().toList();
+  }
+
+  /** Returns the file that this process has loaded under a bare name such as libcuda.so.1. */
+  public static Optional<String> loaded(String name) {
+    // The name is that of a link, and the file's own begins alike up to its version.
+    String stem = "/" + name.replaceFirst("(?<=\\.so).*", "");
+    try (Stream<String> lines = Files.lines(Path.of("/proc/self/maps"))) {
+      List<String> files =
+          lines
+              .filter(line -> line.contains("/"))
+              .map(line -> line.substring(line.indexOf('/')))
+              .filter(file -> file.startsWith(stem, file.lastIndexOf('/')))
+              .toList();
+      return files.stream()
+          .filter(file -> file.contains("/" + name))
+          .findFirst()
+          .or(() -> files.stream().findFirst());
+    } catch (IOException | UncheckedIOException _) {
+      return Optional.empty();
+    }
   }
 
   /** Returns what tells one version of a library from another: its real name and its size. */

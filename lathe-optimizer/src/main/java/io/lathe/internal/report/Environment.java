@@ -90,7 +90,7 @@ public final class Environment {
   }
 
   /** Returns the first group of the first line that matches. */
-  private static Optional<String> find(String file, String regex) {
+  public static Optional<String> find(String file, String regex) {
     try (Stream<String> lines = Files.lines(Path.of(file))) {
       return lines
           .map(Pattern.compile(regex)::matcher)

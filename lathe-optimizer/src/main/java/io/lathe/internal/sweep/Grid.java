@@ -30,18 +30,17 @@ public record Grid(List<CaseSpec> cases, Map<String, List<Long>> axes, List<Long
   }
 
   public List<Point> points(Target target, Consumer<String> assumptions) {
-    List<Point> points = new ArrayList<>();
+    boolean swept = !axes.isEmpty() || !batches.isEmpty();
+    Map<List<Object>, Point> points = new LinkedHashMap<>();
     for (CaseSpec spec : casesOf(target)) {
       boolean real = spec.file() != null || !spec.tensors().isEmpty();
       for (Point point : points(spec, real, target, assumptions)) {
-        // Cases that differ only in their batch size meet once that is swept.
-        boolean swept = !axes.isEmpty() || !batches.isEmpty();
-        if (real || !swept || points.stream().noneMatch(p -> p.shapes().equals(point.shapes()))) {
-          points.add(point);
-        }
+        // Seeded cases that differ only in their batch size meet once that is swept.
+        String apart = real || !swept ? spec.name() : "";
+        points.merge(List.of(apart, point.shapes()), point, Point::plus);
       }
     }
-    return points;
+    return List.copyOf(points.values());
   }
 
   private List<CaseSpec> casesOf(Target target) {

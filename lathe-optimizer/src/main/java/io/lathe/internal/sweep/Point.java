@@ -19,4 +19,10 @@ public record Point(
     @Nullable Long batch,
     double weight,
     Map<String, Shape> shapes,
-    Supplier<Map<String, Tensor>> inputs) {}
+    Supplier<Map<String, Tensor>> inputs) {
+
+  /** Returns this point with the traffic of another of the same shapes. */
+  Point plus(Point other) {
+    return new Point(name, batch, weight + other.weight, shapes, inputs);
+  }
+}

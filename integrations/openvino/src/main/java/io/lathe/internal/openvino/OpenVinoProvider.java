@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -104,6 +105,11 @@ public final class OpenVinoProvider implements Provider {
   @Override
   public Map<String, String> fingerprint() {
     return Map.of(NAME, LibraryFiles.describe(Installation.require(System.getenv())));
+  }
+
+  @Override
+  public Optional<Path> library() {
+    return Installation.find(System.getenv());
   }
 
   @Override

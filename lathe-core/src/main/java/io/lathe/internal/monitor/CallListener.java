@@ -1,0 +1,9 @@
+package io.lathe.internal.monitor;
+
+import org.jspecify.annotations.Nullable;
+
+/** Hears of each call that a monitor has timed. */
+public interface CallListener {
+  /** The name is that of the bundle's case with the call's shapes, or null if there is none. */
+  void timed(@Nullable String plannedAs, long nanos);
+}

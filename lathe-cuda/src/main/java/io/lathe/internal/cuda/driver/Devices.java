@@ -1,0 +1,73 @@
+package io.lathe.internal.cuda.driver;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.lathe.error.UnavailableException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** What the driver tells of all visible GPUs. Unlike {@link Gpu}, this makes no context on any. */
+record Devices(NativeLibrary driver) {
+  private static final int MULTIPROCESSOR_COUNT = 16;
+  private static final int CAPABILITY_MAJOR = 75;
+  private static final int CAPABILITY_MINOR = 76;
+
+  record Device(String name, int capability, int multiprocessors, long bytes) {}
+
+  /** Returns the newest CUDA that the driver supports, as 1000 × major + 10 × minor. */
+  int cudaVersion() {
+    return (int) query("cuDriverGetVersion");
+  }
+
+  int count() {
+    check("cuInit", driver.status("cuInit", 0));
+    return (int) query("cuDeviceGetCount");
+  }
+
+  Device describe(int ordinal) {
+    int device = handle(ordinal);
+    return new Device(
+        text("cuDeviceGetName", device),
+        10 * attribute(CAPABILITY_MAJOR, device) + attribute(CAPABILITY_MINOR, device),
+        attribute(MULTIPROCESSOR_COUNT, device),
+        query("cuDeviceTotalMem_v2", device));
+  }
+
+  String busId(int ordinal) {
+    return text("cuDeviceGetPCIBusId", handle(ordinal));
+  }
+
+  private int handle(int ordinal) {
+    check("cuInit", driver.status("cuInit", 0));
+    return (int) query("cuDeviceGet", ordinal);
+  }
+
+  private int attribute(int which, int device) {
+    return (int) query("cuDeviceGetAttribute", which, device);
+  }
+
+  private String text(String function, int device) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment text = arena.allocate(256);
+      check(function, driver.status(function, text, text.byteSize(), device));
+      return text.getString(0);
+    }
+  }
+
+  private long query(String function, Object... arguments) {
+    return driver.result(function, status -> check(function, status), arguments);
+  }
+
+  private void check(String function, int status) {
+    if (status != 0) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment text = arena.allocate(JAVA_LONG);
+        driver.call("cuGetErrorString", status, text);
+        throw new UnavailableException(
+            ("%s failed with error %s (%s). See that nvidia-smi lists a GPU and that"
+                    + " CUDA_VISIBLE_DEVICES does not hide it.")
+                .formatted(function, status, NativeLibrary.string(text.get(JAVA_LONG, 0))));
+      }
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package io.lathe.internal.cuda.driver;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.machine.Finding;
+import io.lathe.internal.machine.GpuSensor;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The bindings of NVML and of the survey, against a library that gcc builds from stand_in.c. */
+@Tag("gxx")
+class NvidiaStackTest {
+  private static final Set<String> ALL =
+      Set.of("libcuda.so.1", Nvml.FILE, "libnvrtc.so.13", "libcublasLt.so.13", "libcudnn.so.9");
+
+  @TempDir Path temp;
+
+  /** The library has no name that a search by the real back end could find. */
+  private NativeLibrary build(String... macros) throws IOException, InterruptedException {
+    Path source = Files.createTempDirectory(temp, "build").resolve("stand_in.c");
+    try (InputStream text = getClass().getResourceAsStream("stand_in.c")) {
+      Files.copy(text, source);
+    }
+    String library = source.resolveSibling("stand_in.so").toString();
+    List<String> command =
+        new ArrayList<>(List.of("gcc", "-shared", "-fPIC", "-o", library, source.toString()));
+    command.addAll(List.of(macros));
+    Process gcc;
+    try {
+      gcc = new ProcessBuilder(command).redirectErrorStream(true).start();
+    } catch (IOException e) {
+      return abort("gcc is needed: " + e.getMessage());
+    }
+    String said = new String(gcc.getInputStream().readAllBytes(), UTF_8);
+    assertThat(gcc.waitFor()).as(said).isZero();
+    return Discovery.onLoaderPath(library).orElseThrow();
+  }
+
+  private static NvidiaStack stack(NativeLibrary library, Set<String> installed) {
+    return new NvidiaStack(
+        file -> Optional.of(library).filter(_ -> installed.contains(file)),
+        (title, files, remedy) -> {
+          if (files.stream().noneMatch(installed::contains)) {
+            throw new UnavailableException(title + " was not found. " + remedy);
+          }
+          return library;
+        });
+  }
+
+  private static Map<String, Finding> survey(NativeLibrary library, Set<String> installed) {
+    Map<String, Finding> byName = new LinkedHashMap<>();
+    stack(library, installed).survey().forEach(finding -> byName.put(finding.name(), finding));
+    return byName;
+  }
+
+  @Test
+  void theSensorReadsTheGpuThatCudaCallsItsFirst() throws Exception {
+    NativeLibrary library = build();
+    assertThat(stack(library, ALL).sensor().read())
+        .isEqualTo(new GpuSensor.Reading(0.87, 312.5, 9_000_000_000.5, 6L << 30));
+    assertThatThrownBy(() -> new Nvml(library).sensor("0000:00:00.0"))
+        .hasMessageContaining("not found");
+  }
+
+  @Test
+  void theOnlyGpuNeedsNoBusAndWhatItDoesNotGiveIsNull() throws Exception {
+    assertThat(stack(build("-DCOUNT=1"), ALL).sensor().read())
+        .isEqualTo(new GpuSensor.Reading(null, 25.0, null, null));
+  }
+
+  @Test
+  void eachPartHasItsVersionAndItsPlace() throws Exception {
+    NativeLibrary library = build();
+    Map<String, Finding> found = survey(library, ALL);
+    assertThat(found.values())
+        .extracting(Finding::value)
+        .containsExactly(
+            "580.65.06, for CUDA 13.0",
+            "NVIDIA H100, sm_90, 132 multiprocessors, 81920 MiB; Lathe uses this one",
+            "Tesla V100, sm_70, 132 multiprocessors, 16384 MiB",
+            "13.580.65.06",
+            "13.1",
+            "13.2.1",
+            "9.14.2, for CUDA 13");
+    assertThat(found.remove("GPU 1").problem()).contains("sm_75");
+    assertThat(found.values()).allMatch(finding -> finding.problem() == null);
+    assertThat(found.get("cuDNN").location()).isEqualTo(library.location());
+
+    Map<String, Finding> few = survey(library, Set.of("libnvrtc.so.13", "libcudnn.so.9"));
+    assertThat(few.get("driver").problem()).contains("--gpus all");
+    assertThat(few.get("NVRTC").problem()).isNull();
+    assertThat(few.get("cuDNN").problem()).contains("cuBLASLt of CUDA 13");
+  }
+
+  @Test
+  void librariesThatAreNewerThanTheDriverGetTheRemedy() throws Exception {
+    Map<String, Finding> found = survey(build("-DCUDA=12040"), ALL);
+    assertThat(found.get("driver").value()).endsWith("CUDA 12.4");
+    assertThat(found.get("NVRTC").problem()).contains("driver 580", "nvidia-cuda-nvrtc-cu12");
+    assertThat(found.get("cuBLASLt").problem()).contains("nvidia-cublas-cu12");
+    assertThat(found.get("cuDNN").problem()).contains("nvidia-cudnn-cu12");
+  }
+
+  @Test
+  void oneFaultHidesNoOther() throws Exception {
+    NativeLibrary library =
+        build("-DCUDA=11080", "-DCUDA_START=100", "-DNVML_START=18", "-DCUDNN=8907");
+    Map<String, Finding> found =
+        survey(library, Set.of("libcuda.so.1", Nvml.FILE, "libcudnn.so.8"));
+    assertThat(found.get("driver").problem()).contains("525");
+    assertThat(found.get("GPU").problem()).contains("no device", "CUDA_VISIBLE_DEVICES");
+    assertThat(found.get("NVML").problem()).contains("version mismatch", "reboot");
+    assertThat(found.get("NVRTC").problem()).contains("not found", "-cu12");
+    assertThat(found.get("cuDNN").value()).isEqualTo("8.9.7");
+    assertThat(found.get("cuDNN").problem()).contains("needs cuDNN 9");
+  }
+}
