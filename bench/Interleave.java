@@ -1,5 +1,7 @@
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.ort.DefaultProvider;
+import io.lathe.internal.ort.Runner;
+import io.lathe.internal.ort.Settings;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.util.IdleThreads;
 import io.lathe.internal.workload.SampleFiles;
@@ -11,16 +13,20 @@ import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 
 /**
  * Times bundles, and ONNX files in ONNX Runtime's default session, in turns in one process. For the
- * N-th it writes OUT/N.npz: "millis", its median in each round, and "rows", its outputs.
+ * N-th it writes OUT/N.npz: "millis", its median in each round, "rows", its outputs, and for a
+ * file "solo", the processor time of a session with one thread, which other work disturbs far less.
  *
  * <pre>
  * scripts/java bench/Interleave.java CALLS OUT ROUNDS PLAN...
  * </pre>
  */
 static final int CALLS_A_TURN = 3;
+static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
 void main(String[] arguments) {
   List<Plan> plans = Stream.of(arguments).skip(3).map(name -> open(Path.of(name))).toList();
@@ -29,18 +35,31 @@ void main(String[] arguments) {
   List<Tensor> rows = plans.stream().map(plan -> outputs(plan, calls)).toList();
   int rounds = Integer.parseInt(arguments[2]);
   float[][] millis = new float[plans.size()][rounds];
+  float[][] solo = new float[plans.size()][rounds];
+  List<Optional<Runner>> singles =
+      Stream.of(arguments).skip(3).map(name -> singleThreaded(Path.of(name))).toList();
   List<Integer> order = new ArrayList<>(IntStream.range(0, plans.size()).boxed().toList());
   Random random = new Random(0);
   for (int round = 0; round < rounds; round++) {
     Collections.shuffle(order, random);
     for (int i : order) {
-      millis[i][round] = turn(plans.get(i), calls.get(round % calls.size()));
+      Map<String, Tensor> call = calls.get(round % calls.size());
+      millis[i][round] = turn(() -> plans.get(i).run(call).close(), System::nanoTime);
+      solo[i][round] =
+          singles
+              .get(i)
+              .map(single -> turn(() -> single.run(call), THREADS::getCurrentThreadCpuTime))
+              .orElse(Float.NaN);
     }
   }
   for (int i = 0; i < plans.size(); i++) {
     Npz.write(
         Path.of(arguments[1], i + ".npz"),
-        Map.of("millis", Tensor.of(Shape.of(rounds), millis[i]), "rows", rows.get(i)));
+        Map.of(
+            "millis", Tensor.of(Shape.of(rounds), millis[i]),
+            "solo", Tensor.of(Shape.of(rounds), solo[i]),
+            "rows", rows.get(i)));
+    singles.get(i).ifPresent(Runner::close);
     plans.get(i).close();
   }
 }
@@ -54,6 +73,13 @@ Plan open(Path path) {
   return new DefaultProvider()
       .build(new BuildInputs(model, model, List.of(), none, Duration.ZERO, Progress.NONE))
       .plan();
+}
+
+Optional<Runner> singleThreaded(Path path) {
+  Settings shipped = new Settings(Settings.Level.ALL, 1, false, true, true);
+  return Files.isDirectory(path)
+      ? Optional.empty()
+      : Optional.of(Runner.loaded(Model.read(path), shipped, List.of()));
 }
 
 Tensor outputs(Plan plan, List<Map<String, Tensor>> calls) {
@@ -71,14 +97,14 @@ Tensor outputs(Plan plan, List<Map<String, Tensor>> calls) {
 }
 
 /** Waits for the last plan's threads to stop spinning, and does not count the call that wakes. */
-float turn(Plan plan, Map<String, Tensor> call) {
+float turn(Runnable call, LongSupplier nanos) {
   IdleThreads.await();
-  plan.run(call).close();
+  call.run();
   float[] millis = new float[CALLS_A_TURN];
   for (int i = 0; i < millis.length; i++) {
-    long start = System.nanoTime();
-    plan.run(call).close();
-    millis[i] = (System.nanoTime() - start) / 1e6f;
+    long start = nanos.getAsLong();
+    call.run();
+    millis[i] = (nanos.getAsLong() - start) / 1e6f;
   }
   Arrays.sort(millis);
   return millis[millis.length / 2];

@@ -43,18 +43,25 @@ def _contenders(name: str, folder: Path, max_error: float) -> dict[str, Path]:
     } | {f"Python quantizer, {variant}": file for variant, file in peers.items()}
 
 
-def _row(name: str, base: Arrays, own: Arrays, *, classifies: bool) -> str:
-    """The speed-up is the median of paired rounds, with a bootstrap's 95% interval."""
-    ratios = base["millis"] / own["millis"]
+def _speedup(base: Arrays, own: Arrays, clock: str) -> str:
+    """The median of paired rounds, with a bootstrap's 95% interval."""
+    ratios = base[clock] / own[clock]
+    if np.isnan(ratios).any():
+        return "-"
     draws = np.random.default_rng(0).choice(ratios, (2000, len(ratios)))
     low, high = np.percentile(np.median(draws, axis=1), [2.5, 97.5])
+    return f"{np.median(ratios):.2f} ({low:.2f}-{high:.2f})"
+
+
+def _row(name: str, base: Arrays, own: Arrays, *, classifies: bool) -> str:
     want, got = base["rows"].astype(np.float64), own["rows"].astype(np.float64)
     norms = np.linalg.norm(want, axis=1)
     cosines = (want * got).sum(axis=1) / norms / np.linalg.norm(got, axis=1)
     cells = [
         name,
         f"{np.median(own['millis']):.1f}",
-        f"{np.median(ratios):.2f} ({low:.2f}-{high:.2f})",
+        _speedup(base, own, "millis"),
+        _speedup(base, own, "solo"),
         f"{cosines.mean():.4f}",
         f"{cosines.min():.4f}",
         f"{(np.linalg.norm(got - want, axis=1) / norms).mean():.3f}",
@@ -74,8 +81,9 @@ def _race(name: str, folder: Path, contenders: dict[str, Path], rounds: int) -> 
         [
             f"{name}: {len(results[0]['rows'])} test samples, {rounds} rounds on {os.cpu_count()} "
             f"cores, load {before:.1f} before and {os.getloadavg()[0]:.1f} after\n",
-            "| plan | ms | speed-up | mean cosine | worst cosine | mean rel. L2 | same top-1 |",
-            "| --- | --: | --: | --: | --: | --: | --: |",
+            "| plan | ms | speed-up | on one thread | mean cosine | worst cosine "
+            "| mean rel. L2 | same top-1 |",
+            "| --- | --: | --: | --: | --: | --: | --: | --: |",
             *(
                 _row(label, results[0], own, classifies=name == "resnet50")
                 for label, own in zip(contenders, results, strict=True)

@@ -143,7 +143,7 @@ public final class Quantizer {
         new Quantized.Summary(
             chosen,
             describeBudget(),
-            chosen == Method.STATIC ? split.calibration().size() : 0,
+            scheme.method().usesSamples() ? split.calibration().size() : 0,
             split.heldOut().size(),
             seeded,
             accuracy(outcome.unrepaired()),

@@ -67,7 +67,8 @@ record Int8Weights(Tensor values, Tensor scales) {
     return (float) scales.getDouble(scales.shape().rank() == 0 ? 0 : channel);
   }
 
-  private static double scale(float[] row, boolean pairSafe) {
+  /** Returns the finest scale on which a channel's weights fit. */
+ static double scale(float[] row, boolean pairSafe) {
     double scale = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
       double first = 0;

@@ -15,18 +15,20 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The dynamic and weight-only methods, which change each layer by itself and need no samples. */
+/** The dynamic and weight-only methods, which change each layer by itself with no fixed ranges. */
 final class LayerQuantization implements Quantization {
   private final OnnxModel model;
   private final Map<String, Layer> layers = new LinkedHashMap<>();
   private final Scheme scheme;
+  private final Smoothing smoothing;
   private final Roundings roundings = new Roundings();
   private final Map<String, Int4Weights> packed = new HashMap<>();
 
-  LayerQuantization(OnnxModel model, List<Layer> layers, Scheme scheme) {
+  LayerQuantization(OnnxModel model, List<Layer> layers, Scheme scheme, Smoothing smoothing) {
+ this.smoothing = smoothing;
     this.model = model;
     this.scheme = scheme;
-    layers.forEach(layer -> this.layers.put(layer.name(), layer));
+    layers.forEach(layer -> this.layers.put(layer.name(), layer.kind() == Layer.Kind.PRODUCT ? smoothing.apply(layer) : layer));
   }
 
   @Override
@@ -70,11 +72,13 @@ final class LayerQuantization implements Quantization {
   }
 
   /** Returns a value's bytes, scale and zero point, which each call finds anew. */
-  private static List<String> quantize(String value, Assembly out) {
+  private List<String> quantize(String value, Assembly out) {
+    String smoothed =
+        smoothing.factors(value).map(by -> out.op("Mul", value, value, out.constant(value + "_smoothing", by))).orElse(value);
     List<String> parts =
         Stream.of("_quantized", "_scale", "_zero").map(part -> out.fresh(value + part)).toList();
     String op = "DynamicQuantizeLinear";
-    out.add(new Node(out.fresh(value + "_" + op), "", op, List.of(value), parts, Map.of()));
+    out.add(new Node(out.fresh(value + "_" + op), "", op, List.of(smoothed), parts, Map.of()));
     return parts;
   }
 

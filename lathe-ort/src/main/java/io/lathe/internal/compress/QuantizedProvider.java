@@ -156,7 +156,9 @@ public abstract sealed class QuantizedProvider implements Provider {
     if (!outcome.wide().isEmpty()) {
       facts.put("kept in FP32", String.join(", ", outcome.wide()));
     }
-    if (method == Scheme.Method.STATIC) {
+    if (method == Scheme.Method.DYNAMIC && !given.calibration().isEmpty()) {
+      facts.put("calibration", "outliers smoothed on %s calls".formatted(given.calibration().size()));
+    } else if (method == Scheme.Method.STATIC) {
       facts.put(
           "calibration",
           "%s on %s calls".formatted(Scheme.of(method).ranges(), given.calibration().size()));

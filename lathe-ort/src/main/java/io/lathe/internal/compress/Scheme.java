@@ -41,6 +41,11 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
       };
     }
 
+    /** Whether the result depends on the calibration samples. */
+    public boolean usesSamples() {
+      return this == STATIC || this == DYNAMIC;
+    }
+
     @Override
     public String toString() {
       return name().toLowerCase(Locale.ROOT).replace('_', '-');
@@ -60,7 +65,7 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
       OnnxModel model, List<Map<String, Tensor>> samples, Progress progress) {
     List<Layer> layers = Layer.in(model.graph()).stream().filter(method::takes).toList();
     if (layers.isEmpty()) {
-      return new LayerQuantization(model, layers, this);
+      return new LayerQuantization(model, layers, this, new Smoothing());
     }
     if (model.opset() < method.oldestOpset) {
       throw new BadInputException(
@@ -73,7 +78,12 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
               .formatted(model.opset(), PER_CHANNEL_OPSET));
     }
     if (method != Method.STATIC) {
-      return new LayerQuantization(model, layers, this);
+      List<Layer> products = layers.stream().filter(each -> each.kind() == Layer.Kind.PRODUCT).toList();
+      Smoothing smoothing =
+          method == Method.DYNAMIC && !samples.isEmpty() && !products.isEmpty()
+              ? new Smoothing(model, products, !fullRange, samples, progress)
+              : new Smoothing();
+      return new LayerQuantization(model, layers, this, smoothing);
     }
     if (samples.isEmpty()) {
       throw new BadInputException("static quantization needs real inputs: give --calibration");
