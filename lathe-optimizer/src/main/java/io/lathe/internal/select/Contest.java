@@ -96,6 +96,7 @@ final class Contest implements AutoCloseable {
     }
     reviews.conclude(winner(), entrants);
     last().ifPresent(this::warnOfWeakEvidence);
+    tellOfLossyPlans();
     if (winner().isEmpty()) {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
       String reason =
@@ -303,6 +304,21 @@ final class Contest implements AutoCloseable {
   /** Returns a reason's first sentence. The rest, such as the remedy, follows the table. */
   private static String gist(String reason) {
     return reason.split("\\.(\\s|$)|\\R", 2)[0];
+  }
+
+  private void tellOfLossyPlans() {
+    for (Precision allowed : settings.tolerance().lossy()) {
+      if (!settings.lossyOnlyShown()
+          && entrants.stream().noneMatch(each -> each.provider().precision() == allowed)) {
+        journal.notice(
+            "no provider offers %s for this model and device".formatted(Report.label(allowed)));
+      }
+    }
+    if (winner().filter(each -> each.provider().precision().isLossy()).isPresent()
+        && settings.calibration().calls().isEmpty()) {
+      journal.warn(
+          "the plan is lossy, and was judged on the workload's inputs alone: give more real ones with --calibration");
+    }
   }
 
   private void warnOfWeakEvidence(Selection selection) {

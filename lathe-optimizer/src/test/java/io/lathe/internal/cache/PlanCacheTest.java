@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.select.Pipeline;
@@ -16,7 +17,10 @@ import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
+import io.lathe.plan.Device;
+import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -50,6 +54,23 @@ class PlanCacheTest {
   private static Settings settings(Duration budget, Tolerance tolerance, Duration maxP99) {
     return new Settings(
         Optional.empty(), budget, tolerance, new Goal(null, null, null, null, null, maxP99));
+  }
+
+  private static Settings lossy(Precision allowed, double maxError, float sample) {
+    return new Settings(
+        Optional.of(Device.CPU),
+        Duration.ZERO,
+        new Tolerance(
+            OptionalDouble.empty(),
+            Optional.empty(),
+            0,
+            List.of(allowed),
+            OptionalDouble.of(maxError)),
+        Goal.NONE,
+        Kernels.NONE,
+        Map.of(),
+        new Samples(List.of(Map.of("x", Tensor.of(Shape.of(1), sample)))),
+        false);
   }
 
   @Test
@@ -101,6 +122,10 @@ class PlanCacheTest {
             b -> b.settings = settings(Duration.ZERO, Tolerance.DEFAULT, null),
             b -> b.settings = settings(Duration.ofSeconds(1), Tolerance.DEFAULT, null),
             b -> b.settings = settings(Duration.ZERO, loose, null),
+            b -> b.settings = lossy(Precision.INT8, 0.1, 1),
+            b -> b.settings = lossy(Precision.FP8, 0.1, 1),
+            b -> b.settings = lossy(Precision.INT8, 0.2, 1),
+            b -> b.settings = lossy(Precision.INT8, 0.1, 2),
             b -> b.settings = settings(Duration.ZERO, Tolerance.DEFAULT, Duration.ofSeconds(1)),
             b -> b.options = Map.of("scaler", Map.of("threads", "2")),
             b -> b.scaler.fingerprint = Map.of("library", "2"),

@@ -68,7 +68,7 @@ record Int8Weights(Tensor values, Tensor scales) {
   }
 
   /** Returns the finest scale on which a channel's weights fit. */
- static double scale(float[] row, boolean pairSafe) {
+  static double scale(float[] row, boolean pairSafe) {
     double scale = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
       double first = 0;

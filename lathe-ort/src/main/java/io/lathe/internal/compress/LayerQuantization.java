@@ -25,10 +25,13 @@ final class LayerQuantization implements Quantization {
   private final Map<String, Int4Weights> packed = new HashMap<>();
 
   LayerQuantization(OnnxModel model, List<Layer> layers, Scheme scheme, Smoothing smoothing) {
- this.smoothing = smoothing;
+    this.smoothing = smoothing;
     this.model = model;
     this.scheme = scheme;
-    layers.forEach(layer -> this.layers.put(layer.name(), layer.kind() == Layer.Kind.PRODUCT ? smoothing.apply(layer) : layer));
+    layers.forEach(
+        layer ->
+            this.layers.put(
+                layer.name(), layer.kind() == Layer.Kind.PRODUCT ? smoothing.apply(layer) : layer));
   }
 
   @Override
@@ -74,7 +77,10 @@ final class LayerQuantization implements Quantization {
   /** Returns a value's bytes, scale and zero point, which each call finds anew. */
   private List<String> quantize(String value, Assembly out) {
     String smoothed =
-        smoothing.factors(value).map(by -> out.op("Mul", value, value, out.constant(value + "_smoothing", by))).orElse(value);
+        smoothing
+            .factors(value)
+            .map(by -> out.op("Mul", value, value, out.constant(value + "_smoothing", by)))
+            .orElse(value);
     List<String> parts =
         Stream.of("_quantized", "_scale", "_zero").map(part -> out.fresh(value + part)).toList();
     String op = "DynamicQuantizeLinear";

@@ -3,6 +3,7 @@ package io.lathe.internal.compress;
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ort.FusedProvider;
@@ -85,7 +86,9 @@ public abstract sealed class QuantizedProvider implements Provider {
     Graph graph = model.onnx().graph();
     Predicate<Node> isProduct = node -> node.is("MatMul") || node.is("Gemm");
     if (method == Scheme.Method.STATIC) {
-      return graph.nodes().stream().anyMatch(isProduct.or(node -> node.is("Conv")));
+      // Fixed ranges suit no transformer, and finding that out takes a repair of minutes.
+      boolean attends = Transformers.mayHaveDecomposedAttention(model.onnx());
+      return graph.nodes().stream().anyMatch(n -> n.is("Conv") || (!attends && isProduct.test(n)));
     }
     long filtersLessOthers =
         graph.initializers().values().stream()
@@ -157,7 +160,8 @@ public abstract sealed class QuantizedProvider implements Provider {
       facts.put("kept in FP32", String.join(", ", outcome.wide()));
     }
     if (method == Scheme.Method.DYNAMIC && !given.calibration().isEmpty()) {
-      facts.put("calibration", "outliers smoothed on %s calls".formatted(given.calibration().size()));
+      facts.put(
+          "calibration", "outliers smoothed on %s calls".formatted(given.calibration().size()));
     } else if (method == Scheme.Method.STATIC) {
       facts.put(
           "calibration",

@@ -78,7 +78,8 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
               .formatted(model.opset(), PER_CHANNEL_OPSET));
     }
     if (method != Method.STATIC) {
-      List<Layer> products = layers.stream().filter(each -> each.kind() == Layer.Kind.PRODUCT).toList();
+      List<Layer> products =
+          layers.stream().filter(each -> each.kind() == Layer.Kind.PRODUCT).toList();
       Smoothing smoothing =
           method == Method.DYNAMIC && !samples.isEmpty() && !products.isEmpty()
               ? new Smoothing(model, products, !fullRange, samples, progress)

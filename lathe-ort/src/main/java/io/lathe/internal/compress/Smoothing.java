@@ -1,17 +1,17 @@
 package io.lathe.internal.compress;
 
-import java.util.Optional;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.plan.Progress;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.List;
-import java.util.Arrays;
-import io.lathe.tensor.Shape;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import io.lathe.tensor.Tensor;
+import java.util.Optional;
 import java.util.stream.Collectors;
-import io.lathe.internal.graph.OnnxModel;
+import java.util.stream.IntStream;
 
 /**
  * Shrinks the channels of a product's input that have outliers, and grows their weights to match:
