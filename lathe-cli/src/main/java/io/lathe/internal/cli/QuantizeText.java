@@ -21,7 +21,8 @@ final class QuantizeText {
     List<Quantized.Layer> kept =
         summary.layers().stream()
             .filter(layer -> !layer.quantized())
-            .sorted(Comparator.comparing(layer -> -Objects.requireNonNull(layer.sensitivity())))
+            .sorted(
+                Comparator.comparingDouble(layer -> -Objects.requireNonNull(layer.sensitivity())))
             .toList();
     kept.forEach(
         layer -> wide.add(layer.name(), layer.operator(), Numbers.error(layer.sensitivity())));

@@ -120,9 +120,9 @@ record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls, boolean 
     if (lossyOnlyShown && precision.isLossy()) {
       double error =
           entrant.checks().stream().mapToDouble(each -> each.result().relativeL2()).max().orElse(0);
-      String why = "it is lossy, so it is only shown; --allow %s lets it win";
-      broken.add(
-          new Limits.Breach("lossy_error", 0, error, why.formatted(Report.label(precision))));
+      String why =
+          "it is lossy, so it is only shown; --allow " + Report.label(precision) + " lets it win";
+      broken.add(new Limits.Breach("lossy_error", 0, error, why));
     }
     check("setup_seconds", limits().setupSeconds(), costs.setupSeconds(), "its set-up", "s", 1)
         .ifPresent(broken::add);
