@@ -80,7 +80,8 @@ public final class Optimizer {
     Settings inForce = current.withDevice(custom.device(current.device())).on(workload.mix());
     try (Workers workers =
         new Workers(
-            lineup.timeout(), each -> inForce.admits(each, served) && !Pipeline.isReserve(each))) {
+            lineup.timeout(),
+            each -> inForce.admits(each, served) && Pipeline.startsAtOnce(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline = new Pipeline(inForce, providers, progress, Clock.SYSTEM);
       return new Decision(

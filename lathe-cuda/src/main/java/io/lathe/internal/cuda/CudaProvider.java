@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.cuda.driver.Gpu;
@@ -13,6 +14,7 @@ import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.tune.StepProfiler;
 import io.lathe.internal.cuda.tune.Tuner;
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
@@ -66,6 +68,30 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     }
   }
 
+  /** As {@link Tuned}, for a model that has been given FP32 layers where FP16 was not enough. */
+  public static final class Mixed extends CudaProvider {
+    public Mixed() {
+      super("cuda-mixed", Style.MIXED);
+    }
+  }
+
+  /** As {@link Tuned}, with large products in FP8. */
+  public static final class Fp8 extends CudaProvider {
+    public Fp8() {
+      super("cuda-fp8", Style.FP8);
+    }
+
+    @Override
+    public void checkAvailable() {
+      super.checkAvailable();
+      if (Gpu.get().capability() != 90) {
+        throw new UnavailableException(
+            "FP8 products need an sm_90 GPU, such as the H100, and this is sm_"
+                + Gpu.get().capability());
+      }
+    }
+  }
+
   private final String name;
   private final Style style;
   private final Frontend frontend;
@@ -81,6 +107,10 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     return name;
   }
 
+  Style style() {
+    return style;
+  }
+
   @Override
   public Device device() {
     return Device.CUDA;
@@ -88,7 +118,11 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Precision precision() {
-    return style == Style.PLAIN ? Precision.FP32 : Precision.FP16;
+    return switch (style) {
+      case PLAIN -> Precision.FP32;
+      case FP8 -> Precision.FP8;
+      default -> Precision.FP16;
+    };
   }
 
   @Override
@@ -145,6 +179,10 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   public Candidate build(BuildRequest request) {
     Model model = frontend.prepare(request.rewritten());
     Frontend.Work work = frontend.plan(model, request.samples());
+    if (style == Style.FP8 && !work.hasProductsIn(ElementType.F8)) {
+      throw new UnsupportedModelException(
+          "no product is large enough for FP8, which takes 1,024 rows and a depth of 128");
+    }
     List<Map<String, Shape>> shapes = work.shapes();
     List<Template> templates = UserKernels.read(request.tuning().templates(), Device.CUDA);
     Backend backend = Backend.of(style, Map.of(), style.fuses() ? templates : List.of());

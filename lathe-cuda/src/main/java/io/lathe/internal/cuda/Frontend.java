@@ -3,7 +3,9 @@ package io.lathe.internal.cuda;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Lowering;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
@@ -26,11 +28,19 @@ record Frontend(Style style, boolean keepsNodes) {
    *
    * @param resident whether that is all of the model, for each of the distinct {@code shapes}
    */
-  record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {}
+  record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {
+    boolean hasProductsIn(ElementType type) {
+      return schedules.stream()
+          .flatMap(schedule -> schedule.steps().stream())
+          .anyMatch(
+              step -> step.operation() instanceof Operation.Convolution op && op.storage() == type);
+    }
+  }
 
   /** Returns a rewritten model with the changes that hold for all shapes. */
   Model prepare(Model rewritten) {
-    return style.fuses() ? Model.of(Transformers.mergeProjections(rewritten.onnx())) : rewritten;
+    OnnxModel model = QuantizedWeights.expand(rewritten.onnx(), new OrtEvaluator());
+    return Model.of(style.fuses() ? Transformers.mergeProjections(model) : model);
   }
 
   Work plan(Model model, List<Map<String, Tensor>> samples) {

@@ -43,7 +43,7 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
     Map<String, Tensor> inputs = request.inputs();
     List<String> notes = new ArrayList<>();
     SavedPlan saved = SavedPlan.read(folder, trusted);
-    Style style = style(provider);
+    Style style = provider.style();
     Frontend frontend = new Frontend(style, false);
     Backend backend = Backend.of(style, saved.code(), saved.templates());
     CudaPlan plan =
@@ -93,14 +93,6 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
       notes.add("Launch gaps need CUPTI, so events took its place: " + e.getMessage());
       return program.byEvents(time);
     }
-  }
-
-  private static Style style(CudaProvider provider) {
-    return switch (provider) {
-      case CudaProvider.Plain _ -> Style.PLAIN;
-      case CudaProvider.Half _ -> Style.HALF;
-      case CudaProvider.Tuned _ -> Style.FUSED;
-    };
   }
 
   /** Keeps what reaches a part on the GPU, which only a run of the parts before it can tell. */

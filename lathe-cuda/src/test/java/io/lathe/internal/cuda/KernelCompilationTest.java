@@ -2,11 +2,9 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Families;
@@ -31,11 +29,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class KernelCompilationTest {
   @BeforeAll
   static void needsNvrtc() {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
+    OnGpu.assumeNvrtc();
   }
 
   private static Variant splitIfPossible(List<Variant> variants) {

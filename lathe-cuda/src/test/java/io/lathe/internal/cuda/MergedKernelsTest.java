@@ -1,10 +1,7 @@
 package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.lathe.error.UnavailableException;
-import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
@@ -152,11 +149,7 @@ class MergedKernelsTest {
   @CsvSource({"75, 40, 65536", "90, 132, 232448"})
   @Tag("nvrtc")
   void compile(int capability, int multiprocessors, int sharedBytes) {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
+    OnGpu.assumeNvrtc();
     Target target = new Target(capability, multiprocessors, sharedBytes);
     Catalog catalog = new Catalog(Style.FUSED, target, CATALOG.code(), List.of());
     Map<String, String> sources = new HashMap<>();

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.kernel.Case;
@@ -23,6 +24,14 @@ public abstract class OnGpu {
   static void assumeAGpu() {
     try {
       new CudaProvider.Tuned().checkAvailable();
+    } catch (UnavailableException e) {
+      abort(e.getMessage());
+    }
+  }
+
+  static void assumeNvrtc() {
+    try {
+      Nvrtc.get();
     } catch (UnavailableException e) {
       abort(e.getMessage());
     }

@@ -1,11 +1,8 @@
 package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.abort;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lathe.error.UnavailableException;
-import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
@@ -75,11 +72,7 @@ class PersistentKernelTest {
   @Test
   @Tag("nvrtc")
   void compilesForHopper() {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
+    OnGpu.assumeNvrtc();
     Variant first =
         Families.PERSISTENT_GEMM
             .variants(operation(product(2000, 72, 96)), OwnKernels.H100)

@@ -1,10 +1,7 @@
 package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.lathe.error.UnavailableException;
-import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
@@ -75,11 +72,7 @@ class WarpgroupKernelTest {
   @Test
   @Tag("nvrtc")
   void compilesForHopperAndIsOfferedNowhereElse() {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
+    OnGpu.assumeNvrtc();
     Schedule schedule = network().lower(Style.FUSED);
     MachineCode code = new MachineCode(OwnKernels.H100, Map.of());
 

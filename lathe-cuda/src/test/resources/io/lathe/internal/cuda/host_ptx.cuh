@@ -209,3 +209,20 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   for (int i = 0; i < 4; i++) picked |= (((unsigned long)high << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
   return picked;
 }
+
+inline float e4m3_value(int code) {
+  const int exponent = code >> 3 & 15, fraction = code & 7;
+  return (code & 127) == 127 ? NAN : (code & 128 ? -1 : 1) * ((exponent ? 8 + fraction : 2 * fraction) << exponent) / 1024.0f;
+}
+
+inline int e4m3_code(float x) {
+  int code = 0;
+  for (; code < 126; code++) {
+    const float middle = (e4m3_value(code) + e4m3_value(code + 1)) / 2;
+    if (fabsf(x) < middle || (fabsf(x) == middle && code % 2 == 0)) break;
+  }
+  return x != x ? 127 : code | (x < 0) << 7;
+}
+
+inline unsigned short pack_e4m3(float low, float high) { return e4m3_code(low) | e4m3_code(high) << 8; }
+inline void unpack_e4m3(unsigned short pair, float& low, float& high) { low = e4m3_value(pair & 255), high = e4m3_value(pair >> 8); }

@@ -131,7 +131,7 @@ final class Contest implements AutoCloseable {
             .toList();
     List<Entrant> field;
     try (var _ = new Background().start(preparation::rewriteAhead)) {
-      field = enter(here.stream().filter(p -> !Pipeline.isReserve(p)).toList());
+      field = enter(here.stream().filter(Pipeline::startsAtOnce).toList());
     }
     List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();
     if (valid(field).isEmpty() && reserves.isEmpty()) {
@@ -145,6 +145,11 @@ final class Contest implements AutoCloseable {
     preparation.profile(valid(field));
     preparation.rewrite();
     Verifier verifier = buildAndVerify(field);
+    if (Rescue.isNeeded(field) && !Oracle.isUsers(cases)) {
+      List<Entrant> rescuers = enter(here.stream().filter(Rescue::isRescuer).toList());
+      buildAndVerify(rescuers);
+      field.addAll(rescuers);
+    }
     Race race = new Race(cases, rules.pace(device), pipeline.clock(), journal);
     // A routing plan is made anew in each pass, unless one has failed.
     List<Entrant> routed = new ArrayList<>();
@@ -222,7 +227,14 @@ final class Contest implements AutoCloseable {
               settings.budget(),
               settings.kernels().tuning(),
               allowance(entrant.provider().precision()));
-      entrant.build(() -> entrant.provider().build(request), pipeline.clock());
+      Provider provider = entrant.provider();
+      entrant.build(
+          () ->
+              provider.build(
+                  Rescue.isRescuer(provider)
+                      ? Rescue.repaired(request, original, cases, settings.tolerance())
+                      : request),
+          pipeline.clock());
       reviews.built(entrant, request);
     }
     Verifier verifier = new Verifier(answers(), settings.tolerance());

@@ -107,6 +107,23 @@ class PipelineTest {
         .isEqualTo(needed);
   }
 
+  @ParameterizedTest
+  @CsvSource({"true,cuda-mixed", "false,cuda-tuned"})
+  void aModelWithFp32LayersRacesOnlyWhenFp16HasFailed(boolean fails, String selected) {
+    track.baseline("cuda-fp32", 20).onGpu();
+    Track.Scripted tuned = track.add("cuda-tuned", 10).onGpu();
+    if (fails) {
+      tuned.fault = WRONG;
+    }
+    Track.Scripted mixed = track.add("cuda-mixed", 5).onGpu();
+
+    Report report = track.run();
+
+    assertThat(report.selected()).isEqualTo(selected);
+    assertThat(mixed.request != null).isEqualTo(fails);
+    assertThat(report.notes().toString().contains("so cuda-mixed keeps")).isEqualTo(fails);
+  }
+
   @Test
   void whatAProviderThrowsCostsOnlyItsRow() {
     track.add("absent", 1).onCheck = PipelineTest::noDriver;

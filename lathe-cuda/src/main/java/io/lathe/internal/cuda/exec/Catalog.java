@@ -10,6 +10,7 @@ import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.CudnnFamily;
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Operation.Convolution;
@@ -44,6 +45,9 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
   public List<Family> contenders(Operation operation) {
     if (!(operation instanceof Convolution conv)) {
       return operation instanceof Operation.Merged ? Families.MERGING : Families.OTHERS;
+    }
+    if (conv.storage() == ElementType.F8) {
+      return List.of(Families.PERSISTENT_GEMM);
     }
     Family cudnn = new CudnnFamily(code, style.fuses());
     if (!style.fuses()) {

@@ -12,6 +12,7 @@ public final class Sources {
           "accumulators.cuh",
           "bulk.cuh",
           "feeder.cuh",
+          "float8.cuh",
           "lathe.h",
           "pixels.cuh",
           "product_rows.cuh",

@@ -59,6 +59,7 @@ final class Instruments implements AutoCloseable {
         address,
         buffer.bytes() / size,
         size,
+        buffer.type().isFloat() ? 1 : 0,
         address >> 8,
         Float.floatToIntBits(amplitude));
   }
@@ -66,7 +67,14 @@ final class Instruments implements AutoCloseable {
   Difference difference(Buffer buffer, long expected, long actual) {
     long size = elementBytes(buffer);
     stream.zero(result.address(), result.bytes());
-    helper("difference", expected, actual, buffer.bytes() / size, size, result.address());
+    helper(
+        "difference",
+        expected,
+        actual,
+        buffer.bytes() / size,
+        size,
+        buffer.type().isFloat() ? 1 : 0,
+        result.address());
     float[] sums = read().toArray(JAVA_FLOAT);
     return sums[0] == 0
         ? new Difference(0, 0)

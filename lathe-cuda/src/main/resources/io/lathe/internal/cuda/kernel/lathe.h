@@ -4,6 +4,7 @@
 #define LATHE_CONSTEXPR __host__ __device__ constexpr
 #include "ptx.cuh"
 #include "access.h"
+#include "float8.cuh"
 #include "ops.h"
 
 // The weights that the next kernels will read, if the plan has too many for L2 to keep.

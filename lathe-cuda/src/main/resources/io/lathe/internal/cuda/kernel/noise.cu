@@ -1,8 +1,9 @@
-// Fills `count` elements of `size` bytes with repeatable noise, for the tuner's trials: floats or
-// halves within +-amplitude, or else single bytes.
+// Fills `count` elements of `size` bytes with repeatable noise, for the tuner's trials: floats of
+// that size within +-amplitude, or else single bytes.
 #include "lathe.h"
 
-extern "C" __global__ void noise(void* data, unsigned long long count, unsigned size, unsigned seed, float amplitude) {
+extern "C" __global__ void noise(void* data, unsigned long long count, unsigned size, int floats, unsigned seed,
+                                 float amplitude) {
   for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     unsigned bits = ((unsigned)i + seed * 0x632be5abu) * 0x9e3779b1u;
     bits = (bits ^ bits >> 15) * 0x85ebca77u;
@@ -13,7 +14,7 @@ extern "C" __global__ void noise(void* data, unsigned long long count, unsigned 
     } else if (size == 2) {
       static_cast<half*>(data)[i] = to_half(value);
     } else {
-      static_cast<unsigned char*>(data)[i] = bits >> 24;
+      static_cast<unsigned char*>(data)[i] = floats ? pack_e4m3(value, 0.0f) : bits >> 24;
     }
   }
 }

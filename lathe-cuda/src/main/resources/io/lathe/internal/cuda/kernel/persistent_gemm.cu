@@ -2,12 +2,14 @@
 // tiles. One thread has the copy engine fill the stages, and two warpgroups multiply. With
 // ALTERNATE each group has tiles of its own, and runs its epilogue while the other multiplies;
 // without, they share each tile. The CLUSTER blocks of neighbouring rows share their weights.
+// Operands that are not HALF are E4M3, which moves as if each two were a half.
 //
 // @matches convolution
-// @require CAPABILITY == 90 && HALF && POINTWISE && !PROLOGUE && GROUPS == 1
-// @require C % 8 == 0 && C >= 64 && K % 32 == 0 && K >= 64 && ROWS >= 1024
+// @require CAPABILITY == 90 && POINTWISE && !PROLOGUE && GROUPS == 1
+// @let WIDE = HALF ? C : C / 2
+// @require C % (HALF ? 8 : 16) == 0 && WIDE >= 64 && K % 32 == 0 && K >= 64 && ROWS >= 1024
 // @let BLOCK_K = 64
-// @let STEPS = ceil_div(C, BLOCK_K)
+// @let STEPS = ceil_div(WIDE, BLOCK_K)
 //
 // @knob BLOCK_N 64 128 192 256
 // @knob FRAGMENTS 1 2
@@ -27,9 +29,9 @@
 // @shared STAGES * STAGE_BYTES + 1024
 // @pointer x = input dense
 // @pointer weights = filter dense
-// @tensor x_boxes = x(C, 1, BLOCK_K,  ROWS, C, BLOCK_M)
+// @tensor x_boxes = x(WIDE, 1, BLOCK_K,  ROWS, WIDE, BLOCK_M)
 // The three middle axes put each 32 channels in the order of channel_at.
-// @tensor weight_boxes = weights(C, 1, BLOCK_K,  2, C, 2,  4, 8 * C, 4,  4, 2 * C, 4,  K / 32, 32 * C, BLOCK_N / 32 / CLUSTER)
+// @tensor weight_boxes = weights(WIDE, 1, BLOCK_K,  2, WIDE, 2,  4, 8 * WIDE, 4,  4, 2 * WIDE, 4,  K / 32, 32 * WIDE, BLOCK_N / 32 / CLUSTER)
 //
 // Clock cycles, roughly: a step takes as long as its products or its copies.
 // @let STEP = max(BLOCK_M * BLOCK_N / 32.0, (BLOCK_M + BLOCK_N / CLUSTER) * 128 / 44.0)
@@ -89,7 +91,7 @@ __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int g
       begin_products();
       UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
         UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-          warpgroup_mma(sum[i], advanced(x, i * 64 * BLOCK_K + k), advanced(w, k), step > first || k > 0);
+          warpgroup_mma<!HALF>(sum[i], advanced(x, i * 64 * BLOCK_K + k), advanced(w, k), step > first || k > 0);
         }
       }
       commit_products();

@@ -185,3 +185,20 @@ __device__ __forceinline__ void mma(float (&c)[4], const unsigned (&a)[4], unsig
 __device__ __forceinline__ void insist_on(float x) {
   if (__float_as_int(x) == 0x7fedcba9) asm volatile("nanosleep.u32 0;");
 }
+
+// Two E4M3 floats, from sm_89 on. What is out of range becomes the largest.
+__device__ __forceinline__ unsigned short pack_e4m3(float low, float high) {
+  unsigned short pair = 0x7f7f;
+#if __CUDA_ARCH__ >= 890
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+#endif
+  return pair;
+}
+
+__device__ __forceinline__ void unpack_e4m3(unsigned short pair, float& low, float& high) {
+  unsigned halves = 0x7fff7fff;
+#if __CUDA_ARCH__ >= 890
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(pair));
+#endif
+  unpack_halves(halves, low, high);
+}

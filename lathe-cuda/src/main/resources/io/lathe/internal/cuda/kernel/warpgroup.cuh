@@ -32,73 +32,36 @@ __device__ __forceinline__ void settle(float (&c)[TILES][4]) {
   UNROLL for (int i = 0; i < 4 * TILES; i++) asm volatile("" : "+f"(c[i / 4][i % 4]) :: "memory");
 }
 
-// Each function below starts c = a (64 x 16) * b (N x 16) transposed, plus c if `add`. A warp holds
-// 16 rows of c, in tiles of 8 columns that are laid out as those of `mma`.
+// warpgroup_mma starts c = a (64 rows) * b (N rows) transposed, plus c if `add`, over 32 bytes of
+// each row: 16 halves, or with E4M3 twice as many of those. A warp holds 16 rows of c, in tiles of 8
+// columns that are laid out as those of `mma`.
 #define SUMS_4(j) "+f"(c[j][0]), "+f"(c[j][1]), "+f"(c[j][2]), "+f"(c[j][3])
 #define SUMS_16(j) SUMS_4(j), SUMS_4(j + 1), SUMS_4(j + 2), SUMS_4(j + 3)
+#define PLACES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define PLACES_64 PLACES_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define PLACES_96 PLACES_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define PLACES_128 PLACES_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define PLACES_192 PLACES_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define PLACES_256 PLACES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define WARPGROUP_MMA(N, A, B, ADD, ...)                                                                       \
+  template <bool E4M3 = false>                                                                                 \
+  __device__ __forceinline__ void warpgroup_mma(float (&c)[N / 8][4], Tile a, Tile b, bool add) {              \
+    if constexpr (E4M3) {                                                                                      \
+      asm volatile("{.reg .pred p; setp.ne.b32 p, %" #ADD ", 0; wgmma.mma_async.sync.aligned.m64n" #N          \
+                   "k32.f32.e4m3.e4m3 {" PLACES_##N "}, %" #A ", %" #B ", p, 1, 1;}"                           \
+                   : __VA_ARGS__ : "l"(a), "l"(b), "r"((int)add));                                             \
+    } else {                                                                                                   \
+      asm volatile("{.reg .pred p; setp.ne.b32 p, %" #ADD ", 0; wgmma.mma_async.sync.aligned.m64n" #N          \
+                   "k16.f32.f16.f16 {" PLACES_##N "}, %" #A ", %" #B ", p, 1, 1, 0, 0;}"                       \
+                   : __VA_ARGS__ : "l"(a), "l"(b), "r"((int)add));                                             \
+    }                                                                                                          \
+  }
 
-__device__ __forceinline__ void warpgroup_mma(float (&c)[4][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %18, 0; wgmma.mma_async.sync.aligned.m64n32k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-               "}, %16, %17, p, 1, 1, 0, 0;}"
-               : SUMS_16(0)
-               : "l"(a), "l"(b), "r"((int)add));
-}
-
-__device__ __forceinline__ void warpgroup_mma(float (&c)[8][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %34, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-               "}, %32, %33, p, 1, 1, 0, 0;}"
-               : SUMS_16(0), SUMS_16(4)
-               : "l"(a), "l"(b), "r"((int)add));
-}
-
-__device__ __forceinline__ void warpgroup_mma(float (&c)[12][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %50, 0; wgmma.mma_async.sync.aligned.m64n96k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
-               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
-               "}, %48, %49, p, 1, 1, 0, 0;}"
-               : SUMS_16(0), SUMS_16(4), SUMS_16(8)
-               : "l"(a), "l"(b), "r"((int)add));
-}
-
-__device__ __forceinline__ void warpgroup_mma(float (&c)[16][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
-               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "
-               "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-               "}, %64, %65, p, 1, 1, 0, 0;}"
-               : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12)
-               : "l"(a), "l"(b), "r"((int)add));
-}
-
-__device__ __forceinline__ void warpgroup_mma(float (&c)[24][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %98, 0; wgmma.mma_async.sync.aligned.m64n192k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
-               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "
-               "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, "
-               "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "
-               "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-               "}, %96, %97, p, 1, 1, 0, 0;}"
-               : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12), SUMS_16(16), SUMS_16(20)
-               : "l"(a), "l"(b), "r"((int)add));
-}
-
-__device__ __forceinline__ void warpgroup_mma(float (&c)[32][4], Tile a, Tile b, bool add) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %130, 0; wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {"
-               "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "
-               "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "
-               "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "
-               "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, "
-               "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, "
-               "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, "
-               "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, "
-               "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-               "}, %128, %129, p, 1, 1, 0, 0;}"
-               : SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12), SUMS_16(16), SUMS_16(20), SUMS_16(24), SUMS_16(28)
-               : "l"(a), "l"(b), "r"((int)add));
-}
+WARPGROUP_MMA(32, 16, 17, 18, SUMS_16(0))
+WARPGROUP_MMA(64, 32, 33, 34, SUMS_16(0), SUMS_16(4))
+WARPGROUP_MMA(96, 48, 49, 50, SUMS_16(0), SUMS_16(4), SUMS_16(8))
+WARPGROUP_MMA(128, 64, 65, 66, SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12))
+WARPGROUP_MMA(192, 96, 97, 98, SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12), SUMS_16(16), SUMS_16(20))
+WARPGROUP_MMA(256, 128, 129, 130, SUMS_16(0), SUMS_16(4), SUMS_16(8), SUMS_16(12), SUMS_16(16), SUMS_16(20), SUMS_16(24), SUMS_16(28))

@@ -59,7 +59,7 @@ class GpuStepsTest {
               assertThat(merged.flops())
                   .isEqualTo(apart.stream().mapToLong(Timeline.Step::flops).sum());
               assertThat(apart.stream().mapToLong(Timeline.Step::bytes).sum() - merged.bytes())
-                  .isEqualTo((parts.size() - 1) * 2 * (2L * 2 * 96 * 12 * 12));
+                  .isEqualTo((parts.size() - 1) * 2L * (2L * 2 * 96 * 12 * 12));
             });
   }
 }

@@ -15,8 +15,17 @@ public sealed interface Buffer {
   /** An input or output of the model: its address may change with each call. */
   record Edge(String name, boolean isInput, ElementType type, long count) implements Buffer {}
 
-  /** The elements of a constant that {@code gather} picks from {@code offset} on, without gaps. */
-  record Weight(Tensor source, long offset, Layout gather, ElementType type) implements Buffer {
+  /**
+   * The elements of a constant that {@code gather} picks from {@code offset} on, without gaps.
+   *
+   * @param scale a power of two by which each is multiplied, to fit a narrow type
+   */
+  record Weight(Tensor source, long offset, Layout gather, ElementType type, float scale)
+      implements Buffer {
+    public Weight(Tensor source, long offset, Layout gather, ElementType type) {
+      this(source, offset, gather, type, 1);
+    }
+
     @Override
     public long count() {
       return gather.shape().size();

@@ -6,6 +6,8 @@ import java.util.Optional;
 
 /** The types that GPU memory holds, with their names in CUDA C++. */
 public enum ElementType {
+  /** Only lowering gives a value this type, on its way into a product. */
+  F8(DataType.FLOAT8E4M3FN, "e4m3"),
   F16(DataType.FLOAT16, "half"),
   F32(DataType.FLOAT32, "float"),
   I64(DataType.INT64, "long long"),
@@ -23,7 +25,9 @@ public enum ElementType {
   }
 
   public static Optional<ElementType> of(DataType dataType) {
-    return Arrays.stream(values()).filter(type -> type.dataType == dataType).findFirst();
+    return Arrays.stream(values())
+        .filter(type -> type.dataType == dataType && type != F8)
+        .findFirst();
   }
 
   public DataType dataType() {

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -59,6 +60,12 @@ final class Products {
     View filter = node.intAttribute("transB", 0) != 0 ? right : right.permute(1, 0);
     FormulaBuilder epilogue = site.epilogue;
     int own = scaled(epilogue, epilogue.result(), node.floatAttribute("alpha", 1));
+    if (site.storage == ElementType.F8) {
+      filter = EightBits.scaled(filter);
+      // A constant in memory, and not in the code, so that layers still share their task.
+      Tensor back = Tensor.of(Shape.of(1), 1 / ((Buffer.Weight) filter.buffer()).scale());
+      own = epilogue.apply("mul", own, epilogue.load(View.constant(back, ElementType.F32)));
+    }
     float beta = node.floatAttribute("beta", 1);
     if (node.hasInput(2) && beta != 0) {
       own = epilogue.apply("add", own, scaled(epilogue, epilogue.value(node.input(2)), beta));

@@ -26,7 +26,13 @@ final class Site {
     this.node = node;
     this.inShape = graph.shape(node.input(0));
     this.outShape = graph.shape(node.output());
-    this.storage = style.storage();
+    this.storage =
+        switch (style) {
+          case FP8 -> EightBits.multiplies(graph, node) ? ElementType.F8 : ElementType.F16;
+          case MIXED ->
+              graph.type(node.input(0)) == ElementType.F16 ? ElementType.F16 : ElementType.F32;
+          default -> style.storage();
+        };
     this.epilogue = new FormulaBuilder(graph, values, outShape);
   }
 

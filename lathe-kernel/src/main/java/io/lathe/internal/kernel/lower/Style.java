@@ -8,6 +8,10 @@ public enum Style {
   HALF,
   /** FP16 and channels-last, with nodes fused and Concat written in place. */
   FUSED,
+  /** The same, but with the operands of large matrix products in FP8. */
+  FP8,
+  /** As {@link #FUSED}, but in FP16 only where the model itself is. */
+  MIXED,
   /**
    * FP32 in the model's own layout, with nodes fused: for kernels that run inside a CPU session.
    */
@@ -18,10 +22,10 @@ public enum Style {
   }
 
   public boolean channelsLast() {
-    return this == HALF || this == FUSED;
+    return this != PLAIN && this != ROW_MAJOR;
   }
 
   public boolean fuses() {
-    return this == FUSED || this == ROW_MAJOR;
+    return this != PLAIN && this != HALF;
   }
 }

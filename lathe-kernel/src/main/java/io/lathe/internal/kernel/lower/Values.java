@@ -93,6 +93,12 @@ final class Values {
 
   private ElementType storage(String value) {
     ElementType type = graph.type(value).computed();
+    if (style == Style.FP8 && type.isFloat() && EightBits.holds(graph, value)) {
+      return ElementType.F8;
+    }
+    if (style == Style.MIXED) {
+      return graph.type(value);
+    }
     return type.isFloat() && narrow.contains(value) ? style.storage() : type;
   }
 

@@ -53,7 +53,9 @@ public record View(Buffer buffer, long offset, Layout layout) {
   public View repacked(ElementType type) {
     Buffer.Weight weight = (Buffer.Weight) buffer;
     return new View(
-        new Buffer.Weight(weight.source(), offset, layout, type), 0, Layout.rowMajor(shape()));
+        new Buffer.Weight(weight.source(), offset, layout, type, weight.scale()),
+        0,
+        Layout.rowMajor(shape()));
   }
 
   public View permute(int... order) {

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
@@ -95,7 +96,7 @@ public final class WeightPacker {
 
   /** Copies a part of one row. */
   private void copy(long from, long to, long count) {
-    boolean fromFloats = weight.source().dataType() == DataType.FLOAT32;
+    boolean fromFloats = weight.source().dataType() == DataType.FLOAT32 && weight.scale() == 1;
     MemorySegment data = weight.source().data();
     if (fromFloats && weight.type() == ElementType.F16 && inner.stride() == 1) {
       for (long done = 0; done < count; done += BULK) {
@@ -126,16 +127,19 @@ public final class WeightPacker {
     }
   }
 
+  private float scaled(long at) {
+    return weight.scale() * (float) weight.source().getDouble(at);
+  }
+
   private void convert(long from, long to, long count) {
     Tensor source = weight.source();
     ElementType type = weight.type();
     for (long i = 0; i < count; i++) {
       long at = from + i * inner.stride();
       switch (type) {
-        case F16 ->
-            into.setAtIndex(
-                JAVA_SHORT_UNALIGNED, to + i, Float.floatToFloat16((float) source.getDouble(at)));
-        case F32 -> into.setAtIndex(JAVA_FLOAT_UNALIGNED, to + i, (float) source.getDouble(at));
+        case F8 -> into.set(JAVA_BYTE, to + i, EightBits.encode(scaled(at)));
+        case F16 -> into.setAtIndex(JAVA_SHORT_UNALIGNED, to + i, Float.floatToFloat16(scaled(at)));
+        case F32 -> into.setAtIndex(JAVA_FLOAT_UNALIGNED, to + i, scaled(at));
         default ->
             MemorySegment.copy(
                 source.data(), at * type.bytes(), into, (to + i) * type.bytes(), type.bytes());

@@ -113,7 +113,7 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
 
   private View pack(Header.Packed pointer) {
     View constant = match.operand(pointer.operand()).value().asView().orElseThrow();
-    Tensor source = ((Buffer.Weight) constant.buffer()).source();
+    Buffer.Weight weight = (Buffer.Weight) constant.buffer();
     IntFunction<long[]> indices = point.indices(pointer.indices());
     float[] packed = new float[(int) point.whole(pointer.count())];
     for (int i = 0; i < packed.length; i++) {
@@ -124,7 +124,7 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
         inside &= index[axis] >= 0 && index[axis] < constant.shape().dim(axis);
         at += index[axis] * constant.layout().stride(axis);
       }
-      packed[i] = inside ? (float) source.getDouble(at) : 0;
+      packed[i] = inside ? weight.scale() * (float) weight.source().getDouble(at) : 0;
     }
     return View.constant(Tensor.of(Shape.of(packed.length), packed), match.storage());
   }

@@ -4,7 +4,6 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.ElementType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -221,7 +220,7 @@ final class Space {
         case Header.Packed packed -> whole(packed.count()) > 0 && Pointers.canPack(packed, match);
         case Header.Boxes boxes ->
             values[slot("CAPABILITY").index] >= 90
-                && match.storage() == ElementType.F16
+                && match.storage().bytes() <= 2
                 && boxes.axes().stream().allMatch(axis -> whole(axis) > 0);
         case Header.Scratch scratch -> whole(scratch.count()) >= 0;
         case Header.Counters counters ->
