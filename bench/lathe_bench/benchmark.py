@@ -16,7 +16,7 @@ from lathe_bench.cells import Cell
 from lathe_bench.lathe_side import LatheSide, Launcher, driver_version
 from lathe_bench.peer_side import PeerSide
 from lathe_bench.processes import Process
-from lathe_bench.results import LATHE, Measurement, Results
+from lathe_bench.results import LATHE, LATHE_FP8, Measurement, Results
 from lathe_bench.settings import Settings
 
 # The slowest to export and compile, in order. They start first, so that none is left to run alone.
@@ -107,6 +107,10 @@ class Benchmark:
                     self._lathe(side).switch_off(measurement)
                     self._say(f"  {table.switch_summary(measurement)}")
                     save()
+            if settings.fp8:
+                self._say(f"{side.cell.name}: Lathe in FP8")
+                self._record(side.cell, LATHE_FP8, self._measure_lathe(side, LATHE_FP8))
+                save()
 
     def _write_inputs(self) -> None:
         # Cells of one kind and batch share their files.
@@ -121,7 +125,7 @@ class Benchmark:
             while not file.exists():
                 time.sleep(0.1)
 
-    def _measure_lathe(self, peers: PeerSide) -> Measurement:
+    def _measure_lathe(self, peers: PeerSide, name: str = LATHE) -> Measurement:
         cell = peers.cell
         for task in ("build", f"export {cell.model}"):
             if task in self._prepared and (failure := self._prepared[task].finish(0)):
@@ -130,11 +134,12 @@ class Benchmark:
             reference = peers.reference()
         except parity.ParityError as error:
             return Measurement(self._run, failure=str(error))
-        return self._lathe(peers).measure(self._run, reference)
+        return self._lathe(peers, name).measure(self._run, reference)
 
-    def _lathe(self, peers: PeerSide) -> LatheSide:
-        model, folder = self._model(peers.cell), self._folder(peers.cell) / LATHE
-        return LatheSide(peers.cell, model, peers.inputs, folder, self._settings, self._launcher)
+    def _lathe(self, peers: PeerSide, name: str = LATHE) -> LatheSide:
+        cell, fp8 = peers.cell, name == LATHE_FP8
+        model, folder = self._model(cell), self._folder(cell) / name
+        return LatheSide(cell, model, peers.inputs, folder, self._settings, self._launcher, fp8)
 
     def _exports(self) -> list[Task]:
         files = {cell.model: self._model(cell) for cell in self._settings.cells}

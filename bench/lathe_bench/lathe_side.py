@@ -60,6 +60,7 @@ class LatheSide:
     folder: Path
     settings: Settings
     launcher: Launcher
+    fp8: bool = False
 
     @property
     def _bundle(self) -> Path:
@@ -71,10 +72,14 @@ class LatheSide:
             result.optimize_s = self._optimize()
             report = json.loads((self._bundle / "report.json").read_text(encoding="utf-8"))
             result.selected = report["selected"]
+            if self.fp8 and result.selected != "cuda-fp8":
+                row = next(each for each in report["candidates"] if each["name"] == "cuda-fp8")
+                raise StepError(f"cuda-fp8 was not selected: {row.get('reason') or 'not faster'}")
             result.configuration = _selected(report).get("configuration", {})
             result.all_on_gpu = all_on_gpu(report)
             timings = self._time() if self.settings.device == "cuda" else self._run_on_cpu(report)
-            result.parity_error = parity.check(parity.read_outputs(self.folder), reference)
+            limit = parity.LOSSY_TOLERANCE if self.fp8 else parity.TOLERANCE
+            result.parity_error = parity.check(parity.read_outputs(self.folder), reference, limit)
             result.open_ms = timings.get("open_ms")
             if "device_bytes" in timings:
                 result.memory = {
@@ -86,7 +91,7 @@ class LatheSide:
             result.samples_ms, result.host_ms = timings["device_ms"], timings["host_ms"]
         except (StepError, parity.ParityError) as error:
             result.failure = str(error)
-        except (OSError, ValueError, LookupError, TypeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, StopIteration) as error:
             result.failure = f"cannot read Lathe's results: {error!r}"
         return result
 
@@ -110,6 +115,7 @@ class LatheSide:
             given = ["--shape", f"input={self.cell.batch}x3x{inputs.SIDE}x{inputs.SIDE}"]
         command: list[str | Path] = [self.launcher.lathe, "optimize", self.model, *given]
         command += ["--device", self.settings.device, "--out", self._bundle, "--verbose"]
+        command += ["--allow", "fp8"] * self.fp8
         start = time.monotonic()
         self._step("optimize", [*command, *self.settings.lathe_options])
         return time.monotonic() - start

@@ -11,6 +11,8 @@ from lathe_bench import inputs
 from lathe_bench.inputs import Arrays
 
 TOLERANCE = 1e-2
+# What `lathe optimize --allow` holds a lossy plan to.
+LOSSY_TOLERANCE = 1e-1
 
 
 class ParityError(Exception):
@@ -26,9 +28,11 @@ def relative_l2(actual: NDArray[Any], expected: NDArray[Any]) -> float:
     return float(np.linalg.norm(actual.astype(np.float64) - wide) / np.linalg.norm(wide))
 
 
-def check(outputs: Sequence[Arrays], reference: Sequence[Arrays]) -> float:
+def check(
+    outputs: Sequence[Arrays], reference: Sequence[Arrays], tolerance: float = TOLERANCE
+) -> float:
     """Returns the largest relative L2 error over both inputs, if it is within the tolerance."""
-    _require_alive(*reference)
+    _require_alive(reference[0], reference[1], tolerance)
     errors = []
     for actual, expected in zip(outputs, reference, strict=True):
         if list(actual) != list(expected):
@@ -39,15 +43,15 @@ def check(outputs: Sequence[Arrays], reference: Sequence[Arrays]) -> float:
             if not np.isfinite(value).all():
                 raise ParityError(f"{name} has a NaN or an infinity")
             errors.append(relative_l2(value, expected[name]))
-    if max(errors) > TOLERANCE:
-        raise ParityError(f"relative L2 error {max(errors):.2e} is over {TOLERANCE:g}")
+    if max(errors) > tolerance:
+        raise ParityError(f"relative L2 error {max(errors):.2e} is over {tolerance:g}")
     return max(errors)
 
 
-def _require_alive(first: Arrays, second: Arrays) -> None:
+def _require_alive(first: Arrays, second: Arrays, tolerance: float) -> None:
     for name, value in first.items():
         if not all(np.isfinite(y).all() and y.any() for y in (value, second[name])):
             raise ParityError(f"the reference's {name} is all zero or not finite")
         # Any closer, and one answer could be within the tolerance of both.
-        if relative_l2(second[name], value) <= 2 * TOLERANCE / (1 - TOLERANCE):
+        if relative_l2(second[name], value) <= 2 * tolerance / (1 - tolerance):
             raise ParityError(f"the reference's {name} hardly depends on the input")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 SCHEMA = 1
 LATHE = "lathe"
+LATHE_FP8 = "lathe-fp8"
 PEERS = ("eager", "amp", "compiled")
 
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from lathe_bench.cells import CNNS, HOLDOUT, SUITE
-from lathe_bench.results import LATHE, PEERS, Measurement, Results, median
+from lathe_bench.results import LATHE, LATHE_FP8, PEERS, Measurement, Results, median
 
 Row = Mapping[str, Measurement]
 
@@ -25,6 +25,7 @@ def render(results: Results) -> str:
         *_floors(results),
         *_host_to_host(results),
         *_switches(results),
+        *_fp8(results),
         "Set-up, and GPU memory in MiB against the compiled peer.",
         _table(cost, [[cell, *_cost(row)] for cell, row in rows]),
         "\n".join(map(_bullet, [*_remarks(results), *_runs(results), *_means(results)])),
@@ -104,6 +105,17 @@ def _switches(results: Results) -> list[str]:
     ]
     title = "Time with one optimization off, over the time with it on; - where it changes nothing."
     return _section(title, ["cell", *names], rows)
+
+
+def _fp8(results: Results) -> list[str]:
+    rows = []
+    for cell, row in results.cells.items():
+        half, fp8 = row.get(LATHE, _ABSENT), row.get(LATHE_FP8, _ABSENT)
+        if fp8.ms:
+            errors = (_number(each.parity_error, ".1e") for each in (half, fp8))
+            rows.append([cell, _ms(half.ms), _ms(fp8.ms), _ratio(half.ms, fp8.ms), *errors])
+    header = ["cell", "FP16", "FP8", "speed-up", "FP16 error", "FP8 error"]
+    return _section("Lathe with --allow fp8 against Lathe without, in milliseconds.", header, rows)
 
 
 def _worth(measurement: Measurement, switch: str) -> str:

@@ -120,3 +120,15 @@ def test_a_bad_results_file_is_named(tmp_path, text):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(ValueError, match=r"bad\.json"):
         Results.read(tmp_path / "bad.json")
+
+
+def test_fp8_has_a_table_of_its_own_and_no_part_in_the_means():
+    row = {
+        "compiled": Measurement("r", None, 1e-3, [6.0]),
+        "lathe": Measurement("r", None, 1e-3, [3.0]),
+        "lathe-fp8": Measurement("r", None, 6e-2, [2.0]),
+    }
+    text = render(Results({"r": {}}, {"bert_base:64": row}))
+
+    assert "| bert_base:64 | 3.000 | 2.000 |    1.50x |    1.0e-03 |   6.0e-02 |" in text
+    assert "Geometric mean against compiled: 2.000x" in text
