@@ -130,6 +130,10 @@ public class Overhead {
       recording.enable("io.lathe.Call").withThreshold(Duration.ZERO);
       recording.start();
     }
+    // A service has long since compiled the monitor's code, which seconds of real calls would not.
+    for (int i = 0; i < 200_000; i++) {
+      idle.run(inputs);
+    }
   }
 
   private Plan watched(Plan plan) {
@@ -159,8 +163,8 @@ public class Overhead {
 
   /** Around the bundle's plan, which evicts the monitor's data from the caches. */
   @Benchmark
-  @Warmup(iterations = 1, time = 8)
-  @Measurement(iterations = 1, time = 8)
+  @Warmup(iterations = 1, time = 5)
+  @Measurement(iterations = 1, time = 5)
   public void real(Calls calls) {
     long start = System.nanoTime();
     Tensors outputs = real.run(inputs);
