@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.sweep.Target;
 import io.lathe.internal.sweep.Watch;
+import io.lathe.internal.tensorboard.SweepLog;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.sweep.Sweep;
@@ -97,13 +98,19 @@ final class BenchCommand extends Subcommand {
       description = "Run the bundle even if it has a user's kernels, which are native code.")
   boolean trusted;
 
+  @Mixin TensorBoardOption board = new TensorBoardOption();
+
   @Override
   public void run() {
     Sweep sweep = sweep();
     if (watch) {
+      if (board.logs != null) {
+        throw new BadInputException("give --watch or --tensorboard, not both");
+      }
       watch(sweep);
       return;
     }
+    board.check();
     if (plot != null) {
       requireDistinct(subject, plot);
       Sweep.checkPlot(plot);
@@ -112,6 +119,7 @@ final class BenchCommand extends Subcommand {
         Files.isDirectory(subject) ? sweep.run(subject) : sweep.run(Model.read(subject));
     // The figures come first, so that a file that cannot be written does not lose them.
     main.terminal.result(main.json ? result.json() : result.toString());
+    board.log("bench", main.terminal, run -> SweepLog.write(run, result));
     if (plot != null) {
       result.writePlot(plot);
       main.terminal.result(main.json ? "" : written("Plot", plot));

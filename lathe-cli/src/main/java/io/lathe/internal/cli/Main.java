@@ -40,6 +40,7 @@ import picocli.CommandLine.ScopeType;
       NumericsCommand.class,
       QuantizeCommand.class,
       ExportCommand.class,
+      InspectCommand.class,
       ReportCommand.class,
       EnvCommand.class,
       CacheCommand.class

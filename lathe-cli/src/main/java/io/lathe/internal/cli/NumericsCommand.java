@@ -7,6 +7,7 @@ import io.lathe.internal.numerics.format.BlockFormat;
 import io.lathe.internal.numerics.report.Measure;
 import io.lathe.internal.numerics.report.NumericsFiles;
 import io.lathe.internal.numerics.report.NumericsText;
+import io.lathe.internal.tensorboard.NumericsLog;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.numerics.Mode;
@@ -109,11 +110,14 @@ final class NumericsCommand extends Subcommand {
               + " matches; . takes all.")
   @Nullable Pattern collect;
 
+  @Mixin TensorBoardOption board = new TensorBoardOption();
+
   @Override
   public void run() {
     Mode[] chosen = modes.stream().flatMap(NumericsCommand::named).toArray(Mode[]::new);
     Map<String, Shape> shapes = inputs.shapesByName();
     checkOut();
+    board.check();
     Model original = Model.read(file);
     Model model = inputs.freeze ? Defaults.frozen(original) : original;
     Numerics numerics =
@@ -145,6 +149,7 @@ final class NumericsCommand extends Subcommand {
         main.json
             ? NumericsFiles.json(report)
             : NumericsText.of(report, measure, allLayers) + saved);
+    board.log("numerics", main.terminal, run -> NumericsLog.write(run, report, model));
   }
 
   /** Refuses before the work what could not be saved after it. */

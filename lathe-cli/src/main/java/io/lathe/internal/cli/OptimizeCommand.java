@@ -2,8 +2,10 @@ package io.lathe.internal.cli;
 
 import io.lathe.Optimizer;
 import io.lathe.internal.bundle.BundleWriter;
+import io.lathe.internal.tensorboard.OptimizeLog;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.SampleFiles;
+import io.lathe.model.Model;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -52,12 +54,15 @@ final class OptimizeCommand extends Subcommand {
 
   @Mixin AllowOptions lossy = new AllowOptions();
 
+  @Mixin TensorBoardOption board = new TensorBoardOption();
+
   @Override
   public void run() {
     Optimizer.Builder builder = builder();
     // A fault in the options is told before a large model is read.
     Optimizer plain = builder.build();
     BundleWriter.checkDestination(out);
+    board.check();
     calls.with(
         file,
         main.terminal,
@@ -72,7 +77,15 @@ final class OptimizeCommand extends Subcommand {
                         .build(),
                 model,
                 goal.applyTo(workload),
-                out));
+                out,
+                json -> log(json, model)));
+  }
+
+  private void log(String report, Model model) {
+    board.log(
+        "optimize",
+        main.terminal,
+        run -> OptimizeLog.write(run, report, model, main.terminal::notice));
   }
 
   private Optimizer.Builder builder() {

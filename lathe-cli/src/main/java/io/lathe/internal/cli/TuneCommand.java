@@ -10,6 +10,7 @@ import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Table;
 import io.lathe.internal.select.Settings;
+import io.lathe.internal.tensorboard.TuneLog;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.worker.Lineup;
@@ -70,11 +71,14 @@ final class TuneCommand extends Subcommand {
 
   @Mixin ProviderOptions providers = new ProviderOptions();
 
+  @Mixin TensorBoardOption board = new TensorBoardOption();
+
   @Override
   public void run() {
     if (file == null && merged.isEmpty()) {
       throw new BadInputException("give a MODEL to tune, or --merge FILE");
     }
+    board.check();
     Kernels search = Kernels.read(tuning());
     Lineup lineup = providers.lineup();
     if (!merged.isEmpty()) {
@@ -90,6 +94,7 @@ final class TuneCommand extends Subcommand {
                     calls.served(model), workload.mix(), device.only(), search, main.terminal);
             TuneReport report = TuneRun.of(subject, budget, lineup);
             main.terminal.result(main.json ? Json.write(report) : report.toText());
+            board.log("tune", main.terminal, run -> TuneLog.write(run, report, model));
           });
     }
   }

@@ -2,6 +2,7 @@ package io.lathe.internal.assist;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.kernel.workshop.Review;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code lathe tune} prints, as JSON or as text. */
@@ -31,6 +33,7 @@ public record TuneReport(
    *
    * @param untuned the trial of what a plan uses without tuning
    * @param gain its time over the best one's
+   * @param micros the time of each variant that works, the fastest first
    */
   public record Row(
       String id,
@@ -43,7 +46,8 @@ public record TuneReport(
       Trial best,
       @Nullable Trial untuned,
       @Nullable Double gain,
-      List<Trial> failures) {
+      List<Trial> failures,
+      @JsonIgnore List<Double> micros) {
 
     static Row of(Result result) {
       Trial untuned = result.untuned();
@@ -59,7 +63,8 @@ public record TuneReport(
           result.best(),
           untuned,
           untuned == null || best == null || best <= 0 ? null : untuned.microsOrInfinity() / best,
-          result.trials().stream().filter(trial -> trial.micros() == null).toList());
+          result.trials().stream().filter(trial -> trial.micros() == null).toList(),
+          result.trials().stream().flatMap(trial -> Stream.ofNullable(trial.micros())).toList());
     }
 
     private double total(@Nullable Trial trial) {

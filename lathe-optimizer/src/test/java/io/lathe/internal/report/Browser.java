@@ -23,7 +23,7 @@ import java.util.function.Predicate;
  * One tab of headless Chromium, by its DevTools protocol. The usual drivers would add 200 MB to the
  * tests' libraries, which travel to GPU hosts.
  */
-final class Browser implements AutoCloseable, WebSocket.Listener {
+public final class Browser implements AutoCloseable, WebSocket.Listener {
   private static final int PATIENCE_SECONDS = 120;
 
   private final BlockingQueue<String> inbox = new LinkedBlockingQueue<>();
@@ -36,7 +36,7 @@ final class Browser implements AutoCloseable, WebSocket.Listener {
   private String session;
   private int calls;
 
-  Browser(Path scratch) throws Exception {
+  public Browser(Path scratch) throws Exception {
     Path profile = scratch.resolve("profile");
     List<String> command = new ArrayList<>();
     command.add(Programs.find("chromium", "chromium-browser", "google-chrome"));
@@ -87,7 +87,7 @@ final class Browser implements AutoCloseable, WebSocket.Listener {
   }
 
   /** Loads a page, and forgets the events of the last. */
-  void open(Path page) throws InterruptedException {
+  public void open(Path page) throws InterruptedException {
     events.clear();
     call("Page.navigate", Map.of("url", page.toUri().toString()));
     if (events("Page.loadEventFired").isEmpty()) {
@@ -96,7 +96,7 @@ final class Browser implements AutoCloseable, WebSocket.Listener {
   }
 
   /** Returns an expression's value. This works even where the page's own scripts are off. */
-  JsonNode evaluate(String expression) throws InterruptedException {
+  public JsonNode evaluate(String expression) throws InterruptedException {
     JsonNode answer =
         call("Runtime.evaluate", Map.of("expression", expression, "returnByValue", true));
     assertThat(answer.get("exceptionDetails")).isNull();
@@ -104,14 +104,14 @@ final class Browser implements AutoCloseable, WebSocket.Listener {
   }
 
   /** Returns the parameters of each such event since the page was opened. */
-  List<JsonNode> events(String... methods) {
+  public List<JsonNode> events(String... methods) {
     return events.stream()
         .filter(event -> List.of(methods).contains(event.path("method").asText()))
         .map(event -> event.get("params"))
         .toList();
   }
 
-  JsonNode call(String method, Map<String, ?> parameters) throws InterruptedException {
+  public JsonNode call(String method, Map<String, ?> parameters) throws InterruptedException {
     int id = ++calls;
     Map<String, Object> request =
         new HashMap<>(Map.of("id", id, "method", method, "params", parameters));
