@@ -43,6 +43,7 @@ import picocli.CommandLine.ScopeType;
       InspectCommand.class,
       ReportCommand.class,
       EnvCommand.class,
+      HubCommand.class,
       CacheCommand.class
     })
 public final class Main {
@@ -87,7 +88,7 @@ public final class Main {
 
   /** Runs a command line, and returns its exit status. */
   int execute(String... args) {
-    return new CommandLine(this)
+    return ModelNames.describe(new CommandLine(this))
         .setOut(terminal.out())
         .setErr(terminal.err())
         // A path may begin with @.
@@ -110,8 +111,9 @@ public final class Main {
       LOG.setLevel(Level.FINE);
     }
     try {
+      ModelNames.resolve(parsed, this);
       return new CommandLine.RunLast().execute(parsed);
-    } catch (LinkageError | AssertionError | VirtualMachineError e) {
+    } catch (LatheException | LinkageError | AssertionError | VirtualMachineError e) {
       return failed(e);
     }
   }

@@ -59,7 +59,7 @@ final class ProfileCommand extends Subcommand {
 
   @Option(
       names = "--model",
-      paramLabel = "FILE",
+      paramLabel = "MODEL",
       description = "The model that the bundle was made from, for its names and module paths.")
   @Nullable Path original;
 
