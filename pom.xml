@@ -25,6 +25,9 @@
     <module>lathe-optimizer</module>
     <module>integrations/openvino</module>
     <module>integrations/micrometer</module>
+    <module>integrations/agent</module>
+    <module>integrations/mcp</module>
+    <module>integrations/langchain4j</module>
     <module>lathe-cli</module>
   </modules>
 

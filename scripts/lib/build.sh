@@ -48,7 +48,7 @@ new_build() (
   build=$(mktemp -d "$BUILDS/build.XXXXXX")
   chmod 755 "$build"
   touch "$build/started"
-  package -Dmaven.test.skip
+  package -pl lathe-cli -am -Dmaven.test.skip
   mkdir "$build/lib"
   runtime_jars | while IFS= read -r jar; do
     # Maven rewrites our own jars in place; the others can share their disk space.

@@ -42,6 +42,7 @@ import picocli.CommandLine.ScopeType;
       ExportCommand.class,
       InspectCommand.class,
       ReportCommand.class,
+      McpCommand.class,
       EnvCommand.class,
       HubCommand.class,
       CacheCommand.class

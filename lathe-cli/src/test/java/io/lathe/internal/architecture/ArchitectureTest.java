@@ -86,7 +86,7 @@ class ArchitectureTest {
         .resideOutsideOfPackages("io.lathe.internal.cuda.driver", "io.lathe.internal.cuda.library")
         .and()
         .haveNameNotMatching(
-            "io.lathe.internal.(ort.Ort|ort.OrtApi|kernel.cpu.Library|cli.Terminal)")
+            "io.lathe.internal.(ort.Ort|ort.OrtApi|kernel.cpu.Library|cli.Terminal|cli.ReservedOutput)")
         .and()
         .haveNameNotMatching("io.lathe.internal.openvino.(OpenVino|NewerCxxRuntime)")
         .should()

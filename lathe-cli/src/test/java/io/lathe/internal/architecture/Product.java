@@ -16,7 +16,17 @@ import java.util.regex.Pattern;
 final class Product {
   /** A module may use only those before it. */
   static final List<String> MODULES =
-      List.of("core", "ort", "kernel", "cuda", "openvino", "micrometer", "optimizer", "cli");
+      List.of(
+          "core",
+          "ort",
+          "kernel",
+          "cuda",
+          "openvino",
+          "micrometer",
+          "optimizer",
+          "agent",
+          "mcp",
+          "cli");
 
   // The last such folder in the path, since the checkout may have any name.
   private static final Pattern MODULE = Pattern.compile(".*/(?:lathe-|integrations/)([a-z]+)/.*");

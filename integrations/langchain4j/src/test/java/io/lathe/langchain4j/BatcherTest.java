@@ -1,0 +1,62 @@
+package io.lathe.langchain4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.langchain4j.Batcher.Batch;
+import java.util.HashSet;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class BatcherTest {
+  private static final OptionalInt OPEN = OptionalInt.empty();
+
+  @Test
+  void everyTextIsInOneCallThatHoldsIt() {
+    Random random = new Random(9);
+    for (int trial = 0; trial < 300; trial++) {
+      int limit = random.nextInt(3, 600);
+      Batcher batcher =
+          new Batcher(
+              random.nextInt(3, 4000),
+              limit,
+              random.nextBoolean(),
+              random.nextInt(4) == 0 ? OptionalInt.of(random.nextInt(1, 9)) : OPEN,
+              random.nextInt(4) == 0 ? OptionalInt.of(limit) : OPEN);
+      int[] lengths = random.ints(random.nextInt(60), 3, limit + 1).toArray();
+      List<Batch> batches = batcher.split(lengths);
+      assertThat(batches.stream().flatMap(batch -> batch.texts().stream()).sorted().toList())
+          .isEqualTo(IntStream.range(0, lengths.length).boxed().toList());
+      for (Batch batch : batches) {
+        assertThat(batch.texts())
+            .hasSizeBetween(1, batch.rows())
+            .allMatch(text -> lengths[text] <= batch.length());
+        assertThat(batch.length()).isBetween(batcher.fixedLength().orElse(3), limit);
+        int most = Math.max(1, batcher.tokens() / batch.length());
+        assertThat(batch.rows())
+            .isBetween(batcher.fixedRows().orElse(1), batcher.fixedRows().orElse(most));
+      }
+    }
+  }
+
+  @Test
+  void shortTextsAreNotPaddedToALongOne() {
+    assertThat(new Batcher(512, 128, false, OPEN, OPEN).split(new int[] {9, 100, 10, 96}))
+        .containsExactly(new Batch(List.of(1, 3), 2, 100), new Batch(List.of(2, 0), 2, 10));
+  }
+
+  @Test
+  void fewShapesAllFitInTheSixteenThatAGpuPlanKeeps() {
+    Random random = new Random(3);
+    Batcher batcher = new Batcher(8192, 512, true, OPEN, OPEN);
+    Set<List<Integer>> shapes = new HashSet<>();
+    for (int trial = 0; trial < 2000; trial++) {
+      int[] lengths = random.ints(1 << random.nextInt(8), 3, random.nextInt(4, 514)).toArray();
+      batcher.split(lengths).forEach(batch -> shapes.add(List.of(batch.rows(), batch.length())));
+    }
+    assertThat(shapes).hasSize(12);
+  }
+}
