@@ -85,7 +85,7 @@ final class McpCommand extends Subcommand {
             builder.workload(
                 name,
                 texts.getOrDefault(name, ""),
-                Model.read(Path.of(file)),
+                Model.read(ModelNames.file(file, main)),
                 traffic.containsKey(name)
                     ? Workload.read(Path.of(traffic.get(name)))
                     : Workload.seeded()));
