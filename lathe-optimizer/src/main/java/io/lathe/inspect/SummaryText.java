@@ -32,7 +32,8 @@ final class SummaryText {
   static List<List<String>> facts(ModelSummary summary) {
     List<List<String>> facts = new ArrayList<>();
     String nodes = Numbers.count(summary.nodes());
-    if (summary.bundle() instanceof ModelSummary.BundleFacts bundle) {
+    ModelSummary.BundleFacts bundle = summary.bundle();
+    if (bundle != null) {
       String plan = bundle.provider();
       if (bundle.meanMs() != null) {
         plan +=

@@ -68,7 +68,8 @@ final class Levels {
     int boxes = finest.size();
     TreeSet<Integer> sizes = new TreeSet<>(levels.sizes.values());
     for (int size : sizes) {
-      if (sizes.higher(size) instanceof Integer next && next < size * ALIKE) {
+      Integer next = sizes.higher(size);
+      if (next != null && next < size * ALIKE) {
         continue;
       }
       List<Group> groups = levels.fold(size);

@@ -39,7 +39,8 @@ public final class NumericsLog {
   private static void layers(
       SummaryWriter writer, List<NumericsReport.Layer> layers, NumericsReport.Column column) {
     for (int depth = 1; depth <= layers.size(); depth++) {
-      if (column.layers().get(layers.get(depth - 1).name()) instanceof NumericsReport.Cell cell) {
+      NumericsReport.Cell cell = column.layers().get(layers.get(depth - 1).name());
+      if (cell != null) {
         writer.addScalar("layers/own_relative_l2", cell.own().relativeL2(), depth);
         writer.addScalar("layers/cumulative_relative_l2", cell.cumulative().relativeL2(), depth);
         writer.addScalar("layers/overflows", (double) cell.overflows(), depth);

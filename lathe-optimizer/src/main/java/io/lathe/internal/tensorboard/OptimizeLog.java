@@ -44,7 +44,8 @@ public final class OptimizeLog {
     for (Report.Samples each : row.cases()) {
       Run.samples(writer, "call_ms/" + Table.printable(each.name()), each.samplesMs());
     }
-    if (row.latencyMs() instanceof Timings.Latency latency) {
+    Timings.Latency latency = row.latencyMs();
+    if (latency != null) {
       writer.addScalar("latency_ms/mean", latency.mean(), 0);
       writer.addScalar("latency_ms/p50", latency.p50(), 0);
       writer.addScalar("latency_ms/p99", latency.p99(), 0);

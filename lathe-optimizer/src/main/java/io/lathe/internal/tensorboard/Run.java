@@ -34,8 +34,8 @@ public final class Run {
   /** Refuses, before the long work and without writing, a place that cannot take the events. */
   public static void check(Path logs) {
     Path existing = logs.toAbsolutePath();
-    while (!Files.exists(existing) && existing.getParent() instanceof Path parent) {
-      existing = parent;
+    while (!Files.exists(existing) && existing.getParent() != null) {
+      existing = existing.getParent();
     }
     if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
       throw new BadInputException(

@@ -47,7 +47,8 @@ public final class SweepLog {
     Run.scalar(writer, "throughput/items_per_second", row.itemsPerSecond(), step);
     Run.scalar(writer, "memory/host_bytes", row.hostBytes(), step);
     Run.scalar(writer, "memory/device_bytes", row.deviceBytes(), step);
-    if (row.gpu() instanceof SweepResult.Gpu gpu) {
+    SweepResult.Gpu gpu = row.gpu();
+    if (gpu != null) {
       Run.scalar(writer, "gpu/utilisation", gpu.utilisation(), step);
       Run.scalar(writer, "gpu/watts", gpu.watts(), step);
       Run.scalar(writer, "gpu/joules_per_call", gpu.joulesPerCall(), step);
