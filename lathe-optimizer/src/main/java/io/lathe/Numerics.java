@@ -77,7 +77,9 @@ public final class Numerics {
   /** Measures errors and times on the workload's heaviest case, and not the data's first batch. */
   public Numerics workload(Workload workload) {
     call =
-        workload.mix().cases().stream().max(Comparator.comparingDouble(CaseSpec::weight)).orElseThrow();
+        workload.mix().cases().stream()
+            .max(Comparator.comparingDouble(CaseSpec::weight))
+            .orElseThrow();
     return this;
   }
 

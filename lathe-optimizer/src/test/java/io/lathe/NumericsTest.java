@@ -112,7 +112,8 @@ class NumericsTest {
 
   /** Small integers times a power of two are exact, if the power changes only between blocks. */
   private Tensor exactInBlocks(Shape shape, IntUnaryOperator block) {
-    return filled(shape, i -> Math.scalb(random.nextInt(64, 128), block.applyAsInt(i) * 7 % 31));
+    return filled(
+        shape, i -> Math.scalb((double) random.nextInt(64, 128), block.applyAsInt(i) * 7 % 31));
   }
 
   private void assertBlocks(String op, Map<String, Attribute> attributes, Tensor x, Tensor w) {

@@ -17,11 +17,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A sweep in charts. */
@@ -128,7 +128,7 @@ final class Plots {
   }
 
   /** Straight on a logarithmic axis, and nothing beyond the measured points. */
-  private static double between(TreeMap<Double, Double> points, double at) {
+  private static double between(NavigableMap<Double, Double> points, double at) {
     Map.Entry<Double, Double> low = points.floorEntry(at);
     Map.Entry<Double, Double> high = points.ceilingEntry(at);
     if (low == null || high == null) {
@@ -166,7 +166,7 @@ final class Plots {
         "Each bar runs from the median to p99, and each line from the fastest call to the slowest."
             + (limit == null ? "" : " The dashed line is the limit."),
         Axis.log("time of a call, in ms", "", withLimit(ends, limit)),
-        Stream.ofNullable(limit).toList(),
+        limit == null ? List.of() : List.of(limit),
         rows);
   }
 

@@ -135,8 +135,8 @@ final class Advisor {
                 kernel ->
                     kernel.kind().equals("compute")
                         && !NodeWork.ELEMENTWISE.contains(kernel.op())
-                        && kernel.floorMs() instanceof Double floor
-                        && floor < SLOW * kernel.ms()),
+                        && kernel.floorMs() != null
+                        && kernel.floorMs() < SLOW * kernel.ms()),
             Kernel::op)
         .forEach(
             group -> {

@@ -61,8 +61,8 @@ record Analysis(
         .anyMatch(
             kernel ->
                 "compute".equals(kernel.bound())
-                    && kernel.floorMs() instanceof Double floor
-                    && floor > 1.25 * kernel.ms())) {
+                    && kernel.floorMs() != null
+                    && kernel.floorMs() > 1.25 * kernel.ms())) {
       notes.add(
           "Some kernels compute faster than the roofline: they use a narrower type, or the machine was busy when it was measured.");
     }
@@ -266,7 +266,8 @@ record Analysis(
   static List<Group> groups(List<Kernel> kernels, Function<Kernel, @Nullable String> key) {
     Map<String, List<Kernel>> members = new LinkedHashMap<>();
     for (Kernel kernel : kernels) {
-      if (key.apply(kernel) instanceof String name) {
+      String name = key.apply(kernel);
+      if (name != null) {
         members.computeIfAbsent(name, _ -> new ArrayList<>()).add(kernel);
       }
     }

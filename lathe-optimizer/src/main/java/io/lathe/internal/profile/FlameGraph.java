@@ -99,9 +99,11 @@ final class FlameGraph {
     int height = TOP + ROW * root.height() + MARGIN;
     StringBuilder svg = new StringBuilder();
     svg.append(
-        format(
+        String.format(
+            Locale.ROOT,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"12\">\n",
-            WIDTH, height));
+            WIDTH,
+            height));
     svg.append("<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n");
     svg.append(
         text(
@@ -154,13 +156,18 @@ final class FlameGraph {
   }
 
   private static String box(double x, int y, double width, int height, String colour) {
-    return format(
+    return String.format(
+        Locale.ROOT,
         "<rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"%s\" stroke=\"white\" stroke-width=\"0.5\"/>",
-        x, y, width, height, colour);
+        x,
+        y,
+        width,
+        height,
+        colour);
   }
 
   private static String text(double x, int y, String text) {
-    return format("<text x=\"%.2f\" y=\"%d\">%s</text>", x, y, escape(text));
+    return String.format(Locale.ROOT, "<text x=\"%.2f\" y=\"%d\">%s</text>", x, y, escape(text));
   }
 
   private static String escape(String text) {
@@ -169,9 +176,5 @@ final class FlameGraph {
         .replace("&", "&amp;")
         .replace("<", "&lt;")
         .replace(">", "&gt;");
-  }
-
-  private static String format(String format, Object... values) {
-    return String.format(Locale.ROOT, format, values);
   }
 }

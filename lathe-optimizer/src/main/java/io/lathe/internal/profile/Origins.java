@@ -137,9 +137,9 @@ final class Origins {
         String result = value;
         while (isAdapter(worker)
             && !worker.op().equals(producer.op())
-            && ranProducers.get(worker.input(0)) instanceof Node before) {
+            && ranProducers.containsKey(worker.input(0))) {
           result = worker.input(0);
-          worker = before;
+          worker = ranProducers.get(worker.input(0));
         }
         Integer step = stepOfValue.get(result);
         if (step != null) {
@@ -220,7 +220,8 @@ final class Origins {
           }
         });
     for (int step = steps.size() - 1; step >= 0; step--) {
-      if (mains.get(step) instanceof Node main) {
+      Node main = mains.get(step);
+      if (main != null) {
         steps.get(step).nodes().stream()
             .flatMap(node -> node.inputs().stream())
             .flatMap(value -> Stream.ofNullable(stepOfValue.get(value)))

@@ -18,9 +18,15 @@ import java.util.stream.Stream;
  */
 final class TraceFile {
   private enum Track {
-    KERNELS,
-    MODULES,
-    COPIES
+    KERNELS(1),
+    MODULES(2),
+    COPIES(3);
+
+    final int id;
+
+    Track(int id) {
+      this.id = id;
+    }
   }
 
   private final List<Map<String, Object>> events = new ArrayList<>();
@@ -37,7 +43,7 @@ final class TraceFile {
       trace.add(
           "M",
           "thread_name",
-          track.ordinal() + 1,
+          track.id,
           Map.of("args", Map.of("name", track.name().toLowerCase(Locale.ROOT))));
     }
     long end = 0;
@@ -54,7 +60,7 @@ final class TraceFile {
       trace.add(
           "X",
           kernel.name(),
-          (kernel.kind().equals("copy") ? Track.COPIES : Track.KERNELS).ordinal() + 1,
+          (kernel.kind().equals("copy") ? Track.COPIES : Track.KERNELS).id,
           Map.of(
               "cat",
               kernel.kind(),
@@ -64,7 +70,8 @@ final class TraceFile {
               micros(end - start),
               "args",
               details(kernel, span)));
-      if (kernel.liveBytes() instanceof Long live) {
+      Long live = kernel.liveBytes();
+      if (live != null) {
         trace.add(
             "C", "memory", 0, Map.of("ts", micros(start), "args", Map.of("live bytes", live)));
       }
@@ -80,11 +87,11 @@ final class TraceFile {
       kept++;
     }
     while (open.size() > kept) {
-      add("E", open.removeLast(), Track.MODULES.ordinal() + 1, Map.of("ts", micros(lastEnd)));
+      add("E", open.removeLast(), Track.MODULES.id, Map.of("ts", micros(lastEnd)));
     }
     for (String name : path.subList(kept, path.size())) {
       open.add(name);
-      add("B", name, Track.MODULES.ordinal() + 1, Map.of("ts", micros(start)));
+      add("B", name, Track.MODULES.id, Map.of("ts", micros(start)));
     }
   }
 

@@ -45,7 +45,7 @@ public final class Approximate {
    * 5e-4 of the form with erf.
    */
   public static float gelu(float x) {
-    return x * sigmoid(x * (1.5957692f + 0.071354816f * x * x));
+    return x * sigmoid(x * (1.5957692f + 0.071354814f * x * x));
   }
 
   /**

@@ -11,8 +11,6 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** What a simulated mode does to one float32 tensor. */
 sealed interface Rounding {
-  Rounding NONE = new None();
-
   /** Rounds in place, and returns how many values overflowed. */
   long round(float[] values, Shape shape);
 

@@ -17,29 +17,30 @@ public record Simulation(Mode mode, BlockFormat blocks) {
 
   Rounding operand(Layer layer, Node node, int index, boolean constant) {
     if (!layer.measured() || (index > 0 && STEERED.contains(node.op()))) {
-      return Rounding.NONE;
+      return new Rounding.None();
     }
     boolean factor = layer.isProduct() && index < 2;
     return switch (mode) {
-      case VANILLA, BASELINE, INT8 -> Rounding.NONE;
+      case VANILLA, BASELINE, INT8 -> new Rounding.None();
       case FP16 -> new Rounding.Cast(FloatFormat.FP16, constant);
       case BF16 -> new Rounding.Cast(FloatFormat.BF16, constant);
-      case FP8_E4M3 -> factor ? new Rounding.Scaled(FloatFormat.E4M3FN) : Rounding.NONE;
-      case FP8_E5M2 -> factor ? new Rounding.Scaled(FloatFormat.E5M2) : Rounding.NONE;
-      case BFP, BFP_APPROX -> factor ? new Rounding.Blocks(blocks, node, index) : Rounding.NONE;
+      case FP8_E4M3 -> factor ? new Rounding.Scaled(FloatFormat.E4M3FN) : new Rounding.None();
+      case FP8_E5M2 -> factor ? new Rounding.Scaled(FloatFormat.E5M2) : new Rounding.None();
+      case BFP, BFP_APPROX ->
+          factor ? new Rounding.Blocks(blocks, node, index) : new Rounding.None();
     };
   }
 
   Rounding result(Layer layer) {
     if (!layer.measured()) {
-      return Rounding.NONE;
+      return new Rounding.None();
     }
     return switch (mode) {
-      case VANILLA, BASELINE, INT8 -> Rounding.NONE;
+      case VANILLA, BASELINE, INT8 -> new Rounding.None();
       case FP16 -> new Rounding.Cast(FloatFormat.FP16, false);
       case BF16 -> new Rounding.Cast(FloatFormat.BF16, false);
       case FP8_E4M3, FP8_E5M2, BFP, BFP_APPROX ->
-          layer.isProduct() ? Rounding.NONE : new Rounding.Cast(FloatFormat.FP16, false);
+          layer.isProduct() ? new Rounding.None() : new Rounding.Cast(FloatFormat.FP16, false);
     };
   }
 }

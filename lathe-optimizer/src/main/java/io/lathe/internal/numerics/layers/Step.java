@@ -112,7 +112,7 @@ final class Step implements AutoCloseable {
       Rounding rounding = simulation.operand(layer, node, i, constant != null);
       if ((constant != null || graph.inputs().contains(value))
           && !coefficient
-          && !rounding.equals(Rounding.NONE)) {
+          && !(rounding instanceof Rounding.None)) {
         String name = "lathe.rounded.%s.%s".formatted(layer.isProduct() ? i : 0, value);
         rounded.put(name, new Operand(value, rounding));
         inputs.set(i, name);
@@ -122,7 +122,7 @@ final class Step implements AutoCloseable {
   }
 
   private Operand operand(String name) {
-    return rounded.getOrDefault(name, new Operand(name, Rounding.NONE));
+    return rounded.getOrDefault(name, new Operand(name, new Rounding.None()));
   }
 
   private Loaded load() {

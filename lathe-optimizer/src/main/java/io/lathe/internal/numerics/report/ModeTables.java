@@ -81,7 +81,7 @@ final class ModeTables {
                           String mark = kind == Kind.OWN ? mark(column, layer, cell) : "";
                           return error.elements() == 0 ? Numbers.NONE : mark + measure.text(error);
                         }),
-            labels.get(kind.ordinal()),
+            labels.get(List.of(Kind.values()).indexOf(kind)),
             kind.toString());
       }
     }
