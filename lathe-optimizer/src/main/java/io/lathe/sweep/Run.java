@@ -3,6 +3,7 @@ package io.lathe.sweep;
 import io.lathe.error.LatheException;
 import io.lathe.internal.machine.GpuSensor;
 import io.lathe.internal.report.Environment;
+import io.lathe.internal.select.Journal;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Point;
 import io.lathe.internal.sweep.Target;
@@ -24,7 +25,7 @@ final class Run {
   private final Target target;
   private final Load.Length warmup;
   private final Load.Length length;
-  private final Notes notes;
+  private final Journal notes;
   private final LongSupplier clock;
   private final @Nullable GpuSensor sensor;
   private final List<Row> rows = new ArrayList<>();
@@ -36,7 +37,7 @@ final class Run {
       @Nullable GpuSensor sensor,
       Load.Length warmup,
       Load.Length length,
-      Notes notes,
+      Journal notes,
       LongSupplier clock) {
     this.target = target;
     this.sensor = sensor;
@@ -70,7 +71,7 @@ final class Run {
         List.copyOf(failures),
         maxP99Ms,
         best,
-        notes.all(),
+        notes.notes(),
         Collections.unmodifiableMap(Environment.current()));
   }
 

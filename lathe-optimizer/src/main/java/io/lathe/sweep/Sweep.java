@@ -2,6 +2,7 @@ package io.lathe.sweep;
 
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.select.Journal;
 import io.lathe.internal.sweep.Grid;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Target;
@@ -160,7 +161,7 @@ public final class Sweep {
           "a row holds at most %s calls: ask for fewer iterations or callers"
               .formatted(Load.MAX_CALLS));
     }
-    Notes notes = new Notes(progress);
+    Journal notes = new Journal(progress);
     try (Target target = opener.apply(notes)) {
       return new Run(target, target.sensor(notes), warmup, length, notes, System::nanoTime)
           .sweep(grid().points(target, notes::notice), callers, maxP99Ms);

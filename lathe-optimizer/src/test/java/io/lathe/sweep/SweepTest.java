@@ -8,6 +8,7 @@ import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.internal.machine.GpuSensor;
+import io.lathe.internal.select.Journal;
 import io.lathe.internal.sweep.Frame;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Target;
@@ -39,7 +40,7 @@ class SweepTest {
             sensor,
             new Load.Length(3, Duration.ZERO),
             length,
-            new Notes(Progress.NONE),
+            new Journal(Progress.NONE),
             plan.nanos::get)
         .sweep(Sweep.create().batches(batches).grid().points(target, _ -> {}), List.of(1), limit);
   }

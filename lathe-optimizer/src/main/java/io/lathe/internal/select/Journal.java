@@ -6,12 +6,12 @@ import java.util.List;
 import java.util.Set;
 
 /** Passes progress on, and keeps each notice and warning, once, for the report. */
-final class Journal implements Progress {
+public final class Journal implements Progress {
   private final Progress listener;
   private final Set<String> notes = new LinkedHashSet<>();
   private final Set<String> warnings = new LinkedHashSet<>();
 
-  Journal(Progress listener) {
+  public Journal(Progress listener) {
     this.listener = listener;
   }
 
@@ -33,7 +33,7 @@ final class Journal implements Progress {
     }
   }
 
-  synchronized List<String> notes() {
+  public synchronized List<String> notes() {
     return List.copyOf(notes);
   }
 
