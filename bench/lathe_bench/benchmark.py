@@ -107,7 +107,7 @@ class Benchmark:
                     self._lathe(side).switch_off(measurement)
                     self._say(f"  {table.switch_summary(measurement)}")
                     save()
-            if settings.fp8:
+            if side.cell in settings.fp8:
                 self._say(f"{side.cell.name}: Lathe in FP8")
                 self._record(side.cell, LATHE_FP8, self._measure_lathe(side, LATHE_FP8))
                 save()

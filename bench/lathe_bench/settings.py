@@ -23,7 +23,7 @@ class Settings:
     lathe: bool
     lathe_options: list[str]
     switch_off: bool
-    fp8: bool
+    fp8: list[Cell]
     hold: Path | None
     calls: int
     work: Path
@@ -53,7 +53,7 @@ def parse(arguments: list[str]) -> Settings:
     add("--no-lathe", action="store_true", help="run only the peers")
     add("--lathe-options", default="", metavar="TEXT", help="more options for lathe optimize")
     add("--switch-off", action="store_true", help="also time Lathe without each optimization")
-    add("--fp8", action="store_true", help="also optimize and time with --allow fp8")
+    add("--fp8", nargs="?", const="", metavar="LIST", help="also time (these) with --allow fp8")
     add("--hold", type=Path, metavar="FILE", help="prepare, but time nothing until FILE exists")
     add("--calls", type=int, help="timed calls (50; 3 on the CPU)")
     add("--work", type=Path, default=ROOT / "build/bench", help="models, bundles, logs, results")
@@ -66,6 +66,7 @@ def parse(arguments: list[str]) -> Settings:
 
     try:
         chosen, lathe_options = cells.choose(given.cells), shlex.split(given.lathe_options)
+        fp8 = [] if given.fp8 is None else cells.choose(given.fp8 or given.cells)
     except ValueError as error:
         parser.error(str(error))
     peers = [] if given.peers == "none" else [name.strip() for name in given.peers.split(",")]
@@ -73,8 +74,10 @@ def parse(arguments: list[str]) -> Settings:
         parser.error(f"--peers takes none, or some of {','.join(PEERS)}")
     if given.max_autotune and "compiled" not in peers:
         parser.error("--max-autotune needs the compiled peer")
-    if (given.switch_off or given.fp8) and (given.no_lathe or given.device != "cuda"):
-        parser.error(f"{'--fp8' if given.fp8 else '--switch-off'} needs Lathe on the GPU")
+    if absent := [cell.name for cell in fp8 if cell not in chosen]:
+        parser.error(f"--fp8 names cells that --cells does not: {', '.join(absent)}")
+    if (given.switch_off or fp8) and (given.no_lathe or given.device != "cuda"):
+        parser.error(f"{'--fp8' if fp8 else '--switch-off'} needs Lathe on the GPU")
     usual, least = (50, MINIMUM_CALLS) if given.device == "cuda" else (3, 1)
     calls = usual if given.calls is None else given.calls
     if calls < least:
@@ -89,7 +92,7 @@ def parse(arguments: list[str]) -> Settings:
         lathe=not given.no_lathe,
         lathe_options=lathe_options,
         switch_off=given.switch_off,
-        fp8=given.fp8,
+        fp8=fp8,
         hold=given.hold,
         calls=calls,
         work=given.work.resolve(),

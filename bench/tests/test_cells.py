@@ -38,6 +38,7 @@ def test_a_bad_item_is_named(text):
     [
         (["--cells", ","], "no cell"),
         (["--switch-off", "--device", "cpu"], "needs Lathe on the GPU"),
+        (["--cells", "cnn", "--fp8", "bert_base:64"], "does not: bert_base:64"),
         (["--calls", "39"], "at least 40"),
         (["--peers", "tensorrt"], "--peers takes"),
         (["--peers", "none", "--max-autotune"], "needs the compiled peer"),

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.tune.Switches;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.tune.Result;
@@ -19,10 +18,9 @@ public final class BundleSwitches {
   public static List<Switches.Switch> time(Path folder, Map<String, Shape> shapes)
       throws IOException {
     SavedPlan saved = SavedPlan.read(folder, false);
-    Frontend frontend = new Frontend(Style.FUSED, false);
     return Switches.time(
-        Backend.of(Style.FUSED, saved.code()),
-        frontend.lower(frontend.specialize(saved.model().onnx(), shapes)),
+        saved.backend(Style.FUSED),
+        saved.frontend(Style.FUSED).lower(saved.model().onnx(), shapes),
         List.of(Json.read(folder.resolve("tuning.json"), Result[].class)),
         saved.choices());
   }

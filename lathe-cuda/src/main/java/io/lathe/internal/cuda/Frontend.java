@@ -4,6 +4,7 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -13,6 +14,7 @@ import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,19 +24,37 @@ import java.util.Optional;
  *
  * @param keepsNodes whether nodes that do real work stay as written, as a profile wants them
  */
-record Frontend(Style style, boolean keepsNodes) {
+record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
+  Frontend(Style style, boolean keepsNodes) {
+    this(style, keepsNodes, Fp8Scope.LARGE);
+  }
+
   /**
    * What the GPU is to run for a workload.
    *
    * @param resident whether that is all of the model, for each of the distinct {@code shapes}
    */
   record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {
-    boolean hasProductsIn(ElementType type) {
-      return schedules.stream()
+    /**
+     * Returns the name of a node for the weight of each product in FP8, in the order of running.
+     */
+    Map<String, String> fp8Products() {
+      Map<String, String> nodes = new LinkedHashMap<>();
+      schedules.stream()
           .flatMap(schedule -> schedule.steps().stream())
-          .anyMatch(
-              step -> step.operation() instanceof Operation.Convolution op && op.storage() == type);
+          .filter(
+              step ->
+                  step.operation() instanceof Operation.Convolution op
+                      && op.storage() == ElementType.F8)
+          .flatMap(step -> step.nodes().stream())
+          .filter(node -> node.is("MatMul") || node.is("Gemm"))
+          .forEach(node -> nodes.putIfAbsent(node.input(1), node.name()));
+      return nodes;
     }
+  }
+
+  Frontend with(Fp8Scope scope) {
+    return new Frontend(style, keepsNodes, scope);
   }
 
   /** Returns a rewritten model with the changes that hold for all shapes. */
@@ -65,13 +85,17 @@ record Frontend(Style style, boolean keepsNodes) {
   }
 
   Schedule lower(OnnxModel fixed) {
-    return Lowering.lower(fixed, style);
+    return Lowering.lower(fixed, style, fp8);
+  }
+
+  Schedule lower(OnnxModel model, Map<String, Shape> shapes) {
+    return lower(specialize(model, shapes));
   }
 
   /** Returns the schedule of a model, if the GPU can run all of it. */
   Optional<Schedule> whole(OnnxModel model, Map<String, Shape> shapes) {
     try {
-      return Optional.of(lower(specialize(model, shapes)));
+      return Optional.of(lower(model, shapes));
     } catch (UnsupportedModelException needsFallback) {
       return Optional.empty();
     }

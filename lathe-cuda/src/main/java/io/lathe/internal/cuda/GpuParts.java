@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Engine;
 import io.lathe.internal.cuda.exec.Program;
@@ -7,8 +8,10 @@ import io.lathe.internal.cuda.partition.Accelerator;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.Stage;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -28,10 +31,22 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
     }
   }
 
+  /** {@code choices} gives variants' ids by their tasks' keys. Nothing is compiled yet. */
+  static GpuParts of(Frontend frontend, Backend backend, Model model, Map<String, String> choices) {
+    return new GpuParts(
+        frontend,
+        new CudaPlan(
+            backend, model.signature(), shapes -> frontend.lower(model.onnx(), shapes), choices));
+  }
+
   static Optional<Program> program(Leg leg) {
     return leg.stage() instanceof Compiled compiled
         ? Optional.of(compiled.program)
         : Optional.empty();
+  }
+
+  static List<Program> programs(List<Leg> legs) {
+    return legs.stream().flatMap(leg -> program(leg).stream()).toList();
   }
 
   @Override

@@ -102,8 +102,7 @@ final class Preloader {
     String x = graph.input("x", 1, 64, 16, 16);
     String y = graph.op("Relu", graph.op("Conv", x, graph.constant(filter)));
     Frontend frontend = new Frontend(Style.FUSED, false);
-    Task task =
-        Task.of(List.of(frontend.lower(frontend.specialize(graph.build(y), Map.of())))).getFirst();
+    Task task = Task.of(List.of(frontend.lower(graph.build(y), Map.of()))).getFirst();
     var _ = Families.IMPLICIT_GEMM.variants(task.operation(), TARGET).getFirst().launches().get();
     return task.operation();
   }

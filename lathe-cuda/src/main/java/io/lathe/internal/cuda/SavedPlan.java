@@ -1,6 +1,13 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.kernel.lower.Fp8Scope;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.util.Json;
@@ -14,6 +21,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * @param machine the GPU and driver on which the plan was verified
  * @param shapes the sets of input shapes that it was built for
  * @param choices the id of each task's variant, by the task's key
+ * @param fp8 the products that an FP8 plan narrows
  * @param slicings for those sets of shapes whose calls from the host run in slices
  * @param templates the user's that are among the choices
  */
@@ -33,6 +42,7 @@ record SavedPlan(
     String machine,
     List<Map<String, Shape>> shapes,
     Map<String, String> choices,
+    Fp8Scope fp8,
     List<Slicing> slicings,
     Map<String, byte[]> code,
     List<Template> templates) {
@@ -44,15 +54,42 @@ record SavedPlan(
       String machine,
       List<Map<String, List<Long>>> shapes,
       Map<String, String> choices,
-      @Nullable List<Sliced> slicings) {}
+      @Nullable List<Sliced> slicings,
+      @Nullable List<String> fp8Weights) {}
 
   record Sliced(Map<String, List<Long>> shapes, int count, Map<String, String> choices) {}
+
+  static String machine(Gpu gpu) {
+    int driver = gpu.driverVersion();
+    return "%s (sm_%s, driver for CUDA %s.%s)"
+        .formatted(gpu.name(), gpu.capability(), driver / 1000, driver % 1000 / 10);
+  }
+
+  static Map<String, String> choices(List<Program> programs) {
+    Map<String, String> choices = new HashMap<>();
+    for (Program program : programs) {
+      List<Step> steps = program.steps();
+      List<String> variants = program.variants();
+      for (int i = 0; i < steps.size(); i++) {
+        choices.put(Task.key(steps.get(i).operation()), variants.get(i));
+      }
+    }
+    return choices;
+  }
 
   /** Returns this plan with calls in slices, and the machine code of those. */
   SavedPlan with(List<Slicing> sliced, Map<String, byte[]> slicesCode) {
     Map<String, byte[]> all = new HashMap<>(code);
     all.putAll(slicesCode);
-    return new SavedPlan(model, machine, shapes, choices, List.copyOf(sliced), all, templates);
+    return new SavedPlan(model, machine, shapes, choices, fp8, List.copyOf(sliced), all, templates);
+  }
+
+  Frontend frontend(Style style) {
+    return new Frontend(style, false, fp8);
+  }
+
+  Backend backend(Style style) {
+    return Backend.of(style, code, templates);
   }
 
   void write(Path folder) throws IOException {
@@ -65,7 +102,8 @@ record SavedPlan(
             new TreeMap<>(choices),
             slicings.stream()
                 .map(s -> new Sliced(toLists(s.shapes()), s.count(), new TreeMap<>(s.choices())))
-                .toList());
+                .toList(),
+            fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null));
     Files.writeString(folder.resolve("plan.json"), Json.write(index));
     UserKernels.save(templates, folder);
     Path kernels = Files.createDirectories(folder.resolve("kernels"));
@@ -98,6 +136,9 @@ record SavedPlan(
         index.machine,
         index.shapes.stream().map(SavedPlan::toShapes).toList(),
         index.choices,
+        index.fp8Weights == null
+            ? Fp8Scope.LARGE
+            : Fp8Scope.LARGE.only(Set.copyOf(index.fp8Weights)),
         index.slicings == null
             ? List.of()
             : index.slicings.stream()

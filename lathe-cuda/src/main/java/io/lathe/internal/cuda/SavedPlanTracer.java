@@ -44,15 +44,10 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
     List<String> notes = new ArrayList<>();
     SavedPlan saved = SavedPlan.read(folder, trusted);
     Style style = provider.style();
-    Frontend frontend = new Frontend(style, false);
-    Backend backend = Backend.of(style, saved.code(), saved.templates());
-    CudaPlan plan =
-        new CudaPlan(
-            backend,
-            saved.model().signature(),
-            shapes -> frontend.lower(frontend.specialize(saved.model().onnx(), shapes)),
-            saved.choices());
-    Watched gpu = new Watched(new GpuParts(frontend, plan));
+    Backend backend = saved.backend(style);
+    Watched gpu =
+        new Watched(GpuParts.of(saved.frontend(style), backend, saved.model(), saved.choices()));
+    CudaPlan plan = gpu.inner.whole();
     try (PartitionedPlan inParts = new PartitionedPlan(saved.model(), gpu)) {
       List<Program> programs = new ArrayList<>();
       BiFunction<Program, Map<String, Tensor>, ProgramTracer> tracer =

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
@@ -14,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -24,6 +26,7 @@ class SavedPlanTest {
           "a GPU",
           List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
           Map.of("0f", "depthwise tile=2x2 vector=8"),
+          Fp8Scope.LARGE.only(Set.of("w1", "w0")),
           List.of(new Slicing(Map.of("x", Shape.of(8, 3)), 4, Map.of("1e", "pool"))),
           Map.of("a1", new byte[] {1, 2, 3}),
           List.of());
@@ -41,7 +44,7 @@ class SavedPlanTest {
   }
 
   @Test
-  void anIndexThatSaysNothingOfSlicesHasNone() throws IOException {
+  void anIndexThatSaysNothingHasNoSlicesAndNarrowsEveryLargeProduct() throws IOException {
     saved.write(folder);
     Files.writeString(
         folder.resolve("plan.json"),
@@ -50,12 +53,21 @@ class SavedPlanTest {
         """);
 
     assertThat(SavedPlan.read(folder, false).slicings()).isEmpty();
+    assertThat(SavedPlan.read(folder, false).fp8()).isEqualTo(Fp8Scope.LARGE);
   }
 
   @Test
   void aUsersKernelIsReadOnlyOnTrust() throws IOException {
     Template mine = Template.parse("my pool.cu", Sources.file("pool.cu"), false);
-    new SavedPlan(saved.model(), "a GPU", List.of(), Map.of(), List.of(), Map.of(), List.of(mine))
+    new SavedPlan(
+            saved.model(),
+            "a GPU",
+            List.of(),
+            Map.of(),
+            Fp8Scope.LARGE,
+            List.of(),
+            Map.of(),
+            List.of(mine))
         .write(folder);
 
     assertThat(SavedPlan.read(folder, true).templates()).containsExactly(mine);

@@ -1,6 +1,7 @@
 package io.lathe.internal.compress;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.tuning.Allowance;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -21,6 +22,11 @@ public record Budget(
   public static Budget ofError(double maxError, double mismatchShare) {
     return new Budget(
         OptionalDouble.of(maxError), OptionalDouble.empty(), OptionalDouble.empty(), mismatchShare);
+  }
+
+  /** Fusing and fixing shapes change roundings, so a provider aims a little under its limit. */
+  public static Budget within(Allowance given) {
+    return ofError(0.95 * given.maxError(), given.mismatchShare());
   }
 
   private static void require(String name, double value, double most) {

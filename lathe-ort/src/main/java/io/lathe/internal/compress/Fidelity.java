@@ -2,6 +2,7 @@ package io.lathe.internal.compress;
 
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.LongPredicate;
 import java.util.stream.LongStream;
@@ -19,6 +20,15 @@ public record Fidelity(
     double error, double rmsError, double cosine, double agreement, double mismatch) {
   /** JSON has no infinity, and this still has a finite square. */
   static final double UNBOUNDED = 1e100;
+
+  public String summary(int calls) {
+    return String.format(
+        Locale.ROOT,
+        "relative L2 at most %.3g and cosine at least %.5f, on %d calls",
+        error,
+        cosine,
+        calls);
+  }
 
   /** Adds up the comparisons of calls. */
   static final class Tally {

@@ -9,17 +9,19 @@ import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 
 /** The original's answers to some calls, with which other models are compared. */
-final class Judge {
+public final class Judge {
   private final List<Map<String, Tensor>> calls;
   private final List<Map<String, Tensor>> answers = new ArrayList<>();
 
-  Judge(Model original, List<Map<String, Tensor>> calls, Progress progress) {
+  public Judge(Model original, List<Map<String, Tensor>> calls, Progress progress) {
     this.calls = calls;
     try (Plan reference = Reference.open(original)) {
       for (Map<String, Tensor> call : calls) {
@@ -33,17 +35,42 @@ final class Judge {
     }
   }
 
+  private Judge(Judge all, List<Integer> kept) {
+    this.calls = kept.stream().map(all.calls::get).toList();
+    kept.forEach(i -> answers.add(all.answers.get(i)));
+  }
+
   /** Runs a model with its optimizations on, so that the integer kernels are what is judged. */
   Fidelity compare(OnnxModel model, IntConsumer onCall) {
-    Fidelity.Tally tally = new Fidelity.Tally();
     try (Plan plan = Fallback.plan(Model.of(model))) {
-      for (int i = 0; i < calls.size(); i++) {
-        onCall.accept(i);
-        try (Tensors outputs = plan.run(calls.get(i))) {
-          tally.add(answers.get(i), outputs.asMap());
-        }
+      return compare(plan, onCall);
+    }
+  }
+
+  public Fidelity compare(Plan plan, IntConsumer onCall) {
+    Fidelity.Tally tally = new Fidelity.Tally();
+    for (int i = 0; i < calls.size(); i++) {
+      onCall.accept(i);
+      try (Tensors outputs = plan.run(calls.get(i))) {
+        tally.add(answers.get(i), outputs.asMap());
       }
     }
     return tally.total();
+  }
+
+  /** Returns the judge of just those calls on which a plan errs most. */
+  public Judge worst(Plan plan, int count, IntConsumer onCall) {
+    double[] errors = new double[calls.size()];
+    for (int i = 0; i < errors.length; i++) {
+      onCall.accept(i);
+      errors[i] = new Judge(this, List.of(i)).compare(plan, _ -> {}).error();
+    }
+    return new Judge(
+        this,
+        IntStream.range(0, errors.length)
+            .boxed()
+            .sorted(Comparator.comparingDouble(i -> -errors[i]))
+            .limit(count)
+            .toList());
   }
 }

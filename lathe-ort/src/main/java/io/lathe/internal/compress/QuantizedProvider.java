@@ -23,15 +23,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.Predicate;
 
 /** ONNX Runtime's tuned sessions, on a model that is quantized as far as the user's rule allows. */
 public abstract sealed class QuantizedProvider implements Provider {
-  /** Fusing and fixing shapes change roundings, so the repair aims a little under the limit. */
-  private static final double MARGIN = 0.95;
-
   private final Provider sessions = new TunedProvider();
   private final String name;
   private final Scheme.Method method;
@@ -128,7 +124,7 @@ public abstract sealed class QuantizedProvider implements Provider {
 
   private Compressor.Outcome compress(BuildRequest request) {
     Allowance given = request.allowance();
-    Budget budget = Budget.ofError(MARGIN * given.maxError(), given.mismatchShare());
+    Budget budget = Budget.within(given);
     try {
       return new Compressor(Scheme.of(method), budget, request.progress())
           .compress(
@@ -167,14 +163,7 @@ public abstract sealed class QuantizedProvider implements Provider {
           "calibration",
           "%s on %s calls".formatted(Scheme.of(method).ranges(), given.calibration().size()));
     }
-    facts.put(
-        "held-out error",
-        String.format(
-            Locale.ROOT,
-            "relative L2 at most %.3g and cosine at least %.5f, on %d calls",
-            outcome.fidelity().error(),
-            outcome.fidelity().cosine(),
-            given.heldOut().size()));
+    facts.put("held-out error", outcome.fidelity().summary(given.heldOut().size()));
     return facts;
   }
 

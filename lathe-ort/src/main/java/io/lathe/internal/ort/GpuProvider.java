@@ -10,6 +10,7 @@ import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.machine.ChosenGpu;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.util.LibraryFiles;
 import io.lathe.internal.util.OptionRules;
@@ -129,8 +130,8 @@ public abstract class GpuProvider implements Provider {
     private static void addTensorRt(SessionOptions session, Map<String, String> chosen)
         throws OrtException {
       // TensorRT's library needs CUDA's, which only making these options unpacks from the jar.
-      new OrtCUDAProviderOptions(0).close();
-      try (OrtTensorRTProviderOptions options = new OrtTensorRTProviderOptions(0)) {
+      new OrtCUDAProviderOptions(ChosenGpu.index()).close();
+      try (OrtTensorRTProviderOptions options = new OrtTensorRTProviderOptions(ChosenGpu.index())) {
         for (Map.Entry<String, String> option : chosen.entrySet()) {
           options.add(option.getKey(), option.getValue());
         }
@@ -235,7 +236,7 @@ public abstract class GpuProvider implements Provider {
 
   private static void addCuda(SessionOptions session, Map<String, String> chosen)
       throws OrtException {
-    try (OrtCUDAProviderOptions options = new OrtCUDAProviderOptions(0)) {
+    try (OrtCUDAProviderOptions options = new OrtCUDAProviderOptions(ChosenGpu.index())) {
       for (Map.Entry<String, String> option : chosen.entrySet()) {
         options.add(option.getKey(), option.getValue());
       }

@@ -3,8 +3,11 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.machine.ChosenGpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.UUID;
 
 /** What the driver tells of all visible GPUs. Unlike {@link Gpu}, this makes no context on any. */
 record Devices(NativeLibrary driver) {
@@ -22,6 +25,38 @@ record Devices(NativeLibrary driver) {
   int count() {
     check("cuInit", driver.status("cuInit", 0));
     return (int) query("cuDeviceGetCount");
+  }
+
+  /** Returns the ordinal of the GPU that an index or a UUID names. */
+  int find(String name) {
+    int count = count();
+    for (int i = 0; i < count; i++) {
+      if (name.equals(Integer.toString(i))
+          || (name.matches("(?i)(GPU|MIG)-.*") && name.substring(4).equalsIgnoreCase(uuid(i)))) {
+        return i;
+      }
+    }
+    throw new UnavailableException(
+        "%s is '%s', which names none of the %s visible GPUs. Give an index from 0, or a whole UUID as nvidia-smi -L prints it."
+            .formatted(ChosenGpu.PROPERTY, name, count));
+  }
+
+  /** Refuses a choice that has changed since the process took the GPU {@code inUse}. */
+  void requireChosen(int inUse) {
+    if (find(ChosenGpu.name()) != inUse) {
+      throw new UnavailableException(
+          "%s is '%s', but this process already uses GPU %s. Set it before the first use of a GPU, and start a process for each."
+              .formatted(ChosenGpu.PROPERTY, ChosenGpu.name(), inUse));
+    }
+  }
+
+  private String uuid(int ordinal) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment bytes = arena.allocate(JAVA_LONG, 2);
+      check("cuDeviceGetUuid_v2", driver.status("cuDeviceGetUuid_v2", bytes, handle(ordinal)));
+      ByteBuffer halves = bytes.asByteBuffer();
+      return new UUID(halves.getLong(), halves.getLong()).toString();
+    }
   }
 
   Device describe(int ordinal) {

@@ -3,11 +3,12 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.machine.ChosenGpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** The first visible GPU, through the driver API and the primary context. */
+/** The GPU of this process, through the driver API and the primary context. */
 public final class Gpu {
   private static final int OLDEST_DRIVER = 12000;
   private static final int OLDEST_CAPABILITY = 75;
@@ -21,13 +22,15 @@ public final class Gpu {
   private static final Once<Gpu> INSTANCE = new Once<>(Gpu::open);
 
   private final NativeLibrary driver;
+  private final int ordinal;
   private final int device;
   private final long context;
   private final long usedAtStart;
 
   private Gpu(NativeLibrary driver) {
     this.driver = driver;
-    this.device = (int) query("cuDeviceGet", 0);
+    this.ordinal = new Devices(driver).find(ChosenGpu.name());
+    this.device = (int) query("cuDeviceGet", ordinal);
     this.context = query("cuDevicePrimaryCtxRetain", device);
     this.usedAtStart = usedBytes();
   }
@@ -81,6 +84,15 @@ public final class Gpu {
           gpu.name() + " is older than sm_75. Use a Turing GPU or a later one, or the CPU.");
     }
     return gpu;
+  }
+
+  /**
+   * Checks that this is still the GPU that the user names.
+   *
+   * @throws UnavailableException if not
+   */
+  public void checkChosen() {
+    new Devices(driver).requireChosen(ordinal);
   }
 
   public String name() {

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.machine.ChosenGpu;
 import io.lathe.internal.machine.Finding;
 import io.lathe.internal.machine.GpuSensor;
 import io.lathe.internal.machine.GpuStack;
@@ -46,7 +47,9 @@ public final class NvidiaStack implements GpuStack {
 
   @Override
   public GpuSensor sensor() {
-    return new Nvml(nvml()).sensor(new Devices(driver()).busId(0));
+    Nvml nvml = new Nvml(nvml());
+    Devices devices = new Devices(driver());
+    return nvml.sensor(devices.busId(devices.find(ChosenGpu.name())));
   }
 
   @Override
@@ -108,6 +111,7 @@ public final class NvidiaStack implements GpuStack {
   private static List<Finding> gpus(Devices devices) {
     List<Finding> gpus = new ArrayList<>();
     int count = devices.count();
+    int chosen = devices.find(ChosenGpu.name());
     for (int i = 0; i < count; i++) {
       Devices.Device gpu = devices.describe(i);
       gpus.add(
@@ -119,7 +123,7 @@ public final class NvidiaStack implements GpuStack {
                       gpu.capability(),
                       gpu.multiprocessors(),
                       gpu.bytes() >> 20,
-                      i == 0 && count > 1 ? "; Lathe uses this one" : ""),
+                      i == chosen && count > 1 ? "; Lathe uses this one" : ""),
               null,
               gpu.capability() < OLDEST_CAPABILITY
                   ? "It is older than sm_75. Use a Turing GPU or a later one, or the CPU."

@@ -22,6 +22,7 @@ public final class Switches {
   private final List<Result> results;
   private final Map<String, String> choices;
   private final WholePlan plan;
+  private final List<Implementation> chosen;
   private final List<Switch> timed = new ArrayList<>();
 
   private Switches(
@@ -30,6 +31,7 @@ public final class Switches {
     this.results = results;
     this.choices = choices;
     this.plan = plan;
+    this.chosen = plan.implement(choices);
   }
 
   /**
@@ -40,8 +42,7 @@ public final class Switches {
       Backend backend, Schedule schedule, List<Result> results, Map<String, String> stored) {
     Merges merges = backend.catalog().merges(schedule);
     // A bundle stores no choice for the steps that its merges stand for.
-    Map<String, String> choices = new Verdicts(results, _ -> true).choices(List.of());
-    merges.all().forEach(merge -> choices.remove(merge.key()));
+    Map<String, String> choices = merges.apart(new Verdicts(results, _ -> true).choices(List.of()));
     choices.putAll(stored);
     try (Instruments instruments = new Instruments(backend);
         WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
@@ -51,17 +52,14 @@ public final class Switches {
 
   private List<Switch> timeAll() {
     race("tuning", new Verdicts(results, _ -> true).untuned(merges, choices));
-    Map<String, String> apart = new HashMap<>(choices);
-    merges.all().forEach(merge -> apart.remove(merge.key()));
-    race("merging", apart);
+    race("merging", merges.apart(choices));
     race("Hopper products", without("(warpgroup_gemm|persistent_gemm|patch_conv) .*"));
     for (String family :
         List.of("patch_conv", "patch_depthwise", "latency_gemm", "gate", "first_conv")) {
       race(family, without(family + " .*"));
     }
-    List<Implementation> steps = plan.implement(choices);
-    race("early launch", steps, new Arrangement.Manner(false, true));
-    race("prefetch", steps, new Arrangement.Manner(plan.usual().early(), !plan.prefetches()));
+    race("early launch", chosen, new Arrangement.Manner(false, true));
+    race("prefetch", chosen, new Arrangement.Manner(plan.usual().early(), !plan.prefetches()));
     return timed;
   }
 
@@ -79,7 +77,7 @@ public final class Switches {
   }
 
   private void race(String name, List<Implementation> steps, Arrangement.Manner manner) {
-    if (manner.equals(plan.usual()) && steps.equals(plan.implement(choices))) {
+    if (manner.equals(plan.usual()) && steps.equals(chosen)) {
       return;
     }
     try (Arrangement off = plan.capture(steps, manner)) {

@@ -99,8 +99,7 @@ final class Verdicts {
 
   /** Returns the choices, with a schedule's own steps apart and as they are without tuning. */
   Map<String, String> untuned(Merges merges, Map<String, String> choices) {
-    Map<String, String> untuned = new HashMap<>(choices);
-    merges.all().forEach(merge -> untuned.remove(merge.key()));
+    Map<String, String> untuned = merges.apart(choices);
     for (Task task : Task.ofSteps(merges.arrange(_ -> false))) {
       untuned(task.key()).ifPresent(trial -> untuned.put(task.key(), trial.variant()));
     }

@@ -78,6 +78,26 @@ class NvidiaStackTest {
   }
 
   @Test
+  void aGpuIsChosenByItsIndexOrItsUuidAndOnlyOnce() throws Exception {
+    NativeLibrary library = build();
+    Devices devices = new Devices(library);
+    assertThat(devices.find("GPU-10111213-1415-1617-1819-1A1b1c1d1e1f")).isZero();
+    assertThat(devices.find("GPU-00010203-0405-0607-0809-0a0b0c0d0e0f")).isEqualTo(1);
+    for (String none : List.of("2", "-1", "0,1", "GPU-10111213", "first")) {
+      assertThatThrownBy(() -> devices.find(none)).hasMessageContainingAll(none, "2 visible GPUs");
+    }
+    devices.requireChosen(0);
+    System.setProperty("lathe.cuda.device", "1");
+    try {
+      assertThat(stack(library, ALL).sensor().read().watts()).isEqualTo(25.0);
+      assertThat(survey(library, ALL).get("GPU 1").value()).endsWith("Lathe uses this one");
+      assertThatThrownBy(() -> devices.requireChosen(0)).hasMessageContaining("already uses GPU 0");
+    } finally {
+      System.clearProperty("lathe.cuda.device");
+    }
+  }
+
+  @Test
   void theOnlyGpuNeedsNoBusAndWhatItDoesNotGiveIsNull() throws Exception {
     assertThat(stack(build("-DCOUNT=1"), ALL).sensor().read())
         .isEqualTo(new GpuSensor.Reading(null, 25.0, null, null));

@@ -116,3 +116,8 @@ int nvrtcVersion(int *major, int *minor) { return *major = 13, *minor = 1, 0; }
 size_t cublasLtGetVersion(void) { return 130201; }
 size_t cudnnGetVersion(void) { return CUDNN; }
 size_t cudnnGetCudartVersion(void) { return 13000; }
+
+int cuDeviceGetUuid_v2(char *uuid, int device) {
+  for (int i = 0; i < 16; i++) uuid[i] = 16 * device + i;
+  return 0;
+}

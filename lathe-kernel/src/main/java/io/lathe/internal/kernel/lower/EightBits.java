@@ -15,10 +15,9 @@ final class EightBits {
   private static final float SMALLEST_NORMAL = 0x1p-6f;
   private static final int NAN = 0x7f;
 
-  /** With fewer rows or less depth, tensor cores are not what limits a product. */
-  private static final long MIN_ROWS = 1024;
-
+  /** With less depth, tensor cores are not what limits a product. */
   private static final long MIN_DEPTH = 128;
+
   private static final long MIN_COLUMNS = 64;
 
   private EightBits() {}
@@ -37,7 +36,7 @@ final class EightBits {
         && depth % 16 == 0
         && columns >= MIN_COLUMNS
         && columns % 32 == 0
-        && left.size() / depth >= MIN_ROWS;
+        && graph.fp8().covers(node.input(1), left.size() / depth);
   }
 
   /** Whether nothing but such products reads a value, which can then be written in FP8 at once. */

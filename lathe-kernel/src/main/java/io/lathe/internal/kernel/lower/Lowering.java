@@ -46,8 +46,12 @@ public final class Lowering {
    * @throws io.lathe.error.UnsupportedModelException naming the first node that cannot run
    */
   public static Schedule lower(OnnxModel model, Style style) {
+    return lower(model, style, Fp8Scope.LARGE);
+  }
+
+  public static Schedule lower(OnnxModel model, Style style, Fp8Scope fp8) {
     model.graph().nodes().forEach(Lowering::requireKnown);
-    return new Lowering(new StaticGraph(model), style).run();
+    return new Lowering(new StaticGraph(model, fp8), style).run();
   }
 
   /** Returns why the GPU cannot run a node, by the name of each node that it cannot. */

@@ -46,6 +46,13 @@ public final class Merges {
     return List.copyOf(merges);
   }
 
+  /** Returns a copy of some choices, by tasks' keys, with which no run is merged. */
+  public Map<String, String> apart(Map<String, String> choices) {
+    Map<String, String> apart = new HashMap<>(choices);
+    merges.forEach(merge -> apart.remove(merge.key));
+    return apart;
+  }
+
   /** Returns the schedule's steps, with the longest merge at each place whose key is chosen. */
   public List<Step> arrange(Predicate<String> chosen) {
     return arrange(0, steps.size(), chosen);

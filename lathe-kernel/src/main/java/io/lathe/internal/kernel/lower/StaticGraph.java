@@ -21,12 +21,18 @@ final class StaticGraph {
   private static final long MAX_ELEMENTS = Integer.MAX_VALUE - (1 << 20);
 
   private final OnnxModel model;
+  private final Fp8Scope fp8;
   private final Set<String> outputs;
   private final Map<String, Node> producers = new HashMap<>();
   private final Map<String, List<Node>> consumers = new HashMap<>();
 
   StaticGraph(OnnxModel model) {
+    this(model, Fp8Scope.LARGE);
+  }
+
+  StaticGraph(OnnxModel model, Fp8Scope fp8) {
     this.model = model;
+    this.fp8 = fp8;
     this.outputs = Set.copyOf(model.graph().outputs());
     for (Node node : model.graph().nodes()) {
       node.outputs().forEach(value -> producers.put(value, node));
@@ -46,6 +52,10 @@ final class StaticGraph {
 
   Graph graph() {
     return model.graph();
+  }
+
+  Fp8Scope fp8() {
+    return fp8;
   }
 
   int opset() {

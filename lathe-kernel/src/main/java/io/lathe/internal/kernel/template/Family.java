@@ -15,7 +15,7 @@ public interface Family {
 
   /** Returns whether a variant, by its id, is of this family. */
   default boolean owns(String variant) {
-    return (variant + " ").startsWith(name() + " ");
+    return Variant.isOf(name(), variant);
   }
 
   /** Returns a variant that has no knobs, of a family whose code is as of {@code revision}. */

@@ -143,7 +143,7 @@ public record Template(
 
   /** Returns whether a variant, by its id, comes from this template. */
   public boolean owns(String variant) {
-    return (variant + " ").startsWith(name() + " ");
+    return Variant.isOf(name(), variant);
   }
 
   /** Returns the id of its variants, with {@code {NAME}} in the place of each value. */

@@ -11,4 +11,9 @@ import java.util.function.Supplier;
  * @param launches makes the launches, which for a library may be slow or fail
  * @param choice describes it to the tuner
  */
-public record Variant(String id, Supplier<List<Launch>> launches, Supplier<Choice> choice) {}
+public record Variant(String id, Supplier<List<Launch>> launches, Supplier<Choice> choice) {
+  /** An id starts with the name of its family. */
+  static boolean isOf(String family, String id) {
+    return (id + " ").startsWith(family + " ");
+  }
+}

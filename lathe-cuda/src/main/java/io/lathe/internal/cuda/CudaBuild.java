@@ -1,0 +1,166 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.cuda.library.CublasLt;
+import io.lathe.internal.cuda.library.Cudnn;
+import io.lathe.internal.cuda.partition.Leg;
+import io.lathe.internal.cuda.partition.PartitionedPlan;
+import io.lathe.internal.cuda.tune.Tuner;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.ort.Fallback;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Tunes a model for a workload, and makes the candidate with what its bundle must hold. */
+final class CudaBuild {
+  private final String name;
+  private final BuildRequest request;
+  private final Model model;
+  private final List<Template> templates;
+  private final Backend backend;
+  private final Frontend frontend;
+  private final Frontend.Work work;
+  private final Tuner.Tuned tuned;
+  private final Map<String, String> narrowing = new LinkedHashMap<>();
+
+  CudaBuild(String name, Style style, BuildRequest request) {
+    this.name = name;
+    this.request = request;
+    Frontend usual = new Frontend(style, false);
+    this.model = usual.prepare(request.rewritten());
+    Frontend.Work planned = usual.plan(model, request.samples());
+    this.templates = UserKernels.read(request.tuning().templates(), Device.CUDA);
+    this.backend = Backend.of(style, Map.of(), style.fuses() ? templates : List.of());
+    if (style == Style.FP8) {
+      Fp8Repair.Outcome outcome =
+          new Fp8Repair(request, planned.fp8Products(), scope -> untuned(usual.with(scope))).run();
+      narrowing.putAll(outcome.facts());
+      this.frontend = usual.with(outcome.scope());
+      this.work = frontend.plan(model, request.samples());
+    } else {
+      this.frontend = usual;
+      this.work = planned;
+    }
+    this.tuned =
+        Tuner.tune(
+            backend,
+            work.schedules(),
+            request.profile(),
+            request.tuning(),
+            request.budget(),
+            request.progress());
+  }
+
+  static <T> T closingOnFailure(Plan plan, Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (RuntimeException | Error e) {
+      plan.close();
+      throw e;
+    }
+  }
+
+  Candidate candidate() {
+    GpuParts parts = GpuParts.of(frontend, backend, model, tuned.choices());
+    PartitionedPlan inParts = new PartitionedPlan(model, parts);
+    return closingOnFailure(
+        inParts, () -> work.resident() ? resident(parts.whole(), inParts) : fallingBack(inParts));
+  }
+
+  private Plan untuned(Frontend with) {
+    GpuParts parts = GpuParts.of(with, backend, model, Map.of());
+    return new ResidentPlan(parts.whole(), new PartitionedPlan(model, parts), Progress.NONE);
+  }
+
+  private Candidate resident(CudaPlan plan, PartitionedPlan inParts) {
+    List<Program> programs = work.shapes().stream().map(plan::prepare).toList();
+    Map<String, String> configuration = configuration(programs.subList(0, 1));
+    SavedPlan saved = saved(programs);
+    if (frontend.style().fuses()) {
+      Slicer slicer = new Slicer(backend, plan, saved.choices());
+      slicer.decide(request.samples());
+      configuration.put("slices", slicer.describe());
+      saved = saved.with(slicer.kept(), slicer.code());
+    }
+    return new CudaCandidate(
+        new ResidentPlan(plan, inParts, request.progress()),
+        saved,
+        tuned.results(),
+        configuration,
+        Placements.of(programs.getFirst()));
+  }
+
+  /** Describes a plan that falls back, by the first case that does. */
+  private Candidate fallingBack(PartitionedPlan plan) {
+    List<List<Leg.Timed>> calls = request.samples().stream().map(plan::measure).toList();
+    List<Leg.Timed> shown =
+        calls.stream()
+            .filter(call -> call.stream().anyMatch(timed -> timed.leg().isOnCpu()))
+            .findFirst()
+            .orElse(calls.getFirst());
+    List<Leg> legs = calls.stream().flatMap(List::stream).map(Leg.Timed::leg).toList();
+    Map<String, String> configuration =
+        configuration(GpuParts.programs(shown.stream().map(Leg.Timed::leg).toList()));
+    configuration.put("onnxruntime", Fallback.version());
+    configuration.put("fallback", Placements.cost(shown));
+    request.progress().notice(name + ": " + Placements.cost(shown));
+    return new CudaCandidate(
+        plan, saved(GpuParts.programs(legs)), tuned.results(), configuration, Placements.of(shown));
+  }
+
+  private SavedPlan saved(List<Program> programs) {
+    Map<String, byte[]> code = new HashMap<>();
+    programs.forEach(program -> code.putAll(program.code()));
+    Map<String, String> choices = SavedPlan.choices(programs);
+    return new SavedPlan(
+        model,
+        SavedPlan.machine(Gpu.get()),
+        work.shapes(),
+        choices,
+        frontend.fp8(),
+        List.of(),
+        code,
+        UserKernels.used(templates, choices.values()));
+  }
+
+  private Map<String, String> configuration(List<Program> call) {
+    List<Result> tuning = tuned.results();
+    Map<String, String> configuration = new LinkedHashMap<>();
+    configuration.put("gpu", SavedPlan.machine(Gpu.get()));
+    configuration.put("cudnn", Cudnn.get().version());
+    configuration.put("cublaslt", CublasLt.get().version());
+    configuration.put("nvrtc", Nvrtc.get().version());
+    configuration.put(
+        "launches", Long.toString(call.stream().mapToLong(p -> p.launches().size()).sum()));
+    configuration.put("tasks", Integer.toString(tuning.size()));
+    configuration.put("trials", Long.toString(tuning.stream().mapToLong(Result::newTrials).sum()));
+    configuration.put(
+        "trials from records",
+        Long.toString(tuning.stream().mapToLong(Result::recordedTrials).sum()));
+    configuration.put(
+        "choices overruled by the whole plan",
+        Long.toString(
+            tuning.stream()
+                .filter(t -> t.count() > 0)
+                .filter(t -> !t.best().variant().equals(tuned.choices().get(t.key())))
+                .count()));
+    configuration.putAll(narrowing);
+    return configuration;
+  }
+}

@@ -1,0 +1,114 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.compress.Budget;
+import io.lathe.internal.compress.Fidelity;
+import io.lathe.internal.compress.Judge;
+import io.lathe.internal.compress.Repair;
+import io.lathe.internal.kernel.lower.Fp8Scope;
+import io.lathe.internal.tuning.Allowance;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+import java.util.stream.Collectors;
+
+/** Keeps the most sensitive products in FP16, until the rest in FP8 meet the user's limit. */
+final class Fp8Repair {
+  /** Each layer gets a plan for each shape that it is ranked on, so those are few. */
+  private static final int RANKING_CALLS = 2;
+
+  /** What to narrow, and what the report says of it. */
+  record Outcome(Fp8Scope scope, Map<String, String> facts) {}
+
+  private final Map<String, String> products;
+  private final Function<Fp8Scope, Plan> plans;
+  private final Progress progress;
+  private final Budget budget;
+  private final int calls;
+  private final Judge judge;
+
+  /**
+   * Runs the reference on the held-out calls.
+   *
+   * @param products the name of a node for each weight that could be narrowed
+   */
+  Fp8Repair(BuildRequest request, Map<String, String> products, Function<Fp8Scope, Plan> plans) {
+    if (products.isEmpty()) {
+      throw new UnsupportedModelException(
+          "no product is large enough for FP8, which takes 1,024 rows and a depth of 128");
+    }
+    this.products = products;
+    this.plans = plans;
+    this.progress = request.progress();
+    Allowance allowance = request.allowance();
+    this.budget = Budget.within(allowance);
+    // Nothing is calibrated, so every sample can judge.
+    List<Map<String, Tensor>> samples = new ArrayList<>(allowance.heldOut());
+    samples.addAll(allowance.calibration());
+    if (samples.isEmpty()) {
+      samples.addAll(request.samples());
+    }
+    this.calls = samples.size();
+    this.judge = new Judge(request.original(), samples, progress);
+  }
+
+  Outcome run() {
+    Repair.Attempt<Fp8Scope, Fidelity> best =
+        Repair.search(
+            this::ranking,
+            this::allBut,
+            scope -> judged(judge, scope, done -> progress.step("Checking FP8", done, calls)),
+            fidelity -> budget.breach(fidelity).isEmpty());
+    int narrow = products.size() - best.wide().size();
+    if (!best.passed() || narrow == 0) {
+      throw new UnsupportedModelException(
+          budget
+              .breach(best.verdict())
+              .map(breach -> "even with every product in FP16, " + breach)
+              .orElse("not one product can run in FP8 within the limit on the error"));
+    }
+    Map<String, String> facts = new LinkedHashMap<>();
+    facts.put("quantized", "%s of %s large products (FP8)".formatted(narrow, products.size()));
+    if (!best.wide().isEmpty()) {
+      facts.put(
+          "kept in FP16",
+          best.wide().stream().map(products::get).collect(Collectors.joining(", ")));
+    }
+    facts.put("held-out error", best.verdict().summary(calls));
+    return new Outcome(best.model(), facts);
+  }
+
+  private Fp8Scope allBut(Set<String> wide) {
+    Set<String> narrow = new HashSet<>(products.keySet());
+    narrow.removeAll(wide);
+    return Fp8Scope.LARGE.only(narrow);
+  }
+
+  private List<String> ranking() {
+    Judge worst;
+    try (Plan plan = plans.apply(allBut(Set.of()).atAnySize())) {
+      worst = judge.worst(plan, RANKING_CALLS, done -> progress.step("Checking FP8", done, calls));
+    }
+    Map<String, Double> errors = new LinkedHashMap<>();
+    for (String weight : products.keySet()) {
+      progress.step("Ranking products", errors.size(), products.size());
+      errors.put(weight, judged(worst, Fp8Scope.LARGE.only(Set.of(weight)), _ -> {}).rmsError());
+    }
+    return Repair.rank(errors);
+  }
+
+  private Fidelity judged(Judge by, Fp8Scope scope, IntConsumer onCall) {
+    try (Plan plan = plans.apply(scope.atAnySize())) {
+      return by.compare(plan, onCall);
+    }
+  }
+}
