@@ -28,6 +28,8 @@ final class Emulator {
   /** Kernels to run in order, and the outputs that they leave. */
   record Job(Map<String, Tensor> inputs, List<Kernel> kernels, Map<String, View> outputs) {}
 
+  private static volatile boolean available;
+
   private final Path folder;
 
   private final Map<String, Integer> sources = new LinkedHashMap<>();
@@ -140,6 +142,8 @@ final class Emulator {
         "g++",
         "-std=c++17",
         "-w",
+        // Half of the time that <math.h> takes goes to special functions, which CUDA lacks.
+        "-D_GLIBCXX_BITS_SPECFUN_H",
         "-fno-strict-aliasing",
         "-fsanitize=address,alignment",
         "--param=asan-stack=0",
@@ -163,8 +167,12 @@ final class Emulator {
 
   /** Skips the test unless g++ has FP16 and the sanitizers, as it does from version 12 on. */
   static void assumeAvailable(Path folder) throws InterruptedException {
+    if (available) {
+      return;
+    }
     try {
       run(List.of(), folder);
+      available = true;
     } catch (IOException | AssertionError missing) {
       abort("g++ 12 or later, with its sanitizers, is needed: " + missing.getMessage());
     }

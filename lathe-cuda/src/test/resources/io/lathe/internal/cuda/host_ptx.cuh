@@ -21,15 +21,19 @@ struct alignas(16) float4 { float x, y, z, w; };
 struct Index { unsigned x, y, z; };
 static Index threadIdx, blockIdx, blockDim, gridDim;
 
+// For the emulator's own hot code, which follows no pointer that a kernel has computed.
+#define UNCHECKED __attribute__((optimize("O2", "fp-contract=off"), no_sanitize("address", "alignment")))
+
 namespace host {
 
 enum State { READY, AT_WARP_BARRIER, AT_BLOCK_BARRIER, DONE };
 struct Copy { void* to; const void* from; int group; };
-struct Thread { ucontext_t context; State state; Copy copies[256]; int copy_count, group; char stack[1 << 16]; };
+struct Place { void* words[5]; };
+struct Thread { Place place; bool started; State state; Copy copies[256]; int copy_count, group; char stack[1 << 16]; };
 
 static Thread threads[1024];
 static int running;
-static ucontext_t scheduler;
+static Place scheduler;
 static half* shared;
 static void (*body)();
 // What each lane of the running warp shows the others.
@@ -37,22 +41,41 @@ static struct { const half* row; unsigned a[4], b[2]; float value; } lanes[32];
 
 inline void fail(const char* why) { fprintf(stderr, "%s\n", why); exit(1); }
 
-inline void wait(State state) {
-  threads[running].state = state;
-  swapcontext(&threads[running].context, &scheduler);
+// Unlike swapcontext, these make no system call. The two builtins may not share a function.
+UNCHECKED __attribute__((noipa)) static void jump(Place& to) { __builtin_longjmp(to.words, 1); }
+
+UNCHECKED __attribute__((noipa)) static void transfer(Place& from, Place& to) {
+  if (!__builtin_setjmp(from.words)) jump(to);
 }
 
-inline Index position(unsigned i, Index in) { return {i % in.x, i / in.x % in.y, i / in.x / in.y}; }
+UNCHECKED inline void wait(State state) {
+  threads[running].state = state;
+  transfer(threads[running].place, scheduler);
+}
 
-inline void start() { body(); wait(DONE); }
+UNCHECKED inline Index position(unsigned i, Index in) { return {i % in.x, i / in.x % in.y, i / in.x / in.y}; }
 
-inline void run_warp(int first, int end) {
+// A fiber serves its thread in every block of every launch.
+inline void serve() {
+  for (;;) body(), wait(DONE);
+}
+
+UNCHECKED __attribute__((noipa)) static void start(Thread& thread) {
+  static ucontext_t context;
+  thread.started = true;
+  getcontext(&context);
+  context.uc_stack = {thread.stack, 0, sizeof thread.stack};
+  makecontext(&context, serve, 0);
+  if (!__builtin_setjmp(scheduler.words)) setcontext(&context);
+}
+
+UNCHECKED inline void run_warp(int first, int end) {
   for (int waiting = 1; waiting > 0;) {
     waiting = 0;
     for (int t = first; t < end; t++) {
       if (threads[t].state == DONE) continue;
       running = t, threadIdx = position(t, blockDim);
-      swapcontext(&scheduler, &threads[t].context);
+      threads[t].started ? transfer(scheduler, threads[t].place) : start(threads[t]);
       waiting += threads[t].state == AT_WARP_BARRIER;
     }
     if (waiting != 0 && waiting != 32) fail("only part of a warp reached a warp-wide instruction");
@@ -68,11 +91,6 @@ inline void launch(void (*kernel)(), Index grid, Index block_size, int shared_by
     memset(shared, 0xff, shared_bytes);
     for (int t = 0; t < count; t++) {
       Thread& thread = threads[t];
-      getcontext(&thread.context);
-      thread.context.uc_stack = {thread.stack, 0, sizeof thread.stack};
-      makecontext(&thread.context, start, 0);
-      // Hidden from AddressSanitizer, which would otherwise clear the stack's state at every switch.
-      thread.context.uc_stack = {};
       thread.state = READY, thread.copy_count = thread.group = 0;
     }
     for (int done = 0; done < count;) {
@@ -122,9 +140,17 @@ inline float __shfl_sync(unsigned, float value, int lane) {
 
 inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, host::running % 32 ^ mask); }
 
-inline float to_float(half h) { _Float16 f; memcpy(&f, &h, 2); return f; }
+// The compiler converts in software, which is too slow for the products' inner loops.
+static const struct Halves {
+  float values[1 << 16];
+  UNCHECKED Halves() {
+    for (int i = 0; i < 1 << 16; i++) values[i] = __builtin_bit_cast(_Float16, (unsigned short)i);
+  }
+} HALVES;
+
+UNCHECKED inline float to_float(half h) { return HALVES.values[h.bits]; }
 inline half to_half(float value) { _Float16 f = value; half h; memcpy(&h, &f, 2); return h; }
-inline float half_of(unsigned pair, int which) { return to_float({(unsigned short)(pair >> 16 * which)}); }
+UNCHECKED inline float half_of(unsigned pair, int which) { return HALVES.values[pair >> 16 * which & 0xffff]; }
 inline void unpack_halves(unsigned pair, float& low, float& high) { low = half_of(pair, 0), high = half_of(pair, 1); }
 inline unsigned pack_halves(float low, float high) { return to_half(low).bits | (unsigned)to_half(high).bits << 16; }
 inline float max_or_nan(float a, float b) { return a > b || a != a ? a : b; }
@@ -184,18 +210,21 @@ inline void load_transposed_fragments(unsigned (&f)[4], const half* row) {
   host::wait(host::AT_WARP_BARRIER);
 }
 
+UNCHECKED inline float add_products(float sum, int lane, int i) {
+  const int column = lane % 4 * 2 + i % 2;
+  for (int k = 0; k < 16; k++) {
+    sum += HALVES.values[host::lanes[lane / 4 * 4 + k % 8 / 2].a[i / 2 + k / 8 * 2] >> k % 2 * 16 & 0xffff] *
+           HALVES.values[host::lanes[column * 4 + k % 8 / 2].b[k / 8] >> k % 2 * 16 & 0xffff];
+  }
+  return sum;
+}
+
 inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
   const int lane = host::running % 32;
   memcpy(host::lanes[lane].a, a, sizeof a);
   host::lanes[lane].b[0] = b0, host::lanes[lane].b[1] = b1;
   host::wait(host::AT_WARP_BARRIER);
-  for (int i = 0; i < 4; i++) {
-    const int column = lane % 4 * 2 + i % 2;
-    for (int k = 0; k < 16; k++) {
-      c[i] += half_of(host::lanes[lane / 4 * 4 + k % 8 / 2].a[i / 2 + k / 8 * 2], k % 2) *
-              half_of(host::lanes[column * 4 + k % 8 / 2].b[k / 8], k % 2);
-    }
-  }
+  for (int i = 0; i < 4; i++) c[i] = add_products(c[i], lane, i);
   host::wait(host::AT_WARP_BARRIER);
 }
 
