@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.model.Model;
 import io.lathe.monitor.Monitor;
 import io.lathe.monitor.Snapshot;
@@ -27,6 +28,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@BriefRaces
 class BenchCommandTest {
   @TempDir static Path temp;
   private static Path model;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Shape;
@@ -17,6 +18,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@BriefRaces
 class CacheCommandTest {
   @TempDir Path folder;
 

@@ -9,6 +9,7 @@ import io.lathe.hub.Hub;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.testing.FakeHub;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -27,6 +28,7 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
+@BriefRaces
 class HubCommandTest {
   @TempDir Path folder;
   private FakeHub hub;

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import com.google.protobuf.TextFormat;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.model.Model;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A model over 2 GiB goes through each command in a JVM that could not hold a tenth of it. */
 @Tag("large")
+@BriefRaces
 class LargeModelTest {
   private static final long WIDTH = 4;
   private static final long ROWS = (1L << 31) / (WIDTH * Float.BYTES) + 1000;
@@ -87,11 +89,13 @@ class LargeModelTest {
         .containsExactly(-3, -0f, -0f, -0f, -0f, -0f, -0f, -7);
   }
 
-  /** The limit on allocations off the heap is the same by default. */
+  /** The limit on allocations off the heap is the same by default. Only C2 hashes quickly. */
   private void lathe(Object... arguments) throws Exception {
     Outcome.java(
             folder,
-            Stream.concat(Stream.of("-Xmx96m", Main.class.getName()), Stream.of(arguments))
+            Stream.concat(
+                    Stream.of("-Xmx96m", "-XX:TieredStopAtLevel=4", Main.class.getName()),
+                    Stream.of(arguments))
                 .toArray())
         .succeeds();
   }

@@ -11,6 +11,7 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.verify.Parity;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
@@ -123,7 +124,10 @@ class MainTest {
   @Test
   void theExampleRuns() throws Exception {
     Path source = Path.of("..", "examples", "OptimizeAndRun.java");
-    assertThat(java(temp, source, model, temp.resolve("example")).succeeds().out())
+    assertThat(
+            java(temp, "-D" + BriefRaces.PROPERTY + "=true", source, model, temp.resolve("example"))
+                .succeeds()
+                .out())
         .contains("ort-default", "logits is float32[1,16]");
   }
 

@@ -2,6 +2,7 @@ package io.lathe.internal.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.testing.BriefRaces;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -34,6 +35,9 @@ record Outcome(int status, String out, String err) {
         Stream.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "--enable-native-access=ALL-UNNAMED",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-D" + BriefRaces.PROPERTY + "=" + Boolean.getBoolean(BriefRaces.PROPERTY),
             "-cp",
             System.getProperty("java.class.path"));
     Path out = Files.createTempFile(scratch, "out", "");

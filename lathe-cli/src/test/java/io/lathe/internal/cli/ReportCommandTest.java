@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.SavedReport;
 import io.lathe.bundle.Bundle;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Sha256;
 import io.lathe.plan.Plan;
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@BriefRaces
 class ReportCommandTest {
   /** A bundle of {@code y = relu(2 x)}, as the first version of Lathe wrote it. */
   private static Path old;

@@ -64,10 +64,16 @@ public final class Race {
    */
   public record Pace(
       double race, double turn, int turnCalls, double lead, double longCall, boolean spins) {
+    /** For tests to which any winner will do: its times are too few and too rough to go by. */
+    private static final Pace BRIEF = new Pace(50, 2, 5, 0, 0, false);
+
     /**
      * A CPU turn pays for the last plan's threads to sleep and its own to wake, so it is longer.
      */
     public static Pace of(Device device) {
+      if (Boolean.getBoolean("lathe.briefRaces")) {
+        return BRIEF;
+      }
       return device == Device.CPU
           ? new Pace(4000, 30, 15, 5, 50, true)
           : new Pace(3500, 10, 15, 0.5, 5, false);
@@ -195,8 +201,9 @@ public final class Race {
       for (int i = 0; i < cases.size(); i++) {
         Optional<List<Double>> took = time(i, new Meter.Block(0, 1));
         double first = took.map(List::getFirst).orElse(Double.MAX_VALUE);
-        if (first < WARM_UP_MILLIS) {
-          took = time(i, new Meter.Block(WARM_UP_MILLIS, first < pace.turn() ? PACING_CALLS : 1));
+        double warmUp = Math.min(WARM_UP_MILLIS, pace.race() / 10);
+        if (first < warmUp) {
+          took = time(i, new Meter.Block(warmUp, first < pace.turn() ? PACING_CALLS : 1));
         }
         if (took.isEmpty()) {
           return false;
