@@ -11,6 +11,10 @@
   <artifactId>lathe-testing</artifactId>
   <description>What the tests of all modules share</description>
 
+  <properties>
+    <maven.deploy.skip>true</maven.deploy.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.junit.jupiter</groupId>

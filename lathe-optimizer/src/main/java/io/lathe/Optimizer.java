@@ -258,7 +258,11 @@ public final class Optimizer {
       return this;
     }
 
-    /** Has lossy plans of this precision checked and timed for the report, but lets none win. */
+    /**
+     * Has lossy plans of this precision checked and timed for the report, but lets none win.
+     *
+     * @hidden
+     */
     @Internal
     public Builder show(Precision precision) {
       lossyOnlyShown = true;

@@ -11,13 +11,26 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that a plan is built for, checked on and timed on. */
 public final class Workload {
   private final Mix mix;
+
+  /**
+   * A case, without the values of its inputs.
+   *
+   * @param share of the traffic, from 0 to 1
+   * @param realInputs whether its inputs are given, and not seeded
+   * @param shapes those that are known without reading a file or the model
+   */
+  public record CaseSummary(
+      String name, double share, boolean realInputs, Map<String, Shape> shapes) {}
 
   private Workload(Mix mix) {
     this.mix = mix;
@@ -87,11 +100,43 @@ public final class Workload {
     return new Workload(new Mix(mix.name(), calls, mix.cases(), mix.goal()));
   }
 
+  /** Returns the number of calls that a plan is expected to serve, if it was given. */
+  public OptionalLong expectedCalls() {
+    Long calls = mix.expectedCalls();
+    return calls == null ? OptionalLong.empty() : OptionalLong.of(calls);
+  }
+
+  /** Describes the cases, in their order. */
+  public List<CaseSummary> cases() {
+    double total = mix.cases().stream().mapToDouble(CaseSpec::weight).sum();
+    return mix.cases().stream().map(each -> summary(each, total)).toList();
+  }
+
+  private static CaseSummary summary(CaseSpec spec, double totalWeight) {
+    Map<String, Shape> shapes = new LinkedHashMap<>(spec.shapes());
+    spec.tensors().forEach((input, tensor) -> shapes.put(input, tensor.shape()));
+    return new CaseSummary(
+        spec.name(),
+        spec.weight() / totalWeight,
+        spec.file() != null || !spec.tensors().isEmpty(),
+        Collections.unmodifiableMap(shapes));
+  }
+
+  /**
+   * Returns the workload of a mix.
+   *
+   * @hidden
+   */
   @Internal
   public static Workload of(Mix mix) {
     return new Workload(mix);
   }
 
+  /**
+   * Returns the cases with their inputs, and the goal.
+   *
+   * @hidden
+   */
   @Internal
   public Mix mix() {
     return mix;

@@ -2,6 +2,7 @@ package io.lathe.bundle;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.bundle.Providers;
@@ -44,6 +45,15 @@ public final class Bundle {
    */
   public static Plan openTrusted(Path folder, Progress progress) {
     return open(folder, progress, true);
+  }
+
+  /**
+   * Checks, before any time is spent on optimizing, that a bundle can be saved in a folder.
+   *
+   * @throws BadInputException unless the folder is writable, and is new, empty or a bundle already
+   */
+  public static void checkDestination(Path folder) {
+    BundleWriter.checkDestination(folder);
   }
 
   private static Plan open(Path folder, Progress progress, boolean trusted) {

@@ -53,12 +53,21 @@ public final class Model {
     return new Model(ShapeInference.infer(onnx), version);
   }
 
+  /**
+   * Returns a model that no file holds.
+   *
+   * @hidden
+   */
   @Internal
   public static Model of(OnnxModel onnx) {
     return new Model(onnx, Optional.empty());
   }
 
-  /** Returns a model that another process has read from a file, which is as it was then. */
+  /**
+   * Returns a model that another process has read from a file, which is as it was then.
+   *
+   * @hidden
+   */
   @Internal
   public static Model of(OnnxModel onnx, Path source) {
     return new Model(onnx, FileVersion.of(source));
@@ -77,12 +86,21 @@ public final class Model {
     return Signature.of(onnx.graph());
   }
 
-  /** Returns the file that this model was read from, unless it has since changed or gone. */
+  /**
+   * Returns the file that this model was read from, unless it has since changed or gone.
+   *
+   * @hidden
+   */
   @Internal
   public Optional<Path> source() {
     return source.map(FileVersion::file).filter(file -> FileVersion.of(file).equals(source));
   }
 
+  /**
+   * Returns the graph and what surrounds it.
+   *
+   * @hidden
+   */
   @Internal
   public OnnxModel onnx() {
     return onnx;

@@ -24,6 +24,11 @@ public record Signature(List<Port> inputs, List<Port> outputs) {
     outputs = List.copyOf(outputs);
   }
 
+  /**
+   * Returns a graph's inputs and outputs.
+   *
+   * @hidden
+   */
   @Internal
   public static Signature of(Graph graph) {
     return new Signature(
@@ -75,6 +80,7 @@ public record Signature(List<Port> inputs, List<Port> outputs) {
    * Returns the input that a tensor of this name is for, or is an element of.
    *
    * @return nothing if the model has no such input
+   * @hidden
    */
   @Internal
   public Optional<Port> input(String tensor) {
@@ -96,7 +102,11 @@ public record Signature(List<Port> inputs, List<Port> outputs) {
     checkTypes(types);
   }
 
-  /** Does what {@link #check} does, given the inputs' types. */
+  /**
+   * Does what {@link #check} does, given the inputs' types.
+   *
+   * @hidden
+   */
   @Internal
   public void checkTypes(Map<String, TensorType> given) {
     Map<Port, Set<String>> elements = new HashMap<>();

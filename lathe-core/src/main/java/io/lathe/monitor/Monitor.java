@@ -2,7 +2,6 @@ package io.lathe.monitor;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.machine.ProcessMemory;
-import io.lathe.internal.monitor.CallListener;
 import io.lathe.internal.monitor.TunedFor;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Signature;
@@ -94,7 +93,6 @@ public final class Monitor {
   }
 
   /** Tells a listener of each timed call from now on, on the caller's thread. */
-  @Internal
   public void listen(CallListener listener) {
     listeners.add(listener);
   }
@@ -224,6 +222,11 @@ public final class Monitor {
       return this;
     }
 
+    /**
+     * Says what the plan was tuned for.
+     *
+     * @hidden
+     */
     @Internal
     public Builder tunedFor(TunedFor known) {
       this.tunedFor = known;

@@ -28,13 +28,21 @@ public interface BuildRequest {
 
   Progress progress();
 
-  /** Returns the user's kernels, and how to search among them and ours. */
+  /**
+   * Returns the user's kernels, and how to search among them and ours.
+   *
+   * @hidden
+   */
   @Internal
   default Tuning tuning() {
     return Tuning.DEFAULT;
   }
 
-  /** Returns the accuracy rule and the samples for a provider whose precision is lossy. */
+  /**
+   * Returns the accuracy rule and the samples for a provider whose precision is lossy.
+   *
+   * @hidden
+   */
   @Internal
   default Allowance allowance() {
     return Allowance.NONE;

@@ -28,13 +28,21 @@ public interface Provider {
     return false;
   }
 
-  /** Whether to compete for a model at all. A provider that could add nothing saves the time. */
+  /**
+   * Whether to compete for a model at all. A provider that could add nothing saves the time.
+   *
+   * @hidden
+   */
   @Internal
   default boolean appliesTo(Model model) {
     return true;
   }
 
-  /** Says the same, knowing the user's kernels. */
+  /**
+   * Says the same, knowing the user's kernels.
+   *
+   * @hidden
+   */
   @Internal
   default boolean appliesTo(Model model, Tuning tuning) {
     return appliesTo(model);
@@ -55,11 +63,17 @@ public interface Provider {
   /**
    * Does the part of {@link #checkAvailable} that loads no native library. Failing here saves
    * starting a worker process.
+   *
+   * @hidden
    */
   @Internal
   default void checkInstalled() {}
 
-  /** Returns how long a build may be silent, on top of the budget and the optimizer's timeout. */
+  /**
+   * Returns how long a build may be silent, on top of the budget and the optimizer's timeout.
+   *
+   * @hidden
+   */
   @Internal
   default Duration compileTime() {
     return Duration.ZERO;
@@ -83,7 +97,11 @@ public interface Provider {
     return Map.of();
   }
 
-  /** Returns the file of the library that does this provider's work, if it lies outside its jar. */
+  /**
+   * Returns the file of the library that does this provider's work, if it lies outside its jar.
+   *
+   * @hidden
+   */
   @Internal
   default Optional<Path> library() {
     return Optional.empty();
@@ -104,7 +122,11 @@ public interface Provider {
   /** Opens what {@link Candidate#save} wrote, without tuning again. */
   Plan open(Path folder, Progress progress) throws IOException;
 
-  /** Does what {@link #open} does, and also where that refuses a user's kernels. */
+  /**
+   * Does what {@link #open} does, and also where that refuses a user's kernels.
+   *
+   * @hidden
+   */
   @Internal
   default Plan openTrusted(Path folder, Progress progress) throws IOException {
     return open(folder, progress);

@@ -45,24 +45,42 @@ public enum DataType {
     this.bits = bits;
   }
 
-  /** Returns the type that ONNX's {@code TensorProto.DataType} numbers {@code code}. */
+  /**
+   * Returns the type that ONNX's {@code TensorProto.DataType} numbers {@code code}.
+   *
+   * @hidden
+   */
   @Internal
   public static DataType ofOnnxCode(long code) {
     return findOnnxCode(code)
         .orElseThrow(() -> new BadInputException("unknown ONNX element type " + code));
   }
 
+  /**
+   * Does what {@link #ofOnnxCode} does, but gives nothing for an unknown code.
+   *
+   * @hidden
+   */
   @Internal
   public static Optional<DataType> findOnnxCode(long code) {
     return Arrays.stream(values()).filter(type -> type.onnxCode == code).findFirst();
   }
 
-  /** Returns the width of one element; strings have none. */
+  /**
+   * Returns the width of one element; strings have none.
+   *
+   * @hidden
+   */
   @Internal
   public int bits() {
     return bits;
   }
 
+  /**
+   * Returns this type's number in ONNX.
+   *
+   * @hidden
+   */
   @Internal
   public int onnxCode() {
     return onnxCode;
@@ -78,7 +96,11 @@ public enum DataType {
     return this == BFLOAT16 || name().startsWith("FLOAT");
   }
 
-  /** Whether NumPy lacks it: bfloat16, a float of 8 bits or fewer, or an integer under 8 bits. */
+  /**
+   * Whether NumPy lacks it: bfloat16, a float of 8 bits or fewer, or an integer under 8 bits.
+   *
+   * @hidden
+   */
   @Internal
   public boolean isNarrow() {
     return this == BFLOAT16 || (this != STRING && bits < (isFloat() ? Short.SIZE : Byte.SIZE));

@@ -74,6 +74,7 @@ public final class Tensor {
    * to the values at each row-major index.
    *
    * @throws BadInputException if a value is outside the type's range
+   * @hidden
    */
   @Internal
   public static Tensor ofNarrow(DataType dataType, Shape shape, LongToDoubleFunction values) {

@@ -58,6 +58,11 @@ public final class Sweep {
     return cases(workload.mix().cases());
   }
 
+  /**
+   * Sweeps these cases.
+   *
+   * @hidden
+   */
   @Internal
   public Sweep cases(List<CaseSpec> specs) {
     this.cases = List.copyOf(specs);
@@ -168,23 +173,42 @@ public final class Sweep {
     }
   }
 
+  /**
+   * Returns the shapes to sweep.
+   *
+   * @hidden
+   */
   @Internal
   public Grid grid() {
     return new Grid(cases, axes, batches);
   }
 
+  /**
+   * Builds the plan to measure.
+   *
+   * @hidden
+   */
   @Internal
   public Target open(Model model, Progress listener) {
     return Target.of(model, grid().first(), device, provider, listener);
   }
 
+  /**
+   * Opens the plan to measure.
+   *
+   * @hidden
+   */
   @Internal
   public Target open(Path bundle, Progress listener) {
     requireNoChoice();
     return Target.of(bundle, trusted, listener);
   }
 
-  /** Refuses a name that {@link SweepResult#writePlot} would, before any time is spent. */
+  /**
+   * Refuses a name that {@link SweepResult#writePlot} would, before any time is spent.
+   *
+   * @hidden
+   */
   @Internal
   public static void checkPlot(Path file) {
     Plots.check(file);

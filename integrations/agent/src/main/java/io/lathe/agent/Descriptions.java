@@ -3,48 +3,38 @@ package io.lathe.agent;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.lathe.error.LatheException;
-import io.lathe.internal.report.Environment;
-import io.lathe.internal.report.Report;
-import io.lathe.internal.worker.Lineup;
-import io.lathe.internal.worker.Workers;
-import io.lathe.internal.workload.CaseSpec;
-import io.lathe.internal.workload.Mix;
-import io.lathe.plan.Provider;
-import java.util.List;
-import java.util.Map;
+import io.lathe.Workload;
+import io.lathe.env.Backends;
+import java.util.Locale;
+import java.util.OptionalLong;
 
 /** What an agent learns of the machine and the workloads: no value of a tensor or a variable. */
 final class Descriptions {
   private Descriptions() {}
 
-  /** Tries each provider in a worker, where a library that crashes is only a finding. */
   static ObjectNode ofMachine() {
+    Backends found = Backends.probe();
     ObjectNode json = JsonNodeFactory.instance.objectNode();
-    Environment.current().forEach(json.putObject("system")::put);
+    found.system().forEach(json.putObject("system")::put);
     ArrayNode all = json.putArray("providers");
-    Lineup lineup = new Lineup(List.of(), Map.of(), true, Lineup.DEFAULT_TIMEOUT);
-    try (Workers workers = new Workers(lineup.timeout(), _ -> true)) {
-      for (Provider provider : lineup.providers(workers, json.putArray("not_loaded")::add)) {
-        ObjectNode row =
-            all.addObject()
-                .put("name", provider.name())
-                .put("device", Report.label(provider.device()))
-                .put("precision", Report.label(provider.precision()));
-        try {
-          provider.checkAvailable();
-          provider.fingerprint().forEach(row.putObject("uses")::put);
-          row.put("available", true);
-        } catch (LatheException e) {
-          row.put("available", false).put("problem", e.getMessage());
-        }
+    found.notLoaded().forEach(json.putArray("not_loaded")::add);
+    for (Backends.Backend provider : found.providers()) {
+      ObjectNode row =
+          all.addObject()
+              .put("name", provider.name())
+              .put("device", provider.device().name().toLowerCase(Locale.ROOT))
+              .put("precision", provider.precision().name().toLowerCase(Locale.ROOT));
+      if (provider.problem() == null) {
+        provider.uses().forEach(row.putObject("uses")::put);
+        row.put("available", true);
+      } else {
+        row.put("available", false).put("problem", provider.problem());
       }
     }
     return json;
   }
 
   static ObjectNode of(Registration entry) {
-    Mix mix = entry.workload().mix();
     ObjectNode json =
         JsonNodeFactory.instance
             .objectNode()
@@ -53,19 +43,20 @@ final class Descriptions {
     var signature = entry.model().signature();
     signature.inputs().stream().map(Object::toString).forEach(json.putArray("inputs")::add);
     signature.outputs().stream().map(Object::toString).forEach(json.putArray("outputs")::add);
-    double total = mix.cases().stream().mapToDouble(CaseSpec::weight).sum();
     ArrayNode cases = json.putArray("cases");
-    for (CaseSpec each : mix.cases()) {
+    for (Workload.CaseSummary each : entry.workload().cases()) {
       ObjectNode shapes =
           cases
               .addObject()
               .put("name", each.name())
-              .put("share", each.weight() / total)
-              .put("real_inputs", each.file() != null || !each.tensors().isEmpty())
+              .put("share", each.share())
+              .put("real_inputs", each.realInputs())
               .putObject("shapes");
       each.shapes().forEach((input, shape) -> shapes.put(input, shape.toString()));
-      each.tensors().forEach((input, tensor) -> shapes.put(input, tensor.shape().toString()));
     }
-    return json.put("expected_calls", mix.expectedCalls());
+    OptionalLong calls = entry.workload().expectedCalls();
+    return calls.isPresent()
+        ? json.put("expected_calls", calls.getAsLong())
+        : json.putNull("expected_calls");
   }
 }

@@ -1,5 +1,9 @@
 package io.lathe.agent;
 
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.DSYNC;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -9,13 +13,13 @@ import io.lathe.Decision;
 import io.lathe.SavedReport;
 import io.lathe.agent.Refusal.Code;
 import io.lathe.error.LatheException;
-import io.lathe.internal.util.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 
 /** The host's folder: a bundle for each workload, and beside it the report of a later failure. */
 final class Shelf {
@@ -52,7 +56,18 @@ final class Shelf {
   }
 
   synchronized void saveFailure(String name, String reportJson) {
-    AtomicFiles.writeString(failure(name), reportJson);
+    Path partial = folder.resolve("." + UUID.randomUUID() + ".tmp");
+    try {
+      Files.createDirectories(folder);
+      try {
+        Files.writeString(partial, reportJson, CREATE_NEW, DSYNC);
+        Files.move(partial, failure(name), ATOMIC_MOVE);
+      } finally {
+        Files.deleteIfExists(partial);
+      }
+    } catch (IOException e) {
+      throw new LatheException("cannot write " + failure(name) + ": " + e, e);
+    }
     fresh.add(name);
   }
 

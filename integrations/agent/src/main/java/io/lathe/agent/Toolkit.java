@@ -12,10 +12,10 @@ import io.lathe.Decision;
 import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.agent.Refusal.Code;
+import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.NoPlanException;
-import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
@@ -63,7 +63,7 @@ public final class Toolkit implements AutoCloseable {
     schemas = Schemas.of(workloads.keySet(), device, maxBudget);
     shelf = new Shelf(builder.folder);
     // The host's faults are told to the host now, and not to the agent later.
-    workloads.keySet().forEach(name -> BundleWriter.checkDestination(shelf.bundle(name)));
+    workloads.keySet().forEach(name -> Bundle.checkDestination(shelf.bundle(name)));
     optimizer(JSON.createObjectNode(), Progress.NONE);
   }
 
@@ -180,7 +180,7 @@ public final class Toolkit implements AutoCloseable {
             ? entry.workload().withExpectedCalls(given.path("expected_calls").asLong())
             : entry.workload();
     if (given.path("objective").asText().equals("lifecycle")
-        && workload.mix().expectedCalls() == null) {
+        && workload.expectedCalls().isEmpty()) {
       throw new Refusal(Code.INVALID_ARGUMENTS, "the lifecycle objective needs expected_calls");
     }
     AtomicReference<JsonNode> answer = new AtomicReference<>();

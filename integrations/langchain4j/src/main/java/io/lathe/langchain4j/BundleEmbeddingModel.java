@@ -8,7 +8,6 @@ import dev.langchain4j.model.output.Response;
 import dev.langchain4j.model.output.TokenUsage;
 import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.util.CallGate;
 import io.lathe.langchain4j.Batcher.Batch;
 import io.lathe.langchain4j.Tokenizer.Tokens;
 import io.lathe.plan.DevicePlan;
@@ -19,6 +18,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +39,11 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
   private final Batcher batcher;
   private final boolean truncate;
   private final AtomicBoolean warned = new AtomicBoolean();
-  private final CallGate gate = new CallGate();
+
+  /** Calls overlap each other, but not the freeing of the native tokenizer. */
+  private final ReadWriteLock use = new ReentrantReadWriteLock();
+
+  private boolean closed;
 
   /** How the vectors of a text's tokens become one. */
   public enum Pooling {
@@ -87,7 +92,15 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
    */
   @Override
   public Response<List<Embedding>> embedAll(List<TextSegment> segments) {
-    return gate.call(() -> embedTokens(tokenize(segments)));
+    use.readLock().lock();
+    try {
+      if (closed) {
+        throw new IllegalStateException("the embedding model is closed");
+      }
+      return embedTokens(tokenize(segments));
+    } finally {
+      use.readLock().unlock();
+    }
   }
 
   /** Unlike the inherited method, keeps the finish reason. */
@@ -100,11 +113,16 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
   /** Waits for the calls in progress, and frees the plan and the tokenizer. */
   @Override
   public void close() {
-    gate.close(
-        () -> {
-          tokenizer.close();
-          plan.close();
-        });
+    use.writeLock().lock();
+    try {
+      if (!closed) {
+        closed = true;
+        tokenizer.close();
+        plan.close();
+      }
+    } finally {
+      use.writeLock().unlock();
+    }
   }
 
   private List<Tokens> tokenize(List<TextSegment> segments) {

@@ -2,10 +2,13 @@ package io.lathe.langchain4j;
 
 import ai.djl.huggingface.tokenizers.Encoding;
 import ai.djl.huggingface.tokenizers.HuggingFaceTokenizer;
+import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.util.Json;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -40,7 +43,7 @@ final class Tokenizer implements AutoCloseable {
 
   /** Reads the file. Without a limit, it is the file's own. */
   Tokenizer(Path file, OptionalInt maxTokens) {
-    JsonNode json = Json.read(file, JsonNode.class);
+    JsonNode json = read(file);
     if (!json.has("model")) {
       throw new BadInputException(file + " is not a Hugging Face tokenizer.json");
     }
@@ -73,6 +76,18 @@ final class Tokenizer implements AutoCloseable {
   @Override
   public void close() {
     tokenizer.close();
+  }
+
+  private static JsonNode read(Path file) {
+    try {
+      return new ObjectMapper().readTree(Files.readAllBytes(file));
+    } catch (NoSuchFileException e) {
+      throw new BadInputException(file + " is missing", e);
+    } catch (JacksonException e) {
+      throw new BadInputException(file + " is damaged: " + e.getOriginalMessage(), e);
+    } catch (IOException e) {
+      throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
+    }
   }
 
   private static void unlessSet(String name, String value) {

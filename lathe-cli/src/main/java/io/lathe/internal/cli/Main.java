@@ -45,7 +45,8 @@ import picocli.CommandLine.ScopeType;
       McpCommand.class,
       EnvCommand.class,
       HubCommand.class,
-      CacheCommand.class
+      CacheCommand.class,
+      CompletionCommand.class
     })
 public final class Main {
   private static final int INTERNAL_ERROR = 1;

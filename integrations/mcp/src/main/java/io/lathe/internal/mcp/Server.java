@@ -5,7 +5,6 @@ import io.lathe.agent.ToolResult;
 import io.lathe.agent.ToolSchema;
 import io.lathe.agent.Toolkit;
 import io.lathe.error.LatheException;
-import io.lathe.internal.bundle.Version;
 import io.lathe.plan.Progress;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapper;
@@ -28,6 +27,11 @@ import reactor.core.publisher.Mono;
 
 /** Serves a toolkit to one MCP client. */
 public final class Server {
+  /** Classes that run from a build folder have no version. */
+  private static final String VERSION =
+      Objects.requireNonNullElse(
+          Server.class.getPackage().getImplementationVersion(), "development");
+
   private static final McpJsonMapper JSON = new JacksonMcpJsonMapper(new ObjectMapper());
 
   private final Toolkit toolkit;
@@ -52,7 +56,7 @@ public final class Server {
       var specification =
           McpServer.async(transport)
               .jsonMapper(JSON)
-              .serverInfo("lathe", Version.current())
+              .serverInfo("lathe", VERSION)
               .instructions(
                   "Lathe finds the fastest plan that computes what an ONNX model does. Begin with list_workloads.")
               .capabilities(ServerCapabilities.builder().tools(false).build())

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 /** The public API is a promise, so every change to it has to show in a review. */
 class PublicApiTest {
   private static final Path PINNED = Path.of("../docs/public-api.txt");
-  private static final Pattern PACKAGE = Pattern.compile("\\b(?:[a-z]+\\.)+(?=[A-Z])");
+  private static final Pattern PACKAGE = Pattern.compile("\\b(?:[a-z0-9]+\\.)+(?=[A-Z])");
 
   @Test
   void theApiIsAsPinned() throws IOException {

@@ -13,10 +13,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
+import io.lathe.internal.util.Internal;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -26,13 +25,14 @@ class ArchitectureTest {
   @Test
   void theRulesSeeEveryModuleThatHasSources() {
     List<String> expected =
-        MODULES.stream()
-            .filter(
-                name ->
-                    Stream.of("../lathe-", "../integrations/")
-                        .anyMatch(place -> Files.exists(Path.of(place + name, "src/main/java"))))
+        Pom.modules().stream()
+            .filter(module -> module.isPublished() && module.hasSources())
+            .map(Pom::shortName)
             .toList();
-    assertThat(CLASSES.stream().map(Product::moduleOf).distinct()).hasSameElementsAs(expected);
+    assertThat(MODULES).as("Product.MODULES").hasSameElementsAs(expected);
+    assertThat(CLASSES.stream().map(Product::moduleOf).distinct())
+        .as("the dependencies of lathe-architecture")
+        .hasSameElementsAs(expected);
   }
 
   @Test
@@ -77,6 +77,31 @@ class ArchitectureTest {
       }
     }
     assertThat(leaks).as("hide these, or mark them @Internal").isEmpty();
+  }
+
+  /** A provider is a back end, and works on the graph as the other back ends do. */
+  @Test
+  void integrationsOtherThanProvidersUseOnlyThePublicApi() {
+    List<String> integrations =
+        Pom.modules().stream()
+            .filter(module -> module.isIntegration() && !module.isProvider())
+            .map(Pom::shortName)
+            .toList();
+    assertThat(integrations).contains("agent", "mcp").doesNotContain("openvino");
+    List<String> uses = new ArrayList<>();
+    for (JavaClass type : CLASSES) {
+      String module = moduleOf(type);
+      if (integrations.contains(module)) {
+        type.getDirectDependenciesFromSelf().stream()
+            .filter(use -> Product.isInternal(use.getTargetClass().getBaseComponentType()))
+            .filter(use -> !moduleOf(use.getTargetClass().getBaseComponentType()).equals(module))
+            .forEach(use -> uses.add(use.getDescription()));
+        type.getAccessesFromSelf().stream()
+            .filter(use -> use.getTarget().isAnnotatedWith(Internal.class))
+            .forEach(use -> uses.add(use.getDescription()));
+      }
+    }
+    assertThat(uses).isEmpty();
   }
 
   @Test

@@ -26,10 +26,12 @@ final class Product {
           "optimizer",
           "agent",
           "mcp",
+          "langchain4j",
           "cli");
 
   // The last such folder in the path, since the checkout may have any name.
-  private static final Pattern MODULE = Pattern.compile(".*/(?:lathe-|integrations/)([a-z]+)/.*");
+  private static final Pattern MODULE =
+      Pattern.compile(".*/(?:lathe-|integrations/)([a-z0-9]+)/.*");
   private static final Pattern TESTS =
       Pattern.compile(".*(/test-classes/|-tests\\.jar|/io/lathe/internal/testing/).*");
 
