@@ -56,18 +56,8 @@ class MobileExportTest {
     return m.model(m.op("Add", m.op("MatMul", x, m.weight(32, 12)), m.weight(12)));
   }
 
-  /** Returns noisy views of one scene, so that a handful is enough to calibrate on. */
   private List<Map<String, Tensor>> images(int count) {
-    Tensor scene = m.noise(1, 1, 16, 6, 6);
-    return Stream.generate(() -> Map.of("x", view(scene))).limit(count).toList();
-  }
-
-  private Tensor view(Tensor scene) {
-    float[] pixels = m.noise(0.05, scene.shape().toArray()).toFloats();
-    for (int i = 0; i < pixels.length; i++) {
-      pixels[i] += (float) scene.getDouble(i);
-    }
-    return Tensor.of(scene.shape(), pixels);
+    return Stream.generate(() -> Map.of("x", m.noise(1, 1, 16, 6, 6))).limit(count).toList();
   }
 
   private static JsonNode report(Exported done) throws IOException {

@@ -4,7 +4,9 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ort.Fallback;
 import io.lathe.model.Model;
+import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -15,7 +17,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /**
  * Quantizes a model as far as a budget allows.
@@ -64,6 +65,10 @@ public record Compressor(
       throw new BadInputException("no sample is left to judge by: give two different ones or more");
     }
     Judge judge = new Judge(original, heldOut, progress);
+    if (budget.minAgreement().isPresent() && !judge.hasScores()) {
+      throw new BadInputException(
+          "top-1 agreement could not fail, as the model's first float output has no rows of two or more scores: limit the error or the cosine instead");
+    }
     Quantization ready = scheme.prepare(rewritten, calibration, progress);
     List<String> layers = ready.layers();
     if (layers.isEmpty()) {
@@ -74,8 +79,7 @@ public record Compressor(
     Repair.Attempt<OnnxModel, Verdict> found =
         Repair.search(
             () -> {
-              sensitivity.putAll(
-                  measure(original, ready, calibration.isEmpty() ? heldOut : calibration));
+              sensitivity.putAll(measure(hardest(judge, ready, heldOut.size()), ready));
               // With every layer wide the budget holds, but nothing has been done.
               return Repair.rank(sensitivity).subList(0, layers.size() - 1);
             },
@@ -106,13 +110,16 @@ public record Compressor(
         found.verdict().fidelity());
   }
 
+  /** The ranges fit the calibration calls, so only the others show which layers clip. */
+  private Judge hardest(Judge heldOut, Quantization ready, int calls) {
+    try (Plan plan = Fallback.plan(Model.of(ready.build(Set.of())))) {
+      return heldOut.worst(
+          plan, RANKING_CALLS, call -> progress.step("Finding the hardest calls", call, calls));
+    }
+  }
+
   /** A layer's own error says little: a large one may be damped, and a small one amplified. */
-  private Map<String, Double> measure(
-      Model original, Quantization ready, List<Map<String, Tensor>> calls) {
-    int count = Math.min(RANKING_CALLS, calls.size());
-    List<Map<String, Tensor>> spread =
-        IntStream.range(0, count).mapToObj(i -> calls.get(i * calls.size() / count)).toList();
-    Judge judge = new Judge(original, spread, progress);
+  private Map<String, Double> measure(Judge judge, Quantization ready) {
     Map<String, Double> errors = new LinkedHashMap<>();
     for (String layer : ready.layers()) {
       Set<String> others = new HashSet<>(ready.layers());

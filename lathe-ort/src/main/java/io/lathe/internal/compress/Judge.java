@@ -40,6 +40,13 @@ public final class Judge {
     kept.forEach(i -> answers.add(all.answers.get(i)));
   }
 
+  /** Whether the first float output has rows of which one element can be the largest. */
+  boolean hasScores() {
+    return answers.stream()
+        .flatMap(answer -> answer.values().stream().filter(t -> t.dataType().isFloat()).limit(1))
+        .anyMatch(first -> first.shape().rank() > 0 && first.shape().dim(-1) > 1);
+  }
+
   /** Runs a model with its optimizations on, so that the integer kernels are what is judged. */
   Fidelity compare(OnnxModel model, IntConsumer onCall) {
     try (Plan plan = Fallback.plan(Model.of(model))) {
@@ -63,7 +70,8 @@ public final class Judge {
     double[] errors = new double[calls.size()];
     for (int i = 0; i < errors.length; i++) {
       onCall.accept(i);
-      errors[i] = new Judge(this, List.of(i)).compare(plan, _ -> {}).error();
+      Fidelity one = new Judge(this, List.of(i)).compare(plan, _ -> {});
+      errors[i] = one.error() + one.mismatch();
     }
     return new Judge(
         this,

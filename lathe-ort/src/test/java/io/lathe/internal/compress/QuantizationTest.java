@@ -14,6 +14,7 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -104,6 +105,28 @@ class QuantizationTest {
 
     assertThat(error(model, ready.build(Set.of(ready.layers().get(1))), calls.getFirst()))
         .isLessThan(0.05);
+  }
+
+  @Test
+  void theRepairFindsClippingThatOnlyHeldOutCallsShow() {
+    Networks n = new Networks(17);
+    // On calibration calls the second product errs more, as the cube has long tails.
+    String clips = n.graph.op("MatMul", n.graph.input("a", 32, 16), n.weights(1, 16, 8));
+    String b = n.graph.input("b", 32, 16);
+    String cube = n.graph.op("Mul", b, n.graph.op("Mul", b, b));
+    OnnxModel model = n.finish(clips, n.graph.op("MatMul", cube, n.weights(1, 16, 8)));
+    Tensor same = n.noise(1, 32, 16);
+    List<Map<String, Tensor>> calls = new ArrayList<>();
+    for (int i = 0; i < 10; i++) {
+      calls.add(Map.of("a", n.noise(i == 9 ? 4 : 1, 32, 16), "b", same));
+    }
+
+    Compressor.Outcome outcome =
+        new Compressor(Scheme.of(Scheme.Method.STATIC), Budget.ofError(0.1, 0), Progress.NONE)
+            .compress(Model.of(model), model, calls.subList(0, 4), calls.subList(4, 10));
+
+    assertThat(outcome.unrepaired().error()).isGreaterThan(0.2);
+    assertThat(outcome.wide()).containsExactly(model.graph().nodes().getFirst().name());
   }
 
   @Test
