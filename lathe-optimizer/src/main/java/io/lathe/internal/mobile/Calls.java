@@ -50,8 +50,11 @@ record Calls(List<Case> checks, List<Map<String, Tensor>> calibration, Map<Strin
     }
     Samples given = new Samples(checks.stream().map(Case::sample).toList());
     Samples rest = new Samples(samples.without(given));
+    // The dynamic method smooths outliers if it has samples, and does without if it has too few.
+    boolean smooths =
+        settings.storage() == ExportSettings.Storage.INT8_DYNAMIC && rest.calls().size() > 1;
     Samples.Split split =
-        settings.storage() == ExportSettings.Storage.INT8
+        settings.storage() == ExportSettings.Storage.INT8 || smooths
             ? rest.split(Samples.NONE)
             : new Samples.Split(List.of(), rest.calls());
     for (Map<String, Tensor> call : split.heldOut()) {

@@ -24,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Samples, and perhaps their labels, divided into calls. */
 public final class Dataset {
-  private static final String LABELS = "labels";
   private static final int DEFAULT_BATCH = 8;
 
   private final List<Batch> batches;
@@ -107,12 +106,17 @@ public final class Dataset {
     for (Path file : folder ? SampleFiles.filesIn(path) : List.of(path)) {
       Map<String, Tensor> arrays =
           new LinkedHashMap<>(TensorFiles.readInputs(file, signature, said::add).asMap());
-      Tensor labels = signature.input(LABELS).isPresent() ? null : arrays.remove(LABELS);
+      Tensor labels = SampleFiles.takeLabels(arrays, signature);
       try {
         Dataset part =
             folder
                 ? new Dataset(signature, List.of(Batch.whole(arrays, labels)))
                 : stacked(signature, arrays, labels, batch);
+        if (!batches.isEmpty() && (batches.getFirst().labels() == null) != (labels == null)) {
+          throw new BadInputException(
+              "there are %slabels, unlike in the files before it: give them in all or in none"
+                  .formatted(labels == null ? "no " : ""));
+        }
         batches.addAll(part.batches);
       } catch (BadInputException e) {
         throw new BadInputException("in " + file + ", " + e.getMessage(), e);

@@ -19,9 +19,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads many calls: a folder with a file for each, or one file with the samples stacked. */
 public final class SampleFiles {
+  private static final String LABELS = "labels";
+
   private SampleFiles() {}
 
   /** Returns calls that fit the signature and own their memory. */
@@ -38,8 +41,12 @@ public final class SampleFiles {
     List<Map<String, Tensor>> calls = new ArrayList<>();
     for (Path file : folder ? filesIn(path) : List.of(path)) {
       try (Tensors read = TensorFiles.readInputs(file, signature, once)) {
+        Map<String, Tensor> arrays = new LinkedHashMap<>(read.asMap());
+        if (takeLabels(arrays, signature) != null) {
+          once.accept("the labels in " + path + " are not used: the original's outputs judge");
+        }
         for (Map<String, Tensor> call :
-            folder ? List.of(read.asMap()) : unstack(read.asMap(), signature)) {
+            folder ? List.of(arrays) : unstack(arrays, signature, once)) {
           try {
             signature.check(call);
           } catch (BadInputException e) {
@@ -55,6 +62,11 @@ public final class SampleFiles {
     return calls;
   }
 
+  /** Removes and returns the right answers that a file may have beside the model's inputs. */
+  public static @Nullable Tensor takeLabels(Map<String, Tensor> arrays, Signature signature) {
+    return signature.input(LABELS).isPresent() ? null : arrays.remove(LABELS);
+  }
+
   /** Returns a folder's npz and npy files, in order. */
   public static List<Path> filesIn(Path folder) {
     try (Stream<Path> files = Files.list(folder)) {
@@ -67,10 +79,16 @@ public final class SampleFiles {
     }
   }
 
-  /** Cuts arrays of one length into calls of the model's batch size, or of 1 if that is open. */
-  private static List<Map<String, Tensor>> unstack(Map<String, Tensor> all, Signature signature) {
+  /**
+   * Cuts arrays of one length into calls of the model's batch size, or of 1 if that is open. A
+   * scalar goes to every call.
+   */
+  private static List<Map<String, Tensor>> unstack(
+      Map<String, Tensor> all, Signature signature, Consumer<String> notices) {
     Set<Long> lengths = new HashSet<>();
-    all.values().forEach(each -> lengths.add(each.shape().rank() == 0 ? -1L : each.shape().dim(0)));
+    all.values().stream()
+        .filter(each -> each.shape().rank() > 0)
+        .forEach(each -> lengths.add(each.shape().dim(0)));
     Set<Long> batches = new HashSet<>();
     for (Port port : signature.inputs()) {
       List<Dim> dims = port.type().dims().orElse(List.of());
@@ -80,11 +98,16 @@ public final class SampleFiles {
     }
     long length = lengths.size() == 1 ? lengths.iterator().next() : -1;
     long batch = batches.stream().max(Long::compare).orElse(1L);
-    if (length < 0 || batches.size() > 1 || batch == 0 || length % batch != 0) {
+    if (length < 0 || batches.size() > 1 || batch == 0 || (length > 0 && length < batch)) {
       return List.of(all);
     }
+    if (length % batch != 0) {
+      notices.accept(
+          "the last %s of %s samples are left out, as the model takes batches of %s"
+              .formatted(length % batch, length, batch));
+    }
     List<Map<String, Tensor>> calls = new ArrayList<>();
-    for (long first = 0; first < length; first += batch) {
+    for (long first = 0; first + batch <= length; first += batch) {
       Map<String, Tensor> call = new LinkedHashMap<>();
       for (Map.Entry<String, Tensor> input : all.entrySet()) {
         call.put(input.getKey(), rows(input.getValue(), first, batch));
@@ -94,8 +117,11 @@ public final class SampleFiles {
     return calls;
   }
 
-  /** Returns a run of the first axis, without copying. */
+  /** Returns a run of the first axis, without copying; a scalar has none, and stays. */
   public static Tensor rows(Tensor all, long first, long count) {
+    if (all.shape().rank() == 0) {
+      return all;
+    }
     long[] dims = all.shape().toArray();
     long start = all.shape().size() / dims[0] * first;
     dims[0] = count;
