@@ -4,11 +4,14 @@ import static io.lathe.internal.cli.Outcome.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.report.ReportSchema;
 import io.lathe.internal.verify.Parity;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
@@ -18,6 +21,7 @@ import io.lathe.quantize.Quantizer;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Npy;
+import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -144,6 +148,57 @@ class QuantizeCommandTest {
           assertThat(outcome.status()).isEqualTo(2);
         });
     assertThat(out).doesNotExist();
+  }
+
+  @Test
+  void takesTheFileThatNumericsScores() {
+    Path labelled = folder.resolve("labelled.npz");
+    Npz.write(
+        labelled,
+        Map.of("x", noise(8, WIDTH), "labels", Tensor.zeros(DataType.INT64, Shape.of(8))));
+
+    Outcome outcome = lathe("quantize", model, "--calibration", labelled, "--out", out).succeeds();
+
+    assertThat(outcome.err()).contains("labels", "not used");
+    assertThat(outcome.out()).contains("on 6 calls");
+  }
+
+  @Test
+  void refusesAnAgreementThatCouldNotFail() {
+    GraphBuilder graph = new GraphBuilder(17);
+    String score = graph.op("MatMul", graph.input("x", 3, WIDTH), graph.constant(noise(WIDTH, 1)));
+    Model.of(ShapeInference.infer(graph.build(score))).write(model);
+
+    Outcome outcome =
+        lathe("quantize", model, "--calibration", samples, "--min-agreement=1", "--out", out);
+
+    assertThat(outcome.status()).isEqualTo(2);
+    assertThat(outcome.err()).contains("the last 1 of 64 samples", "could not fail");
+  }
+
+  @Test
+  void aModelThatArrivesQuantizedIsToldOfItsLimits() throws IOException {
+    lathe("quantize", model, "--calibration", samples, "--max-error=99", "--out", out).succeeds();
+    Path bundle = folder.resolve("bundle");
+
+    Outcome outcome =
+        lathe(
+            "optimize",
+            out,
+            "--input",
+            samples,
+            "--out",
+            bundle,
+            "--device=cpu",
+            "--budget=0",
+            "--in-process");
+
+    assertThat(outcome.succeeds().err()).contains("the model is quantized", "in FP32");
+    assertThat(outcome.out()).containsPattern("ort-default +valid");
+    JsonNode report = new ObjectMapper().readTree(bundle.resolve("report.json").toFile());
+    assertThat(report.at("/policy/leeway/moves/0/relative_l2").asDouble()).isPositive();
+    assertThat(ReportSchema.violations(report)).isEmpty();
+    assertThat(bundle.resolve("report.html")).content().contains("rounding alone moves");
   }
 
   @Test

@@ -9,6 +9,7 @@ import io.lathe.internal.report.Environment;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.Sha256;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
@@ -65,6 +66,7 @@ record CacheKey(SortedMap<String, String> facts) {
     facts.put("inputs", served.signature().inputs().toString());
     // A record's text has every component, so a new setting counts without a change here.
     facts.put("policy", pipeline.settings().toString());
+    facts.put("quantized parity", Leeway.RULE);
     facts.put("options", digest(out -> options(lineup, out)));
     facts.put("workers", lineup.isolated() ? "timeout " + lineup.timeout() : "none");
     facts.put(

@@ -285,7 +285,9 @@ public final class Exporter {
         steps,
         List.of(form(onnx, current.graph().nodes().size(), asOnnx), form(ort, ortNodes, asOrt)),
         error(asOrt) > error(asOnnx) ? asOrt : asOnnx,
-        limit.isPresent() ? limit.getAsDouble() : null,
+        limit.isPresent()
+            ? comparison.leeway().l2Limit(settings.rule()).orElse(limit.getAsDouble())
+            : null,
         operators.names(),
         Coverage.of(written.onnx()));
   }

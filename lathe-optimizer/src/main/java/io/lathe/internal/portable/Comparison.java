@@ -6,10 +6,12 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.verify.BlindSpots;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.internal.verify.Parity;
+import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
@@ -26,17 +28,20 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The original's answers to some cases, to which rewritten models are held. */
 public final class Comparison {
   /** Stands for an error that is not finite. Sums and quotients of it still compare. */
   private static final double BROKEN = 1e30;
 
+  private final Model original;
   private final Graph graph;
   private final boolean generated;
   private final List<String> random;
   private final List<Answers> answers = new ArrayList<>();
   private final List<Trial> trials = new ArrayList<>();
+  private @Nullable Leeway leeway;
 
   private record Trial(Probe probe, boolean madeUp, String label) {}
 
@@ -49,6 +54,7 @@ public final class Comparison {
 
   /** Runs the original, and leaves out its {@code random} outputs. */
   public Comparison(Model original, List<Case> cases, List<String> random) {
+    this.original = original;
     this.graph = original.onnx().graph();
     this.generated = cases.stream().anyMatch(Case::generated);
     this.random = random;
@@ -105,7 +111,8 @@ public final class Comparison {
   }
 
   /** Opens each form of a rewritten model in turn, and compares it with the original. */
-  public Finding examine(List<Supplier<Plan>> forms, Precision precision, Tolerance tolerance) {
+  public Finding examine(List<Supplier<Plan>> forms, Precision precision, Tolerance given) {
+    Tolerance tolerance = precision.isLossy() ? given : widened(given);
     double worst = 0;
     Set<Integer> invalid = new HashSet<>();
     for (Supplier<Plan> form : forms) {
@@ -127,6 +134,19 @@ public final class Comparison {
       }
     }
     return new Finding.Agrees(verdict(trials.size() - invalid.size(), worst, precision, tolerance));
+  }
+
+  /** Returns what the checks so far have allowed a quantized original. */
+  public Leeway leeway() {
+    return Objects.requireNonNullElse(leeway, Leeway.NONE);
+  }
+
+  /** The file may be for any machine, so what this one's kernels do to it takes no leeway away. */
+  private Tolerance widened(Tolerance given) {
+    if (leeway == null) {
+      leeway = SelfDistance.measure(original, answers, given);
+    }
+    return given.with(leeway);
   }
 
   /**
@@ -173,6 +193,7 @@ public final class Comparison {
               ? BlindSpots.ofSample(each, precision, tolerance)
               : BlindSpots.of(each, precision, tolerance));
     }
+    tolerance.leeway().describe(List.of(precision)).ifPresent(warnings::add);
     random.forEach(name -> warnings.add("output '" + name + "' is random, so it was not compared"));
     return new Verdict(agreed, worst, null, List.copyOf(warnings));
   }

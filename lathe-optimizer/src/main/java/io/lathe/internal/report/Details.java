@@ -90,8 +90,8 @@ final class Details {
             check.caseName(),
             call,
             output.name(),
-            error(output.relativeL2()),
-            error(output.maxAbsError()),
+            error(output.shownL2().orElse(null)),
+            error(output.shownError().orElse(null)),
             count(output.outliers()),
             output.failure() == null ? "passed" : "failed: " + output.failure());
       }

@@ -4,14 +4,16 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Parity;
 import io.lathe.internal.verify.Tolerance;
+import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalDouble;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -141,11 +143,22 @@ public record Evidence(Report report) {
   }
 
   public static @Nullable Double worstL2(List<Report.Check> checks) {
-    return outputs(checks).map(Parity.Output::relativeL2).max(Double::compare).orElse(null);
+    return worst(checks, Parity.Output::shownL2);
   }
 
   public static @Nullable Double worstError(List<Report.Check> checks) {
-    return outputs(checks).map(Parity.Output::maxAbsError).max(Double::compare).orElse(null);
+    return worst(checks, Parity.Output::shownError);
+  }
+
+  /** An output that is exact says nothing of one that failed without a figure. */
+  private static @Nullable Double worst(
+      List<Report.Check> checks, Function<Parity.Output, Optional<Double>> error) {
+    List<Optional<Double>> errors = outputs(checks).map(error).toList();
+    return errors.stream()
+        .flatMap(Optional::stream)
+        .max(Double::compare)
+        .filter(worst -> worst > 0 || !errors.contains(Optional.empty()))
+        .orElse(null);
   }
 
   public static boolean passed(List<Report.Check> checks) {
@@ -163,10 +176,23 @@ public record Evidence(Report report) {
     }
     return Stream.of(Precision.values())
         .filter(precision -> Report.label(precision).equals(row.precision()))
-        .map(Tolerance.DEFAULT::l2Limit)
-        .map(OptionalDouble::getAsDouble)
+        .map(
+            precision ->
+                leeway(row.device())
+                    .l2Limit(precision)
+                    .orElse(Tolerance.DEFAULT.l2Limit(precision).getAsDouble()))
         .findFirst()
         .orElse(null);
+  }
+
+  private Leeway leeway(String device) {
+    return Objects.requireNonNullElse(report.policy().leeway(), Leeway.NONE)
+        .on(device.equals(Report.label(Device.CPU)) ? Device.CPU : Device.CUDA);
+  }
+
+  /** Whether a candidate was held to the wider limits of a quantized model. */
+  boolean hadLeeway(Report.Row row) {
+    return !row.parity().isEmpty() && !leeway(row.device()).moves().isEmpty();
   }
 
   /** Returns a candidate's memory, of which schema 1 knows only what it holds on the GPU. */

@@ -172,6 +172,9 @@ public final class Prose {
             ? "The reference is the sample outputs of the workload, as the model has custom operators."
             : "The reference is ONNX Runtime on the CPU, with optimizations off, on the original model.")
         + (" The limits are " + String.join("; ", limits) + ".")
+        + (report.candidates().stream().anyMatch(new Evidence(report)::hadLeeway)
+            ? " The model is quantized, so a limit is instead twice the distance by which rounding alone moves the reference, where that is more."
+            : "")
         + lossyRule(report).map(rule -> " " + rule).orElse("");
   }
 

@@ -9,6 +9,7 @@ import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Parity;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.verify.Verifier;
@@ -147,6 +148,7 @@ public record Report(
    * @param objective (2) {@code mean}, {@code p99} or {@code lifecycle}
    * @param minSpeedup (2) what a challenger's lower bound must reach in the confirmation run
    * @param limits (2) never null, though each limit may be
+   * @param leeway (2) null unless the model is quantized, and sensitive enough for wider limits
    */
   public record Policy(
       double budgetSeconds,
@@ -157,7 +159,8 @@ public record Report(
       double minSpeedup,
       Limits limits,
       List<String> allow,
-      @Nullable Double maxError) {
+      @Nullable Double maxError,
+      @Nullable Leeway leeway) {
     public Policy {
       allow = Objects.requireNonNullElse(allow, List.of());
       objective = Objects.requireNonNullElse(objective, "mean");
@@ -180,7 +183,8 @@ public record Report(
           minSpeedup,
           limits,
           tolerance.lossy().stream().map(Report::label).toList(),
-          tolerance.maxError().isPresent() ? tolerance.maxError().getAsDouble() : null);
+          tolerance.maxError().isPresent() ? tolerance.maxError().getAsDouble() : null,
+          tolerance.leeway().equals(Leeway.NONE) ? null : tolerance.leeway());
     }
   }
 

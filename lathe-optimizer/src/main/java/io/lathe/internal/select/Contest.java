@@ -10,8 +10,10 @@ import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.util.Background;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.BlindSpots;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Parity;
+import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
@@ -62,6 +64,7 @@ final class Contest implements AutoCloseable {
   private final List<Selection> selections = new ArrayList<>();
 
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
+  private @Nullable Leeway leeway;
 
   Contest(
       Pipeline pipeline,
@@ -97,6 +100,7 @@ final class Contest implements AutoCloseable {
     reviews.conclude(winner(), entrants);
     last().ifPresent(this::warnOfWeakEvidence);
     tellOfLossyPlans();
+    tellOfLeeway();
     if (winner().isEmpty()) {
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
       String reason =
@@ -144,10 +148,10 @@ final class Contest implements AutoCloseable {
     }
     preparation.profile(valid(field));
     preparation.rewrite();
-    Verifier verifier = buildAndVerify(field);
+    Verifier verifier = buildAndVerify(field, device);
     if (Rescue.isNeeded(field) && !Oracle.isUsers(cases)) {
       List<Entrant> rescuers = enter(here.stream().filter(Rescue::isRescuer).toList());
-      buildAndVerify(rescuers);
+      buildAndVerify(rescuers, device);
       field.addAll(rescuers);
     }
     Race race = new Race(cases, rules.pace(device), pipeline.clock(), journal);
@@ -159,7 +163,7 @@ final class Contest implements AutoCloseable {
       routed.removeIf(Entrant::isValid);
       List<Entrant> baselines = field.stream().filter(e -> e.provider().isBaseline()).toList();
       if (valid(baselines).isEmpty() && !reserves.isEmpty()) {
-        field.addAll(callUp(reserves, baselines));
+        field.addAll(callUp(reserves, baselines, device));
         reserves = List.of();
       }
       List<Entrant> runners = valid(field);
@@ -205,9 +209,9 @@ final class Contest implements AutoCloseable {
     return entered;
   }
 
-  private List<Entrant> callUp(List<Provider> reserves, List<Entrant> fallen) {
+  private List<Entrant> callUp(List<Provider> reserves, List<Entrant> fallen, Device device) {
     List<Entrant> called = enter(reserves);
-    buildAndVerify(called);
+    buildAndVerify(called, device);
     for (Entrant reserve : valid(called)) {
       for (Entrant baseline : fallen) {
         journal.warn(reserve.name() + " is the baseline, because " + baseline.verdict());
@@ -216,7 +220,7 @@ final class Contest implements AutoCloseable {
     return called;
   }
 
-  private Verifier buildAndVerify(List<Entrant> field) {
+  private Verifier buildAndVerify(List<Entrant> field, Device device) {
     for (Entrant entrant : valid(field)) {
       if (startOracle().state() == Future.State.FAILED) {
         break;
@@ -237,13 +241,38 @@ final class Contest implements AutoCloseable {
           pipeline.clock());
       reviews.built(entrant, request);
     }
-    Verifier verifier = new Verifier(answers(), settings.tolerance());
+    Verifier verifier = new Verifier(answers(), tolerance(device));
     List<Entrant> built = valid(field);
     for (int i = 0; i < built.size(); i++) {
       journal.step("Verifying", i, built.size());
       built.get(i).verify(verifier);
     }
     return verifier;
+  }
+
+  /** Returns the user's tolerance, with the leeway that a quantized model has on the device. */
+  private Tolerance tolerance(Device device) {
+    if (leeway == null) {
+      leeway = SelfDistance.measure(original, answers(), settings.tolerance());
+    }
+    return settings.tolerance().with(leeway.on(device));
+  }
+
+  private void tellOfLeeway() {
+    for (Device device : Device.values()) {
+      List<Precision> checked =
+          entrants.stream()
+              .filter(each -> each.provider().device() == device && !each.checks().isEmpty())
+              .map(each -> each.provider().precision())
+              .toList();
+      if (!checked.isEmpty()) {
+        Leeway given = tolerance(device).leeway();
+        given.describe(checked).ifPresent(journal::notice);
+        if (given.saturates() && device == Device.CPU) {
+          journal.warn(Leeway.SATURATION);
+        }
+      }
+    }
   }
 
   /**
@@ -339,6 +368,7 @@ final class Contest implements AutoCloseable {
             .map(each -> each.provider().precision())
             .max(Comparator.naturalOrder())
             .orElseThrow();
+    Device device = selection.race().keySet().iterator().next().provider().device();
     if (Oracle.isUsers(cases)
         && cases.stream()
             .allMatch(each -> Parity.identical(each.sample(), cases.getFirst().sample()))) {
@@ -349,7 +379,7 @@ final class Contest implements AutoCloseable {
       String prefix = cases.size() > 1 ? "in case '" + each.name() + "', " : "";
       (Oracle.isUsers(cases)
               ? BlindSpots.ofSample(each, loosest, settings.tolerance())
-              : BlindSpots.of(each, loosest, settings.tolerance()))
+              : BlindSpots.of(each, loosest, tolerance(device)))
           .forEach(warning -> journal.warn(prefix + warning));
     }
     if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
@@ -407,7 +437,7 @@ final class Contest implements AutoCloseable {
         cases.stream().map(Report.Traffic::of).toList(),
         Report.Policy.of(
             settings.budget(),
-            settings.tolerance(),
+            settings.tolerance().with(Objects.requireNonNullElse(leeway, Leeway.NONE)),
             rules.goal().objectiveInForce(),
             rules.minSpeedup(),
             rules.limits()),

@@ -5,12 +5,15 @@ import io.lathe.internal.measure.Clock;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.routing.RoutingProvider;
+import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.util.List;
@@ -71,9 +74,15 @@ public record Pipeline(
             .check(
                 entrant,
                 () -> open.apply(provider),
-                () -> new Verifier(Oracle.answer(original, cases), settings.tolerance()));
+                () -> verifier(original, cases, provider.device()));
     return new Revalidated(
         check.failure() == null ? Optional.of(entrant.candidate()) : Optional.empty(), check);
+  }
+
+  private Verifier verifier(Model original, List<Case> cases, Device device) {
+    List<Oracle.Answers> answers = Oracle.answer(original, cases);
+    Leeway leeway = SelfDistance.measure(original, answers, settings.tolerance());
+    return new Verifier(answers, settings.tolerance().with(leeway.on(device)));
   }
 
   private Provider named(String name) {

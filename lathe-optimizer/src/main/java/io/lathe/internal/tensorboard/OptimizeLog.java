@@ -55,8 +55,11 @@ public final class OptimizeLog {
     Run.scalar(writer, "plan/device_bytes", row.deviceBytes(), 0);
     for (int check = 0; check < row.parity().size(); check++) {
       for (Parity.Output output : row.parity().get(check).outputs()) {
-        writer.addScalar(
-            "relative_l2/" + Table.printable(output.name()), output.relativeL2(), check);
+        Run.scalar(
+            writer,
+            "relative_l2/" + Table.printable(output.name()),
+            output.shownL2().orElse(null),
+            check);
       }
     }
   }

@@ -51,7 +51,7 @@ public final class BlindSpots {
         } else if (size > 1 && summary.min() == summary.max()) {
           warnings.add(subject + "is constant: every element is " + (float) summary.min());
         } else if (tolerance.allclose().isPresent()
-            && passes(output, zeros, precision, tolerance)) {
+            && passes(entry.getKey(), output, zeros, precision, tolerance)) {
           warnings.add(subject + "is so small that all zeros would pass this tolerance");
         }
       }
@@ -60,7 +60,7 @@ public final class BlindSpots {
       }
       if (Parity.identical(output, second)) {
         warnings.add(subject + "does not depend on the input: two different ones gave the same");
-      } else if (passes(second, output, precision, tolerance)) {
+      } else if (passes(entry.getKey(), second, output, precision, tolerance)) {
         warnings.add(
             subject
                 + "hardly depends on the input: a plan that ignored it could pass at the tolerance"
@@ -72,8 +72,8 @@ public final class BlindSpots {
   }
 
   private static boolean passes(
-      Tensor reference, Tensor other, Precision precision, Tolerance tolerance) {
+      String name, Tensor reference, Tensor other, Precision precision, Tolerance tolerance) {
     return reference.type().equals(other.type())
-        && Parity.compare("", reference, other, precision, tolerance).failure() == null;
+        && Parity.compare(name, reference, other, precision, tolerance).failure() == null;
   }
 }

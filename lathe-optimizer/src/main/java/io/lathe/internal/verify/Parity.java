@@ -21,16 +21,30 @@ public final class Parity {
   /**
    * How far one output is from the reference.
    *
-   * @param relativeL2 the norm of the difference over that of the reference; 0 for non-floats
+   * @param relativeL2 the norm of the difference over that of the reference; 0 for non-floats. It
+   *     and the largest error are {@link Double#MAX_VALUE} where a NaN or an infinity differs
    * @param outliers how many elements are outside their bound, or differ where they must not
    * @param failure why the output fails, or null if it passes
    */
   public record Output(
-      String name,
-      double relativeL2,
-      double maxAbsError,
-      long outliers,
-      @Nullable String failure) {}
+      String name, double relativeL2, double maxAbsError, long outliers, @Nullable String failure) {
+    /**
+     * Returns the relative L2 error, unless it is a 0 that would read as agreement: that of
+     * integers which differ, or of a NaN in an older report.
+     */
+    public Optional<Double> shownL2() {
+      return shown(relativeL2);
+    }
+
+    /** Returns the largest error, likewise. */
+    public Optional<Double> shownError() {
+      return shown(maxAbsError);
+    }
+
+    private Optional<Double> shown(double error) {
+      return failure != null && error == 0 ? Optional.empty() : Optional.of(error);
+    }
+  }
 
   /** The comparison of one call's outputs; it passes if there is no failure. */
   public record Result(List<Output> outputs, Optional<String> failure) {
@@ -120,7 +134,10 @@ public final class Parity {
   private static Output floats(
       String name, Tensor reference, Tensor actual, Precision precision, Tolerance tolerance) {
     Summary summary = Summary.of(reference);
-    Tolerance.Allclose bound = tolerance.elementBound(precision, summary.rms());
+    Optional<Leeway.Move> move = tolerance.move(name, precision);
+    Tolerance.Allclose bound =
+        move.map(wider -> wider.elementBound(summary.rms()))
+            .orElseGet(() -> tolerance.elementBound(precision, summary.rms()));
     double unit = summary.unit();
     long size = reference.shape().size();
     double squares = 0;
@@ -147,10 +164,14 @@ public final class Parity {
     // JSON has no infinity, which is the error against a reference of zeros.
     double l2 = maxError == 0 ? 0 : Math.min(Math.sqrt(squares) / norm, Double.MAX_VALUE);
     l2 = Double.isNaN(l2) ? Double.MAX_VALUE : l2;
-    OptionalDouble limit = tolerance.l2Limit(precision);
+    OptionalDouble limit =
+        move.map(wider -> OptionalDouble.of(wider.l2Limit()))
+            .orElseGet(() -> tolerance.l2Limit(precision));
     String failure = null;
     if (firstNonFinite >= 0) {
       failure = "has " + element(reference, actual, firstNonFinite);
+      l2 = Double.MAX_VALUE;
+      maxError = Double.MAX_VALUE;
     } else if (limit.isPresent() && l2 > limit.getAsDouble()) {
       failure =
           norm == 0

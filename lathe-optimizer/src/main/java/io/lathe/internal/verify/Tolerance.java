@@ -15,13 +15,15 @@ import java.util.OptionalDouble;
  * @param mismatchShare the share of an integer or boolean output that may differ
  * @param lossy the lossy precisions that may compete
  * @param maxError the whole rule for their floats, if the user gives them one of their own
+ * @param leeway what a quantized model is allowed where the user has set no limit
  */
 public record Tolerance(
     OptionalDouble relativeL2,
     Optional<Allclose> allclose,
     double mismatchShare,
     List<Precision> lossy,
-    OptionalDouble maxError) {
+    OptionalDouble maxError,
+    Leeway leeway) {
 
   public static final Tolerance DEFAULT =
       new Tolerance(OptionalDouble.empty(), Optional.empty(), 0);
@@ -35,6 +37,15 @@ public record Tolerance(
 
   public Tolerance(OptionalDouble relativeL2, Optional<Allclose> allclose, double mismatchShare) {
     this(relativeL2, allclose, mismatchShare, List.of(), OptionalDouble.empty());
+  }
+
+  public Tolerance(
+      OptionalDouble relativeL2,
+      Optional<Allclose> allclose,
+      double mismatchShare,
+      List<Precision> lossy,
+      OptionalDouble maxError) {
+    this(relativeL2, allclose, mismatchShare, lossy, maxError, Leeway.NONE);
   }
 
   public Tolerance {
@@ -60,13 +71,31 @@ public record Tolerance(
     if (precision.isLossy() && maxError.isPresent()) {
       return maxError;
     }
-    if (relativeL2.isPresent() || allclose.isPresent()) {
+    if (isUsers()) {
       return relativeL2;
     }
     if (precision.isLossy()) {
       return OptionalDouble.of(Allowance.DEFAULT_MAX_ERROR);
     }
-    return OptionalDouble.of(precision == Precision.FP32 ? 1e-4 : 1e-2);
+    return OptionalDouble.of(usualLimit(precision));
+  }
+
+  static double usualLimit(Precision precision) {
+    return precision == Precision.FP32 ? 1e-4 : 1e-2;
+  }
+
+  /** Whether the user has set the rule for floats, which nothing then widens. */
+  boolean isUsers() {
+    return relativeL2.isPresent() || allclose.isPresent();
+  }
+
+  public Tolerance with(Leeway measured) {
+    return new Tolerance(relativeL2, allclose, mismatchShare, lossy, maxError, measured);
+  }
+
+  /** Returns what widens one output's limits, if anything does. */
+  Optional<Leeway.Move> move(String output, Precision precision) {
+    return isUsers() ? Optional.empty() : leeway.of(output, precision);
   }
 
   /** Whether plans of a precision may compete. */

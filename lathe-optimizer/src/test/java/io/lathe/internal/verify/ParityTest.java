@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Report;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -25,6 +27,24 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ParityTest {
   private static final float NAN = Float.NaN;
   private static final float INF = Float.POSITIVE_INFINITY;
+
+  @Test
+  void aFailureNeverShowsAnErrorOfZero() {
+    Tensor right = Tensor.of(Shape.of(2), 1, 2);
+    for (float wrong : new float[] {Float.NaN, Float.POSITIVE_INFINITY}) {
+      Parity.Output output =
+          Parity.compare(
+              "y", right, Tensor.of(Shape.of(2), 1, wrong), Precision.FP32, Tolerance.DEFAULT);
+      assertThat(List.of(output.relativeL2(), output.maxAbsError())).containsOnly(Double.MAX_VALUE);
+    }
+    Parity.Output exact = new Parity.Output("x", 0, 0, 0, null);
+    Parity.Output older = new Parity.Output("y", 0, 0, 1, "has NaN at index 1");
+    List<Report.Check> checks =
+        List.of(new Report.Check("c", 1, false, older.failure(), List.of(exact, older)));
+    assertThat(exact.shownL2()).hasValue(0.0);
+    assertThat(Evidence.worstL2(checks)).isNull();
+    assertThat(Evidence.worstError(checks)).isNull();
+  }
 
   @Test
   void roundingOnMillionsOfElementsPassesAndOneWrongElementFails() {

@@ -162,8 +162,8 @@ final class Sheets {
         .column("input", each -> each.check().input())
         .column("after_timing", each -> each.check().afterTiming())
         .column("output", Checked::output, Parity.Output::name)
-        .column("relative_l2", Checked::output, Parity.Output::relativeL2)
-        .column("max_abs_error", Checked::output, Parity.Output::maxAbsError)
+        .column("relative_l2", Checked::output, output -> output.shownL2().orElse(null))
+        .column("max_abs_error", Checked::output, output -> output.shownError().orElse(null))
         .column("outliers", Checked::output, Parity.Output::outliers)
         .column(
             "failure",
