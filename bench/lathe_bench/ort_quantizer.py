@@ -18,12 +18,19 @@ class _Reader(q.CalibrationDataReader):  # type: ignore[misc]
         return next(self._calls, None)
 
 
+def _whole(file: Path, make: Callable[[Path], None]) -> None:
+    """Leaves no half-written file for a later run to keep."""
+    draft = file.with_suffix(".partial.onnx")
+    make(draft)
+    draft.replace(file)
+
+
 def quantize(model: Path, calls: list[Arrays], folder: Path, *, static: bool) -> dict[str, Path]:
     """Returns each variant's file. Those that are in the folder already are kept."""
     folder.mkdir(exist_ok=True)
     prepared = folder / "prepared.onnx"
     if not prepared.exists():
-        quant_pre_process(model, prepared, skip_symbolic_shape=True)
+        _whole(prepared, partial(quant_pre_process, model, skip_symbolic_shape=True))
 
     def calibrated(method: q.CalibrationMethod, out: Path, **options: object) -> None:
         q.quantize_static(prepared, out, _Reader(calls), calibrate_method=method, **options)
@@ -48,5 +55,5 @@ def quantize(model: Path, calls: list[Arrays], folder: Path, *, static: bool) ->
     files = {name: folder / f"{name}.onnx" for name in makers}
     for name, make in makers.items():
         if not files[name].exists():
-            make(files[name])
+            _whole(files[name], make)
     return files

@@ -1,5 +1,6 @@
 """Pretrained ResNet-50 and MiniLM as ONNX, each with real calls in three separate sets."""
 
+import argparse
 import shutil
 from pathlib import Path
 
@@ -57,8 +58,22 @@ def _minilm() -> tuple[nn.Module, list[list[Arrays]]]:
 MODELS = {"resnet50": _resnet50, "minilm": _minilm}
 
 
-def export(name: str, folder: Path) -> None:
-    """Writes model.onnx, and a folder of npz files for each of SETS."""
+def folder_of(name: str, work: Path) -> Path:
+    """Returns the folder with model.onnx, and a folder of npz files for each of SETS."""
+    folder = work.resolve() / name
+    if not folder.exists():
+        _export(name, folder)
+    return folder
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--models", nargs="+", choices=list(MODELS), default=list(MODELS))
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/int8"), help="keeps the models between runs"
+    )
+
+
+def _export(name: str, folder: Path) -> None:
     network, sets = MODELS[name]()
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
