@@ -100,16 +100,20 @@ class Benchmark:
             save()
             if settings.lathe:
                 self._say(f"{side.cell.name}: Lathe")
-                measurement = self._measure_lathe(side)
-                self._record(side.cell, LATHE, measurement)
+                self._record(side.cell, LATHE, self._measure_lathe(side))
                 save()
-                if settings.switch_off and not measurement.failure:
-                    self._lathe(side).switch_off(measurement)
-                    self._say(f"  {table.switch_summary(measurement)}")
-                    save()
+
+        # These come last, so that a run that is cut short has the headline's cells.
+        for side in sides:
             if side.cell in settings.fp8:
                 self._say(f"{side.cell.name}: Lathe in FP8")
                 self._record(side.cell, LATHE_FP8, self._measure_lathe(side, LATHE_FP8))
+                save()
+        for side in sides if settings.switch_off else []:
+            measurement = self.results.cells[side.cell.name][LATHE]
+            if not measurement.failure:
+                self._lathe(side).switch_off(measurement)
+                self._say(f"{side.cell.name}: {table.switch_summary(measurement)}")
                 save()
 
     def _write_inputs(self) -> None:
