@@ -3,8 +3,9 @@ package io.lathe.bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.BundleWriter;
+import io.lathe.internal.bundle.HeadStart;
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.bundle.Preloading;
+import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -57,24 +58,25 @@ public final class Bundle {
   }
 
   private static Plan open(Path folder, Progress progress, boolean trusted) {
-    Manifest manifest = Manifest.read(folder);
-    Provider provider = provider(manifest.provider(), folder, progress);
-    Path plan = folder.resolve(manifest.plan());
-    try (var _ = Preloading.beforeOpening(provider, plan)) {
+    List<Provider> installed = Providers.installed(progress::notice);
+    try (HeadStart early = new HeadStart(folder, installed)) {
+      Manifest manifest = Manifest.read(folder);
+      Opening opening =
+          early.opening(
+              provider(manifest.provider(), folder, installed), folder.resolve(manifest.plan()));
       manifest.verify(folder);
       for (String name : manifest.changedDocuments(folder)) {
         progress.notice(
             "%s is not the one that was saved with the plan in %s, and may describe another"
                 .formatted(name, folder));
       }
-      return trusted ? provider.openTrusted(plan, progress) : provider.open(plan, progress);
+      return opening.open(trusted, progress);
     } catch (IOException e) {
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
     }
   }
 
-  private static Provider provider(String name, Path folder, Progress progress) {
-    List<Provider> installed = Providers.installed(progress::notice);
+  private static Provider provider(String name, Path folder, List<Provider> installed) {
     for (Provider provider : installed) {
       if (provider.name().equals(name)) {
         return provider;

@@ -1,7 +1,6 @@
 package io.lathe.internal.bundle;
 
 import io.lathe.internal.util.Background;
-import io.lathe.plan.Provider;
 import java.nio.file.Path;
 
 /**
@@ -13,15 +12,5 @@ public interface Preloading {
   Background preload();
 
   /** Starts loading what the plan in a folder needs. Its files may not have been checked yet. */
-  Background preload(Path plan);
-
-  /** Readies any provider to open a plan. The caller closes the result once the plan is open. */
-  static Background beforeOpening(Provider provider, Path plan) {
-    if (provider instanceof Preloading early) {
-      provider.checkInstalled();
-      return early.preload(plan);
-    }
-    provider.checkAvailable();
-    return new Background();
-  }
+  Opening preload(Path plan);
 }

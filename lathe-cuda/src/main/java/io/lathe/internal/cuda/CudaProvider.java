@@ -2,6 +2,7 @@ package io.lathe.internal.cuda;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
@@ -33,6 +34,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Our GPU back end, as one provider for each style of lowering. */
 public abstract sealed class CudaProvider implements Provider, Preloading {
@@ -131,12 +133,27 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Background preload() {
-    return Preloader.start(EnumSet.allOf(Preloader.Need.class));
+    Background work = new Background();
+    Preloader.start(work, EnumSet.allOf(Preloader.Need.class));
+    return work;
   }
 
   @Override
-  public Background preload(Path plan) {
-    return Preloader.start(Preloader.needs(plan));
+  public Opening preload(Path plan) {
+    Background work = new Background();
+    Supplier<Model> model = work.supply(() -> SavedPlan.model(plan));
+    Preloader.start(work, Preloader.needs(plan));
+    return new Opening() {
+      @Override
+      public Plan open(boolean trusted, Progress progress) throws IOException {
+        return CudaProvider.this.open(SavedPlan.read(plan, trusted, model), progress);
+      }
+
+      @Override
+      public void close() {
+        work.close();
+      }
+    };
   }
 
   @Override

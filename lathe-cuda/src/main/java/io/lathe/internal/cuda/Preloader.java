@@ -8,9 +8,13 @@ import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.cuda.library.CudnnFamily;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.lower.WeightPacker;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.ort.Fallback;
@@ -20,6 +24,8 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -34,6 +40,7 @@ import java.util.Set;
  */
 final class Preloader {
   private static final int MAX_INDEX_BYTES = 4 << 20;
+  private static final int PACKING_ROUNDS = 24;
   private static final Target TARGET = new Target(80, 108, 160 << 10);
   private static final Once<Operation> REHEARSED = new Once<>(Preloader::rehearse);
 
@@ -70,8 +77,8 @@ final class Preloader {
     return needs;
   }
 
-  static Background start(Set<Need> needs) {
-    Background work = new Background().start(Cudnn::get).start(REHEARSED::get);
+  static void start(Background work, Set<Need> needs) {
+    work.start(Cudnn::get).start(REHEARSED::get).start(Preloader::rehearsePacking);
     if (needs.contains(Need.ONNX_RUNTIME)) {
       work.start(Fallback::version);
     }
@@ -87,7 +94,29 @@ final class Preloader {
             }
           });
     }
-    return work;
+  }
+
+  /**
+   * Has the JIT compile the packing of weights. Until it has, all the threads that pack contend for
+   * the same counters of its profile.
+   */
+  static void rehearsePacking() {
+    Tensor source = Tensor.zeros(DataType.FLOAT32, Shape.of(256, 32, 3, 3));
+    Layout filter = Layout.rowMajor(source.shape());
+    Layout matrix = Layout.rowMajor(Shape.of(256, 288));
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment room = arena.allocate(source.data().byteSize());
+      for (int round = 0; round < PACKING_ROUNDS; round++) {
+        for (Layout order : List.of(filter.permute(0, 2, 3, 1), matrix.permute(1, 0), matrix)) {
+          for (ElementType type : List.of(ElementType.F16, ElementType.F32)) {
+            Buffer.Weight weight = new Buffer.Weight(source, 0, order, type);
+            long count = type == ElementType.F16 ? weight.count() - round : round;
+            WeightPacker.pack(
+                weight, weight.count() - count, room.asSlice(0, count * type.bytes()));
+          }
+        }
+      }
+    }
   }
 
   /** A library loads its heuristics and kernels when it is first asked for proposals. */

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -114,6 +115,14 @@ record SavedPlan(
 
   /** Refuses a plan with a user's kernels unless it is {@code trusted}. */
   static SavedPlan read(Path folder, boolean trusted) throws IOException {
+    return read(folder, trusted, () -> model(folder));
+  }
+
+  static Model model(Path folder) {
+    return Model.read(folder.resolve("model.onnx"));
+  }
+
+  static SavedPlan read(Path folder, boolean trusted, Supplier<Model> model) throws IOException {
     List<Template> templates = UserKernels.open(folder, Device.CUDA, trusted);
     Index index = Json.read(folder.resolve("plan.json"), Index.class);
     if (index.format != FORMAT) {
@@ -132,7 +141,7 @@ record SavedPlan(
       }
     }
     return new SavedPlan(
-        Model.read(folder.resolve("model.onnx")),
+        model.get(),
         index.machine,
         index.shapes.stream().map(SavedPlan::toShapes).toList(),
         index.choices,

@@ -15,6 +15,7 @@ class PreloaderTest {
   /** Preloading drops its failures, so nothing else would notice that the rehearsal has broken. */
   @Test
   void theRehearsalGivesAnOperationThatTheLibrariesTake() {
+    Preloader.rehearsePacking();
     assertThat(Preloader.rehearse())
         .isInstanceOfSatisfying(
             Operation.Convolution.class,

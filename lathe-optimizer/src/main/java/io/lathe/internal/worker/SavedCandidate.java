@@ -1,6 +1,6 @@
 package io.lathe.internal.worker;
 
-import io.lathe.internal.bundle.Preloading;
+import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
 import io.lathe.plan.Candidate;
@@ -78,9 +78,9 @@ public record SavedCandidate(
       }
     }
     Plan plan;
-    try (var _ = Preloading.beforeOpening(provider, folder)) {
+    try (Opening opening = Opening.of(provider, folder)) {
       // The only kernels in a run's files are those that its caller gave it.
-      plan = provider.openTrusted(folder, progress);
+      plan = opening.open(true, progress);
     }
     if (provider.getClass().getName().startsWith("io.lathe.internal.")
         && !(provider instanceof RoutingProvider)) {
