@@ -1,0 +1,67 @@
+"""A call from Python's arguments to its result, with every check on the way."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from lathe._calls import Arguments, Case
+from lathe._errors import BadInputError, MismatchError
+from lathe._interface import Interface, Shapes, shapes_of
+from lathe._reference import Tolerance, run_module
+from lathe._runner import Runner
+
+
+@dataclasses.dataclass
+class CheckedPlan:
+    """An export keeps only the branches that its example took, and Python may branch on a size.
+
+    So no set of shapes is served before the plan has agreed with the module on it, unless
+    `check_new_shapes` is off.
+    """
+
+    runner: Runner
+    interface: Interface
+    tolerance: Tolerance | None
+    module: torch.nn.Module | None
+    check_new_shapes: bool
+    #: The largest relative L2 error for each set of shapes that has passed.
+    errors: dict[Shapes, float] = dataclasses.field(default_factory=dict)
+    training: bool = False
+
+    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+        if self.training:
+            raise BadInputError("a plan does inference only: call eval() on this module")
+        if torch.jit.is_tracing():
+            raise BadInputError("a trace would take the plan's result for a constant")
+        interface = self.interface
+        inputs = interface.arguments.tensors(args, kwargs)
+        for port, tensor in zip(interface.inputs, inputs, strict=True):
+            port.check(tensor)
+        shapes = shapes_of(inputs)
+        outputs = self.runner.run(inputs, shapes)
+        if self.check_new_shapes and shapes not in self.errors:
+            self.compare(Case(args, kwargs), inputs, outputs)
+        return interface.result.build(iter(outputs))
+
+    def compare(
+        self, case: Case, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
+    ) -> None:
+        """Runs the module on these inputs, and notes their shapes as passed if it agrees."""
+        interface, shapes = self.interface, shapes_of(inputs)
+        if self.module is None or self.tolerance is None:
+            raise BadInputError(
+                f"the plan has not been compared with its module on {interface.describe(shapes)}: "
+                "give lathe.load the module, or check_new_shapes=False to trust the export"
+            )
+        result = run_module(self.module, Arguments.of(self.module, case), case, inputs)
+        try:
+            triples = zip(interface.outputs, outputs, interface.result.tensors(result), strict=True)
+            error = max(self.tolerance.compare(*each) for each in triples)
+        except (MismatchError, BadInputError) as problem:
+            raise MismatchError(
+                f"the plan and the module disagree on {interface.describe(shapes)}: {problem}. "
+                "An export fixes the weights, Python's state and each branch that it took"
+            ) from None
+        self.errors[shapes] = max(error, self.errors.get(shapes, 0.0))
