@@ -1,4 +1,4 @@
-"""Backward operators that ONNX lacks, in terms of forward ones that it has."""
+"""The operators of training that do not export, in terms of those that do."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,11 +11,37 @@ aten: Any = torch.ops.aten
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
     return dict(torch.export.default_decompositions().materialize()) | {
+        aten.native_batch_norm.default: _batch_norm,
+        aten._native_batch_norm_legit.default: _batch_norm,
         aten.convolution_backward.default: _convolution,
         aten.max_pool2d_with_indices_backward.default: _max_pool,
         aten.avg_pool2d_backward.default: _average_pool,
         aten._adaptive_avg_pool2d_backward.default: _adaptive_average_pool,
     }
+
+
+def _batch_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_variance: Tensor | None,
+    training: bool,
+    momentum: float,
+    epsilon: float,
+) -> Any:
+    """In training mode too, the exporter would normalize by the running statistics."""
+    if not training:
+        running = running_mean, running_variance
+        return aten._native_batch_norm_legit_no_training(
+            x, weight, bias, *running, momentum, epsilon
+        )
+    axes = [0, *range(2, x.dim())]
+    mean = x.mean(axes, keepdim=True)
+    centred = x - mean
+    scale = (centred.square().mean(axes, keepdim=True) + epsilon).rsqrt()
+    y = centred * (scale if weight is None else scale * weight.view_as(scale))
+    return y if bias is None else y + bias.view_as(scale), mean.flatten(), scale.flatten()
 
 
 def _each_axis(values: Sequence[int], count: int) -> list[int]:

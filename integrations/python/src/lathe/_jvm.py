@@ -1,5 +1,6 @@
 """The JVM inside this process: its start, its exceptions, Ctrl-C and fork."""
 
+import atexit
 import contextlib
 import ctypes
 import faulthandler
@@ -8,6 +9,7 @@ import gc
 import json
 import logging
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -32,6 +34,8 @@ _EMBEDDED = (
 _log = logging.getLogger("lathe")
 _starting = threading.Lock()
 _forked = False
+#: The JVM's `struct sigaction` for each signal that it raises in normal work.
+_handlers: dict[int, ctypes.Array[ctypes.c_char]] = {}
 
 
 @functools.cache
@@ -69,8 +73,7 @@ def _start() -> None:
 
 def _launch() -> None:
     home, jars = _java.find_home(), _java.class_path()
-    # The JVM handles SIGSEGV in normal work. Disabling faulthandler later, as pytest does at its
-    # end, would take the JVM's handler away.
+    # Disabling it later, as pytest does at its end, would take the JVM's handlers away.
     faulthandler.disable()
     with _variables(_java.environment()):
         try:
@@ -87,11 +90,21 @@ def _launch() -> None:
             ) from error
         system = jpype.JClass("java.lang.System")
         system.getenv()  # Java reads the environment once, and gives that to its workers.
+    for number in signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL:
+        _handlers[number] = ctypes.create_string_buffer(512)
+        ctypes.CDLL(None).sigaction(int(number), None, _handlers[number])
+    atexit.register(_reclaim_signals)
     # Workers read this property, from which JPype leaves out paths that are not ASCII.
     system.setProperty("java.class.path", os.pathsep.join(jars))
     if threading.current_thread() is not threading.main_thread():
         # At exit the JVM would wait for this thread for ever. It comes back as a daemon.
         jpype.JClass("java.lang.Thread").detach()
+
+
+def _reclaim_signals() -> None:
+    """Libraries that PyTorch's exporter imports put in their own handler for SIGFPE."""
+    for number, handler in _handlers.items():
+        ctypes.CDLL(None).sigaction(int(number), handler, None)
 
 
 def _check_running() -> None:
@@ -131,6 +144,7 @@ def _after_fork() -> None:
         jpype.config.onexit = False
         # JPype follows Python's collections with Java's.
         gc.callbacks[:] = [f for f in gc.callbacks if getattr(f, "__module__", "") != "_jpype"]
+        _handlers.clear()
         java_class.cache_clear()
         _start.cache_clear()
 
@@ -170,6 +184,7 @@ def translated() -> Iterator[None]:
 def interruptibly(work: Callable[[], T]) -> T:
     """Does long work in Java on another thread, so that Ctrl-C can stop it from this one."""
     threads = java_class("java.lang.Thread")
+    _reclaim_signals()
     worker: Future[Any] = Future()
     result: Future[T] = Future()
 

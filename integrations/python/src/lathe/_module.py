@@ -3,6 +3,7 @@
 import logging
 import os
 import weakref
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -24,10 +25,12 @@ class OptimizedModule(torch.nn.Module):
     weights. Any number of threads may call it.
     """
 
-    def __init__(self, plan: CheckedPlan, decision: Any, report: tuple[str, str] | None) -> None:
+    def __init__(
+        self, plan: CheckedPlan, report: tuple[str, str] | None, save: Callable[[Path], None] | None
+    ) -> None:
         super().__init__()
         self._plan = plan
-        self._decision = decision
+        self._save = save
         self._report = report
         self.training = False
 
@@ -52,10 +55,9 @@ class OptimizedModule(torch.nn.Module):
 
         The folder must be new, empty or a bundle.
         """
-        if self._decision is None:
+        if self._save is None:
             raise BadInputError("this module was loaded from a bundle: copy that folder instead")
-        with _jvm.translated():
-            _jvm.interruptibly(lambda: self._decision.saveBundle(_jvm.path(folder)))
+        self._save(Path(folder))
         plan = self._plan
         Stored(plan.interface, plan.tolerance, plan.errors.copy()).write(Path(folder))
 
@@ -112,4 +114,4 @@ def load(
     checked = CheckedPlan(
         runner, stored.interface, stored.tolerance, module, check_new_shapes, stored.errors
     )
-    return OptimizedModule(checked, None, report)
+    return OptimizedModule(checked, report, None)

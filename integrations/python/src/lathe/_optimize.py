@@ -54,10 +54,11 @@ def optimize(
             builder.calibration(_jvm.java_class("java.util.ArrayList")(maps))
         optimizer = builder.build()
         workload = _workload(interface, cases, calls, expected_calls)
-        export = _Scratch()
-        _write_onnx(module, interface, cases[0], calls, export.file)
-        models, file = _jvm.java_class("io.lathe.model.Model"), _jvm.path(export.file)
-        decision = _jvm.interruptibly(lambda: optimizer.optimize(models.read(file), workload))
+        # A plan may map its weights from the export, so that stays for as long as the interface.
+        file = _scratch_folder(interface) / "model.onnx"
+        _write_onnx(module, interface, cases[0], calls, file)
+        read = _jvm.java_class("io.lathe.model.Model").read
+        decision = _jvm.interruptibly(lambda: optimizer.optimize(read(_jvm.path(file)), workload))
         report = str(decision.reportJson()), str(decision.toString())
         runner = Runner(decision.plan(), interface, Gpu())
     fields = json.loads(report[0])
@@ -74,23 +75,23 @@ def optimize(
         raise
     if not check_new_shapes:
         plan.module = None
-    fast = OptimizedModule(plan, decision, report)
-    vars(fast)["_export"] = export
-    return fast
+
+    def save(folder: Path) -> None:
+        _jvm.interruptibly(lambda: decision.saveBundle(_jvm.path(folder)))
+
+    return OptimizedModule(plan, report, save)
 
 
-class _Scratch:
-    """The exported model. It lasts as long as the plan, which may map its weights."""
+def _scratch_folder(owner: object) -> Path:
+    """Returns a temporary folder that lasts as long as its owner, and that no fork removes."""
+    folder, process = tempfile.mkdtemp(prefix="lathe-export-"), os.getpid()
 
-    def __init__(self) -> None:
-        folder = tempfile.mkdtemp(prefix="lathe-export-")
-        self.file = Path(folder, "model.onnx")
-        weakref.finalize(self, self._remove, folder, os.getpid())
-
-    @staticmethod
-    def _remove(folder: str, owner: int) -> None:
-        if os.getpid() == owner:
+    def remove() -> None:
+        if os.getpid() == process:
             shutil.rmtree(folder, ignore_errors=True)
+
+    weakref.finalize(owner, remove)
+    return Path(folder)
 
 
 def _interface_of(module: torch.nn.Module, case: Case) -> Interface:

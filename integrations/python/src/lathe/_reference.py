@@ -119,7 +119,7 @@ class Tolerance:
         if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
             found, wanted = (f"{x.dtype}{list(x.shape)}" for x in (actual, expected))
             raise fail(f"is {found}, and should be {wanted}")
-        actual, expected = actual.cpu(), expected.cpu()
+        actual, expected = actual.cpu(), expected.detach().cpu()
         if not expected.is_floating_point():
             wrong = int((actual != expected).sum())
             if wrong > self.mismatch_share * expected.numel():

@@ -108,6 +108,12 @@ class Runner:
         return layout
 
     def _new_layout(self, shapes: Shapes) -> _Layout | None:
+        chosen = str(_jvm.java_class("java.lang.System").getProperty("lathe.cuda.device", "0"))
+        if chosen != "0":
+            raise BadInputError(
+                f"lathe.cuda.device is {chosen}, but tensors pass by pointer only on the first "
+                "visible GPU: choose that with CUDA_VISIBLE_DEVICES"
+            )
         inputs, outputs = self._interface.inputs, self._interface.outputs
         types = [
             (_tensors.java_type(port.dtype), _tensors.java_shape(shape))
