@@ -93,6 +93,6 @@ def test_a_host_tensor_and_a_lost_branch_are_refused(fast):
 def test_save_and_load(fast, module, tmp_path):
     fast.save(tmp_path)
     loaded = lathe.load(tmp_path)
-    assert loaded.report["selected"].startswith(("cuda", "rout"))
+    assert dict(loaded.report) == dict(fast.report)
     assert_agrees(loaded, module, on_gpu(4, seed=9), FP16)
     loaded.close()

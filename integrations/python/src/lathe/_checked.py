@@ -33,7 +33,7 @@ class CheckedPlan:
     def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
         if self.training:
             raise BadInputError("a plan does inference only: call eval() on this module")
-        if torch.jit.is_tracing():
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
             raise BadInputError("a trace would take the plan's result for a constant")
         interface = self.interface
         inputs = interface.arguments.tensors(args, kwargs)

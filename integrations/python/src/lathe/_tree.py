@@ -94,7 +94,7 @@ class Tree:
         items: dict[Any, Any] = dict(zip(self.keys, values, strict=True))
         if self.kind == "mapping":
             # Hugging Face's ModelOutput is a mapping and a dataclass at once.
-            return cls(**items) if dataclasses.is_dataclass(cls) else cls(items)
+            return self.value(**items) if dataclasses.is_dataclass(cls) else cls(items)
         # The values have been through __post_init__ already.
         built = object.__new__(cls)
         for name, value in items.items():
