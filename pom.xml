@@ -294,6 +294,16 @@
           <plugin>
             <artifactId>maven-deploy-plugin</artifactId>
             <version>3.2.0</version>
+            <executions>
+              <!-- No published POM refers to this one. -->
+              <execution>
+                <id>default-deploy</id>
+                <inherited>false</inherited>
+                <configuration>
+                  <skip>true</skip>
+                </configuration>
+              </execution>
+            </executions>
           </plugin>
         </plugins>
       </build>

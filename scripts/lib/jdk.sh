@@ -3,7 +3,7 @@
 
 ROOT=$(CDPATH='' cd -P -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck source=scripts/lib/jvm.sh
-source "$ROOT/scripts/lib/jvm.sh"
+source "$(dirname -- "${BASH_SOURCE[0]}")/jvm.sh"
 
 JDK_VERSION=25
 TOOLS=${LATHE_TOOLS:-${XDG_CACHE_HOME:-${HOME:-$ROOT/target}/.cache}/lathe-tools}
@@ -21,19 +21,22 @@ lock() {
   fi
 }
 
+# is_jdk HOME [PROGRAM]
 is_jdk() {
-  [[ -x $1/bin/javac && -r $1/release ]] || return 1
+  [[ -x $1/bin/${2:-javac} && -r $1/release ]] || return 1
   [[ $(<"$1/release") =~ JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] >= JDK_VERSION))
 }
 
-# Prints the home of a JDK that is new enough, or fails.
+# find_jdk [PROGRAM]: prints the home of a JDK that is new enough, or fails. With `java` for the
+# program, a runtime without a compiler will do.
+# shellcheck disable=SC2120 # The archive's launcher names one.
 find_jdk() {
-  local homes=("${JAVA_HOME:-}") parents parent home javac
+  local program=${1:-javac} homes=("${JAVA_HOME:-}") parents parent home found
   local usual=/usr/lib/jvm:/usr/java:/opt:/opt/java:/Library/Java/JavaVirtualMachines
   usual+=:/opt/homebrew/opt:${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks
   usual+=:${HOME:-}/.asdf/installs/java:${HOME:-}/.local/share/mise/installs/java
-  if javac=$(command -v javac) && javac=$(readlink -f -- "$javac" 2>/dev/null); then
-    homes+=("${javac%/bin/javac}")
+  if found=$(command -v "$program") && found=$(readlink -f -- "$found" 2>/dev/null); then
+    homes+=("${found%/bin/*}")
   fi
   [[ -z ${CONDA_PREFIX:-} ]] || homes+=("$CONDA_PREFIX/lib/jvm")
   [[ ! -e $TOOLS/jdk/complete ]] || homes+=("$TOOLS/jdk/lib/jvm")
@@ -42,7 +45,7 @@ find_jdk() {
     homes+=("$parent"/* "$parent"/*/Contents/Home "$parent"/*/libexec/openjdk.jdk/Contents/Home)
   done
   for home in "${homes[@]}"; do
-    if [[ -n $home ]] && is_jdk "$home"; then
+    if [[ -n $home ]] && is_jdk "$home" "$program"; then
       (CDPATH='' cd -- "$home" && pwd)
       return
     fi

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# How Lathe's JVM is started, from a checkout and from a pack alike.
+# How Lathe's JVM is started, from a checkout, an archive and a pack alike.
 
 say() { printf 'lathe: %s\n' "$*" >&2; }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.report.Numbers;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Table;
 import io.lathe.internal.util.Json;
 import java.util.List;
@@ -21,7 +22,12 @@ final class CacheCommand extends Subcommand {
 
   enum Action {
     LIST,
-    CLEAR
+    CLEAR;
+
+    @Override
+    public String toString() {
+      return Report.label(this);
+    }
   }
 
   @Parameters(

@@ -30,7 +30,14 @@ final class CompletionCommand extends Subcommand {
 
   @Override
   public void run() {
-    String script = AutoComplete.bash("lathe", new CommandLine(main));
+    String script =
+        AutoComplete.bash("lathe", new CommandLine(main))
+            // Files are left to the shell. Picocli would run a $(...) in a file's name, and in zsh
+            // would not go into a folder.
+            .replace("compgen -f -- \"${curr_word}\"", "true")
+            .replace("compopt -o filenames", "compopt -o default")
+            // In zsh that is an alias, which eval does not expand.
+            .replace("type compopt &>", "[ -z \"${ZSH_VERSION-}\" ] && type compopt &>");
     main.terminal.result(main.json ? Json.write(Map.of("script", script)) : script);
   }
 }
