@@ -11,12 +11,22 @@ maven() { (cd "$ROOT" && ./mvnw -B --no-transfer-progress "$@" 9>&-); }
 
 lock_build() { lock "$BUILDS/lock" "waiting for another process that is building"; }
 
+# Maven leaves the copy of a resource that was deleted or renamed, in the jar too. The other copies
+# of main resources stay: a jar that is made again has all that depends on it compiled again.
+drop_stale_resources() {
+  local dist copy
+  for dist in "$ROOT"/{,integrations/}*/target/dist; do
+    find "$dist/test-classes" -type f ! -name '*.class' -delete 2>/dev/null || true
+    while IFS= read -r copy; do
+      [[ -e $dist/../../src/main/resources/${copy#"$dist/classes/"} ]] || rm -f "$copy" "$dist"/*.jar
+    done < <(find "$dist/classes" -type f ! -name '*.class' 2>/dev/null)
+  done
+}
+
 # Compiles the jars under the dist profile. The caller holds the build lock.
 package() {
   local log=$BUILDS/maven.log
-  # Maven leaves the copy of a resource that was deleted or renamed.
-  find "$ROOT"/{,integrations/}*/target/dist/*classes -type f ! -name '*.class' -delete \
-    2>/dev/null || true
+  drop_stale_resources
   if ! maven -q -Pdist package "$@" </dev/null >"$log" 2>&1; then
     head -n 40 "$log" >&2
     die "the build failed: the whole log is $log"

@@ -114,6 +114,19 @@ def test_it_builds_only_after_a_change(machine, change):
     assert machine.builds() == 2
 
 
+def test_only_the_copy_of_a_deleted_resource_goes_and_its_jar_with_it(machine):
+    dist = machine.checkout / "integrations/some/target/dist"
+    source = dist / "../../src/main/resources/page.txt"
+    made = [dist / "classes/page.txt", dist / "some.jar"]
+    for file in (*made, source):
+        script(file, "")
+    machine.run()
+    assert all(file.exists() for file in made)
+    source.unlink()
+    machine.run()
+    assert not any(file.exists() for file in made)
+
+
 def test_starts_at_once_share_one_build(machine):
     processes = [machine.start() for _ in range(4)]
     assert [process.communicate()[0].split()[0] for process in processes] == ["26"] * 4
