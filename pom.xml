@@ -28,6 +28,7 @@
     <module>integrations/agent</module>
     <module>integrations/mcp</module>
     <module>integrations/langchain4j</module>
+    <module>integrations/spark</module>
     <module>lathe-cli</module>
     <module>lathe-bom</module>
     <module>lathe-architecture</module>
@@ -37,6 +38,7 @@
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <errorprone.checks>-XepDisableWarningsInGeneratedCode</errorprone.checks>
+    <spark.version>4.3.0</spark.version>
     <!-- No test asserts a time, and most keep only one core busy. -->
     <forkCount>2</forkCount>
     <test.jit>-XX:+TieredCompilation</test.jit>
@@ -50,6 +52,18 @@
         <version>5.14.5</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.spark</groupId>
+        <artifactId>spark-sql_2.13</artifactId>
+        <version>${spark.version}</version>
+        <exclusions>
+          <!-- 70 MB, for stateful streams and the history server. -->
+          <exclusion>
+            <groupId>org.rocksdb</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
     </dependencies>
   </dependencyManagement>

@@ -38,6 +38,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.lathe</groupId>
+      <artifactId>lathe-spark</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- For the types in lathe-spark's API. -->
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>

@@ -66,6 +66,11 @@
       </dependency>
       <dependency>
         <groupId>io.lathe</groupId>
+        <artifactId>lathe-spark</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.lathe</groupId>
         <artifactId>lathe-cli</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -7,6 +7,7 @@ import io.lathe.internal.bundle.HeadStart;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
@@ -57,6 +58,29 @@ public final class Bundle {
     BundleWriter.checkDestination(folder);
   }
 
+  /**
+   * What a bundle's manifest says of its plan.
+   *
+   * @param provider the {@linkplain Provider#name name} of the provider that opens it
+   */
+  public record Description(String provider, Signature signature) {}
+
+  /**
+   * Checks a bundle's files and describes it, without loading its plan. This needs neither the
+   * provider nor its device.
+   *
+   * @throws BadInputException if the folder is not a bundle, is damaged or has a newer format
+   */
+  public static Description describe(Path folder) {
+    Manifest manifest = Manifest.read(folder);
+    try {
+      manifest.verify(folder);
+    } catch (IOException e) {
+      throw unreadable(folder, e);
+    }
+    return new Description(manifest.provider(), manifest.parseSignature(folder));
+  }
+
   private static Plan open(Path folder, Progress progress, boolean trusted) {
     List<Provider> installed = Providers.installed(progress::notice);
     try (HeadStart early = new HeadStart(folder, installed)) {
@@ -72,8 +96,12 @@ public final class Bundle {
       }
       return opening.open(trusted, progress);
     } catch (IOException e) {
-      throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
+      throw unreadable(folder, e);
     }
+  }
+
+  private static BadInputException unreadable(Path folder, IOException cause) {
+    return new BadInputException("cannot read the bundle " + folder + ": " + cause, cause);
   }
 
   private static Provider provider(String name, Path folder, List<Provider> installed) {

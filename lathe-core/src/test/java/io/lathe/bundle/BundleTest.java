@@ -7,8 +7,13 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.Manifest;
+import io.lathe.model.Port;
+import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,6 +22,7 @@ import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,6 +42,25 @@ class BundleTest {
   @Test
   void aMovedBundleOpens() throws IOException {
     assertThat(answer(Files.move(bundle, temp.resolve("elsewhere")))).isEqualTo(11);
+  }
+
+  @Test
+  void aBundleIsDescribedAndCheckedWithoutItsProvider() throws IOException {
+    List<Dim> dims = List.of(new Dim.Symbol("Max(1, n)"), new Dim.Fixed(3), new Dim.Unknown());
+    Signature signature =
+        new Signature(
+            List.of(
+                new Port("x", TensorType.of(DataType.FLOAT16, dims), false),
+                new Port("any", new TensorType(DataType.UINT8, Optional.empty()), true)),
+            NumberProvider.SIGNATURE.outputs());
+    BundleWriter.write(bundle, "absent", signature, new NumberProvider.Answer(1), Map.of());
+    assertThat(Bundle.describe(bundle)).isEqualTo(new Bundle.Description("absent", signature));
+
+    Path manifest = bundle.resolve("manifest.json");
+    Files.writeString(manifest, Files.readString(manifest).replace("float16", "half"));
+    assertThatThrownBy(() -> Bundle.describe(bundle)).hasMessageContaining("no readable signature");
+    Files.writeString(planFile(), "2");
+    assertThatThrownBy(() -> Bundle.describe(bundle)).hasMessageContaining("its checksum");
   }
 
   @Test

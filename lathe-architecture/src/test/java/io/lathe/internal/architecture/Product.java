@@ -27,6 +27,7 @@ final class Product {
           "agent",
           "mcp",
           "langchain4j",
+          "spark",
           "cli");
 
   // The last such folder in the path, since the checkout may have any name.

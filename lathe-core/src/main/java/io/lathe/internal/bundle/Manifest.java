@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.zip.CRC32C;
 
 /**
@@ -125,6 +126,17 @@ public record Manifest(
       throw damaged(folder, FILE, "has no format version");
     }
     return Json.read(file, Manifest.class);
+  }
+
+  /** Returns the signature that the manifest of the bundle in a folder declares. */
+  public Signature parseSignature(Path folder) {
+    Supplier<BadInputException> fault = () -> damaged(folder, FILE, "has no readable signature");
+    if (signature == null) {
+      throw fault.get();
+    }
+    return new Signature(
+        TypeText.ports(signature.inputs()).orElseThrow(fault),
+        TypeText.ports(signature.outputs()).orElseThrow(fault));
   }
 
   /** Checks that each listed file is as it was written. */

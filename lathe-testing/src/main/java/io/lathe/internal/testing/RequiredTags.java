@@ -35,6 +35,7 @@ public final class RequiredTags
           "hub",
           "conformance",
           "large",
+          "cluster",
           "openvino",
           "ortgpu");
   private static final Pattern SEPARATOR = Pattern.compile("[,\\s]+");
