@@ -41,7 +41,8 @@
     <spark.version>4.3.0</spark.version>
     <!-- No test asserts a time, and most keep only one core busy. -->
     <forkCount>2</forkCount>
-    <test.jit>-XX:+TieredCompilation</test.jit>
+    <!-- Test JVMs, and the workers that inherit this, end before C2's code pays for itself. -->
+    <test.jit>-XX:TieredStopAtLevel=1</test.jit>
   </properties>
 
   <dependencyManagement>

@@ -15,7 +15,6 @@
     <maven.deploy.skip>true</maven.deploy.skip>
     <!-- The tests share one reading of all the classes. -->
     <forkCount>1</forkCount>
-    <test.jit>-XX:TieredStopAtLevel=1</test.jit>
   </properties>
 
   <dependencies>

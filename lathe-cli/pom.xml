@@ -11,11 +11,6 @@
   <artifactId>lathe-cli</artifactId>
   <description>The lathe command</description>
 
-  <properties>
-    <!-- These tests start many workers, which inherit this and end before optimized code pays. -->
-    <test.jit>-XX:TieredStopAtLevel=1</test.jit>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>

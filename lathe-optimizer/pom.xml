@@ -11,11 +11,6 @@
   <artifactId>lathe-optimizer</artifactId>
   <description>Verifies, measures and selects among candidate plans</description>
 
-  <properties>
-    <!-- These tests start many workers, which inherit this and end before optimized code pays. -->
-    <test.jit>-XX:TieredStopAtLevel=1</test.jit>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>

@@ -11,6 +11,11 @@
   <artifactId>lathe-ort</artifactId>
   <description>ONNX Runtime as the reference and as the CPU back end</description>
 
+  <properties>
+    <!-- Optimized code is the likeliest to free an object whose native memory is in use. -->
+    <test.jit>-XX:+TieredCompilation</test.jit>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>

@@ -12,10 +12,6 @@
   <artifactId>lathe-agent</artifactId>
   <description>Four tools that let an agent optimize the workloads that its host has named</description>
 
-  <properties>
-    <test.jit>-XX:TieredStopAtLevel=1</test.jit>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>

@@ -12,6 +12,11 @@
   <artifactId>lathe-openvino</artifactId>
   <description>OpenVINO on the CPU, through its C API</description>
 
+  <properties>
+    <!-- Optimized code is the likeliest to free an object whose native memory is in use. -->
+    <test.jit>-XX:+TieredCompilation</test.jit>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>

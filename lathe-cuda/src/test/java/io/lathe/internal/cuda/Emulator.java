@@ -147,6 +147,10 @@ final class Emulator {
         "-fno-strict-aliasing",
         "-fsanitize=address,alignment",
         "--param=asan-stack=0",
+        // Compiling takes far longer than running, and these three shorten it.
+        "--param=asan-instrumentation-with-call-threshold=0",
+        "--param=ggc-min-heapsize=1000000",
+        "-fno-exceptions",
         "-fno-sanitize-recover=all",
         "main.cpp",
         "-o",
