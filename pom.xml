@@ -37,7 +37,8 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <errorprone.checks>-XepDisableWarningsInGeneratedCode</errorprone.checks>
+    <!-- Error Prone refuses @hidden on a method. Javadoc itself checks the public API's tags. -->
+    <errorprone.checks>-XepDisableWarningsInGeneratedCode -Xep:InvalidBlockTag:OFF</errorprone.checks>
     <spark.version>4.3.0</spark.version>
     <!-- No test asserts a time, and most keep only one core busy. -->
     <forkCount>2</forkCount>
