@@ -14,7 +14,7 @@ def test_it_is_a_module_with_the_same_signature(fast, module):
     assert inspect.signature(fast.forward) == inspect.signature(module.forward)
 
 
-@pytest.mark.parametrize(("batch", "size"), [(1, 8), (4, 1), (3, 5)])
+@pytest.mark.parametrize(("batch", "size"), [(1, 8), (4, 1), (3, 5), (0, 8)])
 def test_it_agrees_in_the_cases_shapes_and_in_others(fast, module, batch, size):
     for seed in 1, 2:
         assert_agrees(fast, module, call(batch, size, seed=seed))

@@ -56,6 +56,14 @@ def test_the_graph_gives_autograds_gradients_and_the_profiler_finds_both_passes(
     assert sorted(convolutions) == ["backward", "forward"]
 
 
+def test_dropout_masks_both_passes_alike(tmp_path):
+    module = nn.Sequential(nn.Embedding(200, 1), nn.Dropout(0.5))
+    graph = lathe.export_joint(module, torch.arange(200), tmp_path, loss=torch.sum)
+    loss, gradient = onnxruntime.InferenceSession(graph).run(None, {"input": np.arange(200)})
+    assert set(gradient.flat) == {0, 2}
+    assert loss == pytest.approx((gradient * module[0].weight.detach().numpy()).sum(), abs=1e-3)
+
+
 def test_a_loss_must_be_a_scalar(tmp_path):
     with pytest.raises(lathe.BadInputError, match="must be a scalar"):
         lathe.export_joint(nn.Linear(2, 2), torch.ones(2), tmp_path, loss=lambda y: y)

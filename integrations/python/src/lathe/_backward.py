@@ -11,6 +11,7 @@ aten: Any = torch.ops.aten
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
     return dict(torch.export.default_decompositions().materialize()) | {
+        aten.empty_like.default: torch.zeros_like,  # Dropout draws its mask into one.
         aten.native_batch_norm.default: _batch_norm,
         aten._native_batch_norm_legit.default: _batch_norm,
         aten.convolution_backward.default: _convolution,

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ import torch
 from lathe._calls import Arguments, Case
 from lathe._errors import BadInputError, MismatchError
 from lathe._interface import Port
+
+# The switches for TF32 are the whole process's.
+_one_at_a_time = threading.RLock()
 
 
 @contextlib.contextmanager
@@ -54,7 +58,7 @@ def run_module(
                 f"{f'the submodule {name}' if name else 'the module'} is in training mode, and "
                 "Lathe does inference only: call module.eval() first"
             )
-    with plain_mode(), torch.no_grad(), _without_tf32():
+    with _one_at_a_time, plain_mode(), torch.no_grad(), _without_tf32():
         own = copies(inputs)
         named = itertools.chain(
             zip(arguments.tensor_paths(), own, strict=True),
