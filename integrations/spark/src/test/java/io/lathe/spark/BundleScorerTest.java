@@ -27,18 +27,25 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.Metadata;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("spark")
 class BundleScorerTest {
   @TempDir static Path folder;
   private static SparkSession spark;
   private static Path first;
   private static Path second;
 
-  @BeforeAll
-  static void start() throws IOException {
+  /** Not once for all, since the tests would then be missing from the count of skipped ones. */
+  @BeforeEach
+  void start() throws IOException {
+    Fixtures.assumeRequired();
+    if (spark != null) {
+      return;
+    }
     spark = Fixtures.session("local[2]", folder).getOrCreate();
     first = Fixtures.bag(folder.resolve("first"), "ort-default", 1);
     second = Fixtures.bag(folder.resolve("second"), "ort-default", 2);
@@ -46,7 +53,9 @@ class BundleScorerTest {
 
   @AfterAll
   static void stop() {
-    spark.stop();
+    if (spark != null) {
+      spark.stop();
+    }
   }
 
   /** Seven rows in nine partitions, so that some are empty. */

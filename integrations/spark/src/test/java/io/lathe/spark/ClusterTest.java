@@ -1,7 +1,6 @@
 package io.lathe.spark;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.bundle.Bundle;
 import io.lathe.plan.Plan;
@@ -30,7 +29,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two workers on loopback, each with a made-up GPU and an executor process of two tasks. */
-@Tag("cluster")
+@Tag("spark")
 class ClusterTest {
   private static final int ROWS = 3000;
   private static final int PARTITIONS = 12;
@@ -40,9 +39,7 @@ class ClusterTest {
   @Test
   @Timeout(600)
   void withAnExecutorKilledInMidJobTheResultsAreThoseOfOneProcess() throws Exception {
-    assumeTrue(
-        String.valueOf(System.getenv("LATHE_REQUIRE")).contains("cluster"),
-        "it starts three executors: set LATHE_REQUIRE=cluster");
+    Fixtures.assumeRequired();
     Random random = new Random(1);
     List<Row> rows = new ArrayList<>();
     List<List<?>> expected = new ArrayList<>();

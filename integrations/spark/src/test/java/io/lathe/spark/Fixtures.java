@@ -1,5 +1,7 @@
 package io.lathe.spark;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import ai.onnx.proto.OnnxMl.ModelProto;
 import com.google.protobuf.TextFormat;
 import io.lathe.internal.bundle.BundleWriter;
@@ -71,6 +73,12 @@ final class Fixtures {
       float[] sum = out.get("sum").toFloats();
       return IntStream.range(0, sum.length).mapToObj(i -> sum[i]).toList();
     }
+  }
+
+  static void assumeRequired() {
+    assumeTrue(
+        String.valueOf(System.getenv("LATHE_REQUIRE")).contains("spark"),
+        "Spark is slow to start: set LATHE_REQUIRE=spark");
   }
 
   static SparkSession.Builder session(String master, Path folder) {

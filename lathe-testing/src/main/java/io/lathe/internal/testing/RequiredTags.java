@@ -35,7 +35,7 @@ public final class RequiredTags
           "hub",
           "conformance",
           "large",
-          "cluster",
+          "spark",
           "openvino",
           "ortgpu");
   private static final Pattern SEPARATOR = Pattern.compile("[,\\s]+");
