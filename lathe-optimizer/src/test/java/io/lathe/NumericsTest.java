@@ -378,6 +378,6 @@ class NumericsTest {
             "the simulated modes do not round inside 1 Einsum node",
             "the outputs [" + noise + "] are random, so their errors are mostly chance",
             "bfp-approx has no approximate form of 1 LogSoftmax node",
-            "int8 is the baseline, as no layer has float32 weights to quantize");
+            "int8 is the baseline, as no layer could be quantized");
   }
 }

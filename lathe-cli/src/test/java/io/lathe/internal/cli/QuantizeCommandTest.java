@@ -127,8 +127,13 @@ class QuantizeCommandTest {
     Path wrong = folder.resolve("wrong.npy");
     Npy.write(wrong, noise(4, 5));
     Path empty = Files.createDirectory(folder.resolve("empty"));
+    Path holed = folder.resolve("holed.npy");
+    float[] values = noise(4, WIDTH).toFloats();
+    values[2 * WIDTH + 1] = Float.NaN;
+    Npy.write(holed, Tensor.of(Shape.of(4, WIDTH), values));
     Map<List<Object>, String> faults =
         Map.of(
+            List.of("--calibration", holed, "--method", "static"), "x[2] has a NaN",
             List.of("--method", "static"), "needs real inputs",
             List.of("--method", "int3"), "must be one of static, dynamic",
             List.of("--calibration", wrong), "wrong.npy",

@@ -107,6 +107,7 @@ public final class Dataset {
       Map<String, Tensor> arrays =
           new LinkedHashMap<>(TensorFiles.readInputs(file, signature, said::add).asMap());
       Tensor labels = SampleFiles.takeLabels(arrays, signature);
+      SampleFiles.warnOfNan(file, arrays, said::add);
       try {
         Dataset part =
             folder
@@ -119,7 +120,9 @@ public final class Dataset {
         }
         batches.addAll(part.batches);
       } catch (BadInputException e) {
-        throw new BadInputException("in " + file + ", " + e.getMessage(), e);
+        boolean stray = arrays.keySet().stream().anyMatch(key -> signature.input(key).isEmpty());
+        String hint = stray && labels == null ? ". Labels go under the name 'labels'" : "";
+        throw new BadInputException("in " + file + ", " + e.getMessage() + hint, e);
       }
     }
     if (batches.isEmpty()) {

@@ -118,7 +118,7 @@ final class Modes {
     }
     Quantization quantization = Quantization.calibrated(layering.model(), calls, progress);
     if (quantization.layers().isEmpty()) {
-      progress.notice("int8 is the baseline, as no layer has float32 weights to quantize");
+      progress.notice("int8 is the baseline, as no layer could be quantized");
     } else if (calibration == null) {
       progress.notice(
           "int8 is calibrated on inputs that it is also judged on, which flatters it: give --calibration");

@@ -1,5 +1,6 @@
 package io.lathe.internal.workload;
 
+import java.util.stream.LongStream;
 import io.lathe.error.BadInputException;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
@@ -45,6 +46,7 @@ public final class SampleFiles {
         if (takeLabels(arrays, signature) != null) {
           once.accept("the labels in " + path + " are not used: the original's outputs judge");
         }
+        warnOfNan(file, arrays, once);
         for (Map<String, Tensor> call :
             folder ? List.of(arrays) : unstack(arrays, signature, once)) {
           try {
@@ -65,6 +67,22 @@ public final class SampleFiles {
   /** Removes and returns the right answers that a file may have beside the model's inputs. */
   public static @Nullable Tensor takeLabels(Map<String, Tensor> arrays, Signature signature) {
     return signature.input(LABELS).isPresent() ? null : arrays.remove(LABELS);
+  }
+
+  /** Some models take NaN for a missing value, but in most one such sample spoils every range. */
+  public static void warnOfNan(Path file, Map<String, Tensor> arrays, Consumer<String> notices) {
+    arrays.forEach(
+        (name, all) -> {
+          long size = all.dataType().isFloat() && all.shape().rank() > 0 ? all.shape().size() : 0;
+          LongStream.range(0, size)
+              .filter(i -> Double.isNaN(all.getDouble(i)))
+              .findFirst()
+              .ifPresent(
+                  i ->
+                      notices.accept(
+                          "warning: in %s, %s[%s] has a NaN"
+                              .formatted(file, name, i / (size / all.shape().dim(0)))));
+        });
   }
 
   /** Returns a folder's npz and npy files, in order. */
