@@ -22,24 +22,23 @@ def _lathe(*arguments: object) -> None:
     subprocess.run([_ROOT / "lathe", *map(str, arguments)], check=True, stdout=2)
 
 
-def _contenders(name: str, folder: Path, max_error: float) -> dict[str, Path]:
+def _contenders(name: str, folder: Path, max_error: float, *, optimize: bool) -> dict[str, Path]:
     model, calibration = folder / "model.onnx", folder / "calibration"
     common = [model, "--calibration", calibration, "--max-error", max_error]
     validation = folder / "validation"
     _lathe("quantize", *common, "--validation", validation, "--out", folder / "int8.onnx")
-    _lathe(
-        *("optimize", *common, "--allow", "int8", "--device", "cpu", "--budget", "5s"),
-        *("--input", validation / "000.npz", "--out", folder / "bundle"),
-    )
-    selected = json.loads((folder / "bundle/report.json").read_text())["selected"]
+    ours = {int8_table.BASELINE: model, "lathe quantize": folder / "int8.onnx"}
+    if optimize:
+        _lathe(
+            *("optimize", *common, "--allow", "int8", "--device", "cpu", "--budget", "5s"),
+            *("--input", validation / "000.npz", "--out", folder / "bundle"),
+        )
+        selected = json.loads((folder / "bundle/report.json").read_text())["selected"]
+        ours[f"lathe optimize ({selected})"] = folder / "bundle"
     peers = ort_quantizer.quantize(
         model, _calls(calibration), folder / "peers", static=name == "resnet50"
     )
-    return {
-        int8_table.BASELINE: model,
-        "lathe quantize": folder / "int8.onnx",
-        f"lathe optimize ({selected})": folder / "bundle",
-    } | {f"{int8_table.PEER}{variant}": file for variant, file in peers.items()}
+    return ours | {int8_table.PEER + variant: file for variant, file in peers.items()}
 
 
 def _race(name: str, folder: Path, contenders: dict[str, Path], rounds: int) -> str:
@@ -64,11 +63,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--max-error", type=float, default=0.1)
     parser.add_argument("--race-only", action="store_true", help="time the last run's plans again")
+    parser.add_argument("--no-optimize", action="store_true", help="race no optimized bundle")
     options = parser.parse_args()
     for name in options.models:
         folder = pretrained.folder_of(name, options.work)
         index = folder / "contenders.json"
         if not (options.race_only and index.exists()):
-            index.write_text(json.dumps(_contenders(name, folder, options.max_error), default=str))
+            made = _contenders(name, folder, options.max_error, optimize=not options.no_optimize)
+            index.write_text(json.dumps(made, default=str))
         contenders = {label: Path(file) for label, file in json.loads(index.read_text()).items()}
         print(_race(name, folder, contenders, options.rounds), end="\n\n", flush=True)

@@ -1,6 +1,5 @@
 package io.lathe.internal.workload;
 
-import java.util.stream.LongStream;
 import io.lathe.error.BadInputException;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
@@ -19,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
