@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -109,13 +110,17 @@ public final class Prose {
         .toList();
   }
 
-  /** Says why candidates are out, naming together those that share a reason. */
   static List<String> reasons(Report report) {
+    return reasons(report.candidates(), UnaryOperator.identity());
+  }
+
+  /** Says why candidates are out, naming together those whose reasons are worded alike. */
+  public static List<String> reasons(List<Report.Row> rows, UnaryOperator<String> wording) {
     Map<String, String> names = new LinkedHashMap<>();
-    for (Report.Row row : report.candidates()) {
+    for (Report.Row row : rows) {
       String reason = row.reason();
       if (reason != null) {
-        names.merge(reason, row.name(), (a, b) -> a + ", " + b);
+        names.merge(wording.apply(reason), row.name(), (a, b) -> a + ", " + b);
       }
     }
     return names.entrySet().stream().map(e -> e.getValue() + ": " + e.getKey()).toList();

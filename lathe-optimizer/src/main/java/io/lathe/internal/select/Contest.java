@@ -6,47 +6,25 @@ import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.util.Background;
 import io.lathe.internal.util.Json;
-import io.lathe.internal.verify.BlindSpots;
-import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
-import io.lathe.internal.verify.Parity;
-import io.lathe.internal.verify.SelfDistance;
-import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
-import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Device;
-import io.lathe.plan.Precision;
 import io.lathe.plan.Provider;
-import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
-import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** One run of the pipeline. Closing it closes every plan but the winner's. */
 final class Contest implements AutoCloseable {
-  private static final double NOISY_SPREAD = 1.3;
-
-  /** With fewer calls than this, a P99 is just the slowest of them. */
-  private static final int TAIL_CALLS = 100;
-
   private final Pipeline pipeline;
   private final Settings settings;
   private final Model original;
@@ -56,15 +34,13 @@ final class Contest implements AutoCloseable {
   private final Rules rules;
   private final Journal journal;
   private final Preparation preparation;
+  private final Yardstick yardstick;
   private final KernelReviews reviews;
   private final long start;
   private final List<Entrant> entrants = new ArrayList<>();
 
   /** One for each device on which a plan passed parity. */
   private final List<Selection> selections = new ArrayList<>();
-
-  private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
-  private @Nullable Leeway leeway;
 
   Contest(
       Pipeline pipeline,
@@ -82,6 +58,7 @@ final class Contest implements AutoCloseable {
     this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
     this.preparation = new Preparation(model, cases, journal);
+    this.yardstick = new Yardstick(original, cases, settings, journal);
     this.reviews = new KernelReviews(settings.kernels(), journal);
     this.start = pipeline.clock().nanos();
   }
@@ -93,21 +70,20 @@ final class Contest implements AutoCloseable {
     }
     on(settings.device().orElse(Device.CUDA)).ifPresent(selections::add);
     if (winner().isEmpty() && settings.device().isEmpty()) {
-      journal.notice("using the CPU, as there is no CUDA plan: " + reasons("; ", Contest::gist));
+      journal.notice(
+          "using the CPU, as there is no CUDA plan: " + new Refusals(rows()).briefly("; "));
       entrants.forEach(Entrant::close);
       on(Device.CPU).ifPresent(selections::add);
     }
     reviews.conclude(winner(), entrants);
-    last().ifPresent(this::warnOfWeakEvidence);
-    tellOfLossyPlans();
-    tellOfLeeway();
+    new Caveats(settings, cases, rules, yardstick, journal).tell(entrants, last());
     if (winner().isEmpty()) {
+      Refusals refusals = new Refusals(rows());
       String device = settings.device().map(only -> Report.label(only) + " ").orElse("");
       String reason =
-          "No %splan meets the checks and limits. %s."
-              .formatted(device, reasons(". ", Contest::gist));
+          "No %splan meets the checks and limits. %s.".formatted(device, refusals.briefly(". "));
       throw new NoPlanException(
-          "no " + device + "plan is valid:\n  " + reasons("\n  ", UnaryOperator.identity()),
+          "no " + device + "plan is valid:\n  " + refusals.inFull("\n  "),
           Json.write(report(reason)));
     }
     Entrant winner = winner().get();
@@ -142,9 +118,9 @@ final class Contest implements AutoCloseable {
       return Optional.empty();
     }
     // The oracle takes every core for seconds: it may overlap work on a GPU, but no CPU timing.
-    var _ = startOracle();
+    var _ = yardstick.startOracle();
     if (device == Device.CPU) {
-      answers();
+      yardstick.answers();
     }
     preparation.profile(valid(field));
     preparation.rewrite();
@@ -222,7 +198,7 @@ final class Contest implements AutoCloseable {
 
   private Verifier buildAndVerify(List<Entrant> field, Device device) {
     for (Entrant entrant : valid(field)) {
-      if (startOracle().state() == Future.State.FAILED) {
+      if (yardstick.startOracle().state() == Future.State.FAILED) {
         break;
       }
       journal.step("Building " + entrant.name(), 0, 1);
@@ -230,7 +206,7 @@ final class Contest implements AutoCloseable {
           preparation.request(
               settings.budget(),
               settings.kernels().tuning(),
-              allowance(entrant.provider().precision()));
+              yardstick.allowance(entrant.provider().precision()));
       Provider provider = entrant.provider();
       entrant.build(
           () ->
@@ -241,7 +217,7 @@ final class Contest implements AutoCloseable {
           pipeline.clock());
       reviews.built(entrant, request);
     }
-    Verifier verifier = new Verifier(answers(), tolerance(device));
+    Verifier verifier = new Verifier(yardstick.answers(), yardstick.tolerance(device));
     List<Entrant> built = valid(field);
     for (int i = 0; i < built.size(); i++) {
       journal.step("Verifying", i, built.size());
@@ -250,154 +226,8 @@ final class Contest implements AutoCloseable {
     return verifier;
   }
 
-  /** Returns the user's tolerance, with the leeway that a quantized model has on the device. */
-  private Tolerance tolerance(Device device) {
-    if (leeway == null) {
-      leeway = SelfDistance.measure(original, answers(), settings.tolerance());
-    }
-    return settings.tolerance().with(leeway.on(device));
-  }
-
-  private void tellOfLeeway() {
-    for (Device device : Device.values()) {
-      List<Precision> checked =
-          entrants.stream()
-              .filter(each -> each.provider().device() == device && !each.checks().isEmpty())
-              .map(each -> each.provider().precision())
-              .toList();
-      if (!checked.isEmpty()) {
-        Leeway given = tolerance(device).leeway();
-        given.describe(checked).ifPresent(journal::notice);
-        if (given.saturates() && device == Device.CPU) {
-          journal.warn(Leeway.SATURATION);
-        }
-      }
-    }
-  }
-
-  /**
-   * Gives a lossy provider its own copies of the samples, and the limit that it will be held to.
-   */
-  private Allowance allowance(Precision precision) {
-    if (!precision.isLossy()) {
-      return Allowance.NONE;
-    }
-    List<Map<String, Tensor>> checked =
-        answers().stream()
-            .flatMap(each -> each.probes().stream())
-            .map(Oracle.Probe::inputs)
-            .toList();
-    Samples.Split split = settings.calibration().split(new Samples(checked));
-    Tolerance tolerance = settings.tolerance();
-    return new Allowance(
-        tolerance.l2Limit(precision).orElse(Allowance.DEFAULT_MAX_ERROR),
-        tolerance.mismatchShare(),
-        split.calibration().stream().map(Case::copy).toList(),
-        split.heldOut().stream().map(Case::copy).toList());
-  }
-
-  private CompletableFuture<List<Oracle.Answers>> startOracle() {
-    if (oracle == null) {
-      oracle =
-          CompletableFuture.supplyAsync(
-              () -> Oracle.answer(original, cases),
-              work -> Thread.ofPlatform().name("lathe-oracle").start(work));
-    }
-    return oracle;
-  }
-
-  private List<Oracle.Answers> answers() {
-    if (!startOracle().isDone()) {
-      journal.step("Running the reference", 0, 1);
-    }
-    try {
-      return startOracle().join();
-    } catch (CompletionException e) {
-      switch (e.getCause()) {
-        case RuntimeException cause -> throw cause;
-        case Error cause -> throw cause;
-        case null, default -> throw e;
-      }
-    }
-  }
-
   private static List<Entrant> valid(List<Entrant> field) {
     return field.stream().filter(Entrant::isValid).toList();
-  }
-
-  /** Says why each provider is out, naming together those that share a reason. */
-  private String reasons(String separator, UnaryOperator<String> wording) {
-    if (entrants.isEmpty()) {
-      return "no provider for the device is on the class path";
-    }
-    Map<String, String> names = new LinkedHashMap<>();
-    // Those that were rejected come first: what is merely not installed seldom explains the end.
-    for (Report.Row row :
-        rows().stream().sorted(Comparator.comparing(Report.Row::status)).toList()) {
-      String reason = wording.apply(Objects.requireNonNull(row.reason()));
-      names.merge(reason, row.name(), (a, b) -> a + ", " + b);
-    }
-    return names.entrySet().stream()
-        .map(entry -> entry.getValue() + ": " + entry.getKey())
-        .collect(Collectors.joining(separator));
-  }
-
-  /** Returns a reason's first sentence. The rest, such as the remedy, follows the table. */
-  private static String gist(String reason) {
-    return reason.split("\\.(\\s|$)|\\R", 2)[0];
-  }
-
-  private void tellOfLossyPlans() {
-    for (Precision allowed : settings.tolerance().lossy()) {
-      if (!settings.lossyOnlyShown()
-          && entrants.stream().noneMatch(each -> each.provider().precision() == allowed)) {
-        journal.notice(
-            "no provider offers %s for this model and device".formatted(Report.label(allowed)));
-      }
-    }
-    if (winner().filter(each -> each.provider().precision().isLossy()).isPresent()
-        && settings.calibration().calls().isEmpty()) {
-      journal.warn(
-          "the plan is lossy, and was judged on the workload's inputs alone: give more real ones with --calibration");
-    }
-  }
-
-  private void warnOfWeakEvidence(Selection selection) {
-    Precision loosest =
-        selection.race().keySet().stream()
-            .map(each -> each.provider().precision())
-            .max(Comparator.naturalOrder())
-            .orElseThrow();
-    Device device = selection.race().keySet().iterator().next().provider().device();
-    if (Oracle.isUsers(cases)
-        && cases.stream()
-            .allMatch(each -> Parity.identical(each.sample(), cases.getFirst().sample()))) {
-      journal.warn(
-          "the plan was checked on one sample only: add cases with other inputs and their outputs, at weight 0 if they are not traffic");
-    }
-    for (Oracle.Answers each : answers()) {
-      String prefix = cases.size() > 1 ? "in case '" + each.name() + "', " : "";
-      (Oracle.isUsers(cases)
-              ? BlindSpots.ofSample(each, loosest, settings.tolerance())
-              : BlindSpots.of(each, loosest, tolerance(device)))
-          .forEach(warning -> journal.warn(prefix + warning));
-    }
-    if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
-      journal.warn(
-          "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
-    }
-    Optional<Timings> chosen =
-        selection.winner().map(winner -> selection.raceOf(winner).get(winner));
-    int calls =
-        chosen.stream()
-            .flatMap(timings -> timings.cases().stream())
-            .filter(each -> each.share() > 0)
-            .mapToInt(each -> each.samples().size())
-            .min()
-            .orElse(TAIL_CALLS);
-    if (rules.watchesTail() && calls < TAIL_CALLS) {
-      journal.warn("P99 rests on only %s calls of a case, so it may be too low".formatted(calls));
-    }
   }
 
   private List<Report.Row> rows() {
@@ -437,7 +267,7 @@ final class Contest implements AutoCloseable {
         cases.stream().map(Report.Traffic::of).toList(),
         Report.Policy.of(
             settings.budget(),
-            settings.tolerance().with(Objects.requireNonNullElse(leeway, Leeway.NONE)),
+            yardstick.reported(),
             rules.goal().objectiveInForce(),
             rules.minSpeedup(),
             rules.limits()),
@@ -451,9 +281,6 @@ final class Contest implements AutoCloseable {
   @Override
   public void close() {
     entrants.forEach(Entrant::close);
-    if (oracle != null) {
-      // Native code that is still running when the JVM exits can crash it.
-      oracle.exceptionally(_ -> List.of()).join();
-    }
+    yardstick.close();
   }
 }

@@ -1,0 +1,99 @@
+package io.lathe.internal.select;
+
+import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.verify.BlindSpots;
+import io.lathe.internal.verify.Leeway;
+import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.Parity;
+import io.lathe.internal.workload.Case;
+import io.lathe.plan.Device;
+import io.lathe.plan.Precision;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** Tells the user what a decision rests on, where that is less than they may assume. */
+record Caveats(
+    Settings settings, List<Case> cases, Rules rules, Yardstick yardstick, Journal journal) {
+  private static final double NOISY_SPREAD = 1.3;
+
+  /** With fewer calls than this, a P99 is just the slowest of them. */
+  private static final int TAIL_CALLS = 100;
+
+  void tell(List<Entrant> entrants, Optional<Selection> last) {
+    last.ifPresent(this::warnOfWeakEvidence);
+    tellOfLossyPlans(entrants, last.flatMap(Selection::winner));
+    tellOfLeeway(entrants);
+  }
+
+  private void warnOfWeakEvidence(Selection selection) {
+    Precision loosest =
+        selection.race().keySet().stream()
+            .map(each -> each.provider().precision())
+            .max(Comparator.naturalOrder())
+            .orElseThrow();
+    Device device = selection.race().keySet().iterator().next().provider().device();
+    if (Oracle.isUsers(cases)
+        && cases.stream()
+            .allMatch(each -> Parity.identical(each.sample(), cases.getFirst().sample()))) {
+      journal.warn(
+          "the plan was checked on one sample only: add cases with other inputs and their outputs, at weight 0 if they are not traffic");
+    }
+    for (Oracle.Answers each : yardstick.answers()) {
+      String prefix = cases.size() > 1 ? "in case '" + each.name() + "', " : "";
+      (Oracle.isUsers(cases)
+              ? BlindSpots.ofSample(each, loosest, settings.tolerance())
+              : BlindSpots.of(each, loosest, yardstick.tolerance(device)))
+          .forEach(warning -> journal.warn(prefix + warning));
+    }
+    if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
+      journal.warn(
+          "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
+    }
+    Optional<Timings> chosen =
+        selection.winner().map(winner -> selection.raceOf(winner).get(winner));
+    int calls =
+        chosen.stream()
+            .flatMap(timings -> timings.cases().stream())
+            .filter(each -> each.share() > 0)
+            .mapToInt(each -> each.samples().size())
+            .min()
+            .orElse(TAIL_CALLS);
+    if (rules.watchesTail() && calls < TAIL_CALLS) {
+      journal.warn("P99 rests on only %s calls of a case, so it may be too low".formatted(calls));
+    }
+  }
+
+  private void tellOfLossyPlans(List<Entrant> entrants, Optional<Entrant> winner) {
+    for (Precision allowed : settings.tolerance().lossy()) {
+      if (!settings.lossyOnlyShown()
+          && entrants.stream().noneMatch(each -> each.provider().precision() == allowed)) {
+        journal.notice(
+            "no provider offers %s for this model and device".formatted(Report.label(allowed)));
+      }
+    }
+    if (winner.filter(each -> each.provider().precision().isLossy()).isPresent()
+        && settings.calibration().calls().isEmpty()) {
+      journal.warn(
+          "the plan is lossy, and was judged on the workload's inputs alone: give more real ones with --calibration");
+    }
+  }
+
+  private void tellOfLeeway(List<Entrant> entrants) {
+    for (Device device : Device.values()) {
+      List<Precision> checked =
+          entrants.stream()
+              .filter(each -> each.provider().device() == device && !each.checks().isEmpty())
+              .map(each -> each.provider().precision())
+              .toList();
+      if (!checked.isEmpty()) {
+        Leeway given = yardstick.tolerance(device).leeway();
+        given.describe(checked).ifPresent(journal::notice);
+        if (given.saturates() && device == Device.CPU) {
+          journal.warn(Leeway.SATURATION);
+        }
+      }
+    }
+  }
+}
