@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** The bodies of If, Loop and Scan, which read values of the graph around them by name. */
 public final class Subgraphs {
@@ -39,6 +40,13 @@ public final class Subgraphs {
       captures.addAll(read);
     }
     return captures;
+  }
+
+  /** Returns a node's operands, with any repeats, and then what its bodies capture. */
+  public static List<String> reads(Node node) {
+    return Stream.concat(node.inputs().stream(), captures(node).stream())
+        .filter(value -> !value.isEmpty())
+        .toList();
   }
 
   /** Returns the values that a graph itself defines. */

@@ -101,9 +101,7 @@ final class Assignment {
     }
     Kind kind = Kind.of(node);
     boolean follower = kind == Kind.FOLLOWER;
-    Set<String> read = new HashSet<>(node.inputs());
-    read.addAll(Subgraphs.captures(node));
-    read.remove("");
+    Set<String> read = new HashSet<>(Subgraphs.reads(node));
     read.forEach(value -> onlyReduced.merge(value, kind == Kind.REDUCTION, Boolean::logicalAnd));
     if (feeds(node, steering)) {
       steering.addAll(read);

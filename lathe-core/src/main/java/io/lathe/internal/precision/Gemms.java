@@ -57,10 +57,7 @@ final class Gemms {
     }
     Set<String> needed = new HashSet<>(graph.inputs());
     needed.addAll(graph.outputs());
-    for (Node node : nodes) {
-      needed.addAll(node.inputs());
-      needed.addAll(Subgraphs.captures(node));
-    }
+    nodes.forEach(node -> needed.addAll(Subgraphs.reads(node)));
     transposes.keySet().stream().filter(v -> !needed.contains(v)).forEach(initializers::remove);
     return graph.withNodes(nodes).withInputs(graph.inputs(), initializers).withTypes(types);
   }

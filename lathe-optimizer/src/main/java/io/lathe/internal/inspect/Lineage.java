@@ -2,6 +2,7 @@ package io.lathe.internal.inspect;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayDeque;
@@ -97,7 +98,7 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
       Node node = pending.removeFirst();
       if (visited.add(node.name())) {
         found.add(node);
-        Stage.reads(node).stream()
+        Subgraphs.reads(node).stream()
             .filter(value -> !boundary.contains(value))
             .map(producers::get)
             .filter(Objects::nonNull)
@@ -114,7 +115,7 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
     Map<String, String> firstEqual = new HashMap<>();
     Map<List<Object>, Node> computed = new HashMap<>();
     for (Node node : before.nodes()) {
-      List<String> reads = Stage.reads(node);
+      List<String> reads = Subgraphs.reads(node);
       boolean ahead = SHAPE_READERS.contains(node.op()) || known.containsAll(reads);
       if (ahead) {
         known.addAll(node.outputs());

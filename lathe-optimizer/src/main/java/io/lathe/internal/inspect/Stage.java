@@ -2,7 +2,6 @@ package io.lathe.internal.inspect;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.report.Report;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -13,7 +12,6 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * One of the graphs that the page shows, from the user's file to the plan's kernels.
@@ -65,13 +63,6 @@ public record Stage(String title, String note, Graph graph, List<Unit> units) {
     }
     graph.outputs().forEach(output -> units.add(Unit.port(Unit.OUTPUT, output)));
     return new Stage(title, note, graph, units);
-  }
-
-  /** Returns a node's operands, and what its bodies read of the graph around them. */
-  static List<String> reads(Node node) {
-    return Stream.concat(node.inputs().stream(), Subgraphs.captures(node).stream())
-        .filter(value -> !value.isEmpty())
-        .toList();
   }
 
   /** Returns the indices of the units under each of their keys. */

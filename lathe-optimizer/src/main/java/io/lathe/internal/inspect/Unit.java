@@ -3,6 +3,7 @@ package io.lathe.internal.inspect;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.report.Report;
 import java.util.Collections;
 import java.util.Comparator;
@@ -52,7 +53,7 @@ record Unit(String name, String op, List<Node> nodes, String runs) {
     return isPort(OUTPUT)
         ? List.of(name)
         : nodes.stream()
-            .flatMap(node -> Stage.reads(node).stream())
+            .flatMap(node -> Subgraphs.reads(node).stream())
             .filter(value -> !own.contains(value))
             .toList();
   }

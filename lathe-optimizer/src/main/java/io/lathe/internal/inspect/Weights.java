@@ -2,6 +2,7 @@ package io.lathe.internal.inspect;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ConstantNodes;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
@@ -36,7 +37,7 @@ public final class Weights {
 
   /** Returns the parameters that a node is the first to read, so that tied ones count once. */
   public List<Tensor> claim(Node node) {
-    return Stage.reads(node).stream()
+    return Subgraphs.reads(node).stream()
         .filter(counted::add)
         .flatMap(value -> constant(value).stream())
         .filter(tensor -> !BOOKKEEPING.contains(tensor.dataType()) && tensor.shape().rank() > 0)

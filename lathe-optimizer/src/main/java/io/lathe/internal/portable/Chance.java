@@ -14,9 +14,7 @@ public final class Chance {
   public static List<String> randomOutputs(Graph graph) {
     Set<String> random = new HashSet<>();
     for (Node node : graph.nodes()) {
-      if (draws(node, graph)
-          || node.inputs().stream().anyMatch(random::contains)
-          || Subgraphs.captures(node).stream().anyMatch(random::contains)) {
+      if (draws(node, graph) || Subgraphs.reads(node).stream().anyMatch(random::contains)) {
         node.outputs().stream().filter(value -> !value.isEmpty()).forEach(random::add);
       }
     }

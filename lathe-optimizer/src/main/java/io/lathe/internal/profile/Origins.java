@@ -252,10 +252,7 @@ final class Origins {
   }
 
   static List<String> reads(Node node) {
-    return Stream.concat(node.inputs().stream(), Subgraphs.captures(node).stream())
-        .filter(value -> !value.isEmpty())
-        .distinct()
-        .toList();
+    return Subgraphs.reads(node).stream().distinct().toList();
   }
 
   private static List<String> outputs(Node node) {

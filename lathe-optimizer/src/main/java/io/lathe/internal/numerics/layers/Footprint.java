@@ -2,6 +2,7 @@ package io.lathe.internal.numerics.layers;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.TensorType;
 import java.util.HashMap;
@@ -72,7 +73,7 @@ public record Footprint(long weightBytes, Map<String, Long> liveBytes) {
       boolean quantizes =
           node.is("QuantizeLinear")
               || (node.is("Relu") && narrow.getOrDefault(node.output(), false));
-      Layer.reads(node).forEach(value -> narrow.merge(value, quantizes, Boolean::logicalAnd));
+      Subgraphs.reads(node).forEach(value -> narrow.merge(value, quantizes, Boolean::logicalAnd));
     }
     Map<String, Double> bits = new HashMap<>();
     narrow.forEach(

@@ -25,7 +25,7 @@ public record Layer(
   /** Returns the values that its nodes read, and do not define. */
   public Set<String> operands() {
     Set<String> read = new LinkedHashSet<>();
-    nodes.forEach(node -> read.addAll(reads(node)));
+    nodes.forEach(node -> read.addAll(Subgraphs.reads(node)));
     nodes.forEach(node -> node.outputs().forEach(read::remove));
     return read;
   }
@@ -33,12 +33,5 @@ public record Layer(
   /** Whether it is a matrix product or a convolution, whose first two operands are multiplied. */
   public boolean isProduct() {
     return nodes.size() == 1 && Products.isProduct(nodes.getFirst());
-  }
-
-  static Set<String> reads(Node node) {
-    Set<String> read = new LinkedHashSet<>(node.inputs());
-    read.addAll(Subgraphs.captures(node));
-    read.remove("");
-    return read;
   }
 }

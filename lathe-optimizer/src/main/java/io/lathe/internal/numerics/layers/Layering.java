@@ -62,7 +62,7 @@ public final class Layering {
     for (Node node : graph.nodes()) {
       if (!node.is("Shape")
           && !node.is("Size")
-          && Layer.reads(node).stream().anyMatch(fromContents::contains)) {
+          && Subgraphs.reads(node).stream().anyMatch(fromContents::contains)) {
         fromContents.addAll(node.outputs());
       }
     }
@@ -139,7 +139,8 @@ public final class Layering {
         .forEach(node -> fused.put(node.output(), node));
     Map<String, Integer> readers = new HashMap<>();
     Stream.concat(
-            graph.nodes().stream().flatMap(n -> Layer.reads(n).stream()), graph.outputs().stream())
+            graph.nodes().stream().flatMap(n -> Subgraphs.reads(n).stream().distinct()),
+            graph.outputs().stream())
         .forEach(value -> readers.merge(value, 1, Integer::sum));
 
     // From the end, so that a function claims its inner nodes before they become layers.

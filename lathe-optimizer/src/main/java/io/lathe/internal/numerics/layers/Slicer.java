@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -47,7 +48,7 @@ final class Slicer {
       String value = open.pop();
       Integer producer = producers.get(value);
       if (producer != null && !known.contains(value) && found.add(producer)) {
-        open.addAll(Layer.reads(model.graph().nodes().get(producer)));
+        open.addAll(Subgraphs.reads(model.graph().nodes().get(producer)));
       }
     }
     return found.stream().map(model.graph().nodes()::get).toList();
@@ -58,7 +59,7 @@ final class Slicer {
     Graph graph = model.graph();
     List<Node> nodes = nodes(wanted, known.keySet());
     Set<String> read = new LinkedHashSet<>(wanted);
-    nodes.forEach(node -> read.addAll(Layer.reads(node)));
+    nodes.forEach(node -> read.addAll(Subgraphs.reads(node)));
     nodes.forEach(node -> node.outputs().forEach(read::remove));
 
     Map<String, TensorType> inputs = new LinkedHashMap<>();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ort.Piece;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -129,7 +130,7 @@ final class Step implements AutoCloseable {
     if (loaded == null) {
       Graph graph = slice.graph();
       Set<String> read = new LinkedHashSet<>(graph.outputs());
-      nodes.forEach(node -> read.addAll(Layer.reads(node)));
+      nodes.forEach(node -> read.addAll(Subgraphs.reads(node)));
       Map<String, TensorType> types = new LinkedHashMap<>();
       Map<String, Tensor> weights = new LinkedHashMap<>();
       for (String name : read) {
