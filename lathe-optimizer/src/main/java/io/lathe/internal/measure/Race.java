@@ -1,5 +1,6 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.trace.Calls;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
@@ -208,7 +209,7 @@ public final class Race {
         if (took.isEmpty()) {
           return false;
         }
-        double millis = Timings.median(took.get());
+        double millis = Calls.median(took.get());
         tiny &= millis < TINY_CALL_MILLIS;
         blocks.add(
             new Meter.Block(

@@ -1,5 +1,6 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.trace.Calls;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -22,7 +23,7 @@ public record Score(Timings timings, Statistic statistic) {
             .mapToObj(round -> other.timings.rounds().get(round) / timings.rounds().get(round))
             .toList();
     return new Speedup(
-        ratioOver(other), Timings.median(ratios), bounds.lower(), bounds.upper(), rounds);
+        ratioOver(other), Calls.median(ratios), bounds.lower(), bounds.upper(), rounds);
   }
 
   public Interval bounds() {

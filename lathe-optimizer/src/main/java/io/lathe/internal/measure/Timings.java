@@ -127,9 +127,4 @@ public record Timings(List<Series> cases, List<Double> rounds) {
     }
     return all;
   }
-
-  public static double median(List<Double> values) {
-    List<Double> sorted = values.stream().sorted().toList();
-    return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
-  }
 }

@@ -131,11 +131,11 @@ public final class ExportText {
                 table.add(
                     form.name(),
                     Numbers.count(form.nodes()),
-                    RewriteReport.size(form.bytes()),
+                    Numbers.fileSize(form.bytes()),
                     Numbers.percent((double) form.bytes() / original),
                     form.zippedBytes() == null
                         ? Numbers.NONE
-                        : RewriteReport.size(form.zippedBytes()),
+                        : Numbers.fileSize(form.zippedBytes()),
                     Numbers.error(form.relativeL2())));
     return table.toText();
   }

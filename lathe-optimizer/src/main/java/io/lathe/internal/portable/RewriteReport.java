@@ -86,8 +86,8 @@ public record RewriteReport(
                 summary.fp16Nodes(),
                 summary.fp16Nodes() + summary.fp32Nodes().size(),
                 summary.castsAdded(),
-                size(summary.weightBytesAfter()),
-                size(summary.weightBytesBefore()));
+                Numbers.fileSize(summary.weightBytesAfter()),
+                Numbers.fileSize(summary.weightBytesBefore()));
   }
 
   private static String text(Verdict verdict) {
@@ -100,11 +100,5 @@ public record RewriteReport(
         verdict.inputs(),
         verdict.inputs() == 1 ? "input" : "inputs",
         verdict.relativeL2());
-  }
-
-  public static String size(long bytes) {
-    return bytes < 1_000_000
-        ? String.format(Locale.ROOT, "%.1f kB", bytes / 1e3)
-        : String.format(Locale.ROOT, "%.1f MB", bytes / 1e6);
   }
 }

@@ -45,6 +45,11 @@ public final class Numbers {
     return bytes == null ? NONE : number("%,.1f", bytes / (double) (1 << 20));
   }
 
+  /** Returns a size in decimal units, as download limits are given. */
+  public static String fileSize(long bytes) {
+    return bytes < 1_000_000 ? number("%.1f kB", bytes / 1e3) : number("%.1f MB", bytes / 1e6);
+  }
+
   public static String percent(double share) {
     return number("%.1f%%", 100 * share);
   }

@@ -6,6 +6,7 @@ import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
+import io.lathe.internal.trace.Calls;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Candidate;
@@ -101,7 +102,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
 
   private static double typical(Timings probe) {
     return probe.cases().stream()
-        .mapToDouble(each -> each.share() * Timings.median(each.samples()))
+        .mapToDouble(each -> each.share() * Calls.median(each.samples()))
         .sum();
   }
 
@@ -114,7 +115,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
   private double medianBefore(String caseName) {
     return stored.cases().stream()
         .filter(each -> each.name().equals(caseName))
-        .map(each -> Timings.median(each.samplesMs()))
+        .map(each -> Calls.median(each.samplesMs()))
         .findFirst()
         .orElseThrow();
   }

@@ -2,7 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.ConfirmationRun.Duel;
-import java.math.BigDecimal;
+import io.lathe.internal.report.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -43,7 +43,7 @@ record Verdict(Selection selection, Rules rules) {
   }
 
   private String whyNoChallenger(Entrant baseline) {
-    String bar = BigDecimal.valueOf(rules.minSpeedup()).stripTrailingZeros().toPlainString() + "x";
+    String bar = Numbers.exact(rules.minSpeedup()) + "x";
     if (!selection.duels().isEmpty()) {
       return selection.duels().stream()
           .map(

@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.trace.Calls;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
@@ -97,7 +98,6 @@ final class Profiler {
   }
 
   private static double medianMillis(List<Trace.Run> runs, ToLongFunction<Trace.Run> micros) {
-    long[] sorted = runs.stream().mapToLong(micros).sorted().toArray();
-    return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2000.0;
+    return Calls.median(runs.stream().map(run -> (double) micros.applyAsLong(run)).toList()) / 1e3;
   }
 }
