@@ -1,6 +1,6 @@
 package io.lathe.internal.ort;
 
-import io.lathe.error.BadInputException;
+import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
@@ -30,13 +30,7 @@ record GpuRecipe(Model model, Map<String, String> options, EngineCache engines) 
 
   static GpuRecipe read(Path folder, Progress progress) throws IOException {
     Path file = folder.resolve(INDEX);
-    int format = Json.read(file, Recipe.Version.class).format();
-    if (format != FORMAT) {
-      throw new BadInputException(
-          "%s has format %s, and this Lathe reads format %s: upgrade Lathe"
-              .formatted(file, format, FORMAT));
-    }
-    Index index = Json.read(file, Index.class);
+    Index index = PlanIndex.read(file, Index.class, FORMAT, "upgrade Lathe");
     Recipe.noteVersion(index.onnxRuntime(), progress);
     return new GpuRecipe(
         Model.read(folder.resolve(MODEL)),

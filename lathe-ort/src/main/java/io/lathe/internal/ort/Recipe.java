@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
@@ -40,8 +41,6 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
 
   /** The model made over for one set of input shapes. */
   record Variant(Map<String, Shape> shapes, OnnxModel model, Settings settings) {}
-
-  record Version(int format) {}
 
   record Index(int format, String onnxRuntime, Settings settings, List<Entry> variants) {}
 
@@ -106,13 +105,7 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
   }
 
   private static Index readIndex(Path file) {
-    int format = Json.read(file, Version.class).format();
-    if (format != FORMAT) {
-      throw new BadInputException(
-          "%s has format %s, but this Lathe reads format %s: optimize the model again"
-              .formatted(file, format, FORMAT));
-    }
-    Index index = Json.read(file, Index.class);
+    Index index = PlanIndex.read(file, Index.class, FORMAT, "optimize the model again");
     if (!isComplete(index.settings())
         || index.variants() == null
         || !index.variants().stream()

@@ -1,6 +1,6 @@
 package io.lathe.internal.openvino;
 
-import io.lathe.error.BadInputException;
+import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
@@ -26,8 +26,6 @@ record Recipe(Model model, Map<String, String> options, List<Map<String, Shape>>
   private static final String INDEX = "plan.json";
   private static final String MODEL = "model.onnx";
 
-  record Header(int format) {}
-
   record Index(
       int format,
       String openvino,
@@ -52,13 +50,7 @@ record Recipe(Model model, Map<String, String> options, List<Map<String, Shape>>
 
   static Recipe read(Path folder, Progress progress) {
     Path file = folder.resolve(INDEX);
-    int format = Json.read(file, Header.class).format();
-    if (format != FORMAT) {
-      throw new BadInputException(
-          "%s has format %s, and this Lathe reads format %s: upgrade Lathe"
-              .formatted(file, format, FORMAT));
-    }
-    Index index = Json.read(file, Index.class);
+    Index index = PlanIndex.read(file, Index.class, FORMAT, "upgrade Lathe");
     String version = OpenVino.get().version();
     if (!version.equals(index.openvino())) {
       progress.notice(
