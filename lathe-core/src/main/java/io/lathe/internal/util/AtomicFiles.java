@@ -13,6 +13,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFileAttributeView;
+import java.util.Map;
+import java.util.SequencedMap;
 import java.util.UUID;
 
 /** Writes a file so that a reader, or a crash, finds either the old contents or the new. */
@@ -70,7 +72,32 @@ public final class AtomicFiles {
         Files.deleteIfExists(temporary);
       }
     } catch (IOException e) {
-      throw new BadInputException("cannot write " + file + ": " + UserFiles.reason(e), e);
+      throw UserFiles.cannotWrite(file, e);
+    }
+  }
+
+  /**
+   * Puts all files on the disk before it renames any, in order, so that a full disk leaves the
+   * folder as it was. Whatever has one of the names is replaced, even a symbolic link.
+   */
+  public static void writeAll(Path folder, SequencedMap<String, Contents> files)
+      throws IOException {
+    if (!Files.isDirectory(folder)) {
+      Files.createDirectories(folder);
+    }
+    Path staging = Files.createDirectory(folder.resolve(".lathe-" + UUID.randomUUID() + ".tmp"));
+    try {
+      for (Map.Entry<String, Contents> file : files.entrySet()) {
+        fill(Files.createFile(staging.resolve(file.getKey())), file.getValue());
+      }
+      for (String name : files.keySet()) {
+        Files.move(staging.resolve(name), folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+      }
+    } finally {
+      for (String name : files.keySet()) {
+        Files.deleteIfExists(staging.resolve(name));
+      }
+      Files.delete(staging);
     }
   }
 

@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Objects;
 
-/** Reads files that a user named, so that every failure says which file and why. */
+/** Files that a user named: every failure to read or write one says which file and why. */
 public final class UserFiles {
   private UserFiles() {}
 
@@ -38,6 +38,10 @@ public final class UserFiles {
     } catch (BadInputException e) {
       throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
     }
+  }
+
+  public static BadInputException cannotWrite(Path path, IOException failure) {
+    return new BadInputException("cannot write " + path + ": " + reason(failure), failure);
   }
 
   /** Puts a failure in words; the JDK's own message is often the path alone. */

@@ -76,7 +76,7 @@ public record ScaffoldFile(String file, String pattern, String device) {
       }
       Files.writeString(file, scaffold.text(), StandardOpenOption.CREATE_NEW);
     } catch (IOException e) {
-      throw new BadInputException("cannot write " + file + ": " + UserFiles.reason(e), e);
+      throw UserFiles.cannotWrite(file, e);
     }
     return new ScaffoldFile(file.toString(), pattern.label(), Report.label(device));
   }

@@ -4,14 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.AtomicFiles;
+import io.lathe.internal.util.AtomicFiles.Contents;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.SequencedMap;
 
 /** Where an export goes. It replaces an earlier export's files, and touches no others. */
 public final class ExportFolder {
@@ -48,7 +49,7 @@ public final class ExportFolder {
         }
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw UserFiles.cannotWrite(folder, e);
     }
   }
 
@@ -57,28 +58,13 @@ public final class ExportFolder {
         && new String(Files.readAllBytes(report), UTF_8).contains("\"ort_style\"");
   }
 
-  /** Copies all files before it renames any, so that a full disk leaves the old export whole. */
   void publish(Path staged) {
-    String prefix = ".lathe-" + UUID.randomUUID() + "-";
+    SequencedMap<String, Contents> files = new LinkedHashMap<>();
+    FILES.forEach(name -> files.put(name, out -> Files.copy(staged.resolve(name), out)));
     try {
-      try {
-        for (String name : FILES) {
-          AtomicFiles.write(
-              folder.resolve(prefix + name), out -> Files.copy(staged.resolve(name), out));
-        }
-        for (String name : FILES) {
-          Files.move(
-              folder.resolve(prefix + name), folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
-        }
-      } finally {
-        FILES.forEach(name -> folder.resolve(prefix + name).toFile().delete());
-      }
+      AtomicFiles.writeAll(folder, files);
     } catch (IOException e) {
-      throw failure(e);
+      throw UserFiles.cannotWrite(folder, e);
     }
-  }
-
-  private BadInputException failure(IOException e) {
-    return new BadInputException("cannot write " + folder + ": " + UserFiles.reason(e), e);
   }
 }

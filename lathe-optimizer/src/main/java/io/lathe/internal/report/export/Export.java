@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.util.AtomicFiles;
+import io.lathe.internal.util.AtomicFiles.Contents;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Sha256;
 import io.lathe.internal.util.UserFiles;
@@ -12,15 +13,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.Set;
-import java.util.UUID;
 
 /**
  * The files that an export put in a folder. All are made and on the disk before the first takes its
@@ -60,7 +60,7 @@ public record Export(List<String> files, List<String> stale) {
 
       List<String> ours = new ArrayList<>(earlier.stream().map(Provenance.Entry::path).toList());
       listed.ifPresent(_ -> ours.add(Provenance.FILE));
-      commit(changed(files, folder, ours, force), folder);
+      AtomicFiles.writeAll(folder, changed(files, folder, ours, force));
       return new Export(List.copyOf(files.keySet()), stale);
     } catch (IOException e) {
       throw new BadInputException("cannot export to " + folder + ": " + UserFiles.reason(e), e);
@@ -80,11 +80,11 @@ public record Export(List<String> files, List<String> stale) {
   }
 
   /** Returns the files that are not there yet as they should be. */
-  private static Map<String, byte[]> changed(
+  private static SequencedMap<String, Contents> changed(
       Map<String, byte[]> files, Path folder, List<String> ours, boolean force) throws IOException {
     // A bundle's report is the evidence for its plan, even where an export has listed it.
     boolean bundle = Files.exists(folder.resolve("manifest.json"));
-    Map<String, byte[]> changed = new LinkedHashMap<>();
+    SequencedMap<String, Contents> changed = new LinkedHashMap<>();
     List<String> inTheWay = new ArrayList<>();
     for (Map.Entry<String, byte[]> each : files.entrySet()) {
       String name = each.getKey();
@@ -101,7 +101,7 @@ public record Export(List<String> files, List<String> stale) {
       if (!replaceable && Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
         inTheWay.add(name);
       }
-      changed.put(name, each.getValue());
+      changed.put(name, out -> out.write(each.getValue()));
     }
     if (!inTheWay.isEmpty()) {
       throw new BadInputException(
@@ -109,22 +109,6 @@ public record Export(List<String> files, List<String> stale) {
               .formatted(folder, String.join(", ", inTheWay)));
     }
     return changed;
-  }
-
-  private static void commit(Map<String, byte[]> files, Path folder) throws IOException {
-    Files.createDirectories(folder);
-    Path staging = Files.createDirectory(folder.resolve(".lathe-" + UUID.randomUUID() + ".tmp"));
-    try {
-      files.forEach((name, bytes) -> AtomicFiles.write(staging.resolve(name), bytes));
-      for (String name : files.keySet()) {
-        Files.move(staging.resolve(name), folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
-      }
-    } finally {
-      for (String name : files.keySet()) {
-        Files.deleteIfExists(staging.resolve(name));
-      }
-      Files.delete(staging);
-    }
   }
 
   private static boolean hasSize(Path file, long size) throws IOException {
