@@ -3,10 +3,7 @@ package io.lathe.internal.cuda;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.lathe.error.UnavailableException;
-import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Families;
@@ -109,7 +106,7 @@ class ScaffoldsTest {
   @Test
   @Tag("nvrtc")
   void theyAllCompile() {
-    assumeNvrtc();
+    OnGpu.assumeNvrtc();
     List<Emulator.Job> jobs = new ArrayList<>(scaffolded(Scaffolds.cases()));
     jobs.add(tutorial(product()).getLast());
     Map<Template, String> sources = new HashMap<>();
@@ -125,7 +122,7 @@ class ScaffoldsTest {
   @Test
   @Tag("nvrtc")
   void aCompilersErrorIsAtTheUsersOwnLine(@TempDir Path folder) throws IOException {
-    assumeNvrtc();
+    OnGpu.assumeNvrtc();
     String text = TUTORIAL.text().replace("io.store(v,", "io.store(w,");
     int line = text.substring(0, text.indexOf("io.store(w,")).split("\n", -1).length;
     Path file = Files.writeString(folder.resolve("my (2).cu"), text.replace("\n", "\r\n"), UTF_16);
@@ -135,13 +132,5 @@ class ScaffoldsTest {
 
     assertThatThrownBy(() -> new MachineCode(OwnKernels.H100, Map.of()).get(kernel.source()))
         .hasMessageContaining("my (2).cu(%s): error: identifier \"w\" is undefined", line);
-  }
-
-  private static void assumeNvrtc() {
-    try {
-      Nvrtc.get();
-    } catch (UnavailableException e) {
-      abort(e.getMessage());
-    }
   }
 }
