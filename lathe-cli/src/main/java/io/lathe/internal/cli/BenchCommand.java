@@ -93,10 +93,7 @@ final class BenchCommand extends Subcommand {
       description = "What runs a model (default: cuda-fp16 on a GPU, else ort-default).")
   @Nullable String provider;
 
-  @Option(
-      names = "--trust-kernels",
-      description = "Run the bundle even if it has a user's kernels, which are native code.")
-  boolean trusted;
+  @Mixin TrustOption trust = new TrustOption();
 
   @Mixin TensorBoardOption board = new TensorBoardOption();
 
@@ -167,7 +164,7 @@ final class BenchCommand extends Subcommand {
     if (iterations != null && time != null) {
       throw new BadInputException("give --iterations or --time, not both");
     }
-    Sweep sweep = Sweep.create().progress(main.terminal).trustKernels(trusted);
+    Sweep sweep = Sweep.create().progress(main.terminal).trustKernels(trust.granted);
     shapes.applyTo(sweep);
     if (callers.length > 0) {
       sweep.callers(callers);

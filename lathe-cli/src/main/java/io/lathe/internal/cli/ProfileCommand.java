@@ -84,10 +84,7 @@ final class ProfileCommand extends Subcommand {
   @Option(names = "--no-roofline", description = "Do not measure the device's ceilings.")
   boolean noRoofline;
 
-  @Option(
-      names = "--trust-kernels",
-      description = "Run the bundle even if it has a user's kernels, which are native code.")
-  boolean trusted;
+  @Mixin TrustOption trust = new TrustOption();
 
   @Override
   public void run() {
@@ -138,7 +135,7 @@ final class ProfileCommand extends Subcommand {
             .withForwardResults(forward);
     profiler = calls().map(profiler::withWorkload).orElse(profiler);
     profiler = caseName == null ? profiler : profiler.withCase(caseName);
-    return trusted ? profiler.withTrustedKernels() : profiler;
+    return trust.granted ? profiler.withTrustedKernels() : profiler;
   }
 
   private Optional<Workload> calls() {

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -39,10 +40,7 @@ final class RunCommand extends Subcommand {
       description = "Where to write the outputs: npz, or npy for a model with one output.")
   Path output;
 
-  @Option(
-      names = "--trust-kernels",
-      description = "Run the bundle even if it has a user's kernels, which are native code.")
-  boolean trusted;
+  @Mixin TrustOption trust = new TrustOption();
 
   record Output(String name, String type) {}
 
@@ -64,7 +62,7 @@ final class RunCommand extends Subcommand {
       requireDistinct(input, output);
     }
     try (Plan plan =
-            trusted
+            trust.granted
                 ? Bundle.openTrusted(bundle, main.terminal)
                 : Bundle.open(bundle, main.terminal);
         Tensors inputs = inputs(plan.signature());
