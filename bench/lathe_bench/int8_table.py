@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lathe_bench.inputs import Arrays
+from lathe_bench.table import markdown
 
 BASELINE = "ONNX Runtime FP32"
 PEER = "Python quantizer, "
@@ -57,11 +58,6 @@ def _errors(base: Arrays, own: Arrays) -> Floats:
     return np.asarray(errors).reshape(-1, _RELATED)
 
 
-def _table(heads: list[str], rows: list[list[str]]) -> str:
-    rule = ["---", *["--:"] * (len(heads) - 1)]
-    return "\n".join("| " + " | ".join(cells) + " |" for cells in [heads, rule, *rows])
-
-
 def _row(base: Arrays, own: Arrays, *, classifies: bool) -> list[str]:
     same = base["rows"].argmax(axis=1) == own["rows"].argmax(axis=1)
     return [
@@ -95,7 +91,7 @@ def report(model: str, results: dict[str, Arrays]) -> str:
     base = results[BASELINE]
     heads = "plan|ms|speed-up|on one thread|mean cosine|worst cosine|mean rel. L2|same top-1"
     rows = [[n, *_row(base, own, classifies=model == "resnet50")] for n, own in results.items()]
-    parts = [_table(heads.split("|"), rows)]
+    parts = [markdown(heads.split("|"), rows)]
     peers = {name: own for name, own in results.items() if name.startswith(PEER)}
     for name, own in results.items():
         if name == BASELINE or name in peers:
@@ -104,7 +100,7 @@ def report(model: str, results: dict[str, Arrays]) -> str:
         speedup, cosines = _speedup(base, own), _cosines(base, own)
         cosine = Estimate.of(np.mean, cosines)
         parts += [
-            _table(
+            markdown(
                 [f"{name}, against", "our speed over theirs", "their error over ours"],
                 [[peer, speed.text(), error.text()] for peer, (speed, error) in duels.items()],
             ),

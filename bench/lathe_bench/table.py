@@ -21,13 +21,13 @@ def render(results: Results) -> str:
     rows = results.cells.items()
     sections = [
         "Median milliseconds, device-resident but for Lathe's host to host; error is relative L2.",
-        _table(speed, [[cell, *_speed(row)] for cell, row in rows]),
+        markdown(speed, [[cell, *_speed(row)] for cell, row in rows]),
         *_floors(results),
         *_host_to_host(results),
         *_switches(results),
         *_fp8(results),
         "Set-up, and GPU memory in MiB against the compiled peer.",
-        _table(cost, [[cell, *_cost(row)] for cell, row in rows]),
+        markdown(cost, [[cell, *_cost(row)] for cell, row in rows]),
         "\n".join(map(_bullet, [*_remarks(results), *_runs(results), *_means(results)])),
     ]
     return "\n\n".join(sections).rstrip()
@@ -193,10 +193,10 @@ def _means(results: Results) -> list[str]:
 
 
 def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    return [title, _table(header, rows)] if rows else []
+    return [title, markdown(header, rows)] if rows else []
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     lines = []
