@@ -8,6 +8,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.LinkedHashMap;
+import java.util.SequencedMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -48,5 +50,25 @@ class AtomicFilesTest {
     assertThat(file).hasContent("new");
     assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
         .isEqualTo("rw-r-----");
+  }
+
+  @Test
+  void replacesNoneOfASetIfOneFails(@TempDir Path set) throws IOException {
+    Path first = Files.writeString(set.resolve("first"), "old");
+    SequencedMap<String, AtomicFiles.Contents> files = new LinkedHashMap<>();
+    files.put("first", out -> out.write('1'));
+    files.put(
+        "second",
+        _ -> {
+          throw new IOException("the disk is full");
+        });
+    assertThatThrownBy(() -> AtomicFiles.writeAll(set, files)).hasMessage("the disk is full");
+    assertThat(first).hasContent("old");
+    assertThat(set.toFile().list()).containsExactly("first");
+
+    files.put("second", out -> out.write('2'));
+    AtomicFiles.writeAll(set, files);
+    assertThat(first).hasContent("1");
+    assertThat(set.toFile().list()).containsExactlyInAnyOrder("first", "second");
   }
 }
