@@ -30,7 +30,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Four tools with which an agent optimizes the workloads that its host has registered: {@code
@@ -39,6 +38,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Toolkit implements AutoCloseable {
   private static final Duration USUAL_BUDGET = Duration.ofSeconds(15);
+  private static final int MOST_DIGITS = 1000;
   private static final ObjectMapper JSON =
       JsonMapper.builder()
           .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
@@ -53,7 +53,7 @@ public final class Toolkit implements AutoCloseable {
   private final List<ToolSchema> schemas;
   private final Shelf shelf;
   private final Slot slot = new Slot();
-  private @Nullable JsonNode machine;
+  private final Inspection inspection = new Inspection(slot::workload, Descriptions::ofMachine);
 
   private Toolkit(Builder builder) {
     workloads = new LinkedHashMap<>(builder.workloads);
@@ -93,7 +93,7 @@ public final class Toolkit implements AutoCloseable {
       JsonNode given = check(name, arguments);
       JsonNode answer =
           switch (name) {
-            case "inspect_runtime" -> machine();
+            case "inspect_runtime" -> inspection.answer();
             case "list_workloads" -> list();
             case "optimize_workload" -> optimize(given, progress);
             default -> shelf.report(given.path("workload").asText(), given.path("detail").asText());
@@ -130,7 +130,10 @@ public final class Toolkit implements AutoCloseable {
     } catch (JsonProcessingException e) {
       throw new Refusal(
           Code.INVALID_ARGUMENTS, "the arguments are not JSON: " + e.getOriginalMessage());
+    } catch (NumberFormatException _) {
+      throw outOfRange();
     }
+    requireModestNumbers(given);
     List<String> violations = Schemas.violations(tool.inputSchema(), given);
     if (!violations.isEmpty()) {
       throw new Refusal(Code.INVALID_ARGUMENTS, String.join("; ", violations));
@@ -138,26 +141,16 @@ public final class Toolkit implements AutoCloseable {
     return given;
   }
 
-  /** Looks only once, since that starts a process for each provider. */
-  private synchronized JsonNode machine() {
-    JsonNode known = machine;
-    if (known == null) {
-      slot.workload()
-          .ifPresent(
-              name -> {
-                throw new Refusal(
-                    Code.BUSY,
-                    "trying the providers would disturb the timing of '%s': call again when it is optimized"
-                        .formatted(name));
-              });
-      known = Descriptions.ofMachine();
-      // An interrupt makes every provider look broken.
-      if (Thread.currentThread().isInterrupted()) {
-        throw new Refusal(Code.CANCELLED, "the call was cancelled");
-      }
-      machine = known;
+  /** The validator would write out every digit of 1e99999999, which takes it minutes. */
+  private static void requireModestNumbers(JsonNode value) {
+    if (value.isBigDecimal() && Math.abs((long) value.decimalValue().scale()) > MOST_DIGITS) {
+      throw outOfRange();
     }
-    return known;
+    value.forEach(Toolkit::requireModestNumbers);
+  }
+
+  private static Refusal outOfRange() {
+    return new Refusal(Code.INVALID_ARGUMENTS, "a number's exponent is out of range");
   }
 
   private ObjectNode list() {
@@ -188,6 +181,7 @@ public final class Toolkit implements AutoCloseable {
         name,
         progress,
         job -> {
+          inspection.awaitEnd();
           try (Decision decision = optimizer(given, job).optimize(entry.model(), workload)) {
             job.step("Saving", 0, 1);
             job.commit();

@@ -117,6 +117,8 @@ class ToolkitTest {
           {"workload": "relu"                             | not JSON
           {"workload": "relu"} {}                         | not JSON
           {"workload": "relu", "workload": "relu"}        | Duplicate
+          {"workload": 1e999999999}                       | exponent
+          {"workload": [1e99999999999]}                   | exponent
           {"workload": "../relu"}                         | [relu]
           {"workload": "relu", "model": "other.onnx"}     | no argument 'model'
           {"workload": "relu", "device": "cuda"}          | [cpu]
