@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  * models--OWNER--REPO/blobs/CHECKSUM           the contents
  *                     snapshots/COMMIT/FILE    a relative link to a blob
  *                     refs/REVISION            a commit, with no line end
- *                     .lathe/COMMIT            the only ONNX file, if it has an unusual name
+ *                     .lathe/COMMIT            the default ONNX file, where names mislead
  * </pre>
  */
 record CachedRepository(Path cache, String repository) {
@@ -78,13 +78,14 @@ record CachedRepository(Path cache, String repository) {
 
   /** Returns the file that the bare repository stands for, as far as the cache can tell. */
   Optional<String> model(String commit) throws IOException {
-    return Stream.concat(text(choice(commit)).stream(), ModelFiles.USUAL.stream())
+    return text(choice(commit)).map(List::of).orElse(ModelFiles.USUAL).stream()
         .filter(file -> HubName.staysInside(file) && Files.exists(file(commit, file)))
         .findFirst();
   }
 
+  /** Notes the Hub's answer, if the cached files alone would lead to another. */
   void setModel(String commit, String file) throws IOException {
-    if (!model(commit).equals(Optional.of(file))) {
+    if (!model(commit).equals(Optional.of(file).filter(_ -> Files.exists(file(commit, file))))) {
       AtomicFiles.writeString(choice(commit), file);
     }
   }

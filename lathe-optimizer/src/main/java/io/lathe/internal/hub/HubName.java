@@ -51,7 +51,7 @@ public record HubName(String repository, @Nullable String revision, @Nullable St
         parts.group(1), revision == null ? null : revision.replace("%2F", "/"), parts.group(3));
   }
 
-  static boolean isRepository(String text) {
+  public static boolean isRepository(String text) {
     return REPOSITORY.matcher(text).matches();
   }
 
@@ -63,7 +63,7 @@ public record HubName(String repository, @Nullable String revision, @Nullable St
     return COMMIT.matcher(text).matches();
   }
 
-  static boolean isOnnx(String file) {
+  public static boolean isOnnx(String file) {
     return file.toLowerCase(Locale.ROOT).endsWith(".onnx");
   }
 

@@ -137,7 +137,7 @@ public final class Puller {
   private static Pulled remembered(
       HubName name, HubApi.Info info, CachedRepository cached, Pulled pulled) throws IOException {
     cached.setCommit(name.revisionOrMain(), info.commit());
-    if (info.model() != null && info.model().equals(pulled.name.file())) {
+    if (info.model() != null) {
       cached.setModel(info.commit(), info.model());
     }
     return pulled;

@@ -94,6 +94,17 @@ class HubCacheTest extends OnFakeHub {
   }
 
   @Test
+  void whatIsCachedDoesNotChangeTheFileThatANameStandsFor() {
+    String commit =
+        hub.push("o/r", "main", Map.of("onnx/model.onnx", bytes(5), "model.onnx", bytes(6)));
+    pull("hf:o/r/model.onnx");
+    environment.put("HF_HUB_OFFLINE", "1");
+    assertRefused("hf:o/r", UnavailableException.class, "HF_HUB_OFFLINE", "hf:o/r/model.onnx");
+    environment.remove("HF_HUB_OFFLINE");
+    assertThat(pull("hf:o/r@" + commit)).hasBinaryContent(bytes(5));
+  }
+
+  @Test
   void followsABranchAndLeavesAPinnedCommitAlone() {
     String first = hub.push("o/r", "main", Map.of("only.onnx", bytes(5)));
     pull("hf:o/r");
