@@ -29,8 +29,8 @@ final class AllowOptions {
   @Option(
       names = "--allow",
       split = ",",
-      paramLabel = "int8|fp8|int4",
-      description = "Let plans of these lossy precisions compete.")
+      paramLabel = "KIND",
+      description = "Let lossy plans compete: int8, fp8 or int4.")
   List<Lossy> allowed = new ArrayList<>();
 
   @Option(

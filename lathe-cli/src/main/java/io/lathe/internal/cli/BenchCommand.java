@@ -25,7 +25,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "bench",
     customSynopsis = "lathe bench MODEL|BUNDLE [--batch 1,8,32] [--callers 1,4] [OPTIONS]",
-    description = "Time a model or a bundle over batch sizes, shapes and concurrent callers.")
+    description = "Time a model or a bundle over batch sizes, shapes and callers.")
 final class BenchCommand extends Subcommand {
   private static final Duration FRAME = Duration.ofSeconds(1);
   private static final List<String> NOT_WATCHED =

@@ -40,6 +40,7 @@ final class DemoCommand extends Subcommand {
       names = "--allow",
       split = ",",
       paramLabel = "int8",
+      hideParamSyntax = true,
       description = "Let the quantized candidate win. By default it is only shown.")
   List<AllowOptions.Lossy> allowed = new ArrayList<>();
 

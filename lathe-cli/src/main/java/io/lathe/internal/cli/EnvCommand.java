@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 @Command(
     name = "env",
     customSynopsis = "lathe env [OPTIONS]",
-    description = "Describe this machine, its libraries and its providers, for a bug report.")
+    description = "Describe this machine and its providers, for a bug report.")
 final class EnvCommand extends Subcommand {
   @Override
   public void run() {

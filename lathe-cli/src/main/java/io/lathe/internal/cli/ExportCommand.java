@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "export",
     customSynopsis = "lathe export MODEL --target mobile --out DIR [OPTIONS]",
-    description = "Prepare a model for phones: checked ONNX and .ort files, and what runs where.")
+    description = "Prepare a model for phones, and show what runs where.")
 final class ExportCommand extends Subcommand {
   enum Target {
     MOBILE;

@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "inspect",
     customSynopsis = "lathe inspect MODEL|BUNDLE [--html FILE] [OPTIONS]",
-    description = "Show a model's signature, parameters, FLOPs and operators, and draw its graph.")
+    description = "Show a model's signature, size and FLOPs, and draw its graph.")
 final class InspectCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL|BUNDLE", description = "An ONNX file, or a bundle's folder.")
   Path subject;

@@ -24,8 +24,8 @@ final class KernelOptions {
       names = "--records",
       paramLabel = "FILE",
       description =
-          "The file of tuning records (default: $LATHE_RECORDS, or else"
-              + " ~/.cache/lathe/records.jsonl).")
+          "The file of tuning records (default: $LATHE_RECORDS, or else%n"
+              + "~/.cache/lathe/records.jsonl).")
   @Nullable Path named;
 
   @Option(names = "--no-records", description = "Neither read nor write tuning records.")

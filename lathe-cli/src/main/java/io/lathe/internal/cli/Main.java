@@ -9,10 +9,12 @@ import io.lathe.internal.bundle.Version;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.logging.ConsoleHandler;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -22,7 +24,7 @@ import picocli.CommandLine.ScopeType;
 /** The {@code lathe} command. */
 @Command(
     name = "lathe",
-    description = "Finds the fastest plan that provably computes what an ONNX model does.",
+    description = "Finds the fastest plan for an ONNX model, checks its outputs, and saves it.",
     scope = ScopeType.INHERIT,
     mixinStandardHelpOptions = true,
     versionProvider = Main.VersionLine.class,
@@ -52,6 +54,14 @@ public final class Main {
   private static final int INTERNAL_ERROR = 1;
   private static final int BAD_INPUT = 2;
   private static final int NO_PLAN = 3;
+  private static final String FIRST_STEPS =
+      """
+
+      To begin:
+        lathe demo
+        lathe optimize model.onnx --out bundle
+        lathe run bundle --input x.npz --output y.npz
+      'lathe COMMAND --help' lists a command's options.""";
 
   /** Held here, since the logging system forgets the level of a logger that nobody holds. */
   private static final Logger LOG = Logger.getLogger("io.lathe");
@@ -90,7 +100,10 @@ public final class Main {
 
   /** Runs a command line, and returns its exit status. */
   int execute(String... args) {
-    return ModelNames.describe(new CommandLine(this))
+    CommandLine lathe = new CommandLine(this);
+    // Set here, since the subcommands would inherit it from the annotation.
+    lathe.getCommandSpec().usageMessage().footer(FIRST_STEPS);
+    return ModelNames.describe(lathe)
         .setOut(terminal.out())
         .setErr(terminal.err())
         // A path may begin with @.
@@ -101,7 +114,7 @@ public final class Main {
         .setParameterExceptionHandler((e, _) -> misused(e))
         .setExecutionExceptionHandler((e, _, _) -> failed(e))
         .setExecutionStrategy(this::run)
-        .execute(args);
+        .execute(withHelpAsOption(args));
   }
 
   private int run(CommandLine.ParseResult parsed) {
@@ -120,15 +133,15 @@ public final class Main {
     }
   }
 
+  /** Reads {@code lathe help COMMAND} as {@code lathe COMMAND --help}. */
+  private static String[] withHelpAsOption(String... args) {
+    return args.length > 0 && args[0].equals("help")
+        ? Stream.concat(Arrays.stream(args).skip(1), Stream.of("--help")).toArray(String[]::new)
+        : args;
+  }
+
   private int misused(ParameterException e) {
-    CommandLine command = e.getCommandLine();
-    terminal.notice(String.valueOf(e.getMessage()));
-    if (!CommandLine.UnmatchedArgumentException.printSuggestions(e, terminal.err())
-        && command.getParent() == null) {
-      command.usage(terminal.err());
-    } else {
-      terminal.notice("see '" + command.getCommandSpec().qualifiedName() + " --help'");
-    }
+    terminal.notice(Misuse.explain(e));
     return BAD_INPUT;
   }
 

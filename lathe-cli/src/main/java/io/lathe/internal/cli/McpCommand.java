@@ -20,13 +20,14 @@ import picocli.CommandLine.Option;
 @Command(
     name = "mcp",
     customSynopsis = "lathe mcp --model NAME=MODEL... --out DIR [OPTIONS]",
-    description = "Let an agent optimize named models, over MCP on standard input and output.")
+    description = "Let an agent optimize named models, as an MCP server on stdio.")
 final class McpCommand extends Subcommand {
   @Option(
       names = "--model",
       required = true,
       paramLabel = "NAME=MODEL",
-      description = "An ONNX file, and the name by which the agent knows it. Repeatable.")
+      description =
+          "The name by which the agent knows a model, and its ONNX file or hf: name. Repeatable.")
   List<String> models = new ArrayList<>();
 
   @Option(

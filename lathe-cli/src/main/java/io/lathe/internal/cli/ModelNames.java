@@ -1,5 +1,6 @@
 package io.lathe.internal.cli;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.hub.Catalogue;
 import io.lathe.internal.hub.HubName;
 import io.lathe.internal.hub.HubSettings;
@@ -42,6 +43,8 @@ final class ModelNames {
           String text = argument.stringValues().getLast();
           if (isOnHub(text, argument.paramLabel().contains("BUNDLE"))) {
             argument.setValue(pulled(text, main));
+          } else {
+            refuseIfMeantForHub(text, argument.paramLabel().contains("BUNDLE"));
           }
         }
       }
@@ -51,6 +54,22 @@ final class ModelNames {
   /** Returns the file for a model that is named inside a longer argument. */
   static Path file(String text, Main main) {
     return isOnHub(text, false) ? pulled(text, main) : Path.of(text);
+  }
+
+  /** An address or a bare owner/repo would otherwise be only a file that is missing. */
+  private static void refuseIfMeantForHub(String text, boolean takesFolder) {
+    if (text.matches("https?://.*")) {
+      throw new BadInputException(
+          "a model cannot be a URL: download it, or for one on the Hub write hf:OWNER/REPO[/FILE]");
+    }
+    if (!takesFolder
+        && HubName.isRepository(text)
+        && !HubName.isOnnx(text)
+        && !Files.exists(Path.of(text).getName(0))) {
+      throw new BadInputException(
+          "cannot read %s: no such file; for the model on the Hub, write hf:%s"
+              .formatted(text, text));
+    }
   }
 
   private static Path pulled(String text, Main main) {

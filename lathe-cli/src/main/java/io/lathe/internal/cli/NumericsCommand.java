@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "numerics",
     customSynopsis = "lathe numerics MODEL [--modes LIST] [--data PATH] [--out DIR] [OPTIONS]",
-    description = "Run a model in several number formats, and find where it loses precision.")
+    description = "Find where a model loses precision in each number format.")
 final class NumericsCommand extends Subcommand {
   private static final String ACTIVATIONS = "activations";
 
@@ -45,13 +45,13 @@ final class NumericsCommand extends Subcommand {
       paramLabel = "MODE",
       description =
           "Some of vanilla, baseline, fp16, bf16, fp8-e4m3, fp8-e5m2, fp8 (both), int8, bfp and"
-              + " bfp-approx. Default: all.")
+              + " bfp-approx (default: all).")
   List<String> modes = new ArrayList<>();
 
   @Option(
       names = "--reference",
       paramLabel = "MODE",
-      description = "The mode from which errors are measured. Default: ${DEFAULT-VALUE}.")
+      description = "The mode from which errors are measured (default: ${DEFAULT-VALUE}).")
   Mode reference = Mode.BASELINE;
 
   @Mixin InputOptions inputs = new InputOptions();
@@ -69,25 +69,25 @@ final class NumericsCommand extends Subcommand {
       description = "Other samples, on which int8 is calibrated.")
   @Nullable Path calibration;
 
-  @Option(names = "--batch", paramLabel = "N", description = "Samples in a call. Default: 8.")
+  @Option(names = "--batch", paramLabel = "N", description = "Samples in a call (default: 8).")
   @Nullable Integer batch;
 
   @Option(
       names = "--score",
       paramLabel = "OUTPUT",
-      description = "The output whose accuracy is scored. Default: the first.")
+      description = "The output whose accuracy is scored (default: the first).")
   @Nullable String output;
 
   @Option(
       names = "--mantissa-bits",
       paramLabel = "N",
-      description = "Bits of a bfp mantissa, with its sign. Default: ${DEFAULT-VALUE}.")
+      description = "Bits of a bfp mantissa, with its sign (default: ${DEFAULT-VALUE}).")
   int mantissaBits = BlockFormat.DEFAULT.mantissaBits();
 
   @Option(
       names = "--block-size",
       paramLabel = "N",
-      description = "Values that share a bfp exponent. Default: ${DEFAULT-VALUE}.")
+      description = "Values that share a bfp exponent (default: ${DEFAULT-VALUE}).")
   int blockSize = BlockFormat.DEFAULT.blockSize();
 
   @Option(names = "--all-layers", description = "Print every layer, and not only the worst.")
@@ -96,7 +96,7 @@ final class NumericsCommand extends Subcommand {
   @Option(
       names = "--measure",
       paramLabel = "sqnr|mse|max-delta",
-      description = "The figure that is printed for layers. Default: ${DEFAULT-VALUE}.")
+      description = "The figure that is printed for layers (default: ${DEFAULT-VALUE}).")
   Measure measure = Measure.SQNR;
 
   @Option(names = "--out", paramLabel = "DIR", description = "Write HTML, JSON and CSV here.")

@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
       "lathe ops MODEL [TASK] [OPTIONS]",
       "       lathe ops [MODEL] --scaffold TASK [--out PATH] [OPTIONS]"
     },
-    description = "List a model's tasks and their times, show one, or start a kernel for one.")
+    description = "List a model's tasks, show one, or start a kernel for one.")
 final class OpsCommand extends Subcommand {
   @Parameters(index = "0", paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
   @Nullable Path file;

@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "optimize",
     customSynopsis = "lathe optimize MODEL --out DIR [OPTIONS]",
-    description = "Build, verify and time plans for a model, and save the best as a bundle.")
+    description = "Build, verify and time plans, and save the best as a bundle.")
 final class OptimizeCommand extends Subcommand {
 
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")

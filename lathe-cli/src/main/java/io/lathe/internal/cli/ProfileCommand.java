@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "profile",
     customSynopsis = "lathe profile MODEL|BUNDLE [--out DIR] [OPTIONS]",
-    description = "Show where a call spends its time and memory, and what would help.")
+    description = "Show where a call spends time and memory, and what would help.")
 final class ProfileCommand extends Subcommand {
   @Parameters(
       paramLabel = "MODEL|BUNDLE",

@@ -21,7 +21,7 @@ final class ProviderOptions {
       names = "--option",
       paramLabel = "PROVIDER.KEY=VALUE",
       description =
-          "An option of one provider, as in openvino.INFERENCE_NUM_THREADS=4. Repeatable.")
+          "An option of one provider. Repeatable. As in%nopenvino.INFERENCE_NUM_THREADS=4.")
   List<String> options = new ArrayList<>();
 
   @Option(

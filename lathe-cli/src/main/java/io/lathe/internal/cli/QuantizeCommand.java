@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "quantize",
     customSynopsis = "lathe quantize MODEL --out FILE [--calibration PATH] [OPTIONS]",
-    description = "Quantize a model to INT8 or INT4, as far as an accuracy budget allows.")
+    description = "Quantize a model to INT8 or INT4, within an accuracy budget.")
 final class QuantizeCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")
   Path file;

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "rewrite",
     customSynopsis = "lathe rewrite MODEL --out FILE [--precision fp16] [OPTIONS]",
-    description = "Apply the portable rewrites, check the result, and write standard ONNX.")
+    description = "Simplify a model or make it FP16, and write it as checked ONNX.")
 final class RewriteCommand extends Subcommand {
   enum Width {
     FP32,

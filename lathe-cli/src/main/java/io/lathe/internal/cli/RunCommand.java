@@ -51,7 +51,8 @@ final class RunCommand extends Subcommand {
       return TensorFiles.readInputs(input, signature, main.terminal::notice);
     }
     if (!signature.inputs().stream().allMatch(Port::optional)) {
-      throw new BadInputException("give --input: the model takes " + signature.inputs());
+      throw new BadInputException(
+          "give --input, a file from numpy.savez: the model takes " + signature.inputs());
     }
     return Tensors.of(Map.of());
   }

@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "tune",
     customSynopsis = {"lathe tune MODEL [OPTIONS]", "       lathe tune --merge FILE... [OPTIONS]"},
-    description = "Search the kernels' knobs for a model, and record the times for later runs.")
+    description = "Search the kernels' knobs, and record the times for later runs.")
 final class TuneCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
   @Nullable Path file;

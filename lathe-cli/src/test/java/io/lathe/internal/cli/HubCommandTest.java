@@ -117,6 +117,8 @@ class HubCommandTest {
     lathe("optimize", "hf:o/neg").fails(2, "--out");
     lathe("ops", "hf:o/torch/model.safetensors").fails(2, "is not an ONNX file");
     lathe("ops", "hf:neg").fails(2, "hf:owner/repo", "minilm");
+    lathe("ops", "o/neg").fails(2, "no such file", "write hf:o/neg");
+    lathe("ops", hub.endpoint() + "/o/neg").fails(2, "cannot be a URL", "hf:OWNER/REPO");
     lathe("ops", "./minilm").fails(2, "no such file");
     assertThat(hub.requests("")).isEmpty();
     lathe("ops", "hf:o/torch").fails(2, "no ONNX file", "optimum-cli export onnx --model o/torch");

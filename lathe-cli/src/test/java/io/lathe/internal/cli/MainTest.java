@@ -142,7 +142,16 @@ class MainTest {
   @Test
   void badUsageExitsWith2() {
     lathe().fails(2, "Usage", "optimize");
-    lathe("optimise").fails(2, "lathe optimize");
+    lathe("optimise").fails(2, "no command 'optimise'; did you mean optimize?");
+    lathe("optimise", "run").fails(2, "no command 'optimise'");
+    lathe("frobnicate").fails(2, "no command 'frobnicate'\n");
+    lathe("m.onnx").fails(2, "lathe optimize MODEL --out DIR");
+    lathe("hub").fails(2, "Usage", "pull");
+    lathe("hub", "pul").fails(2, "did you mean pull?", "lathe hub --help");
+    lathe("optimize", model, "--output=b").fails(2, "no option --output; did you mean --out?");
+    lathe("run", bundle, "--out", "y").fails(2, "no option --out; did you mean --output?");
+    optimize("--bugdet", "1s").fails(2, "did you mean --budget?");
+    optimize("extra").fails(2, "no use for the argument 'extra'");
     lathe("optimize", model).fails(2, "--out");
     optimize("--device", "tpu").fails(2, "tpu");
     optimize("--budget", "soon").fails(2, "'soon' is not a time");
@@ -184,6 +193,8 @@ class MainTest {
   void helpAndVersionGoToStandardOutput() {
     assertThat(lathe("--version").succeeds().out()).startsWith("lathe ");
     assertThat(lathe("optimize", "--help").succeeds().out()).contains("--shape", "--json");
+    assertThat(lathe("help").succeeds().out()).contains("Commands:", "To begin:");
+    assertThat(lathe("help", "run").succeeds().out()).contains("--output").doesNotContain("begin");
   }
 
   private static Outcome optimize(Object... options) {
