@@ -136,9 +136,7 @@ public final class Inspection {
     if (!name(file).matches("(?is).*\\.html?")) {
       throw new BadInputException("the graph's file must end in .html, unlike " + file);
     }
-    if (name(file).equals("report.html") && Files.exists(file.resolveSibling(ReportFile.NAME))) {
-      throw new BadInputException(file + " is the place of a report; name another file");
-    }
+    ReportFile.requireNotItsPage(file);
     List<String> notes = new ArrayList<>(subject.notes);
     Map<String, Shape> shapes = shapes(notes);
     List<Stage> stages =

@@ -3,6 +3,7 @@ package io.lathe.sweep;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.PlainPage;
+import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.chart.Axis;
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.Png;
@@ -43,6 +44,7 @@ final class Plots {
     if (Files.isDirectory(file)) {
       throw new BadInputException("cannot write " + file + ": it is a folder");
     }
+    ReportFile.requireNotItsPage(file);
   }
 
   private static boolean endsIn(Path file, String ending) {

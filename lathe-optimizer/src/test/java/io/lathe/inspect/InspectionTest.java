@@ -200,7 +200,7 @@ class InspectionTest {
     return bundle;
   }
 
-  private static ObjectNode selected(JsonNode report) {
+  static ObjectNode selected(JsonNode report) {
     return (ObjectNode)
         report
             .get("candidates")
@@ -231,6 +231,8 @@ class InspectionTest {
             folder.resolve("p.json"), "{\"kernels\": [], \"nodes\": [{\"name\": \"x\"}]}");
     assertThatThrownBy(() -> inspection.withProfile(other).writeHtml(page))
         .hasMessageContaining("of another model");
+    Files.writeString(other, "{\"kernels\": [], \"nodes\": [], \"totals\": {}}");
+    assertThatThrownBy(() -> inspection.withProfile(other)).hasMessageContaining("whole calls");
     assertThatThrownBy(() -> inspection.writeHtml(other)).hasMessageContaining("must end in .html");
     assertThat(folder.toFile().list()).containsOnly("p.json");
   }

@@ -28,6 +28,8 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import javax.imageio.ImageIO;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -215,5 +217,25 @@ class SweepTest {
     assertThat(result.toString()).doesNotContain("\033");
     assertThatThrownBy(() -> result.writePlot(temp.resolve("plot.gif")))
         .isInstanceOf(BadInputException.class);
+  }
+
+  @Test
+  void aPlotDoesNotReplaceABundlesReport(@TempDir Path temp) throws IOException {
+    Files.writeString(temp.resolve("report.json"), "{}");
+    Path page = Files.writeString(temp.resolve("report.html"), "kept");
+    SweepResult result = brief().run(new Simulated(_ -> 1));
+    assertThatThrownBy(() -> result.writePlot(page)).hasMessageContaining("place of a report");
+    assertThat(page).hasContent("kept");
+  }
+
+  @Test
+  @Tag("fonts")
+  void theFigureGrowsWithItsRows(@TempDir Path temp) throws IOException {
+    Path one = temp.resolve("one.png");
+    Path three = temp.resolve("three.PNG");
+    brief().run(new Simulated(_ -> 1)).writePlot(one);
+    brief().batches(1, 2, 4).run(new Simulated(_ -> 1)).writePlot(three);
+    assertThat(ImageIO.read(three.toFile()).getHeight())
+        .isGreaterThan(ImageIO.read(one.toFile()).getHeight());
   }
 }

@@ -47,7 +47,12 @@ public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) 
             }
           }
           String provider = tree.path("provider").asText();
-          String method = inputs(tree) + tree.path("method").asText();
+          if (readings.isEmpty() && tree.has("totals")) {
+            throw new BadInputException(
+                "it has the time of whole calls on %s, and none of a node: profile the model instead"
+                    .formatted(provider));
+          }
+          String method = inputs(tree) + "Measured: " + tree.path("method").asText() + ".";
           return new MeasureFile(
               path,
               nodes,

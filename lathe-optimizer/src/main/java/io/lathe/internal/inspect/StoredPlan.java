@@ -1,6 +1,5 @@
 package io.lathe.internal.inspect;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.graph.Graph;
@@ -8,7 +7,7 @@ import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
-import io.lathe.internal.util.Json;
+import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.internal.workload.ShapeText;
 import io.lathe.model.Model;
@@ -27,7 +26,8 @@ import java.util.function.Consumer;
  * A bundle's graph and report, read without its provider: no GPU is needed, and no kernel is
  * loaded.
  *
- * @param folder where the graph's files are: for a routing plan, those of its first member
+ * @param folder where the graph's files are: for a routing plan, those of the member that serves
+ *     the first case
  * @param member the candidate whose files those are
  * @param model none if the provider stores its plan in a form of its own
  */
@@ -43,14 +43,18 @@ public record StoredPlan(
     }
     Path folder = bundle.resolve(manifest.plan());
     String member = manifest.provider();
-    if (Files.isRegularFile(folder.resolve("routes.json"))) {
-      member = Json.read(folder.resolve("routes.json"), JsonNode.class).at("/members/0").asText();
-      folder = folder.resolve("0");
-      notes.accept("the bundle routes calls among several plans; this is the first, " + member);
+    Optional<Report> report = report(bundle, notes);
+    if (member.equals(RoutingProvider.NAME)) {
+      Map.Entry<String, Path> serving = RoutingProvider.memberFor(folder, shapes(report));
+      member = serving.getKey();
+      folder = serving.getValue();
+      notes.accept(
+          "the bundle routes calls among several plans; this is %s, which serves %s"
+              .formatted(member, report.isPresent() ? "the first case" : "unplanned shapes"));
     }
     Optional<Model> model =
         Optional.of(folder.resolve("model.onnx")).filter(Files::isRegularFile).map(Model::read);
-    return new StoredPlan(manifest.provider(), folder, member, model, report(bundle, notes));
+    return new StoredPlan(manifest.provider(), folder, member, model, report);
   }
 
   private static Optional<Report> report(Path bundle, Consumer<String> notes) {
@@ -76,6 +80,10 @@ public record StoredPlan(
 
   /** Returns the input shapes of the workload's first case. */
   public Map<String, Shape> shapes() {
+    return shapes(report);
+  }
+
+  private static Map<String, Shape> shapes(Optional<Report> report) {
     Map<String, Shape> shapes = new LinkedHashMap<>();
     report.stream()
         .flatMap(each -> each.workload().stream().limit(1))

@@ -106,6 +106,13 @@ public final class ReportFile {
     return Json.write(tree);
   }
 
+  /** Refuses to let another page take the place of the one beside a report. */
+  public static void requireNotItsPage(Path file) {
+    if (file.endsWith("report.html") && Files.exists(file.resolveSibling(NAME))) {
+      throw new BadInputException(file + " is the place of a report; name another file");
+    }
+  }
+
   private static JsonNode parse(byte[] bytes) throws IOException {
     // Without NULs and a byte order mark, the start reads the same in every encoding.
     String start =
