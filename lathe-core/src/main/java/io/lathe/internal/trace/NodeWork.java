@@ -54,6 +54,11 @@ public record NodeWork(@Nullable Long flops, @Nullable Long bytes) {
     return new NodeWork(known(() -> flops(node, shapes)), known(() -> bytes(node, types)));
   }
 
+  /** Returns the operator of which this is ONNX Runtime's quantized or channels-last form. */
+  public static String plain(String op) {
+    return op.replaceFirst("^(QLinear|Nhwc)", "");
+  }
+
   /** Returns the bytes of a value, if its type is known. */
   public static Optional<Long> size(Optional<TensorType> type) {
     return type.flatMap(
@@ -90,15 +95,15 @@ public record NodeWork(@Nullable Long flops, @Nullable Long bytes) {
   }
 
   private static long flops(Node node, Function<String, Shape> shapes) {
-    String op = node.op();
+    String op = plain(node.op());
     if (Stream.of(VIEWS, MOVES, PICKS, FILLS).anyMatch(ops -> ops.contains(op))) {
       return 0;
     }
     IntFunction<Shape> in = index -> shapes.apply(node.input(index));
     long out = shapes.apply(node.output()).size();
     return switch (op) {
-      case "Conv", "FusedConv", "ConvInteger" -> 2 * out * perFirst(in.apply(1));
-      case "QLinearConv" -> 2 * out * perFirst(in.apply(3));
+      case "Conv", "FusedConv", "ConvInteger" ->
+          2 * out * perFirst(in.apply(node.op().equals("QLinearConv") ? 3 : 1));
       case "ConvTranspose" -> 2 * in.apply(0).size() * perFirst(in.apply(1));
       case "MatMul",
           "FusedMatMul",
@@ -106,7 +111,6 @@ public record NodeWork(@Nullable Long flops, @Nullable Long bytes) {
           "FusedGemm",
           "QGemm",
           "MatMulInteger",
-          "QLinearMatMul",
           "MatMulIntegerToFloat",
           "DynamicQuantizeMatMul",
           "MatMulNBits" ->

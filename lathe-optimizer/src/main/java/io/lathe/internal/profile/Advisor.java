@@ -31,10 +31,29 @@ final class Advisor {
   private Advisor(Totals totals, List<Kernel> kernels) {
     this.totals = totals;
     this.kernels = kernels;
-    this.scale = totals.callMs() / (totals.callMs() - Math.min(totals.unexplainedMs(), 0));
+    this.scale = scale(totals);
   }
 
-  static List<Advice> advise(Totals totals, List<Kernel> kernels, String provider) {
+  /**
+   * A real call may hide its copies behind the kernels. That makes no kernel shorter, so on a GPU
+   * the kernels are held against the call without copies.
+   */
+  private static double scale(Totals totals) {
+    Double resident = totals.residentMs();
+    if (resident == null) {
+      return totals.callMs() / (totals.callMs() - Math.min(totals.unexplainedMs(), 0));
+    }
+    double traced = totals.kernelsMs() + Objects.requireNonNullElse(totals.gapsMs(), 0.0);
+    return Math.min(Math.min(resident, totals.callMs()) / traced, 1);
+  }
+
+  /**
+   * Returns the advice, the largest gain first.
+   *
+   * @param optimized whether Lathe has made or chosen the plan, so that a fused attention has had
+   *     its chance
+   */
+  static List<Advice> advise(Totals totals, List<Kernel> kernels, boolean optimized) {
     Advisor advisor = new Advisor(totals, kernels);
     boolean onGpu = totals.copiesMs() != null;
     advisor.copies();
@@ -53,7 +72,9 @@ final class Advisor {
         onGpu
             ? "keep one layout through the model, and avoid transposes between its layers"
             : "avoid transposes, concatenations, and operators between convolutions that lack a blocked layout");
-    advisor.attention(provider);
+    if (!optimized) {
+      advisor.attention();
+    }
     advisor.elementwise();
     advisor.slowestForItsWork();
     return advisor.advice.stream()
@@ -63,10 +84,16 @@ final class Advisor {
 
   private void copies() {
     Double resident = totals.residentMs();
+    Double transfers = totals.copiesMs();
     if (resident != null) {
       double gain = totals.callMs() - resident;
       add(
-          "copies and waiting for them are %s of a call".formatted(share(gain)),
+          "copies, with the host's work and waiting around them, are %s of a call%s"
+              .formatted(
+                  share(gain),
+                  transfers == null || transfers >= gain
+                      ? ""
+                      : " (the transfers alone %s)".formatted(share(transfers))),
           "pass device tensors, with DevicePlan.enqueue",
           gain,
           true);
@@ -90,29 +117,32 @@ final class Advisor {
   }
 
   /** A softmax between two products, with whatever scales and masks its scores. */
-  private void attention(String provider) {
+  private void attention() {
     double millis = 0;
+    int product = -1;
     for (int i = 0; i < kernels.size(); i++) {
-      if (kernels.get(i).op().equals("Softmax")) {
-        List<Kernel> before = untilProduct(kernels.subList(0, i).reversed());
-        List<Kernel> after = untilProduct(kernels.subList(i, kernels.size()));
-        if (before.size() < i && i + after.size() < kernels.size()) {
-          millis += Analysis.millis(before) + Analysis.millis(after);
+      String op = kernels.get(i).op();
+      if (op.equals("MatMul") && product >= 0) {
+        List<Kernel> between = kernels.subList(product + 1, i);
+        if (between.stream().anyMatch(kernel -> kernel.op().equals("Softmax"))) {
+          millis += Analysis.millis(between.stream().filter(Advisor::fusesIntoAttention).toList());
         }
       }
+      // Any other layer shows that the two products are not those of one attention.
+      product = op.equals("MatMul") ? i : op.matches(".*(Conv|Gemm).*") ? -1 : product;
     }
-    if (provider.equals("ort-default")) {
-      add(
-          "the softmax, masks and reshapes between attention's products are %s of a call"
-              .formatted(share(millis * scale)),
-          "run lathe optimize, which races a fused attention",
-          millis * scale,
-          false);
-    }
+    add(
+        "the softmax, masks and reshapes between attention's products are %s of a call"
+            .formatted(share(millis * scale)),
+        "run lathe optimize, which races a fused attention",
+        millis * scale,
+        false);
   }
 
-  private static List<Kernel> untilProduct(List<Kernel> kernels) {
-    return kernels.stream().takeWhile(kernel -> !kernel.op().equals("MatMul")).toList();
+  private static boolean fusesIntoAttention(Kernel kernel) {
+    return !kernel.kind().equals("compute")
+        || kernel.op().equals("Softmax")
+        || NodeWork.ELEMENTWISE.contains(kernel.op());
   }
 
   private void elementwise() {

@@ -36,7 +36,9 @@ record Analysis(
     Model names, Recording recording, Optional<Passes> passes, @Nullable Roofline roofline) {
   private static final int SCHEMA = 1;
 
-  CallProfile profile(String provider, Map<String, Tensor> inputs, List<String> earlierNotes) {
+  /** Returns the profile. A plan is {@code optimized} if Lathe has made or chosen it. */
+  CallProfile profile(
+      String provider, boolean optimized, Map<String, Tensor> inputs, List<String> earlierNotes) {
     Timeline timeline = recording.timeline();
     List<Origins.Origin> origins = Origins.of(names.onnx().graph(), timeline);
     Map<String, String> modules = ModulePaths.of(names);
@@ -81,7 +83,7 @@ record Analysis(
             .sorted(Comparator.comparing(Group::name).reversed())
             .toList(),
         typicalCall(),
-        Advisor.advise(totals, kernels, provider),
+        Advisor.advise(totals, kernels, optimized),
         List.copyOf(notes));
   }
 

@@ -9,14 +9,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * The module of each node, as in {@code layer1.0.conv1}. It comes from the exporter's metadata,
  * else from a name such as {@code /layer1/layer1.0/conv1/Conv}, else from the name of the node's
- * weight.
+ * weight, else from a name that is such a path itself.
  */
 public final class ModulePaths {
+  private static final Pattern DOTTED = Pattern.compile("[^.\\s]++(?:\\.[^.\\s]++)++");
+
   private ModulePaths() {}
 
   /** Returns the paths by the nodes' names. That of the root is empty. */
@@ -28,18 +31,24 @@ public final class ModulePaths {
     for (Node node : graph.nodes()) {
       Optional<String> weight = fromWeight(node, graph);
       // Where a norm was folded into a convolution, the metadata are the norm's.
-      String path =
+      Optional<String> stated =
           weight
               .filter(_ -> node.is("Conv") && scopes.containsKey(node.output()))
               .or(() -> Optional.ofNullable(scopes.get(node.output())))
               .or(() -> fromName(node.name()))
-              .or(() -> weight)
-              .orElseGet(
-                  () ->
-                      node.inputs().stream()
-                          .flatMap(value -> Stream.ofNullable(byValue.get(value)))
-                          .findFirst()
-                          .orElse(""));
+              .or(() -> weight);
+      if (stated.isEmpty() && DOTTED.matcher(node.name()).matches()) {
+        // Where names are paths, one without a dot is at the top level, and so inherits nothing.
+        paths.put(node.name(), node.name());
+        continue;
+      }
+      String path =
+          stated.orElseGet(
+              () ->
+                  node.inputs().stream()
+                      .flatMap(value -> Stream.ofNullable(byValue.get(value)))
+                      .findFirst()
+                      .orElse(""));
       paths.put(node.name(), path);
       // What follows a layer, and has no name of its own, is taken for part of the block around
       // that layer.

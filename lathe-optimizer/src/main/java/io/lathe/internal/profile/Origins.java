@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.trace.NodeWork;
 import io.lathe.internal.trace.Timeline;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -31,6 +32,13 @@ final class Origins {
   /** A node in ONNX Runtime's blocked layout is named after the value that it stood for. */
   private static final Pattern BLOCKED =
       Pattern.compile("(?s)(.*?)(_bn|_mul)?_nchwc(_token_\\d+)?");
+
+  /** ONNX Runtime adds this to the name of a node that it replaces, as by a quantized one. */
+  private static final Pattern REPLACED = Pattern.compile("(_token_\\d+)++$");
+
+  /** A quantized kernel does these to its result, by its weights and the range of its output. */
+  private static final Set<String> EPILOGUES =
+      Set.of("BatchNormalization", "Relu", "Clip", "QuantizeLinear");
 
   /** What an optimizer puts around a fused node, to give its result the old form and name. */
   private static final Set<String> ADAPTERS =
@@ -106,6 +114,7 @@ final class Origins {
     origins.forEachRan((node, _) -> origins.claimByOutputs(node));
     timeline.views().forEach(origins::claimByOutputs);
     origins.forEachRan(origins::claimBlocked);
+    origins.claimEpilogues();
     origins.claimFused();
     return origins.origins();
   }
@@ -119,14 +128,21 @@ final class Origins {
   }
 
   private void claimByName(Node ran, int step) {
-    if (isOriginal(ran)) {
-      owners.putIfAbsent(ran.name(), step);
-    }
+    original(ran).ifPresent(same -> owners.putIfAbsent(same.name(), step));
   }
 
   private boolean isOriginal(Node ran) {
-    Node same = byName.get(ran.name());
-    return same != null && ran.op().endsWith(same.op());
+    return original(ran).isPresent();
+  }
+
+  private Optional<Node> original(Node ran) {
+    // An adapter is new, and is named after its operator, as one of the user's may be too.
+    String before =
+        ADAPTERS.contains(ran.op()) ? ran.name() : REPLACED.matcher(ran.name()).replaceFirst("");
+    return Stream.of(ran.name(), before)
+        .flatMap(name -> Stream.ofNullable(byName.get(name)))
+        .filter(same -> ran.op().endsWith(same.op()))
+        .findFirst();
   }
 
   private void claimByOutputs(Node ran) {
@@ -178,6 +194,20 @@ final class Origins {
     }
     owners.putIfAbsent(next.getFirst().name(), step);
     return next.getFirst();
+  }
+
+  /**
+   * The names of values do not survive quantization, so these would be taken for their reader's.
+   */
+  private void claimEpilogues() {
+    for (Node node : model.nodes()) {
+      Integer step = owners.get(node.name());
+      if (step != null
+          && !outputs(node).isEmpty()
+          && steps.get(step).nodes().stream().anyMatch(ran -> ran.op().startsWith("QLinear"))) {
+        claimReader(node, EPILOGUES, step);
+      }
+    }
   }
 
   private void claimFused() {
@@ -244,7 +274,8 @@ final class Origins {
         }
       }
     }
-    Set<String> ran = step.nodes().stream().map(Node::op).collect(Collectors.toSet());
+    Set<String> ran =
+        step.nodes().stream().map(node -> NodeWork.plain(node.op())).collect(Collectors.toSet());
     return nodes.stream()
         .filter(node -> ran.contains(node.op()))
         .findFirst()

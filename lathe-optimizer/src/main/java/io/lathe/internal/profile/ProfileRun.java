@@ -65,7 +65,7 @@ public record ProfileRun(
     if (workshop.device() == Device.CPU) {
       Recording recording = OrtTracer.record(model, request);
       return new Analysis(model, recording, passes, ceilings(Device.CPU))
-          .profile("ort-default", inputs, notes);
+          .profile("ort-default", false, inputs, notes);
     }
     Provider provider = Subject.provider(workshop, providers);
     provider.checkAvailable();
@@ -80,7 +80,7 @@ public record ProfileRun(
       built.save(scratch.folder());
       Recording recording = record(provider, scratch.folder(), true, request);
       return new Analysis(model, recording, passes, ceilings(provider.device()))
-          .profile(provider.name(), inputs, notes);
+          .profile(provider.name(), true, inputs, notes);
     } catch (IOException e) {
       throw new LatheException("cannot keep the plan in a temporary folder: " + e, e);
     }
@@ -109,16 +109,22 @@ public record ProfileRun(
       provider.checkAvailable();
       Recording recording =
           record(provider, member.folder(), trusted, new Tracer.Request(inputs, time, progress));
-      if (provider.device() == Device.CUDA && provider.precision() == Precision.FP32 && roofline) {
-        notes.add("The roofline is that of FP16, and this plan computes in FP32.");
-      }
       boolean hasKernels = !recording.timeline().steps().isEmpty();
+      Precision ceiling = provider.device() == Device.CUDA ? Precision.FP16 : Precision.FP32;
+      if (roofline && hasKernels && provider.precision() != ceiling) {
+        notes.add(
+            "The roofline is that of %s, and this plan is in %s."
+                .formatted(ceiling, provider.precision()));
+      }
+      if (!member.equals(whole)) {
+        notes.add("The bundle routes calls among several plans. This is the one for these shapes.");
+      }
       if (original.isEmpty() && hasKernels) {
         notes.add(
             "The names are those of the model in the bundle. Give the original (--model) for its own nodes and module paths.");
       }
       return new Analysis(names, recording, passes, hasKernels ? ceilings(provider.device()) : null)
-          .profile(provider.name(), inputs, notes);
+          .profile(provider.name(), true, inputs, notes);
     } catch (IOException e) {
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
     }

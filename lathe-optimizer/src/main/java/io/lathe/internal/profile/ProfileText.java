@@ -42,6 +42,7 @@ public final class ProfileText {
     if (!profile.kernels().isEmpty()) {
       parts.addAll(
           List.of(
+              text.base(),
               text.groups("pass", profile.passes()),
               text.groups("operator", profile.operators()),
               text.modules(),
@@ -129,6 +130,11 @@ public final class ProfileText {
     }
   }
 
+  private String base() {
+    return "The shares in these tables are of the %s ms in kernels%s, not of a call.\n"
+        .formatted(millis(traced), profile.totals().copiesMs() == null ? "" : " and copies");
+  }
+
   private String groups(String heading, List<Group> groups) {
     Table table =
         new Table(
@@ -171,7 +177,7 @@ public final class ProfileText {
               profile.kernels(),
               kernel ->
                   kernel.module().isEmpty()
-                      ? "(top level)"
+                      ? (kernel.kind().equals("copy") ? "(copies)" : "(top level)")
                       : FlameGraph.modules(kernel).stream()
                           .limit(kept)
                           .collect(Collectors.joining(".")));

@@ -60,7 +60,7 @@ class AnalysisTest {
     Recording recording = new Recording(timeline, List.of(real), resident, null, null, List.of());
     return new Analysis(
             model, recording, Optional.empty(), new CallProfile.Roofline("gpu", 1e9, 1e9))
-        .profile("cuda-tuned", Map.of(), List.of());
+        .profile("cuda-tuned", true, Map.of(), List.of());
   }
 
   @Test
@@ -79,7 +79,8 @@ class AnalysisTest {
         .extracting(Kernel::bound)
         .containsExactly(null, "compute", "memory");
     assertThat(profile.timeline()).hasSize(4);
-    assertThat(ProfileText.of(profile, 12)).contains("launch gaps", "copies", "on device tensors");
+    assertThat(ProfileText.of(profile, 12))
+        .contains("launch gaps", "on device tensors", "of the 0.0720 ms in kernels and copies");
   }
 
   @Test
@@ -88,7 +89,7 @@ class AnalysisTest {
     assertThat(advice.stream().mapToDouble(Advice::gainMs).toArray())
         .containsExactly(new double[] {0.041, 0.030, 0.008}, within(1e-12));
     assertThat(advice).extracting(Advice::measured).containsExactly(true, false, false);
-    assertThat(advice.getFirst().finding()).contains("copies", "41%");
+    assertThat(advice.getFirst().finding()).contains("are 41% of a call", "transfers alone 30%");
     assertThat(profile(100, 98, 1).advice())
         .singleElement()
         .extracting(Advice::finding)
@@ -99,6 +100,13 @@ class AnalysisTest {
   @Test
   void timesThatTheProfilerHasStretchedPromiseNoMoreThanTheRealCallHas() {
     assertThat(profile(20, 20, 8).advice().stream().mapToDouble(Advice::gainMs).toArray())
-        .containsExactly(new double[] {0.0075, 0.002}, within(1e-12));
+        .containsExactly(new double[] {0.012, 0.0032}, within(1e-12));
+  }
+
+  @Test
+  void copiesThatARealCallHidesDoNotShrinkItsKernels() {
+    // The parts add up to 80, but the 50 of the kernels and gaps are all there in a call of 51.
+    assertThat(profile(51, 50, 8).advice().stream().mapToDouble(Advice::gainMs).toArray())
+        .containsExactly(new double[] {0.030, 0.008}, within(1e-12));
   }
 }

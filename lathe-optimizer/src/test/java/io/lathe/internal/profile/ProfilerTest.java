@@ -8,17 +8,26 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.Profiler;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.ort.TunedProvider;
+import io.lathe.internal.select.Preparation;
 import io.lathe.internal.testing.Python;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
+import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.Progress;
 import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Group;
 import io.lathe.profile.CallProfile.Kernel;
 import io.lathe.profile.CallProfile.NodeTime;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Files;
@@ -109,6 +118,56 @@ class ProfilerTest {
     assertThat(profile.passes()).isEmpty();
     assertThat(profile.totals().gapsMs()).isNull();
     assertThat(profile.kernels()).allMatch(kernel -> kernel.floorMs() == null);
+  }
+
+  @Test
+  void aDottedNameIsAModulePath() {
+    String x = node("block.0.expand", "Sin", graph.input("x", 4));
+    CallProfile profile = QUICK.profile(model(node("head", "Tan", node("block.gate", "Cos", x))));
+    assertThat(FlameGraph.folded(profile).lines().map(line -> line.replaceFirst(" \\d+$", "")))
+        .containsExactly(
+            "block;0;expand;Sin (block.0.expand)", "block;gate;Cos (block.gate)", "Tan (head)");
+  }
+
+  private String rounded(String name, String value) {
+    String scale = weight();
+    String zero = graph.constant(Tensor.zeros(DataType.UINT8, Shape.of()));
+    return node(
+        name + "_dq",
+        "DequantizeLinear",
+        node(name + "_q", "QuantizeLinear", value, scale, zero),
+        scale,
+        zero);
+  }
+
+  private String quantizedConv(String name, String x, long from, long to) {
+    String codes = graph.constant(Tensor.zeros(DataType.UINT8, Shape.of(to, from, 1, 1)));
+    String zero = graph.constant(Tensor.zeros(DataType.UINT8, Shape.of()));
+    String conv =
+        node(name, "Conv", x, node(name + "_w", "DequantizeLinear", codes, weight(), zero));
+    return rounded(name, node(name + "_relu", "Relu", conv));
+  }
+
+  @Test
+  void aQuantizedBundleHasAKernelForEachLayer() {
+    String x = quantizedConv("first", rounded("x", graph.input("x", 1, 4, 2, 2)), 4, 8);
+    x = rounded("gate", node("gate", "Sigmoid", quantizedConv("second", x, 8, 16)));
+    Model model = model(quantizedConv("third", x, 16, 32));
+    Mix call = Mix.of(new CaseSpec("a", 1, Map.of(), Map.of()));
+    Candidate sessions =
+        new TunedProvider()
+            .build(
+                Preparation.unprofiled(model, call, Duration.ZERO, Tuning.DEFAULT, Progress.NONE));
+    BundleWriter.write(folder, "ort-int8-static", model.signature(), sessions, Map.of());
+    sessions.plan().close();
+
+    CallProfile profile = QUICK.profileBundle(folder, model);
+    assertThat(profile.kernels())
+        .filteredOn(kernel -> kernel.implementation().startsWith("QLinear"))
+        .extracting(kernel -> kernel.name() + " " + kernel.op() + " " + kernel.flops())
+        .containsExactly(
+            "first Conv 256", "second Conv 1024", "gate Sigmoid 64", "third Conv 4096");
+    assertThat(holding(profile, "first_relu").name()).isEqualTo("first");
   }
 
   @Test
