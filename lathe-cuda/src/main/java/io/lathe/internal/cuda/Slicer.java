@@ -5,7 +5,6 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.BatchSlice;
@@ -20,6 +19,7 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -37,15 +37,6 @@ final class Slicer {
   private static final long MIN_BYTES = 8 << 20;
   private static final int MAX_SLICES = 8;
 
-  /** Through the host's copy and the bus together. */
-  private static final double BYTES_PER_MILLI = 30e6;
-
-  /** What one more launch costs, with its partly filled last wave. */
-  private static final double LAUNCH_MILLIS = 0.003;
-
-  /** The model is rough, so it only rules out what it expects to lose by more than this. */
-  private static final double WORTH_BUILDING = 1.05;
-
   private static final double WORTH_KEEPING = 0.98;
   private static final int ROUNDS = 15;
 
@@ -54,13 +45,20 @@ final class Slicer {
 
   private static final double ELEMENT_ERROR = 10 * RELATIVE_L2;
 
-  /** What calls with one set of shapes cost, in milliseconds. */
-  record Costs(double upload, double kernels, double download, int launches) {
-    /** Each slice passes the three stages; after the first, the slowest stage sets the pace. */
-    double inSlices(int count) {
-      double all = kernels + (count - 1) * launches * LAUNCH_MILLIS;
-      double slowest = Math.max(all, Math.max(upload, download));
-      return (upload + all + download + (count - 1) * slowest) / count;
+  /** Calls in slices, timed in turn with whole ones. */
+  private record Trial(
+      Slicing slicing, Map<String, byte[]> code, double millis, double wholeMillis) {
+    double ratio() {
+      return millis / wholeMillis;
+    }
+
+    String times() {
+      return String.format(
+          Locale.ROOT,
+          "%.2f ms in %s slices, %.2f ms in one",
+          millis,
+          slicing.count(),
+          wholeMillis);
     }
   }
 
@@ -130,33 +128,37 @@ final class Slicer {
     }
     Map<String, Tensor> sample = samples.getFirst();
     double alone = medians(List.of(() -> plan.runUnsliced(sample)))[0];
-    Costs costs =
-        new Costs(
-            (double) in / BYTES_PER_MILLI,
-            Math.max(alone - (double) (in + out) / BYTES_PER_MILLI, 0),
-            (double) out / BYTES_PER_MILLI,
-            plan.prepare(shapes).launches().size());
-    int count = counts.stream().min(Comparator.comparingDouble(costs::inSlices)).orElseThrow();
-    if (costs.inSlices(count) > WORTH_BUILDING * costs.inSlices(1)) {
-      return "1 (slices would cost more in launches than they hide in copies)";
+    List<Trial> trials = new ArrayList<>();
+    int launches = plan.prepare(shapes).launches().size();
+    for (int count : SliceCosts.of(in, out, alone, launches).worthTrying(counts)) {
+      Map<String, String> carried = carry(whole, BatchSlice.of(whole, count).orElseThrow());
+      Map<String, byte[]> own = plan.slice(shapes, count, carried).orElseThrow().code();
+      if (!samples.stream().allMatch(this::agrees)) {
+        plan.unslice(shapes);
+        return "1 (the outputs of %s slices differ too much)".formatted(count);
+      }
+      double[] millis = medians(List.of(() -> plan.runUnsliced(sample), () -> plan.run(sample)));
+      trials.add(new Trial(new Slicing(shapes, count, carried), own, millis[1], millis[0]));
     }
-    Map<String, String> carried = carry(whole, BatchSlice.of(whole, count).orElseThrow());
-    Program program = plan.slice(shapes, count, carried).orElseThrow();
-    if (!samples.stream().allMatch(this::agrees)) {
-      plan.unslice(shapes);
-      return "1 (the outputs of %s slices differ too much)".formatted(count);
+    return trials.isEmpty()
+        ? "1 (slices would cost more in launches than they hide in copies)"
+        : keepBest(trials);
+  }
+
+  /** The plan is still sliced as in the last of the trials. */
+  private String keepBest(List<Trial> trials) {
+    Trial best = Collections.min(trials, Comparator.comparingDouble(Trial::ratio));
+    Slicing slicing = best.slicing;
+    if (best.ratio() > WORTH_KEEPING) {
+      plan.unslice(slicing.shapes());
+      return "1 (%s)".formatted(best.times());
     }
-    double[] millis = medians(List.of(() -> plan.runUnsliced(sample), () -> plan.run(sample)));
-    String times =
-        String.format(
-            Locale.ROOT, "(%.2f ms in %s slices, %.2f ms in one)", millis[1], count, millis[0]);
-    if (millis[1] > WORTH_KEEPING * millis[0]) {
-      plan.unslice(shapes);
-      return "1 " + times;
+    if (slicing.count() != trials.getLast().slicing.count()) {
+      var _ = plan.slice(slicing.shapes(), slicing.count(), slicing.choices()).orElseThrow();
     }
-    code.putAll(program.code());
-    kept.add(new Slicing(shapes, count, carried));
-    return count + " " + times;
+    code.putAll(best.code);
+    kept.add(slicing);
+    return "%s (%s)".formatted(slicing.count(), best.times());
   }
 
   /** Gives each of a slice's tasks the variant of the same step of the whole, or one like it. */
