@@ -88,6 +88,17 @@ class CudaPlanTest extends OnGpu {
     }
   }
 
+  /** cuDNN 9.14 proposes for it, on an H100, only engines that want hundreds of megabytes. */
+  @Test
+  void aLayerWhoseEveryEngineIsDeclinedStillGetsAPlan() {
+    Net net = new Net(7);
+    Case test = net.build("deep", net.conv(net.input(128, 512, 7, 7), 512, 3));
+
+    try (Plan plan = new CudaProvider.Plain().build(Request.untuned(test, Progress.NONE)).plan()) {
+      Case.assertAgrees("deep", plan.run(test.inputs()).asMap(), test.expected(), Style.PLAIN);
+    }
+  }
+
   @Test
   void aCaptureThatIsSpoiltIsMadeAgain() {
     Gpu gpu = Gpu.get();

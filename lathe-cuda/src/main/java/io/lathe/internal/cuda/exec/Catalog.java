@@ -108,6 +108,11 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
     return Stream.concat(own.stream(), variants(rest, operation)).toList();
   }
 
+  /** Returns the variants that are slow, but that no library can decline. */
+  public List<Variant> lastResorts(Operation operation) {
+    return variants(Families.LAST_RESORTS.stream(), operation).toList();
+  }
+
   /** Returns all variants in order of preference, asking each family only when it is reached. */
   Iterable<Variant> byPreference(Operation operation) {
     return () -> variants(all(operation), operation).iterator();

@@ -58,11 +58,12 @@ final class CudaBench implements Bench, AutoCloseable {
 
   /** Returns a task as the search sees it. Any thread may call. */
   Problem problem(Task task, double share) {
+    return problem(task, share, backend.catalog().candidates(task.operation()));
+  }
+
+  Problem problem(Task task, double share, List<Variant> variants) {
     Subject subject = new Subject(task.operation());
-    backend
-        .catalog()
-        .candidates(task.operation())
-        .forEach(variant -> subject.variants.putIfAbsent(variant.id(), variant));
+    variants.forEach(variant -> subject.variants.putIfAbsent(variant.id(), variant));
     subjects.putIfAbsent(task.key(), subject);
     return Problems.of(task, backend.catalog().target(), share, subject.variants.values());
   }

@@ -9,6 +9,7 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Search;
@@ -24,6 +25,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Chooses each task's variant: by trials of it alone, and then within the whole plan. */
@@ -53,9 +55,41 @@ public final class Tuner {
   /** Times each task in its best variant on record, or else in its untuned one. */
   public static List<Result> time(
       Backend backend, List<Task> tasks, Tuning tuning, Progress progress) {
+    return search(backend, tasks, _ -> 0, tuning, Duration.ZERO, progress);
+  }
+
+  private static List<Result> search(
+      Backend backend,
+      List<Task> tasks,
+      ToDoubleFunction<Task> share,
+      Tuning tuning,
+      Duration budget,
+      Progress progress) {
+    List<Result> results;
     try (CudaBench bench = new CudaBench(backend)) {
-      List<Problem> problems = Workers.map(tasks, task -> bench.problem(task, 0));
-      return Search.run(problems, bench, tuning, Duration.ZERO, progress);
+      List<Problem> problems =
+          Workers.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
+      results = Search.run(problems, bench, tuning, budget, progress);
+    }
+    return IntStream.range(0, tasks.size())
+        .mapToObj(i -> orLastResort(backend, tasks.get(i), results.get(i)))
+        .toList();
+  }
+
+  /** A library may propose engines and then have each declined, as for the workspace it wants. */
+  private static Result orLastResort(Backend backend, Task task, Result result) {
+    if (task.operation() instanceof Operation.Merged || result.best().micros() != null) {
+      return result;
+    }
+    List<Variant> resorts = backend.catalog().lastResorts(task.operation());
+    if (resorts.isEmpty()) {
+      return result;
+    }
+    try (CudaBench bench = new CudaBench(backend)) {
+      List<Problem> alone = List.of(bench.problem(task, 0, resorts));
+      Result slow =
+          Search.run(alone, bench, Tuning.DEFAULT, Duration.ZERO, Progress.NONE).getFirst();
+      return slow.best().micros() == null ? result : slow;
     }
   }
 
@@ -81,15 +115,9 @@ public final class Tuner {
     List<Task> merged =
         Task.ofSteps(
             merges.stream().flatMap(each -> each.all().stream()).map(Merges.Merge::step).toList());
-    List<Result> results;
-    try (CudaBench bench = new CudaBench(backend)) {
-      List<Problem> problems =
-          Workers.map(
-              Stream.concat(tasks.stream(), merged.stream()).toList(),
-              task -> bench.problem(task, share.applyAsDouble(task)));
-      results =
-          Search.run(problems, bench, fuses ? tuning : BASELINE, budget.minus(kept), progress);
-    }
+    List<Task> all = Stream.concat(tasks.stream(), merged.stream()).toList();
+    List<Result> results =
+        search(backend, all, share, fuses ? tuning : BASELINE, budget.minus(kept), progress);
     for (Result result : results.subList(0, tasks.size())) {
       if (result.best().micros() == null) {
         throw new CudaException(
