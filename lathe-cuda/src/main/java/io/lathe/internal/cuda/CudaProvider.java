@@ -171,11 +171,12 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
     Frontend frontend = new Frontend(Style.HALF, true);
     Backend backend = Backend.of(Style.HALF, Map.of());
-    Optional<Schedule> whole = frontend.whole(model.onnx(), Schedule.shapes(inputs));
+    Model prepared = frontend.prepare(model);
+    Optional<Schedule> whole = frontend.whole(prepared.onnx(), Schedule.shapes(inputs));
     if (whole.isPresent()) {
       return Optional.of(StepProfiler.profile(backend, whole.get(), progress));
     }
-    Survey survey = Survey.of(frontend, model, List.of(inputs));
+    Survey survey = Survey.of(frontend, prepared, List.of(inputs));
     return Optional.of(
         survey.profile(schedule -> StepProfiler.profile(backend, schedule, progress)));
   }
