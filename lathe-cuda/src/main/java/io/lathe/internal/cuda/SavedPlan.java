@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Program;
@@ -10,6 +9,7 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
+import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
@@ -124,12 +124,8 @@ record SavedPlan(
 
   static SavedPlan read(Path folder, boolean trusted, Supplier<Model> model) throws IOException {
     List<Template> templates = UserKernels.open(folder, Device.CUDA, trusted);
-    Index index = Json.read(folder.resolve("plan.json"), Index.class);
-    if (index.format != FORMAT) {
-      throw new BadInputException(
-          "the CUDA plan in %s has format %s, and this Lathe reads format %s: use a newer Lathe"
-              .formatted(folder, index.format, FORMAT));
-    }
+    Index index =
+        PlanIndex.read(folder.resolve("plan.json"), Index.class, FORMAT, "use a newer Lathe");
     Map<String, byte[]> code = new HashMap<>();
     Path kernels = folder.resolve("kernels");
     // Archivers drop empty folders.

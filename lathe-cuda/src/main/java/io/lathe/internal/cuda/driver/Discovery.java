@@ -3,10 +3,10 @@ package io.lathe.internal.cuda.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.LibraryFiles;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -73,7 +73,8 @@ public final class Discovery {
       if (Files.isRegularFile(path)) {
         // NVRTC opens its built-ins by bare name, which works only once they are loaded.
         if (file.startsWith("libnvrtc")) {
-          children(folder, "libnvrtc-builtins.so.*").forEach(p -> onLoaderPath(p.toString()));
+          LibraryFiles.children(folder, "libnvrtc-builtins.so.*")
+              .forEach(p -> onLoaderPath(p.toString()));
         }
         Optional<NativeLibrary> library = onLoaderPath(path.toString());
         if (library.isPresent()) {
@@ -98,14 +99,16 @@ public final class Discovery {
             prefix -> {
               folders.add(prefix.resolve("lib64"));
               folders.add(prefix.resolve("lib"));
-              children(prefix.resolve("lib"), "python3*")
+              LibraryFiles.children(prefix.resolve("lib"), "python3*")
                   .forEach(python -> folders.addAll(wheels(python.resolve("site-packages"))));
             });
     return folders;
   }
 
   private static List<Path> wheels(Path site) {
-    return children(site.resolve("nvidia"), "*").stream().map(p -> p.resolve("lib")).toList();
+    return LibraryFiles.children(site.resolve("nvidia"), "*").stream()
+        .map(p -> p.resolve("lib"))
+        .toList();
   }
 
   private List<Path> askPython() {
@@ -131,15 +134,5 @@ public final class Discovery {
       Thread.currentThread().interrupt();
       return List.of();
     }
-  }
-
-  private static List<Path> children(Path folder, String glob) {
-    List<Path> found = new ArrayList<>();
-    try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder, glob)) {
-      entries.forEach(found::add);
-    } catch (IOException e) {
-      return List.of();
-    }
-    return found.stream().sorted().toList();
   }
 }

@@ -62,10 +62,7 @@ final class Dataflow {
 
   /** Returns a node's operands, and the outer values that its subgraphs read. */
   static Set<String> reads(Node node) {
-    Set<String> values = new LinkedHashSet<>(node.inputs());
-    values.addAll(Subgraphs.captures(node));
-    values.remove("");
-    return values;
+    return new LinkedHashSet<>(Subgraphs.reads(node));
   }
 
   private static boolean knowsOnlyTensors(Node node) {

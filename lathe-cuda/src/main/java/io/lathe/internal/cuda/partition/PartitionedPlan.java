@@ -7,6 +7,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.onnx.Container;
+import io.lathe.internal.util.CallGate;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -22,8 +23,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -47,9 +46,7 @@ public final class PartitionedPlan implements Plan {
   private final Map<Integer, SharedCache<Key, Route>> routes = new ConcurrentHashMap<>();
 
   /** Calls share it, and closing takes it alone. */
-  private final ReadWriteLock lock = new ReentrantReadWriteLock();
-
-  private boolean closed;
+  private final CallGate gate = new CallGate();
 
   private record Key(Model model, Map<String, Shape> shapes) {}
 
@@ -69,7 +66,7 @@ public final class PartitionedPlan implements Plan {
   /** Prepares and returns those legs for these shapes that can be known without a call. */
   public List<Leg> prepare(Map<String, Shape> shapes) {
     Key key = new Key(model, Map.copyOf(shapes));
-    return whileOpen(() -> routes(0).use(key, () -> first(key.shapes), Route::legs));
+    return gate.call(() -> routes(0).use(key, () -> first(key.shapes), Route::legs));
   }
 
   /** Whether these shapes are among those that it keeps ready. */
@@ -84,7 +81,7 @@ public final class PartitionedPlan implements Plan {
 
   /** Runs a call, and adds to a list the legs that gave its answer. */
   public Tensors run(Map<String, Tensor> inputs, List<Leg.Timed> trace) {
-    return whileOpen(
+    return gate.call(
         () -> {
           signature.check(inputs);
           Graph graph = model.onnx().graph();
@@ -227,30 +224,13 @@ public final class PartitionedPlan implements Plan {
         depth, _ -> new SharedCache<>(CudaPlan.MAX_PROGRAMS, Route::close));
   }
 
-  private <T> T whileOpen(Supplier<T> work) {
-    lock.readLock().lock();
-    try {
-      if (closed) {
-        throw new IllegalStateException("the plan is closed");
-      }
-      return work.get();
-    } finally {
-      lock.readLock().unlock();
-    }
-  }
-
   @Override
   public void close() {
-    lock.writeLock().lock();
-    try {
-      if (!closed) {
-        closed = true;
-        routes.values().forEach(SharedCache::close);
-        lastResort.close();
-        gpu.close();
-      }
-    } finally {
-      lock.writeLock().unlock();
-    }
+    gate.close(
+        () -> {
+          routes.values().forEach(SharedCache::close);
+          lastResort.close();
+          gpu.close();
+        });
   }
 }

@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.ort.Settings;
+import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
@@ -62,8 +63,6 @@ record SavedPlan(
     }
   }
 
-  record Version(int format) {}
-
   record Index(int format, Cpu cpu, List<Session> sessions) {
     Index {
       Objects.requireNonNull(cpu, "'cpu' is missing");
@@ -89,14 +88,9 @@ record SavedPlan(
    */
   static SavedPlan read(Path folder, boolean trusted) throws IOException {
     List<Template> templates = UserKernels.open(folder, Device.CPU, trusted);
-    Path file = folder.resolve("plan.json");
-    int format = Json.read(file, Version.class).format();
-    if (format != FORMAT) {
-      throw new BadInputException(
-          "%s has format %s, but this Lathe reads format %s: optimize the model again"
-              .formatted(file, format, FORMAT));
-    }
-    Index index = Json.read(file, Index.class);
+    Index index =
+        PlanIndex.read(
+            folder.resolve("plan.json"), Index.class, FORMAT, "optimize the model again");
     Map<String, byte[]> code = new HashMap<>();
     if (trusted && Files.isDirectory(folder.resolve("kernels"))) {
       try (DirectoryStream<Path> libraries =

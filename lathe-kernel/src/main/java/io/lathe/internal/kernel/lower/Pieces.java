@@ -50,18 +50,12 @@ public final class Pieces {
   private Pieces(OnnxModel model) {
     this.model = model;
     this.used = new HashSet<>(model.graph().outputs());
-    model.graph().nodes().forEach(node -> used.addAll(reads(node)));
+    model.graph().nodes().forEach(node -> used.addAll(Subgraphs.reads(node)));
   }
 
   /** Returns pieces that hold each node that does any work once, in an order in which they run. */
   public static List<Piece> of(OnnxModel model) {
     return new Pieces(model).cut();
-  }
-
-  private static List<String> reads(Node node) {
-    return Stream.concat(node.inputs().stream(), Subgraphs.captures(node).stream())
-        .filter(name -> !name.isEmpty())
-        .toList();
   }
 
   private List<Piece> cut() {
@@ -75,7 +69,7 @@ public final class Pieces {
       }
       Piece piece = byLastNode.get(node.name());
       if (piece == null || piece.step.operation() instanceof Operation.Opaque) {
-        kept.addAll(reads(node));
+        kept.addAll(Subgraphs.reads(node));
       } else {
         lowerable.add(node);
       }
@@ -138,7 +132,7 @@ public final class Pieces {
     Set<String> inputs = new LinkedHashSet<>();
     Map<String, Tensor> constants = new LinkedHashMap<>();
     nodes.stream()
-        .flatMap(node -> reads(node).stream())
+        .flatMap(node -> Subgraphs.reads(node).stream())
         .filter(value -> !defined.contains(value))
         .forEach(
             value ->
@@ -166,7 +160,7 @@ public final class Pieces {
         StaticGraph.operator(node),
         plain ? new TreeMap<>(node.attributes()).toString() : node.name(),
         reason,
-        reads(node).stream().map(value -> view(value, true)).toList(),
+        Subgraphs.reads(node).stream().map(value -> view(value, true)).toList(),
         view(node.outputs().isEmpty() ? "" : node.output(), false));
   }
 
