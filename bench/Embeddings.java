@@ -6,7 +6,7 @@ import io.lathe.Decision;
 import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.internal.report.Environment;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.langchain4j.BundleEmbeddingModel;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;

@@ -2,7 +2,7 @@ package io.lathe.env;
 
 import com.sun.management.OperatingSystemMXBean;
 import io.lathe.internal.report.Environment;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;

@@ -1,6 +1,6 @@
 package io.lathe.env;
 
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

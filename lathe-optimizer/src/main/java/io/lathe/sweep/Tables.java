@@ -1,10 +1,10 @@
 package io.lathe.sweep;
 
-import static io.lathe.internal.report.Numbers.millis;
-import static io.lathe.internal.report.Numbers.rate;
+import static io.lathe.internal.text.Numbers.millis;
+import static io.lathe.internal.text.Numbers.rate;
 
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.sweep.SweepResult.Gpu;
 import io.lathe.sweep.SweepResult.Latency;
 import io.lathe.sweep.SweepResult.Row;

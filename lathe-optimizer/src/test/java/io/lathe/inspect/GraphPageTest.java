@@ -8,7 +8,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.report.Browser;
 import io.lathe.internal.report.Scenario;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import java.util.List;
 import picocli.CommandLine.Command;

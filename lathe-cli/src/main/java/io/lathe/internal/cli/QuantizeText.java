@@ -1,8 +1,8 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.quantize.Quantized;
 import java.util.Comparator;
 import java.util.List;

@@ -2,7 +2,7 @@ package io.lathe.internal.cli;
 
 import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.TensorFiles;
 import io.lathe.model.Port;

@@ -8,7 +8,7 @@ import io.lathe.error.NoPlanException;
 import io.lathe.internal.bundle.NoPlanReport;
 import io.lathe.internal.report.HtmlReport;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import java.io.IOException;

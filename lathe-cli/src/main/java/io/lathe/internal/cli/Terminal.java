@@ -2,7 +2,7 @@ package io.lathe.internal.cli;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.plan.Progress;
 import java.io.PrintWriter;
 import java.lang.foreign.FunctionDescriptor;

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.workshop.Workshop;
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

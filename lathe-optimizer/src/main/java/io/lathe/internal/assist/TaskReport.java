@@ -2,8 +2,8 @@ package io.lathe.internal.assist;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.plan.Progress;
 import java.io.IOException;
 import java.io.InputStream;

@@ -11,7 +11,7 @@ import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.samskivert.mustache.Mustache;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Sha256;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,7 +3,7 @@ package io.lathe.internal.inspect;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.inspect.Layout.Link;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;

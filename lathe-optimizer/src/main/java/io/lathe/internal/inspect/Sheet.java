@@ -1,7 +1,7 @@
 package io.lathe.internal.inspect;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.List;

@@ -2,9 +2,9 @@ package io.lathe.internal.mobile;
 
 import io.lathe.internal.portable.RewriteReport;
 import io.lathe.internal.portable.Verdict;
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
 import io.lathe.internal.report.TextReport;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

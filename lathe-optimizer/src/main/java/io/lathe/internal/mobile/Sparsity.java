@@ -1,7 +1,7 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import java.util.Arrays;
 
 /** Which of a layer's weights magnitude pruning sets to zero. */

@@ -2,10 +2,10 @@ package io.lathe.internal.portable;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import io.lathe.internal.precision.HalfPrecision;
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
 import io.lathe.internal.report.TextReport;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.model.Model;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.lathe.internal.profile;
 
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.internal.trace.NodeWork;
 import io.lathe.profile.CallProfile.Advice;
 import io.lathe.profile.CallProfile.Kernel;

@@ -1,7 +1,7 @@
 package io.lathe.internal.profile;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;

@@ -1,7 +1,7 @@
 package io.lathe.internal.profile;
 
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Kernel;
 import java.util.LinkedHashMap;

@@ -1,9 +1,9 @@
 package io.lathe.internal.profile;
 
-import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.text.Numbers.millis;
 
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Group;
 import io.lathe.profile.CallProfile.Kernel;

@@ -1,6 +1,6 @@
 package io.lathe.internal.report;
 
-import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings.Latency;
@@ -14,6 +14,8 @@ import io.lathe.internal.report.chart.RowChart.Pin;
 import io.lathe.internal.report.chart.RowChart.Whisker;
 import io.lathe.internal.report.chart.Tone;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.plan.Profile;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,10 +1,12 @@
 package io.lathe.internal.report;
 
-import static io.lathe.internal.report.Numbers.NONE;
-import static io.lathe.internal.report.Numbers.count;
-import static io.lathe.internal.report.Numbers.error;
-import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.text.Numbers.NONE;
+import static io.lathe.internal.text.Numbers.count;
+import static io.lathe.internal.text.Numbers.error;
+import static io.lathe.internal.text.Numbers.millis;
 
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.verify.Parity;
 import io.lathe.plan.Profile;
 import java.util.Comparator;

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.samskivert.mustache.Escapers;
 import com.samskivert.mustache.Mustache;
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.Reader;

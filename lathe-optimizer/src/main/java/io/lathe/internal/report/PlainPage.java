@@ -2,6 +2,7 @@ package io.lathe.internal.report;
 
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.RowChart;
+import io.lathe.internal.text.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

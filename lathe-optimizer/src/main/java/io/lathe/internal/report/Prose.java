@@ -1,6 +1,7 @@
 package io.lathe.internal.report;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.text.Numbers;
 import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.verify.Tolerance;
 import java.util.ArrayList;

@@ -1,17 +1,19 @@
 package io.lathe.internal.report;
 
-import static io.lathe.internal.report.Numbers.NONE;
-import static io.lathe.internal.report.Numbers.bounds;
-import static io.lathe.internal.report.Numbers.count;
-import static io.lathe.internal.report.Numbers.mebibytes;
-import static io.lathe.internal.report.Numbers.millis;
-import static io.lathe.internal.report.Numbers.ratio;
-import static io.lathe.internal.report.Numbers.seconds;
+import static io.lathe.internal.text.Numbers.NONE;
+import static io.lathe.internal.text.Numbers.bounds;
+import static io.lathe.internal.text.Numbers.count;
+import static io.lathe.internal.text.Numbers.mebibytes;
+import static io.lathe.internal.text.Numbers.millis;
+import static io.lathe.internal.text.Numbers.ratio;
+import static io.lathe.internal.text.Numbers.seconds;
 
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings.Latency;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;

@@ -1,5 +1,7 @@
 package io.lathe.internal.report;
 
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -2,7 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.ConfirmationRun.Duel;
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;

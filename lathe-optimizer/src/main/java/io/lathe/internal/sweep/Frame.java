@@ -1,10 +1,10 @@
 package io.lathe.internal.sweep;
 
-import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.machine.GpuSensor;
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.monitor.Latencies;
 import io.lathe.monitor.Snapshot;
 import java.util.ArrayList;

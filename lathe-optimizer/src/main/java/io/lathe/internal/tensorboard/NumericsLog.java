@@ -1,7 +1,7 @@
 package io.lathe.internal.tensorboard;
 
 import io.lathe.internal.numerics.report.NumericsText;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.model.Model;
 import io.lathe.numerics.NumericsReport;
 import io.lathe.tensorboard.SummaryWriter;

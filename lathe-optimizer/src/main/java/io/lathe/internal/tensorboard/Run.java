@@ -3,7 +3,7 @@ package io.lathe.internal.tensorboard;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.model.Model;
 import io.lathe.tensorboard.SummaryWriter;

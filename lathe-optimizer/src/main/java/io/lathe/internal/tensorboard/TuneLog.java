@@ -1,7 +1,7 @@
 package io.lathe.internal.tensorboard;
 
 import io.lathe.internal.assist.TuneReport;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.model.Model;
 import io.lathe.tensorboard.SummaryWriter;
 

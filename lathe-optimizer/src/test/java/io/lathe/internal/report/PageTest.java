@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lathe.internal.text.Table;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;

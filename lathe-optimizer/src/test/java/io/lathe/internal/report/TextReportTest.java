@@ -3,6 +3,9 @@ package io.lathe.internal.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.text.Columns;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.List;
 import java.util.Locale;
 import org.junit.jupiter.api.Test;

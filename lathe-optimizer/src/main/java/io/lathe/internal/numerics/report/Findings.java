@@ -1,6 +1,6 @@
 package io.lathe.internal.numerics.report;
 
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.numerics.Deviation;
 import io.lathe.numerics.Mode;
 import io.lathe.numerics.NumericsReport;

@@ -1,6 +1,6 @@
 package io.lathe.internal.numerics.report;
 
-import io.lathe.internal.report.Numbers;
+import io.lathe.internal.text.Numbers;
 import io.lathe.numerics.Deviation;
 import java.util.Locale;
 import java.util.function.ToDoubleFunction;

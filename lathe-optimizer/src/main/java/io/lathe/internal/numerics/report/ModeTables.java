@@ -1,7 +1,7 @@
 package io.lathe.internal.numerics.report;
 
-import io.lathe.internal.report.Numbers;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.numerics.Deviation;
 import io.lathe.numerics.Mode;
 import io.lathe.numerics.NumericsReport;

@@ -1,6 +1,6 @@
 package io.lathe.internal.numerics.report;
 
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import io.lathe.numerics.NumericsReport;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

@@ -2,9 +2,9 @@ package io.lathe.internal.report.compare;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -2,8 +2,8 @@ package io.lathe.internal.report.compare;
 
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.text.Numbers;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -2,8 +2,8 @@ package io.lathe.internal.report.export;
 
 import io.lathe.internal.report.Prose;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
 import io.lathe.internal.report.Tables;
+import io.lathe.internal.text.Table;
 import java.text.Normalizer;
 import java.util.List;
 import java.util.Map;

@@ -1,15 +1,15 @@
 package io.lathe.internal.report.export;
 
-import static io.lathe.internal.report.Numbers.count;
-import static io.lathe.internal.report.Numbers.millis;
+import static io.lathe.internal.text.Numbers.count;
+import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
-import io.lathe.internal.report.Numbers;
 import io.lathe.internal.report.Prose;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package io.lathe.internal.report.export;
 
-import io.lathe.internal.report.Table;
+import io.lathe.internal.text.Table;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,11 +1,11 @@
-package io.lathe.internal.report;
+package io.lathe.internal.text;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
 /** Text as a terminal lays it out, where a letter takes no column, one or two. */
-final class Columns {
+public final class Columns {
   /** What a line of a report may take. */
   static final int WIDTH = 100;
 
@@ -16,7 +16,7 @@ final class Columns {
 
   private Columns() {}
 
-  static int width(String text) {
+  public static int width(String text) {
     return letters(text).stream()
         .mapToInt(letter -> WIDE.matcher(letter).lookingAt() ? 2 : 1)
         .sum();

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.text;
 
 import io.lathe.internal.measure.Interval;
 import io.lathe.internal.measure.Speedup;

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.text;
 
 import java.util.ArrayList;
 import java.util.Comparator;
