@@ -37,6 +37,15 @@ def test_a_running_jvm_that_is_too_old_is_named(monkeypatch):
         _jvm._check_running()
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored, and Python leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_interrupts_the_work_in_java():
     sleep = _jvm.java_class("java.lang.Thread").sleep
     outcomes = []
