@@ -33,7 +33,6 @@ final class Fp8Repair {
   private final Function<Fp8Scope, Plan> plans;
   private final Progress progress;
   private final Budget budget;
-  private final int calls;
   private final Judge judge;
 
   /**
@@ -57,7 +56,6 @@ final class Fp8Repair {
     if (samples.isEmpty()) {
       samples.addAll(request.samples());
     }
-    this.calls = samples.size();
     this.judge = new Judge(request.original(), samples, progress);
   }
 
@@ -66,7 +64,7 @@ final class Fp8Repair {
         Repair.search(
             this::ranking,
             this::allBut,
-            scope -> judged(judge, scope, done -> progress.step("Checking FP8", done, calls)),
+            scope -> judged(judge, scope, this::checked),
             fidelity -> budget.breach(fidelity).isEmpty());
     int narrow = products.size() - best.wide().size();
     if (!best.passed() || narrow == 0) {
@@ -83,8 +81,12 @@ final class Fp8Repair {
           "kept in FP16",
           best.wide().stream().map(products::get).collect(Collectors.joining(", ")));
     }
-    facts.put("held-out error", best.verdict().summary(calls));
+    facts.put("held-out error", best.verdict().summary(judge.calls()));
     return new Outcome(best.model(), facts);
+  }
+
+  private void checked(int calls) {
+    progress.step("Checking FP8", calls, judge.calls());
   }
 
   private Fp8Scope allBut(Set<String> wide) {
@@ -96,7 +98,7 @@ final class Fp8Repair {
   private List<String> ranking() {
     Judge worst;
     try (Plan plan = plans.apply(allBut(Set.of()).atAnySize())) {
-      worst = judge.worst(plan, RANKING_CALLS, done -> progress.step("Checking FP8", done, calls));
+      worst = judge.worst(plan, RANKING_CALLS, this::checked);
     }
     Map<String, Double> errors = new LinkedHashMap<>();
     for (String weight : products.keySet()) {

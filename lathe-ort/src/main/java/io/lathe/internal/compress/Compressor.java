@@ -79,7 +79,7 @@ public record Compressor(
     Repair.Attempt<OnnxModel, Verdict> found =
         Repair.search(
             () -> {
-              sensitivity.putAll(measure(hardest(judge, ready, heldOut.size()), ready));
+              sensitivity.putAll(measure(hardest(judge, ready), ready));
               // With every layer wide the budget holds, but nothing has been done.
               return Repair.rank(sensitivity).subList(0, layers.size() - 1);
             },
@@ -111,10 +111,12 @@ public record Compressor(
   }
 
   /** The ranges fit the calibration calls, so only the others show which layers clip. */
-  private Judge hardest(Judge heldOut, Quantization ready, int calls) {
+  private Judge hardest(Judge heldOut, Quantization ready) {
     try (Plan plan = Fallback.plan(Model.of(ready.build(Set.of())))) {
       return heldOut.worst(
-          plan, RANKING_CALLS, call -> progress.step("Finding the hardest calls", call, calls));
+          plan,
+          RANKING_CALLS,
+          call -> progress.step("Finding the hardest calls", call, heldOut.calls()));
     }
   }
 

@@ -47,6 +47,10 @@ public final class Judge {
         .anyMatch(first -> first.shape().rank() > 0 && first.shape().dim(-1) > 1);
   }
 
+  public int calls() {
+    return calls.size();
+  }
+
   /** Runs a model with its optimizations on, so that the integer kernels are what is judged. */
   Fidelity compare(OnnxModel model, IntConsumer onCall) {
     try (Plan plan = Fallback.plan(Model.of(model))) {
