@@ -1,11 +1,11 @@
 package io.lathe.internal.cli;
 
 import io.lathe.internal.hub.HubName;
+import io.lathe.internal.text.Edits;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
 
@@ -60,26 +60,13 @@ final class Misuse {
                 name ->
                     bare(name).startsWith(typed)
                         || typed.startsWith(bare(name))
-                        || edits(typed, bare(name)) <= Math.min(2, typed.length() / 2))
-            .min(Comparator.comparingInt(name -> edits(typed, bare(name))));
+                        || Edits.withReplacements(typed, bare(name))
+                            <= Math.min(2, typed.length() / 2))
+            .min(Comparator.comparingInt(name -> Edits.withReplacements(typed, bare(name))));
     return nearest.map(name -> "; did you mean " + name + "?").orElse("");
   }
 
   private static String bare(String name) {
     return name.replaceFirst("^-+", "");
-  }
-
-  /** Returns the Levenshtein distance. */
-  private static int edits(String from, String to) {
-    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-    for (int i = 0; i < from.length(); i++) {
-      int diagonal = row[0]++;
-      for (int j = 1; j < row.length; j++) {
-        int replaced = diagonal + (from.charAt(i) == to.charAt(j - 1) ? 0 : 1);
-        diagonal = row[j];
-        row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
-      }
-    }
-    return row[to.length()];
   }
 }

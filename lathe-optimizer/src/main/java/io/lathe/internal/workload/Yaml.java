@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.text.Edits;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,7 +25,6 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Compose;
 import org.snakeyaml.engine.v2.exceptions.Mark;
@@ -178,7 +178,9 @@ record Yaml(Path file, String label, Node node) {
       String typed = key(tuple).text();
       if (!known.contains(typed)) {
         String nearest =
-            Collections.min(known, Comparator.comparingInt(k -> distance(words(typed), words(k))));
+            Collections.min(
+                known,
+                Comparator.comparingInt(k -> Edits.withoutReplacements(words(typed), words(k))));
         throw key(tuple)
             .fault(
                 "unknown key '%s'; the nearest is '%s', and %s takes %s"
@@ -210,19 +212,5 @@ record Yaml(Path file, String label, Node node) {
   private static String words(String key) {
     return String.join(
         "", Arrays.stream(key.toLowerCase(Locale.ROOT).split("[_ -]", -1)).sorted().toList());
-  }
-
-  /** Counts the characters to add and remove; unlike replacements, that favours shared parts. */
-  private static int distance(String a, String b) {
-    int[] above = IntStream.rangeClosed(0, b.length()).toArray();
-    for (int i = 0; i < a.length(); i++) {
-      int[] row = new int[above.length];
-      row[0] = i + 1;
-      for (int j = 0; j < b.length(); j++) {
-        row[j + 1] = a.charAt(i) == b.charAt(j) ? above[j] : 1 + Math.min(row[j], above[j + 1]);
-      }
-      above = row;
-    }
-    return above[b.length()];
   }
 }
