@@ -11,6 +11,7 @@ import io.lathe.internal.machine.GpuSensor;
 import io.lathe.internal.select.Journal;
 import io.lathe.internal.sweep.Frame;
 import io.lathe.internal.sweep.Load;
+import io.lathe.internal.sweep.Point;
 import io.lathe.internal.sweep.Target;
 import io.lathe.internal.sweep.Watch;
 import io.lathe.plan.Progress;
@@ -26,6 +27,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import javax.imageio.ImageIO;
@@ -173,10 +175,29 @@ class SweepTest {
             .addShapes("narrow", 3, Map.of("x", Shape.of(8, 2)))
             .addShapes("wide", 1, Map.of("x", Shape.of(8, 5)))
             .build();
-    Target target = Target.of(new Simulated(_ -> 1));
+    // A frame reads one shape after another, so its shares are exact only while no call ends.
+    Semaphore turns = new Semaphore(4000);
+    Target target =
+        Target.of(
+            new Simulated(
+                _ -> {
+                  turns.acquireUninterruptibly();
+                  return 1;
+                }));
+    List<Point> points = brief().workload(cases).batches(4).grid().points(target, _ -> {});
+    turns.release(points.size());
     List<Frame> frames = new ArrayList<>();
-    new Watch(target, null, brief().workload(cases).batches(4).grid().points(target, _ -> {}))
-        .run(1, Duration.ofMillis(10), frame -> frames.add(frame) && frame.calls() < 4000);
+    new Watch(target, null, points)
+        .run(
+            1,
+            Duration.ofMillis(10),
+            frame -> {
+              frames.add(frame);
+              if (frame.calls() >= 4000) {
+                turns.release(Integer.MAX_VALUE);
+              }
+              return frame.calls() < 4000;
+            });
     Frame last = frames.getLast();
     assertThat(last.traffic())
         .filteredOn(line -> line.shapes().equals("x[4,2]"))
