@@ -1,7 +1,7 @@
 package io.lathe.internal.cli;
 
 import io.lathe.internal.hub.HubName;
-import io.lathe.internal.text.Edits;
+import io.lathe.internal.util.Edits;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.text.Edits;
+import io.lathe.internal.util.Edits;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,4 +1,4 @@
-package io.lathe.internal.text;
+package io.lathe.internal.util;
 
 import java.util.stream.IntStream;
 
