@@ -21,7 +21,6 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -93,7 +92,7 @@ final class CudaBuild {
     Map<String, String> configuration = configuration(programs.subList(0, 1));
     SavedPlan saved = saved(programs);
     if (frontend.style().fuses()) {
-      Slicer slicer = new Slicer(backend, plan, saved.choices());
+      Slicer slicer = new Slicer(backend, plan, saved.choices(), tuned.results());
       slicer.decide(request.samples());
       configuration.put("slices", slicer.describe());
       saved = saved.with(slicer.kept(), slicer.code());
@@ -125,8 +124,6 @@ final class CudaBuild {
   }
 
   private SavedPlan saved(List<Program> programs) {
-    Map<String, byte[]> code = new HashMap<>();
-    programs.forEach(program -> code.putAll(program.code()));
     Map<String, String> choices = SavedPlan.choices(programs);
     return new SavedPlan(
         model,
@@ -135,7 +132,7 @@ final class CudaBuild {
         choices,
         frontend.fp8(),
         List.of(),
-        code,
+        SavedPlan.code(programs),
         UserKernels.used(templates, choices.values()));
   }
 

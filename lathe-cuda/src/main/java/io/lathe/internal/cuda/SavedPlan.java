@@ -3,6 +3,7 @@ package io.lathe.internal.cuda;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
@@ -58,7 +59,29 @@ record SavedPlan(
       @Nullable List<Sliced> slicings,
       @Nullable List<String> fp8Weights) {}
 
-  record Sliced(Map<String, List<Long>> shapes, int count, Map<String, String> choices) {}
+  /** Without {@code head} and {@code tail}, every step is sliced. */
+  record Sliced(
+      Map<String, List<Long>> shapes,
+      int count,
+      @Nullable Integer head,
+      @Nullable Integer tail,
+      Map<String, String> choices) {
+    static Sliced of(Slicing slicing) {
+      Cut cut = slicing.cut();
+      boolean all = cut.equals(Cut.all(cut.count()));
+      return new Sliced(
+          toLists(slicing.shapes()),
+          cut.count(),
+          all ? null : cut.head(),
+          all ? null : cut.tail(),
+          new TreeMap<>(slicing.choices()));
+    }
+
+    Slicing toSlicing() {
+      Cut cut = head == null || tail == null ? Cut.all(count) : new Cut(count, head, tail);
+      return new Slicing(toShapes(shapes), cut, choices);
+    }
+  }
 
   static String machine(Gpu gpu) {
     int driver = gpu.driverVersion();
@@ -76,6 +99,12 @@ record SavedPlan(
       }
     }
     return choices;
+  }
+
+  static Map<String, byte[]> code(List<Program> programs) {
+    Map<String, byte[]> code = new HashMap<>();
+    programs.forEach(program -> code.putAll(program.code()));
+    return code;
   }
 
   /** Returns this plan with calls in slices, and the machine code of those. */
@@ -101,9 +130,7 @@ record SavedPlan(
             machine,
             shapes.stream().map(SavedPlan::toLists).toList(),
             new TreeMap<>(choices),
-            slicings.stream()
-                .map(s -> new Sliced(toLists(s.shapes()), s.count(), new TreeMap<>(s.choices())))
-                .toList(),
+            slicings.stream().map(Sliced::of).toList(),
             fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null));
     Files.writeString(folder.resolve("plan.json"), Json.write(index));
     UserKernels.save(templates, folder);
@@ -146,9 +173,7 @@ record SavedPlan(
             : Fp8Scope.LARGE.only(Set.copyOf(index.fp8Weights)),
         index.slicings == null
             ? List.of()
-            : index.slicings.stream()
-                .map(s -> new Slicing(toShapes(s.shapes), s.count, s.choices))
-                .toList(),
+            : index.slicings.stream().map(Sliced::toSlicing).toList(),
         code,
         templates);
   }

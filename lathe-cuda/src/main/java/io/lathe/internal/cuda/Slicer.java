@@ -3,34 +3,24 @@ package io.lathe.internal.cuda;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.cuda.exec.Implementation;
-import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.exec.Workers;
-import io.lathe.internal.graph.Node;
+import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.kernel.lower.BatchSlice;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.kernel.tune.Result;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Decides whether a plan's large calls from the host run in slices, and makes them do so. */
 final class Slicer {
@@ -46,40 +36,32 @@ final class Slicer {
   private static final double ELEMENT_ERROR = 10 * RELATIVE_L2;
 
   /** Calls in slices, timed in turn with whole ones. */
-  private record Trial(
-      Slicing slicing, Map<String, byte[]> code, double millis, double wholeMillis) {
+  private record Trial(Slicing slicing, double millis, double wholeMillis) {
     double ratio() {
       return millis / wholeMillis;
     }
-
-    String times() {
-      return String.format(
-          Locale.ROOT,
-          "%.2f ms in %s slices, %.2f ms in one",
-          millis,
-          slicing.count(),
-          wholeMillis);
-    }
   }
 
-  private final Backend backend;
   private final CudaPlan plan;
-  private final Map<String, String> choices;
+  private final SliceChoices choices;
+  private final Map<String, Double> taskMillis = new HashMap<>();
   private final List<Slicing> kept = new ArrayList<>();
   private final Map<String, byte[]> code = new HashMap<>();
   private final List<String> verdicts = new ArrayList<>();
 
-  /** {@code choices} are those of the plan's whole programs. */
-  Slicer(Backend backend, CudaPlan plan, Map<String, String> choices) {
-    this.backend = backend;
+  /** {@code choices} and {@code tuning} are those of the plan's whole programs. */
+  Slicer(Backend backend, CudaPlan plan, Map<String, String> choices, List<Result> tuning) {
     this.plan = plan;
-    this.choices = choices;
+    this.choices = new SliceChoices(backend, choices);
+    tuning.stream()
+        .filter(task -> task.best().micros() != null)
+        .forEach(task -> taskMillis.put(task.key(), task.best().microsOrInfinity() / 1e3));
   }
 
   /** Makes an opened plan slice as it was decided, unless {@code LATHE_SLICES} is "off". */
   static void restore(CudaPlan plan, List<Slicing> slicings) {
     if (!"off".equals(System.getenv("LATHE_SLICES"))) {
-      slicings.forEach(each -> plan.slice(each.shapes(), each.count(), each.choices()));
+      slicings.forEach(each -> plan.slice(each.shapes(), each.cut(), each.choices()));
     }
   }
 
@@ -118,98 +100,91 @@ final class Slicer {
     if (in + out < MIN_BYTES) {
       return "1 (a call moves little)";
     }
-    List<Integer> counts =
-        IntStream.rangeClosed(2, MAX_SLICES)
-            .filter(count -> BatchSlice.of(whole, count).isPresent())
-            .boxed()
-            .toList();
+    List<Integer> counts = counts(whole);
     if (counts.isEmpty()) {
       return "1 (the batch does not divide into provably independent slices)";
     }
     Map<String, Tensor> sample = samples.getFirst();
     double alone = medians(List.of(() -> plan.runUnsliced(sample)))[0];
-    List<Trial> trials = new ArrayList<>();
-    int launches = plan.prepare(shapes).launches().size();
-    for (int count : SliceCosts.of(in, out, alone, launches).worthTrying(counts)) {
-      Map<String, String> carried = carry(whole, BatchSlice.of(whole, count).orElseThrow());
-      Map<String, byte[]> own = plan.slice(shapes, count, carried).orElseThrow().code();
-      if (!samples.stream().allMatch(this::agrees)) {
-        plan.unslice(shapes);
-        return "1 (the outputs of %s slices differ too much)".formatted(count);
+    SliceCosts costs = SliceCosts.of(in, out, alone, timed(plan.prepare(shapes)));
+    Trial best = bestCut(sample, costs, counts.getFirst());
+    for (int count : counts.subList(1, counts.size())) {
+      Trial fewer = bestCut(sample, costs, count);
+      if (fewer.ratio() < best.ratio()) {
+        best = fewer;
+      } else if (best.ratio() <= WORTH_KEEPING) {
+        break;
       }
-      double[] millis = medians(List.of(() -> plan.runUnsliced(sample), () -> plan.run(sample)));
-      trials.add(new Trial(new Slicing(shapes, count, carried), own, millis[1], millis[0]));
     }
-    return trials.isEmpty()
-        ? "1 (slices would cost more in launches than they hide in copies)"
-        : keepBest(trials);
+    return keep(best, samples);
   }
 
-  /** The plan is still sliced as in the last of the trials. */
-  private String keepBest(List<Trial> trials) {
-    Trial best = Collections.min(trials, Comparator.comparingDouble(Trial::ratio));
+  /** Returns the most slices that the batch divides into, and then ever fewer by halves. */
+  private static List<Integer> counts(Schedule whole) {
+    List<Integer> counts = new ArrayList<>();
+    for (int count = MAX_SLICES; count > 1; count--) {
+      if ((counts.isEmpty() || count <= counts.getLast() / 2)
+          && BatchSlice.of(whole, count).isPresent()) {
+        counts.add(count);
+      }
+    }
+    return counts;
+  }
+
+  private List<SliceCosts.Timed> timed(Program program) {
+    return program.steps().stream()
+        .map(
+            step ->
+                new SliceCosts.Timed(
+                    step.span(), taskMillis.getOrDefault(Task.key(step.operation()), 0.0)))
+        .toList();
+  }
+
+  /** Slices ever more of the steps, for as long as that helps. */
+  private Trial bestCut(Map<String, Tensor> sample, SliceCosts costs, int count) {
+    Schedule whole = plan.lowered(Schedule.shapes(sample));
+    List<Cut> cuts =
+        costs.worthTrying(count).stream()
+            .map(cut -> Sections.of(whole, cut).isPresent() ? cut : Cut.all(count))
+            .distinct()
+            .toList();
+    Trial best = trial(sample, whole, cuts.getFirst());
+    for (Cut cut : cuts.subList(1, cuts.size())) {
+      Trial longer = trial(sample, whole, cut);
+      if (longer.ratio() >= best.ratio()) {
+        break;
+      }
+      best = longer;
+    }
+    return best;
+  }
+
+  private Trial trial(Map<String, Tensor> sample, Schedule whole, Cut cut) {
+    Map<String, Shape> shapes = Schedule.shapes(sample);
+    List<Program> programs = plan.slice(shapes, cut, choices.at(whole, cut));
+    double[] millis = medians(List.of(() -> plan.runUnsliced(sample), () -> plan.run(sample)));
+    return new Trial(new Slicing(shapes, cut, SavedPlan.choices(programs)), millis[1], millis[0]);
+  }
+
+  /** Leaves the plan as a bundle will open it, if the trial won and its outputs agree. */
+  private String keep(Trial best, List<Map<String, Tensor>> samples) {
     Slicing slicing = best.slicing;
+    String cut = slicing.cut().describe(plan.lowered(slicing.shapes()).steps().size());
+    String times =
+        String.format(
+            Locale.ROOT, "%.2f ms in %s, %.2f ms in one", best.millis, cut, best.wholeMillis);
     if (best.ratio() > WORTH_KEEPING) {
       plan.unslice(slicing.shapes());
-      return "1 (%s)".formatted(best.times());
+      return "1 (%s)".formatted(times);
     }
-    if (slicing.count() != trials.getLast().slicing.count()) {
-      var _ = plan.slice(slicing.shapes(), slicing.count(), slicing.choices()).orElseThrow();
+    List<Program> programs = plan.slice(slicing.shapes(), slicing.cut(), slicing.choices());
+    if (!samples.stream().allMatch(this::agrees)) {
+      plan.unslice(slicing.shapes());
+      return "1 (the outputs of %s differ too much)".formatted(cut);
     }
-    code.putAll(best.code);
+    code.putAll(SavedPlan.code(programs));
     kept.add(slicing);
-    return "%s (%s)".formatted(slicing.count(), best.times());
-  }
-
-  /** Gives each of a slice's tasks the variant of the same step of the whole, or one like it. */
-  private Map<String, String> carry(Schedule whole, Schedule slice) {
-    Map<List<Node>, Step> merges = new HashMap<>();
-    backend.catalog().merges(slice).all().forEach(m -> merges.put(m.step().nodes(), m.step()));
-    IdentityHashMap<Step, Step> twins = new IdentityHashMap<>();
-    for (int i = 0; i < whole.steps().size(); i++) {
-      twins.put(whole.steps().get(i), slice.steps().get(i));
-    }
-    Map<String, String> wanted = new HashMap<>();
-    List<Step> steps = new ArrayList<>();
-    for (Step step : backend.catalog().arrange(whole, choices)) {
-      Step twin = twins.getOrDefault(step, merges.get(step.nodes()));
-      String id = choices.get(Task.key(step.operation()));
-      if (twin != null && id != null) {
-        wanted.putIfAbsent(Task.key(twin.operation()), id);
-        steps.add(twin);
-      }
-    }
-    Map<String, String> carried = new ConcurrentHashMap<>();
-    try (Modules modules = backend.newModules()) {
-      Workers.map(
-          Task.ofSteps(steps),
-          task ->
-              Optional.ofNullable(wanted.get(task.key()))
-                  .flatMap(id -> nearest(task.operation(), id, modules))
-                  .map(id -> carried.put(task.key(), id)));
-    }
-    return carried;
-  }
-
-  /** Returns this id if it can be built for the operation, or else its family's first that can. */
-  private Optional<String> nearest(Operation operation, String id, Modules modules) {
-    Stream<Variant> kin =
-        backend.catalog().contenders(operation).stream()
-            .filter(family -> family.owns(id))
-            .flatMap(family -> family.variants(operation, backend.catalog().target()).stream());
-    return Stream.concat(backend.catalog().find(operation, id).stream(), kin)
-        .filter(variant -> builds(variant, modules))
-        .map(Variant::id)
-        .findFirst();
-  }
-
-  private static boolean builds(Variant variant, Modules modules) {
-    try {
-      Implementation.of(variant, modules).close();
-      return true;
-    } catch (CudaException declined) {
-      return false;
-    }
+    return "%s (%s)".formatted(slicing.cut().count(), times);
   }
 
   /** The verifier sees only the sliced call, and so this is what vouches for the whole program. */

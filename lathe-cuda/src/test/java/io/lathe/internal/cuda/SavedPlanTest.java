@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.model.Model;
@@ -27,7 +28,9 @@ class SavedPlanTest {
           List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
           Map.of("0f", "depthwise tile=2x2 vector=8"),
           Fp8Scope.LARGE.only(Set.of("w1", "w0")),
-          List.of(new Slicing(Map.of("x", Shape.of(8, 3)), 4, Map.of("1e", "pool"))),
+          List.of(
+              new Slicing(Map.of("x", Shape.of(8, 3)), Cut.all(4), Map.of("1e", "pool")),
+              new Slicing(Map.of("x", Shape.of(16, 3)), new Cut(8, 5, 0), Map.of("2e", "pool"))),
           Map.of("a1", new byte[] {1, 2, 3}),
           List.of());
 
@@ -54,6 +57,20 @@ class SavedPlanTest {
 
     assertThat(SavedPlan.read(folder, false).slicings()).isEmpty();
     assertThat(SavedPlan.read(folder, false).fp8()).isEqualTo(Fp8Scope.LARGE);
+  }
+
+  @Test
+  void slicesWithoutACutTakeEveryStep() throws IOException {
+    saved.write(folder);
+    Files.writeString(
+        folder.resolve("plan.json"),
+        """
+        {"format": 1, "machine": "a GPU", "shapes": [{"x": [8, 3]}], "choices": {},
+         "slicings": [{"shapes": {"x": [8, 3]}, "count": 4, "choices": {"1e": "pool"}}]}
+        """);
+
+    assertThat(SavedPlan.read(folder, false).slicings())
+        .containsExactly(saved.slicings().getFirst());
   }
 
   @Test

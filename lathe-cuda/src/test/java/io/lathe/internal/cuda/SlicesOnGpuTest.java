@@ -9,6 +9,7 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.plan.Candidate;
@@ -19,6 +20,8 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -53,7 +56,7 @@ class SlicesOnGpuTest extends OnGpu {
         ResidentCall resident = new ResidentCall(Gpu.get(), plan, second.inputs())) {
       List<Runnable> calls = List.of(checkedCall(plan, first), checkedCall(plan, second));
       for (int count : new int[] {12, 3}) {
-        assertThat(plan.slice(shapes, count, Map.of())).isPresent();
+        assertThat(plan.slice(shapes, Cut.all(count), Map.of())).hasSize(1);
         for (Runnable call : calls) {
           resident.enqueue(stream.handle());
           call.run();
@@ -64,6 +67,23 @@ class SlicesOnGpuTest extends OnGpu {
       stream.synchronize();
       Case.assertAgrees("resident", resident.outputs(), second.expected(), Style.FUSED);
       Crowd.callUntilClosed(calls, 4, plan::close);
+    }
+  }
+
+  @Test
+  void aCallAgreesWithTheOracleWhereverItIsCut() {
+    Case one = SectionCases.network();
+    Map<String, Tensor> noise = new HashMap<>(one.inputs());
+    noise.replaceAll((_, input) -> net.noise(1, 0, input.shape().toArray()));
+    Map<String, Shape> small = Schedule.shapes(noise);
+    try (CudaPlan plan = plan(one, Style.FUSED, Map.of())) {
+      List<Runnable> calls = List.of(checkedCall(plan, one), checkedCall(plan, one.with(noise)));
+      List<Integer> sections = new ArrayList<>();
+      for (Cut cut : SectionCases.cuts(2, plan.lowered(small).steps().size())) {
+        sections.add(plan.slice(small, cut, Map.of()).size());
+        calls.forEach(Runnable::run);
+      }
+      assertThat(sections).contains(1, 2, 3);
     }
   }
 

@@ -75,14 +75,7 @@ final class Context implements AutoCloseable {
     }
     try {
       Tensors outputs =
-          staging.run(
-              itinerary,
-              arena(),
-              inputs,
-              slice ->
-                  call.program()
-                      .launch(this, slice, stream.handle(), itinerary.edges(slice, arena())),
-              allocate);
+          staging.run(itinerary, arena(), inputs, stage -> call.launch(stage, this), allocate);
       queued = false;
       return outputs;
     } catch (RuntimeException | Error e) {

@@ -1,9 +1,10 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.kernel.lower.BatchSlice;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.model.Signature;
 import io.lathe.tensor.DataType;
@@ -30,7 +31,7 @@ public final class CudaPlan implements SlicingPlan {
   public static final int MAX_PROGRAMS = 16;
 
   /** The schedule is kept as it was lowered, since slices are derived from that. */
-  private record Prepared(Schedule lowered, HostCall whole) {}
+  private record Prepared(Schedule lowered, Program program, HostCall whole) {}
 
   /** Inputs that have passed the signature's check, as any with these types do. */
   private record Checked(Map<String, Shape> shapes, Map<String, DataType> types) {
@@ -57,7 +58,7 @@ public final class CudaPlan implements SlicingPlan {
   private final Function<Map<String, Shape>, Schedule> lowering;
   private final Engine engine;
   private final SharedCache<Map<String, Shape>, Prepared> programs =
-      new SharedCache<>(MAX_PROGRAMS, prepared -> prepared.whole.program().close());
+      new SharedCache<>(MAX_PROGRAMS, prepared -> prepared.program.close());
 
   /** Used only under a lease on the program of the same shapes, which closing waits for. */
   private final Map<Map<String, Shape>, HostCall> sliced = new ConcurrentHashMap<>();
@@ -100,11 +101,10 @@ public final class CudaPlan implements SlicingPlan {
    * Makes calls from the host with these shapes run in slices, if those are provably independent.
    * The plan must not be serving yet.
    *
-   * @param choices variants' ids for the tasks of a slice
-   * @return the program of a slice
+   * @param choices variants' ids for the tasks of all sections, sliced or not
+   * @return the program of each section, or none if the call cannot be cut so
    */
-  public Optional<Program> slice(
-      Map<String, Shape> shapes, int count, Map<String, String> choices) {
+  public List<Program> slice(Map<String, Shape> shapes, Cut cut, Map<String, String> choices) {
     Map<String, Shape> key = Map.copyOf(shapes);
     unslice(key);
     Schedule whole = programs.contains(key) ? lowered(key) : lowering.apply(key);
@@ -113,23 +113,22 @@ public final class CudaPlan implements SlicingPlan {
         List.of(
             () -> programs.lease(key, () -> build(whole)).close(),
             () ->
-                BatchSlice.of(whole, count)
-                    .ifPresent(
-                        one -> sliced.put(key, engine.inSlices(whole, one, count, choices))));
+                Sections.of(whole, cut)
+                    .ifPresent(each -> sliced.put(key, engine.inSections(whole, each, choices))));
     Workers.map(
         builds,
         build -> {
           build.run();
           return build;
         });
-    return Optional.ofNullable(sliced.get(key)).map(HostCall::program);
+    return Optional.ofNullable(sliced.get(key)).map(HostCall::programs).orElse(List.of());
   }
 
   /** Undoes {@link #slice}. No call with these shapes may be running. */
   public void unslice(Map<String, Shape> shapes) {
     HostCall call = sliced.remove(shapes);
     if (call != null) {
-      call.program().close();
+      call.programs().forEach(Program::close);
     }
   }
 
@@ -214,7 +213,7 @@ public final class CudaPlan implements SlicingPlan {
   }
 
   private <T> T withProgram(Map<String, Shape> shapes, Function<Program, T> work) {
-    return withPrepared(shapes, prepared -> work.apply(prepared.whole.program()));
+    return withPrepared(shapes, prepared -> work.apply(prepared.program));
   }
 
   private <T> T withPrepared(Map<String, Shape> shapes, Function<Prepared, T> work) {
@@ -222,7 +221,8 @@ public final class CudaPlan implements SlicingPlan {
   }
 
   private Prepared build(Schedule lowered) {
-    return new Prepared(lowered, HostCall.whole(engine.build(lowered)));
+    Program program = engine.build(lowered);
+    return new Prepared(lowered, program, HostCall.whole(program));
   }
 
   private static void bind(

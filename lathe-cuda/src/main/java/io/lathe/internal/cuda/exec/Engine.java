@@ -3,8 +3,11 @@ package io.lathe.internal.cuda.exec;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 
@@ -41,9 +44,20 @@ public final class Engine implements AutoCloseable {
     }
   }
 
-  /** Returns a call as slices of a schedule. Its maker closes the call's program. */
-  HostCall inSlices(Schedule whole, Schedule slice, int count, Map<String, String> sliceChoices) {
-    return HostCall.of(new Program(backend, slice, sliceChoices, weights), count, whole.outputs());
+  /** Returns a call as sections of a schedule. Its maker closes the call's programs. */
+  HostCall inSections(Schedule whole, Sections sections, Map<String, String> theirChoices) {
+    List<Program> programs = new ArrayList<>();
+    try {
+      for (Sections.Section section : sections.all()) {
+        programs.add(new Program(backend, section.schedule(), theirChoices, weights));
+      }
+    } catch (RuntimeException | Error e) {
+      programs.forEach(Program::close);
+      throw e;
+    }
+    long workBytes = programs.stream().mapToLong(each -> each.memory().bytes()).max().orElse(0);
+    return new HostCall(
+        programs, sections.slices(), Itinerary.of(sections, workBytes), whole.outputs());
   }
 
   private void makeRoom(long bytes) {

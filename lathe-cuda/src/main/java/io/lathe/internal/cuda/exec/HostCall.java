@@ -1,25 +1,29 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.View;
+import java.util.List;
 import java.util.SequencedMap;
 
 /**
  * One way to serve calls from the host that have one set of shapes.
  *
- * @param program computes one slice of the itinerary
+ * @param programs one for each section of the itinerary
  * @param outputs those of the whole call
  */
-record HostCall(Program program, Itinerary itinerary, SequencedMap<String, View> outputs) {
-  static HostCall of(Program program, int slices, SequencedMap<String, View> outputs) {
-    return new HostCall(
-        program, Itinerary.of(program.schedule(), program.memory(), slices), outputs);
-  }
-
+record HostCall(
+    List<Program> programs, int slices, Itinerary itinerary, SequencedMap<String, View> outputs) {
   static HostCall whole(Program program) {
-    return of(program, 1, program.schedule().outputs());
+    Schedule schedule = program.schedule();
+    return new HostCall(
+        List.of(program), 1, Itinerary.whole(schedule, program.memory()), schedule.outputs());
   }
 
-  int slices() {
-    return itinerary.slices();
+  /** Queues one stage in a context's arena, on its stream. */
+  void launch(Itinerary.Stage stage, Context context) {
+    programs
+        .get(stage.section())
+        .launch(
+            context, stage.slice(), context.stream().handle(), stage.addresses(context.arena()));
   }
 }

@@ -113,7 +113,7 @@ public final class Program implements AutoCloseable {
     return memory;
   }
 
-  /** Queues one call. An input or output that {@code edges} does not name is in the arena. */
+  /** Queues one call. A buffer that {@code edges} does not name is where the memory plan has it. */
   void launch(Context context, int slice, long stream, Map<Buffer, Long> edges) {
     recordings
         .computeIfAbsent(new Seat(context, slice), _ -> new Recording(context))

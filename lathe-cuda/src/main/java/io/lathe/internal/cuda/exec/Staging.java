@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -41,17 +41,18 @@ final class Staging implements AutoCloseable {
   /**
    * Runs a call to its end. After a failure, the caller must {@link #drain} before the next.
    *
-   * @param launch queues one slice on the kernels' stream
+   * @param launch queues one stage on the kernels' stream
    * @param allocate is called while the GPU works, which hides its time
    */
   Tensors run(
       Itinerary itinerary,
       long arena,
       Map<String, Tensor> inputs,
-      IntConsumer launch,
+      Consumer<Itinerary.Stage> launch,
       Supplier<Tensors> allocate) {
     MemorySegment buffer = pinned.reserve(itinerary.pinnedBytes());
-    boolean sliced = itinerary.slices() > 1;
+    List<Itinerary.Stage> stages = itinerary.stages();
+    boolean sliced = stages.size() > 1;
     CudaStream up = sliced ? lane(0) : kernels;
     CudaStream down = sliced ? lane(1) : kernels;
     List<Move> uploads = itinerary.uploads();
@@ -62,16 +63,16 @@ final class Staging implements AutoCloseable {
       copies.release(uploads.size());
       int sent = 0;
       int fetched = 0;
-      for (int slice = 0; slice < itinerary.slices(); slice++) {
-        while (sent < uploads.size() && uploads.get(sent).slice() == slice) {
+      for (int stage = 0; stage < stages.size(); stage++) {
+        while (sent < uploads.size() && uploads.get(sent).stage() == stage) {
           Move move = uploads.get(sent++);
           copies.await(sent);
           up.upload(buffer.asSlice(move.inPinned(), move.bytes()), arena + move.inArena());
         }
         order(up, kernels);
-        launch.accept(slice);
+        launch.accept(stages.get(stage));
         order(kernels, down);
-        while (fetched < downloads.size() && downloads.get(fetched).slice() == slice) {
+        while (fetched < downloads.size() && downloads.get(fetched).stage() == stage) {
           Move move = downloads.get(fetched++);
           down.download(arena + move.inArena(), buffer.asSlice(move.inPinned(), move.bytes()));
           if (fetched < downloads.size()) {

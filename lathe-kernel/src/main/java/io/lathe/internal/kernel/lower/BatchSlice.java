@@ -32,6 +32,9 @@ public final class BatchSlice {
     private static final long serialVersionUID = 1;
   }
 
+  /** A slice's schedule, and its part of each of the whole's buffers but the constants. */
+  record Divided(Schedule schedule, Map<Buffer, Buffer> parts) {}
+
   private final int count;
   private final Map<Buffer, Buffer> parts = new HashMap<>();
 
@@ -41,9 +44,14 @@ public final class BatchSlice {
 
   /** Returns the schedule of each of {@code count} slices, if they are provably independent. */
   public static Optional<Schedule> of(Schedule whole, int count) {
+    return divide(whole, count).map(Divided::schedule);
+  }
+
+  static Optional<Divided> divide(Schedule whole, int count) {
     try {
       require(count > 1);
-      return Optional.of(new BatchSlice(count).schedule(whole));
+      BatchSlice slice = new BatchSlice(count);
+      return Optional.of(new Divided(slice.schedule(whole), slice.parts));
     } catch (Unproved e) {
       return Optional.empty();
     }

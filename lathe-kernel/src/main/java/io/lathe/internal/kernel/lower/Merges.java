@@ -29,9 +29,7 @@ public final class Merges {
   /** Finds the runs whose operation is {@code possible}, as some kernel can do it. */
   public Merges(Schedule schedule, Predicate<Operation> possible) {
     this.steps = schedule.steps();
-    steps.stream()
-        .map(Step::operation)
-        .flatMap(step -> Stream.concat(step.inputs().stream(), Stream.of(step.output())))
+    Stream.concat(steps.stream().flatMap(Step::views), schedule.outputs().values().stream())
         .forEach(view -> accesses.merge(view.buffer(), 1, Integer::sum));
     for (int i = 0; i < steps.size(); i++) {
       if (operation(i) instanceof Convolution main && main.storage() == ElementType.F16) {
