@@ -28,11 +28,13 @@ class Row:
 
 
 def describe(report: dict[str, Any], device: str) -> Row:
-    """On a GPU, a model passes if all CUDA candidates are valid and wholly on the GPU."""
+    """On a GPU, a model passes if all our own CUDA candidates are valid and wholly on the GPU."""
     parts = [f"selected {report['selected']}"]
     verdicts = []
     for candidate in report["candidates"]:
-        if candidate["device"] != device:
+        if candidate["device"] != device or (
+            device == "cuda" and not candidate["name"].startswith("cuda-")
+        ):
             continue
         facts = [f"{candidate['name']} {candidate['status']}"]
         if candidate.get("reason"):

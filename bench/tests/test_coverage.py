@@ -24,6 +24,15 @@ def test_a_step_on_the_cpu_a_rejection_or_no_candidate_fails():
     assert not coverage.describe(report(), "cpu").passed
 
 
+def test_other_providers_on_the_gpu_do_not_count():
+    absent = {"name": "ort-cuda", "device": "cuda", "status": "unavailable", "parity": []}
+    ours = report()["candidates"]
+
+    assert coverage.describe({**report(), "candidates": [*ours, absent]}, "cuda").passed
+    assert not coverage.describe({**report(), "candidates": [absent]}, "cuda").passed
+    assert not coverage.describe(report(status="unavailable"), "cuda").passed
+
+
 def test_reasons_come_from_the_log_when_no_plan_is_valid():
     log = "error: no cuda plan is valid:\n  a failed: x\n  b was rejected: y\n\tat Main.main\n"
     assert coverage.refusals(log) == "a failed: x | b was rejected: y"
