@@ -52,8 +52,31 @@ def test_a_hugging_face_model_takes_its_tokenizers_output_and_returns_its_own_cl
 
 def test_an_unfaithful_export_is_caught_though_the_engine_accepts_it():
     counter = itertools.count(1)
-    with pytest.raises(lathe.MismatchError, match="output has a relative L2 error"):
+    with pytest.raises(lathe.MismatchError, match="output has a relative L2 error") as refusal:
         lathe.optimize(Function(lambda x: x * next(counter)), X, **QUICK)
+    assert "lossy" not in str(refusal.value)
+
+
+def test_a_lossy_plan_that_disagrees_is_named_as_the_likely_cause(monkeypatch):
+    # Only a race selects a lossy plan, so its rule is put on an exact one.
+    lossy = tolerance("int8")
+    monkeypatch.setattr(Tolerance, "of", lambda report: lossy)
+    counter = itertools.count(1)
+    with pytest.raises(lathe.MismatchError, match=r"above 0\.1\. The plan is lossy.*max_error"):
+        lathe.optimize(Function(lambda x: x * next(counter)), X, **QUICK)
+
+
+def test_calibration_reaches_the_quantizer():
+    torch.manual_seed(0)
+    layers = torch.nn.Conv2d(16, 32, 3), torch.nn.ReLU(), torch.nn.Conv2d(32, 32, 3)
+    example, *calibration = torch.randn(9, 1, 16, 8, 8)
+    lossy = {"allow": ["int8"], "max_error": 0.05, "calibration": calibration}
+    fast = lathe.optimize(torch.nn.Sequential(*layers).eval(), example, **lossy, **QUICK)
+    static = next(each for each in fast.report["candidates"] if each["name"] == "ort-int8-static")
+    assert static["status"] == "valid"
+    # Every fourth call is held out.
+    assert static["configuration"]["calibration"].endswith("on 6 calls")
+    assert 1e-4 < static["parity"][0]["outputs"][0]["relative_l2"] <= 0.05
 
 
 def test_the_engines_refusal_carries_its_report():

@@ -60,8 +60,14 @@ class CheckedPlan:
             triples = zip(interface.outputs, outputs, interface.result.tensors(result), strict=True)
             error = max(self.tolerance.compare(*each) for each in triples)
         except (MismatchError, BadInputError) as problem:
+            causes = "An export fixes the weights, Python's state and each branch that it took"
+            if self.tolerance.lossy:
+                causes = (
+                    "The plan is lossy, and was fitted to its examples and calibration: "
+                    f"add such calls to them, or raise max_error. {causes}"
+                )
             raise MismatchError(
                 f"the plan and the module disagree on {interface.describe(shapes)}: {problem}. "
-                "An export fixes the weights, Python's state and each branch that it took"
+                + causes
             ) from None
         self.errors[shapes] = max(error, self.errors.get(shapes, 0.0))

@@ -98,6 +98,11 @@ class Tolerance:
     each_element: bool
     mismatch_share: float
 
+    @property
+    def lossy(self) -> bool:
+        """Only a lossy plan goes without a bound on each element."""
+        return not self.each_element
+
     @staticmethod
     def of(report: dict[str, Any]) -> "Tolerance":
         policy = report["policy"]
