@@ -8,6 +8,7 @@ import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.model.Signature;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
@@ -19,26 +20,46 @@ import java.util.List;
 public final class Bundle {
   private Bundle() {}
 
-  /** Does what {@link #open(Path, Progress)} does, silently. */
+  /** Does what {@link #open(Path, OpenOptions)} does, with the default options. */
   public static Plan open(Path folder) {
-    return open(folder, Progress.NONE);
+    return open(folder, OpenOptions.defaults());
+  }
+
+  /** Does what {@link #open(Path)} does, and tells {@code progress} of notices and slow steps. */
+  public static Plan open(Path folder, Progress progress) {
+    return open(folder, OpenOptions.defaults().withProgress(progress));
   }
 
   /**
    * Checks a bundle's files and returns its plan, without tuning again. The caller closes the plan.
    *
-   * @param progress hears of slow steps, such as recompiling for another GPU
    * @throws BadInputException if the folder is not a bundle, is damaged, has a newer format or
    *     holds a user's kernels
    * @throws UnavailableException if the bundle's provider is absent or cannot work on this machine
    */
-  public static Plan open(Path folder, Progress progress) {
-    return open(folder, progress, false);
+  public static Plan open(Path folder, OpenOptions options) {
+    Progress progress = options.progress();
+    List<Provider> installed = Providers.installed(progress::notice);
+    try (HeadStart early = new HeadStart(folder, installed)) {
+      Manifest manifest = Manifest.read(folder);
+      Opening opening =
+          early.opening(
+              provider(manifest.provider(), folder, installed), folder.resolve(manifest.plan()));
+      manifest.verify(folder);
+      for (String name : manifest.changedDocuments(folder)) {
+        progress.notice(
+            "%s is not the one that was saved with the plan in %s, and may describe another"
+                .formatted(name, folder));
+      }
+      return opening.open(options);
+    } catch (IOException e) {
+      throw unreadable(folder, e);
+    }
   }
 
-  /** Does what {@link #openTrusted(Path, Progress)} does, silently. */
+  /** Does what {@link #openTrusted(Path, Progress)} does, and logs the notices. */
   public static Plan openTrusted(Path folder) {
-    return openTrusted(folder, Progress.NONE);
+    return openTrusted(folder, Progress.LOGGED);
   }
 
   /**
@@ -46,7 +67,7 @@ public final class Bundle {
    * kernels. They are native code, and can do all that this process can.
    */
   public static Plan openTrusted(Path folder, Progress progress) {
-    return open(folder, progress, true);
+    return open(folder, OpenOptions.defaults().withProgress(progress).withTrustedKernels(true));
   }
 
   /**
@@ -79,25 +100,6 @@ public final class Bundle {
       throw unreadable(folder, e);
     }
     return new Description(manifest.provider(), manifest.parseSignature(folder));
-  }
-
-  private static Plan open(Path folder, Progress progress, boolean trusted) {
-    List<Provider> installed = Providers.installed(progress::notice);
-    try (HeadStart early = new HeadStart(folder, installed)) {
-      Manifest manifest = Manifest.read(folder);
-      Opening opening =
-          early.opening(
-              provider(manifest.provider(), folder, installed), folder.resolve(manifest.plan()));
-      manifest.verify(folder);
-      for (String name : manifest.changedDocuments(folder)) {
-        progress.notice(
-            "%s is not the one that was saved with the plan in %s, and may describe another"
-                .formatted(name, folder));
-      }
-      return opening.open(trusted, progress);
-    } catch (IOException e) {
-      throw unreadable(folder, e);
-    }
   }
 
   private static BadInputException unreadable(Path folder, IOException cause) {

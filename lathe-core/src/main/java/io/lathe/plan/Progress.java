@@ -5,6 +5,15 @@ public interface Progress {
   /** Ignores everything. */
   Progress NONE = new Progress() {};
 
+  /** Gives each notice to the {@link System.Logger} named {@code io.lathe}, as a warning. */
+  Progress LOGGED =
+      new Progress() {
+        @Override
+        public void notice(String message) {
+          System.getLogger("io.lathe").log(System.Logger.Level.WARNING, message);
+        }
+      };
+
   /** A piece of work has finished {@code done} of its {@code total} steps. */
   default void step(String work, int done, int total) {}
 

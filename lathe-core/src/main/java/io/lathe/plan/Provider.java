@@ -51,7 +51,7 @@ public interface Provider {
   /**
    * Returns this provider with the user's options for it, such as {@code --option NAME.KEY=VALUE}.
    * It keeps its name, but may change its precision. This loads no native library either. {@link
-   * #open} is called without options, so a candidate saves those that it needs.
+   * #open} is called without them, so a candidate saves those that it needs.
    *
    * @throws BadInputException naming a key or a value that the provider does not take
    */
@@ -123,12 +123,13 @@ public interface Provider {
   Plan open(Path folder, Progress progress) throws IOException;
 
   /**
-   * Does what {@link #open} does, and also where that refuses a user's kernels.
-   *
-   * @hidden
+   * Opens a saved plan as the caller asks. Lathe opens plans with this method, so a provider that
+   * has CPU threads overrides it, and lets the other one call it.
    */
-  @Internal
-  default Plan openTrusted(Path folder, Progress progress) throws IOException {
-    return open(folder, progress);
+  default Plan open(Path folder, OpenOptions options) throws IOException {
+    if (options.threads().isPresent()) {
+      options.progress().notice("the provider " + name() + " takes no number of threads");
+    }
+    return open(folder, options.progress());
   }
 }

@@ -12,7 +12,7 @@ import io.lathe.internal.mobile.ExportSettings.Storage;
 import io.lathe.internal.mobile.ExportText;
 import io.lathe.internal.mobile.Exporter;
 import io.lathe.internal.mobile.Sparsity;
-import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;

@@ -2,8 +2,8 @@ package io.lathe.internal.cli;
 
 import io.lathe.Optimizer;
 import io.lathe.internal.bundle.BundleWriter;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.tensorboard.OptimizeLog;
-import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.SampleFiles;
 import io.lathe.model.Model;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.parity.Tolerance;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;

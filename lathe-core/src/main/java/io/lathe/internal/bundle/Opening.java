@@ -1,7 +1,7 @@
 package io.lathe.internal.bundle;
 
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -9,7 +9,7 @@ import java.nio.file.Path;
 /** A saved plan that its provider is ready to open. Closing waits for any work done ahead. */
 public interface Opening extends AutoCloseable {
   /** Opens the plan, whose files must have been checked by now. */
-  Plan open(boolean trusted, Progress progress) throws IOException;
+  Plan open(OpenOptions options) throws IOException;
 
   @Override
   default void close() {}
@@ -20,7 +20,6 @@ public interface Opening extends AutoCloseable {
       return early.preload(plan);
     }
     provider.checkAvailable();
-    return (trusted, progress) ->
-        trusted ? provider.openTrusted(plan, progress) : provider.open(plan, progress);
+    return options -> provider.open(plan, options);
   }
 }

@@ -7,6 +7,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
@@ -68,18 +69,14 @@ public final class RoutingProvider implements Provider {
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
-    return open(folder, progress, false);
+    return open(folder, OpenOptions.defaults().withProgress(progress));
   }
 
   @Override
-  public Plan openTrusted(Path folder, Progress progress) throws IOException {
-    return open(folder, progress, true);
-  }
-
-  private Plan open(Path folder, Progress progress, boolean trusted) throws IOException {
+  public Plan open(Path folder, OpenOptions options) throws IOException {
     RoutingFile file = RoutingFile.read(folder);
     List<Provider> all = new ArrayList<>(known);
-    all.addAll(Providers.installed(progress::notice));
+    all.addAll(Providers.installed(options.progress()::notice));
     List<Provider> providers = file.members().stream().map(name -> named(name, all)).toList();
     providers.forEach(Provider::checkAvailable);
     Routes routes = file.table();
@@ -87,7 +84,7 @@ public final class RoutingProvider implements Provider {
     try {
       for (Provider provider : providers) {
         Path own = RoutingFile.folderOf(folder, members.size());
-        members.add(trusted ? provider.openTrusted(own, progress) : provider.open(own, progress));
+        members.add(provider.open(own, options));
       }
       return RoutingPlan.of(members, routes);
     } finally {

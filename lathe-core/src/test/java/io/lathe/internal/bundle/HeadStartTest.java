@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.util.Json;
 import io.lathe.model.Signature;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
@@ -36,7 +36,7 @@ class HeadStartTest {
     events.add("start " + plan);
     return new Opening() {
       @Override
-      public Plan open(boolean trusted, Progress progress) {
+      public Plan open(OpenOptions options) {
         throw new AssertionError("nothing opens before its checks");
       }
 

@@ -10,6 +10,7 @@ import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.model.Signature;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.DevicePlan;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
@@ -141,14 +142,17 @@ class RoutingPlanTest {
   }
 
   @Test
-  void trustReachesEachMemberOnlyIfItIsGiven() throws IOException {
+  void theOptionsReachEachMember() throws IOException {
+    List<OpenOptions> given = new ArrayList<>();
     Provider watched =
         (Provider)
             Proxy.newProxyInstance(
                 Provider.class.getClassLoader(),
                 new Class<?>[] {Provider.class},
                 (_, method, arguments) -> {
-                  log.add(method.getName());
+                  if (method.getName().equals("open")) {
+                    given.add((OpenOptions) arguments[1]);
+                  }
                   return method.invoke(new NumberProvider(), arguments);
                 });
     Routes routes = new Routes(Map.of(Map.of("x", ONE), 0), 0);
@@ -156,11 +160,10 @@ class RoutingPlanTest {
     RoutingProvider routing = new RoutingProvider(List.of(watched));
 
     routing.open(folder, Progress.NONE).close();
-    routing.openTrusted(folder, Progress.NONE).close();
+    routing.open(folder, OpenOptions.defaults().withTrustedKernels(true).withThreads(3)).close();
 
-    assertThat(log)
-        .filteredOn(name -> name.startsWith("open"))
-        .containsExactly("open", "openTrusted");
+    assertThat(given).extracting(OpenOptions::trustsKernels).containsExactly(false, true);
+    assertThat(given).extracting(options -> options.threads().orElse(0)).containsExactly(0, 3);
   }
 
   private static Candidate number() {

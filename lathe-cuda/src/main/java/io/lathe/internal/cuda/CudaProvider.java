@@ -22,6 +22,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Profile;
@@ -145,8 +146,9 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     Preloader.start(work, Preloader.needs(plan));
     return new Opening() {
       @Override
-      public Plan open(boolean trusted, Progress progress) throws IOException {
-        return CudaProvider.this.open(SavedPlan.read(plan, trusted, model), progress);
+      public Plan open(OpenOptions options) throws IOException {
+        return CudaProvider.this.open(
+            SavedPlan.read(plan, options.trustsKernels(), model), options.progress());
       }
 
       @Override
@@ -188,12 +190,12 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
-    return open(SavedPlan.read(folder, false), progress);
+    return open(folder, OpenOptions.defaults().withProgress(progress));
   }
 
   @Override
-  public Plan openTrusted(Path folder, Progress progress) throws IOException {
-    return open(SavedPlan.read(folder, true), progress);
+  public Plan open(Path folder, OpenOptions options) throws IOException {
+    return open(SavedPlan.read(folder, options.trustsKernels()), options.progress());
   }
 
   private Plan open(SavedPlan saved, Progress progress) {

@@ -18,6 +18,7 @@ import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
@@ -121,7 +122,7 @@ class CustomOperatorOnGpuTest {
             step -> step.nodes().contains("gate") && step.implementation().contains("user:gate"));
     Path saved = Files.createDirectory(folder.resolve("plan"));
     built.save(saved);
-    try (Plan plan = provider.openTrusted(saved, Progress.NONE)) {
+    try (Plan plan = provider.open(saved, OpenOptions.defaults().withTrustedKernels(true))) {
       assertThat(List.of(Gate.sample(4), Gate.sample(37)))
           .allSatisfy(
               call ->

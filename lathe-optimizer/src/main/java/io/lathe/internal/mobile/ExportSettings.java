@@ -2,8 +2,8 @@ package io.lathe.internal.mobile;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.compress.Scheme;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Samples;
 import io.lathe.plan.Precision;
 import java.util.Optional;

@@ -7,6 +7,7 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.routing.Routes;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.model.Model;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
@@ -47,9 +48,8 @@ record Member(String name, Path folder) {
     }
     Provider provider = any.provider(progress);
     try (Plan plan =
-        trusted
-            ? provider.openTrusted(any.folder, progress)
-            : provider.open(any.folder, progress)) {
+        provider.open(
+            any.folder, OpenOptions.defaults().withProgress(progress).withTrustedKernels(trusted))) {
       GraphBuilder graph = new GraphBuilder(13);
       plan.signature().inputs().stream()
           .filter(port -> !port.optional())

@@ -22,6 +22,7 @@ import io.lathe.model.Model;
 import io.lathe.model.Port;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
@@ -171,7 +172,8 @@ public record ProfileRun(
       return tracer.get().record(provider, plan, trusted, request);
     }
     try (Plan opened =
-        trusted ? provider.openTrusted(plan, progress) : provider.open(plan, progress)) {
+        provider.open(
+            plan, OpenOptions.defaults().withProgress(progress).withTrustedKernels(trusted))) {
       return new Recording(
           new Timeline("whole calls alone", false, List.of(), List.of(), List.of()),
           Calls.time(() -> opened.run(request.inputs()).close(), time),

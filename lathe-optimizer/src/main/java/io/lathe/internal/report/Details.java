@@ -5,9 +5,9 @@ import static io.lathe.internal.text.Numbers.count;
 import static io.lathe.internal.text.Numbers.error;
 import static io.lathe.internal.text.Numbers.millis;
 
+import io.lathe.internal.parity.Parity;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
-import io.lathe.internal.verify.Parity;
 import io.lathe.plan.Profile;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

@@ -1,9 +1,9 @@
 package io.lathe.internal.report;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.tuning.Allowance;
-import io.lathe.internal.verify.Tolerance;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,11 +1,11 @@
 package io.lathe.internal.select;
 
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.Parity;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.BlindSpots;
-import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
-import io.lathe.internal.verify.Parity;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;

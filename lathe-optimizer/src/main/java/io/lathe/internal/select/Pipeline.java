@@ -2,10 +2,10 @@ package io.lathe.internal.select;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
+import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.routing.RoutingProvider;
-import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.Verifier;

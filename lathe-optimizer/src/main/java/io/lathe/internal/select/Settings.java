@@ -3,7 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
-import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
 import io.lathe.internal.workload.Samples;

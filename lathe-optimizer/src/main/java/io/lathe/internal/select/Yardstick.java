@@ -1,10 +1,10 @@
 package io.lathe.internal.select;
 
+import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.tuning.Allowance;
-import io.lathe.internal.verify.Leeway;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.SelfDistance;
-import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.parity.Parity;
 import io.lathe.internal.report.Charts;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.TextReport;
@@ -11,7 +12,6 @@ import io.lathe.internal.report.chart.Png;
 import io.lathe.internal.report.chart.RowChart;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
-import io.lathe.internal.verify.Parity;
 import io.lathe.model.Model;
 import io.lathe.tensorboard.SummaryWriter;
 import java.io.IOException;

@@ -1,6 +1,9 @@
 package io.lathe.internal.verify;
 
 import io.lathe.internal.onnx.Container;
+import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Summary;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.plan.Precision;

@@ -4,6 +4,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Summary;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;

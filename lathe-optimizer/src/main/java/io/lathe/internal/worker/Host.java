@@ -9,6 +9,7 @@ import io.lathe.internal.measure.Meter;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.util.Background;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
@@ -66,7 +67,9 @@ final class Host {
         yield new Reply.Done();
       }
       case Request.Rehearse(String folder) -> {
-        try (Plan opened = provider().openTrusted(Path.of(folder), Progress.NONE)) {
+        OpenOptions options =
+            OpenOptions.defaults().withProgress(Progress.NONE).withTrustedKernels(true);
+        try (Plan opened = provider().open(Path.of(folder), options)) {
           built().samples().forEach(sample -> opened.run(sample).close());
         }
         yield new Reply.Done();

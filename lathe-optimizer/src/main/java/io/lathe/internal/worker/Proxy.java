@@ -3,6 +3,7 @@ package io.lathe.internal.worker;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
@@ -59,8 +60,8 @@ abstract sealed class Proxy implements Provider permits LocalProvider, RemotePro
   }
 
   @Override
-  public final Plan openTrusted(Path folder, Progress progress) throws IOException {
-    return local.openTrusted(folder, progress);
+  public final Plan open(Path folder, OpenOptions options) throws IOException {
+    return local.open(folder, options);
   }
 
   /** Adds to a candidate's configuration the user's options, and where it was measured. */

@@ -4,6 +4,7 @@ import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -80,7 +81,7 @@ public record SavedCandidate(
     Plan plan;
     try (Opening opening = Opening.of(provider, folder)) {
       // The only kernels in a run's files are those that its caller gave it.
-      plan = opening.open(true, progress);
+      plan = opening.open(OpenOptions.defaults().withProgress(progress).withTrustedKernels(true));
     }
     if (provider.getClass().getName().startsWith("io.lathe.internal.")
         && !(provider instanceof RoutingProvider)) {

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
-import io.lathe.internal.verify.Tolerance;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;

@@ -3,8 +3,8 @@ package io.lathe.internal.select;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.measure.Race;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.verify.Oracle;
-import io.lathe.internal.verify.Tolerance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Goal;

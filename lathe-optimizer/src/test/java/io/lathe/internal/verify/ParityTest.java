@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.plan.Precision;

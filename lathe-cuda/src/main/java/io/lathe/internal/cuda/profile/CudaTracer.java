@@ -13,6 +13,7 @@ import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.plan.DevicePlan;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
@@ -54,9 +55,9 @@ public final class CudaTracer implements Tracer {
     Long held = null;
     request.progress().step("Timing real calls", 0, 1);
     try (Plan plan =
-        trusted
-            ? provider.openTrusted(folder, request.progress())
-            : provider.open(folder, request.progress())) {
+        provider.open(
+            folder,
+            OpenOptions.defaults().withProgress(request.progress()).withTrustedKernels(trusted))) {
       calls = Calls.time(() -> plan.run(inputs).close(), request.time().dividedBy(4));
       if (plan instanceof SlicingPlan onGpu) {
         held = onGpu.deviceBytes();

@@ -8,6 +8,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
@@ -81,12 +82,12 @@ public final class CpuProvider implements Provider {
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
-    return open(SavedPlan.read(folder, false), progress);
+    return open(folder, OpenOptions.defaults().withProgress(progress));
   }
 
   @Override
-  public Plan openTrusted(Path folder, Progress progress) throws IOException {
-    return open(SavedPlan.read(folder, true), progress);
+  public Plan open(Path folder, OpenOptions options) throws IOException {
+    return open(SavedPlan.read(folder, options.trustsKernels()), options.progress());
   }
 
   private Plan open(SavedPlan saved, Progress progress) {

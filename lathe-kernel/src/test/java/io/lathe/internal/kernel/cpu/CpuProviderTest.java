@@ -15,6 +15,7 @@ import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
@@ -132,7 +133,8 @@ class CpuProviderTest {
   }
 
   private void assertRuns(Supplier<Compiler> compiler, Path saved) throws IOException {
-    try (Plan plan = new CpuProvider(compiler).openTrusted(saved, notices)) {
+    OpenOptions options = OpenOptions.defaults().withProgress(notices).withTrustedKernels(true);
+    try (Plan plan = new CpuProvider(compiler).open(saved, options)) {
       List<Case> calls = List.of(model, model.with(Map.of("in0", net.noise(1, 0, 7, 50))));
       List<Map<String, Tensor>> expected = calls.stream().map(Case::expected).toList();
       IntStream.range(0, 40)

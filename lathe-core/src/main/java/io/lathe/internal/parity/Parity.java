@@ -1,4 +1,4 @@
-package io.lathe.internal.verify;
+package io.lathe.internal.parity;
 
 import io.lathe.internal.onnx.Container;
 import io.lathe.plan.Precision;
@@ -93,7 +93,7 @@ public final class Parity {
   }
 
   /** Compares two tensors of one type and shape. */
-  static Output compare(
+  public static Output compare(
       String name, Tensor reference, Tensor actual, Precision precision, Tolerance tolerance) {
     if (identical(reference, actual)) {
       return new Output(name, 0, 0, 0, null);
@@ -118,7 +118,7 @@ public final class Parity {
   }
 
   /** Whether two tensors have the same type, shape and bits. */
-  static boolean identical(Tensor a, Tensor b) {
+  public static boolean identical(Tensor a, Tensor b) {
     return a.type().equals(b.type())
         && (a.dataType() == DataType.STRING
             ? a.strings().equals(b.strings())

@@ -1,4 +1,4 @@
-package io.lathe.internal.verify;
+package io.lathe.internal.parity;
 
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
@@ -9,12 +9,12 @@ import io.lathe.tensor.Tensor;
  * @param unit a power of two that brings the largest element near 1, so that float64 values far
  *     from 1 can be squared without overflow or underflow
  */
-record Summary(long finite, double min, double max, double rms, double unit) {
-  static boolean appliesTo(Tensor tensor) {
+public record Summary(long finite, double min, double max, double rms, double unit) {
+  public static boolean appliesTo(Tensor tensor) {
     return tensor.dataType().isFloat();
   }
 
-  static Summary of(Tensor tensor) {
+  public static Summary of(Tensor tensor) {
     Summary plain = of(tensor, 1);
     if (tensor.dataType() != DataType.FLOAT64 || plain.finite == 0) {
       return plain;

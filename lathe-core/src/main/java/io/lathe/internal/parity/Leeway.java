@@ -1,4 +1,4 @@
-package io.lathe.internal.verify;
+package io.lathe.internal.parity;
 
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
@@ -10,7 +10,7 @@ import java.util.Optional;
 /**
  * What a model that arrives quantized is allowed beyond the usual limits. A sum that differs in its
  * last bit can round to the next integer, and each later quantizer turns that step into many, so
- * two right plans need not agree. {@link SelfDistance} measures by how much.
+ * two right plans need not agree. The optimizer measures by how much.
  *
  * @param moves only those that widen a limit
  * @param saturates whether this CPU's integer kernels get the model wrong. A wider limit could hide
@@ -20,7 +20,7 @@ public record Leeway(List<Move> moves, boolean saturates) {
   public static final Leeway NONE = new Leeway(List.of(), false);
 
   /** The share of a precision's usual limit by which the quantizers' inputs are changed. */
-  static final double JITTER = 0.1;
+  public static final double JITTER = 0.1;
 
   /** A right plan is one more draw like the few that were measured, and may lie beyond them. */
   static final double FACTOR = 2;
@@ -56,7 +56,7 @@ public record Leeway(List<Move> moves, boolean saturates) {
       return new Tolerance.Allclose(rtol, Math.min(share * rms, Double.MAX_VALUE));
     }
 
-    boolean widens() {
+    public boolean widens() {
       return FACTOR * relativeL2 > usual() || FACTOR * peak > Tolerance.ELEMENT_FACTOR * usual();
     }
   }

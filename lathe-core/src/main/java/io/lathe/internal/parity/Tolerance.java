@@ -1,4 +1,4 @@
-package io.lathe.internal.verify;
+package io.lathe.internal.parity;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.tuning.Allowance;
@@ -80,12 +80,12 @@ public record Tolerance(
     return OptionalDouble.of(usualLimit(precision));
   }
 
-  static double usualLimit(Precision precision) {
+  public static double usualLimit(Precision precision) {
     return precision == Precision.FP32 ? 1e-4 : 1e-2;
   }
 
   /** Whether the user has set the rule for floats, which nothing then widens. */
-  boolean isUsers() {
+  public boolean isUsers() {
     return relativeL2.isPresent() || allclose.isPresent();
   }
 
