@@ -1,6 +1,8 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.Roles;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Shape;

@@ -2,6 +2,7 @@ package io.lathe.internal.workload;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.seed.Roles;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
 import java.util.Arrays;

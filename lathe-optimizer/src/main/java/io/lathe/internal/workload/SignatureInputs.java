@@ -1,5 +1,8 @@
 package io.lathe.internal.workload;
 
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.Roles;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Shape;

@@ -1,6 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.seed.Fill;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Dim;

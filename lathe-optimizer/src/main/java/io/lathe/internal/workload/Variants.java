@@ -1,5 +1,7 @@
 package io.lathe.internal.workload;
 
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.seed.Role;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package io.lathe.internal.workload;
+package io.lathe.internal.seed;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Finds each input's role by following the graph backwards from the operands that limit it. */
-final class Roles {
+public final class Roles {
   /** Operators whose every operand is a size or a count. */
   private static final Set<String> ALL_STEER =
       names("Range ConstantOfShape HannWindow HammingWindow BlackmanWindow MelWeightMatrix");
@@ -28,15 +28,15 @@ final class Roles {
               + " CenterCropPad Col2Im AffineGrid DFT Compress SplitToSequence");
 
   /** Operators that pass their first operand's values on unchanged. */
-  static final Set<String> CARRIERS =
+  public static final Set<String> CARRIERS =
       names("Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Slice Tile");
 
   /** The names of masks, in lower case. */
-  static final String MASK = ".*masks?([^a-z].*)?";
+  public static final String MASK = ".*masks?([^a-z].*)?";
 
   private Roles() {}
 
-  static Map<String, Role> of(Graph graph) {
+  public static Map<String, Role> of(Graph graph) {
     List<Node> nodes = new ArrayList<>();
     collect(graph, nodes);
     Map<String, Node> steers = new HashMap<>();

@@ -1,9 +1,9 @@
-package io.lathe.internal.workload;
+package io.lathe.internal.seed;
 
 import io.lathe.internal.graph.Node;
 
 /** What a model does with an input, as far as that limits the values that it may hold. */
-sealed interface Role {
+public sealed interface Role {
   /** Nothing is known to limit it. */
   record Data() implements Role {}
 

@@ -1,4 +1,4 @@
-package io.lathe.internal.workload;
+package io.lathe.internal.seed;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
@@ -15,14 +15,14 @@ import java.util.function.LongToDoubleFunction;
 import java.util.function.LongUnaryOperator;
 
 /** Makes tensors from a function of the row-major index, which is called in order. */
-final class Fill {
+public final class Fill {
   private Fill() {}
 
-  static boolean isReal(DataType type) {
+  public static boolean isReal(DataType type) {
     return type.isFloat();
   }
 
-  static boolean isInteger(DataType type) {
+  public static boolean isInteger(DataType type) {
     return switch (type) {
       case BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 -> true;
       case INT4, UINT4, INT2, UINT2 -> true;
@@ -30,7 +30,7 @@ final class Fill {
     };
   }
 
-  static Tensor reals(DataType type, Shape shape, LongToDoubleFunction values) {
+  public static Tensor reals(DataType type, Shape shape, LongToDoubleFunction values) {
     if (type.isNarrow()) {
       return Tensor.ofNarrow(type, shape, i -> inRange(type, values.applyAsDouble(i)));
     }
@@ -56,7 +56,7 @@ final class Fill {
     return type.bits() < Byte.SIZE ? Math.clamp(value, -6, 6) : value;
   }
 
-  static Tensor integers(DataType type, Shape shape, LongUnaryOperator values) {
+  public static Tensor integers(DataType type, Shape shape, LongUnaryOperator values) {
     if (type.isNarrow()) {
       return Tensor.ofNarrow(type, shape, i -> (double) values.applyAsLong(i));
     }
@@ -76,7 +76,7 @@ final class Fill {
   }
 
   /** Returns how many values from 0 up an integer type can hold. */
-  static long capacity(DataType type) {
+  public static long capacity(DataType type) {
     return switch (type) {
       case BOOL, INT2 -> 2;
       case UINT2 -> 4;
