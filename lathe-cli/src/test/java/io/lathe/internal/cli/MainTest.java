@@ -105,9 +105,8 @@ class MainTest {
     assertThat(Npy.read(y).toFloats()).containsExactly(0, -1, 0);
     assertThat(out.resolve("report.json")).hasContent(optimized.succeeds().out());
     JsonNode report = new ObjectMapper().readTree(optimized.out());
-    boolean right = report.at("/candidates/0/status").asText().equals("valid");
-    assertThat(report.get("baseline").asText())
-        .isEqualTo(right ? "ort-default" : "ort-unoptimized");
+    assertThat(report.get("baseline").asText()).isEqualTo("ort-default");
+    assertThat(report.at("/candidates/0/configuration").toString()).contains("Pad_Fusion");
   }
 
   @Test

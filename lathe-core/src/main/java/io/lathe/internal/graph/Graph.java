@@ -54,6 +54,10 @@ public record Graph(
     return new Graph(name, changed, outputs, nodes, changedInitializers, types, otherTypes);
   }
 
+  public Graph withOutputs(List<String> changed) {
+    return new Graph(name, inputs, changed, nodes, initializers, types, otherTypes);
+  }
+
   public Graph withTypes(Map<String, TensorType> changed) {
     return new Graph(name, inputs, outputs, nodes, initializers, changed, otherTypes);
   }

@@ -1,5 +1,6 @@
 package io.lathe.internal.graph;
 
+import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -70,14 +71,45 @@ public final class Subgraphs {
 
   /** Renames outer values where a node's bodies read them. No body may define a new name. */
   public static Node renameCaptures(Node node, Map<String, String> renames) {
+    return map(node, body -> rename(body, renames));
+  }
+
+  /** Returns a node with each of its bodies changed. */
+  public static Node map(Node node, UnaryOperator<Graph> change) {
     Node result = node;
     for (Map.Entry<String, Attribute> entry : node.attributes().entrySet()) {
       if (entry.getValue() instanceof Attribute.Subgraph(Graph body)) {
-        result =
-            result.withAttribute(entry.getKey(), new Attribute.Subgraph(rename(body, renames)));
+        result = result.withAttribute(entry.getKey(), new Attribute.Subgraph(change.apply(body)));
       }
     }
     return result;
+  }
+
+  /** Returns a body that also knows the types and the constants of the graph around it. */
+  public static Graph within(Graph outer, Graph body) {
+    Map<String, TensorType> types = new HashMap<>(outer.types());
+    types.putAll(body.types());
+    Map<String, Tensor> constants = new HashMap<>(outer.initializers());
+    outer.inputs().forEach(constants::remove);
+    constants.putAll(body.initializers());
+    return body.withInputs(body.inputs(), constants).withTypes(types);
+  }
+
+  /** Returns a graph with only the nodes, inputs and initializers that its outputs need. */
+  public static Graph pruned(Graph graph) {
+    Set<String> needed = new HashSet<>(graph.outputs());
+    List<Node> kept = new ArrayList<>();
+    for (Node node : graph.nodes().reversed()) {
+      if (node.outputs().stream().anyMatch(needed::contains)) {
+        kept.add(node);
+        needed.addAll(reads(node));
+      }
+    }
+    Map<String, Tensor> initializers = new LinkedHashMap<>(graph.initializers());
+    initializers.keySet().retainAll(needed);
+    return graph
+        .withNodes(kept.reversed())
+        .withInputs(graph.inputs().stream().filter(needed::contains).toList(), initializers);
   }
 
   private static Graph rename(Graph body, Map<String, String> renames) {

@@ -49,7 +49,8 @@ record Member(String name, Path folder) {
     Provider provider = any.provider(progress);
     try (Plan plan =
         provider.open(
-            any.folder, OpenOptions.defaults().withProgress(progress).withTrustedKernels(trusted))) {
+            any.folder,
+            OpenOptions.defaults().withProgress(progress).withTrustedKernels(trusted))) {
       GraphBuilder graph = new GraphBuilder(13);
       plan.signature().inputs().stream()
           .filter(port -> !port.optional())

@@ -32,6 +32,10 @@ record OrtCandidate(Recipe recipe, Plan plan) implements Candidate {
     configuration.put(
         recipe.variants().isEmpty() ? "session" : "session for other shapes",
         recipe.settings().describe());
+    List<String> faulty = KnownFault.optimizersAgainst(recipe.model().onnx());
+    if (!faulty.isEmpty() && recipe.settings().optimizes()) {
+      configuration.put("off for known faults", String.join(", ", faulty));
+    }
     return configuration;
   }
 

@@ -12,13 +12,9 @@ import java.util.Map;
  * Writes and runs ONNX Runtime's own {@code .ort} files, the only ones that a minimal build loads.
  */
 public final class OrtFormat {
-  /**
-   * The blocked layout exists on x86 alone, so no phone could load it. Pad_Fusion is wrong before a
-   * MaxPool, and Lathe's own rules have folded every Pad that can be.
-   */
-  private static final String UNWANTED = "NchwcTransformer;Pad_Fusion";
+  /** The blocked layout exists on x86 alone, so no phone could load it. */
+  private static final String UNWANTED = "NchwcTransformer";
 
-  private static final String DISABLED = "optimization.disable_specified_optimizers";
   private static final String DEFERRAL = "optimization.minimal_build_optimizations";
   private static final Settings QUIET = Settings.REWRITTEN.withoutSpinning();
 
@@ -57,7 +53,7 @@ public final class OrtFormat {
           if (model.onnx().graph().initializers().values().stream()
               .anyMatch(weight -> weight.dataType() == DataType.FLOAT16)) {
             // Folding would store the widened weights.
-            options.addConfigEntry(DISABLED, UNWANTED + ";ConstantFolding");
+            options.addConfigEntry(KnownFault.DISABLED, UNWANTED + ";ConstantFolding");
           }
         };
     Session.open(model, saving).close();
@@ -83,7 +79,7 @@ public final class OrtFormat {
     QUIET.applyTo(options);
     // The level above this one would widen FP16 weights, for the sake of this machine's CPU.
     options.setOptimizationLevel(OrtSession.SessionOptions.OptLevel.LAYOUT_OPT);
-    options.addConfigEntry(DISABLED, UNWANTED);
+    options.addConfigEntry(KnownFault.DISABLED, UNWANTED);
     options.addConfigEntry("session.qdqisint8allowed", "1");
   }
 }

@@ -1,6 +1,8 @@
 package io.lathe.internal.ort;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.InputAdapter;
+import io.lathe.internal.graph.Symbols;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -25,6 +27,7 @@ public final class Runner implements AutoCloseable {
 
   private final Model model;
   private final Setup settings;
+  private final Symbols symbols;
   private final Lock opening = new ReentrantLock();
   private volatile @Nullable Session plain;
   private volatile @Nullable Adapted adapted;
@@ -34,6 +37,7 @@ public final class Runner implements AutoCloseable {
   Runner(Model model, Setup settings) {
     this.model = model;
     this.settings = settings;
+    this.symbols = new Symbols(model.onnx().graph());
   }
 
   /**
@@ -86,11 +90,21 @@ public final class Runner implements AutoCloseable {
   }
 
   public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-    if (InputAdapter.isNeeded(model.onnx().graph(), inputs)) {
-      Adapted route = once(() -> adapted, this::openAdapted);
-      return route.session().run(route.adapter().adapt(inputs));
+    try {
+      if (needsAdapting(inputs)) {
+        Adapted route = once(() -> adapted, this::openAdapted);
+        return route.session().run(route.adapter().adapt(inputs));
+      }
+      return session().run(inputs);
+    } catch (BadInputException e) {
+      throw IndexErrors.explain(model.onnx(), inputs, e);
     }
-    return session().run(inputs);
+  }
+
+  /** ONNX Runtime's optimizations take a default for a constant, and one symbol for one size. */
+  private boolean needsAdapting(Map<String, Tensor> inputs) {
+    return InputAdapter.isNeeded(model.onnx().graph(), inputs)
+        || (symbols.differIn(inputs) && settings.optimizes());
   }
 
   /**
@@ -98,7 +112,7 @@ public final class Runner implements AutoCloseable {
    * loop of calls would leave hundreds of them in the plan's memory.
    */
   void call(Map<String, Tensor> inputs) {
-    if (InputAdapter.isNeeded(model.onnx().graph(), inputs)) {
+    if (needsAdapting(inputs)) {
       run(inputs);
     } else {
       session().time(inputs, calls -> calls == 0);
@@ -117,7 +131,8 @@ public final class Runner implements AutoCloseable {
   }
 
   private Adapted openAdapted() {
-    InputAdapter adapter = new InputAdapter(model.onnx());
+    InputAdapter adapter =
+        new InputAdapter(model.onnx().withGraph(Symbols.erased(model.onnx().graph())));
     Adapted opened =
         new Adapted(adapter, Session.open(Model.of(adapter.model()), settings.forAnotherGraph()));
     adapted = opened;

@@ -47,6 +47,7 @@ final class Session implements AutoCloseable {
     OrtEnvironment environment = Ort.environment();
     try (var options = new OrtSession.SessionOptions()) {
       settings.applyTo(options);
+      KnownFault.avoid(model.onnx(), options);
       if (profile.isPresent()) {
         options.enableProfiling(profile.get().toString());
       }

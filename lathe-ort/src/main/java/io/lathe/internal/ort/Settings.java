@@ -70,6 +70,11 @@ public record Settings(
     }
   }
 
+  @Override
+  public boolean optimizes() {
+    return level != Level.NONE;
+  }
+
   /** Returns the settings as a report shows them. */
   public String describe() {
     return "optimizations "

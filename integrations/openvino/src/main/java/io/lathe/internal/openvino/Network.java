@@ -29,6 +29,7 @@ import java.util.concurrent.Semaphore;
 final class Network implements AutoCloseable {
   private final OpenVino ov;
   private final MemorySegment compiled;
+  private final GuardedIndices guarded;
   private final List<Port> outputs;
   private final Semaphore slots;
   private final Deque<MemorySegment> idle = new ConcurrentLinkedDeque<>();
@@ -36,7 +37,9 @@ final class Network implements AutoCloseable {
   /** Asked of each input, since the numbers of element types differ between versions. */
   private final Map<String, Integer> inputTypes = new LinkedHashMap<>();
 
-  Network(OpenVino ov, MemorySegment compiled, Signature signature) {
+  Network(OpenVino ov, MemorySegment compiled, GuardedIndices guarded) {
+    Signature signature = guarded.model().signature();
+    this.guarded = guarded;
     this.ov = ov;
     this.compiled = compiled;
     this.outputs = signature.outputs();
@@ -84,7 +87,7 @@ final class Network implements AutoCloseable {
       Map<String, Tensor> results = infer(request, inputs);
       idle.addFirst(request);
       request = null;
-      return results;
+      return guarded.check(inputs, results);
     } finally {
       if (request != null) {
         ov.free("ov_infer_request_free", request);

@@ -32,12 +32,13 @@ final class ReadModel implements AutoCloseable {
       Map.of("PERFORMANCE_HINT", "LATENCY", "ENABLE_CPU_PINNING", "NO");
 
   private final OpenVino ov = OpenVino.get();
-  private final Model model;
+  private final GuardedIndices guarded;
   private final Map<String, String> properties = new TreeMap<>(DEFAULTS);
   private final MemorySegment handle;
 
-  ReadModel(Model model, Map<String, String> options) {
-    this.model = model;
+  ReadModel(Model original, Map<String, String> options) {
+    guarded = new GuardedIndices(original);
+    Model model = guarded.model();
     properties.putAll(options);
     properties.putAll(EXACT);
     handle = model.source().map(file -> read(ov, file)).orElseGet(() -> readCopy(ov, model));
@@ -89,7 +90,7 @@ final class ReadModel implements AutoCloseable {
       throw refusal(e);
     }
     try {
-      Network network = new Network(ov, compiled, model.signature());
+      Network network = new Network(ov, compiled, guarded);
       if (!network.property(PRECISION).equals("f32")) {
         throw new UnsupportedModelException(
             "OpenVINO would compute in " + network.property(PRECISION) + ", not in FP32");

@@ -2,6 +2,7 @@ package io.lathe.internal.openvino;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -53,6 +54,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The real library, in a process that has used ONNX Runtime first. */
 @Tag("openvino")
@@ -175,6 +178,38 @@ class OpenVinoTest {
     assertThatThrownBy(() -> build(model, Map.of()))
         .isInstanceOf(UnsupportedModelException.class)
         .hasMessageContainingAll("OpenVINO refuses the model", "Det");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"})
+  void refusesABadIndexAsOnnxRuntimeDoes(String op) {
+    GraphBuilder graph = new GraphBuilder(17);
+    TensorType rows = TensorType.of(DataType.FLOAT32, List.of(new Dim.Unknown(), new Dim.Fixed(2)));
+    String table = graph.input("table", rows);
+    String given = graph.input("ids", TensorType.of(DataType.INT64, Shape.of(1, 2)));
+    String ids = op.equals("Gather") ? given : graph.op("Neg", given);
+    Tensor updates =
+        Tensor.of(
+            op.endsWith("ND") ? Shape.of(1) : Shape.of(1, 2), new float[op.endsWith("ND") ? 1 : 2]);
+    Model model =
+        model(
+            graph.build(
+                op.startsWith("Gather")
+                    ? graph.op(op, table, ids)
+                    : graph.op(op, table, ids, graph.constant(updates))));
+    Tensor values = Tensor.of(Shape.of(3, 2), 1, 2, 3, 4, 5, 6);
+    var good = Map.of("table", values, "ids", Tensor.ofLongs(Shape.of(1, 2), -2, -1));
+    var bad = Map.of("table", values, "ids", Tensor.ofLongs(Shape.of(1, 2), -900_000_000, 0));
+
+    try (Plan plan = build(model, good).plan();
+        Plan reference = Reference.open(model)) {
+      String message = catchThrowable(() -> reference.run(bad)).getMessage();
+      assertThatThrownBy(() -> plan.run(bad))
+          .isInstanceOf(BadInputException.class)
+          .hasMessage(message)
+          .hasMessageContaining("900000000 is outside the table");
+      assertThat(disagreement(plan, reference, good)).isEmpty();
+    }
   }
 
   private static Optional<String> disagreement(
