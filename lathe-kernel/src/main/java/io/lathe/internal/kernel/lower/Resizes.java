@@ -12,6 +12,9 @@ import java.util.stream.LongStream;
  * FP32 and in ONNX Runtime's order of operations, since a rounding can choose another pixel.
  */
 final class Resizes {
+  /** How near to halfway between two pixels a position must be to count as a tie. */
+  private static final float TIE = 1e-6f;
+
   private final Site site;
   private final Node node;
   private final boolean linear;
@@ -84,10 +87,13 @@ final class Resizes {
       if (linear) {
         float inside = Math.clamp(scale == 1 ? position : source, 0, (float) (in - 1));
         float low = (float) Math.floor(inside);
+        // Where nothing is resized, and at the far edge, both taps share one pixel. Neither then
+        // has
+        // a weight of 0, which would turn an infinity into NaN.
         row =
-            new float[] {
-              low, 1 - (inside - low), Math.min(low + 1, (float) (in - 1)), inside - low
-            };
+            low == (float) (in - 1) || site.inShape.equals(site.outShape)
+                ? new float[] {low, 0.5f, low, 0.5f}
+                : new float[] {low, 1 - (inside - low), low + 1, inside - low};
       } else {
         row =
             new float[] {
@@ -116,12 +122,13 @@ final class Resizes {
 
   private long nearest(float source, float scale) {
     String rounding = scale < 1 ? "ceil" : "floor";
+    boolean tie = Math.abs(source - (float) Math.floor(source) - 0.5f) <= TIE;
     return (long)
         switch (legacy ? rounding : node.textAttribute("nearest_mode", "round_prefer_floor")) {
           case "floor" -> Math.floor(source);
           case "ceil" -> Math.ceil(source);
-          case "round_prefer_ceil" -> Math.floor(source + 0.5);
-          case "round_prefer_floor" -> Math.ceil(source - 0.5);
+          case "round_prefer_ceil" -> tie ? Math.ceil(source) : Math.rint(source);
+          case "round_prefer_floor" -> tie ? Math.floor(source) : Math.rint(source);
           default -> throw site.unsupported("its rounding mode is not implemented");
         };
   }
