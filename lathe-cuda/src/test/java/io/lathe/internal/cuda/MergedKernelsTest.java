@@ -4,32 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Catalog;
-import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Role;
-import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Target;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -46,45 +34,9 @@ class MergedKernelsTest {
   private static final List<Family> SPECIALISTS =
       List.of(Families.PATCH_CONV, Families.PATCH_DEPTHWISE, Families.LATENCY_GEMM);
 
-  /** A case in which one step runs in one variant. */
-  private record Pick(Case test, Schedule schedule, Step step, Variant variant) {
-    Map<String, String> choices() {
-      return Map.of(Task.key(step.operation()), variant.id());
-    }
-
-    List<Kernel> own() {
-      return variant.launches().get().stream().map(Kernel.class::cast).toList();
-    }
-
-    String kind() {
-      Set<Role> roles =
-          step.operation() instanceof Operation.Merged m ? m.neighbours().keySet() : Set.of();
-      return variant.id().split(" ", 2)[0] + roles;
-    }
-
-    @Override
-    public String toString() {
-      return test + " " + step.nodes().stream().map(Node::op).toList() + " " + variant.id();
-    }
-  }
-
-  /** Returns some random variants of each family for each step that it can take. */
   private static List<Pick> picks(Case test, Catalog catalog, int each) {
-    Random random = new Random(Long.getLong("lathe.seed", 1));
-    Schedule schedule = test.lower(Style.FUSED);
-    List<Step> steps = new ArrayList<>(schedule.steps());
-    catalog.merges(schedule).all().forEach(merge -> steps.add(merge.step()));
-    List<Pick> picks = new ArrayList<>();
-    for (Step step : steps) {
-      for (Family family :
-          step.operation() instanceof Operation.Merged ? Families.MERGING : SPECIALISTS) {
-        List<Variant> variants =
-            new ArrayList<>(family.variants(step.operation(), catalog.target()));
-        Collections.shuffle(variants, random);
-        variants.stream().limit(each).forEach(v -> picks.add(new Pick(test, schedule, step, v)));
-      }
-    }
-    return picks;
+    return Pick.random(
+        test, catalog, each, op -> op instanceof Operation.Merged ? Families.MERGING : SPECIALISTS);
   }
 
   private static Stream<Case> cases() {
@@ -120,29 +72,12 @@ class MergedKernelsTest {
         picks(test, CATALOG, Integer.getInteger("lathe.variants", 1)).stream()
             .filter(pick -> !pick.kind().startsWith("patch_conv"))
             .toList();
-    List<Emulator.Job> jobs =
-        picks.stream()
-            .map(pick -> new Emulator.Job(test.inputs(), kernels(pick), pick.schedule.outputs()))
-            .toList();
+    List<Emulator.Job> jobs = picks.stream().map(pick -> pick.job(CATALOG)).toList();
     Map<String, Tensor> expected = test.expected();
     List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
     for (int i = 0; i < picks.size(); i++) {
       Case.assertAgrees(picks.get(i).toString(), results.get(i), expected, Style.FUSED);
     }
-  }
-
-  private static List<Kernel> kernels(Pick pick) {
-    Schedule whole = pick.schedule;
-    List<Kernel> kernels = new ArrayList<>();
-    for (Step step : CATALOG.arrange(whole, pick.choices())) {
-      Schedule alone = new Schedule(whole.inputs(), whole.outputs(), List.of(step), List.of());
-      kernels.addAll(
-          step.nodes().equals(pick.step.nodes()) && step.operation().equals(pick.step.operation())
-              ? pick.own()
-              : OwnKernels.of(alone, OwnKernels.H100, List::getFirst));
-    }
-    assertThat(kernels).extracting(Kernel::source).contains(pick.own().getLast().source());
-    return kernels;
   }
 
   @ParameterizedTest(name = "sm_{0}")
@@ -165,27 +100,16 @@ class MergedKernelsTest {
   @Tag("gpu")
   void agreeWithTheOracleOnTheGpu() {
     OnGpu.assumeAGpu();
-    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    Backend backend = Backend.of(Style.FUSED, Map.of());
+    Catalog catalog = backend.catalog();
     List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
     IdentityHashMap<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
     cases.forEach(test -> expected.put(test, test.expected()));
     int each = Integer.getInteger("lathe.variants", 3);
     List<Pick> picks = cases.stream().flatMap(test -> picks(test, catalog, each).stream()).toList();
-    List<String> failures = Workers.map(picks, pick -> failure(pick, expected.get(pick.test)));
+    List<String> failures =
+        Workers.map(
+            picks, pick -> pick.failure(backend, pick.choices(), expected.get(pick.test())));
     assertThat(failures).isNotEmpty().filteredOn(failure -> !failure.isEmpty()).isEmpty();
-  }
-
-  private static String failure(Pick pick, Map<String, Tensor> expected) {
-    Map<String, Tensor> inputs = pick.test.inputs();
-    try (CudaPlan plan = OnGpu.plan(pick.test, Style.FUSED, pick.choices())) {
-      assertThat(plan.prepare(Schedule.shapes(inputs)).variants()).contains(pick.variant.id());
-      // The second call shows what the first left behind, such as a counter that was not reset.
-      for (int call = 0; call < 2; call++) {
-        Case.assertAgrees("", plan.run(inputs).asMap(), expected, Style.FUSED);
-      }
-      return "";
-    } catch (RuntimeException | AssertionError e) {
-      return pick + ": " + e + "\n";
-    }
   }
 }

@@ -38,10 +38,14 @@ public abstract class OnGpu {
   }
 
   protected static CudaPlan plan(Case test, Style style, Map<String, String> choices) {
+    return plan(Backend.of(style, Map.of()), test, choices);
+  }
+
+  static CudaPlan plan(Backend backend, Case test, Map<String, String> choices) {
     return new CudaPlan(
-        Backend.of(style, Map.of()),
+        backend,
         Signature.of(test.model().graph()),
-        shapes -> test.lower(style, shapes),
+        shapes -> test.lower(backend.catalog().style(), shapes),
         choices);
   }
 }

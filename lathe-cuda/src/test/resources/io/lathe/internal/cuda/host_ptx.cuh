@@ -140,6 +140,15 @@ inline float __shfl_sync(unsigned, float value, int lane) {
 
 inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, host::running % 32 ^ mask); }
 
+inline bool __any_sync(unsigned, bool vote) {
+  host::lanes[host::running % 32].value = vote;
+  host::wait(host::AT_WARP_BARRIER);
+  bool any = false;
+  for (const auto& lane : host::lanes) any |= lane.value != 0;
+  host::wait(host::AT_WARP_BARRIER);
+  return any;
+}
+
 // The compiler converts in software, which is too slow for the products' inner loops.
 static const struct Halves {
   float values[1 << 16];

@@ -100,12 +100,14 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io)
   const Pixel* corner = patch + warp * FRAGMENTS * STRIDE_H * SPAN_W + lane / 4 * STRIDE_W;
   const uint4* weights = reinterpret_cast<const uint4*>(io.weights) + lane;
   UNROLL for (int step = 0; step < ceil_div(TAPS, 4); step++) {
-    // Taps past the last repeat it, against weights of zero.
+    // Taps past the last have weights of zero, and get inputs of zero: an infinity would give NaN.
+    const bool real = 4 * step + 4 <= TAPS || 4 * step + lane % 4 < TAPS;
     const unsigned tap = op::min(4 * step + lane % 4, TAPS - 1);
     const Pixel* pixel = corner + tap / KERNEL_W * DILATION_H * SPAN_W + tap % KERNEL_W * DILATION_W;
     unsigned a[FRAGMENTS][4];
     UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-      const Pixel near = pixel[i * STRIDE_H * SPAN_W], far = pixel[i * STRIDE_H * SPAN_W + 8 * STRIDE_W];
+      Pixel near = {}, far = {};
+      if (real) near = pixel[i * STRIDE_H * SPAN_W], far = pixel[i * STRIDE_H * SPAN_W + 8 * STRIDE_W];
       a[i][0] = near.at[0], a[i][1] = far.at[0], a[i][2] = near.at[1], a[i][3] = far.at[1];
     }
     UNROLL for (int j = 0; j < TILES; j += 2) {

@@ -249,6 +249,12 @@ struct Block {
   // The lane's two channels among the 8 from `first` on, kept inside the tensor.
   __device__ __forceinline__ int channel(int first) const { return (C % CHUNK == 0 ? first : op::min(first, C - 8)) + lane % 4 * 2; }
 
+  // The first input that one of the warp's strips reads.
+  __device__ __forceinline__ const half* corner_of(int plane, unsigned strip) const {
+    const unsigned own = 16 * warp_p + strip;
+    return wide(plane, own / ACROSS * RUN * STRIDE_H * SPAN_W + op::min((int)(own % ACROSS), TILE_W - 1));
+  }
+
   // Convolves a plane. A product takes two neighbouring taps; the odd taps of two rows share a load.
   __device__ __forceinline__ void convolve(float (&sum)[RUN][4], int plane) const {
     constexpr int ROWS_READ = (RUN - 1) * STRIDE_H + KERNEL_H;
@@ -260,8 +266,7 @@ struct Block {
     const unsigned even = lane / 8 != lane % 4 ? 0x4444 : lane / 4 % 2 == 0 ? 0x4410 : 0x1044;
     const unsigned odd = lane / 8 != lane % 4 ? 0x4444 : lane / 4 % 2 == 0 ? 0x4432 : 0x3244;
     const auto diagonal = [&](int tap) { return __byte_perm(words[tap / 8].at[tap % 8 / 2], 0, tap % 2 == 0 ? even : odd); };
-    const unsigned strip = 16 * warp_p + lane % 16;
-    const half* corner = wide(plane, strip / ACROSS * RUN * STRIDE_H * SPAN_W + op::min((int)(strip % ACROSS), TILE_W - 1));
+    const half* corner = corner_of(plane, lane % 16);
     const half *beside = corner + lane / 16 * place_of(0, 1) * 8, *below = corner + lane / 16 * SPAN_W * 8;
     unsigned pair[4], last[4];
     UNROLL for (int h = 0; h < ROWS_READ; h++) {
@@ -281,9 +286,55 @@ struct Block {
     }
   }
 
+  // The tensor cores multiply each input by the zeros of its seven neighbouring channels, so one that
+  // is not finite spoils their sums. This repeats the lane's part of the second phase without them.
+  __device__ __forceinline__ void mix_channel_by_channel(int c) const {
+#pragma unroll 1
+    for (int plane = warp_c * (WIDTH / 8); plane < (warp_c + 1) * (WIDTH / 8); plane++) {
+      const half* taps = dynamic_shared() + TAPS_AT + (8 * plane + lane % 4 * 2) * TAP_ROW;
+      float totals[2] = {};
+#pragma unroll 1
+      for (int i = 0; i < 2 * RUN; i++) {
+        const int strip = i % 2 * 8 + lane / 4;
+        const half* corner = corner_of(plane, strip) + i / 2 * STRIDE_H * SPAN_W * 8 + lane % 4 * 2;
+        float v[2] = {};
+#pragma unroll 1
+        for (int tap = 0; tap < TAPS; tap++) {
+          float x[2];
+          load<1, 2>(x, corner + place_of(tap / KERNEL_W, tap % KERNEL_W) * 8);
+          UNROLL for (int e = 0; e < 2; e++) v[e] = fmaf(x[e], to_float(taps[e * TAP_ROW + tap]), v[e]);
+        }
+        keep_mixed(finish(v, output_at(i / 2, strip), c + 8 * plane, totals), i, plane);
+      }
+      if (REDUCE) keep_totals(totals, plane);
+    }
+  }
+
+  // Takes the lane's two sums among the 8 channels from `first` on through the epilogue, to halves.
+  __device__ __forceinline__ unsigned finish(float (&v)[2], int row, int first, float (&totals)[2]) const {
+    io.epilogue(v, op::max(row, 0), channel(first));
+    if (REDUCE && row >= 0) totals[0] += v[0], totals[1] += v[1];
+    return C % CHUNK == 0 || first < C ? pack_halves(v[0], v[1]) : 0;
+  }
+
+  __device__ __forceinline__ void keep_mixed(unsigned pair, int i, int plane) const {
+    *reinterpret_cast<unsigned*>(mixed(i / 2, i % 2 * 8 + lane / 4) + 8 * plane + lane % 4 * 2) = pair;
+  }
+
+  __device__ __forceinline__ void keep_totals(const float (&totals)[2], int plane) const {
+    const int which = lane / 4 % 2;
+    float total = (which ? totals[1] : totals[0]) + __shfl_xor_sync(0xffffffff, which ? totals[0] : totals[1], 4);
+    total += __shfl_xor_sync(0xffffffff, total, 8);
+    total += __shfl_xor_sync(0xffffffff, total, 16);
+    if (lane < 8) sums()[warp_p * CHUNK + 8 * plane + lane % 4 * 2 + which] = total;
+  }
+
   // The second phase.
   __device__ __forceinline__ void mix(int c) const {
     constexpr int AT_ONCE = TAPS <= 9 ? 2 : 1;
+    // Stays finite as long as all sums are: those of halves are too small for it to overflow. A spoilt
+    // pixel is so in all its channels, so one of the lane's two stands for both.
+    float witness = 0;
 #pragma unroll 1
     for (int first = warp_c * (WIDTH / 8); first < (warp_c + 1) * (WIDTH / 8); first += AT_ONCE) {
       float sum[AT_ONCE][RUN][4] = {}, totals[AT_ONCE][2] = {};
@@ -293,23 +344,16 @@ struct Block {
         const int row = output_at(i / 2, i % 2 * 8 + lane / 4);
         UNROLL for (int p = 0; p < AT_ONCE; p++) {
           float v[2] = {sum[p][i / 2][i % 2 * 2], sum[p][i / 2][i % 2 * 2 + 1]};
-          io.epilogue(v, op::max(row, 0), channel(c + 8 * (first + p)));
-          pairs[p][i] = C % CHUNK == 0 || c + 8 * (first + p) < C ? pack_halves(v[0], v[1]) : 0;
-          if (REDUCE && row >= 0) totals[p][0] += v[0], totals[p][1] += v[1];
+          if (i % 2 == 0) witness = fmaf(sum[p][i / 2][0], sum[p][i / 2][2], witness);
+          pairs[p][i] = finish(v, row, c + 8 * (first + p), totals[p]);
         }
       }
       UNROLL for (int p = 0; p < AT_ONCE; p++) {
-        UNROLL for (int i = 0; i < 2 * RUN; i++) {
-          *reinterpret_cast<unsigned*>(mixed(i / 2, i % 2 * 8 + lane / 4) + 8 * (first + p) + lane % 4 * 2) = pairs[p][i];
-        }
-        if (!REDUCE) continue;
-        const int which = lane / 4 % 2;
-        float total = (which ? totals[p][1] : totals[p][0]) + __shfl_xor_sync(0xffffffff, which ? totals[p][0] : totals[p][1], 4);
-        total += __shfl_xor_sync(0xffffffff, total, 8);
-        total += __shfl_xor_sync(0xffffffff, total, 16);
-        if (lane < 8) sums()[warp_p * CHUNK + 8 * (first + p) + lane % 4 * 2 + which] = total;
+        UNROLL for (int i = 0; i < 2 * RUN; i++) keep_mixed(pairs[p][i], i, first + p);
+        if (REDUCE) keep_totals(totals[p], first + p);
       }
     }
+    if (__any_sync(0xffffffff, !(fabsf(witness) < op::neutral<op::MIN>()))) mix_channel_by_channel(c);
   }
 
   __device__ __forceinline__ float* sums() const { return reinterpret_cast<float*>(dynamic_shared() + SUMS_AT); }
