@@ -126,7 +126,7 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackages("io.lathe.internal.cli", "io.lathe.internal.cuda.bench")
         .and()
-        .haveNameNotMatching("io.lathe.internal.worker.WorkerMain")
+        .haveNameNotMatching("io.lathe.internal.(worker.WorkerMain|cuda.driver.CudnnVersion)")
         .should(ACCESS_STANDARD_STREAMS)
         .orShould()
         .dependOnClassesThat()

@@ -25,6 +25,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +52,7 @@ record SavedPlan(
     List<Template> templates) {
   private static final int FORMAT = 1;
   private static final String SUFFIX = ".bin";
+  private static final Pattern DRIVER = Pattern.compile("driver for CUDA (\\d{1,4})\\.");
 
   record Index(
       int format,
@@ -119,7 +122,13 @@ record SavedPlan(
   }
 
   Backend backend(Style style) {
-    return Backend.of(style, code, templates);
+    return Backend.of(style, codeFor(Gpu.get().driverVersion()), templates);
+  }
+
+  /** Returns the stored code, unless a newer CUDA than a driver supports may have compiled it. */
+  Map<String, byte[]> codeFor(int driverVersion) {
+    Matcher made = DRIVER.matcher(machine);
+    return made.find() && Integer.parseInt(made.group(1)) <= driverVersion / 1000 ? code : Map.of();
   }
 
   void write(Path folder) throws IOException {

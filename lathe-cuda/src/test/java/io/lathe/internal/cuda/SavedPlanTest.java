@@ -24,7 +24,7 @@ class SavedPlanTest {
   private final SavedPlan saved =
       new SavedPlan(
           Model.of(Cases.named("classifier").model()),
-          "a GPU",
+          "a GPU (sm_90, driver for CUDA 13.0)",
           List.of(Map.of("odd \"Name\"/0", Shape.of(3, 8), "scalar", Shape.of())),
           Map.of("0f", "depthwise tile=2x2 vector=8"),
           Fp8Scope.LARGE.only(Set.of("w1", "w0")),
@@ -44,6 +44,13 @@ class SavedPlanTest {
 
     assertThat(read).usingRecursiveComparison().ignoringFields("model").isEqualTo(saved);
     assertThat(read.model().signature()).isEqualTo(saved.model().signature());
+  }
+
+  @Test
+  void aDriverGetsNoCodeFromANewerCudaThanItsOwn() {
+    assertThat(saved.codeFor(12090)).isEmpty();
+    assertThat(saved.codeFor(13000)).containsKey("a1");
+    assertThat(saved.codeFor(14010)).containsKey("a1");
   }
 
   @Test

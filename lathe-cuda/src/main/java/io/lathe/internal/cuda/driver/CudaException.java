@@ -6,19 +6,37 @@ import io.lathe.error.LatheException;
 public final class CudaException extends LatheException {
   private static final long serialVersionUID = 1L;
 
-  private final boolean outOfMemory;
+  /** What an error says of other work on the same GPU. */
+  public enum Kind {
+    /** A library does not do this operation, or not in this way. Nothing is wrong. */
+    DECLINED,
+    /** A library lacks what it needs for this operation: a newer driver, another GPU or NVRTC. */
+    MISMATCH,
+    /** An allocation was refused, which leaves the GPU working. */
+    OUT_OF_MEMORY,
+    FAILED
+  }
+
+  private final Kind kind;
 
   public CudaException(String message) {
-    this(message, false);
+    this(message, Kind.FAILED);
   }
 
-  CudaException(String message, boolean outOfMemory) {
+  public CudaException(String message, Kind kind) {
     super(message);
-    this.outOfMemory = outOfMemory;
+    this.kind = kind;
   }
 
-  /** Whether the driver refused an allocation, which leaves the GPU working. */
+  public Kind kind() {
+    return kind;
+  }
+
+  public boolean isDeclined() {
+    return kind == Kind.DECLINED;
+  }
+
   public boolean isOutOfMemory() {
-    return outOfMemory;
+    return kind == Kind.OUT_OF_MEMORY;
   }
 }

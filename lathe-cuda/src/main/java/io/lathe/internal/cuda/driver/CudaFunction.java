@@ -21,10 +21,15 @@ public final class CudaFunction implements AutoCloseable {
     this.gpu = gpu;
     try (Arena arena = Arena.ofConfined()) {
       this.module = gpu.create("cuModuleLoadData", arena.allocateFrom(JAVA_BYTE, cubin));
-      this.function = gpu.create("cuModuleGetFunction", module, arena.allocateFrom(name));
-    }
-    if (sharedBytes > 0) {
-      gpu.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_BYTES, sharedBytes);
+      try {
+        this.function = gpu.create("cuModuleGetFunction", module, arena.allocateFrom(name));
+        if (sharedBytes > 0) {
+          gpu.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_BYTES, sharedBytes);
+        }
+      } catch (CudaException e) {
+        gpu.release("cuModuleUnload", module);
+        throw e;
+      }
     }
   }
 

@@ -19,7 +19,7 @@ public final class Gpu {
   private static final int CAPABILITY_MINOR = 76;
   private static final int SHARED_MEMORY_PER_BLOCK_OPT_IN = 97;
 
-  private static final Once<Gpu> INSTANCE = new Once<>(Gpu::open);
+  private static final Once<Gpu> INSTANCE = new Once<>(() -> open(driver()));
 
   private final NativeLibrary driver;
   private final int ordinal;
@@ -62,8 +62,7 @@ public final class Gpu {
                         + " on Linux; in a container, pass the GPU in (docker run --gpus all)."));
   }
 
-  private static Gpu open() {
-    NativeLibrary driver = driver();
+  static Gpu open(NativeLibrary driver) {
     Gpu gpu;
     try {
       check(driver, "cuInit", driver.status("cuInit", 0));
@@ -195,7 +194,7 @@ public final class Gpu {
     if (status == OUT_OF_MEMORY) {
       throw new CudaException(
           "out of memory in " + function + ": use a smaller batch, or free memory on the GPU",
-          true);
+          CudaException.Kind.OUT_OF_MEMORY);
     }
     if (status != 0) {
       try (Arena arena = Arena.ofConfined()) {

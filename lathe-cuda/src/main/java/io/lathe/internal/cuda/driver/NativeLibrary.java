@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.LibraryFiles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -36,6 +37,11 @@ public final class NativeLibrary {
 
   public String location() {
     return location;
+  }
+
+  /** Returns the file, also of a library that the loader found by its bare name. */
+  String file() {
+    return LibraryFiles.loaded(location).orElse(location);
   }
 
   public boolean has(String function) {

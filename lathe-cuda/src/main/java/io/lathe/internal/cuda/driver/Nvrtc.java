@@ -33,29 +33,38 @@ public final class Nvrtc {
   }
 
   private static Nvrtc load() {
-    List<Integer> versions;
+    Toolkit toolkit;
     try {
-      versions = Gpu.get().cudaVersions();
+      toolkit = Toolkit.of(Gpu.get());
     } catch (UnavailableException noGpu) {
-      versions = List.of(13, 12);
+      toolkit = Toolkit.withoutDriver(Discovery.system());
     }
-    String wheel = versions.contains(13) ? "'nvidia-cuda-nvrtc==13.*'" : "nvidia-cuda-nvrtc-cu12";
-    return new Nvrtc(
-        Discovery.system()
-            .load(
-                "NVRTC",
-                versions.stream().map(major -> "libnvrtc.so." + major).toList(),
-                "Install the CUDA toolkit, or run: pip install " + wheel));
+    return new Nvrtc(toolkit.nvrtc().require());
+  }
+
+  record Version(int major, int minor) {
+    @Override
+    public String toString() {
+      return major + "." + minor;
+    }
   }
 
   public String version() {
+    return version(library).toString();
+  }
+
+  static Version version(NativeLibrary library) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment minor = arena.allocate(JAVA_INT);
-      return library.result("nvrtcVersion", this::check, minor) + "." + minor.get(JAVA_INT, 0);
+      int major = (int) library.result("nvrtcVersion", _ -> {}, minor);
+      return new Version(major, minor.get(JAVA_INT, 0));
     }
   }
 
-  /** Returns machine code for an architecture such as {@code sm_90}. */
+  /**
+   * Returns machine code for an architecture such as {@code sm_90}, or PTX for one such as {@code
+   * compute_75}.
+   */
   public byte[] compile(String source, SortedMap<String, String> headers, String architecture) {
     return compilations.run(() -> translate(source, headers, architecture));
   }
@@ -84,7 +93,8 @@ public final class Nvrtc {
           String log = fetch(arena, program, "nvrtcGetProgramLog").getString(0);
           throw new CudaException("NVRTC could not compile a kernel:\n" + log.strip());
         }
-        return fetch(arena, program, "nvrtcGetCUBIN").toArray(JAVA_BYTE);
+        String getter = architecture.startsWith("compute_") ? "nvrtcGetPTX" : "nvrtcGetCUBIN";
+        return fetch(arena, program, getter).toArray(JAVA_BYTE);
       } finally {
         library.call("nvrtcDestroyProgram", arena.allocateFrom(JAVA_LONG, program));
       }

@@ -28,6 +28,6 @@ public record Backend(Gpu gpu, Catalog catalog, MachineCode code) {
 
   /** Whether our kernels are launched so that each may start while the one before still runs. */
   public boolean launchesEarly() {
-    return catalog.style().fuses() && gpu.overlapsKernels();
+    return catalog.style().fuses() && catalog.target().capability() >= 90 && gpu.overlapsKernels();
   }
 }

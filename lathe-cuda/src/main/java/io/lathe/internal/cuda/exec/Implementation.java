@@ -51,14 +51,21 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
         .orElseGet(() -> preferred(operation, catalog, modules));
   }
 
-  /** Prepares the most preferred variant that is not declined. */
+  /**
+   * Prepares the most preferred variant that can be built. An error is never hidden behind the
+   * convolution of last resort, which is only for what all others have declined.
+   */
   public static Implementation preferred(Operation operation, Catalog catalog, Modules modules) {
-    CudaException failure = new CudaException("nothing implements " + operation);
+    CudaException failure =
+        new CudaException("nothing implements " + operation, CudaException.Kind.DECLINED);
     for (Variant variant : catalog.byPreference(operation)) {
+      if (!failure.isDeclined() && Families.DIRECT_CONV.owns(variant.id())) {
+        break;
+      }
       try {
         return of(variant, modules);
-      } catch (CudaException declined) {
-        failure = declined;
+      } catch (CudaException e) {
+        failure = failure.isDeclined() ? e : failure;
       }
     }
     throw failure;

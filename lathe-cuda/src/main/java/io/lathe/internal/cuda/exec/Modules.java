@@ -27,8 +27,10 @@ public final class Modules implements AutoCloseable {
       return known;
     }
     // Compiling inside computeIfAbsent would block unrelated keys for as long as it takes.
-    byte[] cubin = code.get(source);
-    return loaded.computeIfAbsent(source, _ -> new CudaFunction(gpu, cubin, name, sharedBytes));
+    return code.load(
+        source,
+        cubin ->
+            loaded.computeIfAbsent(source, _ -> new CudaFunction(gpu, cubin, name, sharedBytes)));
   }
 
   @Override

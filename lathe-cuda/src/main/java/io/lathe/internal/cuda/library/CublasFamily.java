@@ -48,8 +48,11 @@ public final class CublasFamily implements Family {
     List<MemorySegment> algorithms;
     try (CublasProduct product = new CublasProduct(new Staged(conv, false, fused))) {
       algorithms = product.algorithms();
-    } catch (CudaException notSupported) {
-      return List.of();
+    } catch (CudaException e) {
+      if (Staged.isOnlyDeclined(e, fused.isPresent())) {
+        return List.of();
+      }
+      throw e;
     }
     return IntStream.range(0, algorithms.size())
         .mapToObj(

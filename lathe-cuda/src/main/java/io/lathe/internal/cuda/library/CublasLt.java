@@ -1,11 +1,10 @@
 package io.lathe.internal.cuda.library;
 
-import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.driver.Discovery;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.LibraryErrors;
 import io.lathe.internal.cuda.driver.NativeLibrary;
 import io.lathe.internal.cuda.driver.Once;
-import java.util.List;
+import io.lathe.internal.cuda.driver.Toolkit;
 
 /** The cuBLASLt library, with the one handle that all threads may share. */
 public final class CublasLt {
@@ -16,14 +15,7 @@ public final class CublasLt {
   private final Once<Long> handle = new Once<>(() -> create("cublasLtCreate"));
 
   private CublasLt() {
-    List<Integer> versions = gpu.cudaVersions();
-    String wheel = versions.contains(13) ? "'nvidia-cublas==13.*'" : "nvidia-cublas-cu12";
-    this.library =
-        Discovery.system()
-            .load(
-                "cuBLASLt",
-                versions.stream().map(major -> "libcublasLt.so." + major).toList(),
-                "Install the CUDA toolkit, or run: pip install " + wheel);
+    this.library = Toolkit.of(gpu).cublasLt().require();
   }
 
   /**
@@ -36,8 +28,7 @@ public final class CublasLt {
   }
 
   public String version() {
-    long version = library.call("cublasLtGetVersion");
-    return version / 10000 + "." + version / 100 % 100 + "." + version % 100;
+    return Toolkit.dotted(library.call("cublasLtGetVersion"));
   }
 
   long handle() {
@@ -55,9 +46,6 @@ public final class CublasLt {
   }
 
   private void check(String function, int status) {
-    if (status != 0) {
-      throw new CudaException(
-          function + " failed: " + library.text("cublasLtGetStatusName", status));
-    }
+    LibraryErrors.CUBLAS_LT.check(library, function, status);
   }
 }

@@ -1,15 +1,12 @@
 package io.lathe.internal.cuda.library;
 
-import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.driver.Discovery;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.LibraryErrors;
 import io.lathe.internal.cuda.driver.NativeLibrary;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.driver.Once;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
+import io.lathe.internal.cuda.driver.Toolkit;
 import java.util.Deque;
-import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongFunction;
@@ -24,15 +21,10 @@ public final class Cudnn {
   private final Deque<Long> idle = new ConcurrentLinkedDeque<>();
 
   private Cudnn() {
-    // cuDNN opens these two by bare name, which finds them anywhere once they are loaded.
+    // Every plan needs these too, and of all that is missing the first is named.
     CublasLt.get();
     Nvrtc.get();
-    this.library =
-        Discovery.system()
-            .load(
-                "cuDNN 9",
-                List.of("libcudnn.so.9"),
-                "Run: pip install nvidia-cudnn-cu" + gpu.cudaVersions().getFirst());
+    this.library = Toolkit.of(gpu).cudnn().require();
   }
 
   /**
@@ -45,8 +37,7 @@ public final class Cudnn {
   }
 
   public String version() {
-    long version = library.call("cudnnGetVersion");
-    return version / 10000 + "." + version / 100 % 100 + "." + version % 100;
+    return Toolkit.dotted(library.call("cudnnGetVersion"));
   }
 
   void execute(long plan, long variantPack, long stream) {
@@ -96,14 +87,6 @@ public final class Cudnn {
   }
 
   private void check(String function, int status) {
-    if (status != 0) {
-      try (Arena arena = Arena.ofConfined()) {
-        MemorySegment detail = arena.allocate(512);
-        library.call("cudnnGetLastErrorString", detail, detail.byteSize());
-        String name = library.text("cudnnGetErrorString", status);
-        throw new CudaException(
-            (function + " failed: " + name + " " + detail.getString(0)).strip());
-      }
-    }
+    LibraryErrors.CUDNN.check(library, function, status);
   }
 }

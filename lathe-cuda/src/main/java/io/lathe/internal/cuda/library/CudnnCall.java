@@ -5,6 +5,7 @@ import io.lathe.internal.kernel.lower.View;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
 /** One of cuDNN's execution plans. */
@@ -21,12 +22,9 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
         String recipe =
             "cuDNN %s %s %s %s"
                 .formatted(Cudnn.get().version(), engine, staged.epilogue, staged.conv);
-        byte[] serialized = cache.get(recipe, () -> compile(staged, engine));
-        code = Map.of(recipe, serialized);
-        plan =
-            Cudnn.get()
-                .withHandle(
-                    handle -> draft(descriptors, handle).set(Field.PLAN_JSON, serialized).finish());
+        Supplier<byte[]> compiler = () -> compile(staged, engine);
+        plan = cache.load(recipe, compiler, serialized -> restore(descriptors, serialized));
+        code = Map.of(recipe, cache.get(recipe, compiler));
       } else {
         plan = Cudnn.get().withHandle(handle -> build(descriptors, staged, engine, handle));
       }
@@ -36,6 +34,11 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
       descriptors.close();
       throw e;
     }
+  }
+
+  private static long restore(Descriptors descriptors, byte[] serialized) {
+    return Cudnn.get()
+        .withHandle(handle -> draft(descriptors, handle).set(Field.PLAN_JSON, serialized).finish());
   }
 
   private static byte[] compile(Staged staged, CudnnEngine engine) {

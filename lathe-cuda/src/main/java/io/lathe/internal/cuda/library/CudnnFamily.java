@@ -63,8 +63,11 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
     List<CudnnEngine> engines;
     try {
       engines = CudnnEngine.propose(new Staged(conv, true, fused));
-    } catch (CudaException notSupported) {
-      return;
+    } catch (CudaException e) {
+      if (Staged.isOnlyDeclined(e, fused.isPresent())) {
+        return;
+      }
+      throw e;
     }
     Map<Origin, Integer> seen = new EnumMap<>(Origin.class);
     for (CudnnEngine engine : engines) {
@@ -94,7 +97,8 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
     if (workspace
         > (thorough ? 1 : 4) * elements * staged.output.type().bytes() + SPARE_WORKSPACE) {
       call.close();
-      throw new CudaException("it needs a workspace of " + workspace + " bytes");
+      throw new CudaException(
+          "it needs a workspace of " + workspace + " bytes", CudaException.Kind.DECLINED);
     }
     return staged.around(call);
   }

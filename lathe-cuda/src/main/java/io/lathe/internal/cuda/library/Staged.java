@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.library;
 
+import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
@@ -80,6 +81,14 @@ final class Staged {
     List<View> operands = operands();
     operands.add(View.temporary(ElementType.U8, Shape.of(workspaceBytes)));
     return operands;
+  }
+
+  /**
+   * Whether a library that was asked for proposals only has none, and is otherwise in order. Some
+   * fusions need a newer GPU or driver, but if a bare operation does, so do all.
+   */
+  static boolean isOnlyDeclined(CudaException e, boolean fused) {
+    return e.isDeclined() || (fused && e.kind() == CudaException.Kind.MISMATCH);
   }
 
   List<Launch> around(LibraryCall call) {

@@ -2,7 +2,10 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.Implementation;
+import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -82,7 +85,7 @@ public final class Tuner {
       return result;
     }
     List<Variant> resorts = backend.catalog().lastResorts(task.operation());
-    if (resorts.isEmpty()) {
+    if (resorts.isEmpty() || libraryAccepts(backend, task)) {
       return result;
     }
     try (CudaBench bench = new CudaBench(backend)) {
@@ -90,6 +93,15 @@ public final class Tuner {
       Result slow =
           Search.run(alone, bench, Tuning.DEFAULT, Duration.ZERO, Progress.NONE).getFirst();
       return slow.best().micros() == null ? result : slow;
+    }
+  }
+
+  /** A library that accepts a task and then fails in every trial is broken, which must show. */
+  private static boolean libraryAccepts(Backend backend, Task task) {
+    try (Modules modules = backend.newModules();
+        Implementation first =
+            Implementation.preferred(task.operation(), backend.catalog(), modules)) {
+      return first.launches().stream().anyMatch(LibraryCall.class::isInstance);
     }
   }
 

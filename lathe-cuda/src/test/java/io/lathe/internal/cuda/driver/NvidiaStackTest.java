@@ -1,18 +1,12 @@
 package io.lathe.internal.cuda.driver;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.abort;
 
-import io.lathe.error.UnavailableException;
 import io.lathe.internal.machine.Finding;
 import io.lathe.internal.machine.GpuSensor;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,39 +24,19 @@ class NvidiaStackTest {
 
   @TempDir Path temp;
 
-  /** The library has no name that a search by the real back end could find. */
-  private NativeLibrary build(String... macros) throws IOException, InterruptedException {
-    Path source = Files.createTempDirectory(temp, "build").resolve("stand_in.c");
-    try (InputStream text = getClass().getResourceAsStream("stand_in.c")) {
-      Files.copy(text, source);
-    }
-    String library = source.resolveSibling("stand_in.so").toString();
-    List<String> command =
-        new ArrayList<>(List.of("gcc", "-shared", "-fPIC", "-o", library, source.toString()));
-    command.addAll(List.of(macros));
-    Process gcc;
-    try {
-      gcc = new ProcessBuilder(command).redirectErrorStream(true).start();
-    } catch (IOException e) {
-      return abort("gcc is needed: " + e.getMessage());
-    }
-    String said = new String(gcc.getInputStream().readAllBytes(), UTF_8);
-    assertThat(gcc.waitFor()).as(said).isZero();
-    return Discovery.onLoaderPath(library).orElseThrow();
+  private StandIn build(String... macros) throws IOException, InterruptedException {
+    return StandIn.build(temp, macros);
   }
 
-  private static NvidiaStack stack(NativeLibrary library, Set<String> installed) {
+  private static NvidiaStack stack(StandIn library, Set<String> installed) throws IOException {
+    Path folder = library.install(installed.toArray(String[]::new));
     return new NvidiaStack(
-        file -> Optional.of(library).filter(_ -> installed.contains(file)),
-        (title, files, remedy) -> {
-          if (files.stream().noneMatch(installed::contains)) {
-            throw new UnavailableException(title + " was not found. " + remedy);
-          }
-          return library;
-        });
+        file -> Optional.of(library.load()).filter(_ -> installed.contains(file)),
+        new Discovery(List.of(() -> List.of(folder))));
   }
 
-  private static Map<String, Finding> survey(NativeLibrary library, Set<String> installed) {
+  private static Map<String, Finding> survey(StandIn library, Set<String> installed)
+      throws IOException {
     Map<String, Finding> byName = new LinkedHashMap<>();
     stack(library, installed).survey().forEach(finding -> byName.put(finding.name(), finding));
     return byName;
@@ -70,17 +44,17 @@ class NvidiaStackTest {
 
   @Test
   void theSensorReadsTheGpuThatCudaCallsItsFirst() throws Exception {
-    NativeLibrary library = build();
+    StandIn library = build();
     assertThat(stack(library, ALL).sensor().read())
         .isEqualTo(new GpuSensor.Reading(0.87, 312.5, 9_000_000_000.5, 6L << 30));
-    assertThatThrownBy(() -> new Nvml(library).sensor("0000:00:00.0"))
+    assertThatThrownBy(() -> new Nvml(library.load()).sensor("0000:00:00.0"))
         .hasMessageContaining("not found");
   }
 
   @Test
   void aGpuIsChosenByItsIndexOrItsUuidAndOnlyOnce() throws Exception {
-    NativeLibrary library = build();
-    Devices devices = new Devices(library);
+    StandIn library = build();
+    Devices devices = new Devices(library.load());
     assertThat(devices.find("GPU-10111213-1415-1617-1819-1A1b1c1d1e1f")).isZero();
     assertThat(devices.find("GPU-00010203-0405-0607-0809-0a0b0c0d0e0f")).isEqualTo(1);
     for (String none : List.of("2", "-1", "0,1", "GPU-10111213", "first")) {
@@ -105,7 +79,7 @@ class NvidiaStackTest {
 
   @Test
   void eachPartHasItsVersionAndItsPlace() throws Exception {
-    NativeLibrary library = build();
+    StandIn library = build();
     Map<String, Finding> found = survey(library, ALL);
     assertThat(found.values())
         .extracting(Finding::value)
@@ -119,7 +93,9 @@ class NvidiaStackTest {
             "9.14.2, for CUDA 13");
     assertThat(found.remove("GPU 1").problem()).contains("sm_75");
     assertThat(found.values()).allMatch(finding -> finding.problem() == null);
-    assertThat(found.get("cuDNN").location()).isEqualTo(library.location());
+    assertThat(found.get("cuDNN").location())
+        .startsWith(temp.toString())
+        .endsWith("/libcudnn.so.9");
 
     Map<String, Finding> few = survey(library, Set.of("libnvrtc.so.13", "libcudnn.so.9"));
     assertThat(few.get("driver").problem()).contains("--gpus all");
@@ -138,8 +114,7 @@ class NvidiaStackTest {
 
   @Test
   void oneFaultHidesNoOther() throws Exception {
-    NativeLibrary library =
-        build("-DCUDA=11080", "-DCUDA_START=100", "-DNVML_START=18", "-DCUDNN=8907");
+    StandIn library = build("-DCUDA=11080", "-DCUDA_START=100", "-DNVML_START=18", "-DCUDNN=8907");
     Map<String, Finding> found =
         survey(library, Set.of("libcuda.so.1", Nvml.FILE, "libcudnn.so.8"));
     assertThat(found.get("driver").problem()).contains("525");

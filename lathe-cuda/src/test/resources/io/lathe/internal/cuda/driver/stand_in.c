@@ -1,5 +1,6 @@
 // Stands in for NVIDIA's driver and libraries, on a machine with two GPUs. Macros choose its faults.
 // Where NVML's header is on the include path (CPATH), the compiler holds these definitions to it.
+#include <stdio.h>
 #include <string.h>
 
 #if __has_include(<nvml.h>)
@@ -25,6 +26,18 @@ typedef struct { unsigned long long total, free, used; } nvmlMemory_t;
 #endif
 #ifndef CUDNN
 #define CUDNN 91402
+#endif
+#ifndef TOOLKIT
+#define TOOLKIT 13  // the CUDA that the libraries were built for
+#endif
+#ifndef NEWEST_GPU
+#define NEWEST_GPU 90  // that NVRTC knows
+#endif
+#ifndef CUBLAS_START
+#define CUBLAS_START 0
+#endif
+#ifndef CUDNN_START
+#define CUDNN_START 0
 #endif
 
 enum { UNINITIALIZED = 1, INVALID = 2, UNSUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7 };
@@ -112,12 +125,55 @@ int cuDeviceGetAttribute(int *value, int which, int device) {
   return 0;
 }
 
-int nvrtcVersion(int *major, int *minor) { return *major = 13, *minor = 1, 0; }
-size_t cublasLtGetVersion(void) { return 130201; }
-size_t cudnnGetVersion(void) { return CUDNN; }
-size_t cudnnGetCudartVersion(void) { return 13000; }
-
 int cuDeviceGetUuid_v2(char *uuid, int device) {
   for (int i = 0; i < 16; i++) uuid[i] = 16 * device + i;
   return 0;
 }
+
+#define SUCCEEDS(name) int name(void) { return 0; }
+
+SUCCEEDS(cuDevicePrimaryCtxRetain)
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuMemGetInfo_v2)
+SUCCEEDS(cuModuleGetFunction)
+SUCCEEDS(cuModuleUnload)
+int cuModuleLoadData(void **module, const unsigned char *image) { return image[0]; }
+
+int nvrtcVersion(int *major, int *minor) { return *major = TOOLKIT, *minor = 1, 0; }
+int nvrtcGetNumSupportedArchs(int *count) { return *count = 2, 0; }
+int nvrtcGetSupportedArchs(int *known) { return known[0] = 75, known[1] = NEWEST_GPU, 0; }
+
+// What the libraries answer when they are asked about an operation.
+static int answer;
+void answerWith(int status) { answer = status; }
+
+static const char *name_of(int status) {
+  static char name[32];
+  return snprintf(name, sizeof name, "status %d", status), name;
+}
+
+size_t cublasLtGetVersion(void) { return TOOLKIT * 10000 + 201; }
+const char *cublasLtGetStatusName(int status) { return name_of(status); }
+int cublasLtCreate(void) { return CUBLAS_START; }
+int cublasLtMatmulAlgoGetHeuristic(void) { return answer; }
+SUCCEEDS(cublasLtDestroy)
+SUCCEEDS(cublasLtMatmulDescCreate)
+SUCCEEDS(cublasLtMatmulDescSetAttribute)
+SUCCEEDS(cublasLtMatmulDescDestroy)
+SUCCEEDS(cublasLtMatrixLayoutCreate)
+SUCCEEDS(cublasLtMatrixLayoutDestroy)
+SUCCEEDS(cublasLtMatmulPreferenceCreate)
+SUCCEEDS(cublasLtMatmulPreferenceSetAttribute)
+SUCCEEDS(cublasLtMatmulPreferenceDestroy)
+
+size_t cudnnGetVersion(void) { return CUDNN; }
+size_t cudnnGetCudartVersion(void) { return TOOLKIT * 1000; }
+const char *cudnnGetErrorString(int status) { return name_of(status); }
+int cudnnCreate(void) { return CUDNN_START; }
+int cudnnBackendFinalize(void) { return answer; }
+SUCCEEDS(cudnnDestroy)
+SUCCEEDS(cudnnSetStream)
+SUCCEEDS(cudnnGetLastErrorString)
+SUCCEEDS(cudnnBackendCreateDescriptor)
+SUCCEEDS(cudnnBackendSetAttribute)
+SUCCEEDS(cudnnBackendDestroyDescriptor)
