@@ -4,8 +4,8 @@ import io.lathe.internal.sweep.Target;
 import io.lathe.micrometer.PlanMetrics;
 import io.lathe.model.Signature;
 import io.lathe.monitor.Monitor;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Progress;
 import io.lathe.sweep.Sweep;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -101,7 +101,7 @@ public class Overhead {
 
   @Setup
   public void open() {
-    target = Target.of(Path.of(System.getProperty("bundle")), false, Progress.NONE);
+    target = Target.of(Path.of(System.getProperty("bundle")), OpenOptions.defaults());
     inputs = Sweep.create().grid().points(target, _ -> {}).getFirst().inputs().get();
     Tensors nothing = Tensors.of(Map.of());
     idle =

@@ -29,6 +29,8 @@ exec_java() {
     # only costs start-up time.
     -Xlog:disable '-Xlog:all=error,cds*=off,aot*=off:stderr'
   )
+  # On Linux the JVM ignores TMPDIR.
+  [[ -z ${TMPDIR:-} ]] || options+=("-Djava.io.tmpdir=$TMPDIR")
   read -r -a extra <<<"${LATHE_JAVA_OPTS:-}"
   use_utf8
   exec "$home/bin/java" "${options[@]}" ${extra[@]+"${extra[@]}"} "$@"

@@ -68,6 +68,10 @@ public final class Optimizer {
    * @throws io.lathe.error.NoPlanException if no candidate meets the checks and the limits
    */
   public Decision optimize(Model model, Workload workload) {
+    return lineup.limit(() -> decide(model, workload));
+  }
+
+  private Decision decide(Model model, Workload workload) {
     Settings current = settings.reread();
     Definitions custom =
         Definitions.of(

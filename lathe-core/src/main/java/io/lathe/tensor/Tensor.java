@@ -13,27 +13,36 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongToDoubleFunction;
 
 /**
  * A dense, row-major, little-endian array in host memory, off the heap.
  *
  * <p>The garbage collector frees a tensor made by {@link #of} or {@link #zeros}. One made by {@link
- * #wrap} lives as long as the memory it was given.
+ * #wrap} lives as long as the memory it was given, and the output of a call until it is closed.
  */
 public final class Tensor {
   private static final long ALIGNMENT = 64;
+  private static final AtomicBoolean NEVER_CLOSED = new AtomicBoolean();
 
   private final DataType dataType;
   private final Shape shape;
   private final MemorySegment data;
   private final List<String> strings;
+  private final AtomicBoolean closed;
 
-  private Tensor(DataType dataType, Shape shape, MemorySegment data, List<String> strings) {
+  private Tensor(
+      DataType dataType,
+      Shape shape,
+      MemorySegment data,
+      List<String> strings,
+      AtomicBoolean closed) {
     this.dataType = dataType;
     this.shape = shape;
     this.data = data;
     this.strings = strings;
+    this.closed = closed;
   }
 
   /** Returns a tensor over native memory of exactly its size, without copying. */
@@ -46,7 +55,7 @@ public final class Tensor {
       throw new BadInputException(
           "%s%s takes %s bytes, not %s".formatted(dataType, shape, needed, data.byteSize()));
     }
-    return new Tensor(dataType, shape, data, List.of());
+    return new Tensor(dataType, shape, data, List.of(), NEVER_CLOSED);
   }
 
   public static Tensor zeros(DataType dataType, Shape shape) {
@@ -66,7 +75,8 @@ public final class Tensor {
 
   public static Tensor ofStrings(Shape shape, List<String> values) {
     checkCount(shape, values.size());
-    return new Tensor(DataType.STRING, shape, MemorySegment.NULL, List.copyOf(values));
+    return new Tensor(
+        DataType.STRING, shape, MemorySegment.NULL, List.copyOf(values), NEVER_CLOSED);
   }
 
   /**
@@ -111,8 +121,17 @@ public final class Tensor {
     return TensorType.of(dataType, shape);
   }
 
-  /** Returns the elements' memory itself, which is empty for strings. */
+  /**
+   * Returns the elements' memory itself, which is empty for strings.
+   *
+   * @throws IllegalStateException if this is an output that has been closed
+   */
   public MemorySegment data() {
+    // A plain read keeps loops fast. It is the memory's arena that makes a race harmless.
+    if (closed.getPlain()) {
+      throw new IllegalStateException(
+          "the output " + this + " is closed: copy() what is needed afterwards");
+    }
     return data;
   }
 
@@ -129,7 +148,17 @@ public final class Tensor {
     if (other.size() != shape.size()) {
       throw new BadInputException("cannot reshape " + shape + " to " + other);
     }
-    return new Tensor(dataType, other, data, strings);
+    return new Tensor(dataType, other, data, strings, closed);
+  }
+
+  /**
+   * Returns the same elements, which can be read only until the flag is set.
+   *
+   * @hidden
+   */
+  @Internal
+  public Tensor until(AtomicBoolean flag) {
+    return new Tensor(dataType, shape, data, strings, flag);
   }
 
   /** Returns a copy that owns its memory. */
@@ -138,16 +167,16 @@ public final class Tensor {
       return this;
     }
     Tensor copy = zeros(dataType, shape);
-    copy.data.copyFrom(data);
+    copy.data.copyFrom(data());
     return copy;
   }
 
   /** Returns the element at a row-major index, for integers and floats of any width. */
   public double getDouble(long index) {
     return switch (dataType) {
-      case FLOAT32 -> data.getAtIndex(JAVA_FLOAT_UNALIGNED, index);
-      case FLOAT64 -> data.getAtIndex(JAVA_DOUBLE_UNALIGNED, index);
-      case FLOAT16 -> Float.float16ToFloat(data.getAtIndex(JAVA_SHORT_UNALIGNED, index));
+      case FLOAT32 -> data().getAtIndex(JAVA_FLOAT_UNALIGNED, index);
+      case FLOAT64 -> data().getAtIndex(JAVA_DOUBLE_UNALIGNED, index);
+      case FLOAT16 -> Float.float16ToFloat(data().getAtIndex(JAVA_SHORT_UNALIGNED, index));
       case UINT64 -> {
         long bits = getLong(index);
         yield bits < 0 ? (double) bits + 0x1p64 : (double) bits;
@@ -159,26 +188,26 @@ public final class Tensor {
   /** Returns the integer or boolean element at a row-major index. */
   public long getLong(long index) {
     return switch (dataType) {
-      case INT64, UINT64 -> data.getAtIndex(JAVA_LONG_UNALIGNED, index);
-      case INT32 -> data.getAtIndex(JAVA_INT_UNALIGNED, index);
-      case UINT32 -> Integer.toUnsignedLong(data.getAtIndex(JAVA_INT_UNALIGNED, index));
-      case INT16 -> data.getAtIndex(JAVA_SHORT_UNALIGNED, index);
-      case UINT16 -> Short.toUnsignedLong(data.getAtIndex(JAVA_SHORT_UNALIGNED, index));
-      case INT8 -> data.get(JAVA_BYTE, index);
-      case UINT8, BOOL -> Byte.toUnsignedLong(data.get(JAVA_BYTE, index));
+      case INT64, UINT64 -> data().getAtIndex(JAVA_LONG_UNALIGNED, index);
+      case INT32 -> data().getAtIndex(JAVA_INT_UNALIGNED, index);
+      case UINT32 -> Integer.toUnsignedLong(data().getAtIndex(JAVA_INT_UNALIGNED, index));
+      case INT16 -> data().getAtIndex(JAVA_SHORT_UNALIGNED, index);
+      case UINT16 -> Short.toUnsignedLong(data().getAtIndex(JAVA_SHORT_UNALIGNED, index));
+      case INT8 -> data().get(JAVA_BYTE, index);
+      case UINT8, BOOL -> Byte.toUnsignedLong(data().get(JAVA_BYTE, index));
       case INT4, UINT4, INT2, UINT2 -> (long) narrow(index);
       default -> throw unreadableAs(dataType.isFloat() ? "integers" : "numbers");
     };
   }
 
   private double narrow(long index) {
-    return NarrowTypes.get(dataType, data, Objects.checkIndex(index, shape.size()));
+    return NarrowTypes.get(dataType, data(), Objects.checkIndex(index, shape.size()));
   }
 
   /** Copies the elements to the heap, converted to {@code float}. */
   public float[] toFloats() {
     if (dataType == DataType.FLOAT32) {
-      return data.toArray(JAVA_FLOAT_UNALIGNED);
+      return data().toArray(JAVA_FLOAT_UNALIGNED);
     }
     float[] values = new float[Math.toIntExact(shape.size())];
     for (int i = 0; i < values.length; i++) {

@@ -10,6 +10,7 @@ import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import java.nio.file.Path;
@@ -44,7 +45,7 @@ public final class Sweep {
   private @Nullable Double maxP99Ms;
   private Optional<Device> device = Optional.empty();
   private Optional<String> provider = Optional.empty();
-  private boolean trusted;
+  private OpenOptions opening = OpenOptions.defaults();
   private Progress progress = Progress.NONE;
 
   private Sweep() {}
@@ -128,9 +129,15 @@ public final class Sweep {
     return this;
   }
 
+  /** Sets the CPU threads that work on one call of a model or a bundle. */
+  public Sweep threads(int count) {
+    this.opening = opening.withThreads(count);
+    return this;
+  }
+
   /** Opens a bundle even if it holds a user's kernels, which are native code. */
   public Sweep trustKernels(boolean trust) {
-    this.trusted = trust;
+    this.opening = opening.withTrustedKernels(trust);
     return this;
   }
 
@@ -157,6 +164,9 @@ public final class Sweep {
   /** Does what {@link #run(Model)} does, for a plan that stays open. */
   public SweepResult run(Plan plan) {
     requireNoChoice();
+    if (opening.threads().isPresent()) {
+      throw new BadInputException("a plan that is open has its threads already");
+    }
     return run(_ -> Target.of(plan));
   }
 
@@ -190,7 +200,7 @@ public final class Sweep {
    */
   @Internal
   public Target open(Model model, Progress listener) {
-    return Target.of(model, grid().first(), device, provider, listener);
+    return Target.of(model, grid().first(), device, provider, opening.withProgress(listener));
   }
 
   /**
@@ -201,7 +211,7 @@ public final class Sweep {
   @Internal
   public Target open(Path bundle, Progress listener) {
     requireNoChoice();
-    return Target.of(bundle, trusted, listener);
+    return Target.of(bundle, opening.withProgress(listener));
   }
 
   /**

@@ -113,6 +113,8 @@ class ArchitectureTest {
         .haveNameNotMatching(
             "io.lathe.internal.(ort.Ort|ort.OrtApi|kernel.cpu.Library|cli.Terminal|cli.ReservedOutput)")
         .and()
+        .haveNameNotMatching("io.lathe.internal.memory.NativeMemory.*")
+        .and()
         .haveNameNotMatching("io.lathe.internal.openvino.(OpenVino|NewerCxxRuntime)")
         .should()
         .dependOnClassesThat()

@@ -93,9 +93,13 @@ final class BenchCommand extends Subcommand {
       description = "What runs a model (default: cuda-fp16 on a GPU, else ort-default).")
   @Nullable String provider;
 
+  @Mixin ThreadsOption threads = new ThreadsOption();
+
   @Mixin TrustOption trust = new TrustOption();
 
   @Mixin TensorBoardOption board = new TensorBoardOption();
+
+  @Mixin TimeoutOption timeout = new TimeoutOption();
 
   @Override
   public void run() {
@@ -169,6 +173,7 @@ final class BenchCommand extends Subcommand {
     if (callers.length > 0) {
       sweep.callers(callers);
     }
+    Optional.ofNullable(threads.count).ifPresent(sweep::threads);
     Optional.ofNullable(warmup).ifPresent(sweep::warmup);
     Optional.ofNullable(iterations).ifPresent(sweep::iterations);
     Optional.ofNullable(time).ifPresent(sweep::time);

@@ -96,6 +96,8 @@ final class ExportCommand extends Subcommand {
   @Mixin InputOptions inputs = new InputOptions();
   @Mixin ToleranceOptions parity = new ToleranceOptions();
 
+  @Mixin TimeoutOption timeout = new TimeoutOption();
+
   @Override
   public void run() {
     Map<String, Shape> shapes = inputs.shapesByName();

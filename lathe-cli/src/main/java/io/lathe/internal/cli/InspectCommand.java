@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -49,6 +50,8 @@ final class InspectCommand extends Subcommand {
       paramLabel = "FILE",
       description = "Colour by error, from what 'lathe numerics --json' printed. Repeatable.")
   List<Path> numerics = new ArrayList<>();
+
+  @Mixin TimeoutOption timeout = new TimeoutOption();
 
   @Override
   public void run() {

@@ -6,11 +6,14 @@ import io.lathe.error.NoPlanException;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Version;
+import io.lathe.internal.util.TimeLimit;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.logging.ConsoleHandler;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -127,10 +130,18 @@ public final class Main {
     }
     try {
       ModelNames.resolve(parsed, this);
-      return new CommandLine.RunLast().execute(parsed);
+      Supplier<Integer> command = () -> new CommandLine.RunLast().execute(parsed);
+      return timeLimit(parsed).map(limit -> TimeLimit.of(limit, command)).orElseGet(command);
     } catch (LatheException | LinkageError | AssertionError | VirtualMachineError e) {
       return failed(e);
     }
+  }
+
+  private static Optional<Duration> timeLimit(CommandLine.ParseResult parsed) {
+    return parsed.asCommandLineList().getLast().getMixins().values().stream()
+        .filter(TimeoutOption.class::isInstance)
+        .map(option -> ((TimeoutOption) option).limit())
+        .findFirst();
   }
 
   /** Reads {@code lathe help COMMAND} as {@code lathe COMMAND --help}. */

@@ -112,6 +112,8 @@ final class NumericsCommand extends Subcommand {
 
   @Mixin TensorBoardOption board = new TensorBoardOption();
 
+  @Mixin TimeoutOption timeout = new TimeoutOption();
+
   @Override
   public void run() {
     Mode[] chosen = modes.stream().flatMap(NumericsCommand::named).toArray(Mode[]::new);

@@ -63,6 +63,8 @@ final class OpsCommand extends Subcommand {
 
   @Mixin KernelOptions kernels = new KernelOptions();
 
+  @Mixin TimeoutOption timeout = new TimeoutOption();
+
   @Override
   public void run() {
     if (Stream.of(task, taskOption, scaffold).filter(Objects::nonNull).count() > 1) {

@@ -86,6 +86,8 @@ final class ProfileCommand extends Subcommand {
 
   @Mixin TrustOption trust = new TrustOption();
 
+  @Mixin TimeoutOption timeout = new TimeoutOption();
+
   @Override
   public void run() {
     if (top < 1) {

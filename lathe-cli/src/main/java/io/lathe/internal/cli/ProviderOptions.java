@@ -27,8 +27,7 @@ final class ProviderOptions {
   @Option(
       names = "--timeout",
       paramLabel = "TIME",
-      description =
-          "How long a candidate may go without progress before it is stopped (default: 2m).")
+      description = "How long a candidate or the reference may go without progress (default: 2m).")
   @Nullable Duration timeout;
 
   @Option(

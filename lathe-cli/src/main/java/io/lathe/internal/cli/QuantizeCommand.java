@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -96,6 +97,8 @@ final class QuantizeCommand extends Subcommand {
       names = "--freeze-initializers",
       description = "Make each input that has a default a constant.")
   boolean freeze;
+
+  @Mixin TimeoutOption timeout = new TimeoutOption();
 
   @Override
   public void run() {

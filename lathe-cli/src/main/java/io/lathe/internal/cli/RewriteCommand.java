@@ -52,6 +52,8 @@ final class RewriteCommand extends Subcommand {
 
   @Mixin ToleranceOptions parity = new ToleranceOptions();
 
+  @Mixin TimeoutOption timeout = new TimeoutOption();
+
   @Override
   public void run() {
     Map<String, Shape> shapes = inputs.shapesByName();

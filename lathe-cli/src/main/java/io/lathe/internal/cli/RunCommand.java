@@ -7,6 +7,7 @@ import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.TensorFiles;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
@@ -40,6 +41,8 @@ final class RunCommand extends Subcommand {
       description = "Where to write the outputs: npz, or npy for a model with one output.")
   Path output;
 
+  @Mixin ThreadsOption threads = new ThreadsOption();
+
   @Mixin TrustOption trust = new TrustOption();
 
   record Output(String name, String type) {}
@@ -62,10 +65,11 @@ final class RunCommand extends Subcommand {
     if (input != null) {
       requireDistinct(input, output);
     }
+    OpenOptions options =
+        OpenOptions.defaults().withTrustedKernels(trust.granted).withProgress(main.terminal);
     try (Plan plan =
-            trust.granted
-                ? Bundle.openTrusted(bundle, main.terminal)
-                : Bundle.open(bundle, main.terminal);
+            Bundle.open(
+                bundle, threads.count == null ? options : options.withThreads(threads.count));
         Tensors inputs = inputs(plan.signature());
         Tensors outputs = plan.run(inputs.asMap())) {
       TensorFiles.writeOutputs(output, outputs.asMap(), main.terminal::notice);

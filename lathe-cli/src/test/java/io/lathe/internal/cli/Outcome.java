@@ -31,6 +31,14 @@ record Outcome(int status, String out, String err) {
 
   /** Runs a class or a source file in a new JVM that sees no GPU. */
   static Outcome java(Path scratch, Object... args) throws IOException, InterruptedException {
+    Path out = Files.createTempFile(scratch, "out", "");
+    Path err = Files.createTempFile(scratch, "err", "");
+    ProcessBuilder process =
+        jvm(scratch, args).redirectOutput(out.toFile()).redirectError(err.toFile());
+    return new Outcome(process.start().waitFor(), Files.readString(out), Files.readString(err));
+  }
+
+  static ProcessBuilder jvm(Path scratch, Object... args) {
     Stream<String> launcher =
         Stream.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -40,17 +48,13 @@ record Outcome(int status, String out, String err) {
             "-D" + BriefRaces.PROPERTY + "=" + Boolean.getBoolean(BriefRaces.PROPERTY),
             "-cp",
             System.getProperty("java.class.path"));
-    Path out = Files.createTempFile(scratch, "out", "");
-    Path err = Files.createTempFile(scratch, "err", "");
     ProcessBuilder process =
         new ProcessBuilder(
-                Stream.concat(launcher, Arrays.stream(args).map(String::valueOf)).toList())
-            .redirectOutput(out.toFile())
-            .redirectError(err.toFile());
+            Stream.concat(launcher, Arrays.stream(args).map(String::valueOf)).toList());
     process.environment().put("CUDA_VISIBLE_DEVICES", "-1");
     process.environment().put("XDG_CACHE_HOME", scratch.toAbsolutePath().toString());
     process.environment().remove("LATHE_RECORDS");
-    return new Outcome(process.start().waitFor(), Files.readString(out), Files.readString(err));
+    return process;
   }
 
   Outcome succeeds() {

@@ -10,6 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -110,6 +111,12 @@ public final class Subgraphs {
     return graph
         .withNodes(kept.reversed())
         .withInputs(graph.inputs().stream().filter(needed::contains).toList(), initializers);
+  }
+
+  /** Whether a graph has such a node, at any depth. */
+  public static boolean anyNode(Graph graph, Predicate<Node> test) {
+    return graph.nodes().stream()
+        .anyMatch(node -> test.test(node) || of(node).stream().anyMatch(g -> anyNode(g, test)));
   }
 
   private static Graph rename(Graph body, Map<String, String> renames) {

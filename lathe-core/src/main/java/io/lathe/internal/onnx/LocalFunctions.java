@@ -29,6 +29,11 @@ public final class LocalFunctions {
         .collect(Collectors.toSet());
   }
 
+  /** Returns the model with the body of a function in the place of each call. */
+  public static OnnxModel inline(OnnxModel model) {
+    return new Inliner(model, of(model)).result();
+  }
+
   private static Stream<String> operators(NodeProto node) {
     return Stream.concat(
         Stream.of(node.getOpType()),

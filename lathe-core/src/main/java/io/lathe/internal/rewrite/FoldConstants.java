@@ -2,6 +2,7 @@ package io.lathe.internal.rewrite;
 
 import io.lathe.error.LatheException;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.util.TimeLimit;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -82,6 +83,9 @@ final class FoldConstants implements Rule {
     try {
       results = evaluator.evaluate(node, graph);
     } catch (LatheException e) {
+      if (TimeLimit.isStop(e)) {
+        throw e;
+      }
       return Outcome.declined("it cannot be evaluated: " + e.getMessage());
     }
     long growth = results.values().stream().mapToLong(FoldConstants::bytes).sum() - freed;

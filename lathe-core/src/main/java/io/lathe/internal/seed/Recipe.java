@@ -73,7 +73,9 @@ public record Recipe(Kind kind, long from, long to) {
     return switch (kind) {
       case MASK ->
           whole(
-              type, shape, i -> padded && i % row >= row - row / (i / row % 2 == 0 ? 4 : 2) ? 0 : 1);
+              type,
+              shape,
+              i -> padded && i % row >= row - row / (i / row % 2 == 0 ? 4 : 2) ? 0 : 1);
       case POSITIONS -> Fill.integers(type, shape, i -> i % row);
       case UNIFORM ->
           Fill.isReal(type) && to - from > 1

@@ -1,6 +1,7 @@
 package io.lathe.internal.util;
 
 import io.lathe.error.LatheException;
+import io.lathe.error.UnavailableException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,9 +12,9 @@ import java.util.stream.Stream;
 public record Scratch(Path folder) implements AutoCloseable {
   public static Scratch create() {
     try {
-      return new Scratch(Files.createTempDirectory("lathe-scratch-"));
+      return new Scratch(Files.createTempDirectory(TempFolder.path(), "lathe-scratch-"));
     } catch (IOException e) {
-      throw new LatheException("cannot make a temporary folder: " + e.getMessage(), e);
+      throw new UnavailableException(TempFolder.describe(e), e);
     }
   }
 

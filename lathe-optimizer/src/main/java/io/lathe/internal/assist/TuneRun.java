@@ -23,6 +23,10 @@ public final class TuneRun {
   private TuneRun() {}
 
   public static TuneReport of(Subject subject, Duration budget, Lineup lineup) {
+    return lineup.limit(() -> search(subject, budget, lineup));
+  }
+
+  private static TuneReport search(Subject subject, Duration budget, Lineup lineup) {
     long start = System.nanoTime();
     // No provider is expected, so only the one that is used gets a process.
     try (Workers workers = new Workers(lineup.timeout(), _ -> false)) {

@@ -6,6 +6,7 @@ import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -73,7 +74,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
 
   /** Whoever names inputs or shapes has asked for a check, and must hear that there can be none. */
   private static String excuse(CaseSpec spec, RuntimeException failure) {
-    if (!spec.tensors().isEmpty() || !spec.shapes().isEmpty()) {
+    if (!spec.tensors().isEmpty() || !spec.shapes().isEmpty() || TimeLimit.isStop(failure)) {
       throw failure;
     }
     return String.valueOf(failure.getMessage());

@@ -1,8 +1,10 @@
 package io.lathe.internal.select;
 
+import io.lathe.error.LatheException;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.tuning.Allowance;
+import io.lathe.internal.util.Failures;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.workload.Case;
@@ -15,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /** What plans are held to: the oracle's answers and the tolerance, each worked out once. */
@@ -26,6 +28,7 @@ final class Yardstick implements AutoCloseable {
   private final Journal journal;
 
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
+  private @Nullable Thread thread;
   private @Nullable Leeway leeway;
 
   Yardstick(Model original, List<Case> cases, Settings settings, Journal journal) {
@@ -40,7 +43,7 @@ final class Yardstick implements AutoCloseable {
       oracle =
           CompletableFuture.supplyAsync(
               () -> Oracle.answer(original, cases),
-              work -> Thread.ofPlatform().name("lathe-oracle").start(work));
+              work -> thread = Thread.ofPlatform().name("lathe-oracle").start(work));
     }
     return oracle;
   }
@@ -50,13 +53,12 @@ final class Yardstick implements AutoCloseable {
       journal.step("Running the reference", 0, 1);
     }
     try {
-      return startOracle().join();
-    } catch (CompletionException e) {
-      switch (e.getCause()) {
-        case RuntimeException cause -> throw cause;
-        case Error cause -> throw cause;
-        case null, default -> throw e;
-      }
+      return startOracle().get();
+    } catch (ExecutionException e) {
+      throw Failures.unchecked(Objects.requireNonNullElse(e.getCause(), e));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new LatheException("the optimizer was interrupted", e);
     }
   }
 
@@ -96,7 +98,8 @@ final class Yardstick implements AutoCloseable {
 
   @Override
   public void close() {
-    if (oracle != null) {
+    if (oracle != null && thread != null) {
+      thread.interrupt();
       // Native code that is still running when the JVM exits can crash it.
       oracle.exceptionally(_ -> List.of()).join();
     }

@@ -41,6 +41,8 @@ final class Callers {
         threads.add(
             Thread.ofPlatform()
                 .name("lathe-caller-" + i)
+                // A command's time limit would hand each call to yet another thread.
+                .inheritInheritableThreadLocals(false)
                 .start(() -> call(work, caller, ready, done)));
       }
       while (!done.await(interval.toNanos(), TimeUnit.NANOSECONDS) && meanwhile.getAsBoolean()) {

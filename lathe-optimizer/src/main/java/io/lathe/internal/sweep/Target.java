@@ -12,18 +12,23 @@ import io.lathe.internal.monitor.TunedFor;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.select.Preparation;
 import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Scratch;
+import io.lathe.internal.util.TempFolder;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Mix;
 import io.lathe.internal.workload.SignatureInputs;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.DevicePlan;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -54,7 +59,8 @@ public record Target(
         "plan", null, plan, plan instanceof DevicePlan, TunedFor.UNKNOWN, fromSignature(plan));
   }
 
-  public static Target of(Path bundle, boolean trusted, Progress progress) {
+  public static Target of(Path bundle, OpenOptions options) {
+    Progress progress = options.progress();
     progress.step("Opening", 0, 1);
     TunedFor tunedFor = TunedFor.read(bundle, progress::notice);
     String provider = Manifest.read(bundle).provider();
@@ -62,7 +68,7 @@ public record Target(
         tunedFor.onGpu()
             || Providers.installed(_ -> {}).stream()
                 .anyMatch(each -> each.name().equals(provider) && each.device() == Device.CUDA);
-    Plan plan = trusted ? Bundle.openTrusted(bundle, progress) : Bundle.open(bundle, progress);
+    Plan plan = Bundle.open(bundle, options);
     return new Target(fileName(bundle), provider, plan, onGpu, tunedFor, fromSignature(plan));
   }
 
@@ -72,19 +78,33 @@ public record Target(
       CaseSpec first,
       Optional<Device> device,
       Optional<String> named,
-      Progress progress) {
+      OpenOptions options) {
+    Progress progress = options.progress();
     Provider provider = choose(device, named, progress);
     progress.step("Building " + provider.name(), 0, 1);
     Mix mix = Mix.of(new CaseSpec("first", 1, first.tensors(), first.shapes(), first.file()));
     BuildRequest request =
         Preparation.unprofiled(model, mix, Duration.ZERO, Tuning.DEFAULT, progress);
+    Candidate built = provider.build(request);
     return new Target(
         model.source().map(Target::fileName).orElse("model"),
         provider.name(),
-        provider.build(request).plan(),
+        options.threads().isEmpty() ? built.plan() : reopened(provider, built, options),
         provider.device() == Device.CUDA,
         TunedFor.UNKNOWN,
         (spec, assumptions) -> Case.resolve(spec, model, assumptions).sample());
+  }
+
+  /** A provider is told its threads only when it opens a plan. */
+  private static Plan reopened(Provider provider, Candidate built, OpenOptions options) {
+    try (Scratch scratch = Scratch.create()) {
+      try (Plan _ = built.plan()) {
+        built.save(scratch.folder());
+      }
+      return provider.open(scratch.folder(), options);
+    } catch (IOException e) {
+      throw new UnavailableException(TempFolder.describe(e), e);
+    }
   }
 
   private static Provider choose(

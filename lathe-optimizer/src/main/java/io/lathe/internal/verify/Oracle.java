@@ -6,11 +6,13 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Summary;
+import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +21,11 @@ import java.util.function.Supplier;
 
 /** Computes the right answers, once for all candidates. */
 public final class Oracle {
+  /** A Loop that ends on the sample may not on a guess, which is soon given up. */
+  private static final Duration GUESS_LIMIT = Duration.ofSeconds(3);
+
+  private static final int GUESS_SLOWDOWN = 20;
+
   private Oracle() {}
 
   /** Inputs, and what the reference makes of them. */
@@ -57,6 +64,7 @@ public final class Oracle {
 
   private static Answers answer(Plan reference, Case each) {
     List<Probe> probes = new ArrayList<>();
+    long start = System.nanoTime();
     try {
       probes.add(probe(reference, each.sample()));
     } catch (BadInputException e) {
@@ -68,7 +76,9 @@ public final class Oracle {
               .formatted(each.sample(), e.getMessage()),
           e);
     }
-    second(reference, each, probes.getFirst()).ifPresent(probes::add);
+    Duration patience = GUESS_LIMIT.plusNanos(GUESS_SLOWDOWN * (System.nanoTime() - start));
+    TimeLimit.atMost(patience, () -> second(reference, each, probes.getFirst()))
+        .ifPresent(probes::add);
     return new Answers(each.name(), probes);
   }
 

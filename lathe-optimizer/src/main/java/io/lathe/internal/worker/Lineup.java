@@ -2,6 +2,7 @@ package io.lathe.internal.worker;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.util.TimeLimit;
 import io.lathe.plan.Provider;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -14,6 +15,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * Which providers compete, with what options, and where.
@@ -64,6 +66,11 @@ public record Lineup(
     all.sort(Comparator.comparing(Lineup::isAbsent));
     checkNames(all.stream().map(Provider::name).toList());
     return all;
+  }
+
+  /** Does work in which the reference and constant folding are as stoppable as a candidate. */
+  public <T> T limit(Supplier<T> work) {
+    return TimeLimit.of(isolated ? timeout : TimeLimit.UNTIL_INTERRUPTED, work);
   }
 
   /** Returns the provider in this process for which one of {@link #providers} stands. */

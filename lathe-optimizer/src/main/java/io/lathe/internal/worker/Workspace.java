@@ -2,6 +2,7 @@ package io.lathe.internal.worker;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.lathe.internal.util.TempFolder;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,7 +49,7 @@ public final class Workspace implements AutoCloseable {
   private final Thread hook;
 
   public Workspace() throws IOException {
-    folder = Files.createTempDirectory(OWN_PREFIX).toAbsolutePath();
+    folder = Files.createTempDirectory(TempFolder.path(), OWN_PREFIX).toAbsolutePath();
     janitor = startJanitor(folder);
     Path unnamed = folder.resolve(LOCK + ".new");
     lock = FileChannel.open(unnamed, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);

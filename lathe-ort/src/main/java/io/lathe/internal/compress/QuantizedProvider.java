@@ -14,6 +14,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
@@ -106,6 +107,11 @@ public abstract sealed class QuantizedProvider implements Provider {
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
     return sessions.open(folder, progress);
+  }
+
+  @Override
+  public Plan open(Path folder, OpenOptions options) throws IOException {
+    return sessions.open(folder, options);
   }
 
   @Override

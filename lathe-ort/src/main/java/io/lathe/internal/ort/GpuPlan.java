@@ -1,28 +1,30 @@
 package io.lathe.internal.ort;
 
 import io.lathe.internal.util.Scratch;
+import io.lathe.internal.util.Unreachable;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.io.IOException;
+import java.lang.ref.Cleaner;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A session on the GPU, with where its nodes run and the folder in which it caches engines. */
 final class GpuPlan implements Plan {
   private final OrtPlan plan;
   private final Assignments assignments;
   private final Scratch scratch;
-  private final AtomicBoolean closed = new AtomicBoolean();
+  private final Cleaner.Cleanable removal;
 
   /** Takes over closing the plan and the scratch folder. */
   GpuPlan(OrtPlan plan, Assignments assignments, Scratch scratch) {
     this.plan = plan;
     this.assignments = assignments;
     this.scratch = scratch;
+    this.removal = Unreachable.then(plan, scratch::close);
   }
 
   static Path enginesIn(Path folder) {
@@ -55,8 +57,6 @@ final class GpuPlan implements Plan {
   @Override
   public void close() {
     plan.close();
-    if (!closed.getAndSet(true)) {
-      scratch.close();
-    }
+    removal.clean();
   }
 }

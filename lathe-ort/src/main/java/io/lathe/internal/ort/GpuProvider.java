@@ -10,6 +10,7 @@ import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.guard.DivisionGuard;
 import io.lathe.internal.machine.ChosenGpu;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.util.LibraryFiles;
@@ -28,6 +29,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -324,6 +326,11 @@ public abstract class GpuProvider implements Provider {
         Settings.SHIPPED.applyTo(session);
         Assignments.record(session);
         append(session, chosen, engines);
+      }
+
+      @Override
+      public Model guarded(Model model) {
+        return DivisionGuard.apply(model, EnumSet.allOf(DivisionGuard.Fault.class));
       }
 
       @Override

@@ -10,6 +10,7 @@ import ai.onnxruntime.OrtSession;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.guard.DivisionGuard;
 import io.lathe.internal.util.NativePrelude;
 import io.lathe.internal.util.Scratch;
 import java.lang.foreign.Arena;
@@ -46,27 +47,34 @@ final class Ort {
 
   static synchronized OrtEnvironment environment() {
     if (environment == null) {
-      try {
-        optOutOfTelemetry();
-        NativePrelude.prepareAll();
-        // Errors reach the caller as exceptions; the log would repeat them on the terminal.
-        OrtEnvironment loaded =
-            OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
-        if (!"0".equals(System.getenv(TELEMETRY_SWITCH))) {
-          loaded.setTelemetry(false);
-        }
-        environment = loaded;
-        removeUnpackedLibraries();
-      } catch (LinkageError | IllegalStateException | OrtException e) {
-        throw new UnavailableException(
-            "ONNX Runtime's native library cannot be loaded ("
-                + Objects.requireNonNullElse(e.getCause(), e)
-                + "); it needs glibc Linux, macOS on ARM or Windows on x64, and a temporary folder"
-                + " that allows execution (-Djava.io.tmpdir)",
-            e);
+      optOutOfTelemetry();
+      NativePrelude.prepareAll();
+      try (Unpacking unpacking = new Unpacking()) {
+        environment = start(unpacking);
       }
+      removeUnpackedLibraries();
     }
     return environment;
+  }
+
+  private static OrtEnvironment start(Unpacking unpacking) {
+    try {
+      // Errors reach the caller as exceptions; the log would repeat them on the terminal.
+      OrtEnvironment loaded =
+          OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
+      if (!"0".equals(System.getenv(TELEMETRY_SWITCH))) {
+        loaded.setTelemetry(false);
+      }
+      return loaded;
+    } catch (LinkageError | IllegalStateException | OrtException e) {
+      String otherwise =
+          Objects.requireNonNullElse(e.getCause(), e)
+              + "; it needs glibc Linux, macOS on ARM or Windows on x64, and a temporary folder"
+              + " that allows execution (TMPDIR or -Djava.io.tmpdir)";
+      throw new UnavailableException(
+          "ONNX Runtime's native library cannot be loaded: " + unpacking.fault().orElse(otherwise),
+          e);
+    }
   }
 
   /**
@@ -126,6 +134,10 @@ final class Ort {
     return pointer("OrtSession$SessionOptions", "nativeHandle", options);
   }
 
+  static long handle(OrtSession.RunOptions options) {
+    return pointer("OrtSession$RunOptions", "nativeHandle", options);
+  }
+
   /** The Java API has no accessor for the pointers that it holds. */
   private static long pointer(String type, String name, @Nullable Object owner) {
     try {
@@ -152,6 +164,10 @@ final class Ort {
 
   /** Returns an error for the user. Short of memory, the model or the inputs are at fault. */
   static LatheException failure(String what, OrtException cause) {
+    Optional<BadInputException> division = DivisionGuard.explain(cause.getMessage());
+    if (division.isPresent()) {
+      return division.get();
+    }
     String reason = reason(cause);
     return reason.contains("bad_alloc") || reason.contains("Failed to allocate memory")
         ? new LatheException("ONNX Runtime ran out of memory: " + reason, cause)

@@ -1,5 +1,7 @@
 package io.lathe.internal.ort;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import ai.onnxruntime.OrtException;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnsupportedModelException;
@@ -7,17 +9,21 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.memory.CallOutputs;
 import io.lathe.internal.onnx.Container;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 
@@ -28,8 +34,16 @@ final class OrtCall {
 
   private static final String EMPTY_SEQUENCE = "sequence";
 
+  /** Such an output keeps all of its session's memory allocated, so a small one is copied. */
+  private static final long MIN_ADOPTED_BYTES = 256 << 10;
+
   private final OrtValues values;
+
+  /** Each lasts only as long as the values. */
   private final Map<String, Tensor> outputs = new LinkedHashMap<>();
+
+  /** The values of the outputs that are no part of a container. */
+  private final Map<String, Long> plainOutputs = new HashMap<>();
 
   /** What a call must know of its model. */
   record Ports(List<Container> inputs, List<String> outputs, Map<String, Container> containers) {
@@ -47,14 +61,49 @@ final class OrtCall {
     this.values = values;
   }
 
-  Map<String, Tensor> run(long session, Ports ports, Map<String, Tensor> inputs)
+  /** Returns outputs that the garbage collector frees. */
+  Map<String, Tensor> copies(long session, Ports ports, Map<String, Tensor> inputs)
       throws OrtException {
+    run(session, ports, inputs);
+    outputs.replaceAll((_, view) -> clearPadding(view.copy()));
+    return outputs;
+  }
+
+  /** Returns outputs that are freed on closing. Large ones stay where ONNX Runtime wrote them. */
+  Tensors serve(long session, Ports ports, Map<String, Tensor> inputs) throws OrtException {
+    run(session, ports, inputs);
+    try (CallOutputs served = new CallOutputs()) {
+      outputs.forEach(
+          (name, view) ->
+              clearPadding(
+                  Optional.ofNullable(plainOutputs.get(name))
+                      .filter(_ -> view.data().byteSize() >= MIN_ADOPTED_BYTES)
+                      .flatMap(value -> values.disown(value, view))
+                      .map(release -> served.adopt(name, view, release))
+                      .orElseGet(() -> served.copy(name, view))));
+      return served.finish();
+    }
+  }
+
+  /** The rest of a narrow type's last byte is whatever its memory held before. */
+  private static Tensor clearPadding(Tensor output) {
+    int used = (int) (output.shape().size() % Byte.SIZE * output.dataType().bits() % Byte.SIZE);
+    if (used > 0) {
+      MemorySegment data = output.data();
+      long last = data.byteSize() - 1;
+      data.set(JAVA_BYTE, last, (byte) (data.get(JAVA_BYTE, last) & ~(-1 << used)));
+    }
+    return output;
+  }
+
+  private void run(long session, Ports ports, Map<String, Tensor> inputs) throws OrtException {
     long[] results = values.run(session, feeds(ports, inputs), ports.outputs());
     for (int i = 0; i < results.length; i++) {
       String name = ports.outputs().get(i);
       Container container = ports.containers().get(name);
       if (container == null) {
         tensor(name, results[i]);
+        plainOutputs.put(name, results[i]);
       } else if (!container.optional() || values.isPresent(results[i])) {
         switch (container) {
           case Container.Maybe _ -> tensor(name, results[i]);
@@ -64,7 +113,6 @@ final class OrtCall {
         }
       }
     }
-    return outputs;
   }
 
   Map<String, Long> feeds(Ports ports, Map<String, Tensor> inputs) throws OrtException {
@@ -143,7 +191,7 @@ final class OrtCall {
 
   private void tensor(String name, long value) throws OrtException {
     require(name, value, OrtValues.TENSOR);
-    outputs.put(name, values.copy(value));
+    outputs.put(name, values.view(value));
   }
 
   private void elements(Container.Sequence sequence, long value) throws OrtException {
@@ -167,11 +215,11 @@ final class OrtCall {
     require(table.name(), maps, OrtValues.SEQUENCE);
     long count = values.length(maps);
     Tensor keys =
-        count == 0 ? none(table.key()) : values.copy(values.part(values.part(maps, 0), 0));
-    Tensor all = Tensor.zeros(table.value(), Shape.of(count, keys.shape().size()));
+        count == 0 ? none(table.key()) : values.view(values.part(values.part(maps, 0), 0));
+    Tensor all = values.zeros(table.value(), Shape.of(count, keys.shape().size()));
     List<?> first = keys(keys);
     for (long i = 0; i < count; i++) {
-      try (OrtValues row = new OrtValues()) {
+      try (OrtValues row = values.another()) {
         long map = row.part(maps, i);
         Tensor cells = row.view(row.part(map, 1));
         if (cells.dataType() != table.value() || !keys(row.view(row.part(map, 0))).equals(first)) {

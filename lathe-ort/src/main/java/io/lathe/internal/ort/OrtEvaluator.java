@@ -9,7 +9,8 @@ import java.util.Map;
 /** Evaluates constants with the oracle's own kernels. It loads nothing before its first call. */
 public final class OrtEvaluator implements ConstantEvaluator {
   /** Starting a thread pool would cost more than most evaluations. */
-  private static final Settings SETTINGS = Settings.UNOPTIMIZED.withThreads(1);
+  private static final Setup SETTINGS =
+      new Stoppable("constant folding", Settings.UNOPTIMIZED.withThreads(1));
 
   @Override
   public Map<String, Tensor> evaluate(OnnxModel model) {

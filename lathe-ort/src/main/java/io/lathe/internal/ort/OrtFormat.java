@@ -56,7 +56,7 @@ public final class OrtFormat {
             options.addConfigEntry(KnownFault.DISABLED, UNWANTED + ";ConstantFolding");
           }
         };
-    Session.open(model, saving).close();
+    Session.open(model, new Unguarded(saving)).close();
   }
 
   /** Opens a file that was converted from {@code model}, which gives the signature and no more. */
@@ -66,7 +66,7 @@ public final class OrtFormat {
           applyTo(options);
           options.addConfigEntry("session.load_model_format", "ORT");
         };
-    Runner runner = Runner.loaded(Model.of(model.onnx(), file), loading);
+    Runner runner = Runner.loaded(Model.of(model.onnx(), file), new Unguarded(loading));
     return new OrtPlan(model.signature(), runner, Map.of());
   }
 

@@ -24,7 +24,7 @@ final class OrtPlan implements Plan {
     this.fixed = Map.copyOf(fixed);
   }
 
-  static OrtPlan of(Model model, Settings settings) {
+  static OrtPlan of(Model model, Setup settings) {
     return new OrtPlan(model.signature(), Runner.loaded(model, settings), Map.of());
   }
 
@@ -44,7 +44,7 @@ final class OrtPlan implements Plan {
     return gate.call(
         () -> {
           signature.check(inputs);
-          return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
+          return fixed.getOrDefault(shapesOf(inputs), general).serve(inputs);
         });
   }
 

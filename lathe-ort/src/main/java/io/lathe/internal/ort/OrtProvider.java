@@ -1,6 +1,7 @@
 package io.lathe.internal.ort;
 
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
@@ -34,6 +35,11 @@ public abstract sealed class OrtProvider implements Provider
 
   @Override
   public Plan open(Path folder, Progress progress) {
-    return Recipe.read(folder, progress).open();
+    return open(folder, OpenOptions.defaults().withProgress(progress));
+  }
+
+  @Override
+  public Plan open(Path folder, OpenOptions options) {
+    return Recipe.read(folder, options).open();
   }
 }

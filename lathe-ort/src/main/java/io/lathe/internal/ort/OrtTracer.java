@@ -13,6 +13,7 @@ import io.lathe.internal.trace.Timeline;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -44,7 +45,7 @@ public final class OrtTracer implements Tracer {
 
   @Override
   public Recording record(Provider provider, Path folder, boolean trusted, Request request) {
-    Recipe recipe = Recipe.read(folder, request.progress());
+    Recipe recipe = Recipe.read(folder, OpenOptions.defaults().withProgress(request.progress()));
     Map<String, Shape> shapes = OrtPlan.shapesOf(request.inputs());
     return recipe.variants().stream()
         .filter(variant -> variant.shapes().equals(shapes))

@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.LongConsumer;
 
 /** Makes and reads {@code OrtValue}s on one thread, and frees them all when it is closed. */
@@ -39,7 +40,19 @@ final class OrtValues implements AutoCloseable {
   /** ONNX Runtime reads these in place and knows only their addresses, so they are held here. */
   private final List<Tensor> borrowed = new ArrayList<>();
 
-  /** Returns a value over a tensor's own memory, or with a copy of its strings. */
+  private final long runOptions;
+
+  /** Takes the {@code OrtRunOptions*} of its calls, or 0 for none. */
+  OrtValues(long runOptions) {
+    this.runOptions = runOptions;
+  }
+
+  /** Returns a new set of values, for calls with the same options. */
+  OrtValues another() {
+    return new OrtValues(runOptions);
+  }
+
+  /** Returns a value over a tensor's memory, which must be held, or with a copy of its strings. */
   long of(Tensor tensor) throws OrtException {
     DataType type = tensor.dataType();
     long dims = array(tensor.shape().toArray()).address();
@@ -53,9 +66,6 @@ final class OrtValues implements AutoCloseable {
         OrtApi.memory(buffer, bytes.byteSize()).copyFrom(bytes);
       }
       return value;
-    }
-    if (!tensor.data().scope().isAlive()) {
-      throw new IllegalStateException("the memory of an input has been freed");
     }
     // Kernels assume aligned elements, which a tensor mapped from a file may not have.
     Tensor aligned = tensor.data().address() % type.byteSize(1) == 0 ? tensor : tensor.copy();
@@ -84,7 +94,7 @@ final class OrtValues implements AutoCloseable {
     long inputs = array(feeds.values().stream().mapToLong(Long::longValue).toArray()).address();
     long[] arguments = {
       session,
-      0,
+      runOptions,
       names(feeds.keySet()),
       inputs,
       feeds.size(),
@@ -139,16 +149,24 @@ final class OrtValues implements AutoCloseable {
     return Tensor.wrap(type, shape, OrtApi.memory(data, type.byteSize(shape.size())));
   }
 
-  /** Returns a tensor that outlives its value and its session. */
-  Tensor copy(long value) throws OrtException {
-    Tensor copy = view(value).copy();
-    int used = (int) (copy.shape().size() % Byte.SIZE * copy.dataType().bits() % Byte.SIZE);
-    if (used > 0) {
-      // The rest of the last byte is whatever its memory held before.
-      long last = copy.data().byteSize() - 1;
-      copy.data().set(JAVA_BYTE, last, (byte) (copy.data().get(JAVA_BYTE, last) & ~(-1 << used)));
+  /** Returns a tensor that lasts until this is closed. */
+  Tensor zeros(DataType type, Shape shape) {
+    return Tensor.wrap(type, shape, arena.allocate(type.byteSize(shape.size()), Long.BYTES));
+  }
+
+  /**
+   * Gives up a value, unless its tensor is in the memory of an input or of a value given up before.
+   *
+   * @return what frees it, which may be after its session is closed
+   */
+  Optional<Runnable> disown(long value, Tensor view) {
+    if (borrowed.stream()
+        .anyMatch(other -> view.data().asOverlappingSlice(other.data()).isPresent())) {
+      return Optional.empty();
     }
-    return copy;
+    borrowed.add(view);
+    owned.remove(Long.valueOf(value));
+    return Optional.of(() -> OrtApi.RELEASE_VALUE.invoke(value));
   }
 
   private List<String> strings(long value, long count) throws OrtException {

@@ -7,9 +7,11 @@ import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.AtomicFiles;
+import io.lathe.internal.util.Cores;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -42,7 +44,9 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
   /** The model made over for one set of input shapes. */
   record Variant(Map<String, Shape> shapes, OnnxModel model, Settings settings) {}
 
-  record Index(int format, String onnxRuntime, Settings settings, List<Entry> variants) {}
+  /** The threads of its settings are a share of {@code cores}, which older plans leave out. */
+  record Index(
+      int format, String onnxRuntime, int cores, Settings settings, List<Entry> variants) {}
 
   record Entry(Settings settings, List<String> borrowed) {}
 
@@ -82,18 +86,20 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
       entries.add(new Entry(variant.settings(), borrowed));
     }
     AtomicFiles.writeString(
-        folder.resolve(INDEX), Json.write(new Index(FORMAT, Ort.version(), settings, entries)));
+        folder.resolve(INDEX),
+        Json.write(new Index(FORMAT, Ort.version(), Cores.usable(), settings, entries)));
   }
 
-  static Recipe read(Path folder, Progress progress) {
+  static Recipe read(Path folder, OpenOptions options) {
     Index index = readIndex(folder.resolve(INDEX));
-    noteVersion(index.onnxRuntime(), progress);
+    noteVersion(index.onnxRuntime(), options.progress());
     Model model = Model.read(folder.resolve(MODEL));
     List<Variant> variants = new ArrayList<>();
     for (Entry entry : index.variants()) {
-      variants.add(readVariant(variantFile(folder, variants.size()), entry, model, progress));
+      Settings settings = entry.settings().fitted(index.cores(), options);
+      variants.add(readVariant(variantFile(folder, variants.size()), entry, model, settings));
     }
-    return new Recipe(model, index.settings().fitted(progress), variants);
+    return new Recipe(model, index.settings().fitted(index.cores(), options), variants);
   }
 
   static void noteVersion(String verified, Progress progress) {
@@ -119,7 +125,7 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
     return settings != null && settings.level() != null && settings.threads() >= 0;
   }
 
-  private static Variant readVariant(Path file, Entry entry, Model general, Progress progress) {
+  private static Variant readVariant(Path file, Entry entry, Model general, Settings settings) {
     OnnxModel stored = OnnxReader.read(file);
     Graph graph = stored.graph();
     Map<String, Tensor> initializers = new LinkedHashMap<>(graph.initializers());
@@ -139,7 +145,7 @@ record Recipe(Model model, Settings settings, List<Variant> variants) {
       shapes.put(name, graph.type(name).flatMap(TensorType::shape).orElseThrow(mismatch));
     }
     OnnxModel whole = stored.withGraph(graph.withInputs(inputs, initializers));
-    return new Variant(shapes, whole, entry.settings().fitted(progress));
+    return new Variant(shapes, whole, settings);
   }
 
   private static Path variantFile(Path folder, int index) {

@@ -14,6 +14,7 @@ public final class Reference {
    * @throws io.lathe.error.BadInputException if ONNX Runtime refuses the model
    */
   public static Plan open(Model model) {
-    return OrtPlan.of(model, Settings.UNOPTIMIZED.withoutSpinning());
+    return OrtPlan.of(
+        model, new Stoppable("the reference", Settings.UNOPTIMIZED.withoutSpinning()));
   }
 }

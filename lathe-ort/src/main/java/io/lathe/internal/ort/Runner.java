@@ -5,6 +5,7 @@ import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Symbols;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Arrays;
@@ -13,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -89,13 +91,29 @@ public final class Runner implements AutoCloseable {
     return (double) nanos[nanos.length / 4] / 1e3;
   }
 
+  /** Returns outputs that need no closing, as the garbage collector frees them. */
   public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+    return route(inputs, Session::run);
+  }
+
+  /** Returns outputs as a plan does: large ones are not copied, and closing frees them. */
+  public Tensors serve(Map<String, Tensor> inputs) {
+    return route(inputs, Session::serve);
+  }
+
+  /** Calls the model and drops its outputs. */
+  void call(Map<String, Tensor> inputs) {
+    var _ = route(inputs, (session, feeds) -> session.time(feeds, calls -> calls == 0));
+  }
+
+  private <T> T route(
+      Map<String, Tensor> inputs, BiFunction<Session, Map<String, Tensor>, T> call) {
     try {
       if (needsAdapting(inputs)) {
         Adapted route = once(() -> adapted, this::openAdapted);
-        return route.session().run(route.adapter().adapt(inputs));
+        return call.apply(route.session(), route.adapter().adapt(inputs));
       }
-      return session().run(inputs);
+      return call.apply(session(), inputs);
     } catch (BadInputException e) {
       throw IndexErrors.explain(model.onnx(), inputs, e);
     }
@@ -105,18 +123,6 @@ public final class Runner implements AutoCloseable {
   private boolean needsAdapting(Map<String, Tensor> inputs) {
     return InputAdapter.isNeeded(model.onnx().graph(), inputs)
         || (symbols.differIn(inputs) && settings.optimizes());
-  }
-
-  /**
-   * Calls the model and drops its outputs. Copies would stay until the JVM next collects, and a
-   * loop of calls would leave hundreds of them in the plan's memory.
-   */
-  void call(Map<String, Tensor> inputs) {
-    if (needsAdapting(inputs)) {
-      run(inputs);
-    } else {
-      session().time(inputs, calls -> calls == 0);
-    }
   }
 
   /** Returns what {@code reader} makes of the model's first output, which is not copied. */

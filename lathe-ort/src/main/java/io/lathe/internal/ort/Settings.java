@@ -3,13 +3,15 @@ package io.lathe.internal.ort;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
-import io.lathe.plan.Progress;
+import io.lathe.internal.util.Cores;
+import io.lathe.plan.OpenOptions;
 import java.util.Locale;
 
 /**
  * How a session runs its model.
  *
- * @param threads how many share the work of one operator; 0 leaves that to ONNX Runtime
+ * @param threads how many share the work of one operator; 0 is one for each core that this process
+ *     may use
  * @param dynamicBlocks whether threads take work in ever smaller blocks, instead of equal shares
  * @param spinBetweenCalls whether workers stay awake after a call. That starts the next one sooner,
  *     but takes cores from any other session.
@@ -58,7 +60,8 @@ public record Settings(
           case EXTENDED -> OrtSession.SessionOptions.OptLevel.EXTENDED_OPT;
           case ALL -> OrtSession.SessionOptions.OptLevel.ALL_OPT;
         });
-    options.setIntraOpNumThreads(threads);
+    // Left to choose, ONNX Runtime pins a thread to each core of the machine, allowed or not.
+    options.setIntraOpNumThreads(threads == 0 && Cores.areKnown() ? Cores.usable() : threads);
     if (dynamicBlocks) {
       options.addConfigEntry("session.dynamic_block_base", "4");
     }
@@ -85,15 +88,20 @@ public record Settings(
         + (spinBetweenCalls ? "" : ", no spinning between calls");
   }
 
-  /** Spinning threads that outnumber the cores would be far slower than none. */
-  public Settings fitted(Progress progress) {
-    int cores = Runtime.getRuntime().availableProcessors();
-    if (threads <= cores) {
-      return this;
+  /**
+   * Returns saved settings for this machine. Unless the caller gives the threads, they take the
+   * same share of its cores as they did of those that they were tuned on.
+   *
+   * @param tunedCores the {@link Cores#usable} of that machine; with 0, for unknown, all are taken
+   */
+  public Settings fitted(int tunedCores, OpenOptions options) {
+    if (options.threads().isPresent()) {
+      return withThreads(options.threads().getAsInt());
     }
-    progress.notice(
-        "the plan was tuned for %s threads, and uses the %s that this machine has"
-            .formatted(threads, cores));
-    return withThreads(cores);
+    if (threads == 0 || tunedCores <= 0) {
+      return withThreads(0);
+    }
+    long share = Math.round((double) threads * Cores.usable() / tunedCores);
+    return withThreads(Math.clamp(share, 1, Runtime.getRuntime().availableProcessors()));
   }
 }

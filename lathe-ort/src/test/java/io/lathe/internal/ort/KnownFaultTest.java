@@ -146,10 +146,10 @@ class KnownFaultTest {
 
   private boolean isRightUnaided(OnnxModel model, Map<String, Tensor> expected) {
     try (var session = Ort.environment().createSession(OnnxWriter.toBytes(model));
-        OrtValues values = new OrtValues()) {
+        OrtValues values = new OrtValues(0)) {
       Map<String, Tensor> got =
           new OrtCall(values)
-              .run(Ort.handle(session), OrtCall.Ports.of(model.graph()), s.samples());
+              .copies(Ort.handle(session), OrtCall.Ports.of(model.graph()), s.samples());
       return Parity.compare(expected, got, Precision.FP32).passed();
     } catch (OrtException _) {
       return false;

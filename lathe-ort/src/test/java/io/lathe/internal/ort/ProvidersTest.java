@@ -9,9 +9,11 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.util.Cores;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
@@ -25,7 +27,6 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceLoader;
@@ -181,20 +182,23 @@ class ProvidersTest {
   }
 
   @Test
-  void aPlanFromALargerMachineUsesTheCoresThatThereAre() throws IOException {
+  void threadsFollowThisMachineUnlessTheyAreGiven() throws IOException {
     saved("ort-default", new Request(network(), List.of(batch(1)), Duration.ZERO));
-    edit("\"threads\" : 0", "\"threads\" : 100000");
-    List<String> notices = new ArrayList<>();
-    Progress progress =
-        new Progress() {
-          @Override
-          public void notice(String message) {
-            notices.add(message);
-          }
-        };
-    assertThat(Recipe.read(folder, progress).settings().threads())
-        .isEqualTo(Runtime.getRuntime().availableProcessors());
-    assertThat(notices).singleElement().asString().contains("100000 threads");
+    OpenOptions defaults = OpenOptions.defaults();
+    edit("\"threads\" : 0", "\"threads\" : 1");
+    assertThat(threads(defaults)).as("on the machine of its tuning").isEqualTo(1);
+    assertThat(threads(defaults.withThreads(5))).isEqualTo(5);
+    edit("\"cores\" : " + Cores.usable(), "\"cores\" : 1");
+    assertThat(threads(defaults)).as("from a smaller machine").isEqualTo(Cores.usable());
+    edit("\"cores\" : 1", "\"cores\" : 1000");
+    edit("\"threads\" : 1", "\"threads\" : 1000");
+    assertThat(threads(defaults)).as("from a larger machine").isEqualTo(Cores.usable());
+    edit("\"cores\" : 1000,", "");
+    assertThat(threads(defaults)).as("as released plans are").isZero();
+  }
+
+  private int threads(OpenOptions options) {
+    return Recipe.read(folder, options).settings().threads();
   }
 
   private void edit(String from, String to) throws IOException {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.LatheException;
+import io.lathe.internal.util.Cores;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Shape;
@@ -20,6 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 class ServingTest {
   private final Sketch s = new Sketch();
@@ -73,6 +75,41 @@ class ServingTest {
       }
     }
     assertThat(count(threads) - before).isLessThan(100);
+  }
+
+  @Test
+  @Timeout(120)
+  void aPlanThatIsDroppedFreesItsThreads() throws Exception {
+    Path threads = Path.of("/proc/self/task");
+    assumeTrue(Files.isDirectory(threads), "threads are counted on Linux alone");
+    Model model = s.model(s.op("Neg", s.input(2)));
+    long before = count(threads);
+    for (int round = 0; round < 10; round++) {
+      only(OrtPlan.of(model, Settings.REWRITTEN.withThreads(11).withoutSpinning()), s.samples());
+    }
+    while (count(threads) - before > 50) {
+      System.gc();
+      Thread.sleep(50);
+    }
+  }
+
+  @Test
+  void noThreadIsPinned() throws IOException {
+    Path threads = Path.of("/proc/self/task");
+    assumeTrue(Files.isDirectory(threads), "threads are listed on Linux alone");
+    try (Plan plan = OrtPlan.of(s.model(s.op("Neg", s.input(1 << 20))), Settings.SHIPPED);
+        Stream<Path> all = Files.list(threads)) {
+      plan.run(s.samples()).close();
+      assertThat(all.flatMap(ServingTest::mask).distinct()).hasSize(1);
+    }
+  }
+
+  private static Stream<String> mask(Path thread) {
+    try {
+      return Cores.field(Files.readString(thread.resolve("status")), "Cpus_allowed_list").stream();
+    } catch (IOException ended) {
+      return Stream.empty();
+    }
   }
 
   private static long count(Path folder) throws IOException {

@@ -7,13 +7,19 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.guard.DivisionGuard;
+import io.lathe.internal.memory.CallOutputs;
+import io.lathe.internal.memory.HeldInputs;
+import io.lathe.internal.util.Unreachable;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -32,6 +38,7 @@ final class Network implements AutoCloseable {
   private final GuardedIndices guarded;
   private final List<Port> outputs;
   private final Semaphore slots;
+  private final Cleaner.Cleanable release;
   private final Deque<MemorySegment> idle = new ConcurrentLinkedDeque<>();
 
   /** Asked of each input, since the numbers of element types differ between versions. */
@@ -62,6 +69,8 @@ final class Network implements AutoCloseable {
     }
     // One more than can compute at once, so that copying outputs overlaps the next call.
     slots = new Semaphore(Integer.parseInt(property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) + 1, true);
+    Deque<MemorySegment> requests = idle;
+    release = Unreachable.then(this, () -> free(ov, compiled, requests));
   }
 
   /** Returns the inputs that it reads. */
@@ -72,28 +81,34 @@ final class Network implements AutoCloseable {
   String property(String key) {
     try (Arena arena = Arena.ofConfined()) {
       return ov.text("ov_compiled_model_get_property", compiled, arena.allocateFrom(key));
+    } finally {
+      Reference.reachabilityFence(this);
     }
   }
 
-  Map<String, Tensor> run(Map<String, Tensor> inputs) {
-    inputs().forEach(name -> requireNarrow(name, Objects.requireNonNull(inputs.get(name))));
+  Tensors run(Map<String, Tensor> inputs) {
     slots.acquireUninterruptibly();
-    MemorySegment request = null;
     try {
-      request = idle.pollFirst();
-      if (request == null) {
-        request = ov.create("ov_compiled_model_create_infer_request", compiled);
-      }
-      Map<String, Tensor> results = infer(request, inputs);
-      idle.addFirst(request);
-      request = null;
-      return guarded.check(inputs, results);
+      return HeldInputs.during(inputs, this::runHeld);
     } finally {
-      if (request != null) {
-        ov.free("ov_infer_request_free", request);
-      }
       slots.release();
-      Reference.reachabilityFence(inputs);
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  private Tensors runHeld(Map<String, Tensor> inputs) {
+    inputs().forEach(name -> requireNarrow(name, Objects.requireNonNull(inputs.get(name))));
+    MemorySegment request = idle.pollFirst();
+    if (request == null) {
+      request = ov.create("ov_compiled_model_create_infer_request", compiled);
+    }
+    try {
+      Tensors results = infer(request, inputs);
+      idle.addFirst(request);
+      return results;
+    } catch (RuntimeException | Error e) {
+      ov.free("ov_infer_request_free", request);
+      throw e;
     }
   }
 
@@ -109,9 +124,10 @@ final class Network implements AutoCloseable {
     }
   }
 
-  private Map<String, Tensor> infer(MemorySegment request, Map<String, Tensor> inputs) {
+  private Tensors infer(MemorySegment request, Map<String, Tensor> inputs) {
     List<MemorySegment> tensors = new ArrayList<>();
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofConfined();
+        CallOutputs results = new CallOutputs()) {
       inputTypes.forEach(
           (name, type) -> {
             tensors.add(wrap(Objects.requireNonNull(inputs.get(name)), type, arena));
@@ -124,14 +140,18 @@ final class Network implements AutoCloseable {
       try {
         ov.call("ov_infer_request_infer", request);
       } catch (LatheException e) {
-        throw new BadInputException("the model fails on these inputs: " + e.getMessage(), e);
+        throw DivisionGuard.explain(e.getMessage())
+            .orElseGet(
+                () ->
+                    new BadInputException("the model fails on these inputs: " + e.getMessage(), e));
       }
-      Map<String, Tensor> results = new LinkedHashMap<>();
+      Map<String, Tensor> views = new LinkedHashMap<>();
       for (int i = 0; i < outputs.size(); i++) {
         tensors.add(ov.create("ov_infer_request_get_output_tensor_by_index", request, (long) i));
-        results.put(outputs.get(i).name(), copy(tensors.getLast(), outputs.get(i), arena));
+        views.put(outputs.get(i).name(), view(tensors.getLast(), outputs.get(i), arena));
       }
-      return results;
+      guarded.check(inputs, views).forEach(results::copy);
+      return results.finish();
     } finally {
       tensors.forEach(tensor -> ov.free("ov_tensor_free", tensor));
     }
@@ -146,26 +166,29 @@ final class Network implements AutoCloseable {
     return ov.create("ov_tensor_create_from_host_ptr", type, new OpenVino.ByValue(shape), data);
   }
 
-  private Tensor copy(MemorySegment tensor, Port port, Arena arena) {
+  /** Returns a tensor that lasts until the request's next call. */
+  private Tensor view(MemorySegment tensor, Port port, Arena arena) {
     MemorySegment shape = arena.allocate(OpenVino.SHAPE);
     ov.call("ov_tensor_get_shape", tensor, shape);
     long rank = shape.get(JAVA_LONG, 0);
     long[] sizes = shape.getAtIndex(ADDRESS, 1).reinterpret(rank * Long.BYTES).toArray(JAVA_LONG);
     ov.call("ov_shape_free", shape);
-    Tensor copy = Tensor.zeros(port.type().dataType(), Shape.of(sizes));
+    DataType type = port.type().dataType();
     long bytes = ov.query("ov_tensor_get_byte_size", tensor);
-    if (bytes != copy.data().byteSize()) {
+    if (bytes != type.byteSize(Shape.of(sizes).size())) {
       throw new UnsupportedModelException(
           "OpenVINO gives output '" + port.name() + "' another type");
     }
-    if (bytes > 0) {
-      copy.data().copyFrom(ov.create("ov_tensor_data", tensor).reinterpret(bytes));
-    }
-    return copy;
+    MemorySegment data = bytes == 0 ? MemorySegment.NULL : ov.create("ov_tensor_data", tensor);
+    return Tensor.wrap(type, Shape.of(sizes), data.reinterpret(bytes));
   }
 
   @Override
   public void close() {
+    release.clean();
+  }
+
+  private static void free(OpenVino ov, MemorySegment compiled, Deque<MemorySegment> idle) {
     idle.forEach(request -> ov.free("ov_infer_request_free", request));
     ov.free("ov_compiled_model_free", compiled);
   }

@@ -13,7 +13,6 @@ import io.lathe.tensor.Tensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each call to the network compiled for its shapes, or else to one that takes any. */
@@ -65,17 +64,18 @@ final class OpenVinoPlan implements Plan {
   void keepWhatAgrees(List<Map<String, Tensor>> samples) {
     for (Map<String, Tensor> sample : samples) {
       Network special = fixed.get(shapesOf(sample));
-      if (special != null && !agree(special.run(sample), general.run(sample))) {
+      if (special != null && !agree(special, general, sample)) {
         fixed.remove(shapesOf(sample));
         special.close();
       }
     }
   }
 
-  private static boolean agree(Map<String, Tensor> one, Map<String, Tensor> other) {
-    return one.entrySet().stream()
-        .allMatch(
-            output -> agree(output.getValue(), Objects.requireNonNull(other.get(output.getKey()))));
+  private static boolean agree(Network first, Network second, Map<String, Tensor> sample) {
+    try (Tensors one = first.run(sample);
+        Tensors other = second.run(sample)) {
+      return one.asMap().keySet().stream().allMatch(y -> agree(one.get(y), other.get(y)));
+    }
   }
 
   private static boolean agree(Tensor one, Tensor other) {
@@ -116,9 +116,9 @@ final class OpenVinoPlan implements Plan {
           signature.check(inputs);
           if (InputAdapter.isNeeded(recipe.model().onnx().graph(), inputs)) {
             Overridable route = overridable();
-            return Tensors.of(route.network().run(route.adapter().adapt(inputs)));
+            return route.network().run(route.adapter().adapt(inputs));
           }
-          return Tensors.of(fixed.getOrDefault(shapesOf(inputs), general).run(inputs));
+          return fixed.getOrDefault(shapesOf(inputs), general).run(inputs);
         });
   }
 

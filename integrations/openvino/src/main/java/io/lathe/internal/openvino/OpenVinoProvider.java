@@ -11,6 +11,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
@@ -40,12 +41,18 @@ public final class OpenVinoProvider implements Provider {
       new OptionRules(
           NAME,
           Map.of(
-              "INFERENCE_NUM_THREADS", Rule.COUNT,
-              "NUM_STREAMS", Rule.COUNT,
-              "PERFORMANCE_HINT", Rule.oneOf("LATENCY", "THROUGHPUT"),
-              "ENABLE_CPU_PINNING", Rule.oneOf("YES", "NO"),
-              "ENABLE_HYPER_THREADING", Rule.oneOf("YES", "NO"),
-              "SCHEDULING_CORE_TYPE", Rule.oneOf("ANY_CORE", "PCORE_ONLY", "ECORE_ONLY")));
+              ReadModel.THREADS,
+              Rule.COUNT,
+              "NUM_STREAMS",
+              Rule.COUNT,
+              "PERFORMANCE_HINT",
+              Rule.oneOf("LATENCY", "THROUGHPUT"),
+              "ENABLE_CPU_PINNING",
+              Rule.oneOf("YES", "NO"),
+              "ENABLE_HYPER_THREADING",
+              Rule.oneOf("YES", "NO"),
+              "SCHEDULING_CORE_TYPE",
+              Rule.oneOf("ANY_CORE", "PCORE_ONLY", "ECORE_ONLY")));
 
   /** What the CPU plugin narrows without a word, and the sample may not show. */
   private static final Set<DataType> NARROWED =
@@ -171,8 +178,19 @@ public final class OpenVinoProvider implements Provider {
 
   @Override
   public Plan open(Path folder, Progress progress) {
-    Recipe recipe = Recipe.read(folder, progress);
-    OPTIONS.check(recipe.options());
-    return new OpenVinoPlan(recipe, progress);
+    return open(folder, OpenOptions.defaults().withProgress(progress));
+  }
+
+  @Override
+  public Plan open(Path folder, OpenOptions given) {
+    Recipe saved = Recipe.read(folder, given.progress());
+    OPTIONS.check(saved.options());
+    Map<String, String> fitted = new TreeMap<>(saved.options());
+    // A saved number is the user's own choice, and stays as far as this machine allows.
+    int allowed = Runtime.getRuntime().availableProcessors();
+    fitted.computeIfPresent(
+        ReadModel.THREADS, (_, count) -> Long.toString(Math.min(Long.parseLong(count), allowed)));
+    given.threads().ifPresent(count -> fitted.put(ReadModel.THREADS, Integer.toString(count)));
+    return new OpenVinoPlan(new Recipe(saved.model(), fitted, saved.fixed()), given.progress());
   }
 }

@@ -6,6 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.guard.DivisionGuard;
+import io.lathe.internal.util.Cores;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
@@ -14,6 +16,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -21,6 +24,7 @@ import java.util.stream.LongStream;
 
 /** A model as OpenVINO has read it, which is compiled for the CPU in FP32. */
 final class ReadModel implements AutoCloseable {
+  static final String THREADS = "INFERENCE_NUM_THREADS";
   private static final String PRECISION = "INFERENCE_PRECISION_HINT";
 
   /** Left to itself, OpenVINO computes in bfloat16 on processors that have it. */
@@ -38,10 +42,18 @@ final class ReadModel implements AutoCloseable {
 
   ReadModel(Model original, Map<String, String> options) {
     guarded = new GuardedIndices(original);
-    Model model = guarded.model();
     properties.putAll(options);
     properties.putAll(EXACT);
+    fitThreads();
+    Model model = DivisionGuard.apply(guarded.model(), EnumSet.allOf(DivisionGuard.Fault.class));
     handle = model.source().map(file -> read(ov, file)).orElseGet(() -> readCopy(ov, model));
+  }
+
+  /** OpenVINO keeps to the CPU mask by itself, but not to a container's limit. */
+  private void fitThreads() {
+    if (Cores.areLimited()) {
+      properties.putIfAbsent(THREADS, Integer.toString(Cores.usable()));
+    }
   }
 
   private static MemorySegment readCopy(OpenVino ov, Model model) {
@@ -89,17 +101,20 @@ final class ReadModel implements AutoCloseable {
     } catch (LatheException e) {
       throw refusal(e);
     }
+    Network network;
     try {
-      Network network = new Network(ov, compiled, guarded);
-      if (!network.property(PRECISION).equals("f32")) {
-        throw new UnsupportedModelException(
-            "OpenVINO would compute in " + network.property(PRECISION) + ", not in FP32");
-      }
-      return network;
+      network = new Network(ov, compiled, guarded);
     } catch (RuntimeException e) {
       ov.free("ov_compiled_model_free", compiled);
       throw e;
     }
+    String precision = network.property(PRECISION);
+    if (!precision.equals("f32")) {
+      network.close();
+      throw new UnsupportedModelException(
+          "OpenVINO would compute in " + precision + ", not in FP32");
+    }
+    return network;
   }
 
   /** Fixes the shapes of these inputs, for the compilations that follow. */

@@ -1,5 +1,6 @@
 package io.lathe.internal.openvino;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -26,6 +27,7 @@ import io.lathe.internal.plan.BuildInputs;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Profile;
@@ -35,7 +37,10 @@ import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import io.lathe.tensor.Tensors;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -209,6 +214,50 @@ class OpenVinoTest {
           .hasMessage(message)
           .hasMessageContaining("900000000 is outside the table");
       assertThat(disagreement(plan, reference, good)).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Div", "Mod"})
+  void refusesADivisionWithoutAResult(String op) {
+    GraphBuilder graph = new GraphBuilder(17);
+    String a = graph.input("a", vector(DataType.INT32));
+    Model model = model(graph.build(graph.op(op, a, graph.input("b", vector(DataType.INT32)))));
+    Map<String, Tensor> good = Map.of("a", ints(7, 9), "b", ints(-1, 4));
+    try (Plan plan = build(model, good).plan();
+        Plan reference = Reference.open(model)) {
+      // The first has the shapes that are compiled apart.
+      for (Tensor smallest : List.of(ints(Integer.MIN_VALUE, 1), ints(Integer.MIN_VALUE))) {
+        assertThatThrownBy(() -> plan.run(Map.of("a", smallest, "b", ints(-1, 4))))
+            .isInstanceOf(BadInputException.class)
+            .hasMessageStartingWith("node '" + op + "_0' divides the smallest integer by -1");
+        assertThatThrownBy(() -> plan.run(Map.of("a", smallest, "b", ints(1, 0))))
+            .hasMessage("node '" + op + "_0' divides an integer by zero");
+      }
+      assertThat(disagreement(plan, reference, good)).isEmpty();
+    }
+  }
+
+  private static Tensor ints(int... values) {
+    return Tensor.wrap(
+        DataType.INT32, Shape.of(values.length), Arena.ofAuto().allocateFrom(JAVA_INT, values));
+  }
+
+  @Test
+  void opensWithTheThreadsThatAreGivenAndFreesClosedOutputs() throws IOException {
+    Tensor many = Tensor.zeros(DataType.FLOAT32, Shape.of(1 << 16));
+    Map<String, Tensor> inputs = Map.of("a", many, "b", many);
+    Candidate built = build(sum(DataType.FLOAT32), inputs);
+    built.save(folder);
+    built.plan().close();
+    OpenOptions options = OpenOptions.defaults().withThreads(1);
+    try (OpenVinoPlan plan = (OpenVinoPlan) new OpenVinoProvider().open(folder, options)) {
+      assertThat(plan.property(ReadModel.THREADS)).isEqualTo("1");
+      MemorySegment memory;
+      try (Tensors outputs = plan.run(inputs)) {
+        memory = outputs.asMap().firstEntry().getValue().data();
+      }
+      assertThat(memory.scope().isAlive()).isFalse();
     }
   }
 

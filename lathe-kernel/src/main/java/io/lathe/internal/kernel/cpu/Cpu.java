@@ -3,15 +3,11 @@ package io.lathe.internal.kernel.cpu;
 import io.lathe.internal.kernel.lower.Digest;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.ort.Settings;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.lathe.internal.util.Cores;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 
 /**
  * What decides whether machine code can run on a processor, and whether its times can be compared.
@@ -37,40 +33,20 @@ record Cpu(String platform, String name, List<String> features, int cores) {
 
   private static Cpu read() {
     String platform = System.getProperty("os.name") + " " + System.getProperty("os.arch");
-    int allowed = Runtime.getRuntime().availableProcessors();
-    try {
-      return parse(platform, Files.readString(Path.of("/proc/cpuinfo")), allowed);
-    } catch (IOException notLinux) {
-      return parse(platform, "", allowed);
-    }
+    return parse(platform, Cores.cpuinfo(), Cores.usable());
   }
 
-  static Cpu parse(String platform, String cpuinfo, int allowed) {
+  static Cpu parse(String platform, String cpuinfo, int cores) {
     List<Set<String>> sets =
-        field(cpuinfo, "flags|Features|isa").stream()
+        Cores.field(cpuinfo, "flags|Features|isa").stream()
             .<Set<String>>map(line -> new TreeSet<>(List.of(line.split("\\s+"))))
             .toList();
     sets.stream().skip(1).forEach(other -> sets.getFirst().retainAll(other));
-    List<String> sockets = field(cpuinfo, "physical id");
-    List<String> cores = field(cpuinfo, "core id");
-    long physical =
-        IntStream.range(0, Math.min(sockets.size(), cores.size()))
-            .mapToObj(i -> List.of(sockets.get(i), cores.get(i)))
-            .distinct()
-            .count();
     return new Cpu(
         platform,
-        field(cpuinfo, "model name|CPU part").stream().findFirst().orElse("an unnamed CPU"),
+        Cores.field(cpuinfo, "model name|CPU part").stream().findFirst().orElse("an unnamed CPU"),
         sets.isEmpty() ? List.of() : List.copyOf(sets.getFirst()),
-        physical == 0 ? allowed : (int) Math.min(physical, allowed));
-  }
-
-  private static List<String> field(String cpuinfo, String names) {
-    return Pattern.compile("(?m)^(?:" + names + ")\\h*:(.*)$")
-        .matcher(cpuinfo)
-        .results()
-        .map(line -> line.group(1).strip())
-        .toList();
+        cores);
   }
 
   /** Whether this has every instruction that the other has. What is not known is not assumed. */

@@ -18,6 +18,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -123,7 +124,7 @@ final class CpuBuild {
     List<Template> used = UserKernels.used(templates, chosen);
     SavedPlan saved = new SavedPlan(model, cpu, used, sessions, code);
     return new Built(
-        new CpuPlan(saved, libraries, progress),
+        new CpuPlan(saved, libraries, OpenOptions.defaults().withProgress(progress)),
         saved,
         results,
         configuration(results),

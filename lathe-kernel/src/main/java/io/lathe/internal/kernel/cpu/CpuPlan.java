@@ -9,8 +9,8 @@ import io.lathe.internal.ort.Runner;
 import io.lathe.internal.ort.Settings;
 import io.lathe.internal.util.CallGate;
 import io.lathe.model.Signature;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -32,7 +32,7 @@ final class CpuPlan implements Plan {
   private final SavedPlan saved;
   private final Catalog catalog;
   private final Libraries libraries;
-  private final Progress progress;
+  private final OpenOptions options;
   private final Signature signature;
   private final Map<Map<String, Shape>, Runner> tuned = new HashMap<>();
 
@@ -67,11 +67,11 @@ final class CpuPlan implements Plan {
     }
   }
 
-  CpuPlan(SavedPlan saved, Libraries libraries, Progress progress) {
+  CpuPlan(SavedPlan saved, Libraries libraries, OpenOptions options) {
     this.saved = saved;
     this.catalog = new Catalog(saved.templates(), saved.cpu().target());
     this.libraries = libraries;
-    this.progress = progress;
+    this.options = options;
     this.signature = saved.model().signature();
     this.general =
         CustomOperator.anyIn(saved.model().onnx())
@@ -85,8 +85,8 @@ final class CpuPlan implements Plan {
     }
   }
 
-  private static Settings otherSettings() {
-    return Cpu.current().settings().withoutSpinning();
+  private Settings otherSettings() {
+    return Settings.REWRITTEN.withoutSpinning().fitted(saved.cpu().cores(), options);
   }
 
   private Runner open(SavedPlan.Session session) {
@@ -99,10 +99,14 @@ final class CpuPlan implements Plan {
       }
     }
     if (!choices.entrySet().containsAll(session.choices().entrySet())) {
-      progress.notice(
-          "some of the bundle's kernel choices do not exist with this Lathe, and untuned ones replace them");
+      options
+          .progress()
+          .notice(
+              "some of the bundle's kernel choices do not exist with this Lathe, and untuned ones replace them");
     }
-    return model.with(catalog, choices).open(libraries, session.settings().fitted(progress));
+    return model
+        .with(catalog, choices)
+        .open(libraries, session.settings().fitted(saved.cpu().cores(), options));
   }
 
   /**
@@ -139,11 +143,11 @@ final class CpuPlan implements Plan {
           signature.check(inputs);
           Map<String, Shape> shapes = Schedule.shapes(inputs);
           Optional<Runner> ready = Optional.ofNullable(tuned.get(shapes)).or(() -> general);
-          return Tensors.of(ready.isPresent() ? ready.get().run(inputs) : runOther(shapes, inputs));
+          return ready.isPresent() ? ready.get().serve(inputs) : runOther(shapes, inputs);
         });
   }
 
-  private Map<String, Tensor> runOther(Map<String, Shape> shapes, Map<String, Tensor> inputs) {
+  private Tensors runOther(Map<String, Shape> shapes, Map<String, Tensor> inputs) {
     Shared shared;
     synchronized (others) {
       shared = others.containsKey(shapes) ? others.get(shapes) : new Shared();
@@ -154,7 +158,7 @@ final class CpuPlan implements Plan {
       }
     }
     try {
-      return shared.runner(shapes).run(inputs);
+      return shared.runner(shapes).serve(inputs);
     } finally {
       shared.release();
     }

@@ -87,21 +87,19 @@ public final class CpuProvider implements Provider {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    return open(SavedPlan.read(folder, options.trustsKernels()), options.progress());
-  }
-
-  private Plan open(SavedPlan saved, Progress progress) {
+    SavedPlan saved = SavedPlan.read(folder, options.trustsKernels());
+    Progress progress = options.progress();
     Cpu here = Cpu.current();
     Libraries stored = new Libraries(saved.code(), compiler);
     if (saved.templates().isEmpty()) {
-      return new CpuPlan(saved, stored, progress);
+      return new CpuPlan(saved, stored, options);
     }
     String why =
         "this bundle's kernels were built and verified on %s, and this is %s"
             .formatted(saved.cpu().describe(), here.describe());
     if (here.isLike(saved.cpu())) {
       try {
-        return new CpuPlan(saved, stored, progress);
+        return new CpuPlan(saved, stored, options);
       } catch (UnavailableException e) {
         why = "this bundle's machine code cannot be used as it is";
       }
@@ -117,11 +115,11 @@ public final class CpuProvider implements Provider {
       progress.notice(
           why
               + ": with no compiler here, they run as they are, as this CPU has all their instructions");
-      return new CpuPlan(saved, stored, progress);
+      return new CpuPlan(saved, stored, options);
     }
     progress.notice(
         why
             + ": the kernels are recompiled; optimize again for a plan that is verified and measured here");
-    return new CpuPlan(saved, fresh, progress);
+    return new CpuPlan(saved, fresh, options);
   }
 }

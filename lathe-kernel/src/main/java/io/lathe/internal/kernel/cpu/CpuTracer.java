@@ -8,6 +8,7 @@ import io.lathe.internal.ort.OrtTracer;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.model.Model;
+import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
@@ -58,7 +59,7 @@ public final class CpuTracer implements Tracer {
         new Libraries(Cpu.current().isLike(saved.cpu()) ? saved.code() : Map.of(), Compiler::find);
     return OrtTracer.record(
         Model.of(graft.model()),
-        session.get().settings().fitted(request.progress()),
+        session.get().settings().fitted(saved.cpu().cores(), OpenOptions.defaults()),
         graft.operators(libraries),
         request);
   }

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.util.Scratch;
+import io.lathe.internal.util.TempFolder;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -30,10 +31,13 @@ record Library(MemorySegment operator, MemorySegment job) {
       Path file = Files.write(scratch.folder().resolve("kernel.so"), code);
       SymbolLookup symbols = SymbolLookup.libraryLookup(file, Arena.ofAuto());
       return new Library(symbols.findOrThrow("lathe_operator"), symbols.findOrThrow("lathe_job"));
-    } catch (IOException | IllegalArgumentException e) {
+    } catch (IOException e) {
+      throw new UnavailableException(
+          "a compiled kernel cannot be loaded: " + TempFolder.describe(e), e);
+    } catch (IllegalArgumentException e) {
       throw new UnavailableException(
           "a compiled kernel cannot be loaded. It needs a temporary folder that allows execution"
-              + " (-Djava.io.tmpdir), and C and C++ libraries as new as its compiler's",
+              + " (TMPDIR), and C and C++ libraries as new as its compiler's",
           e);
     }
   }

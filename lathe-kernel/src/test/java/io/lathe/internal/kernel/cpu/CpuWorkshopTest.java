@@ -113,7 +113,7 @@ class CpuWorkshopTest {
         Cpu.parse(
             "Linux amd64",
             core.formatted(0, "sse avx") + core.formatted(0, "sse avx") + core.formatted(1, "sse"),
-            3);
+            2);
     assertThat(cpu).isEqualTo(new Cpu("Linux amd64", "Chip", List.of("sse"), 2));
     Cpu unknown = Cpu.parse("Mac OS X aarch64", "", 8);
     assertThat(unknown.isLike(unknown)).isFalse();
