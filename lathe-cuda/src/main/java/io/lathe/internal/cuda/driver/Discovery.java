@@ -54,7 +54,7 @@ public final class Discovery {
       return library.orElseThrow(
           () ->
               new UnavailableException(
-                  findings.stream().map(Found::complaint).collect(Collectors.joining("; also, "))));
+                  findings.stream().map(Found::complaint).collect(Collectors.joining(" | "))));
     }
 
     private static String complaint(Finding copy) {

@@ -118,34 +118,36 @@ public final class Toolkit {
    */
   private Finding examineCudnn(NativeLibrary library, String remedy) {
     Path core = Path.of(library.file()).resolveSibling(CUDNN_CORE);
-    Optional<String> inUse = LibraryFiles.loaded(CUDNN_CORE);
-    if (Files.isRegularFile(core) && discovery.copies(CUDNN_FILES.getFirst()).size() > 1) {
-      if (inUse.isEmpty()) {
-        Optional<Finding> unfit =
-            CudnnVersion.inAnotherProcess(core)
-                .map(version -> judge(library, version, remedy, Optional::empty))
-                .filter(finding -> finding.problem() != null);
-        if (unfit.isPresent()) {
-          return unfit.get();
-        }
-        // The loader would look for the parts on its own path first, and find another copy's.
-        Stream.of(CUDNN_CORE, "libcudnn_{engines_*,heuristic}.so.9")
-            .flatMap(
-                parts ->
-                    LibraryFiles.children(Objects.requireNonNull(core.getParent()), parts).stream())
-            .forEach(part -> Discovery.onLoaderPath(part.toString()));
-      } else if (!Discovery.real(core).equals(Path.of(inUse.get()))) {
-        String problem =
-            "This process has loaded %s and cannot unload it. Remove that copy, or put this one's folder first on LD_LIBRARY_PATH."
-                .formatted(inUse.get());
-        return new Finding("cuDNN", null, library.file(), problem);
+    Optional<Path> inUse = LibraryFiles.loaded(CUDNN_CORE).map(Path::of);
+    if (Files.isRegularFile(core)
+        && !inUse.equals(Optional.of(Discovery.real(core)))
+        && discovery.copies(CUDNN_FILES.getFirst()).size() > 1) {
+      Optional<Finding> unfit =
+          CudnnVersion.inAnotherProcess(core)
+              .map(version -> judge(library, version, remedy, Optional::empty))
+              .filter(finding -> finding.problem() != null)
+              .or(() -> inUse.map(other -> displaced(library, other)));
+      if (unfit.isPresent()) {
+        return unfit.get();
       }
+      // The loader would look for the parts on its own path first, and find another copy's.
+      Path folder = Objects.requireNonNull(core.getParent());
+      Stream.of(CUDNN_CORE, "libcudnn_{engines_*,heuristic}.so.9")
+          .flatMap(parts -> LibraryFiles.children(folder, parts).stream())
+          .forEach(part -> Discovery.onLoaderPath(part.toString()));
     }
     return judge(
         library,
         CudnnVersion.of(library),
         remedy,
         () -> start(library, LibraryErrors.CUDNN, "cudnn", remedy));
+  }
+
+  private static Finding displaced(NativeLibrary library, Path other) {
+    String problem =
+        "This process has loaded %s and cannot unload it. Remove that copy, or put this one's folder first on LD_LIBRARY_PATH."
+            .formatted(other);
+    return new Finding("cuDNN", null, library.file(), problem);
   }
 
   private Finding judge(

@@ -25,6 +25,7 @@
 // @let QUEUED = ceil_div(BLOCKS, MULTIPROCESSORS)
 // @require QUEUED <= 2 * RESIDENT && QUEUED <= 8
 // @let PITCH = BLOCK_N + 4
+// @require WARPS_K * BLOCK_M * (4 * PITCH + 8 * NORM) <= MAX_SHARED  // With the static part of the norm.
 //
 // @label latency_gemm fragments={FRAGMENTS} tiles={TILES} warps={WARPS_N}x{WARPS_K}
 // @grid BLOCKS

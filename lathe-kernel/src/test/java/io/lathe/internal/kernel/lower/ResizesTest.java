@@ -123,7 +123,7 @@ class ResizesTest {
     for (int i = 0; i < result.length; i++) {
       for (int r = i / width * row; r < (i / width + 1) * row; r += 2) {
         for (int c = i % width * row; c < (i % width + 1) * row; c += 2) {
-          float pixel = pixels[(int) rows[r] * (int) input.shape().dim(3) + (int) columns[c]];
+          float pixel = pixels[((int) rows[r]) * (int) input.shape().dim(3) + (int) columns[c]];
           result[i] += rows[r + 1] * columns[c + 1] * pixel;
         }
       }
