@@ -2,6 +2,7 @@ package io.lathe.internal.ort;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.machine.Contention;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.IdleThreads;
@@ -99,7 +100,8 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
         new Tuner(
             settings -> new SessionTrial(new Runner(model, settings, operators), sample),
             System::nanoTime,
-            IdleThreads::await);
+            IdleThreads::await,
+            Contention::isBusy);
     boolean convolves = model.onnx().graph().nodes().stream().anyMatch(node -> node.is("Conv"));
     int cores = Runtime.getRuntime().availableProcessors();
     return tuner.tune(start, moves(cores, convolves), budget, progress);

@@ -12,6 +12,10 @@ import java.util.function.UnaryOperator;
 /**
  * Improves settings one change at a time. Each challenger takes turns with the champion, so that
  * the machine's drift falls on both, and has to win nearly every round.
+ *
+ * <p>Other work on the machine slows many threads more than few, and a plan outlasts that work. So
+ * a round is won only in the fastest call as well as in the median, and a change to the threads
+ * only while the machine is quiet.
  */
 final class Tuner {
   private static final String WORK = "Tuning ONNX Runtime";
@@ -27,6 +31,7 @@ final class Tuner {
   private final Function<Settings, Trial> trials;
   private final LongSupplier clock;
   private final Runnable settle;
+  private final BooleanSupplier busy;
 
   /** The model under some settings, with inputs to call it on. */
   interface Trial extends AutoCloseable {
@@ -36,16 +41,33 @@ final class Tuner {
     void close();
   }
 
+  /** The nanoseconds of a few calls in a row. */
+  private record Turn(long median, long fastest) {
+    boolean beats(Turn other) {
+      return median * MIN_GAIN < other.median && fastest < other.fastest;
+    }
+  }
+
+  private enum Outcome {
+    WON,
+    LOST,
+    /** It was faster, but perhaps only because the machine was busy. */
+    DISTURBED
+  }
+
   /**
    * Prepares tuning.
    *
    * @param clock gives nanoseconds
    * @param settle waits until the previous turn has let go of the CPU
+   * @param busy tells whether other work competes for the cores now
    */
-  Tuner(Function<Settings, Trial> trials, LongSupplier clock, Runnable settle) {
+  Tuner(
+      Function<Settings, Trial> trials, LongSupplier clock, Runnable settle, BooleanSupplier busy) {
     this.trials = trials;
     this.clock = clock;
     this.settle = settle;
+    this.busy = busy;
   }
 
   /** Returns the best settings found. Past the budget, it only finishes the round in progress. */
@@ -69,7 +91,12 @@ final class Tuner {
         Trial challenger = trials.apply(changed);
         Trial loser = challenger;
         try {
-          if (beats(challenger, champion, inTime)) {
+          boolean sameThreads = changed.withLevel(best.level()).equals(best);
+          Outcome outcome = duel(challenger, champion, !sameThreads, inTime);
+          if (outcome == Outcome.DISTURBED) {
+            progress.notice(
+                "the machine was busy, so ONNX Runtime's threads were not tuned to that load");
+          } else if (outcome == Outcome.WON) {
             loser = champion;
             champion = challenger;
             best = changed;
@@ -85,31 +112,36 @@ final class Tuner {
     return best;
   }
 
-  private boolean beats(Trial challenger, Trial champion, BooleanSupplier inTime) {
+  private Outcome duel(
+      Trial challenger, Trial champion, boolean needsQuiet, BooleanSupplier inTime) {
     // The first call loads the model.
     challenger.call();
     int losses = 0;
     for (int round = 0; round < ROUNDS; round++) {
       if (!inTime.getAsBoolean()) {
-        return false;
+        return Outcome.LOST;
       }
       boolean challengerFirst = round % 2 == 0;
-      long first = turn(challengerFirst ? challenger : champion);
-      long second = turn(challengerFirst ? champion : challenger);
-      boolean won = challengerFirst ? first * MIN_GAIN < second : second * MIN_GAIN < first;
-      if (!won && ++losses > LOSSES_ALLOWED) {
-        return false;
+      Turn first = turn(challengerFirst ? challenger : champion);
+      Turn second = turn(challengerFirst ? champion : challenger);
+      boolean faster = challengerFirst ? first.beats(second) : second.beats(first);
+      if ((!faster || (needsQuiet && isBusy())) && ++losses > LOSSES_ALLOWED) {
+        return faster ? Outcome.DISTURBED : Outcome.LOST;
       }
     }
-    return true;
+    return Outcome.WON;
   }
 
-  /** Returns the median time of a few calls in a row. */
-  private long turn(Trial trial) {
+  private boolean isBusy() {
+    settle.run();
+    return busy.getAsBoolean();
+  }
+
+  private Turn turn(Trial trial) {
     settle.run();
     long waking = time(trial);
     if (waking >= LONG_CALL_NANOS) {
-      return waking;
+      return new Turn(waking, waking);
     }
     List<Long> times = new ArrayList<>();
     for (long spent = 0; spent < TURN_NANOS && times.size() < MAX_TURN_CALLS; ) {
@@ -117,7 +149,7 @@ final class Tuner {
       spent += times.getLast();
     }
     times.sort(null);
-    return times.get(times.size() / 2);
+    return new Turn(times.get(times.size() / 2), times.getFirst());
   }
 
   private long time(Trial trial) {

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.plan.Progress;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
@@ -15,10 +17,24 @@ class TunerTest {
   private int open;
   private Settings lastToRun;
   private boolean spinning;
+  private boolean busy;
+  private final List<String> notices = new ArrayList<>();
 
   private Settings tune(Function<Settings, Double> millis, Duration budget) {
-    Tuner tuner = new Tuner(settings -> trial(settings, millis), () -> now, () -> spinning = false);
-    return tuner.tune(Settings.REWRITTEN, TunedProvider.moves(8, true), budget, Progress.NONE);
+    Tuner tuner =
+        new Tuner(
+            settings -> trial(settings, millis),
+            () -> now,
+            () -> spinning = false,
+            () -> busy || spinning);
+    Progress listener =
+        new Progress() {
+          @Override
+          public void notice(String message) {
+            notices.add(message);
+          }
+        };
+    return tuner.tune(Settings.REWRITTEN, TunedProvider.moves(8, true), budget, listener);
   }
 
   private Tuner.Trial trial(Settings settings, Function<Settings, Double> millis) {
@@ -57,6 +73,29 @@ class TunerTest {
   void aMachineThatSpeedsUpMakesNoWinner() {
     assertThat(tune(_ -> 1 + 50 * Math.exp(-now / 1e9), Duration.ofMinutes(1)))
         .isEqualTo(Settings.REWRITTEN);
+  }
+
+  @Test
+  void aBusyMachineChangesNothingAboutTheThreads() {
+    busy = true;
+    Settings best =
+        tune(
+            s ->
+                (s.threads() == 1 ? 5 : 8)
+                    * (s.dynamicBlocks() ? 0.9 : 1)
+                    * (s.level() == Settings.Level.EXTENDED ? 0.9 : 1),
+            Duration.ofMinutes(1));
+    assertThat(best).isEqualTo(Settings.REWRITTEN.withLevel(Settings.Level.EXTENDED));
+    assertThat(notices).isNotEmpty().allMatch(notice -> notice.contains("the machine was busy"));
+  }
+
+  /** Load that comes only with the calls, and so escapes the probe, spares one call in three. */
+  @Test
+  void oneThreadDoesNotWinIfItsFastestCallIsSlower() {
+    int[] calls = {0};
+    Settings best =
+        tune(s -> s.threads() == 1 ? 3.0 : calls[0]++ % 3 == 0 ? 2 : 6, Duration.ofMinutes(1));
+    assertThat(best).isEqualTo(Settings.REWRITTEN);
   }
 
   @Test
