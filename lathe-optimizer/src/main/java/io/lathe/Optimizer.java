@@ -170,8 +170,8 @@ public final class Optimizer {
     }
 
     /**
-     * Sets the ratio that the lower confidence bound of a challenger's speed-up must reach, in a
-     * fresh run, for it to replace the baseline. The default is 1.02.
+     * Sets the ratio that the lower confidence bound of a challenger's speed-up must reach, in
+     * fresh processes, for it to replace the baseline. The default is 1.02.
      */
     public Builder minSpeedup(double ratio) {
       this.minSpeedup = ratio;

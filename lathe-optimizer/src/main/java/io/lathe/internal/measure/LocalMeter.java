@@ -4,6 +4,7 @@ import io.lathe.internal.machine.ProcessMemory;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -76,6 +77,11 @@ public final class LocalMeter implements Meter {
   @Override
   public void awaitIdle() {
     clock.awaitIdle();
+  }
+
+  @Override
+  public Duration cpuTime() {
+    return clock.cpuTime();
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.lathe.internal.measure;
 
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
@@ -37,6 +38,11 @@ public interface Meter {
 
   /** Waits until the plan's threads have stopped spinning, so that another can be timed. */
   void awaitIdle();
+
+  /** Returns the CPU time that the plan's process has used, or zero if that is unknown. */
+  default Duration cpuTime() {
+    return Duration.ZERO;
+  }
 
   /** Returns how long the plan took to build or to open. */
   double setupSeconds();

@@ -14,7 +14,6 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -25,8 +24,14 @@ public final class Race {
   private static final double WARM_UP_MILLIS = 200;
   private static final int PACING_CALLS = 5;
 
+  /** A block has few calls, and a new JVM needs many short ones to compile the way to the plan. */
+  private static final int WARM_UP_BLOCKS = 20;
+
   /** A race of calls as short as this is nearly all waiting between turns, so it is cut by half. */
   private static final double TINY_CALL_MILLIS = 0.1;
+
+  /** The calls of each case that a full heat should have. */
+  private static final int HEAT_CALLS = 16;
 
   /**
    * When a race ends, counted from its start. Lengths are multiples of the pace's.
@@ -39,8 +44,13 @@ public final class Race {
     static final Distance THIN = new Distance(1, 8, 8, 1, 100);
 
     static final Distance CROWDED = new Distance(1, 8, 32, 8, 100);
-    static final Distance SHORT = new Distance(0.5, 8, 24, 1.5, 100);
-    static final Distance LONG = new Distance(2, 16, 128, 8, 400);
+
+    static final Distance QUICK_HEAT = new Distance(0.1, 2, 3, 0.3, 6);
+
+    /** Heats differ more than the rounds of one do, so only slow calls make this much longer. */
+    static Distance fullHeat(int turnCalls) {
+      return new Distance(0.2, 2, Math.ceilDiv(HEAT_CALLS, turnCalls), 1, 100);
+    }
 
     /** Returns the share that is done, which is 1 at the end. */
     double done(double lengths, double rounds) {
@@ -61,12 +71,19 @@ public final class Race {
    * @param turnCalls the most such calls
    * @param lead the milliseconds of untimed calls before them, which wake threads and fill caches
    * @param longCall from these milliseconds on, what ran before a call makes no difference to it
-   * @param spins whether a plan's threads go on spinning after its turn
+   * @param spins whether the plans work on the CPU, where threads go on spinning after a turn
+   * @param confirmation the milliseconds for all heats, unless the fewest take longer
    */
   public record Pace(
-      double race, double turn, int turnCalls, double lead, double longCall, boolean spins) {
+      double race,
+      double turn,
+      int turnCalls,
+      double lead,
+      double longCall,
+      boolean spins,
+      double confirmation) {
     /** For tests to which any winner will do: its times are too few and too rough to go by. */
-    private static final Pace BRIEF = new Pace(50, 2, 5, 0, 0, false);
+    private static final Pace BRIEF = new Pace(50, 2, 5, 0, 0, false, 0);
 
     /**
      * A CPU turn pays for the last plan's threads to sleep and its own to wake, so it is longer.
@@ -76,13 +93,18 @@ public final class Race {
         return BRIEF;
       }
       return device == Device.CPU
-          ? new Pace(4000, 30, 15, 5, 50, true)
-          : new Pace(3500, 10, 15, 0.5, 5, false);
+          ? new Pace(4000, 30, 15, 5, 50, true, 75_000)
+          : new Pace(3500, 10, 15, 0.5, 5, false, 30_000);
     }
 
     /** Returns a pace with three times the calls, which the tail of a distribution needs. */
     public Pace forTails() {
-      return new Pace(3 * race, 3 * turn, 3 * turnCalls, lead, longCall, spins);
+      return new Pace(3 * race, 3 * turn, 3 * turnCalls, lead, longCall, spins, 2 * confirmation);
+    }
+
+    /** Whether there is time to open the plans anew for each heat. */
+    public boolean reopens() {
+      return confirmation > 0;
     }
   }
 
@@ -117,25 +139,73 @@ public final class Race {
    */
   public <R extends Runner> Optional<Map<R, Timings>> run(
       String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
-    Heat<R> heat = new Heat<>(work, runners, losers);
-    return heat.warmUp()
-        ? heat.runTo(() -> heat.running.size() > 2 ? Distance.CROWDED : Distance.THIN)
+    Run<R> run = new Run<>(work, lanes(runners), losers);
+    return run.warmUp()
+        ? run.to(() -> run.running.size() > 2 ? Distance.CROWDED : Distance.THIN)
         : Optional.empty();
   }
 
-  /**
-   * Runs a short race, and goes on to a long one unless that has settled the matter. There are only
-   * these two looks, so two one-sided risks of 2.5% add up to 5% at most.
-   */
-  public <R extends Runner> Optional<Map<R, Timings>> runUntil(
-      String work, List<R> runners, Predicate<Map<R, Timings>> settled) {
-    Heat<R> heat = new Heat<>(work, runners, _ -> Set.of());
-    Optional<Map<R, Timings>> first =
-        heat.warmUp() ? heat.runTo(() -> Distance.SHORT) : Optional.empty();
-    return first.flatMap(sofar -> settled.test(sofar) ? first : heat.runTo(() -> Distance.LONG));
+  public Pace pace() {
+    return pace;
   }
 
-  private final class Heat<R extends Runner> {
+  public Clock clock() {
+    return clock;
+  }
+
+  /** Calls a plan that has just been opened once on each case, which may allocate and compile. */
+  public void prime(Meter meter) {
+    inputs.forEach(each -> meter.time(each, new Meter.Block(0, 1)));
+  }
+
+  /** Prepares short races of the same runners, each of which may have a new plan every time. */
+  public <R extends Runner> Heats<R> heats(List<R> runners) {
+    return new Heats<>(lanes(runners));
+  }
+
+  /** Short races in which a runner's turns have the same calls, so that they add up to one. */
+  public final class Heats<R extends Runner> {
+    private final List<Lane<R>> lanes;
+
+    private Heats(List<Lane<R>> lanes) {
+      this.lanes = lanes;
+    }
+
+    /**
+     * Runs one more, and returns its timings, or nothing if a runner failed.
+     *
+     * @param quick whether a rough figure will do
+     */
+    public Optional<Map<R, Timings>> next(String work, boolean quick) {
+      int before = lanes.getFirst().rounds;
+      Run<R> run = new Run<>(work, lanes, _ -> Set.of());
+      Optional<Map<R, Timings>> heat =
+          run.warmUp()
+              ? run.to(() -> quick ? Distance.QUICK_HEAT : Distance.fullHeat(turnCalls()))
+              : Optional.empty();
+      heat.ifPresent(all -> all.replaceAll((_, timings) -> timings.since(before)));
+      return heat;
+    }
+
+    private int turnCalls() {
+      return lanes.stream()
+          .flatMap(lane -> lane.blocks.stream())
+          .mapToInt(Meter.Block::calls)
+          .min()
+          .orElseThrow();
+    }
+
+    /** Returns the timings of all so far. */
+    public Map<R, Timings> pooled() {
+      return timings(lanes);
+    }
+  }
+
+  private <R extends Runner> List<Lane<R>> lanes(List<R> runners) {
+    return runners.stream().map(runner -> new Lane<>(runner)).toList();
+  }
+
+  private final class Run<R extends Runner> {
     private final String work;
     private final List<Lane<R>> lanes;
     private final List<Lane<R>> running;
@@ -143,9 +213,9 @@ public final class Race {
     private long start;
     private int round;
 
-    Heat(String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
+    Run(String work, List<Lane<R>> lanes, Function<Map<R, Timings>, Set<R>> losers) {
       this.work = work;
-      this.lanes = runners.stream().map(runner -> new Lane<>(runner)).toList();
+      this.lanes = lanes;
       this.running = new ArrayList<>(lanes);
       this.losers = losers;
     }
@@ -157,7 +227,7 @@ public final class Race {
       return warm;
     }
 
-    Optional<Map<R, Timings>> runTo(Supplier<Distance> end) {
+    Optional<Map<R, Timings>> to(Supplier<Distance> end) {
       double length = pace.race() / (lanes.stream().allMatch(lane -> lane.tiny) ? 2 : 1);
       double done = 0;
       while (done < 1) {
@@ -194,31 +264,50 @@ public final class Race {
       this.runner = runner;
     }
 
-    /**
-     * Also fixes the number of calls in a turn. A turn that ended by the clock would have fewer
-     * calls when they are slow, and so flatter the mean and the tail.
-     */
     boolean warmUp() {
       for (int i = 0; i < cases.size(); i++) {
-        Optional<List<Double>> took = time(i, new Meter.Block(0, 1));
-        double first = took.map(List::getFirst).orElse(Double.MAX_VALUE);
-        double warmUp = Math.min(WARM_UP_MILLIS, pace.race() / 10);
-        if (first < warmUp) {
-          took = time(i, new Meter.Block(warmUp, first < pace.turn() ? PACING_CALLS : 1));
-        }
+        Optional<List<Double>> took = warmUp(i);
         if (took.isEmpty()) {
           return false;
         }
-        double millis = Calls.median(took.get());
-        tiny &= millis < TINY_CALL_MILLIS;
-        blocks.add(
-            new Meter.Block(
-                millis < pace.longCall() ? pace.lead() : 0,
-                Math.clamp(Math.round(pace.turn() / millis), 1, pace.turnCalls())));
-        samples.add(new ArrayList<>());
+        if (blocks.size() == i) {
+          fixTurn(Calls.median(took.get()));
+        }
       }
       rest();
       return true;
+    }
+
+    /** Returns the times of the last calls. */
+    private Optional<List<Double>> warmUp(int index) {
+      Optional<List<Double>> took = time(index, new Meter.Block(0, 1));
+      double first = took.map(List::getFirst).orElse(Double.MAX_VALUE);
+      double warmUp = Math.min(WARM_UP_MILLIS, pace.race() / 10);
+      if (first >= warmUp) {
+        return took;
+      }
+      Meter.Block block = new Meter.Block(warmUp, first < pace.turn() ? PACING_CALLS : 1);
+      long start = clock.nanos();
+      int made = 0;
+      do {
+        took = time(index, block);
+      } while (took.isPresent()
+          && ++made < WARM_UP_BLOCKS
+          && (clock.nanos() - start) / 1e6 < warmUp / 2);
+      return took;
+    }
+
+    /**
+     * Fixes the number of calls in a turn on the next case. A turn that ended by the clock would
+     * have fewer calls when they are slow, and so flatter the mean and the tail.
+     */
+    private void fixTurn(double millis) {
+      tiny &= millis < TINY_CALL_MILLIS;
+      blocks.add(
+          new Meter.Block(
+              millis < pace.longCall() ? pace.lead() : 0,
+              Math.clamp(Math.round(pace.turn() / millis), 1, pace.turnCalls())));
+      samples.add(new ArrayList<>());
     }
 
     boolean turn() {

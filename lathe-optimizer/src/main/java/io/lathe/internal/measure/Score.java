@@ -1,7 +1,6 @@
 package io.lathe.internal.measure;
 
 import io.lathe.internal.trace.Calls;
-import java.util.List;
 import java.util.stream.IntStream;
 
 /**
@@ -18,12 +17,15 @@ public record Score(Timings timings, Statistic statistic) {
   public Speedup over(Score other) {
     int rounds = shared(other);
     Interval bounds = Bootstrap.interval(other.statistic.over(statistic), rounds);
-    List<Double> ratios =
-        IntStream.range(0, rounds)
+    return new Speedup(ratioOver(other), medianOver(other), bounds.lower(), bounds.upper(), rounds);
+  }
+
+  /** Returns the median, over the paired rounds, of how many times faster the mean call is. */
+  public double medianOver(Score other) {
+    return Calls.median(
+        IntStream.range(0, shared(other))
             .mapToObj(round -> other.timings.rounds().get(round) / timings.rounds().get(round))
-            .toList();
-    return new Speedup(
-        ratioOver(other), Calls.median(ratios), bounds.lower(), bounds.upper(), rounds);
+            .toList());
   }
 
   public Interval bounds() {

@@ -2,8 +2,10 @@ package io.lathe.internal.measure;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 
@@ -48,6 +50,26 @@ public record Timings(List<Series> cases, List<Double> rounds) {
                         each.samples()))
             .toList(),
         rounds.size());
+  }
+
+  /** Returns the rounds from this one on. */
+  public Timings since(int round) {
+    return withSamples(
+        each -> each.samples().subList(round * callsPerRound(each), each.samples().size()),
+        rounds.size() - round);
+  }
+
+  /** Returns one round of each case's fastest call, which other work has disturbed least. */
+  public Timings fastest() {
+    return withSamples(each -> List.of(Collections.min(each.samples())), 1);
+  }
+
+  private Timings withSamples(Function<Series, List<Double>> kept, int inRounds) {
+    return of(
+        cases.stream()
+            .map(each -> new Series(each.name(), each.share(), kept.apply(each)))
+            .toList(),
+        inRounds);
   }
 
   public int callsPerRound(Series series) {

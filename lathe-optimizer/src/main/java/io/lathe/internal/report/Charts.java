@@ -28,7 +28,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.DoubleUnaryOperator;
 import java.util.stream.DoubleStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A report's charts, for the page and for figures. */
@@ -52,9 +51,7 @@ public final class Charts {
   /** Returns each candidate's distribution over the whole workload. */
   public RowChart latency() {
     Map<Report.Row, Mixture> mixtures = new LinkedHashMap<>();
-    evidence
-        .timed()
-        .forEach(each -> mixtures.put(each.row(), new Mixture(evidence.series(each.row()))));
+    evidence.timed().forEach(each -> mixtures.put(each.row(), evidence.mixture(each.row())));
     String title =
         report.workload().size() > 1 ? "Latency over the weighted cases" : "Latency of a call";
     return distributions(title, mixtures);
@@ -81,18 +78,19 @@ public final class Charts {
     mixtures.forEach(
         (row, mixture) -> {
           Latency latency = mixture.latency();
-          rows.add(
-              row(
-                  row,
-                  "P50 " + millis(latency.p50()) + ", P99 " + millis(latency.p99()),
-                  List.of(
-                      new RowChart.Histogram(heights(mixture, axis), tone(row)),
-                      new Pin(latency.p50(), false),
-                      new Pin(latency.p99(), true))));
+          String label = "P50 " + millis(latency.p50());
+          List<RowChart.Mark> marks = new ArrayList<>();
+          marks.add(new RowChart.Histogram(heights(mixture, axis), tone(row)));
+          marks.add(new Pin(latency.p50(), false));
+          if (mixture.supports(0.99)) {
+            label += ", P99 " + millis(latency.p99());
+            marks.add(new Pin(latency.p99(), true));
+          }
+          rows.add(row(row, label, marks));
         });
     String caption =
         "Histograms of the timed calls, each scaled to its own peak. The solid line is the median and"
-            + " the dashed one the 99th percentile. Calls beyond the axis count in its last bar.";
+            + " any dashed one the 99th percentile. Calls beyond the axis count in its last bar.";
     return new RowChart(title, rows.isEmpty() ? NOT_TIMED : caption, axis, List.of(), rows);
   }
 
@@ -110,15 +108,19 @@ public final class Charts {
   public RowChart p99() {
     List<Double> limit = Optional.ofNullable(report.policy().limits().p99Ms()).stream().toList();
     List<RowChart.Row> rows = new ArrayList<>();
+    List<Double> values = new ArrayList<>(limit);
     for (Evidence.Timed each : evidence.timed()) {
-      Latency latency = each.latency();
+      Pin median = new Pin(each.latency().p50(), false);
+      Double p99 = evidence.p99(each.row()).orElse(null);
       rows.add(
-          row(
-              each.row(),
-              millis(latency.p99()) + " ms",
-              List.of(new Bar(0, latency.p99(), tone(each.row())), new Pin(latency.p50(), false))));
+          p99 == null
+              ? row(each.row(), "too few calls", List.of(median))
+              : row(
+                  each.row(),
+                  millis(p99) + " ms",
+                  List.of(new Bar(0, p99, tone(each.row())), median)));
+      values.add(p99 == null ? each.latency().p50() : p99);
     }
-    Stream<Double> values = evidence.timed().stream().map(each -> each.latency().p99());
     String caption =
         "Bars end at the 99th percentile of the workload; lower is better. The solid line is the median."
             + (limit.isEmpty()
@@ -127,10 +129,7 @@ public final class Charts {
     return new RowChart(
         "P99 latency",
         rows.isEmpty() ? NOT_TIMED : Table.oneLine(caption + " " + Prose.fewCalls(report)),
-        Axis.linear(
-            "ms a call, host to host",
-            "",
-            Stream.concat(values, limit.stream()).mapToDouble(v -> v)),
+        Axis.linear("ms a call, host to host", "", values.stream().mapToDouble(v -> v)),
         limit,
         rows);
   }

@@ -80,6 +80,24 @@ public record Evidence(Report report) {
         .toList();
   }
 
+  public Mixture mixture(Report.Row row) {
+    return new Mixture(series(row));
+  }
+
+  Mixture mixture(ConfirmationRun.Finalist finalist) {
+    return new Mixture(
+        finalist.cases().stream()
+            .map(each -> new Timings.Series(each.name(), share(each.name()), each.samplesMs()))
+            .toList());
+  }
+
+  /** Returns a candidate's P99, if it was timed in enough calls for one. */
+  public Optional<Double> p99(Report.Row row) {
+    return Optional.ofNullable(row.latencyMs())
+        .filter(_ -> mixture(row).supports(0.99))
+        .map(Timings.Latency::p99);
+  }
+
   /** Returns how many of a candidate's calls were timed. */
   public static int calls(Report.Row row) {
     return row.cases().stream().mapToInt(each -> each.samplesMs().size()).sum();

@@ -31,6 +31,7 @@ public final class HtmlReport {
       Report report,
       String verdict,
       String reason,
+      List<String> scope,
       boolean decided,
       String origin,
       List<String> cacheHit,
@@ -70,6 +71,7 @@ public final class HtmlReport {
         report,
         Prose.verdict(report),
         Prose.reason(report),
+        Scope.of(report).stream().toList(),
         report.selected() != null,
         "Measured on %s at %s."
             .formatted(
@@ -113,11 +115,18 @@ public final class HtmlReport {
             row.meanBoundsMs() == null
                 ? ""
                 : "95% confidence interval " + Numbers.bounds(row.meanBoundsMs())));
+    String median = Numbers.millis(winner.latency().p50()) + " ms";
+    String timed = Numbers.count(Evidence.calls(row), "call");
     tiles.add(
-        new Tile(
-            "P99 latency",
-            Numbers.millis(winner.latency().p99()) + " ms",
-            "median " + Numbers.millis(winner.latency().p50()) + " ms"));
+        evidence
+            .p99(row)
+            .map(
+                p99 ->
+                    new Tile(
+                        "P99 latency",
+                        Numbers.millis(p99) + " ms",
+                        "of " + timed + "; median " + median))
+            .orElse(new Tile("Median latency", median, "of " + timed + ", too few for a P99")));
     Double limit = evidence.l2Limit(row);
     tiles.add(
         new Tile(

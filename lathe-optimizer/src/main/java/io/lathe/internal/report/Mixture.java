@@ -10,6 +10,9 @@ import java.util.stream.Stream;
  * @param cases those that have both samples and a share, which are scaled to add up to 1
  */
 public record Mixture(List<Timings.Series> cases) {
+  /** A percentile is shown only if this many calls lie beyond it. */
+  private static final int TAIL_CALLS = 10;
+
   public Mixture {
     List<Timings.Series> timed =
         cases.stream().filter(each -> each.share() > 0 && !each.samples().isEmpty()).toList();
@@ -42,6 +45,20 @@ public record Mixture(List<Timings.Series> cases) {
   /** Returns the least time within which this share of the calls ends. */
   public double quantile(double level) {
     return Timings.of(cases, 1).quantile(level).statistic().ofFirst(1);
+  }
+
+  /** Returns how many calls a percentile needs. */
+  static long callsFor(double level) {
+    return Math.round(TAIL_CALLS / (1 - level));
+  }
+
+  /**
+   * Returns whether there are enough calls for a percentile. Calls of unequal weight count as the
+   * fewer equal ones that are as precise (Kish's effective sample size).
+   */
+  public boolean supports(double level) {
+    double squares = calls().mapToDouble(call -> call.weight() * call.weight()).sum();
+    return squares > 0 && Math.round(1 / squares) >= callsFor(level);
   }
 
   /** Returns the share of the calls that end within a time. */

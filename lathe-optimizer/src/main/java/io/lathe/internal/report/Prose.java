@@ -54,18 +54,30 @@ public final class Prose {
     if (report.confirmationRun() == null && only != null) {
       return List.of("Confirmation run: the best challenger reached " + speedup(only) + ".");
     }
-    return new Evidence(report)
-        .duels().stream()
-            .map(
-                duel ->
-                    "Confirmation run: %s against %s, %s: the lower bound %s %sx."
-                        .formatted(
-                            duel.challenger(),
-                            duel.incumbent(),
-                            speedup(duel.speedup()),
-                            duel.won() ? "reaches" : "misses",
-                            Numbers.exact(report.policy().minSpeedup())))
-            .toList();
+    return new Evidence(report).duels().stream().map(duel -> duel(report, duel)).toList();
+  }
+
+  private static String duel(Report report, ConfirmationRun.Duel duel) {
+    double bar = report.policy().minSpeedup();
+    String text =
+        "Confirmation run: %s against %s, %s: the lower bound %s %sx."
+            .formatted(
+                duel.challenger(),
+                duel.incumbent(),
+                speedup(duel.speedup()),
+                duel.speedup().lowerBound() >= bar ? "reaches" : "misses",
+                Numbers.exact(bar));
+    if (!duel.heats().isEmpty()) {
+      text +=
+          duel.heats().stream()
+              .map(Numbers::ratio)
+              .collect(Collectors.joining(", ", " Its heats gave ", "."));
+    }
+    ConfirmationRun.FastestCalls fastest = duel.fastestCalls();
+    return fastest == null
+        ? text
+        : "%s The machine was busy, so the fastest calls had to reach %s too: they gave %s."
+            .formatted(text, Numbers.ratio(fastest.needed()), Numbers.ratio(fastest.ratio()));
   }
 
   /** Says, of a cached plan, which figures are fresh and which are not. */
@@ -138,17 +150,13 @@ public final class Prose {
         : Optional.of("Stopped early, as they could no longer win: " + names + ".");
   }
 
-  /** Warns of percentiles that rest on a single call; it may be nothing. */
+  /** Says why a P99 is missing; it may be nothing. */
   static String fewCalls(Report report) {
-    String names =
-        new Evidence(report)
-            .timed().stream()
-                .filter(each -> Evidence.calls(each.row()) < 100)
-                .map(each -> each.row().name())
-                .collect(Collectors.joining(", "));
-    return names.isEmpty()
+    Evidence evidence = new Evidence(report);
+    return evidence.timed().stream().allMatch(each -> evidence.p99(each.row()).isPresent())
         ? ""
-        : "With fewer than 100 timed calls, a P99 says little: " + names + ".";
+        : "A P99 is shown only for a plan with %s timed calls, or more if cases differ in weight."
+            .formatted(Numbers.count(Mixture.callsFor(0.99)));
   }
 
   /** Returns what the user said of the workload as a whole; it may be nothing. */

@@ -42,7 +42,7 @@ public record Tables(Report report) {
           row.status().toString(),
           time(row.latencyMs(), Latency::mean),
           bounds(row.meanBoundsMs()),
-          time(row.latencyMs(), Latency::p99),
+          millis(evidence.p99(row).orElse(null)),
           ratio(row.speedup()),
           bounds(evidence.speedup(row)),
           evidence.role(row));
@@ -81,12 +81,14 @@ public record Tables(Report report) {
 
   Table latency() {
     Table table = percentiles("candidate", ">calls/s", ">calls", ">rounds");
-    for (Evidence.Timed each : new Evidence(report).timed()) {
+    Evidence evidence = new Evidence(report);
+    for (Evidence.Timed each : evidence.timed()) {
       Report.Row row = each.row();
       table.add(
           percentiles(
               row.name(),
               each.latency(),
+              evidence.mixture(row),
               bounds(row.meanBoundsMs()),
               Numbers.rate(row.callsPerSecond()),
               count(Evidence.calls(row)),
@@ -108,6 +110,7 @@ public record Tables(Report report) {
             percentiles(
                 row.name(),
                 latency,
+                Mixture.of(caseName, samples.samplesMs()),
                 bounds(samples.meanBoundsMs()),
                 millis(samples.firstCallMs()),
                 speedup == null ? NONE : ratio(speedup.ratio()),
@@ -124,7 +127,8 @@ public record Tables(Report report) {
     if (run != null) {
       for (ConfirmationRun.Finalist each : run.finalists()) {
         int calls = each.cases().stream().mapToInt(one -> one.samplesMs().size()).sum();
-        table.add(percentiles(each.name(), each.latencyMs(), NONE, count(calls)));
+        Mixture all = new Evidence(report).mixture(each);
+        table.add(percentiles(each.name(), each.latencyMs(), all, NONE, count(calls)));
       }
     }
     return table;
@@ -250,16 +254,17 @@ public record Tables(Report report) {
     return new Table(Stream.concat(headings, Stream.of(more)).toArray(String[]::new));
   }
 
-  private static String[] percentiles(String name, Latency latency, String bounds, String... more) {
+  private static String[] percentiles(
+      String name, Latency latency, Mixture calls, String bounds, String... more) {
     Stream<String> cells =
         Stream.of(
             name,
             millis(latency.mean()),
             bounds,
             millis(latency.p50()),
-            millis(latency.p90()),
-            millis(latency.p95()),
-            millis(latency.p99()));
+            calls.supports(0.9) ? millis(latency.p90()) : NONE,
+            calls.supports(0.95) ? millis(latency.p95()) : NONE,
+            calls.supports(0.99) ? millis(latency.p99()) : NONE);
     return Stream.concat(cells, Stream.of(more)).toArray(String[]::new);
   }
 }

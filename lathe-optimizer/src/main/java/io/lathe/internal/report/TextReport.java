@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A report for the terminal. It ends with the verdict, which is where a reader's eye rests. */
+/**
+ * A report for the terminal. It opens with what its result holds for, and ends with the verdict,
+ * which is where a reader's eye rests.
+ */
 public final class TextReport {
   private static final int BOTTLENECKS = 5;
 
@@ -17,7 +20,12 @@ public final class TextReport {
 
   /** Returns what {@code optimize} prints, which has given the warnings and notes already. */
   public static String of(Report report) {
-    return new TextReport().graph(report).times(report).verdict(report).toString();
+    return new TextReport()
+        .add(lines(Scope.of(report).stream()))
+        .graph(report)
+        .times(report)
+        .verdict(report)
+        .toString();
   }
 
   /** Returns a saved report, with all that its reader did not see while it was made. */
@@ -28,6 +36,7 @@ public final class TextReport {
                 Stream.of(
                     "Report on %s, decided in %s s."
                         .formatted(report.model(), Numbers.seconds(report.totalSeconds())))))
+        .add(lines(Scope.of(report).stream()))
         .add(text(Details.facts("environment", Environment.of(report))))
         .add(text(Details.policy(report)))
         .add(text(Details.workload(report)))
@@ -83,7 +92,7 @@ public final class TextReport {
             ? ""
             : "Speed-ups compare " + Prose.objective(report) + ".";
     return add(text(tables.candidates())
-            + lines(Stream.of(byObjective))
+            + lines(Stream.of(byObjective, Prose.fewCalls(report)))
             + lines(Prose.routes(report).stream())
             + lines(Prose.stoppedEarly(report).stream()))
         .add(lines(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))))

@@ -1,8 +1,8 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.measure.Timings;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.report.Mixture;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
@@ -17,9 +17,6 @@ import java.util.Optional;
 record Caveats(
     Settings settings, List<Case> cases, Rules rules, Yardstick yardstick, Journal journal) {
   private static final double NOISY_SPREAD = 1.3;
-
-  /** With fewer calls than this, a P99 is just the slowest of them. */
-  private static final int TAIL_CALLS = 100;
 
   void tell(List<Entrant> entrants, Optional<Selection> last) {
     last.ifPresent(this::warnOfWeakEvidence);
@@ -51,18 +48,16 @@ record Caveats(
       journal.warn(
           "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
     }
-    Optional<Timings> chosen =
-        selection.winner().map(winner -> selection.raceOf(winner).get(winner));
-    int calls =
-        chosen.stream()
-            .flatMap(timings -> timings.cases().stream())
-            .filter(each -> each.share() > 0)
-            .mapToInt(each -> each.samples().size())
-            .min()
-            .orElse(TAIL_CALLS);
-    if (rules.watchesTail() && calls < TAIL_CALLS) {
-      journal.warn("P99 rests on only %s calls of a case, so it may be too low".formatted(calls));
-    }
+    selection
+        .winner()
+        .map(winner -> selection.raceOf(winner).get(winner))
+        .map(timings -> new Mixture(timings.cases()))
+        .filter(calls -> rules.watchesTail() && !calls.supports(0.99))
+        .ifPresent(
+            calls ->
+                journal.warn(
+                    "P99 rests on only %s calls, so it may be too low"
+                        .formatted(calls.calls().count())));
   }
 
   private void tellOfLossyPlans(List<Entrant> entrants, Optional<Entrant> winner) {

@@ -147,12 +147,16 @@ final class Contest implements AutoCloseable {
         return Optional.empty();
       }
       boolean mayRoute = routed.isEmpty();
-      Optional<Selection> selection =
-          Selection.of(
-              runners,
-              race,
-              rules,
-              first -> mayRoute ? route(first, verifier, routed) : Optional.empty());
+      Optional<Selection> selection;
+      try (SavedCopies copies = new SavedCopies(race, journal)) {
+        selection =
+            Selection.of(
+                runners,
+                race,
+                copies,
+                rules,
+                first -> mayRoute ? route(first, verifier, routed) : Optional.empty());
+      }
       runners.forEach(runner -> runner.verifyAgain(verifier));
       if (selection.isPresent() && valid(runners).equals(runners)) {
         routed.forEach(routing -> routing.verifyAgain(verifier));

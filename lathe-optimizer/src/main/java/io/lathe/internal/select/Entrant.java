@@ -261,11 +261,17 @@ final class Entrant implements Race.Runner {
   @Override
   public Optional<List<Double>> time(
       String caseName, Map<String, Tensor> inputs, Meter.Block block) {
+    return isValid() ? time(meter(), caseName, inputs, block) : Optional.empty();
+  }
+
+  /** Times this plan or a copy of it, whose failure is this plan's too. */
+  Optional<List<Double>> time(
+      Meter on, String caseName, Map<String, Tensor> inputs, Meter.Block block) {
     List<Double> millis = new ArrayList<>();
     attempt(
         () -> {
           calling = caseName;
-          millis.addAll(meter().time(inputs, block));
+          millis.addAll(on.time(inputs, block));
           calling = null;
         });
     return isValid() ? Optional.of(millis) : Optional.empty();
@@ -274,6 +280,10 @@ final class Entrant implements Race.Runner {
   @Override
   public void awaitIdle() {
     attempt(() -> meter().awaitIdle());
+  }
+
+  void awaitIdle(Meter on) {
+    attempt(on::awaitIdle);
   }
 
   /** Takes a provider out that has built nothing of its own. */

@@ -12,6 +12,7 @@ import io.lathe.internal.workload.Case;
 import io.lathe.plan.Candidate;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,12 +20,20 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.function.Function;
 
 /**
  * The plans that won different cases, as one. It is also the routing plan's meter: a call is timed
  * where its member lives, and the time to find that member is added.
+ *
+ * @param meters where each member is timed
  */
-record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clock)
+record Routing(
+    List<Entrant> members,
+    Routes routes,
+    List<Case> cases,
+    Clock clock,
+    Function<Entrant, Meter> meters)
     implements Meter {
   private static final int LOOKUPS = 20;
 
@@ -48,7 +57,7 @@ record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clo
       table.put(signature, members.indexOf(winners.get(table.size())));
     }
     Routes routes = new Routes(table, Math.max(members.indexOf(overall.get()), 0));
-    return Optional.of(new Routing(members, routes, rules.cases(), clock));
+    return Optional.of(new Routing(members, routes, rules.cases(), clock, Entrant::meter));
   }
 
   /** Another plan takes a signature from the best one only on evidence, as it adds its costs. */
@@ -97,6 +106,11 @@ record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clo
         .toList();
   }
 
+  /** Returns the same routing, timed on copies of its members. */
+  Routing over(Function<Entrant, Meter> copies) {
+    return new Routing(members, routes, cases, clock, copies);
+  }
+
   Candidate candidate() {
     SequencedMap<String, Candidate> candidates = new LinkedHashMap<>();
     members.forEach(member -> candidates.put(member.name(), member.candidate()));
@@ -132,7 +146,7 @@ record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clo
 
   @Override
   public Call first(Map<String, Tensor> inputs) {
-    return memberFor(inputs).meter().first(inputs);
+    return meters.apply(memberFor(inputs)).first(inputs);
   }
 
   @Override
@@ -143,12 +157,19 @@ record Routing(List<Entrant> members, Routes routes, List<Case> cases, Clock clo
       member = memberFor(inputs);
     }
     double lookup = (clock.nanos() - start) / 1e6 / LOOKUPS;
-    return member.meter().time(inputs, block).stream().map(millis -> millis + lookup).toList();
+    return meters.apply(member).time(inputs, block).stream()
+        .map(millis -> millis + lookup)
+        .toList();
   }
 
   @Override
   public void awaitIdle() {
-    members.forEach(member -> member.meter().awaitIdle());
+    members.forEach(member -> meters.apply(member).awaitIdle());
+  }
+
+  @Override
+  public Duration cpuTime() {
+    return members.stream().map(meters).map(Meter::cpuTime).reduce(Duration.ZERO, Duration::plus);
   }
 
   @Override

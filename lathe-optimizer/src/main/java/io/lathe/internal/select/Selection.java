@@ -1,7 +1,6 @@
 package io.lathe.internal.select;
 
 import io.lathe.internal.measure.Race;
-import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.ConfirmationRun.Duel;
@@ -18,14 +17,17 @@ import java.util.stream.Stream;
  *
  * @param winner empty if every plan broke a limit
  * @param race the timings of every plan but the routing one
- * @param fresh the timings of the finalists; empty if there was no confirmation run
+ * @param heats the finalists' confirmation run, if there was one
  */
 record Selection(
     Optional<Entrant> winner,
     Standings standings,
     Map<Entrant, Timings> race,
-    Map<Entrant, Timings> fresh,
-    List<Duel> duels) {
+    Heats heats,
+    List<Heats.Judged> judged) {
+
+  /** A challenger that clears the bar by this much in the first race needs only rough heats. */
+  private static final double CLEAR_MARGIN = 1.3;
 
   /**
    * Races the plans and picks one; returns nothing if a plan failed while it was being timed.
@@ -35,16 +37,21 @@ record Selection(
   static Optional<Selection> of(
       List<Entrant> field,
       Race track,
+      Copies copies,
       Rules rules,
       Function<Map<Entrant, Timings>, Optional<Entrant>> router) {
     return track
         .run("Measuring", field, sofar -> EarlyStop.losers(rules, sofar))
-        .flatMap(race -> confirm(race, router.apply(race), track, rules));
+        .flatMap(race -> confirm(race, router.apply(race), track, copies, rules));
   }
 
   /** The best of several looks better than it is, so only a fresh run can unseat a plan. */
   private static Optional<Selection> confirm(
-      Map<Entrant, Timings> race, Optional<Entrant> routing, Race track, Rules rules) {
+      Map<Entrant, Timings> race,
+      Optional<Entrant> routing,
+      Race track,
+      Copies copies,
+      Rules rules) {
     Standings standings = Standings.of(rules, race);
     Optional<Entrant> baseline = standings.baseline().filter(standings.qualified()::contains);
     Optional<Entrant> incumbent = baseline.or(standings::challenger);
@@ -53,45 +60,45 @@ record Selection(
             held ->
                 standings
                     .challenger()
-                    .filter(
-                        best ->
-                            rules.score(best, race).ratioOver(rules.score(held, race))
-                                >= rules.minSpeedup()));
+                    .filter(best -> lead(best, held, race, rules) >= rules.minSpeedup()));
     List<Entrant> contenders = Stream.concat(challenger.stream(), routing.stream()).toList();
     if (contenders.isEmpty()) {
-      return Optional.of(new Selection(incumbent, standings, race, Map.of(), List.of()));
+      return Optional.of(new Selection(incumbent, standings, race, Heats.NONE, List.of()));
     }
     List<Entrant> finalists =
         Stream.of(standings.baseline().stream(), incumbent.stream(), contenders.stream())
             .flatMap(each -> each)
             .distinct()
             .toList();
-    Function<Map<Entrant, Timings>, Selection> judge =
-        fresh -> {
+    Function<Heats, Selection> judge =
+        heats -> {
           Optional<Entrant> winner = incumbent;
-          List<Duel> duels = new ArrayList<>();
+          List<Heats.Judged> duels = new ArrayList<>();
           for (Entrant contender : contenders) {
-            if (qualifies(contender, race, fresh, rules)
-                && (winner.isEmpty() || unseats(contender, winner.get(), fresh, rules, duels))) {
-              winner = Optional.of(contender);
+            if (qualifies(contender, race, heats.pooled(), rules)) {
+              winner.ifPresent(held -> duels.add(heats.judge(contender, held, rules)));
+              if (winner.isEmpty() || duels.getLast().duel().won()) {
+                winner = Optional.of(contender);
+              }
             }
           }
-          return new Selection(winner, standings, race, fresh, duels);
+          return new Selection(winner, standings, race, heats, duels);
         };
-    return track
-        .runUntil(
+    boolean clear =
+        routing.isEmpty()
+            && !rules.watchesTail()
+            && lead(challenger.orElseThrow(), baseline.orElseThrow(), race, rules)
+                >= CLEAR_MARGIN * rules.minSpeedup();
+    return new Confirmation(finalists, track, copies)
+        .run(
             "Confirming " + contenders.getLast().name(),
-            finalists,
-            sofar -> judge.apply(sofar).duels().stream().allMatch(duel -> isSettled(duel, rules)))
+            clear,
+            sofar -> judge.apply(sofar).judged().stream().noneMatch(Heats.Judged::open))
         .map(judge);
   }
 
-  /** A duel stays open while the contender is ahead and may yet prove to clear the bar. */
-  private static boolean isSettled(Duel duel, Rules rules) {
-    Speedup speedup = duel.speedup();
-    return duel.won()
-        || speedup.ratio() <= 1
-        || Objects.requireNonNull(speedup.upperBound()) < rules.minSpeedup();
+  private static double lead(Entrant own, Entrant other, Map<Entrant, Timings> race, Rules rules) {
+    return rules.score(own, race).ratioOver(rules.score(other, race));
   }
 
   /** Limits are judged on the times in a plan's row. */
@@ -101,42 +108,43 @@ record Selection(
     return rules.breaches(entrant, own).isEmpty();
   }
 
-  private static boolean unseats(
-      Entrant contender,
-      Entrant incumbent,
-      Map<Entrant, Timings> fresh,
-      Rules rules,
-      List<Duel> duels) {
-    Speedup speedup = rules.score(contender, fresh).over(rules.score(incumbent, fresh));
-    boolean won = speedup.lowerBound() >= rules.minSpeedup();
-    duels.add(new Duel(contender.name(), incumbent.name(), speedup, won));
-    return won;
+  /** Returns the timings of the finalists, which are none if there was no confirmation run. */
+  Map<Entrant, Timings> fresh() {
+    return heats.pooled();
+  }
+
+  List<Duel> duels() {
+    return judged.stream().map(Heats.Judged::duel).toList();
   }
 
   /** Returns the race whose times stand in a plan's row, which is empty if it ran in none. */
   Map<Entrant, Timings> raceOf(Entrant entrant) {
-    return race.containsKey(entrant) ? race : fresh.containsKey(entrant) ? fresh : Map.of();
+    return race.containsKey(entrant) ? race : fresh().containsKey(entrant) ? fresh() : Map.of();
   }
 
   /** Returns the last duel that was won, or else the first. */
   Optional<Duel> decidingDuel() {
+    List<Duel> duels = duels();
     return duels.reversed().stream().filter(Duel::won).findFirst().or(duels.stream()::findFirst);
   }
 
   Optional<ConfirmationRun> confirmationRun() {
     List<ConfirmationRun.Finalist> finalists = new ArrayList<>();
-    fresh.forEach(
-        (entrant, timings) ->
-            finalists.add(
-                new ConfirmationRun.Finalist(
-                    entrant.name(),
-                    timings.latency(),
-                    timings.cases().stream()
-                        .map(
-                            each ->
-                                new ConfirmationRun.Calls(
-                                    each.name(), each.samples(), timings.callsPerRound(each)))
-                        .toList())));
-    return fresh.isEmpty() ? Optional.empty() : Optional.of(new ConfirmationRun(finalists, duels));
+    fresh()
+        .forEach(
+            (entrant, timings) ->
+                finalists.add(
+                    new ConfirmationRun.Finalist(
+                        entrant.name(),
+                        timings.latency(),
+                        timings.cases().stream()
+                            .map(
+                                each ->
+                                    new ConfirmationRun.Calls(
+                                        each.name(), each.samples(), timings.callsPerRound(each)))
+                            .toList())));
+    return finalists.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new ConfirmationRun(finalists, duels(), heats.freshness()));
   }
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.ConfirmationRun.Duel;
+import io.lathe.internal.report.ConfirmationRun.FastestCalls;
 import io.lathe.internal.text.Numbers;
 import java.util.List;
 import java.util.Optional;
@@ -39,22 +40,14 @@ record Verdict(Selection selection, Rules rules) {
             Speedup.format(duel.speedup().ratio()),
             baseline ? "the baseline, " + duel.incumbent() + "," : duel.incumbent(),
             measure(),
-            evidence(duel.speedup()));
+            evidence(duel));
   }
 
   private String whyNoChallenger(Entrant baseline) {
     String bar = Numbers.exact(rules.minSpeedup()) + "x";
     if (!selection.duels().isEmpty()) {
       return selection.duels().stream()
-          .map(
-              duel ->
-                  "%s does not clearly reach %s %s, at %s %s"
-                      .formatted(
-                          duel.challenger(),
-                          bar,
-                          measure(),
-                          Speedup.format(duel.speedup().ratio()),
-                          evidence(duel.speedup())))
+          .map(duel -> defeat(duel, bar))
           .collect(Collectors.joining("; "));
     }
     return selection
@@ -74,9 +67,28 @@ record Verdict(Selection selection, Rules rules) {
         .orElse("no challenger is valid");
   }
 
-  private static String evidence(Speedup speedup) {
-    return "in a fresh run of %s paired rounds (95%% interval from %s)"
-        .formatted(speedup.rounds(), Speedup.format(speedup.lowerBound()));
+  private String defeat(Duel duel, String bar) {
+    String ratio = Speedup.format(duel.speedup().ratio());
+    FastestCalls fastest = duel.fastestCalls();
+    if (fastest != null && !fastest.suffice() && duel.speedup().ratio() >= rules.minSpeedup()) {
+      return ("%s was %s as fast %s, but the machine was busy, and its fastest calls were at %s"
+              + " where %s is needed; optimize again when the machine is quiet")
+          .formatted(
+              duel.challenger(),
+              ratio,
+              measure(),
+              Speedup.format(fastest.ratio()),
+              Speedup.format(fastest.needed()));
+    }
+    return "%s does not clearly reach %s %s, at %s %s"
+        .formatted(duel.challenger(), bar, measure(), ratio, evidence(duel));
+  }
+
+  private String evidence(Duel duel) {
+    return "in %s (95%% interval from %s)"
+        .formatted(
+            selection.heats().freshness().describe(duel.heats().size()),
+            Speedup.format(duel.speedup().lowerBound()));
   }
 
   private String measure() {

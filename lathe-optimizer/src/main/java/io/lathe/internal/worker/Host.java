@@ -56,6 +56,7 @@ final class Host {
       case Request.TakeProfile(var model, var inputs) ->
           new Reply.Profiled(provider().profile(model, inputs, progress));
       case Request.Build build -> build(build);
+      case Request.Open(String folder) -> open(Path.of(folder));
       case Request.Run run -> {
         collectGarbage();
         yield calls.run(built().plan(), built().meter(), run);
@@ -102,10 +103,21 @@ final class Host {
             build.tuning(),
             build.allowance());
     Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
-    Candidate candidate = requireNonNull(provider().build(given), "it built nothing");
+    return hold(
+        requireNonNull(provider().build(given), "it built nothing"), metering, build.samples());
+  }
+
+  private Reply.Built open(Path folder) throws IOException {
+    Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
+    Plan plan = SavedCandidate.openPlan(provider(), folder, Progress.NONE);
+    return hold(new SavedCandidate(plan, Map.of(), Map.of(), List.of()), metering, List.of());
+  }
+
+  private Reply.Built hold(
+      Candidate candidate, Function<Plan, Meter> metering, List<Map<String, Tensor>> samples) {
     Plan plan = candidate.plan();
     Meter meter = metering.apply(plan);
-    built = new Built(candidate, plan, meter, build.samples());
+    built = new Built(candidate, plan, meter, samples);
     return new Reply.Built(
         plan.signature(), candidate.configuration(), candidate.placements(), meter.setupSeconds());
   }

@@ -5,7 +5,6 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
-import io.lathe.plan.Provider;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,7 +14,7 @@ import java.util.Map;
 
 /** A candidate in a worker. It can save itself only until its plan is closed. */
 public final class RemoteCandidate implements Candidate {
-  private final Provider provider;
+  private final RemoteProvider provider;
   private final RemotePlan plan;
   private final Map<String, String> configuration;
   private final List<Placement> placements;
@@ -23,7 +22,7 @@ public final class RemoteCandidate implements Candidate {
   private final Progress progress;
 
   RemoteCandidate(
-      Provider provider,
+      RemoteProvider provider,
       RemotePlan plan,
       Map<String, String> configuration,
       List<Placement> placements,
@@ -58,6 +57,11 @@ public final class RemoteCandidate implements Candidate {
         new Request.Save(folder.toAbsolutePath().toString()), Reply.Done.class, "saving", limit);
   }
 
+  /** Opens what this candidate has saved in a new worker, which closing the plan ends. */
+  public Plan openInNewWorker(Path folder) {
+    return provider.openInNewWorker(folder, limit);
+  }
+
   /**
    * Ends the worker, and returns the candidate as this process opens it from what it saved. The
    * worker first does all that the caller will, so that a crash or a hang in that stays there.
@@ -75,7 +79,7 @@ public final class RemoteCandidate implements Candidate {
           "opening what it saved",
           limit);
       plan.abandon();
-      Candidate opened = SavedCandidate.open(provider, workspace, folder, this, progress);
+      Candidate opened = SavedCandidate.open(provider.local, workspace, folder, this, progress);
       workspace = null;
       return opened;
     } catch (IOException e) {

@@ -118,6 +118,11 @@ final class RemotePlan implements Plan, Meter {
   }
 
   @Override
+  public Duration cpuTime() {
+    return worker.cpuTime();
+  }
+
+  @Override
   public double setupSeconds() {
     return built.setupSeconds();
   }

@@ -4,11 +4,13 @@ import io.lathe.error.LatheException;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -96,12 +98,25 @@ final class RemoteProvider extends Proxy {
               build -> worker.ask(build, Reply.Built.class, "building", limit, request.progress()));
       RemotePlan plan = new RemotePlan(name(), workers, worker, built, request.progress());
       return new RemoteCandidate(
-          local,
+          this,
           plan,
           describe(built.configuration(), "worker"),
           built.placements(),
           loading,
           request.progress());
+    } catch (RuntimeException e) {
+      worker.kill();
+      throw e;
+    }
+  }
+
+  Plan openInNewWorker(Path folder, Duration limit) {
+    Worker worker = start().orElseThrow(() -> new LatheException(whyLocal));
+    try {
+      Request open = new Request.Open(folder.toAbsolutePath().toString());
+      Reply.Built opened =
+          worker.ask(open, Reply.Built.class, "opening what it saved", limit, Progress.NONE);
+      return new RemotePlan(name(), workers, worker, opened, Progress.NONE);
     } catch (RuntimeException e) {
       worker.kill();
       throw e;

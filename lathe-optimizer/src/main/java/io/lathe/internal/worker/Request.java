@@ -32,6 +32,9 @@ sealed interface Request {
       Allowance allowance)
       implements Request {}
 
+  /** Opens what another worker saved, in place of a build. */
+  record Open(String folder) implements Request {}
+
   /**
    * One call whose outputs travel back.
    *

@@ -78,11 +78,7 @@ public record SavedCandidate(
             Files.isDirectory(path) ? Optional.empty() : Optional.of(map(path)));
       }
     }
-    Plan plan;
-    try (Opening opening = Opening.of(provider, folder)) {
-      // The only kernels in a run's files are those that its caller gave it.
-      plan = opening.open(OpenOptions.defaults().withProgress(progress).withTrustedKernels(true));
-    }
+    Plan plan = openPlan(provider, folder, progress);
     if (provider.getClass().getName().startsWith("io.lathe.internal.")
         && !(provider instanceof RoutingProvider)) {
       workspace.close();
@@ -91,6 +87,15 @@ public record SavedCandidate(
       CLEANER.register(plan, workspace::close);
     }
     return new SavedCandidate(plan, files, Map.of(), List.of());
+  }
+
+  /** Opens what a candidate of this run has saved. The folder must outlast the plan. */
+  public static Plan openPlan(Provider provider, Path folder, Progress progress)
+      throws IOException {
+    try (Opening opening = Opening.of(provider, folder)) {
+      // The only kernels in a run's files are those that its caller gave it.
+      return opening.open(OpenOptions.defaults().withProgress(progress).withTrustedKernels(true));
+    }
   }
 
   private static Contents map(Path file) throws IOException {

@@ -159,6 +159,10 @@ final class Worker {
         : "its process stopped answering while " + doing;
   }
 
+  Duration cpuTime() {
+    return process.info().totalCpuDuration().orElse(Duration.ZERO);
+  }
+
   boolean isAlive() {
     return death == null && process.isAlive();
   }

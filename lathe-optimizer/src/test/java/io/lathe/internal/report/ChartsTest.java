@@ -29,7 +29,7 @@ class ChartsTest {
 
   @Test
   void aDistributionIsWeightedAsTheReportsPercentilesAre() {
-    Report report = Scenario.CACHE_HIT.report();
+    Report report = Scenario.CACHE_HIT.withMoreCalls();
     Timings.Latency latency = report.candidates().getFirst().latencyMs();
     assertThat(new Charts(report).latency().rows().getFirst().marks())
         .contains(new RowChart.Pin(latency.p50(), false), new RowChart.Pin(latency.p99(), true));

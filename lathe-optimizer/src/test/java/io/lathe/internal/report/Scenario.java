@@ -2,6 +2,8 @@ package io.lathe.internal.report;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
@@ -15,6 +17,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -58,6 +61,19 @@ public enum Scenario {
 
   public Report report() {
     return parse(json(), Report.class);
+  }
+
+  /** Returns the report with every call made ten times, which is enough for a P99. */
+  public Report withMoreCalls() {
+    return parse(
+        edited(
+            tree -> {
+              for (JsonNode samples : tree.get("candidates").findValues("samples_ms")) {
+                Collections.nCopies(9, samples.<ArrayNode>deepCopy())
+                    .forEach(((ArrayNode) samples)::addAll);
+              }
+            }),
+        Report.class);
   }
 
   public String edited(Consumer<ObjectNode> edit) {

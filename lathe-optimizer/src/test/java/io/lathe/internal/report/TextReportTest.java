@@ -6,10 +6,16 @@ import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.text.Columns;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class TextReportTest {
@@ -28,10 +34,69 @@ class TextReportTest {
   }
 
   @Test
+  void theTopSaysForWhichShapesAndCallersTheGainHolds() {
+    Report report = Scenario.CACHE_HIT.report();
+    String page = HtmlReport.of(report);
+    for (String top :
+        List.of(
+            TextReport.of(report).substring(0, 300),
+            TextReport.whole(report).substring(0, 300),
+            page.substring(page.indexOf("<header"), page.indexOf("</header>")))) {
+      assertThat(top.replaceAll("\\s+", " "))
+          .containsPattern("The gain of [\\d.]+x by ours holds for one caller at a time")
+          .containsPattern("80.0% x float32\\[\\d+]; 20.0% x float32\\[\\d+]");
+    }
+    assertThat(words(Scenario.ONE_CANDIDATE))
+        .startsWith("The choice of stock holds for one caller");
+    assertThat(words(Scenario.ROUTED_TWENTY_CASES)).contains("; and 16 more cases.");
+    assertThat(words(Scenario.NO_WINNER)).doesNotContain("holds for");
+  }
+
+  @Test
+  void theTopNamesACaseThatTheWinnerLoses() {
+    String loses =
+        Scenario.CACHE_HIT.edited(
+            tree -> tree.withObject("/candidates/1/cases/1/speedups/mean").put("upper_bound", 0.9));
+    assertThat(Scope.of(Scenario.parse(loses, Report.class)).orElseThrow())
+        .contains("It is slower than the baseline on large.");
+    assertThat(words(Scenario.CACHE_HIT)).doesNotContain("slower than the baseline");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"999,false", "1000,true"})
+  void aP99NeedsTenCallsBeyondIt(int calls, boolean shown) {
+    String json =
+        Scenario.ONE_CANDIDATE.edited(
+            tree -> {
+              tree.withObject("/candidates/0/latency_ms").put("p99", 77.77);
+              var samples = tree.withObject("/candidates/0/cases/0").putArray("samples_ms");
+              IntStream.range(0, calls).forEach(call -> samples.add(call < 20 ? 77.77 : 2));
+            });
+    Report report = Scenario.parse(json, Report.class);
+    for (String text : List.of(TextReport.whole(report), HtmlReport.of(report))) {
+      assertThat(text.contains("77.77")).isEqualTo(shown);
+      assertThat(text.contains("A P99 is shown only")).isEqualTo(!shown);
+    }
+  }
+
+  @Test
+  void aConfirmationWithoutHeatsIsStillRead(@TempDir Path folder) throws IOException {
+    String older =
+        Scenario.CACHE_HIT.edited(
+            tree -> {
+              tree.withObject("/confirmation_run").remove("freshness");
+              tree.withObject("/confirmation_run/duels/0")
+                  .remove(List.of("heats", "fastest_calls"));
+            });
+    Report report = ReportFile.read(Files.writeString(folder.resolve("r.json"), older)).report();
+    assertThat(TextReport.whole(report)).contains("ours against stock").doesNotContain("Its heats");
+  }
+
+  @Test
   void aWinnerHasItsBoundsItsCasesAndItsConfirmation() {
     assertThat(words(Scenario.CACHE_HIT))
         .containsPattern(
-            "ours valid 2\\.4\\d+ 2\\.\\d+-2\\.\\d+ [\\d.]+ [\\d.]+x 1\\.9\\d-2\\.\\d\\d selected")
+            "ours valid 2\\.4\\d+ 2\\.\\d+-2\\.\\d+ ([\\d.]+ )?[\\d.]+x 1\\.9\\d-2\\.\\d\\d selected")
         .containsPattern("large 20.0% 8\\.\\d+ 4\\.\\d+ [\\d.]+x 1\\.\\d\\d-2\\.\\d\\d ours")
         .containsPattern("Confirmation run: ours against stock, .* the lower bound reaches 1.02x")
         .contains("From the plan cache", "agreed with the reference");

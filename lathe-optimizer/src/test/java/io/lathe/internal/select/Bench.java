@@ -27,6 +27,7 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -34,6 +35,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /**
@@ -52,6 +54,7 @@ final class Bench implements Clock {
   Mix workload = cases(null, 1);
   Goal goal = Goal.NONE;
   Device device = Device.CPU;
+  boolean busy;
   private long nanos;
 
   private static Model model() {
@@ -77,6 +80,11 @@ final class Bench implements Clock {
 
   @Override
   public void awaitIdle() {}
+
+  @Override
+  public boolean isBusy() {
+    return busy;
+  }
 
   double spend(double millis) {
     nanos += Math.round(millis * 1e6);
@@ -134,6 +142,12 @@ final class Bench implements Clock {
     /** Each size that has been called adds 1000 to it. Null for a plan that cannot tell. */
     Long bytes = 0L;
 
+    /** What opening its files gives. */
+    Supplier<Simulated> reopened = () -> this;
+
+    /** How many cores it keeps at work. */
+    int threads = 1;
+
     int runs;
     boolean closed;
 
@@ -168,8 +182,16 @@ final class Bench implements Clock {
 
     @Override
     public Plan open(Path folder, Progress progress) {
-      closed = false;
-      return this;
+      Simulated opened = reopened.get();
+      opened.closed = false;
+      return opened;
+    }
+
+    /** Returns another instance, whose calls take so many times as long. */
+    Simulated copy(double factor) {
+      Simulated copy = new Simulated(name);
+      copy.millis = size -> factor * millis.applyAsDouble(size);
+      return copy;
     }
 
     @Override
@@ -224,6 +246,11 @@ final class Bench implements Clock {
     @Override
     public void awaitIdle() {
       spend(15);
+    }
+
+    @Override
+    public Duration cpuTime() {
+      return Duration.ofNanos(threads * nanos);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -12,6 +13,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.ConfirmationRun.Duel;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Report.Status;
@@ -128,7 +130,8 @@ class ObjectivesTest {
         .extracting(ConfirmationRun.Finalist::name)
         .containsExactly("stock", "ours");
     assertThat(report.confirmationRun().duels())
-        .containsExactly(new ConfirmationRun.Duel("ours", "stock", report.confirmation(), true));
+        .extracting(Duel::challenger, Duel::incumbent, Duel::speedup, Duel::won)
+        .containsExactly(tuple("ours", "stock", report.confirmation(), true));
   }
 
   @Test
@@ -226,15 +229,6 @@ class ObjectivesTest {
     Report report = bench.run();
     assertThat(report.selected()).isEqualTo("ours");
     assertThat(report.totalSeconds()).isLessThan(4.5);
-  }
-
-  /** The short race has 24 rounds of these plans. */
-  @ParameterizedTest
-  @CsvSource({"0,false", "3,true"})
-  void onlyAnUndecidedConfirmationGoesOn(double swing, boolean extended) {
-    bench.baseline("stock", 10);
-    bench.add("ours").millis = _ -> 9.3 + swing * Math.sin(bench.nanos() / 1.5e8);
-    assertThat(bench.run().confirmation().rounds() > 50).isEqualTo(extended);
   }
 
   @Test

@@ -2,8 +2,10 @@ package io.lathe.internal.select;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.report.ConfirmationRun.Freshness;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
@@ -11,10 +13,14 @@ import io.lathe.internal.workload.Goal;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
 import io.lathe.policy.Objective;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,52 +33,94 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SimulationTest {
   private static final int RUNS = Integer.getInteger("lathe.runs", 100);
   private static final int CANDIDATES = 8;
+  private static final double OPENING_MILLIS = 1500;
   private static final List<Case> CASES = Bench.cases(null, 1).resolve(Bench.MODEL, _ -> {});
   private static final Verifier VERIFIER =
       new Verifier(Oracle.answer(Bench.MODEL, CASES), Tolerance.DEFAULT);
 
+  /**
+   * What lasts as long as a process.
+   *
+   * @param deviation of its speed
+   * @param crippled the share of processes that are 1.4 times slower on top
+   */
+  private record Luck(double deviation, double crippled) {
+    static final Luck NONE = new Luck(0, 0);
+    static final Luck MILD = new Luck(0.02, 0);
+    static final Luck WILD = new Luck(0.05, 0.2);
+
+    double draw(SplittableRandom random) {
+      return Math.exp(deviation * random.nextGaussian())
+          * (random.nextDouble() < crippled ? 1.4 : 1);
+    }
+  }
+
   @ParameterizedTest
   @CsvSource({"CPU,1,MEAN", "CUDA,1,MEAN", "CUDA,10,MEAN", "CPU,100,MEAN", "CPU,3,P99"})
   void amongEqualsAFalseWinnerIsRare(Device device, double millis, Objective objective) {
-    assertThat(challengerWins(device, millis, objective, 1)).isLessThanOrEqualTo(0.05);
+    assertThat(challengerWins(device, millis, objective, Luck.MILD, 1)).isLessThanOrEqualTo(0.03);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"CPU,1", "CUDA,1"})
+  void aProcessThatStaysSlowMakesNoWinner(Device device, double millis) {
+    assertThat(challengerWins(device, millis, Objective.MEAN, Luck.WILD, 1))
+        .isLessThanOrEqualTo(0.03);
   }
 
   @ParameterizedTest
   @CsvSource({"CPU,1", "CUDA,1", "CUDA,10", "CPU,100"})
   void aGainOfATenthIsFound(Device device, double millis) {
-    assertThat(challengerWins(device, millis, Objective.MEAN, 1.1)).isGreaterThanOrEqualTo(0.9);
+    assertThat(challengerWins(device, millis, Objective.MEAN, Luck.NONE, 1.1))
+        .isGreaterThanOrEqualTo(0.9);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"CPU,1", "CUDA,1"})
+  void aGainOfATenthIsFoundAmongLuckyProcesses(Device device, double millis) {
+    assertThat(challengerWins(device, millis, Objective.MEAN, Luck.MILD, 1.1))
+        .isGreaterThanOrEqualTo(0.85);
+  }
+
+  @Test
+  void aLargeGainIsFoundWhateverTheLuck() {
+    assertThat(challengerWins(Device.CUDA, 1, Objective.MEAN, Luck.WILD, 2))
+        .isGreaterThanOrEqualTo(0.9);
   }
 
   /** Few calls are in the tail, so it takes a larger gain. */
   @Test
   void aGainOfAHalfAtP99IsMostlyFound() {
-    assertThat(challengerWins(Device.CPU, 3, Objective.P99, 1.5)).isGreaterThanOrEqualTo(0.8);
+    assertThat(challengerWins(Device.CPU, 3, Objective.P99, Luck.MILD, 1.5))
+        .isGreaterThanOrEqualTo(0.8);
   }
 
   /**
    * Returns the share of runs won by the plan that has the gain, or with none by any challenger.
    */
   private static double challengerWins(
-      Device device, double millis, Objective objective, double gain) {
+      Device device, double millis, Objective objective, Luck luck, double gain) {
     Rules rules = new Rules(new Goal(objective, null, null, null, null, null), CASES, null);
     long wins =
         IntStream.range(0, RUNS)
-            .mapToObj(seed -> winner(seed, device, millis, rules, gain))
+            .mapToObj(seed -> winner(seed, device, millis, rules, luck, gain))
             .filter(name -> gain == 1 ? !name.equals("stock") : name.equals("best"))
             .count();
     System.out.printf(
-        "%s, %s ms, %s, gain %s: %s of %s runs%n", device, millis, objective, gain, wins, RUNS);
+        "%s, %s ms, %s, %s, gain %s: %s of %s runs%n",
+        device, millis, objective, luck, gain, wins, RUNS);
     return (double) wins / RUNS;
   }
 
-  private static String winner(int seed, Device device, double millis, Rules rules, double gain) {
+  private static String winner(
+      int seed, Device device, double millis, Rules rules, Luck luck, double gain) {
     SplittableRandom random = new SplittableRandom(seed);
     Bench bench = new Bench();
     bench.device = device;
     double slope = random.nextDouble(-0.02, 0.02);
     double phase = random.nextDouble(2 * Math.PI);
     Wander machine = new Wander(random, 0.1, 0.5);
-    List<Entrant> field = new ArrayList<>();
+    Map<Entrant, Supplier<Meter>> field = new LinkedHashMap<>();
     for (int i = 0; i < CANDIDATES; i++) {
       boolean best = i == 1 + seed % (CANDIDATES - 1);
       Bench.Simulated plan = i == 0 ? bench.baseline("stock") : bench.add(best ? "best" : "c" + i);
@@ -81,22 +129,37 @@ class SimulationTest {
       plan.millis =
           _ -> {
             double t = bench.nanos() / 1e9;
-            double drift = slope * t + 0.1 * Math.sin(phase + 2 * Math.PI * t / 5);
+            double drift =
+                10 * slope * Math.sin(t / 10) + 0.1 * Math.sin(phase + 2 * Math.PI * t / 5);
             double stall = random.nextDouble() < 0.01 ? 2 : 1;
             return own
                 * stall
                 * Math.exp(drift + machine.at(t) + mood.at(t) + 0.05 * random.nextGaussian());
           };
       Entrant entrant = new Entrant(plan);
-      entrant.build(() -> plan, bench);
+      entrant.build(() -> plan.copy(luck.draw(random)), bench);
       entrant.verify(VERIFIER);
-      field.add(entrant);
+      field.put(entrant, () -> plan.copy(luck.draw(random)));
     }
     Race race = new Race(CASES, rules.pace(device), bench, Progress.NONE);
-    return Selection.of(field, race, rules, _ -> Optional.empty())
+    Copies copies = new NewProcesses(bench, field);
+    return Selection.of(List.copyOf(field.keySet()), race, copies, rules, _ -> Optional.empty())
         .flatMap(Selection::winner)
         .orElseThrow()
         .name();
+  }
+
+  private record NewProcesses(Bench bench, Map<Entrant, Supplier<Meter>> field) implements Copies {
+    @Override
+    public Map<Entrant, Meter> open(Set<Entrant> plans) {
+      bench.spend(OPENING_MILLIS);
+      return plans.stream().collect(Collectors.toMap(plan -> plan, plan -> field.get(plan).get()));
+    }
+
+    @Override
+    public Freshness freshness() {
+      return Freshness.PROCESS;
+    }
   }
 
   /** Noise that remembers: an Ornstein-Uhlenbeck process. */

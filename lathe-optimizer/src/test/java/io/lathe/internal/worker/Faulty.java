@@ -39,7 +39,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Computes {@link #MODEL}, and misbehaves as its options say: each maps a moment, such as {@code
- * build}, to what happens then. The option {@code millis} slows each call.
+ * build}, to what happens then. The option {@code millis} slows each call, but with {@code lucky}
+ * not in the process that built the plan.
  */
 public class Faulty implements Provider {
   /** Gives {@code y = -x}. */
@@ -51,6 +52,7 @@ public class Faulty implements Provider {
   private static final int TIMED = 8;
 
   Map<String, String> script = Map.of();
+  private boolean spared;
 
   private static Model negation() {
     GraphBuilder graph = new GraphBuilder(17);
@@ -100,6 +102,7 @@ public class Faulty implements Provider {
     request.progress().step("Thinking", 1, 2);
     request.progress().notice(name() + " says hello");
     at("build");
+    spared = script.containsKey("lucky");
     Plan plan = new Negation(script.getOrDefault("answer", "right"));
     return new Candidate() {
       @Override
@@ -204,7 +207,7 @@ public class Faulty implements Provider {
     public Tensors run(Map<String, Tensor> inputs) {
       at(++calls == 1 ? "first" : calls == TIMED ? "timing" : "call");
       long end = System.nanoTime() + 1_000_000 * Long.parseLong(script.getOrDefault("millis", "0"));
-      while (System.nanoTime() < end) {
+      while (!spared && System.nanoTime() < end) {
         LockSupport.parkNanos(end - System.nanoTime());
       }
       Tensor x = inputs.get("x");

@@ -81,6 +81,19 @@ class IsolationTest {
   }
 
   @Test
+  void aLuckyProcessDoesNotWin() throws IOException {
+    Field field =
+        new Field(folder)
+            .add(new Faulty.A(), "baseline=", "millis=15")
+            .add(new Faulty.B(), "lucky=", "millis=30");
+    try (Decision decision = field.optimize()) {
+      assertThat(decision.selected()).isEqualTo("A");
+      assertThat(decision.reason()).contains("heats in fresh processes");
+      assertThat(workersOfThisProcess()).isEmpty();
+    }
+  }
+
+  @Test
   void lathesOwnWinnerLeavesNoProcessOrFileAndStillSaves() throws IOException {
     List<Path> before = workspaces();
     List<ProcessHandle> children = ProcessHandle.current().children().toList();

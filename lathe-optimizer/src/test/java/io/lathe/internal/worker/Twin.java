@@ -18,13 +18,15 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * ONNX Runtime as shipped, under its class's name; {@link A} is the baseline. With the option
- * {@code slow}, it dawdles over calls that have that many inputs.
+ * {@code slow}, it dawdles over calls that have that many inputs. With {@code stretch}, every call
+ * takes that many times as long.
  */
 public class Twin implements Provider {
-  private static final long DAWDLE_NANOS = 100_000_000;
+  private static final long DAWDLE_NANOS = 30_000_000;
 
   private final Provider real = new DefaultProvider();
   private int slowInputs = -1;
+  private double stretch = 1;
 
   @Override
   public String name() {
@@ -48,46 +50,54 @@ public class Twin implements Provider {
 
   @Override
   public Provider withOptions(Map<String, String> options) {
-    slowInputs = Integer.parseInt(options.get("slow"));
+    slowInputs = Integer.parseInt(options.getOrDefault("slow", "-1"));
+    stretch = Double.parseDouble(options.getOrDefault("stretch", "1"));
     return this;
   }
 
   @Override
   public Candidate build(BuildRequest request) {
     Candidate built = real.build(request);
-    return slowInputs < 0 ? built : new Dawdler(built, slowInputs);
+    Plan plan = new Slowed(built.plan(), slowInputs, stretch);
+    return new Candidate() {
+      @Override
+      public Plan plan() {
+        return plan;
+      }
+
+      @Override
+      public void save(Path folder) throws IOException {
+        built.save(folder);
+      }
+    };
   }
 
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
-    return real.open(folder, progress);
+    return new Slowed(real.open(folder, progress), slowInputs, stretch);
   }
 
-  private record Dawdler(Candidate real, int slowInputs) implements Candidate, Plan {
-    @Override
-    public Plan plan() {
-      return this;
-    }
-
-    @Override
-    public void save(Path folder) throws IOException {
-      real.save(folder);
-    }
-
+  private record Slowed(Plan real, int slowInputs, double stretch) implements Plan {
     @Override
     public Signature signature() {
-      return real.plan().signature();
+      return real.signature();
     }
 
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
       LockSupport.parkNanos(inputs.size() == slowInputs ? DAWDLE_NANOS : 0);
-      return real.plan().run(inputs);
+      long start = System.nanoTime();
+      Tensors outputs = real.run(inputs);
+      long nanos = (long) (stretch * (System.nanoTime() - start));
+      while (System.nanoTime() - start < nanos) {
+        Thread.onSpinWait();
+      }
+      return outputs;
     }
 
     @Override
     public void close() {
-      real.plan().close();
+      real.close();
     }
   }
 

@@ -125,15 +125,18 @@ final class Paragraph {
     }
   }
 
-  private static String times(Evidence.Timed plan) {
-    return "a mean latency of %s ms%s, a median of %s ms and a P99 of %s ms, over %s timed host to host"
+  private String times(Evidence.Timed plan) {
+    return "a mean latency of %s ms%s and a median of %s ms%s, over %s timed host to host"
         .formatted(
             millis(plan.latency().mean()),
             plan.row().meanBoundsMs() == null
                 ? ""
                 : " (95% confidence interval " + Numbers.bounds(plan.row().meanBoundsMs()) + ")",
             millis(plan.latency().p50()),
-            millis(plan.latency().p99()),
+            evidence
+                .p99(plan.row())
+                .map(p99 -> ", with a P99 of " + millis(p99) + " ms")
+                .orElse(""),
             count(Evidence.calls(plan.row()), "serial call"));
   }
 

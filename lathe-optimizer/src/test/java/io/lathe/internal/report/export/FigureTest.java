@@ -54,7 +54,7 @@ class FigureTest {
 
   @Test
   void barsAreAsLongAsTheirFigures() throws IOException {
-    Report report = Scenario.CACHE_HIT.report();
+    Report report = Scenario.CACHE_HIT.withMoreCalls();
     List<Report.Row> rows = report.candidates();
     Charts charts = new Charts(report);
     assertThat(selectedOverBaseline(Png.of(charts.p99())))
