@@ -153,7 +153,7 @@ public final class Charts {
     boolean bounded = rows.stream().anyMatch(row -> row.marks().size() > 1);
     String caption =
         "Higher is better; the dashed line is the baseline."
-            + (bounded ? " Whiskers are 95% confidence intervals from paired rounds." : "");
+            + (bounded ? " Whiskers are 95% confidence intervals." : "");
     return new RowChart(
         "Speed-up over the baseline",
         rows.isEmpty() ? "There is no baseline with times to compare with." : caption,

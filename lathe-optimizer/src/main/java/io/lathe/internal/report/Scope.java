@@ -37,12 +37,10 @@ final class Scope {
     String subject =
         evidence
             .confirmed()
-            .map(
-                gain ->
-                    "The gain of %s by %s".formatted(Numbers.ratio(gain.ratio()), winner.name()))
-            .orElse("The choice of " + winner.name());
+            .map(gain -> "The %s gain of ".formatted(Numbers.ratio(gain.ratio())))
+            .orElse(evidence.speedup(winner) == null ? "The choice of " : "The gain of ");
     return "%s holds for one caller at a time, on %s.%s Other shapes and concurrent callers may rank the plans differently: lathe bench times them."
-        .formatted(subject, shapes(), losses(winner));
+        .formatted(subject + winner.name(), shapes(), losses(winner));
   }
 
   private String shapes() {
@@ -51,7 +49,7 @@ final class Scope {
     }
     List<String> cases =
         traffic.stream()
-            .map(each -> Numbers.percent(evidence.share(each.name())) + " " + inputs(each))
+            .map(each -> inputs(each) + " (" + Numbers.percent(evidence.share(each.name())) + ")")
             .toList();
     return "this mix: " + some(cases, "; ", "case");
   }
@@ -59,7 +57,7 @@ final class Scope {
   private static String inputs(Report.Traffic each) {
     List<String> inputs =
         each.inputs().entrySet().stream()
-            .map(input -> input.getKey() + " " + input.getValue())
+            .map(input -> input.getKey() + " = " + input.getValue())
             .toList();
     return inputs.isEmpty() ? "no inputs" : some(inputs, ", ", "input");
   }

@@ -100,7 +100,11 @@ public final class TextReport {
   }
 
   private TextReport verdict(Report report) {
-    return add(lines(Prose.confirmation(report).stream()) + lines(Prose.cacheHit(report).stream()))
+    // The top has scrolled away by now, and a gain should not be read without its scope.
+    boolean gained = new Evidence(report).duels().stream().anyMatch(ConfirmationRun.Duel::won);
+    return add(lines(Prose.confirmation(report).stream())
+            + lines(Scope.of(report).filter(_ -> gained).stream())
+            + lines(Prose.cacheHit(report).stream()))
         .add(Table.paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
   }
 

@@ -194,7 +194,7 @@ final class Field implements Clock {
 
     @Override
     public Plan open(Path folder, Progress progress) {
-      throw new UnsupportedOperationException();
+      return this;
     }
 
     @Override

@@ -43,8 +43,8 @@ class TextReportTest {
             TextReport.whole(report).substring(0, 300),
             page.substring(page.indexOf("<header"), page.indexOf("</header>")))) {
       assertThat(top.replaceAll("\\s+", " "))
-          .containsPattern("The gain of [\\d.]+x by ours holds for one caller at a time")
-          .containsPattern("80.0% x float32\\[\\d+]; 20.0% x float32\\[\\d+]");
+          .containsPattern("The [\\d.]+x gain of ours holds for one caller at a time")
+          .contains("float32[16] (80.0%)", "float32[32] (20.0%)");
     }
     assertThat(words(Scenario.ONE_CANDIDATE))
         .startsWith("The choice of stock holds for one caller");

@@ -95,7 +95,7 @@ final class Tuner {
           Outcome outcome = duel(challenger, champion, !sameThreads, inTime);
           if (outcome == Outcome.DISTURBED) {
             progress.notice(
-                "the machine was busy, so ONNX Runtime's threads were not tuned to that load");
+                "the machine was busy, so a change to ONNX Runtime's threads was not trusted; optimize on a quiet one to tune them");
           } else if (outcome == Outcome.WON) {
             loser = champion;
             champion = challenger;
