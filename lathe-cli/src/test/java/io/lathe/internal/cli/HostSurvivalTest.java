@@ -87,7 +87,7 @@ class HostSurvivalTest {
         "export --out=OUT"
       })
   void anEndlessLoopIsStoppedAtTheTimeout(String command) {
-    Stream<Object> words = Stream.of(command.replace("OUT", dir + "/out").split(" "));
+    Stream<String> words = Stream.of(command.replace("OUT", dir + "/out").split(" "));
     lathe(Stream.concat(words, Stream.of(endless(), "--timeout=200ms")).toArray())
         .fails(2, "did not end within 0.2 s");
   }

@@ -6,6 +6,8 @@ import io.lathe.internal.report.Report;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.tuning.Tuning;
+import io.lathe.internal.util.Failures;
+import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
@@ -32,6 +34,7 @@ public final class Preparation {
   private Profile profile = NO_PROFILE;
   private Rewriter.Result rewritten;
   private boolean rewriteTried;
+  private Optional<Throwable> failure = Optional.empty();
   private Optional<Rewriter.Result> ahead = Optional.empty();
 
   Preparation(Model model, List<Case> cases, Journal journal) {
@@ -47,6 +50,14 @@ public final class Preparation {
     Preparation preparation =
         new Preparation(model, workload.resolve(model, progress::notice), new Journal(progress));
     preparation.rewrite();
+    // No worker is there to stop ONNX Runtime, which would fold the same constants.
+    preparation
+        .failure
+        .filter(TimeLimit::isStop)
+        .ifPresent(
+            stop -> {
+              throw Failures.unchecked(stop);
+            });
     return preparation.request(budget, tuning, Allowance.NONE);
   }
 
@@ -90,7 +101,8 @@ public final class Preparation {
     }
     rewriteTried = true;
     journal.step("Rewriting", 0, 1);
-    Entrant.guard(() -> rewritten = ahead.orElseGet(this::applyRules))
+    failure = Entrant.guard(() -> rewritten = ahead.orElseGet(this::applyRules));
+    failure
         .map(Entrant::describe)
         .ifPresent(why -> journal.warn("rewriting failed, so the model is used as it is: " + why));
   }

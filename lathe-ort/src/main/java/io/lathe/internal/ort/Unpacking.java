@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Has ONNX Runtime's native libraries unpacked in the {@link TempFolder} while it loads them. By
- * itself it knows only {@code java.io.tmpdir}, and keeps quiet about a failure to write there.
+ * itself it knows only {@code java.io.tmpdir}, and takes a failure to write there for a missing
+ * library.
  */
 final class Unpacking implements AutoCloseable {
   private static final String NATIVE_PATH = "onnxruntime.native.path";
@@ -26,12 +27,9 @@ final class Unpacking implements AutoCloseable {
 
   Unpacking() {
     // A build with further providers unpacks those later, beside what it has unpacked itself.
-    boolean elsewhere =
-        !TempFolder.path().equals(TempFolder.ofJvm())
-            && System.getProperty(NATIVE_PATH) == null
-            && isPacked("onnxruntime")
-            && !isPacked("onnxruntime_providers_cuda");
-    unpacked = elsewhere ? unpack() : null;
+    boolean ours =
+        !isConfigured() && isPacked("onnxruntime") && !isPacked("onnxruntime_providers_cuda");
+    unpacked = ours ? unpack() : null;
     if (unpacked != null) {
       System.setProperty(NATIVE_PATH, unpacked.folder().toString());
     }
@@ -39,9 +37,14 @@ final class Unpacking implements AutoCloseable {
 
   /** Returns what is wrong with the folder, if that is why the libraries have not loaded. */
   Optional<String> fault() {
-    return System.getProperty(NATIVE_PATH) == null
-        ? TempFolder.fault(TempFolder.ofJvm(), NEEDED_BYTES)
-        : Optional.empty();
+    // Wherever the libraries are, ONNX Runtime makes a folder of its own.
+    return TempFolder.fault(TempFolder.ofJvm(), isConfigured() ? 0 : NEEDED_BYTES);
+  }
+
+  /** Whether ONNX Runtime has been told where a library is. */
+  private static boolean isConfigured() {
+    return System.getProperties().stringPropertyNames().stream()
+        .anyMatch(name -> name.startsWith("onnxruntime.native."));
   }
 
   private static Scratch unpack() {

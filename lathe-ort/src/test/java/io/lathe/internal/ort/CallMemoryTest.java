@@ -23,6 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Who may free the memory of a call's inputs and outputs, and when. */
+@SuppressWarnings("MustBeClosedChecker") // When an arena closes is what is tested.
 class CallMemoryTest {
   private static final int LARGE = 1 << 17;
   private static final Settings SETTINGS = Settings.SHIPPED.withThreads(1);
