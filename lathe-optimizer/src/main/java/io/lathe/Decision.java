@@ -1,6 +1,9 @@
 package io.lathe;
 
 import io.lathe.internal.bundle.BundleWriter;
+import io.lathe.internal.bundle.TextSettings;
+import io.lathe.internal.bundle.WithFile;
+import io.lathe.internal.check.SeededCheck;
 import io.lathe.internal.report.HtmlReport;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.TextReport;
@@ -13,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 
 /**
  * The plan that won, and the evidence. Closing the decision and closing its plan are the same
@@ -22,11 +26,18 @@ public final class Decision implements AutoCloseable {
   private final Signature signature;
   private final Candidate winner;
   private final Report report;
+  private final Candidate saved;
 
-  Decision(Signature signature, Pipeline.Outcome outcome) {
+  Decision(
+      Signature signature, Pipeline.Outcome outcome, SeededCheck check, OptionalInt tokenLimit) {
     this.signature = signature;
     this.winner = outcome.winner();
     this.report = outcome.report();
+    Candidate checked = check.addTo(winner);
+    this.saved =
+        tokenLimit.isEmpty()
+            ? checked
+            : new WithFile(checked, TextSettings.FILE, TextSettings.of(tokenLimit.getAsInt()));
   }
 
   /** Returns the very plan that was verified and timed, the same one each time. */
@@ -60,15 +71,15 @@ public final class Decision implements AutoCloseable {
   }
 
   /**
-   * Saves the plan and the report in a folder that is new, empty or a bundle already. A bundle is
-   * replaced only by a complete one, and other files in its folder are kept.
+   * Saves the plan, its check and the report in a folder that is new, empty or a bundle already. A
+   * bundle is replaced only by a complete one, and other files in its folder are kept.
    *
    * @throws io.lathe.error.BadInputException if the folder holds something else, or writing fails
    */
   public void saveBundle(Path folder) {
     Map<String, String> reports =
         Map.of("report.json", reportJson(), "report.html", HtmlReport.of(report));
-    BundleWriter.write(folder, selected(), signature, winner, reports);
+    BundleWriter.write(folder, selected(), signature, saved, reports);
   }
 
   @Override

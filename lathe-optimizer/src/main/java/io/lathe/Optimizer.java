@@ -1,5 +1,6 @@
 package io.lathe;
 
+import io.lathe.bundle.TokenLimit;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.cache.PlanCache;
@@ -34,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the fastest plan that agrees with the reference on this machine. Immutable. */
@@ -80,6 +82,7 @@ public final class Optimizer {
       SampleOutputs.require(workload.mix(), custom.operators());
     }
     Model served = custom.model();
+    OptionalInt tokenLimit = model.source().map(TokenLimit::beside).orElse(OptionalInt.empty());
     current.calibration().check(served.signature(), "calibration");
     Settings inForce = current.withDevice(custom.device(current.device())).on(workload.mix());
     try (Workers workers =
@@ -88,11 +91,15 @@ public final class Optimizer {
             each -> inForce.admits(each, served) && Pipeline.startsAtOnce(each))) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline = new Pipeline(inForce, providers, progress, Clock.SYSTEM);
-      return new Decision(
-          served.signature(),
+      Pipeline.Outcome outcome =
           cache.isPresent()
               ? new PlanCache(cache.get(), pipeline, lineup).run(model, served, workload.mix())
-              : pipeline.run(model, served, workload.mix()));
+              : pipeline.run(model, served, workload.mix());
+      return new Decision(
+          served.signature(),
+          outcome,
+          BundleCheck.of(served, outcome, inForce.tolerance(), progress),
+          tokenLimit);
     }
   }
 

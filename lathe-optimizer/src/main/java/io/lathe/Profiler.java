@@ -29,7 +29,7 @@ public final class Profiler {
   private boolean roofline = true;
   private boolean trusted;
   private List<String> forward = List.of();
-  private Progress progress = Progress.NONE;
+  private Progress progress = Progress.LOGGED;
 
   private Profiler() {}
 

@@ -3,18 +3,15 @@ package io.lathe.bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.BundleWriter;
-import io.lathe.internal.bundle.HeadStart;
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.bundle.Opening;
-import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.bundle.Snapshot;
+import io.lathe.internal.check.BundleOpener;
 import io.lathe.model.Signature;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 
 /** Opens the folders that the optimizer saves. This needs only lathe-core and the back end. */
 public final class Bundle {
@@ -32,29 +29,17 @@ public final class Bundle {
 
   /**
    * Checks a bundle's files and returns its plan, without tuning again. The caller closes the plan.
+   * On another CPU, GPU, driver, library or version of Lathe than it was verified with, the plan
+   * first has to pass a check on seeded inputs. A bundle that is being replaced gives the old plan
+   * or the new.
    *
    * @throws BadInputException if the folder is not a bundle, is damaged, has a newer format or
    *     holds a user's kernels
-   * @throws UnavailableException if the bundle's provider is absent or cannot work on this machine
+   * @throws UnavailableException if the bundle's provider is absent or cannot work on this machine,
+   *     or the plan fails its check here
    */
   public static Plan open(Path folder, OpenOptions options) {
-    Progress progress = options.progress();
-    List<Provider> installed = Providers.installed(progress::notice);
-    try (HeadStart early = new HeadStart(folder, installed)) {
-      Manifest manifest = Manifest.read(folder);
-      Opening opening =
-          early.opening(
-              provider(manifest.provider(), folder, installed), folder.resolve(manifest.plan()));
-      manifest.verify(folder);
-      for (String name : manifest.changedDocuments(folder)) {
-        progress.notice(
-            "%s is not the one that was saved with the plan in %s, and may describe another"
-                .formatted(name, folder));
-      }
-      return opening.open(options);
-    } catch (IOException e) {
-      throw unreadable(folder, e);
-    }
+    return BundleOpener.open(folder, options);
   }
 
   /** Does what {@link #openTrusted(Path, Progress)} does, and logs the notices. */
@@ -93,28 +78,12 @@ public final class Bundle {
    * @throws BadInputException if the folder is not a bundle, is damaged or has a newer format
    */
   public static Description describe(Path folder) {
-    Manifest manifest = Manifest.read(folder);
-    try {
-      manifest.verify(folder);
-    } catch (IOException e) {
-      throw unreadable(folder, e);
-    }
-    return new Description(manifest.provider(), manifest.parseSignature(folder));
-  }
-
-  private static BadInputException unreadable(Path folder, IOException cause) {
-    return new BadInputException("cannot read the bundle " + folder + ": " + cause, cause);
-  }
-
-  private static Provider provider(String name, Path folder, List<Provider> installed) {
-    for (Provider provider : installed) {
-      if (provider.name().equals(name)) {
-        return provider;
-      }
-    }
-    throw new UnavailableException(
-        ("the bundle %s needs the provider '%s', but the class path has only %s: add the jar that"
-                + " registers it with ServiceLoader, or optimize the model again here")
-            .formatted(folder, name, installed.stream().map(Provider::name).toList()));
+    return Snapshot.read(
+        folder,
+        snapshot -> {
+          Manifest manifest = snapshot.manifest();
+          manifest.verify(folder);
+          return new Description(manifest.provider(), manifest.parseSignature(folder));
+        });
   }
 }

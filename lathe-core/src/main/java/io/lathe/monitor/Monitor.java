@@ -207,7 +207,7 @@ public final class Monitor {
     private TunedFor tunedFor = TunedFor.UNKNOWN;
     private long window = Duration.ofMinutes(1).toNanos();
     private DriftRules rules = DriftRules.DEFAULT;
-    private Progress progress = Progress.NONE;
+    private Progress progress = Progress.LOGGED;
     private LongSupplier clock = System::nanoTime;
 
     private Builder(Plan live) {

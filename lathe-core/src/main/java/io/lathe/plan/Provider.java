@@ -4,10 +4,12 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -89,12 +91,34 @@ public interface Provider {
   /**
    * Returns what decides this provider's plans apart from its code and its options: its own
    * settings, the versions of its libraries and drivers, and its hardware. The plan cache takes any
-   * change for a miss. This is called in the optimizer's own process, and not in a worker.
+   * change for a miss, and a bundle takes it for a reason to run its check. This is called in the
+   * optimizer's own process, and not in a worker.
    *
    * @throws io.lathe.error.UnavailableException if the provider cannot work on this machine
    */
   default Map<String, String> fingerprint() {
     return Map.of();
+  }
+
+  /**
+   * Returns the part of the {@link #fingerprint} that decides the answers of the plan saved in a
+   * folder. Each opening asks for it, so it loads nothing that the plan does not need.
+   *
+   * @hidden
+   */
+  @Internal
+  default Map<String, String> environment(Path folder) {
+    return fingerprint();
+  }
+
+  /**
+   * Returns the sets of input shapes for which the plan saved in a folder has code of its own.
+   *
+   * @hidden
+   */
+  @Internal
+  default List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
+    return List.of();
   }
 
   /**

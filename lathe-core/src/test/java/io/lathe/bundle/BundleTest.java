@@ -1,5 +1,6 @@
 package io.lathe.bundle;
 
+import static io.lathe.bundle.NumberProvider.save;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -216,15 +217,6 @@ class BundleTest {
 
   private Path planFile() {
     return bundle.resolve(Manifest.read(bundle).plan()).resolve(NumberProvider.FILE);
-  }
-
-  private static void save(Path folder, long number) {
-    BundleWriter.write(
-        folder,
-        "number",
-        NumberProvider.SIGNATURE,
-        new NumberProvider.Answer(number),
-        Map.of("report.json", Long.toString(number)));
   }
 
   private static long answer(Path folder) {

@@ -1,5 +1,6 @@
 package io.lathe.bundle;
 
+import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.plan.BuildRequest;
@@ -54,6 +55,15 @@ public final class NumberProvider implements Provider {
 
     @Override
     public void close() {}
+  }
+
+  static void save(Path folder, long number) {
+    BundleWriter.write(
+        folder,
+        "number",
+        SIGNATURE,
+        new Answer(number),
+        Map.of("report.json", Long.toString(number)));
   }
 
   @Override

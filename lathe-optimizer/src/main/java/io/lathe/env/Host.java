@@ -1,6 +1,7 @@
 package io.lathe.env;
 
 import com.sun.management.OperatingSystemMXBean;
+import io.lathe.internal.machine.HostFacts;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.text.Numbers;
 import java.lang.management.GarbageCollectorMXBean;
@@ -30,10 +31,10 @@ final class Host {
     Map<String, String> common = Environment.current();
     Map<String, String> facts = new LinkedHashMap<>();
     copy(common, facts, "lathe", "os");
-    Environment.find("/etc/os-release", "^PRETTY_NAME=\"?([^\"]+)")
+    HostFacts.find("/etc/os-release", "^PRETTY_NAME=\"?([^\"]+)")
         .ifPresent(name -> facts.put("distribution", name));
     copy(common, facts, "architecture", "cpu", "processors");
-    Environment.find("/proc/cpuinfo", "^(?:flags|Features)\\s*:\\s*(.+)")
+    HostFacts.find("/proc/cpuinfo", "^(?:flags|Features)\\s*:\\s*(.+)")
         .ifPresent(flags -> facts.put("vector_extensions", vectorExtensions(flags)));
     // Unlike /proc/meminfo, this knows a container's limit.
     if (ModuleLayer.boot().findModule("jdk.management").isPresent()

@@ -34,7 +34,7 @@ public final class Hub {
 
   /** Takes the same variables from a map, in place of the process's environment. */
   public static Hub of(Map<String, String> variables) {
-    return new Hub(HubSettings.of(variables), Progress.NONE);
+    return new Hub(HubSettings.of(variables), Progress.LOGGED);
   }
 
   public Hub withProgress(Progress progress) {

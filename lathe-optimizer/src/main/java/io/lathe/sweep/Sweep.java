@@ -46,7 +46,7 @@ public final class Sweep {
   private Optional<Device> device = Optional.empty();
   private Optional<String> provider = Optional.empty();
   private OpenOptions opening = OpenOptions.defaults();
-  private Progress progress = Progress.NONE;
+  private Progress progress = Progress.LOGGED;
 
   private Sweep() {}
 

@@ -7,6 +7,7 @@ import dev.langchain4j.model.output.FinishReason;
 import dev.langchain4j.model.output.Response;
 import dev.langchain4j.model.output.TokenUsage;
 import io.lathe.bundle.Bundle;
+import io.lathe.bundle.TokenLimit;
 import io.lathe.error.BadInputException;
 import io.lathe.langchain4j.Batcher.Batch;
 import io.lathe.langchain4j.Tokenizer.Tokens;
@@ -21,6 +22,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,12 +34,16 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
   private static final System.Logger LOG = System.getLogger(BundleEmbeddingModel.class.getName());
   private static final int CPU_TOKENS = 512;
   private static final int GPU_TOKENS = 8192;
+  private static final String UNKNOWN_LIMIT =
+      ". The model's own limit is not known, and may be higher: put its sentence_bert_config.json"
+          + " beside the tokenizer, or set maxTokens";
 
   private final Plan plan;
   private final Encoder encoder;
   private final Tokenizer tokenizer;
   private final Batcher batcher;
   private final boolean truncate;
+  private final String advice;
   private final AtomicBoolean warned = new AtomicBoolean();
 
   /** Calls overlap each other, but not the freeing of the native tokenizer. */
@@ -61,9 +67,14 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     if (length.isPresent() && settings.maxTokens.orElse(0) > length.getAsInt()) {
       throw new BadInputException("the model takes no more than " + length.getAsInt() + " tokens");
     }
-    tokenizer =
-        new Tokenizer(
-            settings.tokenizer, settings.maxTokens.isPresent() ? settings.maxTokens : length);
+    OptionalInt limit = settings.maxTokens;
+    if (limit.isEmpty()) {
+      OptionalInt own = settings.bundle.map(TokenLimit::ofBundle).orElse(OptionalInt.empty());
+      own = own.isPresent() ? own : TokenLimit.beside(settings.tokenizer);
+      limit = IntStream.concat(own.stream(), length.stream()).min();
+    }
+    advice = limit.isPresent() ? "" : UNKNOWN_LIMIT;
+    tokenizer = new Tokenizer(settings.tokenizer, limit);
     boolean gpu = plan instanceof DevicePlan;
     batcher =
         new Batcher(
@@ -76,12 +87,12 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
 
   /** Starts a model of a bundle's folder and the Hugging Face {@code tokenizer.json} for it. */
   public static Builder builder(Path bundle, Path tokenizer) {
-    return new Builder(() -> Bundle.open(bundle), tokenizer);
+    return new Builder(() -> Bundle.open(bundle), Optional.of(bundle), tokenizer);
   }
 
   /** Starts a model of an open plan, which is closed with the model, or if building it fails. */
   public static Builder builder(Plan plan, Path tokenizer) {
-    return new Builder(() -> plan, tokenizer);
+    return new Builder(() -> plan, Optional.empty(), tokenizer);
   }
 
   /**
@@ -135,10 +146,12 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
       if (text.cut()) {
         String fault = "segment %s is over %s tokens".formatted(texts.size(), tokenizer.limit());
         if (!truncate) {
-          throw new BadInputException(fault + ": split it, or raise maxTokens");
+          throw new BadInputException(fault + ": split it, or raise maxTokens" + advice);
         }
         if (!warned.getAndSet(true)) {
-          LOG.log(System.Logger.Level.WARNING, fault + ", so its end is ignored (said only once)");
+          LOG.log(
+              System.Logger.Level.WARNING,
+              fault + ", so its end is ignored (said only once)" + advice);
         }
       }
       texts.add(text);
@@ -162,9 +175,10 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
         texts.stream().anyMatch(Tokens::cut) ? FinishReason.LENGTH : null);
   }
 
-  /** Collects the settings. The defaults give the vectors of LangChain4j's in-process MiniLM. */
+  /** Collects the settings. For MiniLM, the defaults give the vectors of sentence-transformers. */
   public static final class Builder {
     private final Supplier<Plan> source;
+    private final Optional<Path> bundle;
     private final Path tokenizer;
     private Pooling pooling = Pooling.MEAN;
     private boolean normalize = true;
@@ -174,7 +188,8 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     private OptionalInt batchTokens = OptionalInt.empty();
     private @Nullable Boolean fewShapes;
 
-    private Builder(Supplier<Plan> source, Path tokenizer) {
+    private Builder(Supplier<Plan> source, Optional<Path> bundle, Path tokenizer) {
+      this.bundle = bundle;
       this.source = source;
       this.tokenizer = tokenizer;
     }
@@ -198,8 +213,9 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     }
 
     /**
-     * Sets how many tokens of a text are read, marks included. The default is the model's length if
-     * that is fixed, or else the tokenizer's limit, or else 512.
+     * Sets how many tokens of a text are read, marks included. The default is the model's {@link
+     * TokenLimit}, from the bundle or beside the tokenizer, within its length if that is fixed. If
+     * there is neither, it is the tokenizer's limit, or else 512.
      */
     public Builder maxTokens(int limit) {
       this.maxTokens = count("maxTokens", limit);

@@ -11,20 +11,30 @@ import dev.langchain4j.model.embedding.onnx.allminilml6v2.AllMiniLmL6V2Embedding
 import dev.langchain4j.model.embedding.request.EmbeddingRequest;
 import dev.langchain4j.model.output.FinishReason;
 import dev.langchain4j.model.output.Response;
+import io.lathe.Decision;
+import io.lathe.Optimizer;
+import io.lathe.Workload;
+import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.plan.BuildInputs;
+import io.lathe.internal.testing.BriefRaces;
 import io.lathe.langchain4j.BundleEmbeddingModel.Pooling;
 import io.lathe.model.Model;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.plan.Candidate;
+import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -42,6 +52,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@BriefRaces
 class BundleEmbeddingModelTest {
   private static final List<TextSegment> TEXTS =
       segments(
@@ -83,6 +94,49 @@ class BundleEmbeddingModelTest {
                 .embeddings(),
             expected.content().subList(0, 1));
       }
+    }
+  }
+
+  @Test
+  void theModelsOwnLimitComesBeforeTheTokenizers(@TempDir Path folder) throws IOException {
+    GraphBuilder graph = new GraphBuilder(17);
+    TensorType ids =
+        TensorType.of(DataType.INT64, List.of(new Dim.Symbol("n"), new Dim.Symbol("s")));
+    String sum = graph.op("Add", graph.input("input_ids", ids), graph.input("attention_mask", ids));
+    String vectors =
+        graph.op(
+            "Unsqueeze",
+            graph.op("Cast", Map.of("to", new Attribute.Int(1)), sum),
+            graph.constant(Tensor.ofLongs(Shape.of(1), 2)));
+    Path file = folder.resolve("onnx/model.onnx");
+    Model.of(ShapeInference.infer(graph.build(vectors))).write(file);
+    Files.writeString(folder.resolve("sentence_bert_config.json"), "{\"max_seq_length\": 256}");
+    Path bundle = dir.resolve("limited");
+    Optimizer optimizer =
+        Optimizer.builder().device(Device.CPU).budget(Duration.ZERO).workers(false).build();
+    try (Decision decision = optimizer.optimize(Model.read(file), Workload.seeded())) {
+      decision.saveBundle(bundle);
+    }
+    Path beside = Files.copy(tokenizer, folder.resolve("tokenizer.json"));
+
+    assertThat(read(BundleEmbeddingModel.builder(bundle, tokenizer))).isEqualTo(256);
+    assertThat(read(BundleEmbeddingModel.builder(bundle, tokenizer).maxTokens(128))).isEqualTo(128);
+    assertThat(read(BundleEmbeddingModel.builder(Bundle.open(bundle), beside))).isEqualTo(256);
+    assertThat(read(BundleEmbeddingModel.builder(Bundle.open(bundle), tokenizer))).isEqualTo(128);
+    assertThat(read(BundleEmbeddingModel.builder(new Echo(), beside))).isEqualTo(5);
+
+    Files.writeString(folder.resolve("sentence_bert_config.json"), "{}");
+    Files.writeString(folder.resolve("tokenizer_config.json"), "{\"model_max_length\": 200}");
+    Files.writeString(folder.resolve("config.json"), "{\"max_position_embeddings\": 512}");
+    assertThat(read(BundleEmbeddingModel.builder(Bundle.open(bundle), beside))).isEqualTo(200);
+    Files.writeString(folder.resolve("sentence_bert_config.json"), "{\"max_seq_length\": -1}");
+    refuses(BundleEmbeddingModel.builder(new Echo(), beside), "its max_seq_length is -1");
+  }
+
+  /** Returns how many tokens of a long text are read, with the two marks. */
+  private static int read(BundleEmbeddingModel.Builder builder) {
+    try (var model = builder.build()) {
+      return model.embed("a ".repeat(600)).tokenUsage().inputTokenCount() + 2;
     }
   }
 

@@ -43,12 +43,24 @@ public final class BundleScorer {
    * @throws BadInputException if the folder is not a bundle, or is damaged
    */
   public static BundleScorer of(SparkSession spark, Path bundle) {
-    Bundle.Description description = Bundle.describe(bundle);
     var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    return new BundleScorer(
-        Shipment.of(context, bundle, description.provider(), Shipment.PIECE_BYTES),
-        description.signature(),
-        Options.DEFAULT);
+    // Each further round takes a further save that replaces the bundle meanwhile.
+    while (true) {
+      String plan = Shipment.planOf(bundle);
+      try {
+        Bundle.Description description = Bundle.describe(bundle);
+        Shipment shipment =
+            Shipment.of(context, bundle, description.provider(), Shipment.PIECE_BYTES);
+        if (plan.equals(Shipment.planOf(bundle))) {
+          return new BundleScorer(shipment, description.signature(), Options.DEFAULT);
+        }
+        shipment.destroy();
+      } catch (BadInputException e) {
+        if (plan.equals(Shipment.planOf(bundle))) {
+          throw e;
+        }
+      }
+    }
   }
 
   /** Feeds an input from a column. By default, an input takes the column of its own name. */

@@ -1,5 +1,6 @@
 package io.lathe.spark;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.error.BadInputException;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -49,9 +50,10 @@ record Shipment(String digest, String provider, boolean trusted, List<Broadcast<
           pieces.add(context.broadcast(piece));
         };
     try (ZipOutputStream zip = new ZipOutputStream(new Cutter(pieceBytes, send));
-        Stream<Path> plan = Files.walk(folder.resolve("plan"), FileVisitOption.FOLLOW_LINKS)) {
+        Stream<Path> plan =
+            Files.walk(folder.resolve(planOf(folder)), FileVisitOption.FOLLOW_LINKS)) {
       zip.setLevel(Deflater.NO_COMPRESSION);
-      // The reports, and whatever else the user keeps in the folder, stay behind.
+      // The reports, older plans and whatever else the user keeps in the folder, stay behind.
       List<Path> files =
           Stream.concat(
                   Stream.of(folder.resolve("manifest.json")),
@@ -68,6 +70,22 @@ record Shipment(String digest, String provider, boolean trusted, List<Broadcast<
       throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
     }
     return new Shipment(HexFormat.of().formatHex(digest.digest()), provider, false, pieces);
+  }
+
+  /** Returns the folder of the plan that a bundle has now, or "" if that cannot be told. */
+  static String planOf(Path bundle) {
+    try {
+      return new ObjectMapper()
+          .readTree(bundle.resolve("manifest.json").toFile())
+          .path("plan")
+          .asText();
+    } catch (IOException _) {
+      return "";
+    }
+  }
+
+  void destroy() {
+    pieces.forEach(Broadcast::destroy);
   }
 
   Shipment withTrust() {

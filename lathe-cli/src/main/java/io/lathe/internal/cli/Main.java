@@ -37,6 +37,7 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       OptimizeCommand.class,
       RunCommand.class,
+      VerifyCommand.class,
       BenchCommand.class,
       ProfileCommand.class,
       OpsCommand.class,

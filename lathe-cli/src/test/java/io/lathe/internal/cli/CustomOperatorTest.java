@@ -113,6 +113,8 @@ class CustomOperatorTest {
         Case.assertAgrees("gate", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
       }
     }
+    lathe("verify", bundle).fails(2, "--trust-kernels");
+    assertThat(lathe("verify", bundle, "--trust-kernels").succeeds().out()).contains("passes");
     lathe("profile", bundle).fails(2, "--trust-kernels");
     assertThat(
             lathe("profile", bundle, "--trust-kernels", "--time=0s", "--no-roofline")

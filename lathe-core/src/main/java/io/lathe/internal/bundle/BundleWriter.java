@@ -4,6 +4,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.util.LibraryFiles;
 import io.lathe.model.Signature;
 import io.lathe.plan.Candidate;
 import java.io.IOException;
@@ -23,8 +24,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -32,11 +31,13 @@ import java.util.stream.Stream;
  *
  * <p>Each plan gets a folder of its own under {@code plan/}, and renaming the manifest into place
  * is the one step that switches between them. The bundle's folder itself is never moved, so it may
- * be a mount point, a link or the working directory, and other files in it are left alone.
+ * be a mount point, a link or the working directory, and other files in it are left alone. Several
+ * processes may save at once, and the last rename wins.
  */
 public final class BundleWriter {
   private static final String STAGING = ".lathe-staging-";
   private static final Duration ABANDONED_AFTER = Duration.ofHours(1);
+  private static final Duration RENAMES_TAKE = Duration.ofSeconds(10);
 
   /** What file systems and file managers leave in a folder that its owner sees as empty. */
   private static final Set<String> CLUTTER = Set.of(".DS_Store", "Thumbs.db", "lost+found");
@@ -92,13 +93,20 @@ public final class BundleWriter {
       Path plan = Files.createDirectories(staging.resolve(Manifest.PLANS));
       removeAbandoned(folder);
       candidate.save(plan);
+      Files.write(plan.resolve(PlanLock.FILE), new byte[0]);
       List<Manifest.Entry> beside = new ArrayList<>();
       for (Map.Entry<String, String> document : new TreeMap<>(documents).entrySet()) {
         Path file = Files.writeString(staging.resolve(document.getKey()), document.getValue());
         beside.add(Manifest.Entry.of(staging, file));
       }
       Manifest manifest =
-          Manifest.of(provider, signature, Manifest.PLANS + "/" + id, list(plan), beside);
+          Manifest.of(
+              provider,
+              signature,
+              Manifest.PLANS + "/" + id,
+              list(plan),
+              beside,
+              environment(provider, plan));
       Files.writeString(staging.resolve(Manifest.FILE), Json.write(manifest));
       for (Path file : filesIn(staging)) {
         try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
@@ -110,14 +118,25 @@ public final class BundleWriter {
       throw new BadInputException("cannot save the bundle in " + folder + ": " + e, e);
     } finally {
       discard(folder, staging);
-      if (created) {
-        remove(folder, _ -> false);
+      if (created && !Files.exists(folder.resolve(Manifest.FILE))) {
+        // File.delete passes over a folder that another save has begun to fill.
+        var _ = folder.resolve(Manifest.PLANS).toFile().delete();
+        var _ = folder.toFile().delete();
       }
     }
   }
 
-  private static void commit(Path folder, Path staging, Manifest manifest, Set<String> documents)
-      throws IOException {
+  /** What cannot be told is left out, so that the plan is checked wherever it is opened. */
+  private static Map<String, String> environment(String provider, Path plan) {
+    return Providers.installed(_ -> {}).stream()
+        .filter(each -> each.name().equals(provider))
+        .findFirst()
+        .map(each -> RuntimeFacts.of(each, plan))
+        .orElseGet(RuntimeFacts::ofHost);
+  }
+
+  private static synchronized void commit(
+      Path folder, Path staging, Manifest manifest, Set<String> documents) throws IOException {
     Path file = folder.resolve(Manifest.FILE);
     Optional<Manifest> old =
         Files.exists(file) ? Optional.of(Manifest.read(folder)) : Optional.empty();
@@ -125,18 +144,34 @@ public final class BundleWriter {
     Files.move(staging.resolve(Manifest.PLANS), folder.resolve(manifest.plan()), ATOMIC_MOVE);
     Files.move(staging.resolve(Manifest.FILE), file, ATOMIC_MOVE);
     for (String name : documents) {
-      Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
+      // Another process may have saved since.
+      if (Manifest.read(folder).plan().equals(manifest.plan())) {
+        Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
+      }
     }
-    old.ifPresent(replaced -> removePlan(folder, replaced));
+    old.ifPresent(replaced -> OldPlans.retire(folder, replaced));
+    removeOrphans(folder);
   }
 
-  private static void removePlan(Path folder, Manifest manifest) {
-    Path plan = folder.resolve(manifest.plan());
-    Set<Path> ours =
-        manifest.files().stream()
-            .map(entry -> plan.resolve(entry.path()))
-            .collect(Collectors.toSet());
-    remove(plan, ours::contains);
+  /**
+   * A save moves its plan in and then its manifest. So a plan that is there, and whose manifest is
+   * next found neither waiting nor in place, can never become the bundle's.
+   */
+  private static void removeOrphans(Path folder) {
+    for (Path plan : LibraryFiles.children(folder.resolve(Manifest.PLANS), "[0-9a-f]".repeat(8))) {
+      String id = String.valueOf(plan.getFileName());
+      if (Files.isDirectory(plan, LinkOption.NOFOLLOW_LINKS)
+          && !Files.exists(folder.resolve(STAGING + id, Manifest.FILE))
+          && !folder.resolve(Manifest.read(folder).plan()).equals(plan)) {
+        OldPlans.retireOrphan(plan);
+      }
+    }
+  }
+
+  /** Whether the save that wrote a manifest is still putting its documents in place. */
+  static boolean isSaving(Path folder, Manifest manifest) {
+    Path staging = folder.resolve(STAGING + Path.of(manifest.plan()).getFileName());
+    return staging.toFile().lastModified() > Instant.now().minus(RENAMES_TAKE).toEpochMilli();
   }
 
   /** Returns the manifest of a save that has not got as far as renaming it. */
@@ -150,8 +185,8 @@ public final class BundleWriter {
 
   /** Removes a staging folder, and a plan that has left it without becoming the bundle's. */
   private static void discard(Path folder, Path staging) {
-    uncommitted(staging).ifPresent(manifest -> removePlan(folder, manifest));
-    remove(staging, _ -> true);
+    uncommitted(staging).ifPresent(manifest -> OldPlans.retire(folder, manifest));
+    OldPlans.remove(staging, _ -> true);
   }
 
   private static List<Manifest.Entry> list(Path plan) throws IOException {
@@ -196,20 +231,6 @@ public final class BundleWriter {
           .filter(child -> child.getFileName().toString().startsWith(STAGING))
           .filter(child -> child.toFile().lastModified() < cutoff)
           .forEach(child -> discard(folder, child));
-    }
-  }
-
-  /** Deletes the chosen files under a folder, and the folders that this leaves empty. */
-  private static void remove(Path root, Predicate<Path> chosen) {
-    try (Stream<Path> all = Files.walk(root)) {
-      for (Path path : all.toList().reversed()) {
-        if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS) || chosen.test(path)) {
-          // File.delete passes over a folder that still holds something.
-          var _ = path.toFile().delete();
-        }
-      }
-    } catch (IOException | UncheckedIOException _) {
-      // What cannot be removed costs only space, and must not hide the outcome of saving.
     }
   }
 

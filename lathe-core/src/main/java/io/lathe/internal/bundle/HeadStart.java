@@ -40,7 +40,7 @@ public final class HeadStart implements AutoCloseable {
             .filter(provider -> provider.name().equals(name.group(1)))
             .findFirst()
             .filter(Preloading.class::isInstance)
-            .ifPresent(provider -> opening(provider, bundle.resolve(plan.group(1))));
+            .ifPresent(provider -> opening(provider, Snapshot.real(bundle.resolve(plan.group(1)))));
       }
     } catch (IOException | UnavailableException _) {
       // Opening meets it again, after any fault of the manifest.

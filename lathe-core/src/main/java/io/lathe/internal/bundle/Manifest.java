@@ -13,7 +13,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.zip.CRC32C;
 
@@ -24,6 +26,8 @@ import java.util.zip.CRC32C;
  * @param files every file in that folder
  * @param documents the files beside the manifest, such as the report; an older bundle lists none
  * @param userKernels the templates among the files, for people: the provider decides what to refuse
+ * @param environment the {@link RuntimeFacts} under which the plan was verified; an older bundle
+ *     has none
  */
 public record Manifest(
     String format,
@@ -34,7 +38,8 @@ public record Manifest(
     String plan,
     List<Entry> files,
     List<Entry> documents,
-    List<String> userKernels) {
+    List<String> userKernels,
+    Map<String, String> environment) {
 
   static final String FILE = "manifest.json";
   static final String PLANS = "plan";
@@ -48,6 +53,8 @@ public record Manifest(
     files = List.copyOf(Objects.requireNonNull(files, "'files' is missing"));
     documents = documents == null ? List.of() : List.copyOf(documents);
     userKernels = userKernels == null ? List.of() : List.copyOf(userKernels);
+    environment = environment == null ? Map.of() : new TreeMap<>(environment);
+    environment.forEach((key, fact) -> Objects.requireNonNull(fact, "'" + key + "' is null"));
     if (!plan.matches(PLANS + "/[0-9a-f]+")) {
       throw new IllegalArgumentException("'" + plan + "' is not a plan's folder");
     }
@@ -85,7 +92,12 @@ public record Manifest(
   }
 
   static Manifest of(
-      String provider, Signature signature, String plan, List<Entry> files, List<Entry> documents) {
+      String provider,
+      Signature signature,
+      String plan,
+      List<Entry> files,
+      List<Entry> documents,
+      Map<String, String> environment) {
     Ports ports =
         new Ports(
             signature.inputs().stream().map(Declared::of).toList(),
@@ -96,7 +108,16 @@ public record Manifest(
             .filter(path -> path.matches("(?is)(.*/)?templates/[^/]+\\.(cu|c|cc|cpp|cxx)"))
             .toList();
     return new Manifest(
-        FORMAT, VERSION, Version.current(), provider, ports, plan, files, documents, kernels);
+        FORMAT,
+        VERSION,
+        Version.current(),
+        provider,
+        ports,
+        plan,
+        files,
+        documents,
+        kernels,
+        environment);
   }
 
   /** Reads the manifest of the bundle in a folder. */
@@ -172,6 +193,10 @@ public record Manifest(
 
   private static String checksum(Path file) throws IOException {
     CRC32C crc = new CRC32C();
+    // An empty file stays unopened, since closing a plan's lock file would end the lock.
+    if (Files.size(file) == 0) {
+      return HexFormat.of().toHexDigits((int) crc.getValue());
+    }
     try (FileChannel channel = FileChannel.open(file)) {
       ByteBuffer buffer = ByteBuffer.allocateDirect(Math.clamp(channel.size(), 1, 1 << 18));
       while (channel.read(buffer) >= 0) {

@@ -14,6 +14,11 @@ import java.util.function.Consumer;
 public final class Providers {
   private Providers() {}
 
+  /** Whether a class is Lathe's own, and not that of a provider from elsewhere. */
+  public static boolean isOurs(Class<?> type) {
+    return type.getName().startsWith("io.lathe.internal.");
+  }
+
   /** Returns those that load, and tells {@code problems} of each that does not. */
   public static List<Provider> installed(Consumer<String> problems) {
     List<Provider> found = new ArrayList<>();

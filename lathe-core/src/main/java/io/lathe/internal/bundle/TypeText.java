@@ -11,7 +11,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Reads back the types that a manifest spells as in {@code float32[batch,3,224,224]}. */
-final class TypeText {
+public final class TypeText {
   private TypeText() {}
 
   /** Returns nothing if any part is missing or unreadable. */
@@ -29,7 +29,7 @@ final class TypeText {
     return ports.size() == declared.size() ? Optional.of(ports) : Optional.empty();
   }
 
-  private static Optional<TensorType> parse(String text) {
+  public static Optional<TensorType> parse(String text) {
     return Arrays.stream(DataType.values())
         .filter(type -> text.startsWith(type + "[") && text.endsWith("]"))
         .findFirst()

@@ -23,10 +23,10 @@ public record Leeway(List<Move> moves, boolean saturates) {
   public static final double JITTER = 0.1;
 
   /** A right plan is one more draw like the few that were measured, and may lie beyond them. */
-  static final double FACTOR = 2;
+  public static final double FACTOR = 2;
 
   /** However sensitive the model, a plan keeps a cosine of about 0.97 with the reference. */
-  static final double CAP = 0.25;
+  public static final double CAP = 0.25;
 
   /** What decides the limits, beside the model, the workload and the machine. */
   public static final String RULE = "jitter " + JITTER + ", factor " + FACTOR + ", cap " + CAP;

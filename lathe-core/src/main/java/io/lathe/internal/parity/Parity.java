@@ -103,18 +103,20 @@ public final class Parity {
     }
     DataType type = reference.dataType();
     return switch (type) {
-      // Whatever computes it, a 16-bit output has been rounded to 16 bits.
-      case FLOAT16, BFLOAT16 ->
-          floats(
-              name, reference, actual, precision.isLossy() ? precision : Precision.FP16, tolerance);
       case STRING -> strings(name, reference, actual, tolerance.mismatchShare());
       case COMPLEX64, COMPLEX128 ->
           new Output(name, 0, 0, 1, "differs, and its type must match exactly");
       default ->
           type.isFloat()
-              ? floats(name, reference, actual, precision, tolerance)
+              ? floats(name, reference, actual, precisionOf(type, precision), tolerance)
               : integers(name, reference, actual, tolerance.mismatchShare());
     };
+  }
+
+  /** Whatever computes it, a 16-bit output has been rounded to 16 bits. */
+  public static Precision precisionOf(DataType output, Precision plan) {
+    boolean half = output == DataType.FLOAT16 || output == DataType.BFLOAT16;
+    return half && !plan.isLossy() ? Precision.FP16 : plan;
   }
 
   /** Whether two tensors have the same type, shape and bits. */

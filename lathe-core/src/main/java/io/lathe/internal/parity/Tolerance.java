@@ -103,7 +103,7 @@ public record Tolerance(
     return !precision.isLossy() || lossy.contains(precision);
   }
 
-  Allclose elementBound(Precision precision, double rms) {
+  public Allclose elementBound(Precision precision, double rms) {
     // Clipping gives a few elements a large error by design, so only the norm is bounded.
     if (precision.isLossy() && (maxError.isPresent() || allclose.isEmpty())) {
       return new Allclose(0, Double.MAX_VALUE);

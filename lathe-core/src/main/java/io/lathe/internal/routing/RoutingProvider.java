@@ -3,6 +3,7 @@ package io.lathe.internal.routing;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.bundle.RuntimeFacts;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * Opens a saved {@link RoutingCandidate}. It builds nothing: the optimizer makes a routing plan out
@@ -28,6 +30,9 @@ public final class RoutingProvider implements Provider {
   public static final String NAME = "routing";
 
   private final List<Provider> known;
+
+  /** One of the plans in a saved routing plan. */
+  public record Member(Provider provider, Path folder) {}
 
   /** Opens members with the providers on the class path. */
   public RoutingProvider() {
@@ -74,24 +79,47 @@ public final class RoutingProvider implements Provider {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    RoutingFile file = RoutingFile.read(folder);
-    List<Provider> all = new ArrayList<>(known);
-    all.addAll(Providers.installed(options.progress()::notice));
-    List<Provider> providers = file.members().stream().map(name -> named(name, all)).toList();
-    providers.forEach(Provider::checkAvailable);
-    Routes routes = file.table();
+    List<Member> saved = members(folder);
+    saved.forEach(member -> member.provider.checkAvailable());
+    Routes routes = RoutingFile.read(folder).table();
     List<Plan> members = new ArrayList<>();
     try {
-      for (Provider provider : providers) {
-        Path own = RoutingFile.folderOf(folder, members.size());
-        members.add(provider.open(own, options));
+      for (Member member : saved) {
+        members.add(member.provider.open(member.folder, options));
       }
       return RoutingPlan.of(members, routes);
     } finally {
-      if (members.size() < providers.size()) {
+      if (members.size() < saved.size()) {
         RoutingPlan.closeAll(members);
       }
     }
+  }
+
+  @Override
+  public Map<String, String> environment(Path folder) {
+    Map<String, String> facts = new TreeMap<>();
+    for (Member member : members(folder)) {
+      RuntimeFacts.of(member.provider, member.folder)
+          .forEach(
+              (key, fact) -> facts.merge(key, fact, (a, b) -> a.equals(b) ? a : a + " and " + b));
+    }
+    return facts;
+  }
+
+  @Override
+  public List<Map<String, Shape>> tunedShapes(Path folder) {
+    return List.copyOf(RoutingFile.read(folder).table().table().keySet());
+  }
+
+  /** Returns the members of the plan in a folder, in the order in which the routes number them. */
+  public List<Member> members(Path folder) {
+    List<Provider> all = new ArrayList<>(known);
+    all.addAll(Providers.installed(_ -> {}));
+    List<Member> members = new ArrayList<>();
+    for (String name : RoutingFile.read(folder).members()) {
+      members.add(new Member(named(name, all), RoutingFile.folderOf(folder, members.size())));
+    }
+    return members;
   }
 
   /** Returns the provider and the folder of the member to which a saved plan sends a call. */

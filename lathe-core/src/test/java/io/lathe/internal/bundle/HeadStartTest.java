@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -49,7 +50,8 @@ class HeadStartTest {
 
   private HeadStart glance(String plan) throws IOException {
     Manifest manifest =
-        Manifest.of("early", new Signature(List.of(), List.of()), plan, List.of(), List.of());
+        Manifest.of(
+            "early", new Signature(List.of(), List.of()), plan, List.of(), List.of(), Map.of());
     Files.writeString(bundle.resolve(Manifest.FILE), Json.write(manifest));
     return new HeadStart(bundle, List.of(early));
   }

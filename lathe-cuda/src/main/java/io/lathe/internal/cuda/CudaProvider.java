@@ -28,6 +28,7 @@ import io.lathe.plan.Precision;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -166,7 +167,13 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
         "cudnn", Cudnn.get().version(),
         "cublaslt", CublasLt.get().version(),
         "nvrtc", Nvrtc.get().version(),
-        "onnxruntime", Fallback.version());
+        "onnxruntime", Fallback.build());
+  }
+
+  @Override
+  public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
+    // Reading runs none of a user's code.
+    return SavedPlan.read(folder, true).shapes();
   }
 
   @Override

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Version;
+import io.lathe.internal.machine.HostFacts;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.report.Environment;
@@ -21,8 +22,6 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.util.ArrayList;
@@ -32,7 +31,6 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 
 /**
  * All that a decision depends on. No part of it is a path or the name of a file.
@@ -75,7 +73,7 @@ record CacheKey(SortedMap<String, String> facts) {
             " ", Version.current(), Version.ofCode(Model.class), Version.ofCode(CacheKey.class)));
     Map<String, String> environment = Environment.current();
     MACHINE.forEach(name -> facts.put(name, environment.getOrDefault(name, "unknown")));
-    facts.put("instruction sets", digest(CacheKey::instructionSets));
+    facts.put("instruction sets", digest(out -> text(HostFacts.instructionSets().toString(), out)));
     return new CacheKey(facts);
   }
 
@@ -147,18 +145,6 @@ record CacheKey(SortedMap<String, String> facts) {
     } catch (RuntimeException | LinkageError e) {
       // One broken provider costs only its own row, here as in the race.
       return "failed with " + e.getClass().getName();
-    }
-  }
-
-  /** A virtual machine may hide some, and ARM processors have no model name. */
-  private static void instructionSets(DataOutputStream out) throws IOException {
-    Path file = Path.of("/proc/cpuinfo");
-    if (Files.isReadable(file)) {
-      try (Stream<String> lines = Files.lines(file)) {
-        Stream<String> sets =
-            lines.filter(line -> line.matches("(flags|Features|CPU part)\\s*:.*"));
-        text(sets.distinct().sorted().toList().toString(), out);
-      }
     }
   }
 

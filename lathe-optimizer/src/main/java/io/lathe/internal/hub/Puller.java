@@ -4,6 +4,7 @@ import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.TextSettings;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.plan.Progress;
 import java.io.IOException;
@@ -14,6 +15,8 @@ import java.util.Optional;
 
 /** Turns a name into verified files in the cache, and downloads only what is not there. */
 public final class Puller {
+  private static final String TOKENIZER = "tokenizer.json";
+
   /**
    * A file in the cache.
    *
@@ -67,11 +70,71 @@ public final class Puller {
         progress.notice(e.getMessage() + "; using the cached copy, which may not be the latest");
         return older;
       }
-      return fromHub(name, info, cached, local);
+      Pulled pulled = fromHub(name, info, cached, local);
+      String file = String.valueOf(pulled.name.file());
+      if ((HubName.isOnnx(file) || file.equals(TOKENIZER)) && has(info, TOKENIZER)) {
+        pullTextSettings(name, info, cached);
+      }
+      return pulled;
     } catch (IOException e) {
       throw new BadInputException(
           "cannot keep %s in %s: %s".formatted(name, settings.cache(), UserFiles.reason(e)), e);
     }
+  }
+
+  /**
+   * Fetches what says how many tokens a sentence encoder reads. An export often lacks that, and
+   * names the repository that has it. The model is of use without it, so a failure is a notice.
+   */
+  private void pullTextSettings(HubName name, HubApi.Info info, CachedRepository cached)
+      throws IOException {
+    Path tokenizer = cached.file(info.commit(), TOKENIZER);
+    try {
+      fetchTextSettings(name, info, cached);
+      Optional<HubName> origin =
+          TextSettings.origin(cached.snapshots().resolve(info.commit()))
+              .filter(HubName::isRepository)
+              .map(repository -> new HubName(repository, null, null));
+      if (origin.isPresent() && TextSettings.beside(tokenizer).isEmpty()) {
+        pullOrigin(origin.get());
+      }
+    } catch (BadInputException | UnavailableException e) {
+      progress.notice("the model's limit on tokens is not known: " + e.getMessage());
+    }
+  }
+
+  private void pullOrigin(HubName origin) throws IOException {
+    HubApi.Info info;
+    try {
+      info = api.info(origin, Http.ATTEMPTS);
+    } catch (BadInputException _) {
+      // The name may be that of a folder on the exporter's machine.
+      return;
+    }
+    if (has(info, TextSettings.FILE)) {
+      CachedRepository cached = new CachedRepository(settings.cache(), origin.repository());
+      fetchTextSettings(origin, info, cached);
+      cached.setCommit(origin.revisionOrMain(), info.commit());
+    }
+  }
+
+  private void fetchTextSettings(HubName name, HubApi.Info info, CachedRepository cached)
+      throws IOException {
+    RepositoryLock.holding(
+        cached,
+        progress,
+        () -> {
+          for (String file : TextSettings.FILES) {
+            if (has(info, file)) {
+              fetch(name, info, cached, file);
+            }
+          }
+          return info;
+        });
+  }
+
+  private static boolean has(HubApi.Info info, String path) {
+    return info.files().stream().anyMatch(file -> file.path().equals(path));
   }
 
   /** Returns what the name stood for when it was last pulled, if all of that is intact. */

@@ -1,14 +1,13 @@
 package io.lathe.internal.inspect;
 
-import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
+import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.routing.RoutingProvider;
-import io.lathe.internal.util.UserFiles;
 import io.lathe.internal.workload.ShapeText;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
@@ -35,13 +34,14 @@ public record StoredPlan(
     String provider, Path folder, String member, Optional<Model> model, Optional<Report> report) {
 
   public static StoredPlan read(Path bundle, Consumer<String> notes) {
-    Manifest manifest = Manifest.read(bundle);
-    try {
-      manifest.verify(bundle);
-    } catch (IOException e) {
-      throw new BadInputException("cannot read " + bundle + ": " + UserFiles.reason(e), e);
-    }
-    Path folder = bundle.resolve(manifest.plan());
+    return Snapshot.read(bundle, snapshot -> read(snapshot, notes));
+  }
+
+  private static StoredPlan read(Snapshot snapshot, Consumer<String> notes) throws IOException {
+    Path bundle = snapshot.bundle();
+    Manifest manifest = snapshot.manifest();
+    manifest.verify(bundle);
+    Path folder = snapshot.plan();
     String member = manifest.provider();
     Optional<Report> report = report(bundle, notes);
     if (member.equals(RoutingProvider.NAME)) {

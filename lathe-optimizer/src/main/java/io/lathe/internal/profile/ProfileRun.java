@@ -5,6 +5,7 @@ import io.lathe.error.LatheException;
 import io.lathe.internal.assist.Subject;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.ort.OrtTracer;
@@ -93,42 +94,44 @@ public record ProfileRun(
    * @param original the model that it was made from, for its names
    */
   public CallProfile bundle(Path folder, Optional<Model> original, boolean trusted) {
-    Manifest manifest = Manifest.read(folder);
+    return Snapshot.read(folder, snapshot -> bundle(snapshot, original, trusted));
+  }
+
+  private CallProfile bundle(Snapshot snapshot, Optional<Model> original, boolean trusted)
+      throws IOException {
+    Path folder = snapshot.bundle();
+    Manifest manifest = snapshot.manifest();
     List<String> notes = new ArrayList<>();
-    try {
-      manifest.verify(folder);
-      Member whole = new Member(manifest.provider(), folder.resolve(manifest.plan()));
-      Model stored = original.orElseGet(() -> whole.model(trusted, progress));
-      original.ifPresent(model -> checkSignature(model, manifest));
-      CaseSpec spec = chosen(workload.or(() -> SavedTraffic.of(folder, notes)), notes);
-      Map<String, Tensor> inputs = Case.resolve(spec, stored, progress::notice).sample();
-      Member member = whole.serving(inputs);
-      Model names =
-          original.isPresent() || member.equals(whole) ? stored : member.model(trusted, progress);
-      Optional<Passes> passes = Passes.of(names.onnx().graph(), forward);
-      Provider provider = member.provider(progress);
-      provider.checkAvailable();
-      Recording recording =
-          record(provider, member.folder(), trusted, new Tracer.Request(inputs, time, progress));
-      boolean hasKernels = !recording.timeline().steps().isEmpty();
-      Precision ceiling = provider.device() == Device.CUDA ? Precision.FP16 : Precision.FP32;
-      if (roofline && hasKernels && provider.precision() != ceiling) {
-        notes.add(
-            "The roofline is that of %s, and this plan is in %s."
-                .formatted(ceiling, provider.precision()));
-      }
-      if (!member.equals(whole)) {
-        notes.add("The bundle routes calls among several plans. This is the one for these shapes.");
-      }
-      if (original.isEmpty() && hasKernels) {
-        notes.add(
-            "The names are those of the model in the bundle. Give the original (--model) for its own nodes and module paths.");
-      }
-      return new Analysis(names, recording, passes, hasKernels ? ceilings(provider.device()) : null)
-          .profile(provider.name(), true, inputs, notes);
-    } catch (IOException e) {
-      throw new BadInputException("cannot read the bundle " + folder + ": " + e, e);
+    manifest.verify(folder);
+    Member whole = new Member(manifest.provider(), snapshot.plan());
+    Model stored = original.orElseGet(() -> whole.model(trusted, progress));
+    original.ifPresent(model -> checkSignature(model, manifest));
+    CaseSpec spec = chosen(workload.or(() -> SavedTraffic.of(folder, notes)), notes);
+    Map<String, Tensor> inputs = Case.resolve(spec, stored, progress::notice).sample();
+    Member member = whole.serving(inputs);
+    Model names =
+        original.isPresent() || member.equals(whole) ? stored : member.model(trusted, progress);
+    Optional<Passes> passes = Passes.of(names.onnx().graph(), forward);
+    Provider provider = member.provider(progress);
+    provider.checkAvailable();
+    Recording recording =
+        record(provider, member.folder(), trusted, new Tracer.Request(inputs, time, progress));
+    boolean hasKernels = !recording.timeline().steps().isEmpty();
+    Precision ceiling = provider.device() == Device.CUDA ? Precision.FP16 : Precision.FP32;
+    if (roofline && hasKernels && provider.precision() != ceiling) {
+      notes.add(
+          "The roofline is that of %s, and this plan is in %s."
+              .formatted(ceiling, provider.precision()));
     }
+    if (!member.equals(whole)) {
+      notes.add("The bundle routes calls among several plans. This is the one for these shapes.");
+    }
+    if (original.isEmpty() && hasKernels) {
+      notes.add(
+          "The names are those of the model in the bundle. Give the original (--model) for its own nodes and module paths.");
+    }
+    return new Analysis(names, recording, passes, hasKernels ? ceilings(provider.device()) : null)
+        .profile(provider.name(), true, inputs, notes);
   }
 
   private static void checkSignature(Model model, Manifest manifest) {

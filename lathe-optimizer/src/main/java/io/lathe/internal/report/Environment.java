@@ -1,10 +1,10 @@
 package io.lathe.internal.report;
 
 import io.lathe.internal.bundle.Version;
+import io.lathe.internal.machine.HostFacts;
 import io.lathe.internal.util.Sha256;
 import io.lathe.model.Model;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -13,8 +13,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -38,15 +36,12 @@ public final class Environment {
     facts.put("jvm", System.getProperty("java.vendor") + " " + System.getProperty("java.vm.name"));
     facts.put("os", System.getProperty("os.name") + " " + System.getProperty("os.version"));
     facts.put("architecture", System.getProperty("os.arch", "unknown"));
-    find("/proc/cpuinfo", "^model name\\s*:\\s*(.+)")
-        .or(() -> find("/proc/cpuinfo", "^(CPU part\\s*:.+)"))
-        .ifPresent(name -> facts.put("cpu", name.replaceAll("\\s+", " ").strip()));
+    HostFacts.cpu().ifPresent(name -> facts.put("cpu", name));
     facts.put("processors", Integer.toString(Runtime.getRuntime().availableProcessors()));
-    find("/proc/meminfo", "^MemTotal:\\s*(\\d+) kB")
+    HostFacts.find("/proc/meminfo", "^MemTotal:\\s*(\\d+) kB")
         .ifPresent(
             kb -> facts.put("memory", Math.round(Double.parseDouble(kb) / (1 << 20)) + " GiB"));
-    find("/proc/driver/nvidia/version", "^NVRM version:.*?\\s(\\d+\\.[\\d.]+)\\s")
-        .ifPresent(version -> facts.put("nvidia_driver", version));
+    HostFacts.nvidiaDriver().ifPresent(version -> facts.put("nvidia_driver", version));
     return facts;
   }
 
@@ -87,18 +82,5 @@ public final class Environment {
       }
     }
     return facts;
-  }
-
-  /** Returns the first group of the first line that matches. */
-  public static Optional<String> find(String file, String regex) {
-    try (Stream<String> lines = Files.lines(Path.of(file))) {
-      return lines
-          .map(Pattern.compile(regex)::matcher)
-          .filter(Matcher::find)
-          .map(match -> match.group(1))
-          .findFirst();
-    } catch (IOException | UncheckedIOException _) {
-      return Optional.empty();
-    }
   }
 }

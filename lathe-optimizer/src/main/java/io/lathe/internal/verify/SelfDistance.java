@@ -43,7 +43,8 @@ public final class SelfDistance {
         moves.addAll(moves(plan, jitter.get().amount(), probes, precision));
       }
       moves.removeIf(move -> !move.widens());
-      return moves.isEmpty() ? Leeway.NONE : new Leeway(moves, saturates(model, probes));
+      List<Map<String, Tensor>> calls = probes.stream().map(Probe::inputs).toList();
+      return moves.isEmpty() ? Leeway.NONE : new Leeway(moves, ByteProducts.saturate(model, calls));
     } catch (BadInputException | UnsupportedModelException _) {
       // What cannot be measured is not granted.
       return Leeway.NONE;
@@ -90,20 +91,5 @@ public final class SelfDistance {
         a.half(),
         Math.max(a.relativeL2(), b.relativeL2()),
         Math.max(a.peak(), b.peak()));
-  }
-
-  private static boolean saturates(Model model, List<Probe> probes) {
-    try (Plan usual = ByteProducts.usual(model);
-        Plan exact = ByteProducts.exact(model)) {
-      for (Probe probe : probes) {
-        try (Tensors want = exact.run(probe.inputs());
-            Tensors got = usual.run(probe.inputs())) {
-          if (!Parity.compare(want.asMap(), got.asMap(), Precision.FP32).passed()) {
-            return true;
-          }
-        }
-      }
-      return false;
-    }
   }
 }

@@ -1,6 +1,7 @@
 package io.lathe.internal.worker;
 
 import io.lathe.internal.bundle.Opening;
+import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
 import io.lathe.plan.Candidate;
@@ -79,8 +80,7 @@ public record SavedCandidate(
       }
     }
     Plan plan = openPlan(provider, folder, progress);
-    if (provider.getClass().getName().startsWith("io.lathe.internal.")
-        && !(provider instanceof RoutingProvider)) {
+    if (Providers.isOurs(provider.getClass()) && !(provider instanceof RoutingProvider)) {
       workspace.close();
     } else {
       // Lathe's own plans are done with their folder once open, but another's may read it later.

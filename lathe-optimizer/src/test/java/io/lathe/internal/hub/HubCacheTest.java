@@ -1,9 +1,11 @@
 package io.lathe.internal.hub;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.lathe.bundle.TokenLimit;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.hub.Hub;
@@ -57,6 +59,25 @@ class HubCacheTest extends OnFakeHub {
         .isEqualTo(bytes(4)[3]);
     assertThat(hub.requests("/resolve/")).hasSize(3);
     assertThat(heard.getLast()).matches("using hf:o/r@[0-9a-f]{40}/onnx/model.onnx");
+  }
+
+  @Test
+  void aTextModelComesWithItsLimitOrThatOfItsOrigin() {
+    byte[] limit = "{\"max_seq_length\": 256}".getBytes(UTF_8);
+    hub.push(
+        "st/m", "main", Map.of("sentence_bert_config.json", limit, "tokenizer.json", bytes(3)));
+    for (String origin : List.of("st/m", "output/best")) {
+      byte[] config = ("{\"_name_or_path\": \"" + origin + "\"}").getBytes(UTF_8);
+      hub.push(
+          "export/" + origin.replace("/", "-"),
+          "main",
+          Map.of("onnx/model.onnx", bytes(5), "tokenizer.json", bytes(3), "config.json", config));
+    }
+    assertThat(TokenLimit.beside(pull("hf:export/st-m"))).hasValue(256);
+    assertThat(TokenLimit.beside(pull("hf:export/output-best"))).isEmpty();
+    assertThat(TokenLimit.beside(pull("hf:st/m/tokenizer.json"))).hasValue(256);
+    environment.put("HF_HUB_OFFLINE", "1");
+    assertThat(TokenLimit.beside(pull("hf:export/st-m"))).hasValue(256);
   }
 
   @Test

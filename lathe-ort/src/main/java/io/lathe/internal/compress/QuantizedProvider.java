@@ -20,6 +20,7 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -92,6 +93,11 @@ public abstract sealed class QuantizedProvider implements Provider {
             .mapToLong(each -> each.shape().size() * (each.shape().rank() > 2 ? 1 : -1))
             .sum();
     return filtersLessOthers <= 0 && graph.nodes().stream().anyMatch(isProduct);
+  }
+
+  @Override
+  public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
+    return sessions.tunedShapes(folder);
   }
 
   @Override

@@ -1,7 +1,12 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.parity.Parity;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -26,5 +31,21 @@ public final class ByteProducts {
           options.addConfigEntry("session.x64quantprecision", "1");
         };
     return new OrtPlan(model.signature(), Runner.loaded(model, setup), Map.of());
+  }
+
+  /** Whether the two plans differ on any of these calls. */
+  public static boolean saturate(Model model, List<Map<String, Tensor>> calls) {
+    try (Plan usual = usual(model);
+        Plan exact = exact(model)) {
+      for (Map<String, Tensor> inputs : calls) {
+        try (Tensors want = exact.run(inputs);
+            Tensors got = usual.run(inputs)) {
+          if (!Parity.compare(want.asMap(), got.asMap(), Precision.FP32).passed()) {
+            return true;
+          }
+        }
+      }
+      return false;
+    }
   }
 }

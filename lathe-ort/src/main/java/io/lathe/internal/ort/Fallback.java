@@ -1,10 +1,13 @@
 package io.lathe.internal.ort;
 
+import ai.onnxruntime.OrtEnvironment;
+import io.lathe.internal.bundle.Version;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * Runs what another back end cannot. Unlike a plan, it takes a model whose outputs have no declared
@@ -33,6 +36,13 @@ public final class Fallback implements AutoCloseable {
   /** Opens a whole model as a plan, with the same settings. */
   public static Plan plan(Model model) {
     return OrtPlan.of(model, SETTINGS);
+  }
+
+  /** Tells one version from another without loading the native library. */
+  public static String build() {
+    Class<?> type = OrtEnvironment.class;
+    return Objects.requireNonNullElseGet(
+        type.getPackage().getImplementationVersion(), () -> Version.ofCode(type));
   }
 
   public static String version() {

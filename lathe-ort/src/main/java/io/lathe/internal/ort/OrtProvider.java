@@ -6,7 +6,9 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 
 /** What the providers that run on ONNX Runtime's CPU kernels have in common. */
@@ -21,6 +23,15 @@ public abstract sealed class OrtProvider implements Provider
   @Override
   public Precision precision() {
     return Precision.FP32;
+  }
+
+  @Override
+  public List<Map<String, Shape>> tunedShapes(Path folder) {
+    return Recipe.read(folder, OpenOptions.defaults().withProgress(Progress.NONE))
+        .variants()
+        .stream()
+        .map(Recipe.Variant::shapes)
+        .toList();
   }
 
   @Override

@@ -85,6 +85,10 @@ final class Session implements AutoCloseable {
             model,
             settings);
       } catch (OrtException e) {
+        if (file.isPresent() && model.source().isEmpty()) {
+          // The file went just now, as a replaced bundle's do.
+          return open(given, settings, profile);
+        }
         Matcher newest = NEWEST_IR.matcher(String.valueOf(e.getMessage()));
         if (!newest.find()) {
           throw e;

@@ -13,8 +13,10 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -72,6 +74,17 @@ public final class CpuProvider implements Provider {
       version = "none";
     }
     return Map.of("onnxruntime", Fallback.version(), "compiler", version);
+  }
+
+  /** A compiler matters only on another CPU, and asking it for its version takes a process. */
+  @Override
+  public Map<String, String> environment(Path folder) {
+    return Map.of("onnxruntime", Fallback.version());
+  }
+
+  @Override
+  public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
+    return SavedPlan.read(folder, true).sessions().stream().map(SavedPlan.Session::shapes).toList();
   }
 
   @Override

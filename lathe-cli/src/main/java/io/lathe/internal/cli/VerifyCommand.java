@@ -1,0 +1,79 @@
+package io.lathe.internal.cli;
+
+import io.lathe.error.UnavailableException;
+import io.lathe.internal.check.BundleOpener;
+import io.lathe.internal.check.Verdict;
+import io.lathe.internal.text.Table;
+import io.lathe.internal.util.Json;
+import io.lathe.plan.OpenOptions;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "verify",
+    customSynopsis = "lathe verify BUNDLE [OPTIONS]",
+    description = "Check that a bundle gives the right answers on this machine.")
+final class VerifyCommand extends Subcommand {
+  @Parameters(paramLabel = "BUNDLE", description = "A folder that optimize has written.")
+  Path bundle;
+
+  @Mixin TrustOption trust = new TrustOption();
+
+  record Result(
+      boolean passed,
+      String provider,
+      Verdict.Basis against,
+      List<String> changes,
+      List<Verdict.Output> outputs,
+      List<String> errors,
+      List<String> unchecked) {}
+
+  @Override
+  public void run() {
+    OpenOptions options =
+        OpenOptions.defaults().withProgress(main.terminal).withTrustedKernels(trust.granted);
+    BundleOpener.Findings findings = BundleOpener.verify(bundle, options);
+    Verdict verdict = findings.verdict();
+    String summary = findings.describe(bundle);
+    if (main.json) {
+      main.terminal.result(
+          Json.write(
+              new Result(
+                  verdict.passed(),
+                  findings.provider(),
+                  verdict.basis(),
+                  findings.changes(),
+                  verdict.outputs(),
+                  verdict.errors(),
+                  verdict.gaps())));
+    } else if (!verdict.outputs().isEmpty()) {
+      String last = verdict.passed() ? "\nT" + Table.printable(summary.substring(1)) + ".\n" : "";
+      main.terminal.result(table(findings) + last);
+    }
+    if (!verdict.passed()) {
+      throw new UnavailableException(summary);
+    }
+  }
+
+  private static String table(BundleOpener.Findings findings) {
+    Table table = new Table("inputs", "output", "error", "limit", "result");
+    for (Verdict.Output each : findings.verdict().outputs()) {
+      table.add(
+          each.inputs(),
+          each.name(),
+          each.error() == null ? "-" : number(each.error()),
+          number(each.limit()),
+          each.failure() == null ? "passed" : "FAILED");
+    }
+    return "%s, against its %s:\n\n%s"
+        .formatted(findings.provider(), findings.verdict().basis(), table.toText());
+  }
+
+  private static String number(double value) {
+    return value == 0 ? "0" : String.format(Locale.ROOT, "%.1e", value);
+  }
+}
