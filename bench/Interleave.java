@@ -76,7 +76,7 @@ Plan open(Path path) {
 }
 
 Optional<Runner> singleThreaded(Path path) {
-  Settings shipped = new Settings(Settings.Level.ALL, 1, false, true, true);
+  Settings shipped = new Settings(Settings.Level.ALL, 1, false, true);
   return Files.isDirectory(path)
       ? Optional.empty()
       : Optional.of(Runner.loaded(Model.read(path), shipped, List.of()));

@@ -82,6 +82,16 @@ public interface Provider {
   }
 
   /**
+   * Whether its plans are right for values outside FP16's range, and so are verified on such.
+   *
+   * @hidden
+   */
+  @Internal
+  default boolean hasFullRange() {
+    return precision() != Precision.FP16;
+  }
+
+  /**
    * Checks that this provider can work on this machine.
    *
    * @throws io.lathe.error.UnavailableException naming what is missing and the remedy

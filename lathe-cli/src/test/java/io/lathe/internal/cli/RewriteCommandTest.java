@@ -44,6 +44,9 @@ class RewriteCommandTest {
     Outcome done = lathe("rewrite", model, "--out", out, "--precision", "fp16", "--json");
     JsonNode report = new ObjectMapper().readTree(done.succeeds().out());
     assertThat(report.at("/check/inputs").asInt()).isEqualTo(2);
+    assertThat(report.at("/check/unlike").toString())
+        .contains("other signs")
+        .doesNotContain("FP16");
     assertThat(report.at("/check/relative_l2").asDouble()).isBetween(1e-5, 1e-2);
     assertThat(report.at("/fp16/casts_added").asInt()).as("the ends and two means").isEqualTo(6);
     assertThat(Files.size(out)).isLessThan(Files.size(model) * 6 / 10);

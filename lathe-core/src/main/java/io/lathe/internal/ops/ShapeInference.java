@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -40,11 +41,20 @@ public final class ShapeInference {
       int opset,
       Function<String, Optional<TensorType>> types,
       Function<String, Optional<Tensor>> constants) {
+    // One fact for each value, so that its open axes are known to be the same ones each time.
+    Map<String, Optional<Fact>> operands = new HashMap<>();
     Scope scope =
         new Scope(
             opset,
             Declarations.distrusted(),
-            name -> constants.apply(name).map(Fact::of).or(() -> types.apply(name).map(Fact::of)));
+            name ->
+                operands.computeIfAbsent(
+                    name,
+                    _ ->
+                        constants
+                            .apply(name)
+                            .map(Fact::of)
+                            .or(() -> types.apply(name).map(Fact::of))));
     scope.infer(node, Map.of());
     Map<String, TensorType> outputs = new LinkedHashMap<>();
     for (String output : node.outputs()) {

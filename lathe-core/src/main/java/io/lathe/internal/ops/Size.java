@@ -23,12 +23,28 @@ final class Size {
 
   private final long coefficient;
 
-  /** Each is a {@link Dim.Symbol}, or a bare object for an axis that has no name. */
-  private final List<Object> symbols;
+  /**
+   * One open axis, equal to itself alone. Its name is a label to which no call is held: two inputs
+   * may both call an axis {@code batch}, and give it two sizes.
+   */
+  private static final class Axis {
+    private final Dim label;
+
+    Axis(Dim label) {
+      this.label = label;
+    }
+
+    @Override
+    public String toString() {
+      return label.toString();
+    }
+  }
+
+  private final List<Axis> symbols;
 
   private final boolean known;
 
-  private Size(long coefficient, List<Object> symbols, boolean known) {
+  private Size(long coefficient, List<Axis> symbols, boolean known) {
     this.coefficient = coefficient;
     this.symbols = coefficient == 0 ? List.of() : symbols;
     this.known = known;
@@ -45,7 +61,7 @@ final class Size {
   static Size of(Dim dim) {
     return switch (dim) {
       case Dim.Fixed(long size) -> of(size);
-      case Dim.Symbol symbol -> new Size(1, List.of(symbol), true);
+      case Dim.Symbol symbol -> new Size(1, List.of(new Axis(symbol)), true);
       case Dim.Unknown _ -> ANY;
     };
   }
@@ -64,16 +80,14 @@ final class Size {
 
   /** Returns this if it can be an axis's size, and otherwise a new symbol that stands for it. */
   Size asAxis() {
-    return isNonNegative() ? this : new Size(1, List.of(new Object()), true);
+    return isNonNegative() ? this : new Size(1, List.of(new Axis(new Dim.Unknown())), true);
   }
 
   Dim toDim() {
     if (isFixed()) {
       return new Dim.Fixed(coefficient);
     }
-    return coefficient == 1 && symbols.size() == 1 && symbols.getFirst() instanceof Dim.Symbol name
-        ? name
-        : new Dim.Unknown();
+    return coefficient == 1 && symbols.size() == 1 ? symbols.getFirst().label : new Dim.Unknown();
   }
 
   boolean isFixed() {
@@ -104,7 +118,10 @@ final class Size {
 
   /** Returns what holds of a size that is either this or the other. */
   Size or(Size other) {
-    return same(other) ? this : ANY;
+    if (same(other)) {
+      return this;
+    }
+    return toDim() instanceof Dim.Symbol name && name.equals(other.toDim()) ? of(name) : ANY;
   }
 
   Size plus(Size other) {
@@ -127,7 +144,7 @@ final class Size {
     if (!known || !other.known || symbols.size() + other.symbols.size() > MAX_SYMBOLS) {
       return ANY;
     }
-    List<Object> both = new ArrayList<>(symbols);
+    List<Axis> both = new ArrayList<>(symbols);
     both.addAll(other.symbols);
     return new Size(Math.multiplyExact(coefficient, other.coefficient), both, true);
   }
@@ -137,7 +154,7 @@ final class Size {
     if (!known || !other.known || other.is(0) || coefficient % other.coefficient != 0) {
       return ANY;
     }
-    List<Object> left = new ArrayList<>(symbols);
+    List<Axis> left = new ArrayList<>(symbols);
     return other.symbols.stream().allMatch(left::remove)
         ? new Size(coefficient / other.coefficient, left, true)
         : ANY;
@@ -151,7 +168,7 @@ final class Size {
   }
 
   private boolean sameSymbols(Size other) {
-    List<Object> left = new ArrayList<>(symbols);
+    List<Axis> left = new ArrayList<>(symbols);
     return known && other.known && other.symbols.stream().allMatch(left::remove) && left.isEmpty();
   }
 

@@ -101,7 +101,7 @@ public record Leeway(List<Move> moves, boolean saturates) {
     return limits.isEmpty()
         ? Optional.empty()
         : Optional.of(
-            "the model is quantized, so rounding alone moves the reference's outputs, and their limits are twice that, up to a relative L2 error of %s: %s%s. A smaller fault cannot be told from rounding; --rel-l2 sets a limit of your own"
+            "the model is quantized, so rounding alone moves the reference's outputs, and their limits are twice that, up to a relative L2 error of %s: %s%s. --rel-l2 sets a limit of your own"
                 .formatted(
                     CAP,
                     String.join("; ", limits.subList(0, shown)),

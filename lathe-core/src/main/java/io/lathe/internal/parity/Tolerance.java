@@ -33,7 +33,7 @@ public record Tolerance(
    * output's RMS. In FP16 that is 33 standard deviations of a rounding error whose relative L2 is
    * 3e-3, which leaves room for long tails, and it is a tenth of a typical element.
    */
-  static final double ELEMENT_FACTOR = 10;
+  public static final double ELEMENT_FACTOR = 10;
 
   public Tolerance(OptionalDouble relativeL2, Optional<Allclose> allclose, double mismatchShare) {
     this(relativeL2, allclose, mismatchShare, List.of(), OptionalDouble.empty());

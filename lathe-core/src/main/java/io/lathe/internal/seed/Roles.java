@@ -3,6 +3,7 @@ package io.lathe.internal.seed;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
@@ -14,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Finds each input's role by following the graph backwards from the operands that limit it. */
 public final class Roles {
@@ -70,6 +72,36 @@ public final class Roles {
       }
     }
     return roles;
+  }
+
+  /**
+   * Returns the inputs whose values must not be made up freely. They may decide how much work a
+   * call is, or reach an operator whose result is undefined for some: a Scatter for repeated
+   * indices, and a Cast for a float that its integer type cannot hold.
+   */
+  public static Set<String> fragile(Graph graph) {
+    List<Node> nodes = new ArrayList<>();
+    collect(graph, nodes);
+    Map<String, Node> steers = new HashMap<>();
+    for (Node node : nodes.reversed()) {
+      if (node.is("Loop")) {
+        Subgraphs.reads(node).forEach(value -> steers.put(value, node));
+      } else if (node.op().startsWith("Scatter") && node.hasInput(1)) {
+        steers.put(node.input(1), node);
+      } else if (node.is("Cast") && narrowsFloat(graph, node)) {
+        steers.put(node.input(0), node);
+      }
+      traceSteering(node, steers);
+    }
+    return graph.inputs().stream().filter(steers::containsKey).collect(Collectors.toSet());
+  }
+
+  private static boolean narrowsFloat(Graph graph, Node cast) {
+    return graph.type(cast.input(0)).filter(from -> from.dataType().isFloat()).isPresent()
+        && DataType.findOnnxCode(cast.intAttribute("to", 0))
+            .filter(Fill::isInteger)
+            .filter(to -> to != DataType.BOOL && to != DataType.INT32 && to != DataType.INT64)
+            .isPresent();
   }
 
   /** Lists the nodes of subgraphs too, since they may read the model's inputs by name. */

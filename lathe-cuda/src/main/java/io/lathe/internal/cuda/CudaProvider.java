@@ -121,6 +121,12 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     return !style.fuses();
   }
 
+  /** A call that leaves FP16's range is repeated in a wider precision. */
+  @Override
+  public boolean hasFullRange() {
+    return true;
+  }
+
   @Override
   public void checkInstalled() {
     Gpu.checkDriver();

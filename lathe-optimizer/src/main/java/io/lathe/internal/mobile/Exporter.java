@@ -10,6 +10,7 @@ import io.lathe.internal.mobile.ExportReport.Form;
 import io.lathe.internal.mobile.ExportSettings.OrtStyle;
 import io.lathe.internal.mobile.ExportSettings.Storage;
 import io.lathe.internal.onnx.OnnxWriter;
+import io.lathe.internal.ort.Optimized;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.OrtFormat;
 import io.lathe.internal.ort.OrtFormat.Fusion;
@@ -117,15 +118,18 @@ public final class Exporter {
     random = Chance.randomOutputs(current.graph());
     progress.step("Running the reference", 0, 1);
     comparison = new Comparison(original, calls.checks(), random);
+    if (!settings.rule().isLossy()) {
+      comparison.withUnlikeInputs(!settings.fixShapes());
+    }
   }
 
   private ExportReport run(Model original) {
     steps.add(form("original", original.onnx(), 0.0, true));
     Verdict rewritten =
         comparison.accept(examine(current, Precision.FP32, settings.tolerance()), PARITY_OPTIONS);
-    if (rewritten.reason() != null && settings.rule().isLossy()) {
+    if (rewritten.reason() != null && settings.rule() != Precision.FP32) {
       throw new BadInputException(
-          "the error of pruning or INT8 cannot be measured, as " + rewritten.reason());
+          "the error of FP16, pruning or INT8 cannot be measured, as " + rewritten.reason());
     }
     advance("rewritten", current, rewritten);
     if (current.graph().initializers().values().stream()
@@ -256,6 +260,13 @@ public final class Exporter {
     Verdict asOnnx = check(() -> Reference.open(written));
     Model source = forOrt == null ? written : Model.of(forOrt);
     Verdict asOrt = check(() -> converted(source));
+    Verdict worse = error(asOrt) > error(asOnnx) ? asOrt : asOnnx;
+    accept(
+        comparison.examineBetweenQuantizers(
+            worse,
+            cut -> Optimized.open(Model.of(new Rewriter(new OrtEvaluator()).rewrite(cut).model())),
+            settings.rule(),
+            settings.tolerance()));
     asOnnx.warnings().forEach(warning -> progress.notice("warning: " + warning));
 
     RequiredOperators operators = new RequiredOperators();
@@ -284,7 +295,7 @@ public final class Exporter {
         quantized,
         steps,
         List.of(form(onnx, current.graph().nodes().size(), asOnnx), form(ort, ortNodes, asOrt)),
-        error(asOrt) > error(asOnnx) ? asOrt : asOnnx,
+        worse,
         limit.isPresent()
             ? comparison.leeway().l2Limit(settings.rule()).orElse(limit.getAsDouble())
             : null,

@@ -3,6 +3,7 @@ package io.lathe.internal.portable;
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Leeway;
@@ -12,14 +13,19 @@ import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.verify.Oracle.Probe;
+import io.lathe.internal.verify.QuantizerCuts;
 import io.lathe.internal.verify.SelfDistance;
+import io.lathe.internal.verify.UnlikeCheck;
+import io.lathe.internal.verify.UnlikeInputs;
 import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.Variation;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -27,7 +33,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The original's answers to some cases, to which rewritten models are held. */
@@ -42,6 +50,11 @@ public final class Comparison {
   private final List<Answers> answers = new ArrayList<>();
   private final List<Trial> trials = new ArrayList<>();
   private @Nullable Leeway leeway;
+  private @Nullable UnlikeCheck unlike;
+  private boolean anyShape;
+
+  /** The unlike inputs on which a model has been wrong, which then count in ranking too. */
+  private final Map<Variation.Kind, Trial> telling = new EnumMap<>(Variation.Kind.class);
 
   private record Trial(Probe probe, boolean madeUp, String label) {}
 
@@ -72,6 +85,17 @@ public final class Comparison {
       }
       answers.add(new Answers(each.name(), probes));
     }
+  }
+
+  /**
+   * Also holds models that are not lossy to inputs unlike the cases' own.
+   *
+   * @param anyShape whether the models take every shape that the original does
+   */
+  public Comparison withUnlikeInputs(boolean anyShape) {
+    this.unlike = new UnlikeCheck(original, UnlikeInputs.of(original, answers), this::comparable);
+    this.anyShape = anyShape;
+    return this;
   }
 
   List<Map<String, Tensor>> inputs() {
@@ -115,6 +139,7 @@ public final class Comparison {
     Tolerance tolerance = precision.isLossy() ? given : widened(given);
     double worst = 0;
     Set<Integer> invalid = new HashSet<>();
+    List<String> also = List.of();
     for (Supplier<Plan> form : forms) {
       try (Plan plan = form.get()) {
         for (int i = 0; i < trials.size(); i++) {
@@ -129,11 +154,49 @@ public final class Comparison {
                 "on " + trial.label() + ", " + result.failure().orElseThrow());
           }
         }
+        if (unlike != null && !precision.isLossy() && invalid.size() < trials.size()) {
+          // A file cannot repeat a call in a wider type.
+          var claim = new UnlikeCheck.Claim(precision, precision == Precision.FP32, anyShape);
+          UnlikeCheck.Outcome outcome = unlike.run(plan, claim, tolerance);
+          if (outcome.fault().isPresent()) {
+            UnlikeCheck.Fault fault = outcome.fault().get();
+            telling.put(fault.kind(), new Trial(fault.probe(), true, fault.kind().phrase()));
+            return new Finding.Differs(unlike.describe(fault));
+          }
+          also = outcome.passed().stream().map(unlike.inputs()::describe).toList();
+        }
       } catch (BadInputException e) {
         return new Finding.Differs(String.valueOf(e.getMessage()));
       }
     }
-    return new Finding.Agrees(verdict(trials.size() - invalid.size(), worst, precision, tolerance));
+    return new Finding.Agrees(
+        verdict(trials.size() - invalid.size(), worst, also, precision, tolerance));
+  }
+
+  /**
+   * If a model passed only by a quantized original's wider limit, holds whatever made it to the
+   * usual limit between the original's quantizers.
+   *
+   * @param making does to the original, as it is cut, what was done to the whole
+   */
+  public Finding examineBetweenQuantizers(
+      Verdict passed, Function<OnnxModel, Plan> making, Precision precision, Tolerance given) {
+    if (Objects.requireNonNullElse(passed.relativeL2(), 0.0) <= Tolerance.usualLimit(precision)
+        || leeway().l2Limit(precision).isEmpty()) {
+      return new Finding.Agrees(passed);
+    }
+    Probe call = unlike == null ? trials.getFirst().probe() : unlike.inputs().base();
+    try {
+      QuantizerCuts cuts =
+          new QuantizerCuts(original, new Probe(call.inputs(), comparable(call.outputs())));
+      try (Plan plan = making.apply(cuts.model().onnx())) {
+        return cuts.fault(plan, precision, given.mismatchShare())
+            .<Finding>map(why -> new Finding.Differs("between quantizers, " + why))
+            .orElse(new Finding.Agrees(passed));
+      }
+    } catch (BadInputException e) {
+      return new Finding.Differs("it cannot be checked between quantizers: " + e.getMessage());
+    }
   }
 
   /** Returns what the checks so far have allowed a quantized original. */
@@ -157,7 +220,7 @@ public final class Comparison {
    */
   public double distance(Plan plan, Map<String, Tensor> more) {
     double worst = 0;
-    for (Trial trial : trials) {
+    for (Trial trial : Stream.concat(trials.stream(), telling.values().stream()).toList()) {
       if (!isOutsideDomain(trial)) {
         Probe probe = trial.probe();
         Parity.Result result = run(plan, probe, more, Precision.FP16, Tolerance.DEFAULT);
@@ -177,7 +240,8 @@ public final class Comparison {
     return trial.madeUp() && !Oracle.isFinite(trial.probe());
   }
 
-  private Verdict verdict(int agreed, double worst, Precision precision, Tolerance tolerance) {
+  private Verdict verdict(
+      int agreed, double worst, List<String> also, Precision precision, Tolerance tolerance) {
     if (random.size() == graph.outputs().size()) {
       return Verdict.unchecked("every output depends on a random operator");
     }
@@ -195,7 +259,7 @@ public final class Comparison {
     }
     tolerance.leeway().describe(List.of(precision)).ifPresent(warnings::add);
     random.forEach(name -> warnings.add("output '" + name + "' is random, so it was not compared"));
-    return new Verdict(agreed, worst, null, List.copyOf(warnings));
+    return new Verdict(agreed, worst, also, null, List.copyOf(warnings));
   }
 
   private Parity.Result run(

@@ -2,19 +2,25 @@ package io.lathe.internal.portable;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.precision.HalfPrecision;
+import io.lathe.internal.precision.Rounding;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
+import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** Rewrites a model into standard ONNX, in FP32 or FP16, and holds the result to the original. */
 public record PortableRewrite(Precision precision, Tolerance tolerance, Progress progress) {
@@ -35,12 +41,24 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
 
   /**
    * Rewrites {@code model}, which is {@code original} or that with its defaults frozen. If the case
-   * names nothing and the original cannot be run on seeded inputs, the verdict says so.
+   * names nothing and the original cannot be run on seeded inputs, an FP32 verdict says so.
    *
-   * @throws BadInputException if the original cannot be run on the case that the user named
+   * @throws BadInputException if the original cannot be run on the case that the user named, or an
+   *     FP16 result cannot be checked
    * @throws io.lathe.error.NoPlanException if the result disagrees with the original
    */
   public Outcome checked(Model original, Model model, CaseSpec spec) {
+    Outcome outcome = checkedIfPossible(original, model, spec);
+    String reason = outcome.verdict().reason();
+    if (reason != null && precision != Precision.FP32) {
+      throw new BadInputException(
+          "nothing was written, as the FP16 result cannot be checked: %s. To write it unchecked, use --no-check"
+              .formatted(reason));
+    }
+    return outcome;
+  }
+
+  private Outcome checkedIfPossible(Model original, Model model, CaseSpec spec) {
     Case sample;
     try {
       sample = Case.resolve(spec, model, progress::notice);
@@ -53,7 +71,8 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     Comparison comparison;
     try {
       comparison =
-          new Comparison(original, List.of(sample), Chance.randomOutputs(rewrites.model().graph()));
+          new Comparison(original, List.of(sample), Chance.randomOutputs(rewrites.model().graph()))
+              .withUnlikeInputs(true);
     } catch (BadInputException | UnavailableException e) {
       return unchecked(rewrites, excuse(spec, e));
     }
@@ -61,15 +80,30 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
       progress.step("Verifying", 0, 1);
       Model result = Model.of(rewrites.model());
       Verdict verdict = comparison.judge(List.of(result), precision, tolerance);
+      requireRightBetweenQuantizers(comparison, verdict, UnaryOperator.identity());
       return new Outcome(result, rewrites, Optional.empty(), Optional.empty(), heard(verdict));
     }
     var checked = new CheckedHalf(comparison, tolerance, progress).convert(rewrites.model());
+    Verdict verdict = comparison.accept(checked.finding(), OVERRIDES);
+    Set<String> wide = checked.half().summary().fp32Nodes().keySet();
+    requireRightBetweenQuantizers(
+        comparison,
+        verdict,
+        cut -> Rounding.enforced(HalfPrecision.convert(cut, Set.of(), wide).model()));
     return new Outcome(
         Model.of(checked.half().model()),
         rewrites,
         Optional.of(checked.half().summary()),
         checked.rescue(),
-        heard(comparison.accept(checked.finding(), OVERRIDES)));
+        heard(verdict));
+  }
+
+  private void requireRightBetweenQuantizers(
+      Comparison comparison, Verdict verdict, UnaryOperator<OnnxModel> narrowing) {
+    Function<OnnxModel, Plan> making =
+        cut -> Reference.open(Model.of(narrowing.apply(rewrite(Model.of(cut)).model())));
+    comparison.accept(
+        comparison.examineBetweenQuantizers(verdict, making, precision, tolerance), OVERRIDES);
   }
 
   /** Whoever names inputs or shapes has asked for a check, and must hear that there can be none. */

@@ -95,10 +95,14 @@ public record RewriteReport(
       return Table.printable("Not checked against the original: " + verdict.reason()) + "\n";
     }
     return String.format(
-        Locale.ROOT,
-        "Agrees with the original on %d %s: relative L2 error %.1e.\n",
-        verdict.inputs(),
-        verdict.inputs() == 1 ? "input" : "inputs",
-        verdict.relativeL2());
+            Locale.ROOT,
+            "Agrees with the original on %d %s: relative L2 error %.1e.\n",
+            verdict.inputs(),
+            verdict.inputs() == 1 ? "input" : "inputs",
+            verdict.relativeL2())
+        + (verdict.unlike().isEmpty()
+            ? ""
+            : Table.paragraph(
+                "Also agrees on inputs with " + String.join("; ", verdict.unlike()) + "."));
   }
 }

@@ -8,11 +8,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param inputs on how many inputs they agree; 0 if they were not compared
  * @param relativeL2 the largest relative L2 error of any output, if they were compared
+ * @param unlike what was unlike these in each further input on which they agree
  * @param reason why they were not, if they were not
  */
 public record Verdict(
-    int inputs, @Nullable Double relativeL2, @Nullable String reason, List<String> warnings) {
+    int inputs,
+    @Nullable Double relativeL2,
+    List<String> unlike,
+    @Nullable String reason,
+    List<String> warnings) {
   static Verdict unchecked(String reason) {
-    return new Verdict(0, null, reason, List.of());
+    return new Verdict(0, null, List.of(), reason, List.of());
   }
 }

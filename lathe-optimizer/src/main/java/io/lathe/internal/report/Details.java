@@ -86,7 +86,9 @@ final class Details {
     Table table =
         new Table("case", "call", "output", ">rel. L2", ">largest error", ">outliers", "result");
     for (Report.Check check : checks) {
-      String call = "input " + check.input() + (check.afterTiming() ? ", after timing" : "");
+      String call =
+          (check.input() == 0 ? "a further input" : "input " + check.input())
+              + (check.afterTiming() ? ", after timing" : "");
       for (Parity.Output output : check.outputs()) {
         table.add(
             check.caseName(),

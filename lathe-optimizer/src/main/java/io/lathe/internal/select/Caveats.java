@@ -22,6 +22,7 @@ record Caveats(
     last.ifPresent(this::warnOfWeakEvidence);
     tellOfLossyPlans(entrants, last.flatMap(Selection::winner));
     tellOfLeeway(entrants);
+    last.flatMap(Selection::winner).ifPresent(winner -> yardstick.further().tell(winner));
   }
 
   private void warnOfWeakEvidence(Selection selection) {

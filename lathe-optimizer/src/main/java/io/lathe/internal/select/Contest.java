@@ -226,6 +226,7 @@ final class Contest implements AutoCloseable {
     for (int i = 0; i < built.size(); i++) {
       journal.step("Verifying", i, built.size());
       built.get(i).verify(verifier);
+      yardstick.further().apply(built.get(i), yardstick.tolerance(device));
     }
     return verifier;
   }

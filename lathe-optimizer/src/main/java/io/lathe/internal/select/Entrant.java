@@ -227,6 +227,19 @@ final class Entrant implements Race.Runner {
                 : verifier.verify(Objects.requireNonNull(plan), provider.precision(), this::first));
   }
 
+  /** Rejects the plan if a check finds a failure. The memory that this takes does not count. */
+  void verifyFurther(Function<Plan, Optional<Verifier.Check>> failed) {
+    attempt(
+        () ->
+            failed
+                .apply(Objects.requireNonNull(plan))
+                .ifPresent(
+                    check -> {
+                      checks.add(check);
+                      drop(Status.REJECTED, check.failure().orElseThrow());
+                    }));
+  }
+
   /** Rejects the plan if it has gone wrong with use. */
   void verifyAgain(Verifier verifier) {
     check(() -> verifier.verifyAgain(Objects.requireNonNull(plan), provider.precision()));

@@ -41,7 +41,10 @@ final class Rescue {
       BuildRequest request, Model original, List<Case> cases, Tolerance tolerance) {
     Progress progress = request.progress();
     CheckedHalf.Outcome outcome =
-        new CheckedHalf(new Comparison(original, cases, List.of()), tolerance, progress)
+        new CheckedHalf(
+                new Comparison(original, cases, List.of()).withUnlikeInputs(true),
+                tolerance,
+                progress)
             .convert(request.rewritten().onnx());
     if (outcome.finding() instanceof Comparison.Finding.Differs(String how)) {
       throw new UnsupportedModelException("FP16 cannot be mended for this model: " + how);

@@ -7,6 +7,7 @@ import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.util.Failures;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.SelfDistance;
+import io.lathe.internal.verify.UnlikeInputs;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Samples;
 import io.lathe.model.Model;
@@ -29,6 +30,7 @@ final class Yardstick implements AutoCloseable {
 
   private @Nullable CompletableFuture<List<Oracle.Answers>> oracle;
   private @Nullable Thread thread;
+  private @Nullable FurtherChecks further;
   private @Nullable Leeway leeway;
 
   Yardstick(Model original, List<Case> cases, Settings settings, Journal journal) {
@@ -42,10 +44,22 @@ final class Yardstick implements AutoCloseable {
     if (oracle == null) {
       oracle =
           CompletableFuture.supplyAsync(
-              () -> Oracle.answer(original, cases),
-              work -> thread = Thread.ofPlatform().name("lathe-oracle").start(work));
+              this::answer, work -> thread = Thread.ofPlatform().name("lathe-oracle").start(work));
     }
     return oracle;
+  }
+
+  private List<Oracle.Answers> answer() {
+    List<Oracle.Answers> answers = Oracle.answer(original, cases);
+    UnlikeInputs unlike =
+        Oracle.isUsers(cases) ? UnlikeInputs.none(answers) : UnlikeInputs.of(original, answers);
+    further = new FurtherChecks(original, unlike, settings.kernels().tuning(), journal);
+    return answers;
+  }
+
+  FurtherChecks further() {
+    answers();
+    return Objects.requireNonNull(further);
   }
 
   List<Oracle.Answers> answers() {

@@ -76,10 +76,14 @@ public final class Oracle {
               .formatted(each.sample(), e.getMessage()),
           e);
     }
-    Duration patience = GUESS_LIMIT.plusNanos(GUESS_SLOWDOWN * (System.nanoTime() - start));
-    TimeLimit.atMost(patience, () -> second(reference, each, probes.getFirst()))
+    TimeLimit.atMost(patience(start), () -> second(reference, each, probes.getFirst()))
         .ifPresent(probes::add);
     return new Answers(each.name(), probes);
+  }
+
+  /** Returns how long a guess may take, if the sample's call began at {@code start}. */
+  static Duration patience(long start) {
+    return GUESS_LIMIT.plusNanos(GUESS_SLOWDOWN * (System.nanoTime() - start));
   }
 
   /** Takes the boldest variant that stays within the model's domain, or else any that runs. */
@@ -110,7 +114,7 @@ public final class Oracle {
         .allMatch(output -> Summary.of(output).finite() == output.shape().size());
   }
 
-  private static Probe probe(Plan reference, Map<String, Tensor> inputs) {
+  static Probe probe(Plan reference, Map<String, Tensor> inputs) {
     try (Tensors outputs = reference.run(inputs)) {
       return new Probe(inputs, Case.copy(outputs.asMap()));
     }

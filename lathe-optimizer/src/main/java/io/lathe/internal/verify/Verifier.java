@@ -30,10 +30,16 @@ public final class Verifier {
   /**
    * One compared call.
    *
-   * @param input counts from 1, which is the case's own sample
+   * @param input counts from 1, which is the case's own sample; or {@link #DERIVED}
    */
   public record Check(String caseName, int input, boolean afterTiming, Parity.Result result) {
+    /** Stands for an input that is derived from a case's, and that the failure itself describes. */
+    public static final int DERIVED = 0;
+
     public Optional<String> failure() {
+      if (input == DERIVED) {
+        return result.failure();
+      }
       String when = afterTiming ? " after timing" : "";
       return result
           .failure()

@@ -10,6 +10,7 @@ import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -52,6 +53,16 @@ abstract sealed class Proxy implements Provider permits LocalProvider, RemotePro
   @Override
   public final boolean appliesTo(Model model, Tuning tuning) {
     return local.appliesTo(model, tuning);
+  }
+
+  @Override
+  public final boolean hasFullRange() {
+    return local.hasFullRange();
+  }
+
+  @Override
+  public final Duration compileTime() {
+    return local.compileTime();
   }
 
   @Override

@@ -86,15 +86,25 @@ class PortableRewriteTest {
     Verdict verdict = fp16(d.model(noisy, y), SEEDED).verdict();
     assertThat(verdict.relativeL2()).isBetween(1e-5, 1e-2);
     assertThat(verdict.warnings()).singleElement().asString().contains(noisy, "random");
-    assertThat(fp16(d.model(noisy), SEEDED).verdict().reason()).contains("random operator");
+    assertUnchecked(d.model(noisy), "random operator");
+  }
+
+  /** FP32 rewrites keep the arithmetic, so only an FP16 result is refused without a check. */
+  private static void assertUnchecked(Model model, String reason) {
+    PortableRewrite exact = new PortableRewrite(Precision.FP32, Tolerance.DEFAULT, Progress.NONE);
+    assertThat(exact.checked(model, model, SEEDED).verdict().reason()).contains(reason);
+    assertThatThrownBy(() -> fp16(model, SEEDED))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("nothing was written", reason, "--no-check");
   }
 
   @Test
   void inputsThatCannotBeMadeUpLeaveItUnchecked() {
     String shape = d.input("shape", Tensor.ofLongs(Shape.of(2), 1, -1));
     Model model = d.model(d.op("Reshape", d.linear(d.x(1)), shape));
-    PortableRewrite.Outcome outcome = fp16(model, SEEDED);
-    assertThat(outcome.verdict().reason()).contains("cannot make up input 'shape'");
+    assertUnchecked(model, "cannot make up input 'shape'");
+    PortableRewrite.Outcome outcome =
+        new PortableRewrite(Precision.FP16, Tolerance.DEFAULT, Progress.NONE).unchecked(model);
     assertThat(outcome.fp16().orElseThrow().fp16Nodes()).isEqualTo(2);
     assertThat(fp16(model, d.call()).verdict().inputs()).isEqualTo(2);
     CaseSpec shaped = new CaseSpec("shaped", 1, Map.of(), Map.of("x1", Shape.of(WIDTH, WIDTH)));
@@ -105,7 +115,7 @@ class PortableRewriteTest {
   void seededInputsThatTheModelRefusesLeaveItUnchecked() {
     String rows = d.op("Add", d.input("i", Tensor.ofLongs(Shape.of(1), -9)), d.longs(9));
     Model model = d.model(d.op("Gather", d.linear(d.x(1)), rows));
-    assertThat(fp16(model, SEEDED).verdict().reason()).contains("inputs that Lathe made up");
+    assertUnchecked(model, "inputs that Lathe made up");
   }
 
   /** The square of a root is its operand wherever the root is defined. */

@@ -196,7 +196,7 @@ class ObjectivesTest {
     bench.baseline("cpu", 5).where = Device.CPU;
     Report report = bench.run();
     assertThat(report.selected()).isEqualTo("cpu");
-    assertThat(report.notes().getLast()).contains("using the CPU", "gpu: its set-up, 2 s");
+    assertThat(String.join("\n", report.notes())).contains("using the CPU", "gpu: its set-up, 2 s");
     assertThat(Track.row(report, "gpu").speedup()).as("it shared no round with cpu").isNull();
     assertThat(gpu.closed).isTrue();
   }

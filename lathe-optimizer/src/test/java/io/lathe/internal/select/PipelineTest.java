@@ -44,7 +44,7 @@ class PipelineTest {
   @Test
   void aLeadThatTheFreshRunDoesNotRepeatIsNotBelieved() {
     track.baseline("stock", 10);
-    track.add("lucky", 0).millis = () -> track.nanos() < 4.6e9 ? 5 : 10;
+    track.add("lucky", 0).millis = () -> track.nanos() < 4.66e9 ? 5 : 10;
     Report report = track.run();
     assertThat(Track.row(report, "lucky").speedup()).isCloseTo(2, within(1e-9));
     assertThat(report.confirmation().median()).isEqualTo(1);
@@ -158,7 +158,7 @@ class PipelineTest {
     track.baseline("cpu", 10);
     Report report = track.run();
     assertThat(report.selected()).isEqualTo("cpu");
-    assertThat(report.notes().getLast())
+    assertThat(String.join("\n", report.notes()))
         .contains("using the CPU", "libcuda.so.1 is missing", "no kernel for Relu")
         .doesNotContain("install");
     assertThat(TextReport.of(report)).containsOnlyOnce("install the driver");

@@ -4,14 +4,19 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.ByteProducts;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.precision.HalfPrecision;
+import io.lathe.internal.precision.Rounding;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -26,6 +31,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Random;
+import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -41,10 +48,11 @@ class LeewayTest {
   }
 
   /** What another plan does otherwise. The faults are in one layer of the six. */
-  private enum Change {
+  enum Change {
     NONE,
     FP32_ROUNDING,
     FP16_ROUNDING,
+    SLIGHT_SCALE,
     WRONG_SCALE,
     WRONG_ZERO_POINT,
     DROPPED_BIAS
@@ -59,7 +67,10 @@ class LeewayTest {
       String x = graph.input("x", 128, WIDTH);
       for (int layer = 0; layer < LAYERS; layer++) {
         Change fault = layer == LAYERS / 2 ? change : Change.NONE;
-        float scale = (fault == Change.WRONG_SCALE ? 1.2f : 1) * 0.25f / largest;
+        float scale =
+            (fault == Change.WRONG_SCALE ? 1.2f : fault == Change.SLIGHT_SCALE ? 1.002f : 1)
+                * 0.25f
+                / largest;
         String zero = bytes(DataType.INT8, fault == Change.WRONG_ZERO_POINT ? 8 : 0);
         String sum = product(form, rounded(x, change), weights(largest), scalar(scale), zero);
         // The residual keeps the values off any grid, so that some lie near a tie.
@@ -135,11 +146,11 @@ class LeewayTest {
     }
   }
 
-  private static Model network(Form form, Change change) {
+  static Model network(Form form, Change change) {
     return new Network().build(form, 64, change);
   }
 
-  private static List<Oracle.Answers> answers(Model model) {
+  static List<Oracle.Answers> answers(Model model) {
     CaseSpec seeded = new CaseSpec("c", 1, Map.of(), Map.of());
     return Oracle.answer(model, List.of(Case.resolve(seeded, model, _ -> {})));
   }
@@ -175,6 +186,77 @@ class LeewayTest {
             .isFalse();
       }
     }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void betweenQuantizersOtherRoundingPassesAndASlightFaultDoesNot(Form form) {
+    Model model = network(form, Change.NONE);
+    QuantizerCuts cuts = new QuantizerCuts(model, answers(model).getFirst().probes().getFirst());
+    OnnxModel cut = cuts.model().onnx();
+    OnnxModel half = Rounding.enforced(HalfPrecision.convert(cut, Set.of()).model());
+
+    assertThat(cuts.count()).isEqualTo(form == Form.DYNAMIC ? LAYERS : 2 * LAYERS);
+    assertThat(fault(cuts, ByteProducts.exact(cuts.model()), Precision.FP32)).isEmpty();
+    for (Precision precision : List.of(Precision.FP32, Precision.FP16)) {
+      Model noisy = Model.of(RoundingNoise.addTo(cut, precision));
+      assertThat(fault(cuts, Reference.open(noisy), precision)).isEmpty();
+    }
+    assertThat(fault(cuts, Reference.open(Model.of(half)), Precision.FP16)).isEmpty();
+    assertThat(fault(cuts, Reference.open(changed(cut, form, Change.SLIGHT_SCALE)), Precision.FP32))
+        .hasValueSatisfying(why -> assertThat(why).contains("relative L2 error"));
+    assertThat(fault(cuts, Reference.open(changed(cut, form, Change.WRONG_SCALE)), Precision.FP16))
+        .isPresent();
+  }
+
+  private static Optional<String> fault(QuantizerCuts cuts, Plan opened, Precision precision) {
+    try (Plan plan = opened) {
+      return cuts.fault(plan, precision, 0);
+    }
+  }
+
+  /** Gives a model the constants of a network with a fault. */
+  private static Model changed(OnnxModel model, Form form, Change change) {
+    Graph graph = model.graph();
+    Map<String, Tensor> faulty = network(form, change).onnx().graph().initializers();
+    return Model.of(model.withGraph(graph.withInputs(graph.inputs(), faulty)));
+  }
+
+  @Test
+  void theOptimizerRejectsAFaultThatTheWiderLimitHides() {
+    Model model = network(Form.DYNAMIC, Change.NONE);
+    List<Oracle.Answers> answers = answers(model);
+    Tolerance wider =
+        Tolerance.DEFAULT.with(SelfDistance.measure(model, answers, Tolerance.DEFAULT));
+    UnaryOperator<OnnxModel> slight = m -> changed(m, Form.DYNAMIC, Change.SLIGHT_SCALE).onnx();
+    Plan faulty = Reference.open(Model.of(slight.apply(model.onnx())));
+    assertThat(passes(faulty, answers, Precision.FP32, wider)).as("%s", wider.leeway()).isTrue();
+
+    Report report =
+        Edited.race(
+            model,
+            Map.of(),
+            new Edited("right", Precision.FP32, m -> RoundingNoise.addTo(m, Precision.FP32)),
+            new Edited("slightly-wrong", Precision.FP32, slight));
+
+    assertThat(report.selected()).isEqualTo("right");
+    assertThat(report.candidates().getLast().reason())
+        .contains("between quantizers", "at DynamicQuantizeLinear");
+    assertThat(report.notes()).anyMatch(note -> note.contains("each of 6 quantizers"));
+  }
+
+  @Test
+  void theIntegerKernelOfSoftmaxPasses() {
+    Network n = new Network();
+    String zero = n.bytes(DataType.UINT8, 0);
+    String step = n.scalar(0.05f);
+    String logits = n.graph.op("QuantizeLinear", n.graph.input("x", 512, 4), step, zero);
+    String shares = n.graph.op("Softmax", n.graph.op("DequantizeLinear", logits, step, zero));
+    String y = n.graph.op("QuantizeLinear", shares, n.scalar(1 / 255f), zero);
+    Model model = Model.of(ShapeInference.infer(n.graph.build(y)));
+    QuantizerCuts cuts = new QuantizerCuts(model, answers(model).getFirst().probes().getFirst());
+
+    assertThat(fault(cuts, ByteProducts.usual(cuts.model()), Precision.FP32)).isEmpty();
   }
 
   /** Whether the kernels saturate depends on the processor, and the finding must follow them. */

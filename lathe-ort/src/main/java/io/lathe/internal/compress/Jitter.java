@@ -1,6 +1,5 @@
 package io.lathe.internal.compress;
 
-import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
@@ -61,7 +60,13 @@ public record Jitter(OnnxModel model, String amount) {
     return Optional.of(new Jitter(original.withGraph(whole), writer.amount));
   }
 
-  private static boolean mayRound(Graph graph) {
+  /** Returns which input of a node is changed, if the node rounds. */
+  public static Optional<Integer> changedInput(Node node) {
+    return Optional.ofNullable(ROUNDERS.get(node.op()));
+  }
+
+  /** Whether a graph has an operator that rounds to integers, at any depth. */
+  public static boolean mayRound(Graph graph) {
     return graph.nodes().stream()
         .anyMatch(
             node ->
@@ -82,12 +87,7 @@ public record Jitter(OnnxModel model, String amount) {
     Graph change(Graph graph) {
       List<Node> nodes = new ArrayList<>();
       for (Node node : graph.nodes()) {
-        Node changed = node;
-        for (Map.Entry<String, Attribute> entry : node.attributes().entrySet()) {
-          if (entry.getValue() instanceof Attribute.Subgraph(Graph body)) {
-            changed = changed.withAttribute(entry.getKey(), new Attribute.Subgraph(change(body)));
-          }
-        }
+        Node changed = Subgraphs.map(node, this::change);
         Integer index = ROUNDERS.get(node.op());
         // Every plan rounds a stored weight alike.
         if (index != null && node.hasInput(index) && graph.constant(node.input(0)).isEmpty()) {

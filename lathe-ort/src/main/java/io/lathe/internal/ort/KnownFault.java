@@ -7,6 +7,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.onnx.LocalFunctions;
+import io.lathe.internal.ops.ShapeInference;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import java.util.ArrayList;
@@ -56,6 +57,9 @@ enum KnownFault {
 
   /** A Relu before a Clip of integers or doubles makes the model fail to load. */
   RELU_BEFORE_CLIP("Clip", KnownFault::clipsOddType, "FuseReluClip"),
+
+  /** x * sigmoid(x) becomes an operator that has no kernel for doubles. */
+  SIGMOID_OF_DOUBLES("Sigmoid", KnownFault::readsDoubles, "QuickGeluFusion"),
 
   /** A Gather of a Range becomes a Slice, to which negative and outlying indices mean otherwise. */
   GATHER_OF_RANGE("Gather", KnownFault::gathersRange, "GatherToSliceFusion"),
@@ -111,13 +115,10 @@ enum KnownFault {
 
   static Set<KnownFault> in(OnnxModel model) {
     Set<KnownFault> found = EnumSet.noneOf(KnownFault.class);
-    search(model.graph(), null, found);
-    // ONNX Runtime inlines a model's own functions, of which Lathe reads only the operators.
-    Set<String> hidden = LocalFunctions.operators(model);
-    Arrays.stream(values()).filter(fault -> hidden.contains(fault.op)).forEach(found::add);
-    if (hidden.contains("Pad")) {
-      found.add(PAD_BEFORE_MAX_POOL);
-    }
+    // ONNX Runtime inlines a model's own functions before it optimizes.
+    boolean flat = LocalFunctions.names(model).isEmpty();
+    search(
+        (flat ? model : ShapeInference.infer(LocalFunctions.inline(model))).graph(), null, found);
     return found;
   }
 
@@ -201,6 +202,10 @@ enum KnownFault {
   private static boolean clipsOddType(Node clip, GraphView view) {
     return view.source(clip, 0, "Relu").isPresent()
         && view.constant(clip, 1).filter(low -> low.dataType() != DataType.FLOAT32).isPresent();
+  }
+
+  private static boolean readsDoubles(Node node, GraphView view) {
+    return view.type(node.input(0)).filter(type -> type.dataType() == DataType.FLOAT64).isPresent();
   }
 
   private static boolean gathersRange(Node gather, GraphView view) {

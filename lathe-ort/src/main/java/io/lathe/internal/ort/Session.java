@@ -73,7 +73,9 @@ final class Session implements AutoCloseable {
     OrtEnvironment environment = Ort.environment();
     try (var options = new OrtSession.SessionOptions()) {
       settings.applyTo(options);
-      KnownFault.avoid(given.onnx(), options);
+      if (settings.optimizes()) {
+        KnownFault.avoid(given.onnx(), options);
+      }
       if (profile.isPresent()) {
         options.enableProfiling(profile.get().toString());
       }

@@ -15,17 +15,15 @@ import java.util.Locale;
  * @param dynamicBlocks whether threads take work in ever smaller blocks, instead of equal shares
  * @param spinBetweenCalls whether workers stay awake after a call. That starts the next one sooner,
  *     but takes cores from any other session.
- * @param padFusion whether ONNX Runtime may fold a Pad, which it gets wrong before a MaxPool
  */
-public record Settings(
-    Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls, boolean padFusion)
+public record Settings(Level level, int threads, boolean dynamicBlocks, boolean spinBetweenCalls)
     implements Setup {
 
-  static final Settings SHIPPED = new Settings(Level.ALL, 0, false, true, true);
-  public static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true, true);
+  static final Settings SHIPPED = new Settings(Level.ALL, 0, false, true);
+  public static final Settings UNOPTIMIZED = new Settings(Level.NONE, 0, false, true);
 
-  /** Where tuning starts. Lathe's own rules have folded every Pad that can be. */
-  public static final Settings REWRITTEN = new Settings(Level.ALL, 0, false, true, false);
+  /** Where tuning starts. */
+  public static final Settings REWRITTEN = SHIPPED;
 
   /** ONNX Runtime's graph optimizations. Only {@code ALL} changes the layout of convolutions. */
   public enum Level {
@@ -35,19 +33,19 @@ public record Settings(
   }
 
   Settings withLevel(Level changed) {
-    return new Settings(changed, threads, dynamicBlocks, spinBetweenCalls, padFusion);
+    return new Settings(changed, threads, dynamicBlocks, spinBetweenCalls);
   }
 
   public Settings withThreads(int changed) {
-    return new Settings(level, changed, dynamicBlocks, spinBetweenCalls, padFusion);
+    return new Settings(level, changed, dynamicBlocks, spinBetweenCalls);
   }
 
   Settings withDynamicBlocks() {
-    return new Settings(level, threads, true, spinBetweenCalls, padFusion);
+    return new Settings(level, threads, true, spinBetweenCalls);
   }
 
   public Settings withoutSpinning() {
-    return new Settings(level, threads, dynamicBlocks, false, padFusion);
+    return new Settings(level, threads, dynamicBlocks, false);
   }
 
   @Override
@@ -67,9 +65,6 @@ public record Settings(
     }
     if (!spinBetweenCalls) {
       options.addConfigEntry("session.force_spinning_stop", "1");
-    }
-    if (!padFusion) {
-      options.addConfigEntry("optimization.disable_specified_optimizers", "Pad_Fusion");
     }
   }
 

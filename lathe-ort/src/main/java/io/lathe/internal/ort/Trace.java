@@ -77,7 +77,9 @@ final class Trace {
     long expanded = 0;
     for (Event event : events) {
       if (event.name().startsWith(ALIAS)) {
-        byNode.put(Integer.parseInt(event.name().substring(ALIAS.length())), event.micros());
+        // A DequantizeLinear is copied for each reader, under its name and a slash.
+        String index = event.name().substring(ALIAS.length()).split("/", -1)[0];
+        byNode.merge(Integer.parseInt(index), event.micros(), Long::sum);
       } else if (!event.name().startsWith("InsertedPrecisionFreeCast")) {
         expanded += event.micros();
       }

@@ -10,6 +10,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.TensorType;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -28,6 +33,29 @@ class CleanUpRulesTest {
     assertThat(result.hits())
         .isEqualTo(Map.of("remove-dead-node", 2, "remove-unused-initializer", 1));
     assertThat(result.model().graph().initializers()).isEmpty();
+  }
+
+  @Test
+  void twoAxesOfOneNameMayHaveTwoSizes() {
+    String otherBatch = s.op("Shape", with("end", 1), s.batchInput(1, 4));
+    String target = s.op("Concat", with("axis", 0), otherBatch, s.longs(-1));
+    String folded = s.op("Reshape", x, target);
+
+    var result = s.rewritten(s.op("Relu", folded), s.op("Shape", with("start", 1), folded));
+
+    assertThat(ops(result)).contains("Reshape");
+  }
+
+  @Test
+  void aSqueezeOfAllAxesHasNoRankWhateverTheFileDeclares() {
+    String squeezed = s.op("Squeeze", s.batchInput(1, 4, 1));
+    OnnxModel model = s.build(s.op("Add", s.op("MatMul", squeezed, s.weights(4, 3)), s.weights(3)));
+    Map<String, TensorType> traced = new HashMap<>(model.graph().types());
+    traced.put(squeezed, TensorType.of(DataType.FLOAT32, Shape.of(2, 4)));
+
+    var result = Sketch.REWRITER.rewrite(model.withGraph(model.graph().withTypes(traced)));
+
+    Sketch.assertAgree(Sketch.run(result.model(), s.samples()), Sketch.run(model, s.samples()));
   }
 
   @Test

@@ -98,6 +98,12 @@ class KnownFaultTest {
                     s.op("Relu", s.op("Cast", with("to", 11), s.input(4))),
                     s.constant(Tensor.zeros(DataType.FLOAT64, Shape.of())))),
         fault(
+            KnownFault.SIGMOID_OF_DOUBLES,
+            s -> {
+              String x = s.op("Cast", with("to", 11), s.input(4));
+              return s.op("Mul", x, s.op("Sigmoid", x));
+            }),
+        fault(
             KnownFault.GATHER_OF_RANGE,
             s ->
                 s.op(

@@ -169,10 +169,13 @@ final class Network implements AutoCloseable {
   /** Returns a tensor that lasts until the request's next call. */
   private Tensor view(MemorySegment tensor, Port port, Arena arena) {
     MemorySegment shape = arena.allocate(OpenVino.SHAPE);
-    ov.call("ov_tensor_get_shape", tensor, shape);
-    long rank = shape.get(JAVA_LONG, 0);
-    long[] sizes = shape.getAtIndex(ADDRESS, 1).reinterpret(rank * Long.BYTES).toArray(JAVA_LONG);
-    ov.call("ov_shape_free", shape);
+    long[] sizes = {};
+    // The C API has no shape of rank 0, and fails for a scalar.
+    if (ov.status("ov_tensor_get_shape", tensor, shape) == 0) {
+      long rank = shape.get(JAVA_LONG, 0);
+      sizes = shape.getAtIndex(ADDRESS, 1).reinterpret(rank * Long.BYTES).toArray(JAVA_LONG);
+      ov.call("ov_shape_free", shape);
+    }
     DataType type = port.type().dataType();
     long bytes = ov.query("ov_tensor_get_byte_size", tensor);
     if (bytes != type.byteSize(Shape.of(sizes).size())) {

@@ -261,6 +261,20 @@ class OpenVinoTest {
     }
   }
 
+  @Test
+  void givesAScalar() {
+    GraphBuilder graph = new GraphBuilder(17);
+    String second = graph.constant(Tensor.ofLongs(Shape.of(), 1));
+    Model model =
+        model(graph.build(graph.op("Gather", graph.input("a", vector(DataType.FLOAT32)), second)));
+    Map<String, Tensor> inputs = Map.of("a", Tensor.of(Shape.of(2), 3, 4));
+
+    try (Plan plan = build(model, inputs).plan();
+        Plan reference = Reference.open(model)) {
+      assertThat(disagreement(plan, reference, inputs)).isEmpty();
+    }
+  }
+
   private static Optional<String> disagreement(
       Plan plan, Plan reference, Map<String, Tensor> inputs) {
     return Parity.compare(
