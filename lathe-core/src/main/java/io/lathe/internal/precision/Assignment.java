@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
- * Decides which nodes compute in FP16.
+ * Decides which nodes of a file compute in FP16, among those that {@link Precisions} allows.
  *
  * <p>FP16 starts at a product or at a large weight, and spreads forwards through followers. So what
  * only prepares an input, a mask or a shape is never rounded, and no Cast is spent on a stretch
@@ -28,21 +28,14 @@ final class Assignment {
   /** A follower that reads a constant of this many elements, such as an embedding, starts FP16. */
   private static final long LARGE_WEIGHT = 1024;
 
-  /** Operators whose result can jump when an operand is rounded. */
-  private static final Set<String> BRITTLE =
-      Kind.names("Floor Ceil Round Mod Equal Sin Cos QuantizeLinear");
-
   private final Graph graph;
   private final int opset;
-  private final Magnitudes magnitudes;
+  private final Precisions precisions;
   private final Set<String> unfit;
   private final Set<String> sensitive;
 
-  /** Values from which, by any path, a shape is computed. */
-  private final Set<String> steering = new HashSet<>();
-
-  /** Values that reach a brittle operator through followers. */
-  private final Set<String> exact = new HashSet<>();
+  /** What a DequantizeLinear gives: a runtime turns its products back into integer ones. */
+  private final Set<String> dequantized = new HashSet<>();
 
   /** Values that reach, through followers, something that reads them in FP32. */
   private final Set<String> wanted = new HashSet<>();
@@ -61,9 +54,16 @@ final class Assignment {
   Assignment(OnnxModel model, Set<String> unfit, Set<String> sensitive) {
     this.graph = model.graph();
     this.opset = model.opset();
-    this.magnitudes = new Magnitudes(graph);
+    this.precisions = new Precisions(graph);
     this.unfit = unfit;
     this.sensitive = sensitive;
+    for (Node node : graph.nodes()) {
+      if (node.is("DequantizeLinear")
+          || (Kind.of(node) == Kind.FOLLOWER
+              && data(node).stream().anyMatch(dequantized::contains))) {
+        dequantized.addAll(node.outputs());
+      }
+    }
     wanted.addAll(graph.outputs());
     graph.nodes().reversed().forEach(this::traceBack);
     for (Node node : graph.nodes()) {
@@ -103,27 +103,9 @@ final class Assignment {
     boolean follower = kind == Kind.FOLLOWER;
     Set<String> read = new HashSet<>(Subgraphs.reads(node));
     read.forEach(value -> onlyReduced.merge(value, kind == Kind.REDUCTION, Boolean::logicalAnd));
-    if (feeds(node, steering)) {
-      steering.addAll(read);
-    }
-    for (int i = 0; i < node.inputs().size(); i++) {
-      if (node.hasInput(i) && Kind.steers(node, i)) {
-        steering.add(node.input(i));
-      }
-    }
-    if (follower ? feeds(node, exact) : isBrittle(node)) {
-      exact.addAll(read);
-    }
     if (obstacle(node).isPresent() || (follower && feeds(node, wanted))) {
       wanted.addAll(read);
     }
-  }
-
-  private boolean isBrittle(Node node) {
-    boolean toInteger =
-        node.is("Cast")
-            && graph.type(node.output()).filter(type -> !type.dataType().isFloat()).isPresent();
-    return toInteger || BRITTLE.contains(node.op());
   }
 
   /** Says why a node must not compute in FP16. */
@@ -150,21 +132,18 @@ final class Assignment {
     if (data.isEmpty() || !data.stream().allMatch(this::isFloat32)) {
       return Optional.of("operand of unknown type");
     }
-    if (feeds(node, steering) || (Kind.of(node) == Kind.FOLLOWER && feeds(node, exact))) {
-      return Optional.of("leads to a shape, an integer or an angle");
+    Optional<Precisions.Risk> risk = precisions.risk(node);
+    if (risk.isPresent()) {
+      return risk.map(Precisions.Risk::reason);
     }
-    return switch (magnitudes.within(node)) {
-      case HUGE -> Optional.of("carries a mask or another huge constant");
-      case TINY -> Optional.of("carries an epsilon or another tiny constant");
-      case WIDE -> Optional.of("carries a square, a sum, a count or a steep scale");
-      case ORDINARY -> {
-        if (feeds(node, unfit) || data.stream().anyMatch(unfit::contains)) {
-          yield Optional.of(HalfPrecision.OUT_OF_RANGE);
-        }
-        boolean dotProduct = node.is("Mul") && onlyReduced.getOrDefault(node.output(), false);
-        yield dotProduct ? Optional.of("reduction") : Optional.empty();
-      }
-    };
+    if (data.stream().anyMatch(dequantized::contains)) {
+      return Optional.of("quantized layer");
+    }
+    if (feeds(node, unfit) || data.stream().anyMatch(unfit::contains)) {
+      return Optional.of(HalfPrecision.OUT_OF_RANGE);
+    }
+    boolean dotProduct = node.is("Mul") && onlyReduced.getOrDefault(node.output(), false);
+    return dotProduct ? Optional.of("reduction") : Optional.empty();
   }
 
   /** Says why a node that could compute in FP16 is better left alone. */
@@ -173,13 +152,13 @@ final class Assignment {
       return Optional.empty();
     }
     List<String> data = data(node);
-    List<String> computed = data.stream().filter(v -> magnitudes.constant(v).isEmpty()).toList();
+    List<String> computed = data.stream().filter(v -> graph.constant(v).isEmpty()).toList();
     long halves = computed.stream().filter(halfValues::contains).count();
     boolean half;
     if (computed.isEmpty()) {
       half =
           data.stream()
-              .flatMap(value -> magnitudes.constant(value).stream())
+              .flatMap(value -> graph.constant(value).stream())
               .anyMatch(weight -> weight.shape().size() >= LARGE_WEIGHT);
     } else if (halves == 0 || halves == computed.size()) {
       half = halves > 0;

@@ -2,6 +2,7 @@ package io.lathe.internal.precision;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.ops.FusedOps;
 import java.util.Set;
 
 /** What an operator means for precision. An operator that is not listed here is left in FP32. */
@@ -42,11 +43,11 @@ enum Kind {
       names("Pow Exp Expm1 Sinh Cosh Tan Reciprocal Sqrt Log Log1p Softplus Mish");
 
   static Kind of(Node node) {
-    String op = node.op();
+    String op = operator(node);
     if (!Subgraphs.of(node).isEmpty()) {
       return CONTROL_FLOW;
     }
-    if (!node.domain().isEmpty()) {
+    if (op.isEmpty()) {
       return OTHER;
     }
     if (PRODUCTS.contains(op)) {
@@ -61,10 +62,20 @@ enum Kind {
     if (op.startsWith("Reduce") || REDUCTIONS.contains(op)) {
       return REDUCTION;
     }
-    if (op.endsWith("Normalization") || op.equals("LRN")) {
+    if (op.endsWith("Normalization") || op.endsWith("Norm") || op.equals("LRN")) {
       return NORM;
     }
     return op.contains("Softmax") || op.equals("Attention") ? SOFTMAX : OTHER;
+  }
+
+  /** Returns the name of a standard operator or of one of Lathe's own, and else nothing. */
+  static String operator(Node node) {
+    return node.domain().isEmpty() || node.domain().equals(FusedOps.LATHE) ? node.op() : "";
+  }
+
+  /** Whether a node multiplies matrices, which tensor cores do on narrow operands. */
+  static boolean multiplies(Node node) {
+    return of(node) == PRODUCT || operator(node).equals("Attention");
   }
 
   private static boolean isFollower(Node node) {
@@ -89,6 +100,7 @@ enum Kind {
     return node.hasInput(operand)
         && switch (node.op()) {
           case "Where" -> operand > 0;
+          case "Attention" -> operand < 3;
           case "Pad" -> operand % 2 == 0;
           default ->
               operand == 0 || !(RESHAPING.contains(node.op()) || GATHERS.contains(node.op()));

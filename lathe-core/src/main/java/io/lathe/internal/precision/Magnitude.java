@@ -37,11 +37,7 @@ enum Magnitude {
 
   /** Returns the largest absolute value, or NaN if there is one. */
   static double peak(Tensor tensor) {
-    double peak = 0;
-    for (long i = 0; i < tensor.shape().size(); i++) {
-      peak = Math.max(peak, Math.abs(tensor.getDouble(i)));
-    }
-    return peak;
+    return WeightStatistics.of(tensor).peak();
   }
 
   /** Returns the smallest absolute value. */

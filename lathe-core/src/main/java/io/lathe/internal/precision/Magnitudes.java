@@ -10,6 +10,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -32,11 +34,12 @@ final class Magnitudes {
   /** Operators that are bounded, but leave a tiny value tiny. */
   private static final Set<String> SATURATING = Kind.names("Tanh Erf Softsign Sin Atan");
 
-  /** Operators that make an ordinary value wide. A quantized model's products keep their scales. */
+  /** Operators that make an ordinary value wide. */
   private static final Set<String> WIDENING =
-      Kind.names(
-          "ReduceSum ReduceSumSquare ReduceProd ReduceL1 ReduceL2 CumSum CumProd Range"
-              + " DequantizeLinear");
+      Kind.names("ReduceSum ReduceSumSquare ReduceProd ReduceL1 ReduceL2 CumSum CumProd Range");
+
+  /** Powers in their formulas alone: their results are no larger than their operands. */
+  private static final Set<String> SMOOTH_RELUS = Kind.names("Softplus Mish");
 
   /** An operand of arithmetic that is further from 1 than this uses up FP16's headroom. */
   private static final double STEEP = 0x1p10;
@@ -48,11 +51,20 @@ final class Magnitudes {
   private final Set<String> inputs;
   private final Map<String, Magnitude> values = new HashMap<>();
 
+  /** What a softmax gives: a sum that they weight is a mean, however long it is. */
+  private final Set<String> shares = new HashSet<>();
+
   Magnitudes(Graph graph) {
     this.graph = graph;
     this.inputs = new HashSet<>(graph.inputs());
-    graph.initializers().forEach((name, tensor) -> values.put(name, Magnitude.of(tensor)));
+    values.putAll(
+        graph.initializers().entrySet().parallelStream()
+            .collect(Collectors.toMap(Map.Entry::getKey, each -> Magnitude.of(each.getValue()))));
     for (Node node : graph.nodes()) {
+      boolean passesOn = Kind.of(node) == Kind.FOLLOWER || node.is("Cast") || node.is("Dropout");
+      if (node.is("Softmax") || (passesOn && node.inputs().stream().anyMatch(shares::contains))) {
+        shares.addAll(node.outputs());
+      }
       Magnitude result = result(node);
       node.outputs().stream().filter(this::mayBeFloat).forEach(name -> values.put(name, result));
     }
@@ -76,13 +88,13 @@ final class Magnitudes {
         all.add(at(node, i));
       }
     }
-    all.add(isSteep(node) ? WIDE : ORDINARY);
+    all.add(isSteep(node) || isOpenSum(node) ? WIDE : ORDINARY);
     return Collections.max(all);
   }
 
   private Magnitude result(Node node) {
     Kind kind = Kind.of(node);
-    String op = node.domain().isEmpty() ? node.op() : "";
+    String op = Kind.operator(node);
     if (BOUNDED.contains(op)) {
       return ORDINARY;
     }
@@ -96,7 +108,8 @@ final class Magnitudes {
     if (kind == Kind.PRODUCT) {
       List<Magnitude> factors = new ArrayList<>(attributes(node).toList());
       factors.addAll(List.of(at(node, 0), at(node, 1)));
-      return scaled(factors, at(node, 2));
+      Magnitude sum = scaled(factors, at(node, 2));
+      return sum == ORDINARY && isOpenSum(node) ? WIDE : sum;
     }
     Magnitude result =
         switch (op) {
@@ -107,8 +120,36 @@ final class Magnitudes {
           case "Clip" -> clipped(node);
           default -> Magnitude.ofSum(Stream.concat(operands(node), attributes(node)).toList());
         };
-    boolean widens = kind == Kind.POWER || WIDENING.contains(op) || isSteep(node);
+    boolean widens =
+        (kind == Kind.POWER && !SMOOTH_RELUS.contains(op))
+            || WIDENING.contains(op)
+            || isSteep(node);
     return result == ORDINARY && widens ? WIDE : result;
+  }
+
+  /** Whether a node's result has more digits than FP16 keeps, as a large integer does. */
+  boolean makesCount(Node node) {
+    return switch (Kind.operator(node)) {
+      case "Cast", "CastLike" -> isCount(node.input(0));
+      case "Range", "CumSum" -> true;
+      case "Add", "Sub", "Sum" -> isSteep(node);
+      default -> false;
+    };
+  }
+
+  /** Whether a product sums along an axis whose length the model leaves open. */
+  private boolean isOpenSum(Node node) {
+    if (!(node.is("MatMul") || node.is("Einsum"))
+        || node.inputs().stream().anyMatch(v -> shares.contains(v) || constant(v).isPresent())) {
+      return false;
+    }
+    List<Dim> dims = graph.type(node.input(0)).flatMap(TensorType::dims).orElse(List.of());
+    String[] sides = node.textAttribute("equation", "...ik,...kj->...ij").split("->", -1);
+    String axes = sides[0].replace(" ", "").replaceAll(",.*", "").replaceAll(".*\\.", "");
+    return sides.length == 2
+        && IntStream.rangeClosed(1, Math.min(axes.length(), dims.size()))
+            .filter(back -> sides[1].indexOf(axes.charAt(axes.length() - back)) < 0)
+            .anyMatch(back -> !(dims.get(dims.size() - back) instanceof Dim.Fixed));
   }
 
   private static Magnitude scaled(List<Magnitude> factors, Magnitude bias) {

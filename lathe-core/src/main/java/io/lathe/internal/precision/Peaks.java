@@ -18,13 +18,18 @@ import java.util.Set;
 
 /** Finds the values that leave FP16's range on given inputs, which no look at the graph can. */
 public final class Peaks {
+  /** A file cannot repeat a call, so what no bound limits must have room to grow 64-fold. */
+  private static final double LARGEST_UNPROVED = 0x1p10;
+
   private final OnnxModel original;
+  private final Bounds bounds;
   private final Names names;
   private final List<Node> nodes = new ArrayList<>();
   private final Map<String, String> valuesByPeak = new LinkedHashMap<>();
 
   public Peaks(OnnxModel original) {
     this.original = original;
+    this.bounds = new Bounds(original.graph());
     this.names = new Names(original.graph());
     original.graph().inputs().forEach(this::watch);
     for (Node node : original.graph().nodes()) {
@@ -58,11 +63,17 @@ public final class Peaks {
         (name, tensor) -> {
           String value = valuesByPeak.get(name);
           // An empty tensor's peak is minus infinity, and a NaN is one in any precision.
-          if (value != null && tensor.getDouble(0) > 0 && Magnitude.of(tensor).isExtreme()) {
+          if (value != null && isUnfit(value, tensor.getDouble(0))) {
             unfit.add(value);
           }
         });
     return unfit;
+  }
+
+  private boolean isUnfit(String value, double peak) {
+    return peak > 0
+        && (Magnitude.ofPeak(peak).isExtreme()
+            || (peak >= LARGEST_UNPROVED && !bounds.fits(value)));
   }
 
   private void watch(String value) {

@@ -9,12 +9,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.precision.HalfPrecision.Summary;
 import io.lathe.model.Model;
+import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -155,7 +157,8 @@ class HalfPrecisionTest {
     String zeros = d.op("Relu", d.linear(d.x(1)));
     String log = d.op("Log", d.op("Add", zeros, d.scalar(1e-10f)));
     String ratio = d.op("Div", zeros, d.op("Clip", zeros, d.scalar(1e-9f)));
-    assertThat(d.converted(d.linear(ratio), d.linear(log)).fp16Nodes()).isEqualTo(4);
+    // Only the two last products: the first leads to the logarithm.
+    assertThat(d.converted(d.linear(ratio), d.linear(log)).fp16Nodes()).isEqualTo(2);
   }
 
   @Test
@@ -194,6 +197,48 @@ class HalfPrecisionTest {
   }
 
   @Test
+  void whatLeadsToABrittleOperatorIsExactIfItIsShallow() {
+    for (String brittle : List.of("Sin", "Log", "Floor", "Sign")) {
+      d = new Draft(17, 7);
+      String shallow = d.op("Abs", d.linear(d.op("Relu", d.linear(d.x(1)))));
+      assertThat(d.converted(d.linear(d.op(brittle, shallow))).fp16Nodes())
+          .as(brittle)
+          .isLessThan(2);
+    }
+    d = new Draft(17, 7);
+    String deep = d.linear(d.linear(d.linear(d.linear(d.x(1)))));
+    assertThat(d.converted(d.op("Sin", d.op("Neg", deep))).fp32Nodes()).hasSize(2);
+  }
+
+  @Test
+  void aSumOfOpenLengthStaysWide() {
+    List<Dim> dims = List.of(new Dim.Symbol("length"), new Dim.Fixed(WIDTH));
+    GraphBuilder graph = new GraphBuilder(17);
+    String x = graph.input("x", TensorType.of(FLOAT32, dims));
+    String rows = graph.op("MatMul", x, graph.constant(d.noise(1, WIDTH, WIDTH)));
+    String gram = graph.op("MatMul", graph.op("Transpose", rows), rows);
+
+    Summary summary =
+        HalfPrecision.convert(ShapeInference.infer(graph.build(gram)), Set.of()).summary();
+
+    assertThat(summary.fp32Nodes().values()).singleElement().asString().contains("a sum");
+  }
+
+  @Test
+  void weightsThatScaleARawFeatureDoNotBecomeSubnormal() {
+    float[] weights = d.noise(1, WIDTH, WIDTH).toFloats();
+    for (int i = 0; i < WIDTH; i++) {
+      weights[i] *= 1e-7f;
+    }
+    String first =
+        d.op("MatMul", d.x(1), d.graph.constant(Tensor.of(Shape.of(WIDTH, WIDTH), weights)));
+    assertThat(d.converted(d.linear(first)).fp32Nodes().values())
+        .singleElement()
+        .asString()
+        .contains("subnormal");
+  }
+
+  @Test
   void operatorsWithoutFp16AreGivenFloat32() {
     d = new Draft(12, 6);
     String x = d.op("Celu", d.linear(d.x(1)));
@@ -201,7 +246,8 @@ class HalfPrecisionTest {
     String boxes = d.op("Reshape", d.linear(d.x(1)), d.longs(1, 16, 4));
     String scores = d.input("scores", d.noise(1, 1, 1, 16));
     String picked = d.op("NonMaxSuppression", boxes, scores, d.longs(1), d.scalar(0.5f));
-    assertThat(d.converted(sums, picked).fp16Nodes()).isEqualTo(4);
+    // The boxes are compared, so their product stays wide.
+    assertThat(d.converted(sums, picked).fp16Nodes()).isEqualTo(2);
   }
 
   @Test
