@@ -14,6 +14,7 @@ import io.lathe.internal.ort.Settings;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Placement;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -77,9 +78,18 @@ record Graft(OnnxModel model, List<Unit> units, List<Placement> placements) {
     void replace(Piece piece, Variant variant) {
       Map<Buffer, String> names = new HashMap<>();
       List<Node> calls = new ArrayList<>();
+      Map<String, String> checked = new HashMap<>();
+      for (Node lookup : piece.step().nodes().stream().filter(this::takesIndices).toList()) {
+        String indices = checked.getOrDefault(lookup.input(1), lookup.input(1));
+        calls.addAll(indexCheck(lookup, indices));
+        checked.put(lookup.input(1), calls.getLast().output());
+      }
       for (Unit unit : Unit.of(variant, piece)) {
         List<String> ports =
-            unit.ports().stream().map(port -> names.computeIfAbsent(port, this::name)).toList();
+            unit.ports().stream()
+                .map(port -> names.computeIfAbsent(port, this::name))
+                .map(name -> checked.getOrDefault(name, name))
+                .toList();
         calls.add(
             new Node(
                 fresh(),
@@ -94,6 +104,28 @@ record Graft(OnnxModel model, List<Unit> units, List<Placement> placements) {
       nodes.forEach(node -> replacements.put(node, List.of()));
       replacements.put(nodes.getLast(), calls);
       inKernels.add(new Placement(nodes, Device.CPU, variant.id()));
+    }
+
+    private boolean takesIndices(Node node) {
+      return (node.is("Gather") || node.is("GatherElements"))
+          && graph.constant(node.input(1)).isEmpty();
+    }
+
+    /**
+     * A kernel cannot throw. So ONNX Runtime first looks the indices up, under the node's name, in
+     * a table of the same length with one byte for each row. The last node passes them on
+     * unchanged.
+     */
+    private List<Node> indexCheck(Node lookup, String indices) {
+      Shape shape = graph.type(lookup.input(0)).flatMap(TensorType::shape).orElseThrow();
+      long length = shape.dim(Math.floorMod(lookup.intAttribute("axis", 0), shape.rank()));
+      String table = fresh();
+      String found = fresh();
+      initializers.put(table, Tensor.zeros(DataType.BOOL, Shape.of(length)));
+      return List.of(
+          new Node(lookup.name(), "", "Gather", List.of(table, indices), List.of(found), Map.of()),
+          new Node(
+              fresh(), "", "Where", List.of(found, indices, indices), List.of(fresh()), Map.of()));
     }
 
     private String name(Buffer buffer) {

@@ -3,7 +3,9 @@ package io.lathe.internal.kernel.cpu;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -78,6 +80,34 @@ class GraftTest {
         n.op("Softmax", n.op("Add", n.op("Mul", scores, n.scalar(0.5f)), n.input(2, 1, 1, 7)));
     Case model = n.build("attention", n.op("MatMul", weights, n.input(2, 3, 7, 6)));
     assertThat(assertAgrees(model, Fixtures.template("attention.cpp")).units()).hasSize(1);
+  }
+
+  @Test
+  void refusesAnIndexOutsideItsTableAsOnnxRuntimeDoes() {
+    Net n = new Net(5);
+    String rows = n.op("Gather", n.weight(1, 50, 8), n.input(Tensor.ofLongs(Shape.of(2), -50, 49)));
+    Case model = n.build("lookup", n.op("Relu", rows));
+    Case bad = model.with(Map.of("in0", Tensor.ofLongs(Shape.of(2), 3, 50)));
+    Graft graft = assertAgrees(model, Fixtures.template("chain.c"));
+
+    assertThat(graft.placements().getFirst().nodes()).hasSize(2);
+    assertThatThrownBy(() -> Fixtures.run(graft, bad.inputs()))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("index 50 is outside the table")
+        .hasMessage(catchThrowable(bad::expected).getMessage());
+  }
+
+  @Test
+  void leavesADivisionByMinusOneToOnnxRuntime() {
+    Net n = new Net(6);
+    String x = n.input(Tensor.ofLongs(Shape.of(2), 7, 9));
+    Case model = n.build("division", n.op("Div", x, n.longs(2, -1)));
+    Graft graft = assertAgrees(model, Fixtures.template("chain.c"));
+
+    assertThatThrownBy(
+            () ->
+                Fixtures.run(graft, Map.of("in0", Tensor.ofLongs(Shape.of(2), 1, Long.MIN_VALUE))))
+        .isInstanceOf(BadInputException.class);
   }
 
   @Test
