@@ -7,6 +7,7 @@ from lathe._errors import (
     LatheError,
     MismatchError,
     NoPlanError,
+    OutOfRangeError,
     UnavailableError,
 )
 from lathe._java import class_path
@@ -23,6 +24,7 @@ __all__ = [
     "MismatchError",
     "NoPlanError",
     "OptimizedModule",
+    "OutOfRangeError",
     "Report",
     "UnavailableError",
     "class_path",

@@ -55,6 +55,7 @@ class CheckedPlan:
                 f"the plan has not been compared with its module on {interface.describe(shapes)}: "
                 "give lathe.load the module, or check_new_shapes=False to trust the export"
             )
+        self.runner.wait()
         result = run_module(self.module, Arguments.of(self.module, case), case, inputs)
         try:
             triples = zip(interface.outputs, outputs, interface.result.tensors(result), strict=True)

@@ -1,4 +1,4 @@
-"""What can go wrong. The first four are the engine's exceptions of the same names."""
+"""What can go wrong. The first five are the engine's exceptions of the same names."""
 
 from typing import Any
 
@@ -15,6 +15,10 @@ class NoPlanError(LatheError):
     """No candidate meets the checks and limits. `report` holds the evidence, if there is any."""
 
     report: dict[str, Any] | None = None
+
+
+class OutOfRangeError(LatheError):
+    """A queued call left FP16's range. The plan has moved to its wide form: call it again."""
 
 
 class UnavailableError(LatheError):

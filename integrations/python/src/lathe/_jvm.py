@@ -20,7 +20,7 @@ import jpype
 import jpype.config
 
 from lathe import _java
-from lathe._errors import BadInputError, LatheError, NoPlanError, UnavailableError
+from lathe._errors import BadInputError, LatheError, NoPlanError, OutOfRangeError, UnavailableError
 
 T = TypeVar("T")
 
@@ -160,6 +160,8 @@ def translate(error: Any) -> LatheError:
             return BadInputError(message)
         case "UnavailableException":
             return UnavailableError(message)
+        case "OutOfRangeException":
+            return OutOfRangeError(message)
         case "NoPlanException":
             refusal = NoPlanError(message)
             refusal.report = json.loads(str(error.reportJson().orElse("null")))

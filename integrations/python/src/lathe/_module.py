@@ -61,6 +61,14 @@ class OptimizedModule(torch.nn.Module):
         plan = self._plan
         Stored(plan.interface, plan.tolerance, plan.errors.copy()).write(Path(folder))
 
+    def synchronize(self) -> None:
+        """Waits for the current CUDA stream, and raises if one of this module's calls there failed.
+
+        Such a call has left NaN wherever its outputs would be wrong. Without a wait, the failure is
+        raised by the first call after the GPU has got to it.
+        """
+        self._plan.runner.wait()
+
     def close(self) -> None:
         """Waits for the plan's calls and frees it, as dropping the last reference does."""
         self._plan.runner.close()

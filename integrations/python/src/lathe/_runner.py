@@ -66,6 +66,7 @@ class Runner:
         self._layouts: dict[Shapes, _Layout | None] = {}
         self._views: dict[object, Any] = {}
         self._warned = False
+        self._queued = False
         self._closed = False
 
     def run(self, inputs: Sequence[torch.Tensor], shapes: Shapes) -> list[torch.Tensor]:
@@ -83,8 +84,17 @@ class Runner:
                     outputs = self._enqueue(inputs, layout, stream)
         except jpype.JException as error:
             raise _jvm.translate(error) from None
+        if layout is not None and any(port.device == "cpu" for port in self._interface.outputs):
+            self.wait()
         pairs = zip(self._interface.outputs, outputs, strict=True)
         return [self._placed(port, output, resident) for port, output in pairs]
+
+    def wait(self) -> None:
+        """Waits for the current stream, and raises the failure of a call that was queued on it."""
+        if self._queued and not self._closed:
+            with _jvm.translated(), self._gpu.keeping_device():
+                # Python reserves the method's name.
+                getattr(self._plan, "await")(self._gpu.stream())
 
     def _placed(self, port: Port, output: torch.Tensor, resident: bool) -> torch.Tensor:
         if port.device == "cuda" or (port.device is None and resident):
@@ -145,6 +155,7 @@ class Runner:
         if maps is None:
             maps = self._bind(layout, addresses)
             _remember(layout.bound, addresses, maps)
+        self._queued = True
         self._plan.enqueue(*maps, stream)
         return outputs
 

@@ -79,6 +79,9 @@ final class FlightEvents extends Flight {
     @Label("Failures")
     long failures;
 
+    @Label("Repeated Calls")
+    long repeatedCalls;
+
     @Label("Unplanned Calls")
     long unplannedCalls;
 
@@ -193,6 +196,7 @@ final class FlightEvents extends Flight {
     event.plan = snapshot.name();
     event.calls = snapshot.calls();
     event.failures = snapshot.failures();
+    event.repeatedCalls = snapshot.repeatedCalls();
     event.unplannedCalls = Objects.requireNonNullElse(snapshot.unplannedCalls(), UNKNOWN);
     event.hostBytes = Objects.requireNonNullElse(snapshot.hostBytes(), UNKNOWN);
     event.deviceBytes = Objects.requireNonNullElse(snapshot.deviceBytes(), UNKNOWN);

@@ -40,6 +40,7 @@ public final class Monitor {
   private final Progress progress;
   private final LongSupplier clock;
   private final long start;
+  private final long repeatedBefore;
   private final SeriesTable table;
   private final @Nullable Windows windows;
   private final LongAdder failures = new LongAdder();
@@ -52,6 +53,7 @@ public final class Monitor {
     this.progress = settings.progress;
     this.clock = settings.clock;
     this.start = clock.getAsLong();
+    this.repeatedBefore = live.repeatedCalls();
     boolean known = !tunedFor.cases().isEmpty();
     this.table =
         new SeriesTable(
@@ -85,6 +87,7 @@ public final class Monitor {
         name,
         (now - start) / 1e9,
         failures.sum(),
+        live.repeatedCalls() - repeatedBefore,
         table.read(),
         ProcessMemory.resident(),
         live instanceof DevicePlan device ? (Long) (closed ? 0 : device.deviceBytes()) : null,
@@ -161,6 +164,11 @@ public final class Monitor {
     }
 
     @Override
+    public long repeatedCalls() {
+      return live.repeatedCalls();
+    }
+
+    @Override
     public void close() {
       closed = true;
       Flight.closed(Monitor.this);
@@ -191,6 +199,16 @@ public final class Monitor {
         throw e;
       }
       count(table.of(inputs, DeviceTensor::shape), clock.getAsLong());
+    }
+
+    @Override
+    public void await(long stream) {
+      try {
+        device.await(stream);
+      } catch (RuntimeException | Error e) {
+        failures.increment();
+        throw e;
+      }
     }
 
     @Override

@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
  * A plan's calls since its monitor was made. A figure is null where it is not known.
  *
  * @param failures the calls that threw, which count nowhere else
+ * @param repeatedCalls those that left the range of the plan's precision and ran again in a wider
+ *     one
  * @param traffic the bundle's cases, then the other shapes in the order of their arrival
  * @param hostBytes the resident memory of the whole process, on Linux
  * @param deviceBytes the GPU memory that the plan holds
@@ -17,6 +19,7 @@ public record Snapshot(
     String name,
     double seconds,
     long failures,
+    long repeatedCalls,
     List<Traffic> traffic,
     @Nullable Long hostBytes,
     @Nullable Long deviceBytes,

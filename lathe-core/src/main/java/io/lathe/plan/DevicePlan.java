@@ -14,10 +14,24 @@ public interface DevicePlan extends Plan {
    * Queues one call on a stream and returns without waiting for it. The tensors must stay allocated
    * until the stream has passed the call, and no output may overlap another tensor.
    *
+   * <p>A call that fails on the GPU leaves NaN in all float values that would be wrong. Its failure
+   * is thrown by the next {@link #await} of the stream, or by the first {@code enqueue} on it after
+   * the GPU has got there, which then queues nothing.
+   *
    * @param outputs where to write each of the model's outputs
    * @param stream a {@code CUstream} of the primary context, or 0 for the default stream
    */
   void enqueue(Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long stream);
+
+  /**
+   * Waits for all that is queued on a stream, and throws if one of this plan's calls there failed.
+   *
+   * @throws io.lathe.error.BadInputException if an index lay outside its table
+   * @throws io.lathe.error.OutOfRangeException if a value left the range of the plan's precision
+   */
+  default void await(long stream) {
+    throw new UnsupportedOperationException(getClass().getName() + " cannot wait for a stream");
+  }
 
   /** Returns the bytes of GPU memory that the plan has allocated: weights, arena and workspace. */
   long deviceBytes();

@@ -109,6 +109,11 @@ public final class Recorder {
     }
 
     @Override
+    public long repeatedCalls() {
+      return live.repeatedCalls();
+    }
+
+    @Override
     public void close() {
       live.close();
     }
@@ -132,6 +137,11 @@ public final class Recorder {
         Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long stream) {
       device.enqueue(inputs, outputs, stream);
       census.add(shapes(inputs, DeviceTensor::shape), Map.of());
+    }
+
+    @Override
+    public void await(long stream) {
+      device.await(stream);
     }
 
     @Override

@@ -54,6 +54,12 @@ public final class PlanMetrics implements MeterBinder {
     }
     counter(registry, plan, "lathe.calls", "Calls that succeeded", Snapshot::calls);
     counter(registry, plan, "lathe.failures", "Calls that threw", Snapshot::failures);
+    counter(
+        registry,
+        plan,
+        "lathe.repeated",
+        "Calls that ran again in a wider precision",
+        Snapshot::repeatedCalls);
     timers(registry, plan, first);
     if (first.hostBytes() != null) {
       memory(registry, plan, "host", "Resident memory of the process", Snapshot::hostBytes);

@@ -53,6 +53,11 @@ sealed class RoutingPlan<P extends Plan> implements Plan {
   }
 
   @Override
+  public long repeatedCalls() {
+    return members.stream().mapToLong(Plan::repeatedCalls).sum();
+  }
+
+  @Override
   public void close() {
     closeAll(members);
   }
@@ -76,6 +81,11 @@ sealed class RoutingPlan<P extends Plan> implements Plan {
     public void enqueue(
         Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long stream) {
       memberFor(Routes.signature(inputs, DeviceTensor::shape)).enqueue(inputs, outputs, stream);
+    }
+
+    @Override
+    public void await(long stream) {
+      members.forEach(member -> member.await(stream));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.error.OutOfRangeException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
@@ -21,10 +22,13 @@ import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
 
 /** Tunes a model for a workload, and makes the candidate with what its bundle must hold. */
 final class CudaBuild {
@@ -79,7 +83,31 @@ final class CudaBuild {
     GpuParts parts = GpuParts.of(frontend, backend, model, tuned.choices());
     PartitionedPlan inParts = new PartitionedPlan(model, parts);
     return closingOnFailure(
-        inParts, () -> work.resident() ? resident(parts.whole(), inParts) : fallingBack(inParts));
+        inParts,
+        () -> {
+          Plan plan = work.resident() ? parts.whole() : inParts;
+          request.samples().forEach(sample -> requireInRange(plan, sample));
+          return work.resident() ? resident(parts.whole(), inParts) : fallingBack(inParts);
+        });
+  }
+
+  /** A plan that repeats its own samples is right, but another suits them better. */
+  private static void requireInRange(Plan plan, Map<String, Tensor> sample) {
+    long before = plan.repeatedCalls();
+    try (Tensors outputs = plan.run(sample)) {
+      if (plan.repeatedCalls() > before
+          && outputs.asMap().values().stream().noneMatch(CudaBuild::hasNan)) {
+        throw new OutOfRangeException(
+            "on a sample input, a value leaves the range of its precision");
+      }
+    }
+  }
+
+  private static boolean hasNan(Tensor output) {
+    return output.dataType().isFloat()
+        && LongStream.range(0, output.shape().size())
+            .mapToDouble(output::getDouble)
+            .anyMatch(Double::isNaN);
   }
 
   private Plan untuned(Frontend with) {

@@ -68,6 +68,13 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     }
   }
 
+  /** As {@link Tuned}, in FP32 with large products in TF32: for values that FP16 cannot hold. */
+  public static final class Tf32 extends CudaProvider {
+    public Tf32() {
+      super("cuda-tf32", Style.TF32);
+    }
+  }
+
   /** As {@link Tuned}, with large products in FP8. */
   public static final class Fp8 extends CudaProvider {
     public Fp8() {
@@ -111,6 +118,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   public Precision precision() {
     return switch (style) {
       case PLAIN -> Precision.FP32;
+      case TF32 -> Precision.TF32;
       case FP8 -> Precision.FP8;
       default -> Precision.FP16;
     };

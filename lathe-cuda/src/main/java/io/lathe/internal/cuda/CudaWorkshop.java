@@ -49,7 +49,9 @@ public final class CudaWorkshop implements Workshop {
   @Override
   public List<Task> tasks(
       Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
-    return Task.of(frontend.plan(frontend.prepare(model), samples).schedules());
+    return Task.of(frontend.plan(frontend.prepare(model), samples).schedules()).stream()
+        .filter(task -> !task.operation().output().isStatus())
+        .toList();
   }
 
   @Override

@@ -88,6 +88,10 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
     return Lowering.lower(fixed, style, fp8);
   }
 
+  Schedule lowerPart(OnnxModel part, OnnxModel fixed) {
+    return Lowering.lower(part, fixed, style, fp8);
+  }
+
   Schedule lower(OnnxModel model, Map<String, Shape> shapes) {
     return lower(specialize(model, shapes));
   }

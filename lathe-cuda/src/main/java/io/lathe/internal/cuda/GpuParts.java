@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.exec.CheckedProgram;
 import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.cuda.exec.Engine;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.partition.Accelerator;
 import io.lathe.internal.cuda.partition.Leg;
@@ -19,10 +19,10 @@ import java.util.Optional;
  * Runs parts of a model with the weights and contexts of the plan for all of it, and closes that.
  */
 record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
-  private record Compiled(Engine engine, Program program) implements Stage {
+  private record Compiled(CheckedProgram program) implements Stage {
     @Override
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-      return engine.run(program, inputs).asMap();
+      return program.run(inputs).asMap();
     }
 
     @Override
@@ -41,7 +41,7 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
 
   static Optional<Program> program(Leg leg) {
     return leg.stage() instanceof Compiled compiled
-        ? Optional.of(compiled.program)
+        ? Optional.of(compiled.program.program())
         : Optional.empty();
   }
 
@@ -60,8 +60,13 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
   }
 
   @Override
-  public Stage open(OnnxModel part) {
-    return new Compiled(whole.engine(), whole.engine().build(frontend.lower(part)));
+  public Stage open(OnnxModel part, OnnxModel fixed) {
+    return new Compiled(new CheckedProgram(whole.engine(), frontend.lowerPart(part, fixed)));
+  }
+
+  @Override
+  public long repeatedCalls() {
+    return whole.repeatedCalls();
   }
 
   @Override

@@ -82,6 +82,16 @@ final class ResidentPlan implements SlicingPlan {
   }
 
   @Override
+  public long repeatedCalls() {
+    return whole.repeatedCalls();
+  }
+
+  @Override
+  public void await(long stream) {
+    whole.await(stream);
+  }
+
+  @Override
   public long deviceBytes() {
     return whole.deviceBytes();
   }

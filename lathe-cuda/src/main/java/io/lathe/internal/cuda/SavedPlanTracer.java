@@ -124,8 +124,8 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
     }
 
     @Override
-    public Stage open(OnnxModel part) {
-      return new Remembering(inner.open(part));
+    public Stage open(OnnxModel part, OnnxModel fixed) {
+      return new Remembering(inner.open(part, fixed));
     }
 
     @Override

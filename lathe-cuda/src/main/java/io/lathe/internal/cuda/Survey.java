@@ -67,8 +67,8 @@ record Survey(List<Schedule> schedules, List<Leg.Timed> onCpu) {
     }
 
     @Override
-    public Stage open(OnnxModel part) {
-      schedules.add(frontend.lower(part));
+    public Stage open(OnnxModel part, OnnxModel fixed) {
+      schedules.add(frontend.lowerPart(part, fixed));
       return cpu.part(part);
     }
 

@@ -65,7 +65,10 @@ class CustomOperatorOnGpuTest {
             .flatMap(variant -> variant.launches().get().stream())
             .map(Kernel.class::cast)
             .toList();
-    assertThat(kernels).map(Kernel::name).containsExactly("direct_conv", "gate", "direct_conv");
+    // A user's operator could hide an overflow in its operand, which is therefore scanned first.
+    assertThat(kernels)
+        .map(Kernel::name)
+        .containsExactly("direct_conv", "elementwise", "gate", "direct_conv");
     return new Emulator.Job(call.inputs(), kernels, schedule.outputs());
   }
 

@@ -107,7 +107,7 @@ final class Emulator {
         case Buffer.Weight weight -> WeightPacker.pack(weight, MemorySegment.ofArray(bytes));
         case Buffer.Edge edge when edge.isInput() ->
             bytes = job.inputs.get(edge.name()).data().toArray(JAVA_BYTE);
-        case Buffer.Counters _ -> {}
+        case Buffer.Counters _, Buffer.Status _ -> {}
         default -> {
           return name;
         }

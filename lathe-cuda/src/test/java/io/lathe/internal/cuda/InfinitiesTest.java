@@ -12,8 +12,11 @@ import io.lathe.internal.kernel.template.Family;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Tag;
@@ -21,8 +24,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * An input that is not finite reaches the outputs that it reaches in the oracle, as the same value,
- * and no others. No tile divides these sizes, so each kernel also multiplies by padding.
+ * An input that is not finite reaches the outputs that it reaches in the oracle, as the same value
+ * or as the NaN that has the call repeated, and no others. No tile divides these sizes, so each
+ * kernel also multiplies by padding.
  */
 @Tag("gxx")
 class InfinitiesTest {
@@ -56,7 +60,7 @@ class InfinitiesTest {
 
   private static Case invertedResidual() {
     Net n = new Net(2);
-    String wide = n.op("Mul", n.conv(n.input(2, 8, 9, 11), 40, 1), n.constant(spoilt(n, 40, 1, 1)));
+    String wide = n.op("Mul", n.conv(n.input(2, 8, 9, 11), 40, 1), input(n, 40, 1, 1));
     // With a stride of its own size, each window has one tap that lies on an infinite input.
     String mixed = n.depthwise(wide, 1, "strides=2,2");
     return n.build("inverted residual", n.conv(clip(n, mixed), 16, 1));
@@ -88,6 +92,28 @@ class InfinitiesTest {
         n.op("GlobalAveragePool", image),
         n.op("MatMul", heads, n.input(3, 7, 6)),
         n.op("Attention", n.input(2, 2, 5, 8), n.input(2, 2, 9, 8), input(n, 2, 2, 9, 24)));
+  }
+
+  /** Returns the oracle's outputs, with NaN where the result has one that an infinity explains. */
+  private static Map<String, Tensor> allowed(Case test, Map<String, Tensor> result) {
+    Map<String, Tensor> marked = new LinkedHashMap<>(test.inputs());
+    marked.replaceAll((_, x) -> nanWhere(x, i -> Double.isInfinite(x.getDouble(i))));
+    Map<String, Tensor> reached = test.with(marked).expected();
+    Map<String, Tensor> expected = test.expected();
+    expected.replaceAll(
+        (name, y) ->
+            nanWhere(
+                y,
+                i ->
+                    Double.isNaN(reached.get(name).getDouble(i))
+                        && Double.isNaN(result.get(name).getDouble(i))));
+    return expected;
+  }
+
+  private static Tensor nanWhere(Tensor tensor, IntPredicate where) {
+    float[] values = tensor.toFloats();
+    IntStream.range(0, values.length).filter(where).forEach(i -> values[i] = Float.NaN);
+    return Tensor.of(tensor.shape(), values);
   }
 
   /** The emulator cannot follow the copy engine. */
@@ -130,7 +156,9 @@ class InfinitiesTest {
       Pick pick = picks.get(i);
       Map<String, Tensor> result = results.get(i);
       softly.check(
-          () -> Case.assertAgrees(pick.toString(), result, pick.test().expected(), Style.FUSED));
+          () ->
+              Case.assertAgrees(
+                  pick.toString(), result, allowed(pick.test(), result), Style.FUSED));
     }
     softly.assertAll();
   }

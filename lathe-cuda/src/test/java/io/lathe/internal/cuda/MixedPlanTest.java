@@ -25,8 +25,8 @@ import org.junit.jupiter.api.io.TempDir;
 /** A plan keeps in FP32 just what a repaired model does. */
 class MixedPlanTest {
   private final Net n = new Net(4);
-  private final String small = n.op("Relu", n.conv(n.input(2, 8, 5, 7), 16, 3));
-  private final String huge = n.op("Relu", n.op("Conv", small, n.weight(1e5, 16, 16, 1, 1)));
+  private final String small = n.op("Relu", n.conv(n.input(n.noise(20, 0, 2, 8, 5, 7)), 16, 3));
+  private final String huge = n.op("Relu", n.op("Conv", small, n.weight(5e3, 16, 16, 1, 1)));
   private final String back = n.op("Conv", huge, n.weight(1e-6, 16, 16, 1, 1));
   private final Case original = n.build("overflow", n.conv(n.conv(back, 16, 3), 8, 1));
 

@@ -7,6 +7,7 @@ import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Implements schedules with our own kernels alone, which needs no library and no GPU. */
 final class OwnKernels {
@@ -19,7 +20,9 @@ final class OwnKernels {
     return schedule.steps().stream()
         .map(
             step ->
-                Families.ALL.stream()
+                (step.operation().output().isStatus()
+                        ? Stream.of(Families.PEAK)
+                        : Families.ALL.stream())
                     .map(family -> family.variants(step.operation(), target))
                     .filter(variants -> !variants.isEmpty())
                     .findFirst()

@@ -39,6 +39,7 @@ class ScaffoldsTest {
   private static List<Kernel> kernels(
       Schedule schedule, List<Template> templates, Function<List<Variant>, Variant> pick) {
     return schedule.steps().stream()
+        .filter(step -> !step.operation().output().isStatus())
         .map(
             step ->
                 templates.stream()
@@ -111,6 +112,7 @@ class ScaffoldsTest {
     jobs.add(tutorial(product()).getLast());
     Map<Template, String> sources = new HashMap<>();
     jobs.forEach(job -> job.kernels().forEach(k -> sources.put(k.template(), k.source())));
+    sources.keySet().removeIf(Template::own);
 
     assertThat(
             Workers.map(

@@ -128,6 +128,15 @@ inline int atomicAdd(int* p, int value) { return (*p += value) - value; }
 template <typename T> inline T __ldcg(const T* p) { return *p; }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 
+inline int __syncthreads_or(int vote) {
+  static int any;
+  __syncthreads();
+  any = 0;
+  __syncthreads();
+  any |= vote;
+  __syncthreads();
+  return any;
+}
 inline void __syncwarp() { host::wait(host::AT_WARP_BARRIER); }
 
 inline float __shfl_sync(unsigned, float value, int lane) {

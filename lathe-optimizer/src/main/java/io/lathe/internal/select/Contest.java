@@ -215,7 +215,7 @@ final class Contest implements AutoCloseable {
       entrant.build(
           () ->
               provider.build(
-                  Rescue.isRescuer(provider)
+                  Rescue.takesRepairedModel(provider)
                       ? Rescue.repaired(request, original, cases, settings.tolerance())
                       : request),
           pipeline.clock());

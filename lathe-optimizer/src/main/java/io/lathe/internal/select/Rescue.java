@@ -16,20 +16,27 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Gives a GPU plan that FP16 has failed a second chance, with some layers in FP32. */
+/** Gives a GPU plan that FP16 has failed a second chance, with some layers or all in FP32. */
 final class Rescue {
   private static final int MAX_NAMED = 8;
 
   private Rescue() {}
 
-  /** Whether a provider competes only in a rescue, on the repaired model. */
+  /** Whether a provider competes only in a rescue. */
   static boolean isRescuer(Provider provider) {
+    return takesRepairedModel(provider) || provider.name().equals("cuda-tf32");
+  }
+
+  static boolean takesRepairedModel(Provider provider) {
     return provider.name().equals("cuda-mixed");
   }
 
   static boolean isNeeded(List<Entrant> field) {
     return field.stream()
-        .anyMatch(each -> each.name().equals("cuda-tuned") && each.status() == Status.REJECTED);
+        .anyMatch(
+            each ->
+                each.name().equals("cuda-tuned")
+                    && (each.status() == Status.REJECTED || each.status() == Status.FAILED));
   }
 
   /**
@@ -56,7 +63,7 @@ final class Rescue {
         .filter(node -> HalfPrecision.OUT_OF_RANGE.equals(reasons.get(node)))
         .forEach(wide::add);
     progress.notice(
-        "cuda-tuned failed parity, so cuda-mixed keeps %s nodes in FP32%s"
+        "cuda-tuned is not valid, so cuda-mixed keeps %s nodes in FP32%s"
             .formatted(
                 reasons.size(),
                 wide.isEmpty()

@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.partition.Stage;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
@@ -72,8 +73,8 @@ final class InParts implements Provider, Accelerator {
   }
 
   @Override
-  public Stage open(OnnxModel part) {
-    Lowering.lower(part, Style.FUSED);
+  public Stage open(OnnxModel part, OnnxModel fixed) {
+    Lowering.lower(part, fixed, Style.FUSED, Fp8Scope.LARGE);
     return new CpuStages().part(part);
   }
 

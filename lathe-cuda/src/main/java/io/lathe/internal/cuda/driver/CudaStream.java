@@ -6,6 +6,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** A queue of GPU work that does not wait for the default stream. */
@@ -16,6 +17,12 @@ public final class CudaStream implements AutoCloseable {
   private static final int CAPTURE_RELAXED = 2;
 
   private static final int CAPTURE_ATTEMPTS = 8;
+
+  /**
+   * Captures take turns: a library call keeps its arguments in its descriptors, and cuDNN's own
+   * streams belong to one capture until that ends.
+   */
+  private static final ReentrantLock CAPTURING = new ReentrantLock();
 
   private final Gpu gpu;
   private final long handle;
@@ -54,6 +61,15 @@ public final class CudaStream implements AutoCloseable {
    * thread that waits for the whole device spoils a capture, so {@code work} may be run again.
    */
   public CudaGraph capture(Runnable work) {
+    CAPTURING.lock();
+    try {
+      return captureAlone(work);
+    } finally {
+      CAPTURING.unlock();
+    }
+  }
+
+  private CudaGraph captureAlone(Runnable work) {
     for (int attempt = 1; ; attempt++) {
       gpu.call("cuStreamBeginCapture_v2", handle, CAPTURE_RELAXED);
       RuntimeException failure = onFreshThread(work);

@@ -43,6 +43,9 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
 
   /** Returns our own families that are worth timing, the one most likely to win first. */
   public List<Family> contenders(Operation operation) {
+    if (operation.output().isStatus()) {
+      return List.of(Families.PEAK);
+    }
     if (!(operation instanceof Convolution conv)) {
       return operation instanceof Operation.Merged ? Families.MERGING : Families.OTHERS;
     }
@@ -105,7 +108,9 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
     List<Variant> own = variants(contenders(operation).stream(), operation).toList();
     Stream<Family> rest =
         own.isEmpty() ? Stream.concat(Families.LAST_RESORTS.stream(), users()) : users();
-    return Stream.concat(own.stream(), variants(rest, operation)).toList();
+    return operation.output().isStatus()
+        ? own
+        : Stream.concat(own.stream(), variants(rest, operation)).toList();
   }
 
   /** Returns the variants that are slow, but that no library can decline. */

@@ -9,14 +9,19 @@ import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** All that a call writes to, for any of a plan's programs. It serves one thread at a time. */
 final class Context implements AutoCloseable {
+  /** What a call from the host has left. After a failure, the outputs are not to be used. */
+  record Outcome(Tensors outputs, Optional<CallStatus.Failure> failure) {}
+
   private final CudaStream stream;
   private final Staging staging;
   private final DeviceMemory arena;
   private final DeviceMemory counters;
+  private final CallStatus status;
 
   /** The end of the last call that was queued on a caller's stream. */
   private final CudaEvent lastCall;
@@ -29,12 +34,14 @@ final class Context implements AutoCloseable {
     this.staging = new Staging(gpu, stream);
     this.arena = new DeviceMemory(gpu);
     this.counters = new DeviceMemory(gpu);
+    this.status = new CallStatus(gpu);
     try {
       counters.reserve(new Buffer.Counters().bytes());
       stream.zero(counters.address(), counters.bytes());
       stream.synchronize();
       this.lastCall = CudaEvent.forOrdering(gpu);
     } catch (RuntimeException e) {
+      status.close();
       counters.close();
       stream.close();
       throw e;
@@ -54,6 +61,11 @@ final class Context implements AutoCloseable {
     return counters.address();
   }
 
+  /** Returns the address of the status of calls from the host. */
+  long status() {
+    return status.address();
+  }
+
   /** Any thread may ask. */
   long bytes() {
     return arena.bytes() + counters.bytes();
@@ -67,7 +79,7 @@ final class Context implements AutoCloseable {
   }
 
   /** Runs a call to its end, from host memory to host memory. */
-  Tensors run(HostCall call, Map<String, Tensor> inputs, Supplier<Tensors> allocate) {
+  Outcome run(HostCall call, Map<String, Tensor> inputs, Supplier<Tensors> allocate) {
     Itinerary itinerary = call.itinerary();
     makeRoom(itinerary.arenaBytes());
     if (queued) {
@@ -77,20 +89,22 @@ final class Context implements AutoCloseable {
       Tensors outputs =
           staging.run(itinerary, arena(), inputs, stage -> call.launch(stage, this), allocate);
       queued = false;
-      return outputs;
+      return new Outcome(outputs, status.take());
     } catch (RuntimeException | Error e) {
       drain();
+      var _ = status.take();
       throw e;
     }
   }
 
   /** Queues a call on a caller's stream. */
-  void enqueue(Program program, Map<Buffer, Long> edges, long on) {
+  void enqueue(Program program, Map<Buffer, Long> edges, long on, long statusAt) {
     makeRoom(program.memory().bytes());
     queued = true;
     // The arena is still in use, so a call on another stream must not overtake the last.
     lastCall.holdBack(on);
-    program.launch(this, 0, on, edges);
+    program.launch(this, 0, on, edges, statusAt);
+    program.spoilIfFailed(on, edges, statusAt);
     lastCall.record(on);
   }
 
@@ -126,6 +140,7 @@ final class Context implements AutoCloseable {
   @Override
   public void close() {
     shrink();
+    status.close();
     counters.close();
     lastCall.close();
     stream.close();

@@ -30,9 +30,6 @@ import org.jspecify.annotations.Nullable;
 public final class CudaPlan implements SlicingPlan {
   public static final int MAX_PROGRAMS = 16;
 
-  /** The schedule is kept as it was lowered, since slices are derived from that. */
-  private record Prepared(Schedule lowered, Program program, HostCall whole) {}
-
   /** Inputs that have passed the signature's check, as any with these types do. */
   private record Checked(Map<String, Shape> shapes, Map<String, DataType> types) {
     boolean covers(Map<String, Tensor> inputs) {
@@ -57,8 +54,8 @@ public final class CudaPlan implements SlicingPlan {
   private final Signature signature;
   private final Function<Map<String, Shape>, Schedule> lowering;
   private final Engine engine;
-  private final SharedCache<Map<String, Shape>, Prepared> programs =
-      new SharedCache<>(MAX_PROGRAMS, prepared -> prepared.program.close());
+  private final SharedCache<Map<String, Shape>, CheckedProgram> programs =
+      new SharedCache<>(MAX_PROGRAMS, CheckedProgram::close);
 
   /** Used only under a lease on the program of the same shapes, which closing waits for. */
   private final Map<Map<String, Shape>, HostCall> sliced = new ConcurrentHashMap<>();
@@ -89,12 +86,12 @@ public final class CudaPlan implements SlicingPlan {
 
   /** Makes the program for these shapes now, so that the first call does not have to. */
   public Program prepare(Map<String, Shape> shapes) {
-    return withProgram(Map.copyOf(shapes), program -> program);
+    return withProgram(Map.copyOf(shapes), CheckedProgram::program);
   }
 
   /** Returns the schedule from which the program for these shapes is made. */
   public Schedule lowered(Map<String, Shape> shapes) {
-    return withPrepared(Map.copyOf(shapes), Prepared::lowered);
+    return prepare(shapes).schedule();
   }
 
   /**
@@ -111,7 +108,7 @@ public final class CudaPlan implements SlicingPlan {
     // Both come from one schedule, and so share their weights.
     List<Runnable> builds =
         List.of(
-            () -> programs.lease(key, () -> build(whole)).close(),
+            () -> programs.lease(key, () -> new CheckedProgram(engine, whole)).close(),
             () ->
                 Sections.of(whole, cut)
                     .ifPresent(each -> sliced.put(key, engine.inSections(whole, each, choices))));
@@ -141,13 +138,14 @@ public final class CudaPlan implements SlicingPlan {
   @Override
   public Tensors run(Map<String, Tensor> inputs) {
     Map<String, Shape> shapes = check(inputs);
-    return withPrepared(
-        shapes, prepared -> engine.run(sliced.getOrDefault(shapes, prepared.whole), inputs));
+    HostCall inSlices = sliced.get(shapes);
+    return withProgram(
+        shapes, program -> inSlices == null ? program.run(inputs) : program.run(inSlices, inputs));
   }
 
   @Override
   public Tensors runUnsliced(Map<String, Tensor> inputs) {
-    return withPrepared(check(inputs), prepared -> engine.run(prepared.whole, inputs));
+    return withProgram(check(inputs), program -> program.run(inputs));
   }
 
   private Map<String, Shape> check(Map<String, Tensor> inputs) {
@@ -183,9 +181,19 @@ public final class CudaPlan implements SlicingPlan {
     withProgram(
         bound.shapes,
         program -> {
-          engine.enqueue(program, bound.edges, on);
+          program.enqueue(bound.edges, on);
           return program;
         });
+  }
+
+  @Override
+  public void await(long stream) {
+    engine.await(stream);
+  }
+
+  @Override
+  public long repeatedCalls() {
+    return engine.repeats().repeatedCalls();
   }
 
   private Bound bind(Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs) {
@@ -212,17 +220,8 @@ public final class CudaPlan implements SlicingPlan {
     engine.close();
   }
 
-  private <T> T withProgram(Map<String, Shape> shapes, Function<Program, T> work) {
-    return withPrepared(shapes, prepared -> work.apply(prepared.program));
-  }
-
-  private <T> T withPrepared(Map<String, Shape> shapes, Function<Prepared, T> work) {
-    return programs.use(shapes, () -> build(lowering.apply(shapes)), work);
-  }
-
-  private Prepared build(Schedule lowered) {
-    Program program = engine.build(lowered);
-    return new Prepared(lowered, program, HostCall.whole(program));
+  private <T> T withProgram(Map<String, Shape> shapes, Function<CheckedProgram, T> work) {
+    return programs.use(shapes, () -> new CheckedProgram(engine, lowering.apply(shapes)), work);
   }
 
   private static void bind(

@@ -4,11 +4,12 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
+import io.lathe.internal.util.CallGate;
 import io.lathe.tensor.Tensor;
-import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
 /**
@@ -24,6 +25,9 @@ public final class Engine implements AutoCloseable {
   private final Weights weights;
   private final Pool<Context> contexts;
   private final OutputMemory outputMemory = new OutputMemory();
+  private final RepeatPolicy repeats = new RepeatPolicy();
+  private final Map<Long, QueuedCalls> streams = new ConcurrentHashMap<>();
+  private final CallGate waits = new CallGate();
 
   Engine(Backend backend, Map<String, String> choices) {
     this.backend = backend;
@@ -68,12 +72,16 @@ public final class Engine implements AutoCloseable {
         });
   }
 
-  /** Runs a program on inputs of exactly its types. */
-  public Tensors run(Program program, Map<String, Tensor> inputs) {
-    return run(HostCall.whole(program), inputs);
+  RepeatPolicy repeats() {
+    return repeats;
   }
 
-  Tensors run(HostCall call, Map<String, Tensor> inputs) {
+  /** Runs a program once, for whoever watches it, and drops what it gives. */
+  public void exercise(Program program, Map<String, Tensor> inputs) {
+    run(HostCall.whole(program), inputs).outputs().close();
+  }
+
+  Context.Outcome run(HostCall call, Map<String, Tensor> inputs) {
     return inContext(
         context -> context.run(call, inputs, () -> outputMemory.allocate(call.outputs())));
   }
@@ -81,9 +89,25 @@ public final class Engine implements AutoCloseable {
   void enqueue(Program program, Map<Buffer, Long> edges, long stream) {
     inContext(
         context -> {
-          context.enqueue(program, edges, stream);
+          calls(stream)
+              .enqueue(
+                  program.schedule().safeguards(),
+                  status -> context.enqueue(program, edges, stream, status));
           return context;
         });
+  }
+
+  /** Waits for a stream, and throws the failure of a call that was queued on it. */
+  void await(long stream) {
+    waits.call(
+        () -> {
+          calls(stream).await();
+          return stream;
+        });
+  }
+
+  private QueuedCalls calls(long stream) {
+    return streams.computeIfAbsent(stream, _ -> new QueuedCalls(backend.gpu(), stream, repeats));
   }
 
   long bytes() {
@@ -105,6 +129,7 @@ public final class Engine implements AutoCloseable {
   @Override
   public void close() {
     contexts.close();
+    waits.close(() -> streams.values().forEach(QueuedCalls::close));
     outputMemory.clear();
   }
 }

@@ -24,6 +24,10 @@ record HostCall(
     programs
         .get(stage.section())
         .launch(
-            context, stage.slice(), context.stream().handle(), stage.addresses(context.arena()));
+            context,
+            stage.slice(),
+            context.stream().handle(),
+            stage.addresses(context.arena()),
+            context.status());
   }
 }

@@ -28,7 +28,11 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
    * @throws CudaException if a library declines it
    */
   public static Implementation of(Variant variant, Modules modules) {
-    Implementation built = new Implementation(variant.id(), variant.launches().get(), modules);
+    return of(variant.id(), variant.launches().get(), modules);
+  }
+
+  static Implementation of(String id, List<Launch> launches, Modules modules) {
+    Implementation built = new Implementation(id, launches, modules);
     try {
       for (Launch launch : built.launches) {
         if (launch instanceof Kernel kernel) {

@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
+import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -17,13 +18,15 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A schedule made ready to run as a CUDA graph, in any number of contexts at once. */
 public final class Program implements AutoCloseable {
-  /** A kernel that touches an input or output, and so must follow when that moves. */
+  /**
+   * A kernel that touches an input, an output or the status, and so must follow when that moves.
+   */
   private record EdgeNode(long node, Implementation implementation, Kernel kernel) {}
 
   /** Each slice of a call has its own graph, so that none is changed between launches. */
@@ -35,14 +38,12 @@ public final class Program implements AutoCloseable {
   private final Modules modules;
   private final List<Step> steps;
   private final List<Implementation> ordered;
+  private final Implementation spoilers;
   private final MemoryPlan memory;
   private final Weights.Lease lease;
   private final Prefetches prefetches;
 
   private final Map<Seat, Recording> recordings = new ConcurrentHashMap<>();
-
-  /** A library call keeps its arguments in its descriptors, so captures take turns. */
-  private final ReentrantLock capturing = new ReentrantLock();
 
   /** Builds each step's recorded variant, or its preferred one if there is none to be had. */
   Program(Backend backend, Schedule schedule, Map<String, String> choices, Weights weights) {
@@ -67,6 +68,7 @@ public final class Program implements AutoCloseable {
                 return implementation;
               });
       List<Launch> launches = launches();
+      this.spoilers = Implementation.of("spoil", spoilers(schedule, launches), modules);
       this.memory = MemoryPlan.of(launches);
       this.lease = weights.lease(launches);
       this.prefetches = new Prefetches(launches, weights::address);
@@ -75,6 +77,20 @@ public final class Program implements AutoCloseable {
       modules.close();
       throw e;
     }
+  }
+
+  /** A failure that nothing reports as hidden has put NaN into all that depends on it. */
+  private static List<Launch> spoilers(Schedule schedule, List<Launch> launches) {
+    boolean carriesNan = schedule.safeguards().wider().isPresent();
+    boolean hides =
+        launches.stream()
+            .flatMap(launch -> launch.operands().stream())
+            .anyMatch(
+                view -> view.isStatus() && (!carriesNan || view.offset() == Buffer.Status.HIDDEN));
+    return schedule.outputs().values().stream()
+        .filter(view -> hides && view.isEdge() && view.type().isFloat() && view.shape().size() > 0)
+        .map(Families::spoil)
+        .toList();
   }
 
   public Schedule schedule() {
@@ -95,7 +111,8 @@ public final class Program implements AutoCloseable {
   public SortedMap<String, byte[]> code() {
     SortedMap<String, byte[]> all = new TreeMap<>();
     MachineCode cache = backend.code();
-    for (Launch launch : launches()) {
+    for (Launch launch :
+        Stream.concat(launches().stream(), spoilers.launches().stream()).toList()) {
       Map<String, byte[]> own =
           launch instanceof Kernel kernel
               ? Map.of(kernel.source(), cache.get(kernel.source()))
@@ -114,10 +131,15 @@ public final class Program implements AutoCloseable {
   }
 
   /** Queues one call. A buffer that {@code edges} does not name is where the memory plan has it. */
-  void launch(Context context, int slice, long stream, Map<Buffer, Long> edges) {
+  void launch(Context context, int slice, long stream, Map<Buffer, Long> edges, long status) {
     recordings
         .computeIfAbsent(new Seat(context, slice), _ -> new Recording(context))
-        .launch(stream, edges);
+        .launch(stream, edges, status);
+  }
+
+  /** Follows a queued call, so that its failure leaves no finite value that is wrong. */
+  void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status) {
+    spoilers.enqueue(stream, buffer -> edges.getOrDefault(buffer, status), false, Prefetches.NONE);
   }
 
   /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
@@ -141,28 +163,34 @@ public final class Program implements AutoCloseable {
     private @Nullable CudaGraph graph;
     private @Nullable Map<Buffer, Long> boundEdges;
     private long boundArena;
+    private long boundStatus;
 
     Recording(Context context) {
       this.context = context;
     }
 
-    void launch(long stream, Map<Buffer, Long> edges) {
-      ToLongFunction<Buffer> addresses = buffer -> address(buffer, edges);
+    void launch(long stream, Map<Buffer, Long> edges, long status) {
+      ToLongFunction<Buffer> addresses =
+          buffer -> buffer instanceof Buffer.Status ? status : address(buffer, edges);
       CudaGraph current = graph;
       if (current == null || context.arena() != boundArena) {
         dropGraph();
         current = capture(addresses);
         graph = current;
         boundArena = context.arena();
-      } else if (!edges.equals(boundEdges)) {
+      } else if (!edges.equals(boundEdges) || status != boundStatus) {
+        boolean all = boundEdges == null || status != boundStatus;
         // Should an update fail, the graph points at a mixture that no later call must take for
         // its own.
         boundEdges = null;
         for (EdgeNode edge : edgeNodes) {
-          current.update(edge.node, edge.implementation.call(edge.kernel, addresses, prefetches));
+          if (all || edge.kernel.operands().stream().anyMatch(View::isEdge)) {
+            current.update(edge.node, edge.implementation.call(edge.kernel, addresses, prefetches));
+          }
         }
       }
       boundEdges = edges;
+      boundStatus = status;
       current.launch(stream);
     }
 
@@ -181,12 +209,7 @@ public final class Program implements AutoCloseable {
 
     private CudaGraph capture(ToLongFunction<Buffer> addresses) {
       CudaStream recorder = context.stream();
-      capturing.lock();
-      try {
-        return recorder.capture(() -> record(recorder, addresses));
-      } finally {
-        capturing.unlock();
-      }
+      return recorder.capture(() -> record(recorder, addresses));
     }
 
     private void record(CudaStream recorder, ToLongFunction<Buffer> addresses) {
@@ -195,7 +218,7 @@ public final class Program implements AutoCloseable {
         for (Launch launch : implementation.launches()) {
           implementation.enqueue(
               launch, recorder.handle(), addresses, backend.launchesEarly(), prefetches);
-          if (launch.operands().stream().anyMatch(View::isEdge)) {
+          if (launch.operands().stream().anyMatch(view -> view.isEdge() || view.isStatus())) {
             edgeNodes.add(new EdgeNode(recorder.lastNode(), implementation, (Kernel) launch));
           }
         }

@@ -43,7 +43,9 @@ public final class Weights {
 
   /** Whether a buffer keeps its contents between calls, and so lives here and not in the arena. */
   public static boolean holds(Buffer buffer) {
-    return buffer instanceof Buffer.Weight || buffer instanceof Buffer.Counters;
+    return buffer instanceof Buffer.Weight
+        || buffer instanceof Buffer.Counters
+        || buffer instanceof Buffer.Status;
   }
 
   /** Keeps constants on the GPU until it is closed. */

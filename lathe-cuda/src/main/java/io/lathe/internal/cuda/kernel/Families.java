@@ -1,5 +1,7 @@
 package io.lathe.internal.cuda.kernel;
 
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
@@ -26,6 +28,9 @@ public final class Families {
   public static final Family LATENCY_GEMM = own("latency_gemm");
   public static final Family GATE = own("gate");
 
+  public static final Family PEAK = own("peak");
+  private static final Family SPOIL = own("spoil");
+
   /** Those that can do a convolution together with its neighbours. */
   public static final List<Family> MERGING =
       List.of(
@@ -50,7 +55,8 @@ public final class Families {
                       "pool",
                       "reduce",
                       "resize",
-                      "softmax")
+                      "softmax",
+                      "tiled_attention")
                   .map(Families::own))
           .toList();
 
@@ -98,8 +104,25 @@ public final class Families {
 
   /** Returns the kernel that writes a formula's value to a view. */
   public static Launch copy(Formula value, View output) {
-    Operation operation = new Operation.Elementwise(value, output);
-    return ELEMENTWISE.stream()
+    return first(ELEMENTWISE, new Operation.Elementwise(value, output));
+  }
+
+  /** Returns the kernel that fills an output with NaN if the call's status shows a failure. */
+  public static Launch spoil(View output) {
+    Formula nanIfFailed =
+        new Formula(
+            List.of(
+                new Formula.Load(Buffer.Status.word(Buffer.Status.BAD_INDEX, output.shape())),
+                new Formula.Load(Buffer.Status.word(Buffer.Status.HIDDEN, output.shape())),
+                new Formula.Real(Float.NaN),
+                new Formula.Real(0),
+                new Formula.Apply("logical_or", List.of(0, 1), ElementType.BOOL),
+                new Formula.Apply("where", List.of(4, 2, 3), ElementType.F32)));
+    return first(List.of(SPOIL), new Operation.Elementwise(nanIfFailed, output));
+  }
+
+  private static Launch first(List<Family> families, Operation operation) {
+    return families.stream()
         .flatMap(family -> family.variants(operation, ANY).stream())
         .findFirst()
         .orElseThrow()

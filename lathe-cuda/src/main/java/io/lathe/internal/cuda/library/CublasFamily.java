@@ -40,7 +40,7 @@ public final class CublasFamily implements Family {
   }
 
   private static Optional<StandardEpilogue> epilogue(Convolution conv) {
-    return StandardEpilogue.match(conv.epilogue())
+    return StandardEpilogue.match(conv)
         .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
   }
 
@@ -59,7 +59,7 @@ public final class CublasFamily implements Family {
             i ->
                 variant(
                     (fused.isPresent() ? "fused" : "bare") + " algorithm=" + i,
-                    CublasLt.get().version(),
+                    Staged.revision(CublasLt.get().version(), conv, fused),
                     () -> launches(new Staged(conv, false, fused), algorithms.get(i))))
         .toList();
   }

@@ -26,6 +26,7 @@ final class CublasProduct implements AutoCloseable {
       Map.of(Plain.IDENTITY, 0, Plain.RELU, 2, Plain.GELU_TANH, 32);
 
   private static final int COMPUTE_32F = 68;
+  private static final int COMPUTE_TF32 = 77;
   private static final int REAL_32F = 0;
   private static final int REAL_16F = 2;
   private static final int TRANSPOSE = 1;
@@ -57,7 +58,8 @@ final class CublasProduct implements AutoCloseable {
 
   CublasProduct(Staged staged) {
     this.staged = staged;
-    this.description = library.create("cublasLtMatmulDescCreate", COMPUTE_32F, REAL_32F);
+    int compute = staged.conv.storage() == ElementType.TF32 ? COMPUTE_TF32 : COMPUTE_32F;
+    this.description = library.create("cublasLtMatmulDescCreate", compute, REAL_32F);
     this.filter = matrix(staged.filter);
     this.input = matrix(staged.input);
     this.residual = matrix(staged.epilogue.residual().orElse(staged.output));

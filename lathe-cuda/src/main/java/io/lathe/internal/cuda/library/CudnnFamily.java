@@ -43,7 +43,7 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
     if (!(operation instanceof Convolution conv)) {
       return List.of();
     }
-    Optional<StandardEpilogue> fused = StandardEpilogue.match(conv.epilogue());
+    Optional<StandardEpilogue> fused = StandardEpilogue.match(conv);
     List<Ranked> ranked = new ArrayList<>();
     if (fused.isPresent()) {
       rank(conv, fused.map(epilogue -> epilogue.withBias(conv.outChannels())), ranked);
@@ -83,7 +83,7 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
         Variant variant =
             variant(
                 configuration,
-                Cudnn.get().version(),
+                Staged.revision(Cudnn.get().version(), conv, fused),
                 () -> launches(new Staged(conv, true, fused), engine));
         into.add(new Ranked(variant, fused.isPresent() ? rank : 1.75 + 3 * rank));
       }

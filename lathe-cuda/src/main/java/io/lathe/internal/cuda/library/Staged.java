@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.kernel.lower.Checks;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation.Convolution;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * A convolution's operands as a library takes them, with our own kernels before and after the call
@@ -44,7 +46,7 @@ final class Staged {
             && conv.output().rowPitch().isEmpty()
             && conv.output().permute(channelsFirst).layout().isRowMajor();
     this.order = planar ? channelsFirst : IntStream.range(0, rank).toArray();
-    ElementType type = conv.storage();
+    ElementType type = conv.storage().inMemory();
     this.input = image(conv.input(), conv.inputShape());
     this.filter = before.dense(planar ? conv.filter().permute(0, 3, 1, 2) : conv.filter(), type);
     StandardEpilogue wanted = fused.orElse(StandardEpilogue.NONE);
@@ -54,6 +56,7 @@ final class Staged {
             wanted.residual().map(view -> image(Formula.of(view), view.shape())),
             wanted.activation());
 
+    scanWhatTheActivationWouldHide(wanted);
     View target = conv.output().permute(order);
     if (fused.isPresent() && target.type() == type && isAcceptable(target)) {
       this.output = target;
@@ -61,9 +64,43 @@ final class Staged {
       this.output = View.temporary(type, target.shape());
       Formula rest =
           fused.isPresent() ? Formula.RESULT : conv.epilogue().mapViews(v -> v.permute(order));
-      after.add(
-          Families.copy(rest.replace(new Formula.Result(), new Formula.Load(output)), target));
+      after.add(Families.copy(reading(output, rest), target));
     }
+  }
+
+  /**
+   * Returns what a recorded time depends on: the library's version, and whether scans are added.
+   */
+  static String revision(String version, Convolution conv, Optional<StandardEpilogue> fused) {
+    boolean activates = fused.filter(StandardEpilogue::activates).isPresent();
+    return version + (activates && conv.epilogue().checks().coversAny() ? " scanned" : "");
+  }
+
+  /** A library's activation turns an infinity, and perhaps a NaN, into an ordinary number. */
+  private void scanWhatTheActivationWouldHide(StandardEpilogue wanted) {
+    if (!wanted.activates()) {
+      return;
+    }
+    if (isChecked(new Formula.Result())) {
+      Stream.of(input, filter).map(Formula::of).forEach(before::scan);
+    }
+    if (wanted.residual().filter(view -> isChecked(new Formula.Load(view))).isPresent()) {
+      before.scan(Formula.of(epilogue.residual().orElseThrow()));
+    }
+  }
+
+  private boolean isChecked(Formula.Term term) {
+    return conv.epilogue().checks().covers(conv.epilogue().terms().indexOf(term));
+  }
+
+  /** Returns an epilogue over what the library wrote, where a sum that is too large overflows. */
+  private Formula reading(View written, Formula rest) {
+    Formula formula = rest.replace(new Formula.Result(), new Formula.Load(written));
+    if (!conv.epilogue().checks().coversAny()) {
+      return formula;
+    }
+    int result = rest.terms().indexOf(new Formula.Result());
+    return formula.with(rest.checks().and(Checks.of(result, written.type())));
   }
 
   /**
@@ -101,7 +138,10 @@ final class Staged {
   private View image(Formula value, Shape shape) {
     Shape arranged = Shape.of(IntStream.of(order).mapToLong(shape::dim).toArray());
     return before.stage(
-        value.mapViews(view -> view.permute(order)), arranged, conv.storage(), this::isAcceptable);
+        value.mapViews(view -> view.permute(order)),
+        arranged,
+        conv.storage().inMemory(),
+        this::isAcceptable);
   }
 
   private boolean isAcceptable(View view) {

@@ -5,6 +5,7 @@ import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Formula.Apply;
 import io.lathe.internal.kernel.lower.Formula.Term;
 import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -38,6 +39,10 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
 
   record Clip(float low, float high) implements Activation {}
 
+  boolean activates() {
+    return activation != Plain.IDENTITY;
+  }
+
   /** Returns this with a bias of zeros if it lacks one: cuDNN precompiles no fusion without. */
   StandardEpilogue withBias(long channels) {
     if (bias.isPresent() || equals(NONE)) {
@@ -45,6 +50,14 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
     }
     View zeros = View.constant(Tensor.zeros(DataType.FLOAT32, Shape.of(channels)), ElementType.F32);
     return new StandardEpilogue(Optional.of(zeros), residual, activation);
+  }
+
+  /** Returns a convolution's epilogue in this form, unless that would round a wide residual. */
+  static Optional<StandardEpilogue> match(Operation.Convolution conv) {
+    boolean narrow = conv.storage().isNarrow();
+    return match(conv.epilogue())
+        .filter(
+            found -> found.residual.stream().allMatch(each -> !narrow || each.type().isNarrow()));
   }
 
   /** Returns the formula in this form, if all of it has this form. */

@@ -17,7 +17,12 @@ public interface Accelerator extends AutoCloseable {
    *
    * @throws io.lathe.error.UnsupportedModelException if it cannot run after all
    */
-  Stage open(OnnxModel part);
+  Stage open(OnnxModel part, OnnxModel fixed);
+
+  /** Returns how often a part has been run again in a wider precision. */
+  default long repeatedCalls() {
+    return 0;
+  }
 
   /** Follows the closing of the last stage. */
   @Override

@@ -63,6 +63,11 @@ public final class PartitionedPlan implements Plan {
     return signature;
   }
 
+  @Override
+  public long repeatedCalls() {
+    return gpu.repeatedCalls();
+  }
+
   /** Prepares and returns those legs for these shapes that can be known without a call. */
   public List<Leg> prepare(Map<String, Shape> shapes) {
     Key key = new Key(model, Map.copyOf(shapes));

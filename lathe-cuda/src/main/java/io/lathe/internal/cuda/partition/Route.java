@@ -62,7 +62,7 @@ record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements A
           case DEFERRED -> rest = Optional.of(Model.of(Transformers.expand(part.model())));
           case GPU -> {
             try {
-              legs.add(new Leg(part, gpu.open(part.model())));
+              legs.add(new Leg(part, gpu.open(part.model(), fixed)));
             } catch (UnsupportedModelException e) {
               refusals.putAll(onCpu(part.model(), String.valueOf(e.getMessage())).reasons());
               close(legs);

@@ -37,9 +37,7 @@ public record ProgramTracer(
               watch -> {
                 Attribution attribution = new Attribution(alone(stepper, watch));
                 return Calls.repeat(
-                        () -> watch.apply(() -> engine.run(program, inputs).close()),
-                        time,
-                        MAX_CALLS)
+                        () -> watch.apply(() -> engine.exercise(program, inputs)), time, MAX_CALLS)
                     .stream()
                     .flatMap(window -> attribution.of(window).stream())
                     .toList();

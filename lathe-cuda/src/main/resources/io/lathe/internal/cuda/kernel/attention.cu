@@ -125,7 +125,7 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
         UNROLL for (int e = 0; e < BIAS_V; e++) {
           float& s = score[i / 2][2 * r + i % 2 + e];
           const bool hidden = (KEYS % BLOCK_KEYS != 0 && key + e >= KEYS) || (CAUSAL && key + e > query);
-          s = hidden ? op::neutral<op::MAX>() : fmaf(s, SCALE, bias[e]);
+          s = hidden ? op::neutral<op::MAX>() : fmaf(MAY_OVERFLOW ? op::nan_if_infinite(s) : s, SCALE, bias[e]);
           largest = op::max(largest, s);
         }
       }

@@ -2,9 +2,9 @@
 // reads each input pixel that the patch needs once.
 //
 // @matches convolution
-// @require HALF && GROUPS == C && GROUPS == K
+// @require (HALF || !PLANAR) && GROUPS == C && GROUPS == K
 // @knob V 8 4 2
-// @let WIDEST = min(8, lowest_bit(C))
+// @let WIDEST = min(HALF ? 8 : 4, lowest_bit(C))
 // @require V <= WIDEST && 2 * V >= WIDEST
 // @knob TILE_H 1 2 4 7
 // @knob TILE_W 1 2 4 7
@@ -29,7 +29,7 @@
 // @let QUEUED = ceil_div(BLOCKS, MULTIPROCESSORS)
 // @estimate QUEUED * INSTRUCTIONS + ceil_div(QUEUED, 512 / REGISTERS) * (1000 + INSTRUCTIONS)
 
-using Pixel = Packet<unsigned, V / 2>;
+using Pixel = Packet<unsigned, V * sizeof(Storage) / 4>;
 
 extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
   constexpr unsigned VECTORS = C / V, TILES_W = ceil_div(OUT_W, TILE_W), TILES_H = ceil_div(OUT_H, TILE_H);
@@ -39,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
   const int top = first_h * STRIDE_H - PAD_H, left = first_w * STRIDE_W - PAD_W;
   await_previous_kernel();
   if (n >= N) return;
-  const half* corner = io.x + (long long)((n * IN_H + top) * IN_W + left) * X_PITCH + c;
+  const Storage* corner = io.x + (long long)((n * IN_H + top) * IN_W + left) * X_PITCH + c;
 
   float sum[TILE_H][TILE_W][V] = {};
   UNROLL for (int h = 0; h < SPAN_H; h++) {
@@ -49,7 +49,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
       if ((unsigned)(top + h) < IN_H && (unsigned)(left + w) < IN_W) {
         raw = *reinterpret_cast<const Pixel*>(corner + (h * IN_W + w) * X_PITCH);
       }
-      unpack(x[w], raw);
+      if constexpr (HALF) {
+        unpack(x[w], raw);
+      } else {
+        UNROLL for (int e = 0; e < V; e++) x[w][e] = __int_as_float(raw.at[e]);
+      }
     }
     UNROLL for (int i = 0; i < TILE_H; i++) {
       const int below = h - i * STRIDE_H, r = below / DILATION_H;

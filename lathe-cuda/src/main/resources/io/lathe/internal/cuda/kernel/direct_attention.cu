@@ -30,7 +30,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) direct_attention(const Io 
       UNROLL for (int i = 0; i < V; i++) dot = fmaf(q[i], k[i], dot);
     }
     io.bias(bias, row, key);
-    const float score = first_key + lane < end_key ? fmaf(dot, SCALE, bias[0]) : op::neutral<op::MAX>();
+    const float score = first_key + lane < end_key ? fmaf(MAY_OVERFLOW ? op::nan_if_infinite(dot) : dot, SCALE, bias[0]) : op::neutral<op::MAX>();
     const float fade = softmax.raise(op::combine_lanes<op::MAX, 32>(score));
     const float weight = softmax.weigh(score);
     UNROLL for (int c = 0; c < PER_LANE; c++) out[c][0] *= fade;

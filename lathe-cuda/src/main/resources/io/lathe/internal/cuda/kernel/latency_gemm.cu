@@ -84,7 +84,7 @@ __device__ __forceinline__ void normalize(const Io& io, Run (&x)[STEPS][TILES], 
       const Packet<float, 2> part = parts[i][8 * t + row];
       squares += part.at[1] + 32 * STEPS * (part.at[0] - mean) * (part.at[0] - mean);
     }
-    const float scale = rsqrtf(squares * (1.0f / DEPTH) + NORM_EPSILON);
+    const float scale = rsqrtf(op::nan_if_infinite(squares) * (1.0f / DEPTH) + NORM_EPSILON);
     UNROLL for (int s = 0; s < STEPS; s++) {
       UNROLL for (int e = 0; e < 8; e++) v[t][s][e] = (v[t][s][e] - mean) * scale;
       io.norm_epilogue(v[t][s], op::min(first_m + 8 * t + row, ROWS - 1), depth_at(s));

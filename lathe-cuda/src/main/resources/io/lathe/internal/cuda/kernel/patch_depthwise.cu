@@ -366,6 +366,7 @@ struct Block {
         const int row = output_at(j, strip);
         float v[8];
         load<1, 8>(v, mixed(j, strip) + column);
+        UNROLL for (int e = 0; LEAVES_HALF && e < 8; e++) v[e] = op::nan_if_infinite(v[e]);
         if (row >= 0 && (C % CHUNK == 0 || c + column < C)) REDUCE ? io.keep(v, row, c + column) : io.store(v, row, c + column);
       }
     }

@@ -47,7 +47,7 @@ public final class FakeGpu implements Accelerator {
 
   /** It turns Cosh down only when it is asked to run it. */
   @Override
-  public Stage open(OnnxModel part) {
+  public Stage open(OnnxModel part, OnnxModel fixed) {
     if (part.graph().nodes().stream().anyMatch(node -> node.is("Cosh"))) {
       throw new UnsupportedModelException("no Cosh after all");
     }

@@ -132,7 +132,7 @@ public final class BatchSlice {
   }
 
   private Formula formula(Formula whole) {
-    return new Formula(whole.terms().stream().map(this::term).toList());
+    return whole.mapTerms(this::term);
   }
 
   private Formula.Term term(Formula.Term whole) {
@@ -158,6 +158,9 @@ public final class BatchSlice {
   private View view(View whole, long reach) {
     Layout layout = new Layout(shape(whole.shape()), whole.layout().strides());
     long distance = layout.shape().dim(0) * whole.layout().stride(0);
+    if (whole.isStatus()) {
+      return new View(whole.buffer(), whole.offset(), layout);
+    }
     if (whole.buffer() instanceof Buffer.Weight weight) {
       require(distance == 0 || repeats(weight, distance));
       return new View(weight, whole.offset(), layout);

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 
 /** A block of GPU memory that has no address yet. Every buffer starts on a 16-byte boundary. */
@@ -44,6 +45,37 @@ public sealed interface Buffer {
     @Override
     public long count() {
       return COUNT;
+    }
+  }
+
+  /** Where kernels report that a call has failed. It is zero until one does. */
+  record Status() implements Buffer {
+    /** The word that holds 1 + a table's number; the next holds an index that lies outside it. */
+    public static final int BAD_INDEX = 0;
+
+    /** The word that is set when a NaN reaches an output. */
+    public static final int SHOWN = 2;
+
+    /** The word that is set when a value has left its range, and the outputs may not show it. */
+    public static final int HIDDEN = 3;
+
+    public static View word(int word, Shape shape) {
+      return new View(new Status(), word, Layout.rowMajor(Shape.of()).broadcast(shape));
+    }
+
+    /** Returns an output that keeps nothing, and reports any NaN that is written to it. */
+    public static View hidden(Shape shape) {
+      return word(HIDDEN, shape);
+    }
+
+    @Override
+    public ElementType type() {
+      return ElementType.I64;
+    }
+
+    @Override
+    public long count() {
+      return 4;
     }
   }
 

@@ -14,7 +14,9 @@ public enum ElementType {
   I32(DataType.INT32, "int"),
   I8(DataType.INT8, "signed char"),
   U8(DataType.UINT8, "unsigned char"),
-  BOOL(DataType.BOOL, "bool");
+  BOOL(DataType.BOOL, "bool"),
+  /** Only a product's operands have this type: FP32 in memory, which tensor cores may round. */
+  TF32(DataType.FLOAT32, "float");
 
   private final DataType dataType;
   private final String cudaName;
@@ -44,6 +46,16 @@ public enum ElementType {
 
   public boolean isFloat() {
     return dataType.isFloat();
+  }
+
+  /** Whether it is a float with less range than FP32. */
+  public boolean isNarrow() {
+    return this == F8 || this == F16;
+  }
+
+  /** Returns the type in which memory holds such a value. */
+  public ElementType inMemory() {
+    return this == TF32 ? F32 : this;
   }
 
   /** Returns the type in which registers hold such a value: all float arithmetic is FP32. */

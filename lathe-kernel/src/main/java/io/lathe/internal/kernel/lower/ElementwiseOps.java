@@ -142,11 +142,12 @@ final class ElementwiseOps {
     return call(tanh ? "gelu_tanh" : "gelu", node, f);
   }
 
-  /** An integer division by zero is an error, which a kernel could not report. */
+  /** An integer division by zero is an error, as is that of the smallest integer by -1. */
   private static int div(Node node, FormulaBuilder f) {
     if (!type(node, f).isFloat()
-        && LongStream.of(f.graph().constantInput(node, 1).toLongs()).anyMatch(d -> d == 0)) {
-      throw unsupported(node, "it divides by zero");
+        && LongStream.of(f.graph().constantInput(node, 1).toLongs())
+            .anyMatch(d -> d == 0 || d == -1)) {
+      throw unsupported(node, "it divides integers by 0 or -1");
     }
     return call("div", node, f);
   }
@@ -174,7 +175,7 @@ final class ElementwiseOps {
 
   private static int cast(Node node, FormulaBuilder f) {
     boolean toHalf = f.graph().type(node.output()) == ElementType.F16;
-    return call(toHalf ? "round_to_half" : "same", node, f);
+    return toHalf ? f.roundToHalf(node) : call("same", node, f);
   }
 
   /** One multiply-add, with the scale and shift worked out here in double precision. */

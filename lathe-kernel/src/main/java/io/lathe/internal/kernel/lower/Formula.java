@@ -10,7 +10,7 @@ import java.util.stream.Stream;
  * An element-wise computation as a list of terms, of which the last is the value. All its loads
  * have one shape. A formula is a kernel of its own, or the prologue or epilogue of a heavier one.
  */
-public record Formula(List<Term> terms) {
+public record Formula(List<Term> terms, Checks checks) {
   /** The epilogue that changes nothing. */
   public static final Formula RESULT = new Formula(List.of(new Result()));
 
@@ -18,10 +18,23 @@ public record Formula(List<Term> terms) {
     terms = List.copyOf(terms);
   }
 
+  public Formula(List<Term> terms) {
+    this(terms, Checks.NONE);
+  }
+
   /** One value for each element. */
   public sealed interface Term {
     /** Returns the type of the value in registers. */
     ElementType type();
+
+    /** Returns the memory from which it takes its value. */
+    default Optional<View> source() {
+      return switch (this) {
+        case Load(View view) -> Optional.of(view);
+        case Lookup lookup -> Optional.of(lookup.table);
+        default -> Optional.empty();
+      };
+    }
   }
 
   /** In an epilogue, what the step itself computed. */
@@ -124,8 +137,17 @@ public record Formula(List<Term> terms) {
     return mapTerms(term -> term.equals(old) ? replacement : term);
   }
 
-  private Formula mapTerms(UnaryOperator<Term> change) {
-    return new Formula(terms.stream().map(change).toList());
+  public Formula with(Checks other) {
+    return new Formula(terms, other);
+  }
+
+  /** Whether it is an epilogue that changes nothing. */
+  public boolean isResult() {
+    return terms.equals(RESULT.terms);
+  }
+
+  Formula mapTerms(UnaryOperator<Term> change) {
+    return new Formula(terms.stream().map(change).toList(), checks);
   }
 
   @Override

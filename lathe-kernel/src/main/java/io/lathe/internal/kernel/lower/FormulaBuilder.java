@@ -7,21 +7,31 @@ import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Turns a chain of element-wise nodes into a formula. Terms are named by their positions. */
 final class FormulaBuilder {
   private final StaticGraph graph;
   private final Values values;
+  private final Formats formats;
+  private final Hazards hazards;
   private final Shape shape;
   private final List<Term> terms = new ArrayList<>();
   private final Map<String, Integer> defined = new HashMap<>();
 
-  FormulaBuilder(StaticGraph graph, Values values, Shape shape) {
-    this.graph = graph;
-    this.values = values;
+  private final Set<Integer> overflowing = new HashSet<>();
+  private final Set<Integer> poisoned = new HashSet<>();
+  private final Map<Integer, Integer> lookups = new HashMap<>();
+
+  FormulaBuilder(LoweringState state, Shape shape) {
+    this.graph = state.graph();
+    this.values = state.values();
+    this.formats = state.formats();
+    this.hazards = state.hazards();
     this.shape = shape;
   }
 
@@ -40,7 +50,8 @@ final class FormulaBuilder {
     if (last != terms.size() - 1) {
       terms.add(new Formula.Apply("same", List.of(last), terms.get(last).type()));
     }
-    return new Formula(terms);
+    return hazards.marked(
+        new Formula(terms, new Checks(overflowing, poisoned, Map.copyOf(lookups))));
   }
 
   /** Returns the term for a value of the graph, loading it if the chain does not compute it. */
@@ -81,6 +92,35 @@ final class FormulaBuilder {
 
   int result() {
     return add(new Formula.Result());
+  }
+
+  /** Says that an overflow can make a term infinite. */
+  void mayOverflow(int term) {
+    overflowing.add(term);
+  }
+
+  /** Says that an overflow can make a term NaN. */
+  void mayBePoisoned(int term) {
+    poisoned.add(term);
+  }
+
+  /** Adds a lookup whose indices a call gives, and which may therefore lie outside the table. */
+  int checkedLookup(Node node, Formula.Lookup lookup) {
+    int term = add(lookup);
+    hazards.register(node, lookup).ifPresent(table -> lookups.put(term, table));
+    return term;
+  }
+
+  /** Returns the term for a Cast to FP16. */
+  int roundToHalf(Node cast) {
+    if (formats.castsAreOurs() && !formats.narrows()) {
+      return apply("same", value(cast.input(0)));
+    }
+    int term = apply("round_to_half", value(cast.input(0)));
+    if (formats.castsAreOurs() && hazards.isUnproved(cast.output())) {
+      mayOverflow(term);
+    }
+    return term;
   }
 
   int apply(String function, ElementType type, int... operands) {

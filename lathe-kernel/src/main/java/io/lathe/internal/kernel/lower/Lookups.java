@@ -45,11 +45,12 @@ final class Lookups {
     } else {
       tableStrides.set(axis, 0L);
     }
-    return formula.add(
+    Formula.Lookup lookup =
         new Formula.Lookup(
             new View(data.buffer(), data.offset(), new Layout(out, tableStrides)),
             new View(indices.buffer(), indices.offset(), new Layout(out, indexStrides)),
             size,
-            data.layout().stride(axis)));
+            data.layout().stride(axis));
+    return known.isPresent() ? formula.add(lookup) : formula.checkedLookup(node, lookup);
   }
 }

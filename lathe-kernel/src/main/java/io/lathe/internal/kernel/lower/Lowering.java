@@ -6,6 +6,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Operation.Elementwise;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.precision.Precisions;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -14,10 +15,12 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -31,13 +34,17 @@ public final class Lowering {
   private final StaticGraph graph;
   private final Style style;
   private final Values values;
+  private final Hazards hazards;
+  private final LoweringState state;
   private final List<Step> steps = new ArrayList<>();
   private final List<Node> free = new ArrayList<>();
 
-  private Lowering(StaticGraph graph, Style style) {
+  private Lowering(StaticGraph graph, Style style, Formats formats) {
     this.graph = graph;
     this.style = style;
-    this.values = new Values(graph, style);
+    this.values = new Values(graph, style, formats);
+    this.hazards = new Hazards(graph, style, formats);
+    this.state = new LoweringState(graph, formats, values, hazards);
   }
 
   /**
@@ -50,8 +57,20 @@ public final class Lowering {
   }
 
   public static Schedule lower(OnnxModel model, Style style, Fp8Scope fp8) {
-    model.graph().nodes().forEach(Lowering::requireKnown);
-    return new Lowering(new StaticGraph(model, fp8), style).run();
+    return lower(model, model, style, fp8);
+  }
+
+  /** Lowers a part of a model, whose other parts have their say in what must stay wide. */
+  public static Schedule lower(OnnxModel part, OnnxModel whole, Style style, Fp8Scope fp8) {
+    part.graph().nodes().forEach(Lowering::requireKnown);
+    StaticGraph graph = new StaticGraph(part, fp8);
+    Supplier<Precisions> pass = () -> new Precisions(whole.graph());
+    Formats formats = new Formats(graph, style, false, pass);
+    Supplier<Schedule> wider =
+        () ->
+            new Lowering(graph, style, new Formats(graph, style, true, pass)).run(Optional.empty());
+    return new Lowering(graph, style, formats)
+        .run(Optional.of(wider).filter(_ -> formats.narrows()));
   }
 
   /** Returns why the GPU cannot run a node, by the name of each node that it cannot. */
@@ -98,7 +117,7 @@ public final class Lowering {
         new Graph(graph.name(), inputs, outputs, List.of(node), constants, types, Map.of()));
   }
 
-  private Schedule run() {
+  private Schedule run(Optional<Supplier<Schedule>> wider) {
     SequencedMap<String, View> inputs = new LinkedHashMap<>();
     graph.graph().inputs().forEach(name -> inputs.put(name, values.edge(name, true)));
     inputs.forEach(values::define);
@@ -108,28 +127,35 @@ public final class Lowering {
     outputs.forEach(
         (name, edge) -> {
           if (!values.view(name).equals(edge)) {
-            emit(List.of(new Elementwise(Formula.of(values.view(name)), edge)), List.of());
+            emit(List.of(new Elementwise(hazards.read(values.view(name)), edge)), List.of());
           }
         });
-    return new Schedule(inputs, outputs, steps, free);
+    return new Schedule(inputs, outputs, steps, free, new Safeguards(hazards.tables(), wider));
   }
 
   private void lower(Fusion.Group group) {
     Node anchor = group.anchor;
+    List<Operation> operations;
     if (anchor == null) {
-      emit(List.of(chain(group)), group.nodes());
+      operations = List.of(chain(group));
     } else if (Movements.covers(graph, anchor)) {
-      emit(new Movements(graph, values).lower(anchor), group.nodes());
+      operations = new Movements(state).lower(anchor);
     } else {
-      emit(Anchors.lower(new Site(graph, values, style, group, anchor)), group.nodes());
+      Site site = new Site(state, group, anchor);
+      operations = Anchors.lower(site);
+      hazards
+          .underflowCheck(anchor)
+          .ifPresent(check -> emit(List.of(UnderflowChecks.lower(site, check)), List.of()));
     }
+    hazards.wrote(operations, group.last().output());
+    emit(operations, group.nodes());
   }
 
   /** A chain by itself writes in the order in which it reads. */
   private Operation chain(Fusion.Group group) {
     String result = group.last().output();
     Shape shape = graph.shape(result);
-    Formula formula = new FormulaBuilder(graph, values, shape).build(group.epilogue, result);
+    Formula formula = new FormulaBuilder(state, shape).build(group.epilogue, result);
     return new Elementwise(formula, values.allocate(result, formula.denseLayout(shape)));
   }
 

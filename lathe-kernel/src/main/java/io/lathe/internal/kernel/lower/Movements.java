@@ -32,9 +32,12 @@ final class Movements {
   private final StaticGraph graph;
   private final Values values;
 
-  Movements(StaticGraph graph, Values values) {
-    this.graph = graph;
-    this.values = values;
+  private final LoweringState state;
+
+  Movements(LoweringState state) {
+    this.state = state;
+    this.graph = state.graph();
+    this.values = state.values();
   }
 
   static boolean covers(StaticGraph graph, Node node) {
@@ -89,7 +92,7 @@ final class Movements {
     }
     View copy = View.temporary(input.type(), input.shape());
     values.define(node.output(), copy.reshape(shape).orElseThrow());
-    return List.of(new Elementwise(Formula.of(input), copy));
+    return List.of(new Elementwise(state.hazards().read(input), copy));
   }
 
   private static View transpose(Node node, View input) {
@@ -142,7 +145,7 @@ final class Movements {
     for (int i = 0; i < parts.size(); i++) {
       View source = values.view(node.inputs().get(i));
       if (!source.equals(parts.get(i))) {
-        copies.add(new Elementwise(Formula.of(source), parts.get(i)));
+        copies.add(new Elementwise(state.hazards().read(source), parts.get(i)));
       }
     }
     return copies;
@@ -164,8 +167,9 @@ final class Movements {
     }
     Formula fill =
         node.hasInput(2)
-            ? new FormulaBuilder(graph, values, shape).build(List.of(), node.input(2))
+            ? new FormulaBuilder(state, shape).build(List.of(), node.input(2))
             : new Formula(List.of(new Formula.Real(node.floatAttribute("value", 0))));
-    return List.of(new Elementwise(fill, whole), new Elementwise(Formula.of(input), inner));
+    return List.of(
+        new Elementwise(fill, whole), new Elementwise(state.hazards().read(input), inner));
   }
 }

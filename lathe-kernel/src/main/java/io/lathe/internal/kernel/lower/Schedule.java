@@ -17,7 +17,17 @@ public record Schedule(
     SequencedMap<String, View> inputs,
     SequencedMap<String, View> outputs,
     List<Step> steps,
-    List<Node> free) {
+    List<Node> free,
+    Safeguards safeguards) {
+
+  /** Makes a part of another schedule, whose safeguards serve for it. */
+  public Schedule(
+      SequencedMap<String, View> inputs,
+      SequencedMap<String, View> outputs,
+      List<Step> steps,
+      List<Node> free) {
+    this(inputs, outputs, steps, free, Safeguards.NONE);
+  }
 
   /** Returns what a schedule for these inputs is made from. */
   public static Map<String, Shape> shapes(Map<String, Tensor> inputs) {

@@ -3,7 +3,9 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
+import java.util.List;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** An anchor in the course of being lowered, with the nodes that are fused before and after it. */
 final class Site {
@@ -16,24 +18,47 @@ final class Site {
   /** Takes what the operator itself does after its sum, such as adding a bias. */
   final FormulaBuilder epilogue;
 
+  private final LoweringState state;
   private final Values values;
   private final Fusion.Group group;
 
-  Site(StaticGraph graph, Values values, Style style, Fusion.Group group, Node node) {
-    this.graph = graph;
-    this.values = values;
+  Site(LoweringState state, Fusion.Group group, Node node) {
+    this.state = state;
+    this.graph = state.graph();
+    this.values = state.values();
     this.group = group;
     this.node = node;
     this.inShape = graph.shape(node.input(0));
     this.outShape = graph.shape(node.output());
-    this.storage =
-        switch (style) {
-          case FP8 -> EightBits.multiplies(graph, node) ? ElementType.F8 : ElementType.F16;
-          case MIXED ->
-              graph.type(node.input(0)) == ElementType.F16 ? ElementType.F16 : ElementType.F32;
-          default -> style.storage();
-        };
-    this.epilogue = new FormulaBuilder(graph, values, outShape);
+    this.storage = Formats.isProduct(node) ? state.formats().multiplied(node) : ElementType.F32;
+    this.epilogue = new FormulaBuilder(state, outShape);
+    markResult();
+  }
+
+  /** Tells the epilogue what an overflow, here or earlier, can do to the kernel's result. */
+  private void markResult() {
+    Hazards hazards = state.hazards();
+    List<View> read =
+        Stream.concat(group.prologue.stream(), Stream.of(node))
+            .flatMap(each -> each.inputs().stream())
+            .flatMap(value -> values.inMemory(value).stream())
+            .toList();
+    boolean narrows =
+        storage == ElementType.F8
+            || (storage.isNarrow()
+                && node.inputs().stream()
+                    .limit(node.op().equals("Attention") ? 3 : 2)
+                    .anyMatch(hazards::isUnproved));
+    boolean overflowed = read.stream().anyMatch(hazards::isOverflowing);
+    // Any other anchor's prologue has made NaN of an overflow, and may add the model's own
+    // infinity.
+    if (narrows || (overflowed && (Formats.isProduct(node) || group.prologue.isEmpty()))) {
+      epilogue.mayOverflow(epilogue.result());
+    } else if (input().checks().coversAny()
+        || read.stream().anyMatch(hazards::isPoisoned)
+        || (storage.isNarrow() && hazards.isUnproved(node.output()))) {
+      epilogue.mayBePoisoned(epilogue.result());
+    }
   }
 
   static View channelsLast(View view) {
@@ -42,7 +67,7 @@ final class Site {
 
   /** Returns the first operand, through the prologue. */
   Formula input() {
-    return new FormulaBuilder(graph, values, inShape).build(group.prologue, node.input(0));
+    return new FormulaBuilder(state, inShape).build(group.prologue, node.input(0));
   }
 
   View operand(int index) {

@@ -12,14 +12,12 @@ public enum Style {
   FP8,
   /** As {@link #FUSED}, but in FP16 only where the model itself is. */
   MIXED,
+  /** As {@link #FUSED}, but in FP32, with large products in TF32. */
+  TF32,
   /**
    * FP32 in the model's own layout, with nodes fused: for kernels that run inside a CPU session.
    */
   ROW_MAJOR;
-
-  public ElementType storage() {
-    return channelsLast() ? ElementType.F16 : ElementType.F32;
-  }
 
   public boolean channelsLast() {
     return this != PLAIN && this != ROW_MAJOR;

@@ -42,6 +42,9 @@ public record Task(String key, List<Step> steps) {
           .formatted(
               String.join("+", ops.subList(0, NAMED_OPERATORS)), ops.size() - NAMED_OPERATORS);
     }
+    if (operation().output().isStatus()) {
+      return "range check";
+    }
     return ops.isEmpty() ? "output" : String.join("+", ops);
   }
 

@@ -8,20 +8,19 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** Decides and remembers where each value of the graph lives. */
 final class Values {
   private final StaticGraph graph;
   private final Style style;
-  private final Set<String> narrow;
+  private final Formats formats;
   private final Map<String, View> views = new HashMap<>();
   private final Map<String, View> reserved = new HashMap<>();
 
-  Values(StaticGraph graph, Style style) {
+  Values(StaticGraph graph, Style style, Formats formats) {
     this.graph = graph;
     this.style = style;
-    this.narrow = Ranges.narrowValues(graph);
+    this.formats = formats;
     if (style.fuses()) {
       graph.graph().nodes().reversed().stream()
           .filter(node -> node.is("Concat"))
@@ -37,6 +36,11 @@ final class Values {
     }
     Tensor constant = graph.graph().constant(value).orElseThrow();
     return View.constant(constant, graph.type(value).computed());
+  }
+
+  /** Returns where a value lives, unless a step that is being lowered computes it on the way. */
+  Optional<View> inMemory(String value) {
+    return Optional.ofNullable(views.get(value));
   }
 
   void define(String value, View view) {
@@ -88,18 +92,7 @@ final class Values {
     if (graph.isOutput(value) && (preferred.isRowMajor() || style == Style.ROW_MAJOR)) {
       return edge(value, false);
     }
-    return View.temporary(storage(value), preferred);
-  }
-
-  private ElementType storage(String value) {
-    ElementType type = graph.type(value).computed();
-    if (style == Style.FP8 && type.isFloat() && EightBits.holds(graph, value)) {
-      return ElementType.F8;
-    }
-    if (style == Style.MIXED) {
-      return graph.type(value);
-    }
-    return type.isFloat() && narrow.contains(value) ? style.storage() : type;
+    return View.temporary(formats.stored(value), preferred);
   }
 
   /**
@@ -117,7 +110,8 @@ final class Values {
     List<View> parts = parts(concat, whole);
     for (int i = 0; i < parts.size(); i++) {
       String input = concat.inputs().get(i);
-      boolean keepsRange = whole.type() != ElementType.F16 || storage(input) == ElementType.F16;
+      boolean keepsRange =
+          whole.type() != ElementType.F16 || formats.stored(input) == ElementType.F16;
       if (keepsRange
           && graph.producer(input).filter(node -> !Movements.isView(graph, node)).isPresent()) {
         reserved.putIfAbsent(input, parts.get(i));

@@ -45,6 +45,10 @@ public record View(Buffer buffer, long offset, Layout layout) {
     return buffer instanceof Buffer.Weight;
   }
 
+  public boolean isStatus() {
+    return buffer instanceof Buffer.Status;
+  }
+
   public boolean isEdge() {
     return buffer instanceof Buffer.Edge;
   }

@@ -1,16 +1,19 @@
 package io.lathe.internal.kernel.template;
 
+import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.plan.Device;
+import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Specializes a template by writing its preamble: the constants, and the struct {@code Io} that
@@ -66,25 +69,31 @@ final class KernelBuilder {
     tensors.put(name, new Kernel.Boxes(operandNames.indexOf(pointer), axes));
   }
 
-  /** Adds a hook that sets the values to a formula's, if the template calls it. */
-  KernelBuilder source(String name, Formula formula) {
+  /**
+   * Adds a hook that sets the values to a formula's, if the template calls it.
+   *
+   * @param toNan whether an overflow must leave the hook as NaN, and not as an infinity
+   */
+  KernelBuilder source(String name, Formula formula, boolean toNan) {
     if (template.words().contains("." + name)) {
       String type = formula.type().cudaName();
-      hook(name, formula);
+      hook(name, formula, toNan, formula.type().isFloat());
       single(type, name, "", type + " v[1]; " + name + "(v, row, column); return v[0];");
     }
     return this;
   }
 
   /** Adds a hook whose values come in as the formula's result term. */
-  KernelBuilder transform(String name, Formula formula) {
-    hook(name, formula);
+  KernelBuilder transform(String name, Formula formula, boolean toNan) {
+    hook(name, formula, toNan, true);
     single(
         "float", name, "float x, ", "float v[1] = {x}; " + name + "(v, row, column); return v[0];");
     return this;
   }
 
-  private void hook(String name, Formula formula) {
+  /** {@code inFloats} tells whether the hook's values can hold a NaN, whatever their meaning. */
+  private void hook(String name, Formula formula, boolean toNan, boolean inFloats) {
+    Guards guards = new Guards(formula, toNan);
     StringBuilder loads = new StringBuilder();
     StringBuilder body = new StringBuilder();
     List<Formula.Term> terms = formula.terms();
@@ -98,7 +107,7 @@ final class KernelBuilder {
             case Formula.Apply apply -> call(apply);
             case Formula.Lookup lookup -> {
               loads.append("    " + type + " in" + t + "[V_];\n");
-              loads.append(lookUp("in" + t, lookup));
+              loads.append(lookUp("in" + t, lookup, formula.checks().lookups().get(t)));
               yield "in" + t + "[i]";
             }
             case Formula.Load(View view) -> {
@@ -107,26 +116,40 @@ final class KernelBuilder {
               yield "in" + t + "[i]";
             }
           };
-      body.append("      const " + type + " t" + t + " = (" + type + ")" + value + ";\n");
+      body.append(
+          "      const %s t%s = %s;\n"
+              .formatted(type, t, guards.term(t, "(" + type + ")" + value)));
+    }
+    String result = "t" + (terms.size() - 1);
+    if (!guards.lost().isEmpty() && inFloats) {
+      result = guards.lost() + " ? " + literal(Float.NaN) + " : (float)" + result;
+    } else if (!guards.lost().isEmpty()) {
+      body.append(
+          "      if (%s) *%s = 1;\n".formatted(guards.lost(), status(Buffer.Status.HIDDEN)));
     }
     String loop =
-        "    UNROLL for (int i = 0; i < V_; i++) {\n%s      v[i] = t%s;\n    }\n"
-            .formatted(body, terms.size() - 1);
+        "    UNROLL for (int i = 0; i < V_; i++) {\n%s      v[i] = %s;\n    }\n"
+            .formatted(body, result);
     method(name, "T", loads + loop);
   }
 
   /**
    * Adds the hook {@code store}, which writes the values to a view, after the epilogue if it {@code
-   * finishes}.
+   * finishes}. If they are {@code checked}, it reports a NaN that no later kernel would pass on.
    */
-  KernelBuilder store(View view, ElementType result, boolean finishes) {
+  KernelBuilder store(View view, ElementType result, boolean finishes, boolean checked) {
     String type = result.cudaName();
     String epilogue =
         "    float w[V_];\n    UNROLL for (int i = 0; i < V_; i++) w[i] = v[i];\n    epilogue(w, row, column);\n";
-    method(
-        "store",
-        "const T",
-        finishes ? epilogue + access("save", "w", view) : access("save", "v", view));
+    String values = finishes ? "w" : "v";
+    boolean leaves = view.isEdge() || !view.type().isFloat();
+    int word = view.type().isFloat() ? Buffer.Status.SHOWN : Buffer.Status.HIDDEN;
+    String report =
+        view.isStatus() || (checked && leaves && result.isFloat())
+            ? "    report_nan(%s, %s);\n".formatted(values, status(word))
+            : "";
+    String save = view.isStatus() ? "" : access("save", values, view);
+    method("store", "const T", (finishes ? epilogue : "") + save + report);
     single("void", "store", type + " x, ", type + " v[1] = {x}; store(v, row, column);");
     return this;
   }
@@ -185,11 +208,18 @@ final class KernelBuilder {
         .formatted(function, view.layout().stride(-1), width(view), values, address(view));
   }
 
-  private String lookUp(String values, Formula.Lookup lookup) {
+  /** Makes a word of the status an operand, and returns its address. */
+  private String status(int word) {
+    String pointer = "p" + operands.size();
+    pointer(pointer, Buffer.Status.word(word, Shape.of()));
+    return pointer;
+  }
+
+  private String lookUp(String values, Formula.Lookup lookup, @Nullable Integer reportedAs) {
     View table = lookup.table();
     long indexStride = lookup.indices().layout().stride(-1);
     long width = indexStride == 0 ? Long.lowestOneBit(width(table) | lookup.stride()) : 1;
-    return "    look_up<%s, %s, %s, %s, %s>(%s, %s, %s);\n"
+    return "    look_up<%s, %s, %s, %s, %s>(%s, %s, %s%s);\n"
         .formatted(
             table.layout().stride(-1),
             width,
@@ -198,7 +228,8 @@ final class KernelBuilder {
             lookup.stride(),
             values,
             address(table),
-            address(lookup.indices()));
+            address(lookup.indices()),
+            reportedAs == null ? "" : ", " + status(Buffer.Status.BAD_INDEX) + ", " + reportedAs);
   }
 
   /**

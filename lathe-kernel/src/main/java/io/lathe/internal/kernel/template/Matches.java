@@ -222,7 +222,7 @@ record Matches(Target target) {
     }
 
     Builder storage(ElementType type) {
-      storage = type;
+      storage = type.inMemory();
       return flag("HALF", type == ElementType.F16);
     }
 

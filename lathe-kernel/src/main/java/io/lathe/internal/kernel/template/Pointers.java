@@ -95,7 +95,8 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
               "prologue",
               applies
                   ? value.replace(new Formula.Load(view), new Formula.Result())
-                  : Formula.RESULT);
+                  : Formula.RESULT,
+              false);
     }
     return view;
   }

@@ -1,5 +1,7 @@
 package io.lathe.internal.kernel.template;
 
+import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Checks;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
@@ -46,6 +48,17 @@ public final class Recipe {
             own.layout().isRowMajor()
                 && own.byteOffset() % View.VECTOR_BYTES == 0
                 && !own.isEdge());
+  }
+
+  /** Adds a pass that reports an overflow in an operand, for a kernel that would hide it. */
+  public void scan(Formula operand) {
+    List<View> loads = operand.loads();
+    if (!operand.type().isFloat() || loads.stream().allMatch(View::isConstant)) {
+      return;
+    }
+    Formula checked =
+        operand.asView().map(view -> operand.with(Checks.of(0, view.type()))).orElse(operand);
+    add(copier.copy(checked, Buffer.Status.hidden(loads.getFirst().shape())));
   }
 
   public Recipe add(Launch launch) {

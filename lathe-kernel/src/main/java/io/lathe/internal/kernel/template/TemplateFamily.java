@@ -4,15 +4,27 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Role;
+import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Choice;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** The variants of one template, be it ours or a user's. */
 public record TemplateFamily(Template template, Recipe.Copier copier) implements Family {
+  /** A right kernel for one of these can still turn an infinity or a NaN into a number. */
+  private static final Set<OperatorPattern> MAY_SWALLOW =
+      Set.of(
+          OperatorPattern.ATTENTION,
+          OperatorPattern.CUSTOM,
+          OperatorPattern.NORMALIZATION,
+          OperatorPattern.POOLING,
+          OperatorPattern.REDUCTION,
+          OperatorPattern.SOFTMAX);
+
   @Override
   public String name() {
     return template.name();
@@ -59,29 +71,54 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     KernelBuilder kernel = new KernelBuilder(template).type("Storage", match.storage());
     point.constants().forEach(kernel::constant);
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
-    match.operands().forEach((name, operand) -> kernel.source(name, stored(match, name, operand)));
+    View output = match.output();
+    // In FP16 between two kernels, and on its way into a sum of products, an infinity tells enough.
+    boolean leavesHalf = output.type() != ElementType.F16 || output.isEdge();
+    boolean toNan =
+        switch (match.pattern()) {
+          case CONVOLUTION -> false;
+          case ELEMENTWISE, TRANSPOSE -> leavesHalf;
+          default -> true;
+        };
+    match
+        .operands()
+        .forEach((name, operand) -> kernel.source(name, stored(match, name, operand), toNan));
     for (Role role : template.header().merges()) {
       Formula epilogue = match.merged().epilogues().getOrDefault(role, Formula.RESULT);
-      kernel.transform(role.label() + "_epilogue", epilogue);
+      kernel.transform(role.label() + "_epilogue", epilogue, leavesHalf && !role.comesFirst());
     }
     kernel.keep(match.merged().kept());
     Match.Operand value = match.operands().get("value");
     boolean custom = match.pattern() == OperatorPattern.CUSTOM;
-    boolean plain = match.epilogue().equals(Formula.RESULT);
+    boolean plain = match.epilogue().isResult();
     ElementType result =
         custom && plain
             ? match.output().type().computed()
             : custom || value == null ? ElementType.F32 : value.value().type();
     // Whoever defines an operator need not know what Lathe has fused after it.
     boolean finishes = custom && !plain && !template.words().contains(".epilogue");
+    boolean checked =
+        match.epilogue().checks().coversAny()
+            || match.merged().epilogues().values().stream().anyMatch(e -> e.checks().coversAny())
+            || (value != null && value.value().checks().coversAny());
+    if (checked && !template.own() && MAY_SWALLOW.contains(match.pattern())) {
+      match.operands().values().forEach(operand -> recipe.scan(operand.value()));
+    }
+    boolean pooled = match.merged().roles().contains(Role.POOL);
     return recipe
         .add(
             kernel
                 .type("Value", result)
-                .transform("epilogue", match.epilogue())
-                .store(match.output(), result, finishes)
+                .constant("MAY_OVERFLOW", mayOverflow(match.epilogue()) ? 1 : 0)
+                .constant("LEAVES_HALF", checked && leavesHalf ? 1 : 0)
+                .transform("epilogue", match.epilogue(), leavesHalf || pooled)
+                .store(output, result, finishes, checked)
                 .build(point.grid()))
         .launches();
+  }
+
+  private static boolean mayOverflow(Formula epilogue) {
+    return epilogue.checks().overflowing().contains(epilogue.terms().indexOf(new Formula.Result()));
   }
 
   /** A constant filter is kept in the order and type in which its hook gives it. */

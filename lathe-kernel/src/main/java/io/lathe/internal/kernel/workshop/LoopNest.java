@@ -3,7 +3,6 @@ package io.lathe.internal.kernel.workshop;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.expression.Expression;
-import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.template.Match;
 import io.lathe.internal.kernel.workshop.Computation.Loop;
 import java.util.ArrayList;
@@ -91,7 +90,7 @@ public final class LoopNest {
   }
 
   private boolean hasEpilogue() {
-    return !match.epilogue().equals(Formula.RESULT);
+    return !match.epilogue().isResult();
   }
 
   private List<String> loops() {

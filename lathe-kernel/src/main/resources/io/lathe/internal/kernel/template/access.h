@@ -69,14 +69,24 @@ LATHE_INLINE void save(const R (&v)[V], T* p) {
   }
 }
 
+// Sets a word of the call's status if a value is NaN.
+template <typename R, int V>
+LATHE_INLINE void report_nan(const R (&v)[V], long long* word) {
+  bool any = false;
+  UNROLL for (int i = 0; i < V; i++) any |= v[i] != v[i];
+  if (any) *word = 1;
+}
+
 // Reads V elements of a table, at positions along an axis of SIZE that `indices` give. A negative
-// index counts from the end. A kernel cannot throw, so an index outside the axis gives NaN.
+// index counts from the end. One outside the axis gives NaN, and goes to `status` with the table's
+// number, in one access, so that the two belong together whichever thread writes last.
 template <int STRIDE, int ALIGNMENT, int INDEX_STRIDE, int SIZE, int AXIS_STRIDE, typename R, int V, typename T, typename I>
-LATHE_INLINE void look_up(R (&v)[V], const T* table, const I* indices) {
+LATHE_INLINE void look_up(R (&v)[V], const T* table, const I* indices, long long* status = nullptr, int number = -1) {
   constexpr int WIDTH = access_width(V, ALIGNMENT);
   UNROLL for (int i = 0; i < V; i += WIDTH) {
     const long long given = indices[i * INDEX_STRIDE], index = given < 0 ? given + SIZE : given;
     const bool valid = index >= 0 && index < SIZE;
+    if (!valid && number >= 0) *reinterpret_cast<Packet<long long, 2>*>(status) = {{number + 1, given}};
     R part[WIDTH];
     load<STRIDE, WIDTH>(part, table + (valid ? (int)index * AXIS_STRIDE : 0) + i * STRIDE);
     UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = valid ? part[j] : (R)__int_as_float(0x7fffffff);

@@ -29,6 +29,8 @@ GENERIC bool less(T a, T b) { return a < b; }
 GENERIC bool lessorequal(T a, T b) { return a <= b; }
 GENERIC bool greater(T a, T b) { return a > b; }
 GENERIC bool greaterorequal(T a, T b) { return a >= b; }
+// Keeps an overflow visible through a function that would make an infinity finite.
+OP float nan_if_infinite(float x) { return fmaf(x, 0.0f, x); }
 OP bool isnan(float x) { return x != x; }
 GENERIC T where(bool condition, T a, T b) { return condition ? a : b; }
 OP bool logical_and(bool a, bool b) { return a && b; }
