@@ -11,6 +11,7 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
+import io.lathe.internal.cuda.partition.CpuStages;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.cuda.tune.StepProfiler;
@@ -163,7 +164,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
       @Override
       public Plan open(OpenOptions options) throws IOException {
         return CudaProvider.this.open(
-            SavedPlan.read(plan, options.trustsKernels(), model), options.progress());
+            SavedPlan.read(plan, options.trustsKernels(), model), options);
       }
 
       @Override
@@ -216,10 +217,11 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    return open(SavedPlan.read(folder, options.trustsKernels()), options.progress());
+    return open(SavedPlan.read(folder, options.trustsKernels()), options);
   }
 
-  private Plan open(SavedPlan saved, Progress progress) {
+  private Plan open(SavedPlan saved, OpenOptions options) {
+    Progress progress = options.progress();
     checkAvailable();
     Gpu gpu = Gpu.get();
     if (!saved.machine().equals(SavedPlan.machine(gpu))) {
@@ -230,7 +232,8 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     GpuParts parts =
         GpuParts.of(saved.frontend(style), saved.backend(style), saved.model(), saved.choices());
     CudaPlan plan = parts.whole();
-    PartitionedPlan inParts = new PartitionedPlan(saved.model(), parts);
+    PartitionedPlan inParts =
+        new PartitionedPlan(saved.model(), parts, new CpuStages(options.threads().orElse(0)));
     return CudaBuild.closingOnFailure(
         inParts,
         () -> {

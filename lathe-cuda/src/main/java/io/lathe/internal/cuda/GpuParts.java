@@ -11,6 +11,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,8 +22,8 @@ import java.util.Optional;
 record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
   private record Compiled(CheckedProgram program) implements Stage {
     @Override
-    public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-      return program.run(inputs).asMap();
+    public Tensors run(Map<String, Tensor> inputs) {
+      return program.run(inputs);
     }
 
     @Override

@@ -19,6 +19,7 @@ import io.lathe.internal.trace.Timeline;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -100,7 +101,7 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
     }
 
     @Override
-    public Map<String, Tensor> run(Map<String, Tensor> given) {
+    public Tensors run(Map<String, Tensor> given) {
       inputs = new HashMap<>();
       given.forEach((name, tensor) -> inputs.put(name, tensor.copy()));
       return inner.run(given);

@@ -6,6 +6,7 @@ import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.Map;
 import java.util.Objects;
 
@@ -25,7 +26,12 @@ public final class Fallback implements AutoCloseable {
    * @throws io.lathe.error.BadInputException if ONNX Runtime refuses it
    */
   public Fallback(Model model) {
-    this.runner = Runner.loaded(model, SETTINGS);
+    this(model, 0);
+  }
+
+  /** Loads a model for so many threads, or with 0 for all usable cores. */
+  public Fallback(Model model, int threads) {
+    this.runner = Runner.loaded(model, SETTINGS.withThreads(threads));
   }
 
   /** Whether a model may be cut at a tensor of this type. Narrow ones stay with their scales. */
@@ -51,6 +57,11 @@ public final class Fallback implements AutoCloseable {
 
   public Map<String, Tensor> run(Map<String, Tensor> inputs) {
     return runner.run(inputs);
+  }
+
+  /** Does what {@link #run} does, with outputs whose memory is freed when they are closed. */
+  public Tensors serve(Map<String, Tensor> inputs) {
+    return runner.serve(inputs);
   }
 
   @Override

@@ -17,6 +17,7 @@ import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import io.lathe.tensor.Tensors;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -40,9 +41,20 @@ public final class CpuStages {
   private record Content(
       List<Node> nodes, List<String> outputs, Map<String, TensorType> types, Map<String, ?> data) {}
 
+  private final int threads;
+
+  public CpuStages() {
+    this(0);
+  }
+
+  /** With 0 {@code threads}, a session has one for each core that the process may use. */
+  public CpuStages(int threads) {
+    this.threads = threads;
+  }
+
   /** Returns a stage for a model just as it is. */
   Stage whole(Model model) {
-    return new Lazy(_ -> sessions.lease(model, () -> new Fallback(model)));
+    return new Lazy(_ -> sessions.lease(model, () -> new Fallback(model, threads)));
   }
 
   /** Returns a stage for a part of a specialized model, which may hold fused nodes. */
@@ -53,7 +65,7 @@ public final class CpuStages {
           Graph graph = withFreeSizes(part.graph(), inputs);
           try {
             return sessions.lease(
-                content(graph), () -> new Fallback(Model.of(part.withGraph(graph))));
+                content(graph), () -> new Fallback(Model.of(part.withGraph(graph)), threads));
           } catch (BadInputException e) {
             throw new UnsupportedModelException("a part cannot run alone: " + e.getMessage(), e);
           }
@@ -111,7 +123,7 @@ public final class CpuStages {
     }
 
     @Override
-    public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+    public Tensors run(Map<String, Tensor> inputs) {
       Fallback ready;
       opening.lock();
       try {
@@ -122,7 +134,7 @@ public final class CpuStages {
       } finally {
         opening.unlock();
       }
-      return ready.run(inputs);
+      return ready.serve(inputs);
     }
 
     @Override

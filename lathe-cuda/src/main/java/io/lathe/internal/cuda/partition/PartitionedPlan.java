@@ -37,7 +37,7 @@ public final class PartitionedPlan implements Plan {
   private final Model model;
   private final Signature signature;
   private final Accelerator gpu;
-  private final CpuStages cpu = new CpuStages();
+  private final CpuStages cpu;
 
   /** Runs the call whose parts cannot pass each other their values. */
   private final Stage lastResort;
@@ -52,6 +52,11 @@ public final class PartitionedPlan implements Plan {
 
   /** Takes over the accelerator, and closes it with the plan. */
   public PartitionedPlan(Model model, Accelerator gpu) {
+    this(model, gpu, new CpuStages());
+  }
+
+  public PartitionedPlan(Model model, Accelerator gpu, CpuStages cpu) {
+    this.cpu = cpu;
     this.model = model;
     this.signature = model.signature();
     this.gpu = gpu;
@@ -90,15 +95,17 @@ public final class PartitionedPlan implements Plan {
         () -> {
           signature.check(inputs);
           Graph graph = model.onnx().graph();
-          Map<String, Tensor> results;
-          try {
-            results = inParts(inputs, trace);
-          } catch (UnsupportedModelException e) {
-            trace.clear();
-            Part all = Route.onCpu(model.onnx(), String.valueOf(e.getMessage()));
-            results = timed(new Leg(all, lastResort), inputs, trace);
+          try (PartResults call = new PartResults(trace)) {
+            Map<String, Tensor> results;
+            try {
+              results = inParts(inputs, call);
+            } catch (UnsupportedModelException e) {
+              trace.clear();
+              Part all = Route.onCpu(model.onnx(), String.valueOf(e.getMessage()));
+              results = call.run(new Leg(all, lastResort), inputs);
+            }
+            return call.handOver(select(results, graph, graph.outputs()));
           }
-          return Tensors.of(select(results, graph, graph.outputs()));
         });
   }
 
@@ -124,7 +131,7 @@ public final class PartitionedPlan implements Plan {
         .toList();
   }
 
-  private Map<String, Tensor> inParts(Map<String, Tensor> inputs, List<Leg.Timed> trace) {
+  private Map<String, Tensor> inParts(Map<String, Tensor> inputs, PartResults call) {
     Map<String, Tensor> results = new HashMap<>();
     Map<String, Tensor> arrived = inputs;
     Optional<Model> next = Optional.of(model);
@@ -140,7 +147,7 @@ public final class PartitionedPlan implements Plan {
                   new Key(current, shapes),
                   make,
                   route -> {
-                    follow(route, values, results, trace);
+                    follow(route, values, results, call);
                     return route.rest();
                   });
       arrived =
@@ -165,13 +172,14 @@ public final class PartitionedPlan implements Plan {
 
   /** Adds what the legs compute to the values, and the model's outputs to the results too. */
   private static void follow(
-      Route route, Map<String, Tensor> values, Map<String, Tensor> results, List<Leg.Timed> trace) {
+      Route route, Map<String, Tensor> values, Map<String, Tensor> results, PartResults call) {
     Graph graph = route.fixed().graph();
     for (String output : graph.outputs()) {
       // An output that is an input or a constant must still belong to the caller.
       Optional.ofNullable(graph.initializers().get(output))
-          .ifPresent(constant -> results.put(output, constant.copy()));
-      present(values, graph, output).forEach((name, input) -> results.put(name, input.copy()));
+          .ifPresent(constant -> results.put(output, call.copy(output, constant)));
+      present(values, graph, output)
+          .forEach((name, input) -> results.put(name, call.copy(name, input)));
     }
     for (Leg leg : route.legs()) {
       Graph part = leg.part().model().graph();
@@ -179,7 +187,7 @@ public final class PartitionedPlan implements Plan {
       if (!leg.isOnCpu()) {
         inputs.forEach((name, tensor) -> checkType(part, name, tensor));
       }
-      values.putAll(timed(leg, inputs, trace));
+      values.putAll(call.run(leg, inputs));
     }
     for (String output : graph.outputs()) {
       present(values, graph, output).forEach(results::putIfAbsent);
@@ -192,14 +200,6 @@ public final class PartitionedPlan implements Plan {
       throw new UnsupportedModelException(
           "'%s' turned out to be %s, which Lathe did not foresee".formatted(name, tensor.type()));
     }
-  }
-
-  private static Map<String, Tensor> timed(
-      Leg leg, Map<String, Tensor> inputs, List<Leg.Timed> trace) {
-    long start = System.nanoTime();
-    Map<String, Tensor> outputs = leg.stage().run(inputs);
-    trace.add(new Leg.Timed(leg, (System.nanoTime() - start) / 1e6));
-    return outputs;
   }
 
   private static Map<String, Tensor> select(

@@ -12,6 +12,7 @@ import io.lathe.plan.Plan;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import io.lathe.tensor.Tensors;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -59,8 +60,8 @@ public final class FakeGpu implements Accelerator {
     live.incrementAndGet();
     return new Stage() {
       @Override
-      public Map<String, Tensor> run(Map<String, Tensor> inputs) {
-        return plan.run(inputs).asMap();
+      public Tensors run(Map<String, Tensor> inputs) {
+        return plan.run(inputs);
       }
 
       @Override

@@ -20,6 +20,7 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +52,20 @@ class PartitionedPlanTest {
 
   private Case sandwich() {
     return h.build("sandwich", h.dense(h.foreign(h.dense(h.x))));
+  }
+
+  @Test
+  void closingTheOutputsFreesThoseOfThePartsThatMadeThem() {
+    Case test = sandwich();
+    try (PartitionedPlan plan = plan(test)) {
+      Tensors outputs = plan.run(test.inputs());
+      Tensor kept = outputs.asMap().firstEntry().getValue();
+      Case.assertAgrees("open", outputs.asMap(), test.expected(), Style.PLAIN);
+
+      outputs.close();
+
+      assertThatThrownBy(kept::toFloats).isInstanceOf(IllegalStateException.class);
+    }
   }
 
   @Test
