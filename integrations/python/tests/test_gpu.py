@@ -96,3 +96,21 @@ def test_save_and_load(fast, module, tmp_path):
     assert dict(loaded.report) == dict(fast.report)
     assert_agrees(loaded, module, on_gpu(4, seed=9), FP16)
     loaded.close()
+
+
+def test_a_call_out_of_range_leaves_nan_and_raises_at_the_next_wait():
+    torch.manual_seed(0)
+    layers = [torch.nn.Linear(512, 2048), torch.nn.ReLU(), torch.nn.Linear(2048, 512)]
+    module = torch.nn.Sequential(*layers, torch.nn.Tanh(), torch.nn.Linear(512, 8)).cuda().eval()
+    x = torch.randn(4096, 512, device="cuda")
+    with torch.no_grad():
+        fast = lathe.optimize(module, x, budget=0.5)
+        x[0, 0] = 1e7
+        expected, failed = module(x), fast(x)
+        with pytest.raises(lathe.OutOfRangeError):
+            fast.synchronize()
+        kept = ~failed.isnan()
+        assert not kept[0].any()
+        torch.testing.assert_close(failed[kept], expected[kept], atol=FP16, rtol=FP16)
+        torch.testing.assert_close(fast(x), expected, atol=FP16, rtol=FP16)
+        fast.synchronize()

@@ -29,6 +29,8 @@ class StandIn:
         self.calls = []
         self.questions = 0
         self.refuses = False
+        self.overflows = False
+        self.waits = []
 
     def outputTypes(self, types):
         self.questions += 1
@@ -54,6 +56,11 @@ class StandIn:
             segments = _jvm.java_class("java.lang.foreign.MemorySegment")
             segments.copyFrom(view(outputs[name]).data(), result.data())
         self.calls.append((inputs["image"].address(), outputs["output.logits"].address(), stream))
+
+    def synchronize(self, stream):
+        self.waits.append(stream)
+        if self.overflows:
+            raise _jvm.java_class("io.lathe.error.OutOfRangeException")("out of range")
 
     def run(self, inputs):
         return self.plan.run(inputs)
@@ -110,3 +117,14 @@ def test_pointers_never_go_to_another_gpu(loaded, device, module):
             assert_agrees(loaded, module, call(2))
     finally:
         system.clearProperty("lathe.cuda.device")
+
+
+def test_a_queued_failure_is_raised_by_the_next_wait(loaded, device):
+    case = call(2)
+    loaded.synchronize()
+    assert device.waits == []
+    loaded(case.args, **case.kwargs)
+    device.overflows = True
+    with pytest.raises(lathe.OutOfRangeError, match="out of range"):
+        loaded.synchronize()
+    assert device.waits == [STREAM]

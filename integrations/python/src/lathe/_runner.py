@@ -93,8 +93,7 @@ class Runner:
         """Waits for the current stream, and raises the failure of a call that was queued on it."""
         if self._queued and not self._closed:
             with _jvm.translated(), self._gpu.keeping_device():
-                # Python reserves the method's name.
-                getattr(self._plan, "await")(self._gpu.stream())
+                self._plan.synchronize(self._gpu.stream())
 
     def _placed(self, port: Port, output: torch.Tensor, resident: bool) -> torch.Tensor:
         if port.device == "cuda" or (port.device is None and resident):

@@ -202,9 +202,9 @@ public final class Monitor {
     }
 
     @Override
-    public void await(long stream) {
+    public void synchronize(long stream) {
       try {
-        device.await(stream);
+        device.synchronize(stream);
       } catch (RuntimeException | Error e) {
         failures.increment();
         throw e;

@@ -15,8 +15,8 @@ public interface DevicePlan extends Plan {
    * until the stream has passed the call, and no output may overlap another tensor.
    *
    * <p>A call that fails on the GPU leaves NaN in all float values that would be wrong. Its failure
-   * is thrown by the next {@link #await} of the stream, or by the first {@code enqueue} on it after
-   * the GPU has got there, which then queues nothing.
+   * is thrown by the next {@link #synchronize} of the stream, or by the first {@code enqueue} on it
+   * after the GPU has got there, which then queues nothing.
    *
    * @param outputs where to write each of the model's outputs
    * @param stream a {@code CUstream} of the primary context, or 0 for the default stream
@@ -29,7 +29,7 @@ public interface DevicePlan extends Plan {
    * @throws io.lathe.error.BadInputException if an index lay outside its table
    * @throws io.lathe.error.OutOfRangeException if a value left the range of the plan's precision
    */
-  default void await(long stream) {
+  default void synchronize(long stream) {
     throw new UnsupportedOperationException(getClass().getName() + " cannot wait for a stream");
   }
 

@@ -140,8 +140,8 @@ public final class Recorder {
     }
 
     @Override
-    public void await(long stream) {
-      device.await(stream);
+    public void synchronize(long stream) {
+      device.synchronize(stream);
     }
 
     @Override

@@ -84,8 +84,8 @@ sealed class RoutingPlan<P extends Plan> implements Plan {
     }
 
     @Override
-    public void await(long stream) {
-      members.forEach(member -> member.await(stream));
+    public void synchronize(long stream) {
+      members.forEach(member -> member.synchronize(stream));
     }
 
     @Override

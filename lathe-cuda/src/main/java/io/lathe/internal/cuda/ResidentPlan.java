@@ -87,8 +87,8 @@ final class ResidentPlan implements SlicingPlan {
   }
 
   @Override
-  public void await(long stream) {
-    whole.await(stream);
+  public void synchronize(long stream) {
+    whole.synchronize(stream);
   }
 
   @Override

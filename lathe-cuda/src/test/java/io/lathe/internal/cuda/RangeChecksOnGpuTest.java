@@ -104,12 +104,12 @@ class RangeChecksOnGpuTest extends OnGpu {
                 .isBetween(run.style == Style.HALF ? 1L : 0L, narrow ? 1L : 0L);
             if (plan.repeatedCalls() > 0) {
               call.enqueue(stream.handle());
-              assertThatThrownBy(() -> plan.await(stream.handle()))
+              assertThatThrownBy(() -> plan.synchronize(stream.handle()))
                   .isInstanceOf(OutOfRangeException.class);
               UnseenCalls.assertNanOrRight("queued", call.outputs(), later.expected());
             }
             call.enqueue(stream.handle());
-            plan.await(stream.handle());
+            plan.synchronize(stream.handle());
             Case.assertAgrees("queued again", call.outputs(), later.expected(), Style.FUSED);
           }
         });
@@ -147,14 +147,14 @@ class RangeChecksOnGpuTest extends OnGpu {
             right.enqueue(other.handle());
             own.synchronize();
             assertRuns(plan, sample);
-            plan.await(other.handle());
+            plan.synchronize(other.handle());
             Case.assertAgrees("other", right.outputs(), sample.expected(), Style.FUSED);
             UnseenCalls.assertNanOrRight("own", wrong.outputs(), sample.expected());
             assertThatThrownBy(() -> right.enqueue(own.handle()))
                 .isInstanceOf(BadInputException.class)
                 .hasMessageContaining(message);
             right.enqueue(own.handle());
-            plan.await(own.handle());
+            plan.synchronize(own.handle());
             assertThat(plan.repeatedCalls()).isZero();
           }
         });

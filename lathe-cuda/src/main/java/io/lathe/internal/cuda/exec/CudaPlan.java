@@ -187,8 +187,8 @@ public final class CudaPlan implements SlicingPlan {
   }
 
   @Override
-  public void await(long stream) {
-    engine.await(stream);
+  public void synchronize(long stream) {
+    engine.synchronize(stream);
   }
 
   @Override

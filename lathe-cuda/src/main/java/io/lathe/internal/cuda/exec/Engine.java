@@ -98,10 +98,10 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Waits for a stream, and throws the failure of a call that was queued on it. */
-  void await(long stream) {
+  void synchronize(long stream) {
     waits.call(
         () -> {
-          calls(stream).await();
+          calls(stream).synchronize();
           return stream;
         });
   }

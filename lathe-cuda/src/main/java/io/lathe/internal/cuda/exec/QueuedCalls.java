@@ -39,7 +39,7 @@ final class QueuedCalls implements AutoCloseable {
       boolean renumbers =
           !safeguards.tables().isEmpty() && !next.tables().equals(safeguards.tables());
       if (renumbers || !status.isClear()) {
-        await();
+        synchronize();
       }
       safeguards = next;
       launch.accept(status.address());
@@ -49,7 +49,7 @@ final class QueuedCalls implements AutoCloseable {
   }
 
   /** Waits for the stream, and throws if a call has failed since the last failure was thrown. */
-  void await() {
+  void synchronize() {
     lock.lock();
     try (CudaEvent end = CudaEvent.forOrdering(gpu)) {
       end.record(stream);
