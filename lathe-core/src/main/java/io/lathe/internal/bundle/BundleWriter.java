@@ -113,7 +113,9 @@ public final class BundleWriter {
           channel.force(true);
         }
       }
-      commit(folder, staging, manifest, documents.keySet());
+      SaveLock.holding(
+          folder.resolve(STAGING + "lock"),
+          () -> commit(folder, staging, manifest, documents.keySet()));
     } catch (IOException | UncheckedIOException e) {
       throw new BadInputException("cannot save the bundle in " + folder + ": " + e, e);
     } finally {
@@ -135,8 +137,8 @@ public final class BundleWriter {
         .orElseGet(RuntimeFacts::ofHost);
   }
 
-  private static synchronized void commit(
-      Path folder, Path staging, Manifest manifest, Set<String> documents) throws IOException {
+  private static void commit(Path folder, Path staging, Manifest manifest, Set<String> documents)
+      throws IOException {
     Path file = folder.resolve(Manifest.FILE);
     Optional<Manifest> old =
         Files.exists(file) ? Optional.of(Manifest.read(folder)) : Optional.empty();
@@ -144,10 +146,7 @@ public final class BundleWriter {
     Files.move(staging.resolve(Manifest.PLANS), folder.resolve(manifest.plan()), ATOMIC_MOVE);
     Files.move(staging.resolve(Manifest.FILE), file, ATOMIC_MOVE);
     for (String name : documents) {
-      // Another process may have saved since.
-      if (Manifest.read(folder).plan().equals(manifest.plan())) {
-        Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
-      }
+      Files.move(staging.resolve(name), folder.resolve(name), ATOMIC_MOVE);
     }
     old.ifPresent(replaced -> OldPlans.retire(folder, replaced));
     removeOrphans(folder);

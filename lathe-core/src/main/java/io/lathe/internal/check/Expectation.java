@@ -22,6 +22,9 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
   /** The share of near ties that may fall the other way, where there is reason to expect any. */
   private static final double TIES = 0.05;
 
+  /** The least room beyond the distance that was measured, which is one draw of many. */
+  private static final double MARGIN = 1.25;
+
   /** Of fewer integers than this, none is excused as a tie: that would leave nothing to check. */
   private static final int FEW = 4;
 
@@ -67,26 +70,27 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
   }
 
   /**
-   * Makes room for another right answer, and for those twice as far off.
+   * Makes room for another right answer, and up to a cap for those twice as far off.
    *
-   * @return nothing if they are so far apart that a wrong answer would pass too
+   * @return nothing if it lies so near the cap, or beyond, that right plans would fail
    */
   Optional<Expectation> allowing(@Nullable Sketch other) {
     if (other == null || mismatch(other).isPresent()) {
       return Optional.empty();
     }
     Parity.Output distance = compare(other);
+    double most = Math.max(limit, Leeway.CAP);
+    if (MARGIN * error(distance) > most) {
+      return Optional.empty();
+    }
     Expectation wider =
         new Expectation(
             name,
             sketch,
-            Math.max(limit, Leeway.FACTOR * error(distance)),
+            Math.clamp(Leeway.FACTOR * error(distance), limit, most),
             usual,
             sketch.floats() ? Math.max(peak, Leeway.FACTOR * distance.maxAbsError()) : 0);
-    if (!sketch.floats() && other.rest() != sketch.rest()) {
-      wider = wider.withTies();
-    }
-    return Optional.of(wider).filter(each -> each.limit <= Math.max(limit, Leeway.CAP));
+    return Optional.of(sketch.floats() || other.rest() == sketch.rest() ? wider : wider.withTies());
   }
 
   /** Compares what a plan gave for a call, or null if it left this output out. */

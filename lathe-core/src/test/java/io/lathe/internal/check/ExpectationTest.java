@@ -64,6 +64,8 @@ class ExpectationTest {
     assertThat(failure(wider, floats(_ -> -0.015))).isNull();
     assertThat(failure(wider, floats(_ -> 0.03))).isNotNull();
     assertThat(failure(wider.strict(), floats(_ -> 0.001))).isNotNull();
+    assertThat(expected.allowing(Sketch.of(floats(_ -> 0.1))).orElseThrow().limit())
+        .isEqualTo(0.25);
     assertThat(expected.allowing(Sketch.of(floats(_ -> 0.2)))).isEmpty();
   }
 

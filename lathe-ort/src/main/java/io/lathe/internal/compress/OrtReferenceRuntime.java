@@ -1,5 +1,6 @@
 package io.lathe.internal.compress;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.check.ReferenceRuntime;
 import io.lathe.internal.ort.ByteProducts;
 import io.lathe.internal.ort.Reference;
@@ -24,6 +25,11 @@ public final class OrtReferenceRuntime implements ReferenceRuntime {
 
   @Override
   public boolean saturates(Model model, Map<String, Tensor> inputs) {
-    return ByteProducts.saturate(model, List.of(inputs));
+    try {
+      return ByteProducts.saturate(model, List.of(inputs));
+    } catch (BadInputException _) {
+      // This CPU can saturate, and ONNX Runtime cannot make the model's weights unsigned to tell.
+      return true;
+    }
   }
 }

@@ -1,9 +1,14 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.seed.Fill;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.List;
@@ -16,6 +21,7 @@ import java.util.Map;
  */
 public final class ByteProducts {
   private static final Settings SETTINGS = Settings.REWRITTEN.withoutSpinning();
+  private static final long SIDE = 32;
 
   private ByteProducts() {}
 
@@ -35,6 +41,9 @@ public final class ByteProducts {
 
   /** Whether the two plans differ on any of these calls. */
   public static boolean saturate(Model model, List<Map<String, Tensor>> calls) {
+    if (!canSaturate()) {
+      return false;
+    }
     try (Plan usual = usual(model);
         Plan exact = exact(model)) {
       for (Map<String, Tensor> inputs : calls) {
@@ -46,6 +55,19 @@ public final class ByteProducts {
         }
       }
       return false;
+    }
+  }
+
+  /** Whether this CPU gets the sums of the largest bytes wrong. */
+  private static boolean canSaturate() {
+    Shape shape = Shape.of(SIDE, SIDE);
+    Tensor pixels = Fill.integers(DataType.UINT8, shape, _ -> 255);
+    GraphBuilder graph = new GraphBuilder(17);
+    String weights = graph.constant(Fill.integers(DataType.INT8, shape, _ -> 127));
+    String sums = graph.op("MatMulInteger", graph.input("x", pixels.type()), weights);
+    try (Plan plan = usual(Model.of(ShapeInference.infer(graph.build(sums))));
+        Tensors outputs = plan.run(Map.of("x", pixels))) {
+      return outputs.get(sums).getLong(0) != SIDE * 255 * 127;
     }
   }
 }
