@@ -4,17 +4,10 @@ import io.lathe.error.BadInputException;
 import io.lathe.plan.Plan;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.ref.Cleaner;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Modifier;
-import java.lang.reflect.Proxy;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** One whole version of a bundle, which saves may replace while it is read. */
 public final class Snapshot {
@@ -28,10 +21,6 @@ public final class Snapshot {
   /** Reads what it needs of a snapshot. It may be called again, with a newer one. */
   public interface Reader<T> {
     T read(Snapshot snapshot) throws IOException;
-  }
-
-  private static final class Cleaning {
-    static final Cleaner CLEANER = Cleaner.create();
   }
 
   private Snapshot(Path bundle) {
@@ -110,38 +99,9 @@ public final class Snapshot {
 
   /** Returns a plan that keeps these files until it is closed, for it may read them at any time. */
   public Plan keptFor(Plan opened) {
-    PlanLock lock = Files.isDirectory(plan) ? PlanLock.share(plan).orElse(null) : null;
-    if (lock == null) {
-      return opened;
-    }
-    Cleaner.Cleanable release = Cleaning.CLEANER.register(opened, () -> release(lock));
-    Class<?>[] interfaces =
-        Stream.concat(
-                Stream.of(Plan.class),
-                Stream.<Class<?>>iterate(opened.getClass(), Objects::nonNull, Class::getSuperclass)
-                    .flatMap(type -> Stream.of(type.getInterfaces())))
-            .flatMap(type -> Stream.concat(Stream.of(type), Stream.of(type.getInterfaces())))
-            .filter(type -> Modifier.isPublic(type.getModifiers()) && !type.isSealed())
-            .distinct()
-            .toArray(Class<?>[]::new);
-    return (Plan)
-        Proxy.newProxyInstance(
-            opened.getClass().getClassLoader(),
-            interfaces,
-            (proxy, method, arguments) -> {
-              if (method.getDeclaringClass() == Object.class && method.getName().equals("equals")) {
-                return proxy == arguments[0];
-              }
-              try {
-                return method.invoke(opened, arguments);
-              } catch (InvocationTargetException e) {
-                throw e.getCause();
-              } finally {
-                if (method.getName().equals("close") && arguments == null) {
-                  release.clean();
-                }
-              }
-            });
+    return PlanLock.share(plan)
+        .map(lock -> ClosingProxy.of(opened, () -> release(lock)))
+        .orElse(opened);
   }
 
   private boolean isCurrent() {
