@@ -1,7 +1,17 @@
 package io.lathe.internal.util;
 
+import com.fasterxml.jackson.core.ErrorReportConfiguration;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamWriteConstraints;
+import com.fasterxml.jackson.core.io.ContentReference;
+import com.fasterxml.jackson.core.io.IOContext;
+import com.fasterxml.jackson.core.json.ByteSourceJsonBootstrapper;
+import com.fasterxml.jackson.core.util.BufferRecycler;
 import io.lathe.error.BadInputException;
+import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
@@ -38,6 +48,26 @@ public final class UserFiles {
     } catch (BadInputException e) {
       throw new BadInputException("cannot read " + file + ": " + e.getMessage(), e);
     }
+  }
+
+  /** Reads UTF-8, UTF-16 or UTF-32, as Jackson tells them apart. Other bytes become U+FFFD. */
+  public static BufferedReader reader(InputStream bytes) throws IOException {
+    IOContext context =
+        new IOContext(
+            StreamReadConstraints.defaults(),
+            StreamWriteConstraints.defaults(),
+            ErrorReportConfiguration.defaults(),
+            new BufferRecycler(),
+            ContentReference.unknown(),
+            false);
+    ByteSourceJsonBootstrapper source = new ByteSourceJsonBootstrapper(context, bytes);
+    source.detectEncoding();
+    return new BufferedReader(source.constructReader());
+  }
+
+  /** Decodes as {@link #reader} does. */
+  public static String text(byte[] bytes) throws IOException {
+    return reader(new ByteArrayInputStream(bytes)).readAllAsString();
   }
 
   public static BadInputException cannotWrite(Path path, IOException failure) {

@@ -8,7 +8,6 @@ import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -114,11 +113,7 @@ public final class ReportFile {
   }
 
   private static JsonNode parse(byte[] bytes) throws IOException {
-    // Without NULs and a byte order mark, the start reads the same in every encoding.
-    String start =
-        new String(bytes, 0, Math.min(bytes.length, 4096), StandardCharsets.ISO_8859_1)
-            .replaceAll("[\\x00\\x80-\\xff]", "")
-            .strip();
+    String start = UserFiles.text(bytes).stripLeading();
     if (start.regionMatches(true, 0, "<!doctype html", 0, 14)) {
       throw new BadInputException("it is a web page; name the " + NAME + " that lies beside it");
     }

@@ -1,17 +1,10 @@
 package io.lathe.internal.workload;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Edits;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -87,31 +80,16 @@ record Yaml(Path file, String label, Node node) {
       if (bytes.length > MAX_BYTES) {
         throw new BadInputException(file + " is over 2 MiB, too large for a workload file");
       }
-      String text =
-          charset(bytes)
-              .newDecoder()
-              .decode(ByteBuffer.wrap(bytes))
-              .toString()
-              .replaceFirst("^\ufeff", "");
+      String text = UserFiles.text(bytes);
+      if (text.contains("\ufffd")) {
+        throw new BadInputException(file + " is not text in UTF-8 or UTF-16: save it as UTF-8");
+      }
       // JSON may have tabs and lines of comment, which YAML refuses, and none inside its strings.
       String json = text.replaceAll("(?md)^\\h*//.*$", "").replace('\t', ' ');
       return json.stripLeading().startsWith("{") ? json : text;
-    } catch (CharacterCodingException e) {
-      throw new BadInputException(file + " is not text in UTF-8 or UTF-16: save it as UTF-8", e);
     } catch (IOException e) {
       throw new BadInputException("cannot read " + file + ": " + UserFiles.reason(e), e);
     }
-  }
-
-  /** Goes by the byte order mark, or else by the zero byte of a first character in ASCII. */
-  private static Charset charset(byte[] bytes) {
-    if (bytes.length < 2) {
-      return UTF_8;
-    }
-    if (bytes[0] == (byte) 0xff || bytes[0] == (byte) 0xfe || bytes[0] == 0) {
-      return UTF_16;
-    }
-    return bytes[1] == 0 ? UTF_16LE : UTF_8;
   }
 
   private static String place(Path file, Optional<Mark> mark) {

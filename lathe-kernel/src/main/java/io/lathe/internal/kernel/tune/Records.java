@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.tune;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.BadInputException;
@@ -11,11 +10,9 @@ import java.io.BufferedInputStream;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;
 import java.nio.channels.Channels;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
@@ -201,8 +198,9 @@ public final class Records {
     }
   }
 
+  /** Whether the file is empty or begins in ASCII, so that UTF-8 can be added to it. */
   private static boolean isPlain(RandomAccessFile open) throws IOException {
-    return charset((open.read() << 8) | open.read()).equals(Optional.of(UTF_8));
+    return open.length() < 2 || (open.readByte() > 0 && open.readByte() > 0);
   }
 
   private static Optional<Object> identity(Path file) throws IOException {
@@ -251,22 +249,20 @@ public final class Records {
     return empty ? new Contents() : UserFiles.read(file, parser);
   }
 
-  /** Returns the encoding of text with these first two bytes, or none if it is gzipped. */
-  private static Optional<Charset> charset(int start) {
-    return start == GZIP
-        ? Optional.empty()
-        : Optional.of(start == 0xfffe || start == 0xfeff ? UTF_16 : UTF_8);
-  }
-
   private static Contents parse(InputStream bytes) throws IOException {
     InputStream in = new BufferedInputStream(bytes, 1 << 16);
-    in.mark(2);
-    Optional<Charset> charset = charset((in.read() << 8) | in.read());
+    int start;
+    // A power cut can leave zeros in place of the first records.
+    do {
+      in.mark(2);
+      start = in.read();
+    } while (start == 0);
+    boolean zipped = ((start << 8) | in.read()) == GZIP;
     in.reset();
-    if (charset.isEmpty()) {
+    if (zipped) {
       return parse(new GZIPInputStream(in));
     }
-    BufferedReader lines = new BufferedReader(new InputStreamReader(in, charset.get()));
+    BufferedReader lines = UserFiles.reader(in);
     Contents contents = new Contents();
     boolean ours = false;
     boolean other = false;

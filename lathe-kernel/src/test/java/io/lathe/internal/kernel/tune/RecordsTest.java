@@ -185,10 +185,11 @@ class RecordsTest {
     String text = Files.readString(recorded("here", 5));
     Files.writeString(file("windows"), "\ufeff" + text.replace("\n", "\r\n"));
     Files.writeString(file("powershell"), text, UTF_16);
+    Files.writeString(file("power cut"), "\0".repeat(4096) + "\n" + text);
     try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(file("zipped")))) {
       out.write(text.getBytes(UTF_8));
     }
-    for (String name : List.of("windows", "powershell", "zipped")) {
+    for (String name : List.of("windows", "powershell", "power cut", "zipped")) {
       Result result = new Run().records(file(name)).trials(4).search(TASK);
       assertThat(result.recordedTrials()).as(name).isEqualTo(5);
       assertThat(trials(file(name))).as(name).isEqualTo(9);
