@@ -1,7 +1,5 @@
 package io.lathe.internal.cuda;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import io.lathe.internal.cuda.driver.Once;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.CublasFamily;
@@ -19,14 +17,13 @@ import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.util.Background;
+import io.lathe.internal.util.JsonStrings;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
-import java.io.InputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
@@ -39,15 +36,14 @@ import java.util.Set;
  * classes and templates. Nothing is compiled or launched.
  */
 final class Preloader {
-  private static final int MAX_INDEX_BYTES = 4 << 20;
   private static final int PACKING_ROUNDS = 24;
   private static final Target TARGET = new Target(80, 108, 160 << 10);
   private static final Once<Operation> REHEARSED = new Once<>(Preloader::rehearse);
 
   /** What takes long to start, by the words in a variant's id that call for it. */
   enum Need {
-    CUDNN("\"cudnn "),
-    CUBLAS("\"cublaslt "),
+    CUDNN("cudnn "),
+    CUBLAS("cublaslt "),
     /** It evaluates the masks and positions that transformers compute from their shapes. */
     ONNX_RUNTIME("attention");
 
@@ -63,16 +59,16 @@ final class Preloader {
   /** Guesses from a saved plan's choices. A wrong guess costs only time. */
   static Set<Need> needs(Path plan) {
     Set<Need> needs = EnumSet.noneOf(Need.class);
-    Path index = plan.resolve("plan.json");
-    if (Files.isRegularFile(index)) {
-      try (InputStream in = Files.newInputStream(index)) {
-        String text = new String(in.readNBytes(MAX_INDEX_BYTES), ISO_8859_1);
-        EnumSet.allOf(Need.class).stream()
-            .filter(need -> text.contains(need.sign))
-            .forEach(needs::add);
-      } catch (IOException _) {
-        // Opening the plan reports it.
+    try {
+      for (var field : JsonStrings.read(plan.resolve("plan.json")).entrySet()) {
+        for (Need need : Need.values()) {
+          if (field.getKey().contains("/choices/") && field.getValue().contains(need.sign)) {
+            needs.add(need);
+          }
+        }
       }
+    } catch (IOException _) {
+      // Opening the plan reports it.
     }
     return needs;
   }

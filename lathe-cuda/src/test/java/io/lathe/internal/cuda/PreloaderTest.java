@@ -33,5 +33,10 @@ class PreloaderTest {
         """
         {"choices": {"a": "cublaslt fused algorithm=0", "b": "attention direct"}}""");
     assertThat(Preloader.needs(plan)).containsExactly(Need.CUBLAS, Need.ONNX_RUNTIME);
+    Files.writeString(
+        plan.resolve("plan.json"),
+        """
+        {"shapes": [{"attention_mask": [1]}], "slicings": [{"choices": {"a": "cudnn engine=1"}}]}""");
+    assertThat(Preloader.needs(plan)).containsExactly(Need.CUDNN);
   }
 }

@@ -1,10 +1,9 @@
 package io.lathe.internal.mobile;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.AtomicFiles.Contents;
+import io.lathe.internal.util.JsonStrings;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -33,7 +32,7 @@ public final class ExportFolder {
       throw new BadInputException("cannot write " + folder + ": it is not a folder");
     }
     try {
-      boolean earlier = isExport(folder.resolve(REPORT));
+      boolean earlier = JsonStrings.read(folder.resolve(REPORT)).containsKey("/ort_style");
       for (String name : FILES) {
         Path file = folder.resolve(name);
         if (!Files.exists(file)) {
@@ -51,11 +50,6 @@ public final class ExportFolder {
     } catch (IOException e) {
       throw UserFiles.cannotWrite(folder, e);
     }
-  }
-
-  private static boolean isExport(Path report) throws IOException {
-    return Files.isRegularFile(report)
-        && new String(Files.readAllBytes(report), UTF_8).contains("\"ort_style\"");
   }
 
   void publish(Path staged) {

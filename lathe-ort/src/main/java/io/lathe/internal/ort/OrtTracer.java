@@ -4,7 +4,6 @@ import ai.onnxruntime.OrtSession;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
-import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.trace.Calls;
@@ -26,7 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /**
  * Records a session on the CPU. The profiler names a node but not its operands, so ONNX Runtime
@@ -100,13 +99,12 @@ public final class OrtTracer implements Tracer {
           traced = Calls.repeat(() -> profiled.run(inputs).size(), half, most).size();
           file = profiled.endProfiling();
         }
-        List<TraceEvents.Run> runs = TraceEvents.read(file);
+        List<Trace.Run> runs = Trace.read(file);
         runs = runs.subList(Math.max(runs.size() - traced, 0), runs.size());
-        OptionalLong held =
+        Optional<Long> held =
             runs.getLast().events().stream()
-                .map(TraceEvents.Event::heldBytes)
-                .flatMapToLong(OptionalLong::stream)
-                .max();
+                .flatMap(event -> Stream.ofNullable(event.args().memArenaHeld()))
+                .max(Long::compare);
         return new Recording(
             timeline(optimized.graph(), runs),
             calls,
@@ -114,7 +112,7 @@ public final class OrtTracer implements Tracer {
             optimized.graph().initializers().values().stream()
                 .mapToLong(t -> t.data().byteSize())
                 .sum(),
-            held.isPresent() ? Long.valueOf(held.getAsLong()) : null,
+            held.orElse(null),
             notes);
       }
     }
@@ -140,36 +138,22 @@ public final class OrtTracer implements Tracer {
     }
 
     private static Session profiled(OnnxModel optimized, Setup setup, Path prefix) {
-      List<Node> aliased = new ArrayList<>();
-      for (Node n : optimized.graph().nodes()) {
-        aliased.add(
-            new Node(
-                Trace.ALIAS + aliased.size(),
-                n.domain(),
-                n.op(),
-                n.inputs(),
-                n.outputs(),
-                n.attributes()));
-      }
       Setup asItIs =
           options -> {
             setup.applyTo(options);
             options.setOptimizationLevel(OrtSession.SessionOptions.OptLevel.NO_OPT);
           };
-      return Session.open(
-          Model.of(optimized.withGraph(optimized.graph().withNodes(aliased))),
-          asItIs,
-          Optional.of(prefix));
+      return Session.open(Model.of(Trace.aliased(optimized)), asItIs, Optional.of(prefix));
     }
 
-    private Timeline timeline(Graph graph, List<TraceEvents.Run> runs) {
+    private Timeline timeline(Graph graph, List<Trace.Run> runs) {
       Map<Integer, Integer> steps = new HashMap<>();
       runs.getLast().events().forEach(event -> steps.put(event.node(), steps.size()));
       List<Timeline.Step> described = TracedSteps.of(graph, inputs, runs.getLast());
       List<Timeline.Call> calls = new ArrayList<>();
-      for (TraceEvents.Run run : runs) {
+      for (Trace.Run run : runs) {
         List<Timeline.Span> spans = new ArrayList<>();
-        for (TraceEvents.Event event : run.events()) {
+        for (Trace.Event event : run.events()) {
           int step = Objects.requireNonNull(steps.get(event.node()));
           spans.add(
               new Timeline.Span(

@@ -37,11 +37,12 @@ final class Profiler {
     List<Trace.Run> all = trace(model.onnx(), inputs, progress);
     // The first run allocates, and counts only if there was no time for another.
     List<Trace.Run> runs = all.size() > 1 ? all.subList(1, all.size()) : all;
+    List<Map<Integer, Long>> byNode = runs.stream().map(Trace.Run::byNode).toList();
 
     List<Node> nodes = graph.nodes();
     double[] shares = new double[nodes.size()];
     for (int i = 0; i < shares.length; i++) {
-      if (!runs.getFirst().byNode().containsKey(i) && !nodes.get(i).is("Constant")) {
+      if (!byNode.getFirst().containsKey(i) && !nodes.get(i).is("Constant")) {
         shares[i] = outputSize(nodes.get(i), graph);
       }
     }
@@ -50,7 +51,7 @@ final class Profiler {
     List<Profile.Entry> entries = new ArrayList<>();
     for (Node node : nodes) {
       int index = entries.size();
-      double own = medianMillis(runs, run -> run.byNode().getOrDefault(index, 0L));
+      double own = medianMillis(byNode, run -> run.getOrDefault(index, 0L));
       entries.add(new Profile.Entry(node.name(), node.op(), own + perShare * shares[index]));
     }
     return new Profile(
@@ -66,14 +67,10 @@ final class Profiler {
 
   private static List<Trace.Run> trace(
       OnnxModel model, Map<String, Tensor> inputs, Progress progress) {
-    List<Node> aliased = new ArrayList<>();
-    for (Node n : model.graph().nodes()) {
-      String alias = Trace.ALIAS + aliased.size();
-      aliased.add(new Node(alias, n.domain(), n.op(), n.inputs(), n.outputs(), n.attributes()));
-    }
-    InputAdapter adapter = new InputAdapter(model.withGraph(model.graph().withNodes(aliased)));
+    InputAdapter adapter = new InputAdapter(Trace.aliased(model));
     Settings settings = Settings.UNOPTIMIZED.withoutSpinning();
-    int planned = Math.clamp(MAX_EVENTS / Math.max(aliased.size(), 1), 2, MAX_RUNS + 1);
+    int planned =
+        Math.clamp(MAX_EVENTS / Math.max(model.graph().nodes().size(), 1), 2, MAX_RUNS + 1);
     try (Scratch scratch = Scratch.create();
         Session session =
             Session.open(
@@ -97,7 +94,7 @@ final class Profiler {
         .reduce(1, (a, b) -> a * b);
   }
 
-  private static double medianMillis(List<Trace.Run> runs, ToLongFunction<Trace.Run> micros) {
+  private static <T> double medianMillis(List<T> runs, ToLongFunction<T> micros) {
     return Calls.median(runs.stream().map(run -> (double) micros.applyAsLong(run)).toList()) / 1e3;
   }
 }

@@ -28,11 +28,11 @@ final class TracedSteps {
   private final List<Node> nodes = new ArrayList<>();
   private final Map<String, TensorType> types = new HashMap<>();
 
-  private TracedSteps(Graph graph, Map<String, Tensor> inputs, TraceEvents.Run run) {
+  private TracedSteps(Graph graph, Map<String, Tensor> inputs, Trace.Run run) {
     this.graph = graph;
     graph.initializers().forEach((name, tensor) -> types.put(name, tensor.type()));
     inputs.forEach((name, tensor) -> types.put(name, tensor.type()));
-    for (TraceEvents.Event event : run.events()) {
+    for (Trace.Event event : run.events()) {
       Node node = graph.nodes().get(event.node());
       nodes.add(node);
       List<String> outputs = node.outputs().stream().filter(name -> !name.isEmpty()).toList();
@@ -45,7 +45,7 @@ final class TracedSteps {
   }
 
   /** Returns one step for each of the run's events. */
-  static List<Timeline.Step> of(Graph graph, Map<String, Tensor> inputs, TraceEvents.Run run) {
+  static List<Timeline.Step> of(Graph graph, Map<String, Tensor> inputs, Trace.Run run) {
     TracedSteps steps = new TracedSteps(graph, inputs, run);
     long[] live = steps.liveBytes();
     return IntStream.range(0, live.length)
