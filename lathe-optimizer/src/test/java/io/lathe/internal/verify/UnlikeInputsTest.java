@@ -45,7 +45,7 @@ class UnlikeInputsTest {
   private static final Claim INT8 = new Claim(Precision.INT8, true, true);
 
   /** A model on [batch, length] inputs, whose sample is tame: positive, unmasked and near. */
-  private static final class Net {
+  static final class Net {
     final GraphBuilder graph;
     final Map<String, Tensor> sample = new LinkedHashMap<>();
     final Random random = new Random(1);

@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import java.util.HashSet;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ConstantNodes;
@@ -47,8 +48,9 @@ final class GraphView {
   /** Returns the value that reaches this one unchanged, but for its type. */
   String origin(String value) {
     String origin = value;
-    for (Optional<String> next = passedOn(origin); next.isPresent(); next = passedOn(origin)) {
-      origin = next.get();
+    // A body that reuses an outer name could lead in a circle.
+    for (Set<String> seen = new HashSet<>(); seen.add(origin); ) {
+      origin = passedOn(origin).orElse(origin);
     }
     return origin;
   }
