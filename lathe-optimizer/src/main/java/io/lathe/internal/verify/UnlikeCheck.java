@@ -24,7 +24,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /**
@@ -33,6 +32,9 @@ import java.util.function.UnaryOperator;
 public final class UnlikeCheck {
   /** A lossy plan is fitted to the sample, so elsewhere only an error of this share is a fault. */
   private static final double GROSS = 0.3;
+
+  private static final double HALF_MIN_NORMAL = 0x1p-14;
+  private static final double HALF_MAX = 65504;
 
   /**
    * What a plan claims to do.
@@ -128,7 +130,7 @@ public final class UnlikeCheck {
     return (sameShapes || claim.anyShape())
         && (!kind.leavesHalfRange() || claim.fullRange())
         // A lossy plan clips what lies outside the ranges that it was calibrated on, by design.
-        && (!claim.precision().isLossy() || kind.compareTo(Kind.PLACES) <= 0);
+        && (!claim.precision().isLossy() || !kind.changesData());
   }
 
   private Parity.Result compare(
@@ -186,7 +188,9 @@ public final class UnlikeCheck {
                 new Key(kind, half),
                 _ -> new Conditioning(model.onnx(), probe, half ? Precision.FP16 : Precision.FP32))
             .explains(miss)
-        || (!claim.fullRange() && outOfRange.computeIfAbsent(kind, _ -> leavesHalfRange(probe)));
+        || (!claim.fullRange()
+            && kind.changesData()
+            && outOfRange.computeIfAbsent(kind, _ -> leavesHalfRange(probe)));
   }
 
   /** Whether a value of the model leaves FP16's range that stays within it on the sample. */
@@ -195,11 +199,17 @@ public final class UnlikeCheck {
     try (Plan plan = Reference.open(Model.of(peaks.model()));
         Tensors usual = plan.run(inputs.base().inputs());
         Tensors now = plan.run(probe.inputs())) {
-      Set<String> known = peaks.unfit(usual.asMap());
-      return !known.containsAll(peaks.unfit(now.asMap()));
+      return peaks.model().graph().outputs().stream()
+          .skip(model.onnx().graph().outputs().size())
+          .anyMatch(peak -> fitsHalf(usual.get(peak)) && !fitsHalf(now.get(peak)));
     } catch (BadInputException _) {
       return false;
     }
+  }
+
+  private static boolean fitsHalf(Tensor peak) {
+    double size = peak.getDouble(0);
+    return size <= 0 || (size >= HALF_MIN_NORMAL && size <= HALF_MAX);
   }
 
   /** Says where a plan is wrong, and how. */

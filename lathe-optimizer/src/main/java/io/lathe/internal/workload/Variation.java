@@ -31,6 +31,11 @@ public record Variation(Kind kind, List<Supplier<Map<String, Tensor>>> attempts)
       return this == ODD_SIZES || this == SIZE_ONE;
     }
 
+    /** Whether the data has other signs or magnitudes than the sample's. */
+    public boolean changesData() {
+      return compareTo(SIGNS) >= 0;
+    }
+
     public boolean leavesHalfRange() {
       return this == HUGE || this == TINY;
     }

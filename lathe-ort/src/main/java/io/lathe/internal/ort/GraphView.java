@@ -1,6 +1,5 @@
 package io.lathe.internal.ort;
 
-import java.util.HashSet;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ConstantNodes;
@@ -8,6 +7,7 @@ import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
