@@ -42,7 +42,10 @@ public final class BuildComparison {
 
   private static void compare(OtherBuild other, Path work, String mode, Path model, Path inputs)
       throws Exception {
-    String name = model.toAbsolutePath().getParent().getFileName() + " " + inputs.getFileName();
+    String name =
+        model.toAbsolutePath().getName(model.toAbsolutePath().getNameCount() - 2)
+            + " "
+            + inputs.getFileName();
     Path ours = work.resolve(name).resolve("this");
     Path theirs = mode.equals("same") ? ours : ours.resolveSibling(mode);
     try (TimedPlan own = new TimedPlan(new CudaProvider.Tuned(), model, inputs, BUDGET, ours);
