@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
@@ -27,7 +28,7 @@ public final class GraphEditor {
   static final long SMALL_BYTES = 1024;
 
   private final OnnxModel model;
-  private final Wiring wiring;
+  private final GraphIndex index;
   private final Set<String> inputs;
   private final Set<String> outputs;
   private final Map<String, Tensor> initializers;
@@ -47,7 +48,8 @@ public final class GraphEditor {
     Graph graph = model.graph();
     this.model = model;
     this.allowance = allowance;
-    wiring = new Wiring(graph.nodes());
+    index = new GraphIndex(graph.nodes());
+    index.touchAll();
     inputs = new HashSet<>(graph.inputs());
     outputs = new HashSet<>(graph.outputs());
     initializers = new LinkedHashMap<>(graph.initializers());
@@ -69,7 +71,7 @@ public final class GraphEditor {
   }
 
   public Optional<Node> producer(String value) {
-    return wiring.producer(value);
+    return index.producer(value);
   }
 
   /** Returns a value's contents if no call can change them. */
@@ -91,22 +93,22 @@ public final class GraphEditor {
 
   /** Whether a node, a subgraph or the caller reads a value. */
   public boolean isUsed(String value) {
-    return outputs.contains(value) || wiring.useCount(value) > 0;
+    return outputs.contains(value) || index.useCount(value) > 0;
   }
 
   /** Whether anything besides one operand of one node reads a value. */
   public boolean isShared(String value) {
-    return outputs.contains(value) || wiring.useCount(value) > 1;
+    return outputs.contains(value) || index.useCount(value) > 1;
   }
 
   /** Returns how many operands, subgraphs and outputs of the model read a value. */
   public int useCount(String value) {
-    return wiring.useCount(value) + (outputs.contains(value) ? 1 : 0);
+    return index.useCount(value) + (outputs.contains(value) ? 1 : 0);
   }
 
   /** Returns the nodes that read a value, in the graph's order. */
   public List<Node> readers(String value) {
-    return wiring.readers(value);
+    return index.readers(value);
   }
 
   /** Whether a subgraph has a value of its own by this name, which the outer one must not meet. */
@@ -120,7 +122,7 @@ public final class GraphEditor {
     Optional<Node> twin =
         Optional.ofNullable(firstToCompute.get(computation))
             .filter(name -> !name.equals(node.name()))
-            .flatMap(wiring::node)
+            .flatMap(index::node)
             .filter(other -> Computation.of(other, this).equals(computation));
     if (twin.isEmpty()) {
       firstToCompute.put(computation, node.name());
@@ -159,17 +161,17 @@ public final class GraphEditor {
     for (String output : node.outputs()) {
       if (isUsed(output)) {
         initializers.put(output, Objects.requireNonNull(values.get(output)));
-        wiring.touchReaders(output);
+        index.touchReaders(output);
       }
     }
   }
 
   public void remove(Node node) {
-    wiring.replace(node, List.of());
+    index.replace(node, List.of());
   }
 
   public void replace(Node node, List<Node> replacements) {
-    wiring.replace(node, replacements);
+    index.replace(node, replacements);
   }
 
   /** Replaces a node and its only reader by {@code fused}, which takes the reader's outputs. */
@@ -201,7 +203,7 @@ public final class GraphEditor {
           if (outputs.contains(value)) {
             rename(source, value);
           } else {
-            wiring.redirect(value, source);
+            index.redirect(value, source);
           }
         });
     return Outcome.APPLIED;
@@ -210,15 +212,15 @@ public final class GraphEditor {
   private void rename(String from, String to) {
     Node producer = producer(from).orElseThrow();
     List<String> renamed = producer.outputs().stream().map(v -> v.equals(from) ? to : v).toList();
-    wiring.redirect(from, to);
+    index.redirect(from, to);
     replace(producer, List.of(producer.withOutputs(renamed)));
   }
 
   /** Takes the next node that rules should look at, with its outputs' types brought up to date. */
   Optional<Node> next() {
     // Freed as they go, so that a chain of folds holds one copy of a weight, not one per step.
-    wiring.takeAbandoned().stream().filter(this::isUnusedConstant).forEach(initializers::remove);
-    Optional<Node> next = wiring.nextPending();
+    index.takeAbandoned().stream().filter(this::isUnusedConstant).forEach(initializers::remove);
+    Optional<Node> next = index.nextPending();
     next.ifPresent(this::inferTypes);
     return next;
   }
@@ -230,7 +232,7 @@ public final class GraphEditor {
       Optional<TensorType> type =
           Optional.ofNullable(inferred.get(value)).or(() -> declaredElementsAndRank(value));
       if (type.isPresent() && !type.get().equals(types.put(value, type.get()))) {
-        wiring.touchReaders(value);
+        index.touchReaders(value);
       }
     }
   }
@@ -268,13 +270,13 @@ public final class GraphEditor {
   }
 
   boolean hasNode(String name) {
-    return wiring.node(name).isPresent();
+    return index.node(name).isPresent();
   }
 
   /** Returns the edited graph, with the types that the edit has inferred. */
   Graph toGraph() {
     Graph original = model.graph();
-    List<Node> nodes = wiring.sorted();
+    List<Node> nodes = index.sorted();
     Set<String> values = new LinkedHashSet<>(original.inputs());
     nodes.forEach(node -> values.addAll(node.outputs()));
     values.addAll(original.outputs());

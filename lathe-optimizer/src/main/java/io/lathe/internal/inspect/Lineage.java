@@ -1,6 +1,7 @@
 package io.lathe.internal.inspect;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.Shape;
@@ -14,7 +15,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -35,31 +36,29 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
   private static final Set<String> SHAPE_READERS = Set.of("Shape", "Size");
 
   static Lineage between(Graph before, Graph after) {
-    Map<String, Node> successors = new HashMap<>();
-    after.nodes().forEach(node -> successors.put(node.name(), node));
-    Map<String, Node> producers = producers(before);
-    Map<String, Node> kept = producers(after);
-    Map<String, String> fates = removed(before, successors.keySet(), kept.keySet());
+    GraphIndex original = new GraphIndex(before.nodes());
+    GraphIndex rewritten = new GraphIndex(after.nodes());
+    Map<String, String> fates = removed(before, rewritten);
     Map<String, String> heirs = new HashMap<>();
     before.nodes().stream()
         .map(Node::name)
-        .filter(successors::containsKey)
+        .filter(name -> rewritten.node(name).isPresent())
         .forEach(name -> heirs.put(name, name));
     Set<String> visited = new HashSet<>();
     for (Node anchor : after.nodes()) {
       List<Node> old =
-          anchor.outputs().stream().map(producers::get).filter(Objects::nonNull).toList();
+          anchor.outputs().stream().map(original::producer).flatMap(Optional::stream).toList();
       if (old.isEmpty()) {
         continue;
       }
-      List<Node> region = upstream(List.of(anchor), kept, producers.keySet(), new HashSet<>());
+      List<Node> region = upstream(List.of(anchor), rewritten, original, new HashSet<>());
       if (region.size() > 1
           && old.getFirst().name().equals(anchor.name())
           && old.getFirst().op().equals(anchor.op())) {
         // It only reads what has replaced the nodes before it.
         region.removeFirst();
       }
-      for (Node node : upstream(old, producers, kept.keySet(), visited)) {
+      for (Node node : upstream(old, original, rewritten, visited)) {
         if (!fates.containsKey(node.name())) {
           heirs.putIfAbsent(node.name(), heir(node, before, region, after).name());
         }
@@ -89,9 +88,9 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
     return graph.type(node.output()).flatMap(TensorType::shape).map(Shape::size).orElse(0L);
   }
 
-  /** Returns some nodes and all that they depend on, short of the values at the boundary. */
+  /** Returns some nodes and all that they depend on, short of the other graph's values. */
   private static List<Node> upstream(
-      List<Node> start, Map<String, Node> producers, Set<String> boundary, Set<String> visited) {
+      List<Node> start, GraphIndex graph, GraphIndex other, Set<String> visited) {
     List<Node> found = new ArrayList<>();
     Deque<Node> pending = new ArrayDeque<>(start);
     while (!pending.isEmpty()) {
@@ -99,9 +98,9 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
       if (visited.add(node.name())) {
         found.add(node);
         Subgraphs.reads(node).stream()
-            .filter(value -> !boundary.contains(value))
-            .map(producers::get)
-            .filter(Objects::nonNull)
+            .filter(value -> other.producer(value).isEmpty())
+            .map(graph::producer)
+            .flatMap(Optional::stream)
             .forEach(pending::add);
       }
     }
@@ -109,7 +108,7 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
   }
 
   /** Finds the nodes that went without their work going anywhere. */
-  private static Map<String, String> removed(Graph before, Set<String> nodes, Set<String> values) {
+  private static Map<String, String> removed(Graph before, GraphIndex after) {
     Map<String, String> fates = new HashMap<>();
     Set<String> known = new HashSet<>(before.initializers().keySet());
     Map<String, String> firstEqual = new HashMap<>();
@@ -125,7 +124,8 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
       if (twin != null) {
         firstEqual.put(node.output(), twin.output());
       }
-      if (!nodes.contains(node.name()) && node.outputs().stream().noneMatch(values::contains)) {
+      if (after.node(node.name()).isEmpty()
+          && node.outputs().stream().map(after::producer).allMatch(Optional::isEmpty)) {
         if (IDLE.contains(node.op())) {
           fates.put(node.name(), NO_EFFECT);
         } else if (twin != null) {
@@ -136,12 +136,5 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
       }
     }
     return fates;
-  }
-
-  private static Map<String, Node> producers(Graph graph) {
-    Map<String, Node> producers = new HashMap<>();
-    graph.nodes().forEach(node -> node.outputs().forEach(value -> producers.put(value, node)));
-    producers.remove("");
-    return producers;
   }
 }

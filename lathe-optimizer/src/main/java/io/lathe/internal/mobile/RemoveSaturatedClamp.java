@@ -1,15 +1,14 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * Lets QuantizeLinear read past a Relu or Clip whose work its saturation does anyway. Accelerators
@@ -24,13 +23,13 @@ final class RemoveSaturatedClamp {
 
   static OnnxModel from(OnnxModel model) {
     Graph graph = model.graph();
-    Map<String, Node> clamps = new HashMap<>();
+    GraphIndex index = new GraphIndex(graph.nodes());
     List<Node> nodes = new ArrayList<>();
     for (Node node : graph.nodes()) {
-      if (node.is("Relu") || (node.is("Clip") && node.attributes().isEmpty())) {
-        clamps.put(node.output(), node);
-      }
-      Node clamp = node.is("QuantizeLinear") ? clamps.get(node.input(0)) : null;
+      Node clamp =
+          node.is("QuantizeLinear")
+              ? index.producer(node.input(0)).filter(RemoveSaturatedClamp::isClamp).orElse(null)
+              : null;
       List<String> inputs = new ArrayList<>(node.inputs());
       if (clamp != null && saturates(node, clamp, graph)) {
         inputs.set(0, clamp.input(0));
@@ -39,6 +38,10 @@ final class RemoveSaturatedClamp {
     }
     // This drops the clamps that nothing reads any more, and their bounds.
     return Rewriter.apply(model.withGraph(graph.withNodes(nodes)), List.of(), true).model();
+  }
+
+  private static boolean isClamp(Node node) {
+    return node.is("Relu") || (node.is("Clip") && node.attributes().isEmpty());
   }
 
   private static boolean saturates(Node quantize, Node clamp, Graph graph) {

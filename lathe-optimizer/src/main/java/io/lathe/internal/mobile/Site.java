@@ -1,6 +1,7 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.DataType;
@@ -8,9 +9,7 @@ import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -23,26 +22,22 @@ final class Site {
   final Node node;
   final int opset;
   private final Graph graph;
-  private final Map<String, Site> producers;
-  private final List<Site> readers = new ArrayList<>();
+  private final GraphIndex index;
+  private final List<Site> all;
 
-  private Site(Node node, OnnxModel model, Map<String, Site> producers) {
+  private Site(Node node, OnnxModel model, GraphIndex index, List<Site> all) {
     this.node = node;
     this.opset = model.opset();
     this.graph = model.graph();
-    this.producers = producers;
+    this.index = index;
+    this.all = all;
   }
 
   /** Returns the sites of a model whose types have been inferred, in its nodes' order. */
   static List<Site> of(OnnxModel model) {
-    Map<String, Site> producers = new HashMap<>();
+    GraphIndex index = new GraphIndex(model.graph().nodes());
     List<Site> sites = new ArrayList<>();
-    for (Node node : model.graph().nodes()) {
-      Site site = new Site(node, model, producers);
-      site.sources().distinct().forEach(source -> source.readers.add(site));
-      node.outputs().stream().filter(v -> !v.isEmpty()).forEach(v -> producers.put(v, site));
-      sites.add(site);
-    }
+    model.graph().nodes().forEach(node -> sites.add(new Site(node, model, index, sites)));
     return sites;
   }
 
@@ -57,15 +52,19 @@ final class Site {
   }
 
   Stream<Site> sources() {
-    return node.inputs().stream().flatMap(value -> Stream.ofNullable(producers.get(value)));
+    return operands().mapToObj(this::source).flatMap(Optional::stream);
   }
 
   List<Site> readers() {
-    return readers;
+    return node.outputs().stream()
+        .flatMap(value -> index.readers(value).stream())
+        .map(this::site)
+        .distinct()
+        .toList();
   }
 
   Optional<Site> source(int operand) {
-    return name(operand).map(producers::get);
+    return name(operand).flatMap(index::producer).map(this::site);
   }
 
   IntStream operands() {
@@ -74,6 +73,7 @@ final class Site {
 
   /** Whether this is the float operator in a group that stands for a quantized one. */
   boolean isQuantized() {
+    List<Site> readers = readers();
     return readers.size() == 1
         && readers.getFirst().node.is("QuantizeLinear")
         && !graph.outputs().contains(node.output())
@@ -131,6 +131,10 @@ final class Site {
     return dims(operand)
         .filter(dims -> dims.stream().skip(first).allMatch(Dim.Fixed.class::isInstance))
         .isPresent();
+  }
+
+  private Site site(Node other) {
+    return all.get(index.position(other));
   }
 
   private Optional<Site> dequantizer(int operand) {

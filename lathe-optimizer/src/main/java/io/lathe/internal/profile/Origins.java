@@ -2,11 +2,11 @@ package io.lathe.internal.profile;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.trace.NodeWork;
 import io.lathe.internal.trace.Timeline;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -75,9 +75,7 @@ final class Origins {
 
   private final Graph model;
   private final List<Timeline.Step> steps;
-  private final Map<String, Node> byName = new HashMap<>();
-  private final Map<String, Node> producers = new HashMap<>();
-  private final Map<String, List<Node>> readers = new HashMap<>();
+  private final GraphIndex index;
 
   /** By a value of the graph that ran. */
   private final Map<String, Node> ranProducers = new HashMap<>();
@@ -90,12 +88,7 @@ final class Origins {
   private Origins(Graph model, Timeline timeline) {
     this.model = model;
     this.steps = timeline.steps();
-    for (Node node : model.nodes()) {
-      byName.put(node.name(), node);
-      outputs(node).forEach(value -> producers.put(value, node));
-      reads(node)
-          .forEach(value -> readers.computeIfAbsent(value, _ -> new ArrayList<>()).add(node));
-    }
+    this.index = new GraphIndex(model.nodes());
     timeline.views().forEach(view -> outputs(view).forEach(value -> ranProducers.put(value, view)));
     forEachRan(
         (node, step) ->
@@ -140,14 +133,14 @@ final class Origins {
     String before =
         ADAPTERS.contains(ran.op()) ? ran.name() : REPLACED.matcher(ran.name()).replaceFirst("");
     return Stream.of(ran.name(), before)
-        .flatMap(name -> Stream.ofNullable(byName.get(name)))
+        .flatMap(name -> index.node(name).stream())
         .filter(same -> ran.op().endsWith(same.op()))
         .findFirst();
   }
 
   private void claimByOutputs(Node ran) {
     for (String value : outputs(ran)) {
-      Node producer = producers.get(value);
+      Node producer = index.producer(value).orElse(null);
       if (producer != null) {
         Node worker = ran;
         String result = value;
@@ -174,7 +167,10 @@ final class Origins {
    */
   private void claimBlocked(Node ran, int step) {
     Matcher blocked = BLOCKED.matcher(ran.name());
-    Node last = !isOriginal(ran) && blocked.matches() ? producers.get(blocked.group(1)) : null;
+    Node last =
+        !isOriginal(ran) && blocked.matches()
+            ? index.producer(blocked.group(1)).orElse(null)
+            : null;
     if (last == null) {
       return;
     }
@@ -188,7 +184,7 @@ final class Origins {
   }
 
   private Node claimReader(Node node, Set<String> ops, int step) {
-    List<Node> next = readers.getOrDefault(node.output(), List.of());
+    List<Node> next = index.readers(node.output());
     if (next.size() != 1 || !ops.contains(next.getFirst().op())) {
       return node;
     }
@@ -215,7 +211,7 @@ final class Origins {
     Set<String> gone = new HashSet<>();
     for (Node node : model.nodes()) {
       if (!owners.containsKey(node.name())
-          && (node.is("Shape") || node.is("Size") || folded.containsAll(reads(node)))) {
+          && (node.is("Shape") || node.is("Size") || folded.containsAll(Subgraphs.reads(node)))) {
         folded.addAll(node.outputs());
         gone.add(node.name());
       }
@@ -223,7 +219,7 @@ final class Origins {
     for (Node node : model.nodes().reversed()) {
       if (!gone.contains(node.name()) && !owners.containsKey(node.name())) {
         outputs(node).stream()
-            .flatMap(value -> readers.getOrDefault(value, List.of()).stream())
+            .flatMap(value -> index.readers(value).stream())
             .filter(reader -> !reader.is("Shape"))
             .flatMap(reader -> Stream.ofNullable(owners.get(reader.name())))
             .min(Comparator.naturalOrder())
@@ -280,10 +276,6 @@ final class Origins {
         .filter(node -> ran.contains(node.op()))
         .findFirst()
         .orElse(nodes.getLast());
-  }
-
-  static List<String> reads(Node node) {
-    return Subgraphs.reads(node).stream().distinct().toList();
   }
 
   private static List<String> outputs(Node node) {

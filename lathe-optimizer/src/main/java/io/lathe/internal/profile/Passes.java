@@ -87,7 +87,7 @@ record Passes(Set<String> forward, String basis) {
     for (Node node : graph.nodes().reversed()) {
       if (node.outputs().stream().anyMatch(needed::contains)) {
         forward.add(node.name());
-        needed.addAll(Origins.reads(node));
+        needed.addAll(Subgraphs.reads(node));
       }
     }
     return new Passes(

@@ -1,9 +1,8 @@
 package io.lathe.internal.compress;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.graph.Subgraphs;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -12,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * Which nodes work on bytes, given the quantized layers. A convolution stores its result as bytes.
@@ -27,7 +25,7 @@ final class Regions {
       Set.of("Add", "Mul", "Concat", "AveragePool", "GlobalAveragePool", "Sigmoid", "LeakyRelu");
 
   private final Graph graph;
-  private final Map<String, List<Node>> readers = new HashMap<>();
+  private final GraphIndex index;
   private final Map<String, List<String>> operands = new HashMap<>();
 
   /** Each value that is stored as bytes, and the value whose grid it has. */
@@ -36,10 +34,7 @@ final class Regions {
   /** Takes the values for which there is a grid as {@code usable}. */
   Regions(Graph graph, Set<String> layers, Predicate<String> usable) {
     this.graph = graph;
-    for (Node node : graph.nodes()) {
-      Stream.concat(node.inputs().stream(), Subgraphs.captures(node).stream())
-          .forEach(value -> readers.computeIfAbsent(value, _ -> new ArrayList<>()).add(node));
-    }
+    this.index = new GraphIndex(graph.nodes());
     Set<String> wanted = new HashSet<>();
     for (Node node : graph.nodes().reversed()) {
       if (layers.contains(node.name())) {
@@ -100,9 +95,9 @@ final class Regions {
 
   /** Returns a node's output after any ReLU or Clip, which saturation then does for nothing. */
   private String result(Node node) {
-    List<Node> next = readers.getOrDefault(node.output(), List.of());
+    List<Node> next = index.readers(node.output());
     boolean clamped =
-        next.size() == 1
+        index.useCount(node.output()) == 1
             && !moves(node)
             && !graph.outputs().contains(node.output())
             && (next.getFirst().is("Relu") || next.getFirst().is("Clip"))

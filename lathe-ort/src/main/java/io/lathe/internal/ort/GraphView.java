@@ -1,12 +1,12 @@
 package io.lathe.internal.ort;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ConstantNodes;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -25,12 +25,12 @@ final class GraphView {
 
   private final Graph graph;
   private final @Nullable GraphView outer;
-  private final Map<String, Node> producers = new HashMap<>();
+  private final GraphIndex index;
 
   GraphView(Graph graph, @Nullable GraphView outer) {
     this.graph = graph;
     this.outer = outer;
-    graph.nodes().forEach(node -> node.outputs().forEach(value -> producers.put(value, node)));
+    this.index = new GraphIndex(graph.nodes());
   }
 
   /** Returns the node that makes an operand, if it is the operator {@code op}. */
@@ -116,7 +116,6 @@ final class GraphView {
 
   /** A branch with a constant condition is inlined, so a pattern may span scopes. */
   private Optional<Node> producer(String value) {
-    return Optional.ofNullable(producers.get(value))
-        .or(() -> outer == null ? Optional.empty() : outer.producer(value));
+    return index.producer(value).or(() -> outer == null ? Optional.empty() : outer.producer(value));
   }
 }

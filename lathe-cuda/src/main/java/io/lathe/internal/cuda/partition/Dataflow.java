@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.partition;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ort.Fallback;
@@ -8,12 +9,10 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
@@ -38,10 +37,10 @@ final class Dataflow {
         tensors.addAll(node.outputs());
       }
     }
-    Map<String, Integer> producers = new HashMap<>();
+    GraphIndex index = new GraphIndex(nodes);
     for (int reader = 0; reader < nodes.size(); reader++) {
       for (String value : reads(nodes.get(reader))) {
-        Integer producer = producers.get(value);
+        Integer producer = index.producer(value).map(index::position).orElse(null);
         if (producer != null) {
           link(producer, reader);
           boolean portable =
@@ -53,9 +52,6 @@ final class Dataflow {
             link(reader, producer);
           }
         }
-      }
-      for (String value : nodes.get(reader).outputs()) {
-        producers.put(value, reader);
       }
     }
   }

@@ -3,6 +3,7 @@ package io.lathe.internal.numerics.layers;
 import static java.util.Objects.requireNonNull;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.util.CallGate;
 import io.lathe.model.Signature;
@@ -50,11 +51,12 @@ public final class LayeredPlan implements Plan {
     this.simulation = simulation;
     this.own = own;
     Slicer mine = new Slicer(own);
+    GraphIndex index = new GraphIndex(own.graph().nodes());
     Slicer baseline = new Slicer(layering.model());
     Map<String, DataType> known = new HashMap<>();
     graph.inputs().forEach(input -> known.put(input, layering.type(input).orElseThrow()));
     for (Layer layer : layering.layers()) {
-      boolean present = layer.outputs().stream().allMatch(v -> mine.producer(v).isPresent());
+      boolean present = layer.outputs().stream().allMatch(v -> index.producer(v).isPresent());
       if (!present) {
         borrowed.add(layer.name());
       }

@@ -3,6 +3,7 @@ package io.lathe.internal.numerics.layers;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
@@ -17,7 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * The rewritten model, divided into layers. Its shapes stay open, so the layers serve any call.
@@ -44,7 +44,7 @@ public final class Layering {
 
   private final OnnxModel model;
   private final Graph graph;
-  private final Slicer slicer;
+  private final GraphIndex index;
   private final Set<String> fromContents = new HashSet<>();
   private final List<Layer> layers = new ArrayList<>();
 
@@ -57,7 +57,7 @@ public final class Layering {
   public Layering(OnnxModel model, OnnxModel specialized) {
     this.model = model;
     this.graph = model.graph();
-    this.slicer = new Slicer(model);
+    this.index = new GraphIndex(model.graph().nodes());
     fromContents.addAll(graph.inputs());
     for (Node node : graph.nodes()) {
       if (!node.is("Shape")
@@ -89,14 +89,14 @@ public final class Layering {
 
   /** Returns the nodes of the original that each layer stands for, by the layer's name. */
   public Map<String, List<String>> origins(OnnxModel original) {
-    Slicer source = new Slicer(original);
+    GraphIndex source = new GraphIndex(original.graph().nodes());
     Set<String> known = new HashSet<>();
     Set<String> claimed = new HashSet<>();
     Map<String, List<String>> origins = new HashMap<>();
     for (Layer layer : layers) {
       origins.put(
           layer.name(),
-          source.nodes(layer.outputs(), known).stream()
+          source.upstream(layer.outputs(), known).stream()
               .map(Node::name)
               .filter(claimed::add)
               .toList());
@@ -137,29 +137,25 @@ public final class Layering {
     recognized.nodes().stream()
         .filter(node -> node.domain().equals(Transformers.DOMAIN))
         .forEach(node -> fused.put(node.output(), node));
-    Map<String, Integer> readers = new HashMap<>();
-    Stream.concat(
-            graph.nodes().stream().flatMap(n -> Subgraphs.reads(n).stream().distinct()),
-            graph.outputs().stream())
-        .forEach(value -> readers.merge(value, 1, Integer::sum));
+    Set<String> results = Set.copyOf(graph.outputs());
+    Predicate<String> used = value -> results.contains(value) || index.useCount(value) > 0;
 
     // From the end, so that a function claims its inner nodes before they become layers.
     Set<String> claimed = new HashSet<>();
     for (Node node : graph.nodes().reversed()) {
-      List<String> outputs =
-          node.outputs().stream().filter(readers::containsKey).filter(this::isBoundary).toList();
+      List<String> outputs = node.outputs().stream().filter(used).filter(this::isBoundary).toList();
       if (claimed.contains(node.name()) || outputs.isEmpty()) {
         continue;
       }
       Optional<Layer> function =
           Optional.ofNullable(fused.get(node.output()))
               .flatMap(each -> VectorFunction.of(each, recognized, model.opset()))
-              .flatMap(each -> function(node, each, readers))
-              .or(() -> silu(node).flatMap(each -> function(node, each, readers)))
+              .flatMap(each -> function(node, each))
+              .or(() -> silu(node).flatMap(each -> function(node, each)))
               .or(
                   () ->
                       VectorFunction.of(node, graph, model.opset())
-                          .flatMap(each -> function(node, each, readers)))
+                          .flatMap(each -> function(node, each)))
               .filter(layer -> layer.outputs().equals(outputs));
       boolean measured = fromContents.contains(outputs.getFirst()) && isFloat(outputs.getFirst());
       Layer layer =
@@ -172,15 +168,14 @@ public final class Layering {
   }
 
   /** Makes one layer of the nodes from a function's input to {@code last}, if they stand alone. */
-  private Optional<Layer> function(
-      Node last, VectorFunction function, Map<String, Integer> readers) {
+  private Optional<Layer> function(Node last, VectorFunction function) {
     String x = function.input();
     Predicate<String> float32 = value -> type(value).equals(Optional.of(DataType.FLOAT32));
     if (!fromContents.contains(x) || !float32.test(x) || !float32.test(last.output())) {
       return Optional.empty();
     }
     List<Node> nodes =
-        slicer.nodes(List.of(last.output()), Set.of(x)).stream()
+        index.upstream(List.of(last.output()), Set.of(x)).stream()
             .filter(node -> node.outputs().stream().anyMatch(fromContents::contains))
             .toList();
     Layer layer =
@@ -194,15 +189,16 @@ public final class Layering {
                 .map(Node::output)
                 .allMatch(
                     inner ->
-                        readers.getOrDefault(inner, 0)
-                            == nodes.stream().filter(n -> n.inputs().contains(inner)).count());
+                        !graph.outputs().contains(inner)
+                            && index.readers(inner).size()
+                                == nodes.stream().filter(n -> n.inputs().contains(inner)).count());
     return alone ? Optional.of(layer) : Optional.empty();
   }
 
   private Optional<VectorFunction> silu(Node node) {
     return node.inputs().stream()
         .filter(_ -> node.is("Mul"))
-        .flatMap(gate -> slicer.producer(gate).stream())
+        .flatMap(gate -> index.producer(gate).stream())
         .filter(gate -> gate.is("Sigmoid") && node.inputs().contains(gate.input(0)))
         .findFirst()
         .map(gate -> VectorFunction.silu(gate.input(0)));
