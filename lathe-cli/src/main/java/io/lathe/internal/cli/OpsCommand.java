@@ -7,7 +7,8 @@ import io.lathe.internal.assist.OpsRun;
 import io.lathe.internal.assist.ScaffoldFile;
 import io.lathe.internal.assist.Subject;
 import io.lathe.internal.assist.TaskReport;
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.workshop.KernelFiles;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.tuning.Tuning;
@@ -94,7 +95,7 @@ final class OpsCommand extends Subcommand {
   }
 
   private void scaffold(String id, Path where) {
-    Optional<OperatorPattern> named = ScaffoldFile.named(id);
+    Optional<OperatorPattern> named = Operations.pattern(id);
     if (named.isPresent()) {
       write(named.get(), ScaffoldFile.device(device.only(), where, main.terminal), where);
     } else if (file != null) {

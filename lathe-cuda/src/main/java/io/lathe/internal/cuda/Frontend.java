@@ -3,10 +3,10 @@ package io.lathe.internal.cuda;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.OrtEvaluator;
@@ -43,9 +43,7 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
       schedules.stream()
           .flatMap(schedule -> schedule.steps().stream())
           .filter(
-              step ->
-                  step.operation() instanceof Operation.Convolution op
-                      && op.storage() == ElementType.F8)
+              step -> step.operation() instanceof Contraction op && op.storage() == ElementType.F8)
           .flatMap(step -> step.nodes().stream())
           .filter(node -> node.is("MatMul") || node.is("Gemm"))
           .forEach(node -> nodes.putIfAbsent(node.input(1), node.name()));

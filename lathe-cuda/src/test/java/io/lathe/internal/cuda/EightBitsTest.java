@@ -10,13 +10,14 @@ import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Kernel;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -66,11 +67,8 @@ class EightBitsTest {
     return Math.sqrt(errors / squares);
   }
 
-  private static List<Operation.Convolution> products(Schedule schedule) {
-    return schedule.steps().stream()
-        .skip(1)
-        .map(step -> (Operation.Convolution) step.operation())
-        .toList();
+  private static List<Contraction> products(Schedule schedule) {
+    return schedule.steps().stream().skip(1).map(step -> (Contraction) step.operation()).toList();
   }
 
   private static Map<String, Tensor> emulate(Case test, Path folder) throws Exception {

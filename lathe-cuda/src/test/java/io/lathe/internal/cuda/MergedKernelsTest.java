@@ -8,10 +8,10 @@ import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -36,7 +36,7 @@ class MergedKernelsTest {
 
   private static List<Pick> picks(Case test, Catalog catalog, int each) {
     return Pick.random(
-        test, catalog, each, op -> op instanceof Operation.Merged ? Families.MERGING : SPECIALISTS);
+        test, catalog, each, op -> op instanceof Merged ? Families.MERGING : SPECIALISTS);
   }
 
   private static Stream<Case> cases() {

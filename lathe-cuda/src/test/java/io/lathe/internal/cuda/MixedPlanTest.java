@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
@@ -59,8 +59,8 @@ class MixedPlanTest {
     Case.assertAgrees("mixed", outputs.getLast(), original.expected(), Style.MIXED);
     assertThat(mixed.steps())
         .map(Step::operation)
-        .filteredOn(Operation.Convolution.class::isInstance)
-        .map(conv -> ((Operation.Convolution) conv).storage().name())
+        .filteredOn(Contraction.class::isInstance)
+        .map(conv -> ((Contraction) conv).storage().name())
         .startsWith("F16", "F32", "F32");
   }
 

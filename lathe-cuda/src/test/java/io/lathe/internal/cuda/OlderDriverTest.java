@@ -16,10 +16,11 @@ import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
@@ -79,7 +80,7 @@ class OlderDriverTest {
     Operation conv =
         n.build("conv", n.conv(n.input(1, 128, 32, 32), 128, 1)).lower(Style.HALF).steps().stream()
             .map(Step::operation)
-            .filter(Operation.Convolution.class::isInstance)
+            .filter(Contraction.class::isInstance)
             .findFirst()
             .orElseThrow();
     for (int declined : new int[] {2000, CUDNN_NOT_SUPPORTED}) {

@@ -2,8 +2,8 @@ package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Kernel;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.List;
 import java.util.function.Function;

@@ -7,6 +7,7 @@ import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -55,8 +56,7 @@ record Pick(Case test, Schedule schedule, Step step, Variant variant) {
   }
 
   String kind() {
-    Set<Role> roles =
-        step.operation() instanceof Operation.Merged m ? m.neighbours().keySet() : Set.of();
+    Set<Role> roles = step.operation() instanceof Merged m ? m.neighbours().keySet() : Set.of();
     return variant.id().split(" ", 2)[0] + roles;
   }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.Preloader.Need;
 import io.lathe.internal.cuda.library.CublasFamily;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Contraction;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +18,7 @@ class PreloaderTest {
     Preloader.rehearsePacking();
     assertThat(Preloader.rehearse())
         .isInstanceOfSatisfying(
-            Operation.Convolution.class,
+            Contraction.class,
             conv -> {
               assertThat(conv.geometry().isPointwise()).isTrue();
               assertThat(CublasFamily.fuses(conv)).isTrue();

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
@@ -69,9 +69,9 @@ class QuantizedModelTest {
 
     assertThat(test.lower(Style.FUSED).steps())
         .map(Step::operation)
-        .filteredOn(Operation.Convolution.class::isInstance)
+        .filteredOn(Contraction.class::isInstance)
         .singleElement()
-        .matches(conv -> ((Operation.Convolution) conv).filter().isConstant());
+        .matches(conv -> ((Contraction) conv).filter().isConstant());
     assertThat(test.model().graph().initializers().values())
         .noneMatch(tensor -> tensor.dataType() == DataType.INT8 && tensor.shape().rank() == 4);
   }

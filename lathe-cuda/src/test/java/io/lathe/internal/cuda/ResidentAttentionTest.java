@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Attention;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Kernel;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
@@ -39,8 +39,7 @@ class ResidentAttentionTest {
     List<Emulator.Job> jobs = new ArrayList<>();
     for (Case test : Cases.all()) {
       Schedule schedule = test.lower(Style.FUSED);
-      if (schedule.steps().stream()
-          .anyMatch(step -> step.operation() instanceof Operation.Attention)) {
+      if (schedule.steps().stream().anyMatch(step -> step.operation() instanceof Attention)) {
         List<Kernel> kernels =
             OwnKernels.of(schedule, TINY, variants -> resident(variants, random));
         if (kernels.stream().anyMatch(k -> k.source().matches("(?s).*int RESIDENT = [1-9].*"))) {

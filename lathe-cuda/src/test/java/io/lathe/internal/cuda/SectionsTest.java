@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Cut;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
@@ -66,7 +66,7 @@ class SectionsTest {
   private static boolean mergesTheExpansion(Schedule schedule) {
     return new Merges(schedule, _ -> true)
         .all().stream()
-            .map(merge -> (Operation.Merged) merge.step().operation())
+            .map(merge -> (Merged) merge.step().operation())
             .anyMatch(merged -> merged.neighbours().containsKey(Role.EXPAND));
   }
 

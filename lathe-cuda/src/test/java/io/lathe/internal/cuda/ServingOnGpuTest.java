@@ -13,12 +13,12 @@ import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.DataType;
@@ -55,7 +55,7 @@ class ServingOnGpuTest extends OnGpu {
   static Map<String, String> counting(Schedule schedule, Target target) {
     Map<String, String> choices = new HashMap<>();
     for (Step step : schedule.steps()) {
-      if (step.operation() instanceof Operation.Convolution product) {
+      if (step.operation() instanceof Contraction product) {
         Families.IMPLICIT_GEMM.variants(product, target).stream()
             .filter(
                 variant ->

@@ -5,12 +5,21 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.Merges;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Resources;
+import io.lathe.internal.kernel.tune.Records;
+import io.lathe.tensor.Shape;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** A bundle finds its tuned kernels by a task's key and a variant's id, so neither may change. */
@@ -29,5 +38,31 @@ class StoredChoicesTest {
     List<String> stored = Resources.text(getClass(), "choices-format-1.tsv").lines().toList();
 
     assertThat(stored).isNotEmpty().filteredOn(line -> !current.contains(line)).isEmpty();
+  }
+
+  /** The folder holds a plan and its tuning records, as the first release wrote them on an H100. */
+  @Test
+  void aReleasedPlanAndItsRecordsStillNameItsTasks() throws Exception {
+    Path folder = Path.of(getClass().getResource("format-1").toURI());
+    SavedPlan saved = SavedPlan.read(folder, false);
+    Map<String, Operation> tasks = new HashMap<>();
+    for (Map<String, Shape> shapes : saved.shapes()) {
+      Schedule schedule = saved.frontend(Style.FUSED).lower(saved.model().onnx(), shapes);
+      Stream.concat(
+              schedule.steps().stream(),
+              new Merges(schedule, _ -> true).all().stream().map(Merges.Merge::step))
+          .forEach(step -> tasks.put(Task.key(step.operation()), step.operation()));
+    }
+
+    assertThat(Records.read(folder.resolve("records.jsonl.gz")))
+        .hasSize(79)
+        .allMatch(entry -> tasks.containsKey(entry.key()));
+    assertThat(saved.choices())
+        .hasSize(8)
+        .allSatisfy(
+            (key, id) ->
+                assertThat(Families.ALL)
+                    .flatMap(family -> family.variants(tasks.get(key), OwnKernels.H100))
+                    .anyMatch(variant -> variant.id().equals(id)));
   }
 }

@@ -1,12 +1,12 @@
 package io.lathe.internal.kernel;
 
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Operations;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.Scaffold;
 import io.lathe.plan.Device;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** The scaffolds, and what to try them on. */
 public final class Scaffolds {
@@ -34,8 +34,8 @@ public final class Scaffolds {
   private Scaffolds() {}
 
   public static List<Template> all(Device device) {
-    return Stream.of(OperatorPattern.values())
-        .filter(pattern -> pattern != OperatorPattern.CUSTOM)
+    return Operations.PATTERNS.stream()
+        .filter(pattern -> !pattern.equals(Custom.PATTERN))
         .map(pattern -> new Scaffold(pattern, device))
         .map(scaffold -> Template.parse(scaffold.file(), scaffold.text(), false))
         .toList();

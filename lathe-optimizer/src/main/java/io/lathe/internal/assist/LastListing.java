@@ -1,7 +1,8 @@
 package io.lathe.internal.assist;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.workshop.TaskIds;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.Json;
@@ -19,7 +20,7 @@ import java.util.TreeMap;
  *
  * @param patterns by key, of the tasks that have a scaffold
  */
-public record LastListing(Device device, Map<String, OperatorPattern> patterns) {
+public record LastListing(Device device, Map<String, String> patterns) {
   private static final String FILE = "last-ops.json";
 
   public LastListing {
@@ -28,11 +29,11 @@ public record LastListing(Device device, Map<String, OperatorPattern> patterns) 
   }
 
   public static void save(Path folder, Device device, List<TaskRow> tasks) {
-    Map<String, OperatorPattern> patterns = new TreeMap<>();
+    Map<String, String> patterns = new TreeMap<>();
     for (TaskRow task : tasks) {
       Optional.ofNullable(task.pattern())
-          .flatMap(ScaffoldFile::named)
-          .ifPresent(pattern -> patterns.put(task.key(), pattern));
+          .flatMap(Operations::pattern)
+          .ifPresent(pattern -> patterns.put(task.key(), pattern.label()));
     }
     try {
       AtomicFiles.writeString(folder.resolve(FILE), Json.write(new LastListing(device, patterns)));
@@ -52,6 +53,8 @@ public record LastListing(Device device, Map<String, OperatorPattern> patterns) 
   /** Returns the pattern of the one task that has this id. */
   public Optional<OperatorPattern> pattern(String id) {
     List<String> keys = patterns.keySet().stream().filter(key -> TaskIds.names(id, key)).toList();
-    return keys.size() == 1 ? Optional.ofNullable(patterns.get(keys.getFirst())) : Optional.empty();
+    return keys.size() == 1
+        ? Optional.ofNullable(patterns.get(keys.getFirst())).flatMap(Operations::pattern)
+        : Optional.empty();
   }
 }

@@ -3,10 +3,11 @@ package io.lathe.internal.assist;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Providers;
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.Opaque;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Match;
-import io.lathe.internal.kernel.template.OperatorPattern;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.LoopNest;
 import io.lathe.internal.kernel.workshop.Scaffold;
@@ -132,12 +133,12 @@ public final class OpsRun {
 
   private static Optional<Match> known(Task task) {
     return Workshops.matches(task.operation()).stream()
-        .filter(match -> match.pattern() != OperatorPattern.CUSTOM)
+        .filter(match -> !match.pattern().equals(Custom.PATTERN))
         .findFirst();
   }
 
   private static String unknown(Task task) {
-    return task.operation() instanceof Operation.Opaque opaque
+    return task.operation() instanceof Opaque opaque
         ? "ONNX Runtime runs it, and no template can: %s.".formatted(opaque.reason())
         : "It is a custom operator, so only its own template says what it computes.";
   }

@@ -2,7 +2,8 @@ package io.lathe.internal.assist;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Providers;
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.Scaffold;
 import io.lathe.internal.kernel.workshop.Workshops;
@@ -17,22 +18,12 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** A scaffold that has been written. */
 public record ScaffoldFile(String file, String pattern, String device) {
-  /** Returns the pattern of this name, if it has a scaffold. */
-  public static Optional<OperatorPattern> named(String name) {
-    return patterns().filter(pattern -> pattern.label().equalsIgnoreCase(name)).findFirst();
-  }
-
-  private static Stream<OperatorPattern> patterns() {
-    return Stream.of(OperatorPattern.values()).filter(pattern -> pattern != OperatorPattern.CUSTOM);
-  }
-
-  /** Returns the names that {@link #named} knows. */
+  /** Returns the names of the patterns that have a scaffold. */
   public static List<String> names() {
-    return patterns().map(OperatorPattern::label).toList();
+    return Operations.PATTERNS.stream().map(OperatorPattern::label).toList();
   }
 
   /** Returns the device that was asked for, or that a file's ending means, or that is there. */

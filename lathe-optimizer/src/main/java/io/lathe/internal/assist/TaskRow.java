@@ -1,9 +1,9 @@
 package io.lathe.internal.assist;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.Outline;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Match;
-import io.lathe.internal.kernel.workshop.Outline;
 import io.lathe.internal.kernel.workshop.TaskIds;
 import io.lathe.internal.kernel.workshop.Work;
 import io.lathe.internal.kernel.workshop.Workshop;
@@ -64,7 +64,7 @@ public record TaskRow(
         task.key(),
         match.map(found -> found.pattern().label()).orElse(null),
         task.operators(),
-        Outline.of(task.operation()),
+        task.operation().outline(),
         task.steps().size(),
         task.operation().inputs().stream().distinct().map(Outline::type).toList(),
         Outline.type(task.operation().output()),

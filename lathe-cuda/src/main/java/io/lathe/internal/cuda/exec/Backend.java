@@ -2,7 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Template;
 import java.util.List;
 import java.util.Map;

@@ -10,16 +10,17 @@ import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.cuda.library.CublasFamily;
 import io.lathe.internal.cuda.library.CudnnFamily;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.HashMap;
@@ -46,9 +47,16 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
     if (operation.output().isStatus()) {
       return List.of(Families.PEAK);
     }
-    if (!(operation instanceof Convolution conv)) {
-      return operation instanceof Operation.Merged ? Families.MERGING : Families.OTHERS;
-    }
+    List<Family> ranked =
+        switch (operation) {
+          case Contraction conv -> ranked(conv);
+          case Merged _ -> Families.MERGING;
+          default -> List.of();
+        };
+    return Stream.concat(ranked.stream(), Families.OTHERS.stream()).toList();
+  }
+
+  private List<Family> ranked(Contraction conv) {
     if (conv.storage() == ElementType.F8) {
       return List.of(Families.PERSISTENT_GEMM);
     }
@@ -66,7 +74,7 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
         .toList();
   }
 
-  private static List<Family> likeliest(Convolution conv, Family cudnn) {
+  private static List<Family> likeliest(Contraction conv, Family cudnn) {
     if (isSmall(conv)) {
       return List.of(DIRECT_CONV, IMPLICIT_GEMM, CUBLAS, cudnn);
     }
@@ -98,7 +106,7 @@ public record Catalog(Style style, Target target, CodeCache code, List<Template>
   }
 
   /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */
-  private static boolean isSmall(Convolution conv) {
+  private static boolean isSmall(Contraction conv) {
     return conv.geometry().outputPixels() <= 4
         || conv.output().shape().size() * conv.depth() <= 1 << 23;
   }

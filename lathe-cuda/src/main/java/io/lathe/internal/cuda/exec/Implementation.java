@@ -7,6 +7,7 @@ import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
@@ -76,7 +77,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
   }
 
   /** Prepares the parts of a merged operation, to run one after the other. */
-  public static Implementation apart(Operation.Merged merged, Catalog catalog, Modules modules) {
+  public static Implementation apart(Merged merged, Catalog catalog, Modules modules) {
     List<Launch> launches =
         merged.parts().stream()
             .flatMap(part -> preferred(part, catalog, modules).launches.stream())

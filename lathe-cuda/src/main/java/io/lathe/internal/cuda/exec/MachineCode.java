@@ -5,7 +5,7 @@ import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.kernel.lower.Digest;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;

@@ -2,20 +2,30 @@ package io.lathe.internal.cuda.kernel;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.TemplateFamily;
 import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Our own kernel templates. */
+/**
+ * Our own kernel templates. Each file beside this class with a line {@code @matches} competes for
+ * what it matches. Only those that a plan prefers in a certain order are named here.
+ */
 public final class Families {
+  private static final SortedMap<String, TemplateFamily> BUILT_IN = discover();
+
   public static final Family FIRST_CONV = own("first_conv");
   public static final Family DEPTHWISE = own("depthwise");
   public static final Family PLANAR_DEPTHWISE = own("planar_depthwise");
@@ -28,10 +38,31 @@ public final class Families {
   public static final Family LATENCY_GEMM = own("latency_gemm");
   public static final Family GATE = own("gate");
 
-  public static final Family PEAK = own("peak");
-  private static final Family SPOIL = own("spoil");
+  public static final Family PEAK = check("peak");
+  private static final Family SPOIL = check("spoil");
 
-  /** Those that can do a convolution together with its neighbours. */
+  /** Those that run what nothing else can, however slowly. */
+  public static final List<Family> LAST_RESORTS = List.of(DIRECT_CONV, own("direct_attention"));
+
+  private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
+
+  /**
+   * Those among which a convolution or product chooses by its shape, the most specialized first.
+   */
+  private static final List<Family> RANKED =
+      List.of(
+          FIRST_CONV,
+          DEPTHWISE,
+          PLANAR_DEPTHWISE,
+          IMPLICIT_GEMM,
+          WARPGROUP_GEMM,
+          PERSISTENT_GEMM,
+          PATCH_CONV,
+          PATCH_DEPTHWISE,
+          LATENCY_GEMM,
+          GATE);
+
+  /** Those that can do a convolution together with its neighbours, the likeliest first. */
   public static final List<Family> MERGING =
       List.of(
           FIRST_CONV,
@@ -42,56 +73,42 @@ public final class Families {
           IMPLICIT_GEMM,
           WARPGROUP_GEMM);
 
-  private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
-
-  /** One for each kind of operation that is not a convolution. */
+  /** All that are not named above, in the order of their files. */
   public static final List<Family> OTHERS =
-      Stream.concat(
-              ELEMENTWISE.stream(),
-              Stream.of(
-                      "attention",
-                      "batched_product",
-                      "normalize",
-                      "pool",
-                      "reduce",
-                      "resize",
-                      "softmax",
-                      "tiled_attention")
-                  .map(Families::own))
+      BUILT_IN.values().stream()
+          .<Family>map(family -> family)
+          .filter(family -> !RANKED.contains(family) && !LAST_RESORTS.contains(family))
           .toList();
-
-  /** Those that run what nothing else can, however slowly. */
-  public static final List<Family> LAST_RESORTS = List.of(DIRECT_CONV, own("direct_attention"));
 
   /** All of them, the most specialized first. */
   public static final List<Family> ALL =
-      Stream.of(
-              List.of(
-                  FIRST_CONV,
-                  DEPTHWISE,
-                  PLANAR_DEPTHWISE,
-                  IMPLICIT_GEMM,
-                  WARPGROUP_GEMM,
-                  PERSISTENT_GEMM,
-                  PATCH_CONV,
-                  PATCH_DEPTHWISE,
-                  LATENCY_GEMM,
-                  GATE),
-              OTHERS,
-              LAST_RESORTS)
-          .flatMap(List::stream)
-          .toList();
+      Stream.of(RANKED, OTHERS, LAST_RESORTS).flatMap(List::stream).toList();
 
   /** The element-wise templates are the same for every GPU. */
   private static final Target ANY = new Target(0, 1, 0);
 
   private Families() {}
 
-  private static Family own(String name) {
-    return of(Template.parse(name + ".cu", Sources.file(name + ".cu"), true));
+  private static SortedMap<String, TemplateFamily> discover() {
+    SortedMap<String, TemplateFamily> found = new TreeMap<>();
+    for (String file : Resources.list(Families.class, "lathe.h")) {
+      if (file.endsWith(".cu") && Sources.file(file).contains("// @matches ")) {
+        found.put(file, of(Template.parse(file, Sources.file(file), true)));
+      }
+    }
+    return found;
   }
 
-  public static Family of(Template template) {
+  private static Family own(String name) {
+    return Objects.requireNonNull(BUILT_IN.get(name + ".cu"), name);
+  }
+
+  /** A check serves the one purpose for which it is asked. */
+  private static Family check(String name) {
+    return of(Template.parse(name + ".cu", Sources.file("checks/" + name + ".cu"), true));
+  }
+
+  public static TemplateFamily of(Template template) {
     Template whole = template;
     // These headers use a template's constants.
     for (String header : List.of("feeder.cuh", "product_rows.cuh")) {
@@ -104,7 +121,7 @@ public final class Families {
 
   /** Returns the kernel that writes a formula's value to a view. */
   public static Launch copy(Formula value, View output) {
-    return first(ELEMENTWISE, new Operation.Elementwise(value, output));
+    return first(ELEMENTWISE, new Elementwise(value, output));
   }
 
   /** Returns the kernel that fills an output with NaN if the call's status shows a failure. */
@@ -118,7 +135,7 @@ public final class Families {
                 new Formula.Real(0),
                 new Formula.Apply("logical_or", List.of(0, 1), ElementType.BOOL),
                 new Formula.Apply("where", List.of(4, 2, 3), ElementType.F32)));
-    return first(List.of(SPOIL), new Operation.Elementwise(nanIfFailed, output));
+    return first(List.of(SPOIL), new Elementwise(nanIfFailed, output));
   }
 
   private static Launch first(List<Family> families, Operation operation) {

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.driver.CudaException;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -24,7 +24,7 @@ public final class CublasFamily implements Family {
 
   @Override
   public List<Variant> variants(Operation operation, Target target) {
-    if (!(operation instanceof Convolution conv)
+    if (!(operation instanceof Contraction conv)
         || conv.groups() != 1
         || !conv.geometry().isPointwise()) {
       return List.of();
@@ -35,16 +35,16 @@ public final class CublasFamily implements Family {
   }
 
   /** Whether cuBLASLt can apply all of a convolution's epilogue itself. */
-  public static boolean fuses(Convolution conv) {
+  public static boolean fuses(Contraction conv) {
     return epilogue(conv).isPresent();
   }
 
-  private static Optional<StandardEpilogue> epilogue(Convolution conv) {
+  private static Optional<StandardEpilogue> epilogue(Contraction conv) {
     return StandardEpilogue.match(conv)
         .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
   }
 
-  private List<Variant> variants(Convolution conv, Optional<StandardEpilogue> fused) {
+  private List<Variant> variants(Contraction conv, Optional<StandardEpilogue> fused) {
     List<MemorySegment> algorithms;
     try (CublasProduct product = new CublasProduct(new Staged(conv, false, fused))) {
       algorithms = product.algorithms();

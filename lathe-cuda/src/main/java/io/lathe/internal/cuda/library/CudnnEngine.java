@@ -1,8 +1,8 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.library.Descriptors.Draft;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -49,7 +49,7 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
     if (PROPOSED.size() > MAX_REMEMBERED) {
       PROPOSED.clear();
     }
-    Convolution conv = staged.conv;
+    Contraction conv = staged.conv;
     // All that CudnnGraph reads. A view's text says how it lies, and not in which buffer.
     List<Object> graph =
         List.of(
@@ -72,7 +72,7 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
     }
   }
 
-  private static List<CudnnEngine> propose(Descriptors descriptors, long graph, Convolution conv) {
+  private static List<CudnnEngine> propose(Descriptors descriptors, long graph, Contraction conv) {
     List<CudnnEngine> engines = new ArrayList<>();
     for (int mode : new int[] {HEURISTICS_A, HEURISTICS_FALLBACK}) {
       long heuristics =

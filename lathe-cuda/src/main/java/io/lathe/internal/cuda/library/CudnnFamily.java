@@ -2,11 +2,11 @@ package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.library.CudnnEngine.Origin;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Variant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -40,7 +40,7 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
    */
   @Override
   public List<Variant> variants(Operation operation, Target target) {
-    if (!(operation instanceof Convolution conv)) {
+    if (!(operation instanceof Contraction conv)) {
       return List.of();
     }
     Optional<StandardEpilogue> fused = StandardEpilogue.match(conv);
@@ -59,7 +59,7 @@ public record CudnnFamily(CodeCache code, boolean thorough) implements Family {
         .toList();
   }
 
-  private void rank(Convolution conv, Optional<StandardEpilogue> fused, List<Ranked> into) {
+  private void rank(Contraction conv, Optional<StandardEpilogue> fused, List<Ranked> into) {
     List<CudnnEngine> engines;
     try {
       engines = CudnnEngine.propose(new Staged(conv, true, fused));

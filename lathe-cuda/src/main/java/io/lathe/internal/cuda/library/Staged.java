@@ -3,9 +3,9 @@ package io.lathe.internal.cuda.library;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.lower.Checks;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Recipe;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * for whatever the library cannot do.
  */
 final class Staged {
-  final Convolution conv;
+  final Contraction conv;
 
   /** Whether images are dense and channels-first; otherwise they are channels-last with a pitch. */
   final boolean planar;
@@ -36,7 +36,7 @@ final class Staged {
   private final int[] order;
 
   /** With {@code fused} the library applies that epilogue; without, a kernel of ours follows. */
-  Staged(Convolution conv, boolean allowPlanar, Optional<StandardEpilogue> fused) {
+  Staged(Contraction conv, boolean allowPlanar, Optional<StandardEpilogue> fused) {
     this.conv = conv;
     int rank = conv.output().shape().rank();
     int[] channelsFirst =
@@ -71,7 +71,7 @@ final class Staged {
   /**
    * Returns what a recorded time depends on: the library's version, and whether scans are added.
    */
-  static String revision(String version, Convolution conv, Optional<StandardEpilogue> fused) {
+  static String revision(String version, Contraction conv, Optional<StandardEpilogue> fused) {
     boolean activates = fused.filter(StandardEpilogue::activates).isPresent();
     return version + (activates && conv.epilogue().checks().coversAny() ? " scanned" : "");
   }

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.library;
 
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Formula.Apply;
 import io.lathe.internal.kernel.lower.Formula.Term;
 import io.lathe.internal.kernel.lower.Layout;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -53,7 +53,7 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
   }
 
   /** Returns a convolution's epilogue in this form, unless that would round a wide residual. */
-  static Optional<StandardEpilogue> match(Operation.Convolution conv) {
+  static Optional<StandardEpilogue> match(Contraction conv) {
     boolean narrow = conv.storage().isNarrow();
     return match(conv.epilogue())
         .filter(

@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.trace;
 
 import io.lathe.internal.cuda.exec.Weights;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.View;
@@ -88,7 +89,7 @@ final class GpuSteps {
 
   /** A merged step does the arithmetic of all its parts, but keeps what passes between them. */
   private static Work work(Operation operation) {
-    if (!(operation instanceof Operation.Merged merged)) {
+    if (!(operation instanceof Merged merged)) {
       return Work.of(operation);
     }
     List<Work> parts = merged.parts().stream().map(Work::of).toList();

@@ -2,8 +2,9 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
-import io.lathe.internal.kernel.lower.Geometry;
+import io.lathe.internal.kernel.lower.MatMul;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
@@ -24,20 +25,17 @@ public final class Ceilings {
   private Ceilings() {}
 
   public static Workshop.Roofline measure(Backend backend) {
-    Geometry.Axis unit = new Geometry.Axis(1, 1, 1, 1, 1, 0, 0);
     Shape square = Shape.of(SIDE, SIDE);
     Operation product =
-        new Operation.Convolution(
+        new MatMul(
             Formula.of(halves(square)),
             square,
             halves(Shape.of(SIDE, 1, 1, SIDE)),
-            1,
-            new Geometry(SIDE, unit, unit),
             ElementType.F16,
             Formula.RESULT,
             halves(square));
     Shape line = Shape.of(COPIED_ELEMENTS);
-    Operation copy = new Operation.Elementwise(Formula.of(halves(line)), halves(line));
+    Operation copy = new Elementwise(Formula.of(halves(line)), halves(line));
     return new Workshop.Roofline(
         backend.gpu().name(),
         2.0 * SIDE * SIDE * SIDE / seconds(backend, product),

@@ -7,6 +7,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
@@ -128,7 +129,7 @@ final class CudaBench implements Bench, AutoCloseable {
    * agree with the same steps apart.
    */
   private Implementation reference(Subject subject, List<Built> field) {
-    if (subject.reference == null && subject.operation instanceof Operation.Merged merged) {
+    if (subject.reference == null && subject.operation instanceof Merged merged) {
       subject.reference = Implementation.apart(merged, backend.catalog(), references);
     }
     if (subject.reference == null) {

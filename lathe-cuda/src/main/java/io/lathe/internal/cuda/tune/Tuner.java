@@ -6,8 +6,8 @@ import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.cuda.library.LibraryCall;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
@@ -81,7 +81,7 @@ public final class Tuner {
 
   /** A library may propose engines and then have each declined, as for the workspace it wants. */
   private static Result orLastResort(Backend backend, Task task, Result result) {
-    if (task.operation() instanceof Operation.Merged || result.best().micros() != null) {
+    if (task.operation() instanceof Merged || result.best().micros() != null) {
       return result;
     }
     List<Variant> resorts = backend.catalog().lastResorts(task.operation());
@@ -169,9 +169,7 @@ public final class Tuner {
     }
     return task ->
         task.steps().size()
-            * (task.operation() instanceof Operation.Merged m
-                    ? m.parts()
-                    : List.of(task.operation()))
+            * (task.operation() instanceof Merged m ? m.parts() : List.of(task.operation()))
                 .stream().mapToDouble(part -> perStep.getOrDefault(Task.key(part), 0.0)).sum();
   }
 

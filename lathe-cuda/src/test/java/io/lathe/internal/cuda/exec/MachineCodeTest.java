@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.StandIn;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

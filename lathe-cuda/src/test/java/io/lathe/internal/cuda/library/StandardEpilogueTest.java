@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.library.StandardEpilogue.Clip;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.tensor.Shape;
@@ -19,7 +20,7 @@ class StandardEpilogueTest {
     net = new Net(1);
     String result = tail.apply(net.conv(net.input(2, 8, 4, 4), 16, 3));
     Operation first = net.build("", result).lower(Style.FUSED).steps().getFirst().operation();
-    return StandardEpilogue.match(((Operation.Convolution) first).epilogue());
+    return StandardEpilogue.match(((Contraction) first).epilogue());
   }
 
   @Test

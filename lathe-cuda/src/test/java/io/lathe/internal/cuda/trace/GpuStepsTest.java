@@ -4,12 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.Catalog;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.trace.Timeline;
 import java.util.Collections;
 import java.util.List;
@@ -51,7 +52,7 @@ class GpuStepsTest {
         .isNotEmpty()
         .allSatisfy(
             merge -> {
-              List<Operation> parts = ((Operation.Merged) merge.step().operation()).parts();
+              List<Operation> parts = ((Merged) merge.step().operation()).parts();
               List<Timeline.Step> apart =
                   describe(parts.stream().map(part -> new Step(part, List.of())).toList())
                       .subList(1, parts.size() + 1);

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.tune;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Merges.Merge;
 import io.lathe.internal.kernel.lower.Operation;
@@ -33,7 +34,7 @@ class VerdictsTest {
   }
 
   private static boolean hasDepthwiseMain(Operation merged) {
-    return ((Operation.Merged) merged).main().groups() > 1;
+    return ((Merged) merged).main().groups() > 1;
   }
 
   private static Result result(String key, Trial... trials) {

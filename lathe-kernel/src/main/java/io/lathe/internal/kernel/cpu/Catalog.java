@@ -1,12 +1,14 @@
 package io.lathe.internal.kernel.cpu;
 
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Resources;
-import io.lathe.internal.kernel.template.Target;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.TemplateFamily;
 import io.lathe.internal.kernel.template.Variant;
@@ -30,7 +32,7 @@ record Catalog(List<Template> templates, Target target) {
   }
 
   private static Launch copy(Formula value, View output) {
-    Operation operation = new Operation.Elementwise(value, output);
+    Operation operation = new Elementwise(value, output);
     return COPY.variants(operation, new Target(0, 1, 0)).getFirst().launches().get().getFirst();
   }
 
@@ -47,6 +49,6 @@ record Catalog(List<Template> templates, Target target) {
 
   /** Whether ONNX Runtime can do an operation without any template. */
   static boolean isStandard(Operation operation) {
-    return !(operation instanceof Operation.Custom);
+    return !(operation instanceof Custom);
   }
 }

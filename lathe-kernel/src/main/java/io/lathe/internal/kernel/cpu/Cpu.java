@@ -1,7 +1,7 @@
 package io.lathe.internal.kernel.cpu;
 
 import io.lathe.internal.kernel.lower.Digest;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.ort.Settings;
 import io.lathe.internal.util.Cores;
 import java.util.List;

@@ -1,14 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.internal.kernel.lower.Operation.Attention;
-import io.lathe.internal.kernel.lower.Operation.BatchedProduct;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
-import io.lathe.internal.kernel.lower.Operation.Elementwise;
-import io.lathe.internal.kernel.lower.Operation.Norm;
-import io.lathe.internal.kernel.lower.Operation.Pooling;
-import io.lathe.internal.kernel.lower.Operation.Reduction;
-import io.lathe.internal.kernel.lower.Operation.Resize;
-import io.lathe.internal.kernel.lower.Operation.Softmax;
 import io.lathe.tensor.Shape;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
@@ -60,7 +51,7 @@ public final class BatchSlice {
   private Schedule schedule(Schedule whole) {
     List<Step> steps =
         whole.steps().stream()
-            .map(step -> new Step(operation(step.operation()), step.nodes()))
+            .map(step -> new Step(step.operation().sliced(this), step.nodes()))
             .toList();
     return new Schedule(edges(whole.inputs()), edges(whole.outputs()), steps, whole.free());
   }
@@ -71,67 +62,17 @@ public final class BatchSlice {
     return edges;
   }
 
-  private Operation operation(Operation whole) {
-    // Only an element-wise step is independent along its last axis, and a product along neither of
-    // its last two.
-    int coupled = whole instanceof Elementwise ? 0 : whole instanceof BatchedProduct ? 2 : 1;
-    require(whole.output().shape().rank() > coupled);
-    View output = view(whole.output());
-    return switch (whole) {
-      case Elementwise op -> new Elementwise(formula(op.value()), output);
-      case Convolution op ->
-          new Convolution(
-              formula(op.input()),
-              shape(op.inputShape()),
-              shared(op.filter()),
-              op.groups(),
-              geometry(op.geometry()),
-              op.storage(),
-              formula(op.epilogue()),
-              output);
-      case Pooling op ->
-          new Pooling(
-              op.combine(),
-              op.countPadding(),
-              formula(op.input()),
-              geometry(op.geometry()),
-              formula(op.epilogue()),
-              output);
-      // Where axis 0 is reduced, the output has one position on it, and could not be divided.
-      case Reduction op ->
-          new Reduction(
-              op.combine(), formula(op.input()), op.length(), formula(op.epilogue()), output);
-      case Norm op ->
-          new Norm(
-              op.centered(), op.epsilon(), formula(op.input()), formula(op.epilogue()), output);
-      case Softmax op ->
-          new Softmax(op.logarithm(), formula(op.input()), formula(op.epilogue()), output);
-      case Resize op ->
-          new Resize(
-              view(op.input()),
-              shared(op.rows()),
-              shared(op.columns()),
-              formula(op.epilogue()),
-              output);
-      case BatchedProduct op ->
-          new BatchedProduct(view(op.left()), view(op.right()), formula(op.epilogue()), output);
-      case Attention op ->
-          new Attention(
-              view(op.query()),
-              view(op.key()),
-              view(op.value()),
-              formula(op.bias()),
-              op.scale(),
-              op.causal(),
-              op.zeroMaskedRows(),
-              op.storage(),
-              formula(op.epilogue()),
-              output);
-      default -> throw new Unproved();
-    };
+  static RuntimeException unproved() {
+    return new Unproved();
   }
 
-  private Formula formula(Formula whole) {
+  /** Returns the output of an operation that couples the positions of its last so many axes. */
+  View output(View whole, int coupled) {
+    require(whole.shape().rank() > coupled);
+    return view(whole);
+  }
+
+  Formula formula(Formula whole) {
     return whole.mapTerms(this::term);
   }
 
@@ -145,12 +86,12 @@ public final class BatchSlice {
   }
 
   /** An operand that every slice reads in full. */
-  private static View shared(View view) {
+  View shared(View view) {
     require(view.isConstant());
     return view;
   }
 
-  private View view(View whole) {
+  View view(View whole) {
     return view(whole, 0);
   }
 
@@ -197,11 +138,11 @@ public final class BatchSlice {
     };
   }
 
-  private Geometry geometry(Geometry whole) {
+  Geometry geometry(Geometry whole) {
     return new Geometry(divided(whole.batch()), whole.height(), whole.width());
   }
 
-  private Shape shape(Shape whole) {
+  Shape shape(Shape whole) {
     require(whole.rank() > 0);
     long[] dims = whole.toArray();
     dims[0] = divided(dims[0]);

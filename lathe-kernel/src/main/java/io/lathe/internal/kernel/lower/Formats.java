@@ -135,7 +135,7 @@ final class Formats {
   /** A mean over an image's pixels is how some exporters write a pool. */
   private boolean isStatistic(Node node) {
     return STATISTICS.contains(node.op())
-        && !(node.is("ReduceMean") && Reductions.reducedAxes(graph, node).equals(List.of(2, 3)));
+        && !(node.is("ReduceMean") && Reduction.reducedAxes(graph, node).equals(List.of(2, 3)));
   }
 
   private static boolean isBias(Node reader, String value) {

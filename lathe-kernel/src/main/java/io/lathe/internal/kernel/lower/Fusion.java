@@ -112,7 +112,7 @@ final class Fusion {
     String value = anchor.input(0);
     if (graph.isOutput(value)
         || graph.consumers(value).size() != 1
-        || !Anchors.takesPrologue(graph, anchor)) {
+        || !Operations.takesPrologue(graph, anchor)) {
       return;
     }
     Optional<Group> chain = graph.producer(value).map(this::group).filter(g -> g.anchor == null);

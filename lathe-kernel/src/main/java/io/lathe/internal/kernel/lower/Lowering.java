@@ -4,7 +4,6 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.lower.Operation.Elementwise;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.precision.Precisions;
 import io.lathe.tensor.Shape;
@@ -27,7 +26,7 @@ import java.util.stream.Stream;
 /** Chooses precision, layout and fusion for a graph of fixed shapes. It needs no GPU. */
 public final class Lowering {
   private static final Set<String> OPERATORS =
-      Stream.of(ElementwiseOps.names(), Anchors.names(), Movements.NAMES)
+      Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES)
           .flatMap(Set::stream)
           .collect(Collectors.toUnmodifiableSet());
 
@@ -142,7 +141,7 @@ public final class Lowering {
       operations = new Movements(state).lower(anchor);
     } else {
       Site site = new Site(state, group, anchor);
-      operations = Anchors.lower(site);
+      operations = Operations.lower(site);
       hazards
           .underflowCheck(anchor)
           .ifPresent(check -> emit(List.of(UnderflowChecks.lower(site, check)), List.of()));

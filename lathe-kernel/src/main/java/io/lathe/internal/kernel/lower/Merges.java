@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.kernel.lower.Operation.Convolution;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -32,7 +31,7 @@ public final class Merges {
     Stream.concat(steps.stream().flatMap(Step::views), schedule.outputs().values().stream())
         .forEach(view -> accesses.merge(view.buffer(), 1, Integer::sum));
     for (int i = 0; i < steps.size(); i++) {
-      if (operation(i) instanceof Convolution main && main.storage() == ElementType.F16) {
+      if (operation(i) instanceof Contraction main && main.storage() == ElementType.F16) {
         around(i, main, possible);
       }
     }
@@ -84,7 +83,7 @@ public final class Merges {
    * Where both neighbours can be taken, the one before is also offered alone if that leaves a
    * product, which may be better off with blocks of its own. Each offer costs trials.
    */
-  private void around(int i, Convolution main, Predicate<Operation> possible) {
+  private void around(int i, Contraction main, Predicate<Operation> possible) {
     Optional<Role> before = i > 0 ? before(operation(i - 1), main) : Optional.empty();
     Optional<Role> after = i + 1 < steps.size() ? after(main, operation(i + 1)) : Optional.empty();
     boolean both =
@@ -97,10 +96,10 @@ public final class Merges {
     after.filter(_ -> !both).ifPresent(role -> add(i, main, List.of(role), possible));
   }
 
-  private boolean add(int i, Convolution main, List<Role> roles, Predicate<Operation> possible) {
+  private boolean add(int i, Contraction main, List<Role> roles, Predicate<Operation> possible) {
     SortedMap<Role, Operation> neighbours = new TreeMap<>();
     roles.forEach(role -> neighbours.put(role, operation(role.comesFirst() ? i - 1 : i + 1)));
-    Operation.Merged merged = new Operation.Merged(main, neighbours);
+    Merged merged = new Merged(main, neighbours);
     if (roles.stream().filter(Role::keeps).count() > 1
         || !passesOnOnly(merged.parts())
         || !possible.test(merged)) {
@@ -131,33 +130,32 @@ public final class Merges {
     return true;
   }
 
-  private Optional<Role> before(Operation previous, Convolution main) {
+  private Optional<Role> before(Operation previous, Contraction main) {
     return switch (previous) {
-      case Convolution conv when isDense(conv) -> link(Role.EXPAND, conv, main.input());
+      case Contraction conv when isDense(conv) -> link(Role.EXPAND, conv, main.input());
       // A norm's wider input must not be narrowed on its way into a product.
-      case Operation.Norm norm
+      case Norm norm
           when norm.input().asView().filter(view -> view.type() == ElementType.F16).isPresent() ->
           link(Role.NORM, norm, main.input());
       default -> Optional.empty();
     };
   }
 
-  private Optional<Role> after(Convolution main, Operation next) {
+  private Optional<Role> after(Contraction main, Operation next) {
     Geometry geometry = main.geometry();
     return switch (next) {
-      case Convolution conv when isDense(conv) -> link(Role.PROJECT, main, conv.input());
-      case Operation.Pooling pool
+      case Contraction conv when isDense(conv) -> link(Role.PROJECT, main, conv.input());
+      case Pooling pool
           when pool.geometry().height().in() == geometry.height().out()
               && pool.geometry().width().in() == geometry.width().out() ->
           link(Role.POOL, main, pool.input());
-      case Operation.Reduction sum
-          when sum.length() == geometry.height().out() * geometry.width().out() ->
+      case Reduction sum when sum.length() == geometry.height().out() * geometry.width().out() ->
           link(Role.REDUCE, main, sum.input());
       default -> Optional.empty();
     };
   }
 
-  private static boolean isDense(Convolution conv) {
+  private static boolean isDense(Contraction conv) {
     return conv.geometry().isPointwise()
         && conv.groups() == 1
         && conv.storage() == ElementType.F16

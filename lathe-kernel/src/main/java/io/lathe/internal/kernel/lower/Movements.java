@@ -3,7 +3,6 @@ package io.lathe.internal.kernel.lower;
 import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.kernel.lower.Operation.Elementwise;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;

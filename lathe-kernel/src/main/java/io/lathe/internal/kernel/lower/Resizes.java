@@ -48,7 +48,7 @@ final class Resizes {
     if (site.inShape.equals(site.outShape)) {
       Arrays.fill(scales, 1);
     }
-    return new Operation.Resize(
+    return new Resize(
         Site.channelsLast(site.operand(0)),
         table(2, scales[2]),
         table(3, scales[3]),

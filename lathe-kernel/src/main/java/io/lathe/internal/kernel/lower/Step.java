@@ -12,7 +12,7 @@ public record Step(Operation operation, List<Node> nodes) {
 
   /** Returns how many of the schedule's steps this stands for. */
   public int span() {
-    return operation instanceof Operation.Merged merged ? merged.parts().size() : 1;
+    return operation instanceof Merged merged ? merged.parts().size() : 1;
   }
 
   /** Returns all that it reads, and then what it writes. */

@@ -12,7 +12,7 @@ public record Task(String key, List<Step> steps) {
 
   /** Returns the name under which tuning records and bundles know an operation. */
   public static String key(Operation operation) {
-    return Digest.of(operation.toString());
+    return operation.key().digest();
   }
 
   public static List<Task> of(List<Schedule> schedules) {
@@ -50,9 +50,8 @@ public record Task(String key, List<Step> steps) {
 
   /** Returns its operators and shapes, for people. */
   public String describe() {
-    Operation main = operation() instanceof Operation.Merged merged ? merged.main() : operation();
-    String filter =
-        main instanceof Operation.Convolution conv ? " filter " + conv.filter().shape() : "";
+    Operation main = operation() instanceof Merged merged ? merged.main() : operation();
+    String filter = main instanceof Contraction conv ? " filter " + conv.filter().shape() : "";
     return operators() + " " + main.output().shape() + filter;
   }
 }

@@ -43,7 +43,7 @@ final class TransposedConvolutions {
     }
     View filter = filter(site);
     Formula input = site.input().mapViews(Site::channelsLast);
-    Formula epilogue = Products.biasedEpilogue(site);
+    Formula epilogue = Convolution.biasedEpilogue(site);
     View output = site.imageOutput();
     List<Operation> operations = new ArrayList<>();
     for (Phase row : rows) {
@@ -52,11 +52,11 @@ final class TransposedConvolutions {
         Formula rest = epilogue.mapViews(part);
         operations.add(
             row.axis.kernel() == 0 || column.axis.kernel() == 0
-                ? new Operation.Elementwise(
+                ? new Elementwise(
                     rest.replace(new Formula.Result(), new Formula.Real(0)), part.apply(output))
-                : new Operation.Convolution(
+                : new Convolution(
                     input,
-                    Products.channelsLast(site.inShape),
+                    Convolution.channelsLast(site.inShape),
                     taps(taps(filter, 1, row), 2, column),
                     node.intAttribute("group", 1),
                     new Geometry(site.inShape.dim(0), row.axis, column.axis),

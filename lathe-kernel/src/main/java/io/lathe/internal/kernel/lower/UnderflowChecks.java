@@ -31,8 +31,8 @@ final class UnderflowChecks {
             .toArray();
     List<Formula.Term> sizes = new ArrayList<>(operand.terms());
     sizes.add(new Apply("abs", List.of(sizes.size() - 1), ElementType.F32));
-    return new Operation.Reduction(
-        Operation.Combine.MAX,
+    return new Reduction(
+        Combine.MAX,
         new Formula(sizes).mapViews(v -> v.reshape(Shape.of(dims)).orElseThrow().permute(order)),
         shape.size() / items,
         nanIfBelow(check.limit()),

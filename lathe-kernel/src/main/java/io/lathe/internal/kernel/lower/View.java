@@ -37,6 +37,11 @@ public record View(Buffer buffer, long offset, Layout layout) {
     return layout.shape();
   }
 
+  /** Returns the positions of all axes but the last, together. */
+  public long rows() {
+    return shape().size() / shape().dim(-1);
+  }
+
   public long byteOffset() {
     return offset * type().bytes();
   }
@@ -102,10 +107,8 @@ public record View(Buffer buffer, long offset, Layout layout) {
     return even ? Optional.of(pitch) : Optional.empty();
   }
 
-  /** Says all that decides how code can access this view, and nothing of which buffer it is. */
   @Override
   public String toString() {
-    String kind = isConstant() ? "const " : isEdge() ? "edge " : "";
-    return kind + type() + layout + "+" + byteOffset() % VECTOR_BYTES;
+    return TaskKey.spell(this);
   }
 }

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.tune.Choice;
 import java.util.List;
 import java.util.function.Supplier;

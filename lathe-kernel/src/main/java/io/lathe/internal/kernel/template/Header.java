@@ -1,8 +1,13 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.expression.Expression;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.MergedMatch;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Role;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.ops.CustomOperator;
 import java.util.List;
 import java.util.Optional;
@@ -98,15 +103,15 @@ public record Header(
 
   /** Returns those ways of seeing an operation that this template is for. */
   Stream<Match> matches(Operation operation, Target target) {
-    return Match.of(operation, target).stream()
+    return operation.matches(target).stream()
         .filter(match -> accepts(operation, match))
         .map(match -> MergedMatch.padded(match, merges));
   }
 
   private boolean accepts(Operation operation, Match match) {
-    return match.pattern() == pattern
+    return match.pattern().equals(pattern)
         && merges.containsAll(match.merged().roles())
-        && (!(operation instanceof Operation.Custom custom)
+        && (!(operation instanceof Custom custom)
             || definition.filter(own -> own.name().equals(custom.operator())).isPresent());
   }
 }

@@ -4,6 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
+import io.lathe.internal.kernel.lower.Contraction;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.MergedMatch;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.plan.Device;
@@ -165,24 +170,22 @@ final class HeaderParser {
   }
 
   private void matches(String text) {
-    List<OperatorPattern> all =
-        Stream.of(OperatorPattern.values()).filter(each -> each != OperatorPattern.CUSTOM).toList();
     pattern =
-        all.stream()
-            .filter(each -> each.label().equalsIgnoreCase(text))
-            .findFirst()
+        Operations.pattern(text)
             .orElseThrow(
                 () ->
                     new BadInputException(
                         "there is no pattern '%s', only %s"
                             .formatted(
                                 text,
-                                all.stream().map(OperatorPattern::label).collect(joining(", ")))));
+                                Operations.PATTERNS.stream()
+                                    .map(OperatorPattern::label)
+                                    .collect(joining(", ")))));
     names.addAll(pattern.facts());
   }
 
   private void merges(String word) {
-    if (pattern != OperatorPattern.CONVOLUTION) {
+    if (!Contraction.PATTERN.equals(pattern)) {
       throw new BadInputException("only a convolution has neighbours to merge");
     }
     List<String> labels = Stream.of(Role.values()).map(Role::label).toList();
@@ -196,7 +199,7 @@ final class HeaderParser {
   }
 
   private void declare(CustomOperator declared) {
-    pattern = OperatorPattern.CUSTOM;
+    pattern = Custom.PATTERN;
     names.addAll(pattern.facts());
     declared.facts().stream()
         .skip(definition == null ? 0 : definition.facts().size())

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Target;
 import java.util.Optional;
 
 /** Why a template has no variant for an operation of its pattern. */

@@ -1,9 +1,11 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -72,7 +74,7 @@ record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder ker
             : pointer.order().stream().mapToInt(Integer::intValue).toArray();
     Formula value = operand.value().mapViews(view -> view.permute(order));
     Shape shape = Layout.rowMajor(operand.shape()).permute(order).shape();
-    boolean integers = match.pattern() == OperatorPattern.CUSTOM && !value.type().isFloat();
+    boolean integers = match.pattern().equals(Custom.PATTERN) && !value.type().isFloat();
     ElementType type = integers ? value.type() : match.storage();
     Predicate<View> fits = view -> fits(view, pointer);
     Optional<View> streamed =

@@ -2,6 +2,8 @@ package io.lathe.internal.kernel.template;
 
 import static java.util.stream.Collectors.joining;
 
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.plan.Profile;
@@ -19,7 +21,7 @@ public final class Problems {
   private Problems() {}
 
   public static Problem of(Task task, Target target, double share, Collection<Variant> variants) {
-    Match match = Match.of(task.operation(), target).getLast();
+    Match match = task.operation().matches(target).getLast();
     SequencedMap<String, Double> facts = new LinkedHashMap<>();
     match.facts().forEach((name, value) -> facts.put(name, value.doubleValue()));
     facts.put("@epilogue", (double) match.epilogue().terms().size());

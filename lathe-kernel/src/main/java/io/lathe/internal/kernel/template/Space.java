@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Match;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

@@ -1,30 +1,24 @@
 package io.lathe.internal.kernel.template;
 
+import io.lathe.internal.kernel.lower.Contraction;
+import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Role;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Choice;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** The variants of one template, be it ours or a user's. */
 public record TemplateFamily(Template template, Recipe.Copier copier) implements Family {
-  /** A right kernel for one of these can still turn an infinity or a NaN into a number. */
-  private static final Set<OperatorPattern> MAY_SWALLOW =
-      Set.of(
-          OperatorPattern.ATTENTION,
-          OperatorPattern.CUSTOM,
-          OperatorPattern.NORMALIZATION,
-          OperatorPattern.POOLING,
-          OperatorPattern.REDUCTION,
-          OperatorPattern.SOFTMAX);
-
   @Override
   public String name() {
     return template.name();
@@ -74,12 +68,10 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     View output = match.output();
     // In FP16 between two kernels, and on its way into a sum of products, an infinity tells enough.
     boolean leavesHalf = output.type() != ElementType.F16 || output.isEdge();
-    boolean toNan =
-        switch (match.pattern()) {
-          case CONVOLUTION -> false;
-          case ELEMENTWISE, TRANSPOSE -> leavesHalf;
-          default -> true;
-        };
+    boolean moves =
+        match.pattern().equals(Elementwise.PATTERN)
+            || match.pattern().equals(Elementwise.TRANSPOSE);
+    boolean toNan = moves ? leavesHalf : !match.pattern().equals(Contraction.PATTERN);
     match
         .operands()
         .forEach((name, operand) -> kernel.source(name, stored(match, name, operand), toNan));
@@ -89,7 +81,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     }
     kernel.keep(match.merged().kept());
     Match.Operand value = match.operands().get("value");
-    boolean custom = match.pattern() == OperatorPattern.CUSTOM;
+    boolean custom = match.pattern().equals(Custom.PATTERN);
     boolean plain = match.epilogue().isResult();
     ElementType result =
         custom && plain
@@ -101,7 +93,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
         match.epilogue().checks().coversAny()
             || match.merged().epilogues().values().stream().anyMatch(e -> e.checks().coversAny())
             || (value != null && value.value().checks().coversAny());
-    if (checked && !template.own() && MAY_SWALLOW.contains(match.pattern())) {
+    if (checked && !template.own() && match.pattern().hidesOverflow()) {
       match.operands().values().forEach(operand -> recipe.scan(operand.value()));
     }
     boolean pooled = match.merged().roles().contains(Role.POOL);

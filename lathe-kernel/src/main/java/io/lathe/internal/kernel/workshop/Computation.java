@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.workshop;
 
-import io.lathe.internal.kernel.template.OperatorPattern;
-import io.lathe.internal.kernel.template.Resources;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,8 +12,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What a pattern computes, written once, in the resource {@code PATTERN.txt}, for its loop nest and
- * its scaffolds. The body is C++ in which operands are arrays. It either returns one value of the
+ * What a pattern computes, read from its {@link OperatorPattern#loopNest}, for its loops and its
+ * scaffolds. The body is C++ in which operands are arrays. It either returns one value of the
  * output, or works through a row and says {@code yield COLUMN VALUE;} for each value.
  *
  * @param lets derived constants, as in a header
@@ -34,8 +33,7 @@ record Computation(
   record Loop(String index, String size) {}
 
   static Computation of(OperatorPattern pattern) {
-    List<String> lines =
-        Resources.text(Computation.class, pattern.label() + ".txt").lines().toList();
+    List<String> lines = pattern.loopNest().lines().toList();
     List<String> head = lines.subList(0, lines.indexOf(""));
     SequencedMap<String, List<String>> operands = new LinkedHashMap<>();
     ELEMENT

@@ -3,7 +3,8 @@ package io.lathe.internal.kernel.workshop;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.expression.Expression;
-import io.lathe.internal.kernel.template.Match;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.Outline;
 import io.lathe.internal.kernel.workshop.Computation.Loop;
 import java.util.ArrayList;
 import java.util.HashMap;

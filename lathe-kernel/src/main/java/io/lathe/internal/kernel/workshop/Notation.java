@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.workshop;
 
 import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Outline;
 import io.lathe.internal.kernel.lower.View;
 import java.util.ArrayList;
 import java.util.Collections;

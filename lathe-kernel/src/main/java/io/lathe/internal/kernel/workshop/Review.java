@@ -2,11 +2,12 @@ package io.lathe.internal.kernel.workshop;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Task;
-import io.lathe.internal.kernel.template.Match;
 import io.lathe.internal.kernel.template.Obstacle;
-import io.lathe.internal.kernel.template.OperatorPattern;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.tune.Trial;
@@ -121,9 +122,7 @@ public record Review(String file, Outcome outcome, String detail) {
     if (defined.isPresent()
         && tasks.stream()
             .noneMatch(
-                t ->
-                    t.operation() instanceof Operation.Custom op
-                        && op.operator().equals(defined.get()))) {
+                t -> t.operation() instanceof Custom op && op.operator().equals(defined.get()))) {
       return new Review(
           template.file(),
           Outcome.NO_MATCH,
@@ -137,7 +136,9 @@ public record Review(String file, Outcome outcome, String detail) {
           tasks.stream()
               .flatMap(Review::patterns)
               .distinct()
-              .sorted()
+              .sorted(
+                  Comparator.comparingInt(
+                      each -> Math.floorMod(Operations.PATTERNS.indexOf(each), Integer.MAX_VALUE)))
               .map(OperatorPattern::label)
               .collect(joining(", "));
       return new Review(

@@ -2,7 +2,8 @@ package io.lathe.internal.kernel.workshop;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Elementwise;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.workshop.Computation.Loop;
 import io.lathe.plan.Device;
@@ -49,12 +50,12 @@ public final class Scaffold {
 
   /** An element-wise task has nothing to compute but its hook, which can read a whole run. */
   private boolean isOnlyAHook() {
-    return pattern == OperatorPattern.ELEMENTWISE;
+    return pattern.equals(Elementwise.PATTERN);
   }
 
   /** Without one, values may be integers, which must not pass through a float. */
   private boolean hasEpilogue() {
-    return !isOnlyAHook() && pattern != OperatorPattern.TRANSPOSE;
+    return !isOnlyAHook() && !pattern.equals(Elementwise.TRANSPOSE);
   }
 
   private String introduction() {

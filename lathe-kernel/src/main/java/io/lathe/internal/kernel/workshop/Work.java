@@ -1,9 +1,9 @@
 package io.lathe.internal.kernel.workshop;
 
 import io.lathe.internal.kernel.lower.Formula;
+import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.template.Match;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
@@ -17,29 +17,21 @@ import java.util.stream.Stream;
  * @param bytes each operand read once, and the output written once
  */
 public record Work(OptionalLong flops, long bytes) {
-  /** A maximum, a difference, an exponential, a sum and a quotient. */
-  private static final int PER_SOFTMAX_VALUE = 5;
-
   public static Work of(Operation operation) {
     List<Match> matches = Workshops.matches(operation);
     long bytes =
         Stream.concat(operation.inputs().stream().distinct(), Stream.of(operation.output()))
             .mapToLong(Work::bytes)
             .sum();
-    if (operation instanceof Operation.Custom || matches.isEmpty()) {
+    if (operation.flops().isEmpty()) {
       return new Work(OptionalLong.empty(), bytes);
     }
     Match match = matches.getLast();
     long outputs = operation.output().shape().size();
-    long flops = outputs * (perOutput(operation) + functions(match.epilogue()));
+    long flops = operation.flops().getAsLong() + outputs * functions(match.epilogue());
     for (Match.Operand operand : match.operands().values()) {
       flops += operand.shape().size() * functions(operand.value());
       bytes += lookedUp(operand.value());
-    }
-    if (operation instanceof Operation.Attention op) {
-      long rows = outputs / op.output().shape().dim(-1);
-      long width = op.query().shape().dim(-1) + op.value().shape().dim(-1);
-      flops += rows / op.queries() * scores(op) * (2 * width + PER_SOFTMAX_VALUE);
     }
     return new Work(OptionalLong.of(flops), bytes);
   }
@@ -51,25 +43,6 @@ public record Work(OptionalLong flops, long bytes) {
 
   public boolean isComputeBound(Workshop.Roofline roofline) {
     return (double) flops.orElse(0) / roofline.flops() > bytes / roofline.bytes();
-  }
-
-  private static long perOutput(Operation operation) {
-    return switch (operation) {
-      case Operation.Convolution op -> 2 * op.depth();
-      case Operation.BatchedProduct op -> 2 * op.left().shape().dim(-1);
-      case Operation.Pooling op -> op.geometry().taps();
-      case Operation.Reduction op -> op.length();
-      case Operation.Softmax _ -> PER_SOFTMAX_VALUE;
-      case Operation.Norm op -> op.centered() ? 5 : 3;
-      case Operation.Resize op -> 2 * op.rows().shape().dim(1) * op.columns().shape().dim(1);
-      default -> 0;
-    };
-  }
-
-  /** Returns how many scores one head needs. */
-  private static long scores(Operation.Attention op) {
-    long ramp = op.causal() ? Math.min(op.queries(), op.keys()) : 0;
-    return ramp * (ramp + 1) / 2 + (op.queries() - ramp) * op.keys();
   }
 
   private static long functions(Formula formula) {

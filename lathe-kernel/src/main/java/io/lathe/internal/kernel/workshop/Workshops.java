@@ -1,8 +1,8 @@
 package io.lathe.internal.kernel.workshop;
 
+import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.template.Match;
-import io.lathe.internal.kernel.template.Target;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.plan.Device;
 import java.util.List;
 import java.util.Optional;
@@ -35,6 +35,6 @@ public final class Workshops {
 
   /** Returns the ways in which templates see an operation, the most specific first. */
   public static List<Match> matches(Operation operation) {
-    return Match.of(operation, H100);
+    return operation.matches(H100);
   }
 }

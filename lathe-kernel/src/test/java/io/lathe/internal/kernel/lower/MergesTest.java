@@ -18,7 +18,7 @@ class MergesTest {
   private List<String> roles(String... outputs) {
     return new Merges(n.build("case", outputs).lower(Style.FUSED), _ -> true)
         .all().stream()
-            .map(merge -> ((Operation.Merged) merge.step().operation()).neighbours().keySet())
+            .map(merge -> ((Merged) merge.step().operation()).neighbours().keySet())
             .map(Object::toString)
             .toList();
   }

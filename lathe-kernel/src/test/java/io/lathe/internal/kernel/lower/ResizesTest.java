@@ -102,7 +102,7 @@ class ResizesTest {
     List<Step> steps = test.lower(Style.PLAIN).steps();
     assertThat(steps).hasSameSizeAs(expected.keySet());
     for (Step step : steps) {
-      Operation.Resize resize = (Operation.Resize) step.operation();
+      Resize resize = (Resize) step.operation();
       String output = step.nodes().getLast().output();
       Tensor input = test.inputs().get(step.nodes().getFirst().input(0));
       Case.assertAgrees(
@@ -113,7 +113,7 @@ class ResizesTest {
     }
   }
 
-  private static Tensor resized(Tensor input, Operation.Resize resize) {
+  private static Tensor resized(Tensor input, Resize resize) {
     float[] pixels = input.toFloats();
     float[] rows = ((Buffer.Weight) resize.rows().buffer()).source().toFloats();
     float[] columns = ((Buffer.Weight) resize.columns().buffer()).source().toFloats();

@@ -7,6 +7,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Softmax;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
@@ -20,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SpaceTest {
   private static final Target TARGET = new Target(90, 132, 1000);
   private static final Operation SOFTMAX =
-      new Operation.Softmax(
+      new Softmax(
           false,
           Formula.of(View.temporary(ElementType.F32, Shape.of(6, 96))),
           Formula.RESULT,

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.kernel.template.OperatorPattern;
+import io.lathe.internal.kernel.lower.Softmax;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Device;
 import java.io.IOException;
@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class KernelFilesTest {
-  private static final String TEXT = new Scaffold(OperatorPattern.SOFTMAX, Device.CUDA).text();
+  private static final String TEXT = new Scaffold(Softmax.PATTERN, Device.CUDA).text();
 
   @TempDir Path folder;
   private final List<String> notices = new ArrayList<>();

@@ -5,9 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Scaffolds;
+import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.template.Match;
-import io.lathe.internal.kernel.template.OperatorPattern;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -16,7 +17,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What the manual and the scaffolds say that a pattern gets is what it gets. */
 class KernelsPageTest {
-  private static final List<String> COMMON = OperatorPattern.CUSTOM.facts();
+  private static final List<String> COMMON = Custom.PATTERN.facts();
 
   @ParameterizedTest
   @EnumSource(names = "CUSTOM", mode = EnumSource.Mode.EXCLUDE)

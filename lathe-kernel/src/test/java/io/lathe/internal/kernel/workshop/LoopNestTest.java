@@ -5,13 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Operations;
+import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.template.Match;
-import io.lathe.internal.kernel.template.OperatorPattern;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
-import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
@@ -64,7 +65,7 @@ class LoopNestTest {
               }
             }
             """);
-    assertThat(Outline.of(conv)).isEqualTo("1x10x12x8 -> 6 3x3 stride=2,1 pad=1 groups=2");
+    assertThat(conv.outline()).isEqualTo("1x10x12x8 -> 6 3x3 stride=2,1 pad=1 groups=2");
     assertThat(Work.of(conv))
         .isEqualTo(new Work(OptionalLong.of(360 * (2 * 36 + 2)), 4 * (960 + 216 + 6 + 360)));
   }
@@ -119,7 +120,7 @@ class LoopNestTest {
 
   @Test
   void noNestKeepsAConstantsNameOrAnythingOfThreads() {
-    Set<OperatorPattern> seen = EnumSet.of(OperatorPattern.CUSTOM);
+    Set<OperatorPattern> seen = new HashSet<>();
     for (Case each : Cases.all()) {
       for (var step : each.lower(Style.FUSED).steps()) {
         Match match = Workshops.matches(step.operation()).getFirst();
@@ -130,6 +131,6 @@ class LoopNestTest {
             .doesNotContainPattern("\\b[A-Z][A-Z_]*\\b|lane|yield|op::");
       }
     }
-    assertThat(seen).containsExactly(OperatorPattern.values());
+    assertThat(seen).containsExactlyInAnyOrderElementsOf(Operations.PATTERNS);
   }
 }

@@ -1,11 +1,5 @@
-package io.lathe.internal.kernel.template;
+package io.lathe.internal.kernel.lower;
 
-import io.lathe.internal.kernel.lower.ElementType;
-import io.lathe.internal.kernel.lower.Formula;
-import io.lathe.internal.kernel.lower.Geometry;
-import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Role;
-import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -24,25 +18,25 @@ import java.util.stream.Stream;
  * neighbour's with its role in front. But {@code input} is what the first of them reads, and the
  * output is what the last writes.
  */
-final class MergedMatch {
+public final class MergedMatch {
   /** Stands in for the filter of a neighbour that is not there, so that its code still compiles. */
   private static final View NO_FILTER =
       View.constant(Tensor.zeros(DataType.FLOAT32, Shape.of(8, 1, 1, 8)), ElementType.F32);
 
   private MergedMatch() {}
 
-  static Match of(Operation.Merged op, Target target) {
-    Match main = Match.of(op.main(), target).getLast();
+  static Match of(Merged op, Target target) {
+    Match main = op.main().matches(target).getLast();
     SequencedMap<String, Number> facts = new LinkedHashMap<>(main.facts());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(main.operands());
     SortedMap<Role, Formula> epilogues = new TreeMap<>();
     op.neighbours()
         .forEach(
             (role, part) -> {
-              Match match = Match.of(part, target).getLast();
+              Match match = part.matches(target).getLast();
               facts.put(role.name(), 1L);
               Map<String, Number> own = new HashMap<>(match.facts());
-              own.put("HALVES", part instanceof Operation.Pooling pool && halves(pool) ? 1L : 0L);
+              own.put("HALVES", part instanceof Pooling pool && halves(pool) ? 1L : 0L);
               ownFacts(role).forEach(name -> facts.put(role + "_" + name, own.get(name)));
               filter(role).ifPresent(name -> operands.put(name, match.operand("filter")));
               epilogues.put(role, match.epilogue());
@@ -61,13 +55,13 @@ final class MergedMatch {
   }
 
   /** Whether the windows are 2 × 2, side by side, and all inside the image. */
-  private static boolean halves(Operation.Pooling pool) {
+  private static boolean halves(Pooling pool) {
     return Stream.of(pool.geometry().height(), pool.geometry().width())
         .allMatch(a -> a.equals(new Geometry.Axis(a.in(), a.in() / 2, 2, 2, 1, 0, 0)));
   }
 
   /** Returns a match in which the roles that nothing fills have constants of 0. */
-  static Match padded(Match match, Set<Role> roles) {
+  public static Match padded(Match match, Set<Role> roles) {
     SequencedMap<String, Number> facts = new LinkedHashMap<>(match.facts());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(match.operands());
     Match.Operand nothing = new Match.Operand(Formula.of(NO_FILTER), NO_FILTER.shape());
@@ -86,12 +80,12 @@ final class MergedMatch {
   }
 
   /** Returns the names of the constants that a role brings. */
-  static Stream<String> facts(Role role) {
+  public static Stream<String> facts(Role role) {
     return Stream.concat(Stream.of(role.name()), ownFacts(role).map(name -> role + "_" + name));
   }
 
   /** Returns the name of the operand that a role brings. */
-  static Optional<String> filter(Role role) {
+  public static Optional<String> filter(Role role) {
     return role == Role.EXPAND || role == Role.PROJECT
         ? Optional.of(role.label() + "_filter")
         : Optional.empty();

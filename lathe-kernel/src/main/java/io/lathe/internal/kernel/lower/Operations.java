@@ -3,50 +3,71 @@ package io.lathe.internal.kernel.lower;
 import static java.util.Map.entry;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.kernel.lower.Operation.Combine;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** The operators that read many elements for each they write, and so need a kernel of their own. */
-final class Anchors {
+/**
+ * The kinds of operation: their patterns, and the operators that lower to each. Those read many
+ * elements for each they write, and so are the anchors of steps.
+ */
+public final class Operations {
+  /** Those that a template can name after {@code @matches}. */
+  public static final List<OperatorPattern> PATTERNS =
+      List.of(
+          Elementwise.PATTERN,
+          Elementwise.TRANSPOSE,
+          Contraction.PATTERN,
+          Pooling.PATTERN,
+          Reduction.PATTERN,
+          Softmax.PATTERN,
+          Norm.PATTERN,
+          Resize.PATTERN,
+          BatchedProduct.PATTERN,
+          Attention.PATTERN);
+
   /** Up to this many input channels, a convolution stages its input through its prologue once. */
   private static final int FEW_CHANNELS = 4;
 
   private static final Map<String, Function<Site, List<Operation>>> LOWERINGS =
       Map.ofEntries(
           entry("ConvTranspose", TransposedConvolutions::lower),
-          one("Conv", Products::convolution),
-          one("Gemm", Products::product),
-          one("MatMul", Products::product),
-          one("io.lathe.Attention", Products::attention),
-          one("MaxPool", site -> Reductions.pooling(site, Combine.MAX)),
-          one("AveragePool", site -> Reductions.pooling(site, Combine.MEAN)),
-          one("GlobalAveragePool", site -> Reductions.reduction(site, Combine.MEAN)),
-          one("GlobalMaxPool", site -> Reductions.reduction(site, Combine.MAX)),
-          one("ReduceMean", site -> Reductions.reduction(site, Combine.MEAN)),
-          one("ReduceMax", site -> Reductions.reduction(site, Combine.MAX)),
-          one("ReduceMin", site -> Reductions.reduction(site, Combine.MIN)),
-          one("ReduceSum", site -> Reductions.reduction(site, Combine.SUM)),
-          one("Softmax", site -> Reductions.softmax(site, false)),
-          one("LogSoftmax", site -> Reductions.softmax(site, true)),
-          one("io.lathe.LayerNorm", site -> Reductions.norm(site, true)),
-          one("io.lathe.RmsNorm", site -> Reductions.norm(site, false)),
+          one("Conv", Convolution::lower),
+          one("Gemm", MatMul::lower),
+          one("MatMul", MatMul::lower),
+          one("io.lathe.Attention", Attention::lower),
+          one("MaxPool", site -> Pooling.lower(site, Combine.MAX)),
+          one("AveragePool", site -> Pooling.lower(site, Combine.MEAN)),
+          one("GlobalAveragePool", site -> Reduction.lower(site, Combine.MEAN)),
+          one("GlobalMaxPool", site -> Reduction.lower(site, Combine.MAX)),
+          one("ReduceMean", site -> Reduction.lower(site, Combine.MEAN)),
+          one("ReduceMax", site -> Reduction.lower(site, Combine.MAX)),
+          one("ReduceMin", site -> Reduction.lower(site, Combine.MIN)),
+          one("ReduceSum", site -> Reduction.lower(site, Combine.SUM)),
+          one("Softmax", site -> Softmax.lower(site, false)),
+          one("LogSoftmax", site -> Softmax.lower(site, true)),
+          one("io.lathe.LayerNorm", site -> Norm.lower(site, true)),
+          one("io.lathe.RmsNorm", site -> Norm.lower(site, false)),
           one("Resize", Resizes::lower),
           one("Upsample", Resizes::lower));
 
   private static final Set<String> REREAD_INPUT =
       Set.of("Attention", "ConvTranspose", "Gemm", "MatMul", "Resize", "Upsample");
 
-  private Anchors() {}
+  private Operations() {}
 
   private static Map.Entry<String, Function<Site, List<Operation>>> one(
       String operator, Function<Site, Operation> lowering) {
     return entry(operator, lowering.andThen(List::of));
+  }
+
+  public static Optional<OperatorPattern> pattern(String label) {
+    return PATTERNS.stream().filter(each -> each.label().equalsIgnoreCase(label)).findFirst();
   }
 
   static Set<String> names() {
@@ -65,7 +86,7 @@ final class Anchors {
 
   static List<Operation> lower(Site site) {
     if (CustomOperator.isDeclared(site.node)) {
-      return List.of(Customs.lower(site));
+      return List.of(Custom.lower(site));
     }
     StaticGraph graph = site.graph;
     if (!graph.type(site.node.input(0)).isFloat()) {

@@ -1,4 +1,4 @@
-package io.lathe.internal.kernel.template;
+package io.lathe.internal.kernel.lower;
 
 /**
  * What kernels need to know of a device.

@@ -1,0 +1,77 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.ops.CustomOperator;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+import java.util.stream.Stream;
+
+/**
+ * An operator that a user's template defines. Lathe knows its shapes, but not what it computes. Its
+ * views keep the model's own axes.
+ *
+ * @param operator its domain, a dot and its name
+ * @param operands by the names that the definition gives them
+ * @param facts the operands' sizes and the node's attributes, as constants
+ */
+public record Custom(
+    String operator,
+    SequencedMap<String, View> operands,
+    SequencedMap<String, Number> facts,
+    Formula epilogue,
+    View output)
+    implements Operation {
+  /** The template itself names the operands and constants. */
+  public static final OperatorPattern PATTERN = new OperatorPattern("custom", "", "", true, "");
+
+  @Override
+  public List<Formula> reads() {
+    return Stream.concat(operands.values().stream().map(Formula::of), Stream.of(epilogue)).toList();
+  }
+
+  @Override
+  public TaskKey key() {
+    return new TaskKey("Custom")
+        .with("operator", operator)
+        .with("operands", operands)
+        .with("facts", facts)
+        .with("epilogue", epilogue)
+        .with("output", output);
+  }
+
+  @Override
+  public List<Match> matches(Target target) {
+    Match.Builder match = new Match.Builder(PATTERN, output, target).facts(facts);
+    operands.forEach(match::operand);
+    return match.build(epilogue);
+  }
+
+  static Operation lower(Site site) {
+    CustomOperator declared =
+        CustomOperator.of(site.node)
+            .orElseThrow(() -> site.unsupported("it carries another operator's declaration"));
+    SequencedMap<String, View> operands = new LinkedHashMap<>();
+    List<Shape> shapes = new ArrayList<>();
+    for (String name : declared.inputs()) {
+      View operand = site.operand(shapes.size());
+      if (operand.shape().size() == 0 && site.outShape.size() != 0) {
+        throw site.unsupported("it makes values from an empty tensor");
+      }
+      shapes.add(operand.shape());
+      operands.put(name, withColumns(operand));
+    }
+    return new Custom(
+        declared.name(),
+        operands,
+        declared.facts(site.node, shapes, site.outShape),
+        site.finish(Custom::withColumns),
+        withColumns(site.output(Layout.rowMajor(site.outShape))));
+  }
+
+  /** To a hook, a scalar is one row of one column. */
+  private static View withColumns(View view) {
+    return view.shape().rank() == 0 ? view.reshape(Shape.of(1)).orElseThrow() : view;
+  }
+}

@@ -1,0 +1,65 @@
+package io.lathe.internal.kernel.lower;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.SortedMap;
+import java.util.stream.Stream;
+
+/**
+ * A convolution or product with the step before it, the step after it, or both. Lowering never
+ * gives one: they come from {@link Merges}.
+ */
+public record Merged(Contraction main, SortedMap<Role, Operation> neighbours) implements Operation {
+
+  @Override
+  public List<Formula> reads() {
+    return parts().stream()
+        .flatMap(part -> part.inputs().stream())
+        .filter(view -> parts().stream().noneMatch(part -> Merges.isSame(part.output(), view)))
+        .map(Formula::of)
+        .toList();
+  }
+
+  @Override
+  public TaskKey key() {
+    return new TaskKey("Merged").with("main", main).with("neighbours", neighbours);
+  }
+
+  @Override
+  public List<Match> matches(Target target) {
+    return List.of(MergedMatch.of(this, target));
+  }
+
+  @Override
+  public OptionalLong flops() {
+    return OptionalLong.of(0);
+  }
+
+  /** Returns the operations in the order in which they would run apart. */
+  public List<Operation> parts() {
+    List<Operation> parts = new ArrayList<>(List.of(main));
+    neighbours.forEach((role, part) -> parts.add(role.comesFirst() ? 0 : parts.size(), part));
+    return parts;
+  }
+
+  /** Returns the tensor between two parts that is written all the same. */
+  public Optional<View> kept() {
+    return neighbours.entrySet().stream()
+        .filter(neighbour -> neighbour.getKey().keeps())
+        .map(neighbour -> neighbour.getKey().comesFirst() ? neighbour.getValue() : main)
+        .map(Operation::output)
+        .findFirst();
+  }
+
+  @Override
+  public View output() {
+    return parts().getLast().output();
+  }
+
+  @Override
+  public List<View> outputs() {
+    return Stream.concat(kept().stream(), Stream.of(output())).toList();
+  }
+}

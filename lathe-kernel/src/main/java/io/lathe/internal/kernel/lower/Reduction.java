@@ -1,0 +1,134 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.graph.Node;
+import io.lathe.tensor.Shape;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalLong;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+
+/** Combines each {@code length} consecutive rows of the input into one row of the output. */
+public record Reduction(Combine combine, Formula input, long length, Formula epilogue, View output)
+    implements Operation {
+  public static final OperatorPattern PATTERN =
+      new OperatorPattern(
+          "reduction",
+          "input",
+          "LENGTH " + OperatorPattern.COMBINE,
+          true,
+          """
+          about Each LENGTH consecutive rows are combined into one.
+          loops row<ROWS column<COLUMNS
+          reads input[ROWS][LENGTH][COLUMNS]
+
+          float result = 0;
+          if (COMBINE == MAX) result = -INFINITY;
+          if (COMBINE == MIN) result = INFINITY;
+          for (int i = 0; i < LENGTH; i++) {
+            if (COMBINE == SUM || COMBINE == MEAN) result += input[row][i][column];
+            if (COMBINE == MAX) result = op::max(result, input[row][i][column]);
+            if (COMBINE == MIN) result = op::min(result, input[row][i][column]);
+          }
+          if (COMBINE == MEAN) result /= LENGTH;
+          return result;
+          """);
+
+  @Override
+  public List<Formula> reads() {
+    return List.of(input, epilogue);
+  }
+
+  @Override
+  public TaskKey key() {
+    return new TaskKey("Reduction")
+        .with("combine", combine)
+        .with("input", input)
+        .with("length", length)
+        .with("epilogue", epilogue)
+        .with("output", output);
+  }
+
+  @Override
+  public List<Match> matches(Target target) {
+    return new Match.Builder(PATTERN, output, target)
+        .fact("LENGTH", length)
+        .combine(combine)
+        .operand("input", input, Shape.of(output.rows() * length, output.shape().dim(-1)))
+        .build(epilogue);
+  }
+
+  @Override
+  public OptionalLong flops() {
+    return OptionalLong.of(output.shape().size() * length);
+  }
+
+  @Override
+  public String outline() {
+    return "%s of %s -> %s"
+        .formatted(combine.name().toLowerCase(Locale.ROOT), length, Outline.sizes(output.shape()));
+  }
+
+  @Override
+  public Operation sliced(BatchSlice slice) {
+    // Where axis 0 is reduced, the output has one position on it, and could not be divided.
+    return new Reduction(
+        combine, slice.formula(input), length, slice.formula(epilogue), slice.output(output, 1));
+  }
+
+  static List<Integer> reducedAxes(StaticGraph graph, Node node) {
+    int rank = graph.shape(node.input(0)).rank();
+    if (node.op().startsWith("Global")) {
+      return IntStream.range(2, rank).boxed().toList();
+    }
+    long[] axes = graph.integers(node, "axes", 1).orElse(new long[0]);
+    if (axes.length == 0 && node.intAttribute("noop_with_empty_axes", 0) == 0) {
+      return IntStream.range(0, rank).boxed().toList();
+    }
+    return Arrays.stream(axes)
+        .mapToObj(axis -> Math.floorMod(axis, rank))
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  /**
+   * Arranges the axes as kept ones, then reduced ones, then the kept axis that is contiguous in
+   * memory. An axis of size 1 is appended to play that part when there is none.
+   */
+  static Operation lower(Site site, Combine combine) {
+    Shape inShape = site.inShape;
+    int rank = inShape.rank();
+    List<Integer> reduced = reducedAxes(site.graph, site.node);
+    Formula input = site.input();
+    Layout source = input.denseLayout(inShape);
+    int last =
+        IntStream.range(0, rank)
+            .filter(axis -> !reduced.contains(axis) && source.stride(axis) == 1)
+            .findFirst()
+            .orElse(rank);
+    int[] order =
+        IntStream.concat(
+                IntStream.concat(
+                    IntStream.rangeClosed(0, rank).filter(a -> a != last && !reduced.contains(a)),
+                    Arrays.stream(source.order()).filter(reduced::contains)),
+                IntStream.of(last))
+            .toArray();
+    long[] wide = Arrays.copyOf(inShape.toArray(), rank + 1);
+    wide[rank] = 1;
+    long[] narrow = wide.clone();
+    reduced.forEach(axis -> narrow[axis] = 1);
+    UnaryOperator<View> arrange = arrangement(Shape.of(narrow), order);
+    return new Reduction(
+        combine,
+        input.mapViews(arrangement(Shape.of(wide), order)),
+        reduced.stream().mapToLong(inShape::dim).reduce(1, (a, b) -> a * b),
+        site.finish(arrange),
+        arrange.apply(site.output(Layout.rowMajor(site.outShape))));
+  }
+
+  private static UnaryOperator<View> arrangement(Shape withUnitAxes, int[] order) {
+    return view -> view.reshape(withUnitAxes).orElseThrow().permute(order);
+  }
+}

@@ -1,0 +1,89 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.tensor.Shape;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+
+/** Softmax, or its logarithm, along the last axis. */
+public record Softmax(boolean logarithm, Formula input, Formula epilogue, View output)
+    implements Operation {
+  public static final OperatorPattern PATTERN =
+      new OperatorPattern(
+          "softmax",
+          "input",
+          "LOGARITHM",
+          true,
+          """
+          about Softmax, or its LOGARITHM, over each row.
+          loops row<ROWS
+          reads input[ROWS][COLUMNS]
+
+          float largest = -INFINITY, sum = 0;
+          for (int c = lane; c < COLUMNS; c += LANES) largest = op::max(largest, input[row][c]);
+          largest = op::combine_lanes<op::MAX, LANES>(largest);
+          for (int c = lane; c < COLUMNS; c += LANES) sum += expf(input[row][c] - largest);
+          sum = op::combine_lanes<op::SUM, LANES>(sum);
+          for (int c = lane; c < COLUMNS; c += LANES) {
+            float result = input[row][c] - largest;
+            if (LOGARITHM) result -= logf(sum);
+            if (!LOGARITHM) result = expf(result) / sum;
+            yield c result;
+          }
+          """);
+
+  /** A maximum, a difference, an exponential, a sum and a quotient. */
+  static final int FLOPS_PER_VALUE = 5;
+
+  @Override
+  public List<Formula> reads() {
+    return List.of(input, epilogue);
+  }
+
+  @Override
+  public TaskKey key() {
+    return new TaskKey("Softmax")
+        .with("logarithm", logarithm)
+        .with("input", input)
+        .with("epilogue", epilogue)
+        .with("output", output);
+  }
+
+  @Override
+  public List<Match> matches(Target target) {
+    return new Match.Builder(PATTERN, output, target)
+        .flag("LOGARITHM", logarithm)
+        .operand("input", input, output.shape())
+        .build(epilogue);
+  }
+
+  @Override
+  public OptionalLong flops() {
+    return OptionalLong.of(output.shape().size() * FLOPS_PER_VALUE);
+  }
+
+  @Override
+  public Operation sliced(BatchSlice slice) {
+    return new Softmax(
+        logarithm, slice.formula(input), slice.formula(epilogue), slice.output(output, 1));
+  }
+
+  static Operation lower(Site site, boolean logarithm) {
+    Shape shape = site.inShape;
+    int rank = shape.rank();
+    boolean oneAxis = site.graph.opset() >= 13;
+    int axis = Math.floorMod(site.node.intAttribute("axis", oneAxis ? -1 : 1), rank);
+    // Before opset 13 the operator runs over all axes from the named one on.
+    if (!oneAxis && IntStream.range(axis + 1, rank).anyMatch(later -> shape.dim(later) != 1)) {
+      throw site.unsupported("it runs over several axes");
+    }
+    UnaryOperator<View> arrange = view -> view.permute(Layout.axisLast(rank, axis));
+    Formula input = site.input();
+    return new Softmax(
+        logarithm,
+        input.mapViews(arrange),
+        site.finish(arrange),
+        arrange.apply(site.output(input.denseLayout(shape))));
+  }
+}
