@@ -50,7 +50,7 @@ final class CudaBuild {
     Frontend.Work planned = usual.plan(model, request.samples());
     this.templates = UserKernels.read(request.tuning().templates(), Device.CUDA);
     this.backend = Backend.of(style, Map.of(), style.fuses() ? templates : List.of());
-    if (style == Style.FP8) {
+    if (style.formats() == Style.FormatPolicy.FP8) {
       Fp8Repair.Outcome outcome =
           new Fp8Repair(request, planned.fp8Products(), scope -> untuned(usual.with(scope))).run();
       narrowing.putAll(outcome.facts());
@@ -80,7 +80,7 @@ final class CudaBuild {
   }
 
   Candidate candidate() {
-    GpuParts parts = GpuParts.of(frontend, backend, model, tuned.choices());
+    GpuParts parts = GpuParts.of(frontend, backend, model, tuned.choices(), work.byShapes());
     PartitionedPlan inParts = new PartitionedPlan(model, parts);
     return closingOnFailure(
         inParts,

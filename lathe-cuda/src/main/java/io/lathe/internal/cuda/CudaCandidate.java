@@ -1,12 +1,11 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.kernel.template.PlanFiles;
 import io.lathe.internal.kernel.tune.Result;
-import io.lathe.internal.util.Json;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +23,6 @@ record CudaCandidate(
   public void save(Path folder) throws IOException {
     saved.write(folder);
 
-    // Evidence for people: opening the plan does not read it.
-    Files.writeString(folder.resolve("tuning.json"), Json.write(tuning));
+    PlanFiles.writeTuning(folder, tuning);
   }
 }

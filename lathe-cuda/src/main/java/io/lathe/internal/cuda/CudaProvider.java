@@ -117,11 +117,11 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Precision precision() {
-    return switch (style) {
-      case PLAIN -> Precision.FP32;
+    return switch (style.formats()) {
+      case FP32 -> Precision.FP32;
       case TF32 -> Precision.TF32;
+      case FP16, AS_TYPED -> Precision.FP16;
       case FP8 -> Precision.FP8;
-      default -> Precision.FP16;
     };
   }
 

@@ -18,6 +18,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * The way from a model to a schedule for one set of shapes. It needs no GPU.
@@ -35,6 +37,13 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
    * @param resident whether that is all of the model, for each of the distinct {@code shapes}
    */
   record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {
+    /** Returns the schedules of the whole model, by the shapes of its inputs. */
+    Map<Map<String, Shape>, Schedule> byShapes() {
+      return IntStream.range(0, resident ? shapes.size() : 0)
+          .boxed()
+          .collect(Collectors.toMap(shapes::get, schedules::get));
+    }
+
     /**
      * Returns the name of a node for the weight of each product in FP8, in the order of running.
      */

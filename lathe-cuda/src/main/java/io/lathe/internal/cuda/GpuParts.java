@@ -8,6 +8,7 @@ import io.lathe.internal.cuda.partition.Accelerator;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.Stage;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -15,6 +16,7 @@ import io.lathe.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * Runs parts of a model with the weights and contexts of the plan for all of it, and closes that.
@@ -34,10 +36,21 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
 
   /** {@code choices} gives variants' ids by their tasks' keys. Nothing is compiled yet. */
   static GpuParts of(Frontend frontend, Backend backend, Model model, Map<String, String> choices) {
-    return new GpuParts(
-        frontend,
-        new CudaPlan(
-            backend, model.signature(), shapes -> frontend.lower(model.onnx(), shapes), choices));
+    return of(frontend, backend, model, choices, Map.of());
+  }
+
+  /** Does the same with the schedules of some shapes, which then need no second lowering. */
+  static GpuParts of(
+      Frontend frontend,
+      Backend backend,
+      Model model,
+      Map<String, String> choices,
+      Map<Map<String, Shape>, Schedule> lowered) {
+    Function<Map<String, Shape>, Schedule> lowering =
+        shapes ->
+            Optional.ofNullable(lowered.get(shapes))
+                .orElseGet(() -> frontend.lower(model.onnx(), shapes));
+    return new GpuParts(frontend, new CudaPlan(backend, model.signature(), lowering, choices));
   }
 
   static Optional<Program> program(Leg leg) {

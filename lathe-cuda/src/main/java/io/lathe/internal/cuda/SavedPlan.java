@@ -8,16 +8,14 @@ import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.PlanFiles;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.plan.PlanIndex;
-import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -27,7 +25,6 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +48,6 @@ record SavedPlan(
     Map<String, byte[]> code,
     List<Template> templates) {
   private static final int FORMAT = 1;
-  private static final String SUFFIX = ".bin";
   private static final Pattern DRIVER = Pattern.compile("driver for CUDA (\\d{1,4})\\.");
 
   record Index(
@@ -73,7 +69,7 @@ record SavedPlan(
       Cut cut = slicing.cut();
       boolean all = cut.equals(Cut.all(cut.count()));
       return new Sliced(
-          toLists(slicing.shapes()),
+          PlanFiles.toLists(slicing.shapes()),
           cut.count(),
           all ? null : cut.head(),
           all ? null : cut.tail(),
@@ -82,7 +78,7 @@ record SavedPlan(
 
     Slicing toSlicing() {
       Cut cut = head == null || tail == null ? Cut.all(count) : new Cut(count, head, tail);
-      return new Slicing(toShapes(shapes), cut, choices);
+      return new Slicing(PlanFiles.toShapes(shapes), cut, choices);
     }
   }
 
@@ -132,21 +128,19 @@ record SavedPlan(
   }
 
   void write(Path folder) throws IOException {
-    model.write(folder.resolve("model.onnx"));
     Index index =
         new Index(
             FORMAT,
             machine,
-            shapes.stream().map(SavedPlan::toLists).toList(),
+            shapes.stream().map(PlanFiles::toLists).toList(),
             new TreeMap<>(choices),
             slicings.stream().map(Sliced::of).toList(),
             fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null));
-    Files.writeString(folder.resolve("plan.json"), Json.write(index));
-    UserKernels.save(templates, folder);
-    Path kernels = Files.createDirectories(folder.resolve("kernels"));
-    for (Map.Entry<String, byte[]> compiled : code.entrySet()) {
-      Files.write(kernels.resolve(compiled.getKey() + SUFFIX), compiled.getValue());
-    }
+    files(folder).write(model, index, templates, code);
+  }
+
+  private static PlanFiles files(Path folder) {
+    return new PlanFiles(folder, ".bin");
   }
 
   /** Refuses a plan with a user's kernels unless it is {@code trusted}. */
@@ -155,27 +149,17 @@ record SavedPlan(
   }
 
   static Model model(Path folder) {
-    return Model.read(folder.resolve("model.onnx"));
+    return files(folder).model();
   }
 
   static SavedPlan read(Path folder, boolean trusted, Supplier<Model> model) throws IOException {
     List<Template> templates = UserKernels.open(folder, Device.CUDA, trusted);
-    Index index =
-        PlanIndex.read(folder.resolve("plan.json"), Index.class, FORMAT, "use a newer Lathe");
-    Map<String, byte[]> code = new HashMap<>();
-    Path kernels = folder.resolve("kernels");
-    // Archivers drop empty folders.
-    if (Files.isDirectory(kernels)) {
-      try (DirectoryStream<Path> files = Files.newDirectoryStream(kernels, "*" + SUFFIX)) {
-        for (Path file : files) {
-          code.put(file.getFileName().toString().replace(SUFFIX, ""), Files.readAllBytes(file));
-        }
-      }
-    }
+    Index index = PlanIndex.read(files(folder).index(), Index.class, FORMAT, "use a newer Lathe");
+    Map<String, byte[]> code = files(folder).code();
     return new SavedPlan(
         model.get(),
         index.machine,
-        index.shapes.stream().map(SavedPlan::toShapes).toList(),
+        index.shapes.stream().map(PlanFiles::toShapes).toList(),
         index.choices,
         index.fp8Weights == null
             ? Fp8Scope.LARGE
@@ -185,20 +169,5 @@ record SavedPlan(
             : index.slicings.stream().map(Sliced::toSlicing).toList(),
         code,
         templates);
-  }
-
-  private static Map<String, List<Long>> toLists(Map<String, Shape> shapes) {
-    Map<String, List<Long>> lists = new TreeMap<>();
-    shapes.forEach(
-        (name, shape) -> lists.put(name, LongStream.of(shape.toArray()).boxed().toList()));
-    return lists;
-  }
-
-  private static Map<String, Shape> toShapes(Map<String, List<Long>> lists) {
-    Map<String, Shape> shapes = new TreeMap<>();
-    lists.forEach(
-        (name, dims) ->
-            shapes.put(name, Shape.of(dims.stream().mapToLong(Long::longValue).toArray())));
-    return shapes;
   }
 }

@@ -152,10 +152,19 @@ final class CublasProduct implements AutoCloseable {
     long width = view.shape().dim(-1);
     return library.create(
         "cublasLtMatrixLayoutCreate",
-        view.type() == ElementType.F16 ? REAL_16F : REAL_32F,
+        code(view.type()),
         width,
         view.shape().size() / width,
         view.rowPitch().orElseThrow());
+  }
+
+  private static int code(ElementType type) {
+    return switch (type) {
+      case F16 -> REAL_16F;
+      case F32, TF32 -> REAL_32F;
+      case F8, I64, I32, I8, U8, BOOL ->
+          throw new IllegalArgumentException("cuBLASLt is given no " + type);
+    };
   }
 
   private void describe(int key, long value, int bytes) {

@@ -147,7 +147,16 @@ final class CudnnGraph {
 
   private long tensor(int id, View view, long... dims) {
     long pitch = staged.planar ? dims[1] : view.rowPitch().orElseThrow();
-    return draft(id, view.type() == ElementType.F16 ? HALF : FLOAT, dims, pitch).finish();
+    return draft(id, code(view.type()), dims, pitch).finish();
+  }
+
+  private static int code(ElementType type) {
+    return switch (type) {
+      case F16 -> HALF;
+      case F32, TF32 -> FLOAT;
+      case F8, I64, I32, I8, U8, BOOL ->
+          throw new IllegalArgumentException("cuDNN is given no " + type);
+    };
   }
 
   private long virtual(long[] dims) {

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.template.PlanFiles;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
@@ -13,7 +14,6 @@ import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.ort.Settings;
 import io.lathe.internal.ort.TunedProvider;
-import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -25,7 +25,6 @@ import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -71,8 +70,7 @@ final class CpuBuild {
     @Override
     public void save(Path folder) throws IOException {
       saved.write(folder);
-      // Evidence for people: opening the plan does not read it.
-      Files.writeString(folder.resolve("tuning.json"), Json.write(results));
+      PlanFiles.writeTuning(folder, results);
     }
   }
 

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.lower.Style.FormatPolicy;
 import io.lathe.internal.precision.Precisions;
 import java.util.HashSet;
 import java.util.List;
@@ -28,18 +29,21 @@ final class Formats {
   private static final long MIN_TF32_TERMS = 1 << 26;
 
   private final StaticGraph graph;
-  private final Style style;
+  private final FormatPolicy policy;
   private final boolean widened;
   private final Optional<Precisions> precisions;
   private final Set<String> activations = new HashSet<>();
 
-  /** With {@code widened}, FP32 and TF32 stand wherever the style has FP16 or FP8. */
-  Formats(StaticGraph graph, Style style, boolean widened, Supplier<Precisions> pass) {
+  /** With {@code widened}, FP32 and TF32 stand wherever the policy has FP16 or FP8. */
+  Formats(StaticGraph graph, FormatPolicy policy, boolean widened, Supplier<Precisions> pass) {
     this.graph = graph;
-    this.style = style;
-    this.widened = widened || style == Style.TF32;
-    boolean follows = style.channelsLast() && style != Style.MIXED;
-    this.precisions = follows ? Optional.of(pass.get()) : Optional.empty();
+    this.policy = policy;
+    this.widened = widened;
+    this.precisions =
+        switch (policy) {
+          case TF32, FP16, FP8 -> Optional.of(pass.get());
+          case FP32, AS_TYPED -> Optional.empty();
+        };
     precisions.ifPresent(this::findActivations);
   }
 
@@ -49,12 +53,15 @@ final class Formats {
 
   /** Whether anything is kept in fewer bits than FP32 has. */
   boolean narrows() {
-    return style.channelsLast() && !widened;
+    return switch (policy) {
+      case FP16, FP8, AS_TYPED -> !widened;
+      case FP32, TF32 -> false;
+    };
   }
 
   /** Whether a Cast to FP16 is one that the repair of the model added, and not the model's own. */
   boolean castsAreOurs() {
-    return style == Style.MIXED;
+    return policy == FormatPolicy.AS_TYPED;
   }
 
   ElementType stored(String value) {
@@ -62,10 +69,10 @@ final class Formats {
     if (!type.isFloat() || !narrows()) {
       return type.computed();
     }
-    if (style == Style.MIXED) {
+    if (policy == FormatPolicy.AS_TYPED) {
       return type;
     }
-    if (style == Style.FP8
+    if (policy == FormatPolicy.FP8
         && EightBits.holds(graph, value)
         && graph.consumers(value).stream().noneMatch(this::isAtRisk)) {
       return ElementType.F8;
@@ -75,13 +82,13 @@ final class Formats {
 
   /** Returns the type in which an anchor's operands enter its multiplications. */
   ElementType multiplied(Node anchor) {
-    if (!style.channelsLast()
-        || (style == Style.MIXED && graph.type(anchor.input(0)) != ElementType.F16)) {
+    if (policy == FormatPolicy.FP32
+        || (policy == FormatPolicy.AS_TYPED && graph.type(anchor.input(0)) != ElementType.F16)) {
       return ElementType.F32;
     }
     Optional<Precisions.Risk> risk = precisions.flatMap(pass -> pass.risk(anchor));
-    if (risk.isEmpty() && !widened) {
-      boolean eight = style == Style.FP8 && EightBits.multiplies(graph, anchor);
+    if (risk.isEmpty() && narrows()) {
+      boolean eight = policy == FormatPolicy.FP8 && EightBits.multiplies(graph, anchor);
       return eight ? ElementType.F8 : ElementType.F16;
     }
     boolean exact = risk.filter(each -> each.need() == Precisions.Need.DIGITS).isPresent();

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.precision.Bounds;
 import io.lathe.internal.precision.Floors;
+import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -29,7 +30,7 @@ final class Hazards {
   private boolean checked;
 
   Hazards(StaticGraph graph, Style style, Formats formats) {
-    this.reportsIndices = style != Style.ROW_MAJOR;
+    this.reportsIndices = style.device() == Device.CUDA;
     this.analysis =
         formats.narrows()
             ? Optional.of(

@@ -64,10 +64,11 @@ public final class Lowering {
     part.graph().nodes().forEach(Lowering::requireKnown);
     StaticGraph graph = new StaticGraph(part, fp8);
     Supplier<Precisions> pass = () -> new Precisions(whole.graph());
-    Formats formats = new Formats(graph, style, false, pass);
+    Formats formats = new Formats(graph, style.formats(), false, pass);
     Supplier<Schedule> wider =
         () ->
-            new Lowering(graph, style, new Formats(graph, style, true, pass)).run(Optional.empty());
+            new Lowering(graph, style, new Formats(graph, style.formats(), true, pass))
+                .run(Optional.empty());
     return new Lowering(graph, style, formats)
         .run(Optional.of(wider).filter(_ -> formats.narrows()));
   }

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.plan.Device;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -66,7 +67,7 @@ final class Values {
 
   /** Returns the layout in which this style keeps images. */
   Layout imageLayout(Shape shape) {
-    return style.channelsLast() && shape.rank() > 2
+    return style.images() == Style.ImageLayout.CHANNELS_LAST && shape.rank() > 2
         ? Layout.dense(shape, Layout.axisLast(shape.rank(), 1))
         : Layout.rowMajor(shape);
   }
@@ -89,7 +90,7 @@ final class Values {
   }
 
   private View fresh(String value, Layout preferred) {
-    if (graph.isOutput(value) && (preferred.isRowMajor() || style == Style.ROW_MAJOR)) {
+    if (graph.isOutput(value) && (preferred.isRowMajor() || style.device() == Device.CPU)) {
       return edge(value, false);
     }
     return View.temporary(formats.stored(value), preferred);
