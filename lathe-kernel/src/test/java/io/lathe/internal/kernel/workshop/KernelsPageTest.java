@@ -13,14 +13,14 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
 /** What the manual and the scaffolds say that a pattern gets is what it gets. */
 class KernelsPageTest {
   private static final List<String> COMMON = Custom.PATTERN.facts();
 
   @ParameterizedTest
-  @EnumSource(names = "CUSTOM", mode = EnumSource.Mode.EXCLUDE)
+  @FieldSource("io.lathe.internal.kernel.lower.Operations#PATTERNS")
   void theTableHasItsOperandsAndConstants(OperatorPattern pattern) {
     Computation computation = Computation.of(pattern);
     String row =
