@@ -7,7 +7,7 @@ import io.lathe.internal.kernel.lower.Digest;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.plan.Device;
-import java.nio.charset.StandardCharsets;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -74,12 +74,10 @@ public record Template(
   }
 
   /**
-   * Windows editors and shells save with a byte order mark, and sometimes as UTF-16. Code from a
-   * web page has non-breaking spaces, which compilers refuse.
+   * Code that was pasted together has invisible marks and no-break spaces, which compilers refuse.
    */
-  private static String decode(byte[] bytes) {
-    boolean wide = bytes.length > 1 && (bytes[0] & bytes[1] & 0xfe) == 0xfe;
-    return new String(bytes, wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8)
+  private static String decode(byte[] bytes) throws IOException {
+    return UserFiles.text(bytes)
         .replace("\uFEFF", "")
         .replace('\u00A0', ' ')
         .replaceAll("\r\n?", "\n");

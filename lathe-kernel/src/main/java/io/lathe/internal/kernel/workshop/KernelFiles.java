@@ -4,7 +4,6 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,9 +49,7 @@ public final class KernelFiles {
     }
     List<Path> templates = new ArrayList<>();
     for (Path source : sources) {
-      // This reads the ASCII of any of Unicode's encodings.
-      String text = Files.readString(source, StandardCharsets.ISO_8859_1).replace("\0", "");
-      if (INTENT.matcher(text).find()) {
+      if (INTENT.matcher(UserFiles.text(Files.readAllBytes(source))).find()) {
         templates.add(source);
       } else {
         notices.accept(source + " is left out: it has no '// @matches' line, so it is no template");
