@@ -41,7 +41,7 @@ final class EightBits {
 
   /** Whether nothing but such products reads a value, which can then be written in FP8 at once. */
   static boolean holds(StaticGraph graph, String value) {
-    List<Node> readers = graph.consumers(value);
+    List<Node> readers = graph.readers(value);
     return !graph.isOutput(value)
         && !readers.isEmpty()
         && graph.producer(value).filter(node -> node.is("Concat")).isEmpty()

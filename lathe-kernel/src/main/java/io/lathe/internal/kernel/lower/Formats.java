@@ -74,7 +74,7 @@ final class Formats {
     }
     if (policy == FormatPolicy.FP8
         && EightBits.holds(graph, value)
-        && graph.consumers(value).stream().noneMatch(this::isAtRisk)) {
+        && graph.readers(value).stream().noneMatch(this::isAtRisk)) {
       return ElementType.F8;
     }
     return activations.contains(value) ? ElementType.F16 : ElementType.F32;
@@ -115,7 +115,7 @@ final class Formats {
     Set<String> wide = new HashSet<>();
     for (Node node : nodes.reversed()) {
       for (String value : node.outputs()) {
-        List<Node> readers = graph.consumers(value);
+        List<Node> readers = graph.readers(value);
         if (passesOn(node)
             && !readers.isEmpty()
             && (readers.stream().allMatch(each -> isStatistic(each) || wide.contains(each.output()))

@@ -93,7 +93,7 @@ final class Fusion {
   /** Returns the group whose epilogue alone reads the node's value, element for element. */
   private Optional<Group> soleReader(Node node) {
     String value = node.output();
-    List<Node> readers = graph.consumers(value);
+    List<Node> readers = graph.readers(value);
     if (graph.isOutput(value)
         || readers.isEmpty()
         || !readers.stream()
@@ -111,7 +111,7 @@ final class Fusion {
   private void takePrologue(Node anchor) {
     String value = anchor.input(0);
     if (graph.isOutput(value)
-        || graph.consumers(value).size() != 1
+        || graph.useCount(value) != 1
         || !Operations.takesPrologue(graph, anchor)) {
       return;
     }

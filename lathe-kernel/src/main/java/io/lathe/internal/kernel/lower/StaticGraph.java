@@ -2,16 +2,14 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -23,8 +21,7 @@ final class StaticGraph {
   private final OnnxModel model;
   private final Fp8Scope fp8;
   private final Set<String> outputs;
-  private final Map<String, Node> producers = new HashMap<>();
-  private final Map<String, List<Node>> consumers = new HashMap<>();
+  private final GraphIndex index;
 
   StaticGraph(OnnxModel model) {
     this(model, Fp8Scope.LARGE);
@@ -34,11 +31,7 @@ final class StaticGraph {
     this.model = model;
     this.fp8 = fp8;
     this.outputs = Set.copyOf(model.graph().outputs());
-    for (Node node : model.graph().nodes()) {
-      node.outputs().forEach(value -> producers.put(value, node));
-      node.inputs()
-          .forEach(value -> consumers.computeIfAbsent(value, _ -> new ArrayList<>()).add(node));
-    }
+    this.index = new GraphIndex(model.graph().nodes());
   }
 
   static UnsupportedModelException unsupported(Node node, String reason) {
@@ -63,12 +56,15 @@ final class StaticGraph {
   }
 
   Optional<Node> producer(String value) {
-    return Optional.ofNullable(producers.get(value));
+    return index.producer(value);
   }
 
-  /** Returns the nodes that read a value, once for each time they do. */
-  List<Node> consumers(String value) {
-    return consumers.getOrDefault(value, List.of());
+  List<Node> readers(String value) {
+    return index.readers(value);
+  }
+
+  int useCount(String value) {
+    return index.useCount(value);
   }
 
   boolean isOutput(String value) {
@@ -79,7 +75,7 @@ final class StaticGraph {
   boolean usesLaterOutputs(Node node) {
     return node.outputs().stream()
         .skip(1)
-        .anyMatch(value -> !value.isEmpty() && (isOutput(value) || !consumers(value).isEmpty()));
+        .anyMatch(value -> !value.isEmpty() && (isOutput(value) || useCount(value) > 0));
   }
 
   Shape shape(String value) {
