@@ -187,6 +187,11 @@ public final class Race {
       return heat;
     }
 
+    /** Returns the milliseconds that all may take. A doubtful gain on a tiny call is worth few. */
+    public double timeLimit() {
+      return pace.confirmation() / (areTiny(lanes) ? 4 : 1);
+    }
+
     private int turnCalls() {
       return lanes.stream()
           .flatMap(lane -> lane.blocks.stream())
@@ -203,6 +208,10 @@ public final class Race {
 
   private <R extends Runner> List<Lane<R>> lanes(List<R> runners) {
     return runners.stream().map(runner -> new Lane<>(runner)).toList();
+  }
+
+  private <R extends Runner> boolean areTiny(List<Lane<R>> lanes) {
+    return lanes.stream().allMatch(lane -> lane.tiny);
   }
 
   private final class Run<R extends Runner> {
@@ -228,7 +237,7 @@ public final class Race {
     }
 
     Optional<Map<R, Timings>> to(Supplier<Distance> end) {
-      double length = pace.race() / (lanes.stream().allMatch(lane -> lane.tiny) ? 2 : 1);
+      double length = pace.race() / (areTiny(lanes) ? 2 : 1);
       double done = 0;
       while (done < 1) {
         Collections.shuffle(running, random);

@@ -46,7 +46,7 @@ final class Confirmation {
         work + ", heat " + (heats.size() + 1), clear && heats.size() < HeatRatios.FEWEST)) {
       int done = heats.size();
       double millisWithNext = (race.clock().nanos() - start) / 1e6 / done * (done + 1);
-      boolean last = done == HeatRatios.MOST || millisWithNext >= race.pace().confirmation();
+      boolean last = done == HeatRatios.MOST || millisWithNext >= track.timeLimit();
       if (done >= HeatRatios.FEWEST) {
         Heats sofar = sofar();
         if (last || settled.test(sofar)) {

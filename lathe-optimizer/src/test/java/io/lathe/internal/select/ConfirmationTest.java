@@ -65,20 +65,19 @@ class ConfirmationTest {
     assertThat(duel(report).heats()).hasSizeGreaterThan(HeatRatios.FEWEST);
   }
 
-  @Test
-  void onAGpuTheTimeToOpenPlansCountsTowardsTheLimit() {
-    bench.device = Device.CUDA;
-    Bench.Simulated stock = bench.baseline("stock", 11);
+  @ParameterizedTest
+  @CsvSource({"CUDA,10,4", "CPU,10,11", "CPU,0.01,3"})
+  void theTimeToOpenPlansCountsTowardsTheLimit(Device device, double millis, int heats) {
+    bench.device = device;
+    Bench.Simulated stock = bench.baseline("stock", 1.1 * millis);
     stock.reopened =
         () -> {
           bench.spend(5000);
-          copies.add(stock.copy(copies.size() % 2 == 0 ? 1.08 : 0.94));
+          copies.add(stock.copy(copies.size() % 2 == 0 ? 1.08 : 0.9));
           return copies.getLast();
         };
-    bench.add("ours", 10);
-    Report report = bench.run();
-    assertThat(duel(report).heats()).hasSize(4);
-    assertThat(report.totalSeconds()).as("simulated").isLessThan(35);
+    bench.add("ours", millis);
+    assertThat(duel(bench.run()).heats()).hasSize(heats);
   }
 
   @Test

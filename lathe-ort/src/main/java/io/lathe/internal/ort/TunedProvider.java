@@ -5,6 +5,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.machine.Contention;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.util.Cores;
 import io.lathe.internal.util.IdleThreads;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -104,15 +105,18 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
             Contention::isBusy);
     boolean convolves = model.onnx().graph().nodes().stream().anyMatch(node -> node.is("Conv"));
     int cores = Runtime.getRuntime().availableProcessors();
-    return tuner.tune(start, moves(cores, convolves), budget, progress);
+    return tuner.tune(start, moves(cores, Cores.usable(), convolves), budget, progress);
   }
 
-  /** Returns the changes worth trying, the most promising first. */
-  static List<UnaryOperator<Settings>> moves(int cores, boolean convolves) {
+  /**
+   * Returns the changes worth trying, the most promising first.
+   *
+   * @param byDefault the threads that a session has anyway, which could win only by luck
+   */
+  static List<UnaryOperator<Settings>> moves(int cores, int byDefault, boolean convolves) {
     List<UnaryOperator<Settings>> moves = new ArrayList<>();
-    // The default is one thread for each physical core of the host, whatever a container allows.
     IntStream.of(cores / 2, cores, cores / 4, 1)
-        .filter(threads -> threads > 0)
+        .filter(threads -> threads > 0 && threads != byDefault)
         .distinct()
         .forEach(threads -> moves.add(settings -> settings.withThreads(threads)));
     moves.add(settings -> settings.threads() == 1 ? settings : settings.withDynamicBlocks());

@@ -34,7 +34,7 @@ class TunerTest {
             notices.add(message);
           }
         };
-    return tuner.tune(Settings.REWRITTEN, TunedProvider.moves(8, true), budget, listener);
+    return tuner.tune(Settings.REWRITTEN, TunedProvider.moves(8, 4, true), budget, listener);
   }
 
   private Tuner.Trial trial(Settings settings, Function<Settings, Double> millis) {
