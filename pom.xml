@@ -19,6 +19,7 @@
   <modules>
     <module>lathe-testing</module>
     <module>lathe-core</module>
+    <module>lathe-graph</module>
     <module>lathe-ort</module>
     <module>lathe-kernel</module>
     <module>lathe-cuda</module>

@@ -87,4 +87,4 @@ def test_the_sample_optimizes_and_serves(release, maven_cache, jdk, job, tmp_pat
     java("serve", "bundle", "x.npz", "y.npz")
     job.check("y.npz")
     ours = sample.glob("serve/target/lib/lathe-*")
-    assert {jar.name.split("-")[1] for jar in ours} == {"core", "ort"}
+    assert {jar.name.split("-")[1] for jar in ours} == {"core", "graph", "ort"}

@@ -21,6 +21,11 @@
       </dependency>
       <dependency>
         <groupId>io.lathe</groupId>
+        <artifactId>lathe-graph</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.lathe</groupId>
         <artifactId>lathe-ort</artifactId>
         <version>${project.version}</version>
       </dependency>

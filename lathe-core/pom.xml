@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>lathe-core</artifactId>
-  <description>Tensors, graphs, ONNX files, rewrites, plans and bundles</description>
+  <description>The runtime: tensors, models, plans, bundles and monitoring</description>
 
   <dependencies>
     <dependency>
@@ -28,19 +28,4 @@
       <version>2.23.0</version>
     </dependency>
   </dependencies>
-
-  <profiles>
-    <!-- With dist, for scripts/fuzz. The ordinary tests replay the corpus without Jazzer. -->
-    <profile>
-      <id>fuzz</id>
-      <dependencies>
-        <dependency>
-          <groupId>com.code-intelligence</groupId>
-          <artifactId>jazzer</artifactId>
-          <version>0.30.0</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
-    </profile>
-  </profiles>
 </project>

@@ -19,7 +19,7 @@
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>
-      <artifactId>lathe-core</artifactId>
+      <artifactId>lathe-graph</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

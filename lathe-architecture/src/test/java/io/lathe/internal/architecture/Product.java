@@ -18,6 +18,7 @@ final class Product {
   static final List<String> MODULES =
       List.of(
           "core",
+          "graph",
           "ort",
           "kernel",
           "cuda",

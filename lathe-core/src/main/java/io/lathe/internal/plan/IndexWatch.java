@@ -2,11 +2,11 @@ package io.lathe.internal.plan;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ConstantNodes;
-import io.lathe.internal.precision.Names;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;

@@ -2,12 +2,12 @@ package io.lathe.internal.verify;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Tolerance;
-import io.lathe.internal.precision.Names;
 import io.lathe.internal.seed.Role;
 import io.lathe.internal.seed.Roles;
 import io.lathe.plan.Precision;

@@ -2,10 +2,10 @@ package io.lathe.internal.compress;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
-import io.lathe.internal.precision.Names;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;

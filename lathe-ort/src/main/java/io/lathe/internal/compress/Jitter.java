@@ -1,11 +1,11 @@
 package io.lathe.internal.compress;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.precision.Names;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;

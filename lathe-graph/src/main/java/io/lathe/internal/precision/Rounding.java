@@ -1,6 +1,7 @@
 package io.lathe.internal.precision;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.DataType;

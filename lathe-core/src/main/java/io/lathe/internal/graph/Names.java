@@ -1,8 +1,5 @@
-package io.lathe.internal.precision;
+package io.lathe.internal.graph;
 
-import io.lathe.internal.graph.Graph;
-import io.lathe.internal.graph.Node;
-import io.lathe.internal.graph.Subgraphs;
 import java.util.Set;
 
 /** Gives out names that no value or node of a graph has, in its subgraphs either. */

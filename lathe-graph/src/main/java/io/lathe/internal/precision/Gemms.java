@@ -4,6 +4,7 @@ import static io.lathe.tensor.DataType.FLOAT32;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
