@@ -2,12 +2,12 @@ package io.lathe;
 
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.report.TextReport;
 import io.lathe.internal.report.compare.Comparison;
 import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
 import io.lathe.internal.report.export.Export;
 import io.lathe.internal.report.export.Format;
+import io.lathe.internal.report.page.TextReport;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;

@@ -1,13 +1,13 @@
 package io.lathe.sweep;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.report.PlainPage;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.chart.Axis;
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.Png;
 import io.lathe.internal.report.chart.RowChart;
 import io.lathe.internal.report.chart.Tone;
+import io.lathe.internal.report.page.PlainPage;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.sweep.SweepResult.Latency;

@@ -4,7 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.sweep.Target;
 import io.lathe.internal.sweep.Watch;
-import io.lathe.internal.tensorboard.SweepLog;
+import io.lathe.internal.tensorboard.sweep.SweepLog;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
 import io.lathe.sweep.Sweep;

@@ -1,7 +1,7 @@
 package io.lathe.internal.mobile;
 
-import io.lathe.internal.portable.CheckedHalf;
-import io.lathe.internal.portable.Verdict;
+import io.lathe.internal.equivalence.CheckedHalf;
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report;
 import java.util.List;

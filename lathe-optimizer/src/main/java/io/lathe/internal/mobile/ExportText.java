@@ -1,8 +1,8 @@
 package io.lathe.internal.mobile;
 
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.portable.RewriteReport;
-import io.lathe.internal.portable.Verdict;
-import io.lathe.internal.report.TextReport;
+import io.lathe.internal.report.page.TextReport;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import java.util.LinkedHashMap;

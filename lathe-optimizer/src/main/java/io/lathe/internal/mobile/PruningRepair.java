@@ -1,12 +1,12 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.internal.compress.Repair;
+import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.Comparison.Finding;
+import io.lathe.internal.equivalence.Sensitivity;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.portable.Chance;
-import io.lathe.internal.portable.Comparison;
-import io.lathe.internal.portable.Comparison.Finding;
-import io.lathe.internal.portable.Sensitivity;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;

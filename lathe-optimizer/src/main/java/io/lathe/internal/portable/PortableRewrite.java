@@ -2,6 +2,9 @@ package io.lathe.internal.portable;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.equivalence.CheckedHalf;
+import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
@@ -24,8 +27,6 @@ import java.util.function.UnaryOperator;
 
 /** Rewrites a model into standard ONNX, in FP32 or FP16, and holds the result to the original. */
 public record PortableRewrite(Precision precision, Tolerance tolerance, Progress progress) {
-  static final String OVERRIDES = "--rel-l2, --mismatch-share or --no-check";
-
   /** The model to write, and the evidence. */
   public record Outcome(
       Model model,
@@ -84,7 +85,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
       return new Outcome(result, rewrites, Optional.empty(), Optional.empty(), heard(verdict));
     }
     var checked = new CheckedHalf(comparison, tolerance, progress).convert(rewrites.model());
-    Verdict verdict = comparison.accept(checked.finding(), OVERRIDES);
+    Verdict verdict = comparison.accept(checked.finding(), Comparison.OVERRIDES);
     Set<String> wide = checked.half().summary().fp32Nodes().keySet();
     requireRightBetweenQuantizers(
         comparison,
@@ -103,7 +104,8 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     Function<OnnxModel, Plan> making =
         cut -> Reference.open(Model.of(narrowing.apply(rewrite(Model.of(cut)).model())));
     comparison.accept(
-        comparison.examineBetweenQuantizers(verdict, making, precision, tolerance), OVERRIDES);
+        comparison.examineBetweenQuantizers(verdict, making, precision, tolerance),
+        Comparison.OVERRIDES);
   }
 
   /** Whoever names inputs or shapes has asked for a check, and must hear that there can be none. */

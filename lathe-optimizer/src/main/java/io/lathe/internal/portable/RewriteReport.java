@@ -1,9 +1,11 @@
 package io.lathe.internal.portable;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import io.lathe.internal.equivalence.CheckedHalf;
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.TextReport;
+import io.lathe.internal.report.page.TextReport;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.model.Model;

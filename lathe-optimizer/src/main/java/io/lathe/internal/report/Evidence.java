@@ -84,7 +84,7 @@ public record Evidence(Report report) {
     return new Mixture(series(row));
   }
 
-  Mixture mixture(ConfirmationRun.Finalist finalist) {
+  public Mixture mixture(ConfirmationRun.Finalist finalist) {
     return new Mixture(
         finalist.cases().stream()
             .map(each -> new Timings.Series(each.name(), share(each.name()), each.samplesMs()))
@@ -209,7 +209,7 @@ public record Evidence(Report report) {
   }
 
   /** Whether a candidate was held to the wider limits of a quantized model. */
-  boolean hadLeeway(Report.Row row) {
+  public boolean hadLeeway(Report.Row row) {
     return !row.parity().isEmpty() && !leeway(row.device()).moves().isEmpty();
   }
 

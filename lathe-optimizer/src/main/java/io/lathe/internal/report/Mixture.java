@@ -48,7 +48,7 @@ public record Mixture(List<Timings.Series> cases) {
   }
 
   /** Returns how many calls a percentile needs. */
-  static long callsFor(double level) {
+  public static long callsFor(double level) {
     return Math.round(TAIL_CALLS / (1 - level));
   }
 

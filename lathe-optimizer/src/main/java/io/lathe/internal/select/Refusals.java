@@ -1,6 +1,6 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.report.Prose;
+import io.lathe.internal.report.Reasons;
 import io.lathe.internal.report.Report;
 import java.util.Comparator;
 import java.util.List;
@@ -24,6 +24,6 @@ record Refusals(List<Report.Row> rows) {
     // Those that were rejected come first: what is merely not installed seldom explains the end.
     List<Report.Row> sorted =
         rows.stream().sorted(Comparator.comparing(Report.Row::status)).toList();
-    return String.join(separator, Prose.reasons(sorted, wording));
+    return String.join(separator, Reasons.of(sorted, wording));
   }
 }

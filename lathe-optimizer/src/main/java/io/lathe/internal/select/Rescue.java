@@ -1,10 +1,10 @@
 package io.lathe.internal.select;
 
 import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.equivalence.CheckedHalf;
+import io.lathe.internal.equivalence.Comparison;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.plan.BuildInputs;
-import io.lathe.internal.portable.CheckedHalf;
-import io.lathe.internal.portable.Comparison;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report.Status;
 import io.lathe.internal.workload.Case;

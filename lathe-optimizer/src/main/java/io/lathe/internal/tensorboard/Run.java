@@ -84,7 +84,7 @@ public final class Run {
   }
 
   /** Opens a line of the charts. Its name may come from a user, and cannot leave the folder. */
-  SummaryWriter series(String name) {
+  public SummaryWriter series(String name) {
     String plain = name.replaceAll("[^\\w.=+-]+|^\\.+|^$", "_");
     return SummaryWriter.open(
         newFolder(folder, plain.substring(0, Math.min(plain.length(), NAME_LENGTH))));
@@ -96,7 +96,7 @@ public final class Run {
   }
 
   /** Adds a point if it was measured. */
-  static void scalar(SummaryWriter writer, String tag, @Nullable Number value, long step) {
+  public static void scalar(SummaryWriter writer, String tag, @Nullable Number value, long step) {
     if (value != null) {
       writer.addScalar(tag, value.doubleValue(), step);
     }

@@ -3,6 +3,8 @@ package io.lathe.internal.portable;
 import static io.lathe.tensor.DataType.FLOAT16;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;

@@ -6,6 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
+import io.lathe.internal.equivalence.CheckedHalf;
+import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.Sensitivity;
+import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.report.page.HtmlReport;
 import io.lathe.internal.util.Json;
 import java.io.IOException;
 import java.nio.charset.Charset;

@@ -7,7 +7,7 @@ import io.lathe.internal.measure.HeatRatios;
 import io.lathe.internal.report.ConfirmationRun.Duel;
 import io.lathe.internal.report.ConfirmationRun.Freshness;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.TextReport;
+import io.lathe.internal.report.page.TextReport;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.List;

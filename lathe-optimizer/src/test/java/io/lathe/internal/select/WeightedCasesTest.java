@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.lathe.internal.measure.Timings;
-import io.lathe.internal.report.HtmlReport;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.TextReport;
+import io.lathe.internal.report.page.HtmlReport;
+import io.lathe.internal.report.page.TextReport;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Mix;
 import io.lathe.tensor.Shape;

@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import io.lathe.internal.equivalence.Comparison;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Tolerance;
-import io.lathe.internal.portable.Comparison;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.UnlikeCheck.Claim;
 import io.lathe.internal.verify.UnlikeCheck.Outcome;

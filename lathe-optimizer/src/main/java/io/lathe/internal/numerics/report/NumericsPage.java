@@ -1,7 +1,7 @@
 package io.lathe.internal.numerics.report;
 
-import io.lathe.internal.report.PlainPage;
-import io.lathe.internal.report.Section;
+import io.lathe.internal.report.page.PlainPage;
+import io.lathe.internal.report.page.Section;
 import io.lathe.internal.text.Table;
 import io.lathe.numerics.NumericsReport;
 import io.lathe.numerics.NumericsReport.Column;

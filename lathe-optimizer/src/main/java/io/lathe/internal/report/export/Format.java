@@ -2,11 +2,11 @@ package io.lathe.internal.report.export;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lathe.internal.report.Charts;
-import io.lathe.internal.report.HtmlReport;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.chart.Png;
+import io.lathe.internal.report.page.Charts;
+import io.lathe.internal.report.page.HtmlReport;
 import io.lathe.internal.util.Json;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.lathe.internal.report.export;
 
-import io.lathe.internal.report.Prose;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.Tables;
+import io.lathe.internal.report.page.Prose;
+import io.lathe.internal.report.page.Tables;
 import io.lathe.internal.text.Table;
 import java.text.Normalizer;
 import java.util.List;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.report.Charts;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Scenario;
 import io.lathe.internal.report.chart.Png;
+import io.lathe.internal.report.page.Charts;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

@@ -3,8 +3,8 @@ package io.lathe.internal.report.export;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.report.Programs;
 import io.lathe.internal.report.Scenario;
+import io.lathe.internal.report.page.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.text.Normalizer;

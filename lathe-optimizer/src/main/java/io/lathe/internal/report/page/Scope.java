@@ -1,6 +1,8 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import java.util.Comparator;
 import java.util.List;

@@ -1,10 +1,14 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.samskivert.mustache.Escapers;
 import com.samskivert.mustache.Mustache;
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.report.Environment;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import java.io.IOException;

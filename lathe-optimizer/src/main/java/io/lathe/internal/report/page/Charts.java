@@ -1,9 +1,12 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings.Latency;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Mixture;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.report.chart.Axis;
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.RowChart;

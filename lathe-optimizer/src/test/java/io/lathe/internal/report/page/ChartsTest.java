@@ -1,9 +1,11 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Scenario;
 import io.lathe.internal.report.chart.Axis;
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.RowChart;

@@ -1,5 +1,6 @@
-package io.lathe.internal.tensorboard;
+package io.lathe.internal.tensorboard.sweep;
 
+import io.lathe.internal.tensorboard.Run;
 import io.lathe.sweep.SweepResult;
 import io.lathe.tensorboard.SummaryWriter;
 import java.util.ArrayList;

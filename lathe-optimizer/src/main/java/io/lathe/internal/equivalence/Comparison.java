@@ -1,4 +1,4 @@
-package io.lathe.internal.portable;
+package io.lathe.internal.equivalence;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
@@ -40,6 +40,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The original's answers to some cases, to which rewritten models are held. */
 public final class Comparison {
+  public static final String OVERRIDES = "--rel-l2, --mismatch-share or --no-check";
+
   /** Stands for an error that is not finite. Sums and quotients of it still compare. */
   private static final double BROKEN = 1e30;
 
@@ -98,7 +100,7 @@ public final class Comparison {
     return this;
   }
 
-  List<Map<String, Tensor>> inputs() {
+  public List<Map<String, Tensor>> inputs() {
     return trials.stream().map(trial -> trial.probe().inputs()).toList();
   }
 
@@ -107,10 +109,10 @@ public final class Comparison {
    *
    * @throws NoPlanException if one disagrees
    */
-  Verdict judge(List<Model> forms, Precision precision, Tolerance tolerance) {
+  public Verdict judge(List<Model> forms, Precision precision, Tolerance tolerance) {
     List<Supplier<Plan>> plans =
         forms.stream().<Supplier<Plan>>map(form -> () -> Reference.open(form)).toList();
-    return accept(examine(plans, precision, tolerance), PortableRewrite.OVERRIDES);
+    return accept(examine(plans, precision, tolerance), OVERRIDES);
   }
 
   /**

@@ -1,9 +1,10 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lathe.internal.report.Scenario;
 import io.lathe.internal.text.Table;
 import java.nio.file.Files;
 import java.nio.file.Path;

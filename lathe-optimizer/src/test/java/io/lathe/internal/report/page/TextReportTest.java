@@ -1,8 +1,11 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.ReportFile;
+import io.lathe.internal.report.Scenario;
 import io.lathe.internal.text.Columns;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static io.lathe.internal.text.Numbers.NONE;
 import static io.lathe.internal.text.Numbers.count;
@@ -6,6 +6,9 @@ import static io.lathe.internal.text.Numbers.error;
 import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Limits;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.plan.Profile;

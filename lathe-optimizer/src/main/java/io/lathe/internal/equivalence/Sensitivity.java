@@ -1,4 +1,4 @@
-package io.lathe.internal.portable;
+package io.lathe.internal.equivalence;
 
 import io.lathe.internal.compress.Repair;
 import io.lathe.plan.Progress;
@@ -13,7 +13,7 @@ import java.util.function.ToDoubleFunction;
 
 /** Ranks layers by what each does to a model's outputs, in a bounded number of trials. */
 public final class Sensitivity {
-  static final int TRIALS = 64;
+  public static final int TRIALS = 64;
 
   private Sensitivity() {}
 

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static io.lathe.internal.text.Numbers.NONE;
 import static io.lathe.internal.text.Numbers.bounds;
@@ -12,6 +12,10 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings.Latency;
+import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Mixture;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import java.util.Comparator;

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static org.junit.jupiter.api.Assumptions.abort;
 

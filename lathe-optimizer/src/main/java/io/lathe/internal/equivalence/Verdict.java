@@ -1,4 +1,4 @@
-package io.lathe.internal.portable;
+package io.lathe.internal.equivalence;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +17,7 @@ public record Verdict(
     List<String> unlike,
     @Nullable String reason,
     List<String> warnings) {
-  static Verdict unchecked(String reason) {
+  public static Verdict unchecked(String reason) {
     return new Verdict(0, null, List.of(), reason, List.of());
   }
 }

@@ -1,4 +1,4 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import io.lathe.internal.report.chart.LineChart;
 import io.lathe.internal.report.chart.RowChart;

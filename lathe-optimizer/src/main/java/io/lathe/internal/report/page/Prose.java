@@ -1,11 +1,17 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.Environment;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Mixture;
+import io.lathe.internal.report.Reasons;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.tuning.Allowance;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -129,14 +135,7 @@ public final class Prose {
 
   /** Says why candidates are out, naming together those whose reasons are worded alike. */
   public static List<String> reasons(List<Report.Row> rows, UnaryOperator<String> wording) {
-    Map<String, String> names = new LinkedHashMap<>();
-    for (Report.Row row : rows) {
-      String reason = row.reason();
-      if (reason != null) {
-        names.merge(wording.apply(reason), row.name(), (a, b) -> a + ", " + b);
-      }
-    }
-    return names.entrySet().stream().map(e -> e.getValue() + ": " + e.getKey()).toList();
+    return Reasons.of(rows, wording);
   }
 
   static Optional<String> stoppedEarly(Report report) {

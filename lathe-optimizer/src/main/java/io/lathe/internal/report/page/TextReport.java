@@ -1,5 +1,9 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
+import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.Environment;
+import io.lathe.internal.report.Evidence;
+import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import java.util.ArrayList;

@@ -1,4 +1,4 @@
-package io.lathe.internal.portable;
+package io.lathe.internal.equivalence;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.compress.Repair;

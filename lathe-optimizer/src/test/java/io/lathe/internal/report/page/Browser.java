@@ -1,9 +1,10 @@
-package io.lathe.internal.report;
+package io.lathe.internal.report.page;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lathe.internal.report.Scenario;
 import io.lathe.internal.util.Json;
 import java.net.URI;
 import java.net.http.HttpClient;
