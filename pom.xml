@@ -23,6 +23,8 @@
     <module>lathe-ort</module>
     <module>lathe-kernel</module>
     <module>lathe-cuda</module>
+    <module>lathe-engine</module>
+    <module>lathe-tools</module>
     <module>lathe-optimizer</module>
     <module>integrations/openvino</module>
     <module>integrations/micrometer</module>

@@ -41,6 +41,16 @@
       </dependency>
       <dependency>
         <groupId>io.lathe</groupId>
+        <artifactId>lathe-engine</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.lathe</groupId>
+        <artifactId>lathe-tools</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.lathe</groupId>
         <artifactId>lathe-optimizer</artifactId>
         <version>${project.version}</version>
       </dependency>

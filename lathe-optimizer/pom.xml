@@ -9,12 +9,17 @@
   </parent>
 
   <artifactId>lathe-optimizer</artifactId>
-  <description>Verifies, measures and selects among candidate plans</description>
+  <description>The entry points to the optimizer and its tools</description>
 
   <dependencies>
     <dependency>
       <groupId>io.lathe</groupId>
-      <artifactId>lathe-kernel</artifactId>
+      <artifactId>lathe-engine</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.lathe</groupId>
+      <artifactId>lathe-tools</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -23,69 +28,33 @@
       <version>${project.version}</version>
       <scope>runtime</scope>
     </dependency>
-    <dependency>
-      <groupId>com.samskivert</groupId>
-      <artifactId>jmustache</artifactId>
-      <version>1.16</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.harrel</groupId>
-      <artifactId>json-schema</artifactId>
-      <version>1.9.1</version>
-      <!-- Adapters for other JSON libraries, and checks of formats that our schema does not use. -->
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>ar.com.hjg</groupId>
-      <artifactId>pngj</artifactId>
-      <version>2.1.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.snakeyaml</groupId>
-      <artifactId>snakeyaml-engine</artifactId>
-      <version>3.2</version>
-    </dependency>
-    <dependency>
-      <groupId>org.eclipse.elk</groupId>
-      <artifactId>org.eclipse.elk.alg.layered</artifactId>
-      <version>0.12.1</version>
-      <exclusions>
-        <exclusion>
-          <groupId>com.google.guava</groupId>
-          <artifactId>guava</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <!-- ELK uses this without saying so. -->
-    <dependency>
-      <groupId>org.eclipse.xtext</groupId>
-      <artifactId>org.eclipse.xtext.xbase.lib</artifactId>
-      <version>2.39.0</version>
-      <scope>runtime</scope>
-    </dependency>
-    <!-- ELK asks for any version, which would change from one build to the next. -->
-    <dependency>
-      <groupId>com.google.guava</groupId>
-      <artifactId>guava</artifactId>
-      <version>33.8.0-jre</version>
-    </dependency>
-    <!-- Only its bundled script is used, and that holds all of its modules. -->
-    <dependency>
-      <groupId>org.webjars.npm</groupId>
-      <artifactId>d3</artifactId>
-      <version>7.9.0</version>
-      <scope>runtime</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- A build that skips the tests makes no jar of them. -->
+    <profile>
+      <id>with-tests</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.lathe</groupId>
+          <artifactId>lathe-engine</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.lathe</groupId>
+          <artifactId>lathe-tools</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

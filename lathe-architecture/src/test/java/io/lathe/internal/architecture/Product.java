@@ -24,6 +24,8 @@ final class Product {
           "cuda",
           "openvino",
           "micrometer",
+          "engine",
+          "tools",
           "optimizer",
           "agent",
           "mcp",
