@@ -33,6 +33,7 @@
     <module>integrations/langchain4j</module>
     <module>integrations/spark</module>
     <module>lathe-cli</module>
+    <module>bench/cuda</module>
     <module>lathe-bom</module>
     <module>lathe-architecture</module>
   </modules>

@@ -37,7 +37,7 @@ class Launcher:
         if pack.is_dir() and not _output(["bash", "-c", find_jdk, ROOT / "scripts/lib/jdk.sh"]):
             return Launcher(pack / "lathe", pack / "java", (pack / "revision").read_text().strip())
         revision = _output(["git", "-C", ROOT, "describe", "--always", "--dirty"])
-        return Launcher(ROOT / "lathe", ROOT / "scripts/java", revision or "unknown")
+        return Launcher(ROOT / "lathe", ROOT / "bench/java", revision or "unknown")
 
 
 def driver_version() -> str:

@@ -126,7 +126,7 @@ class ArchitectureTest {
   void onlyProgramsPrintOrExit() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("io.lathe.internal.cli", "io.lathe.internal.cuda.bench")
+        .resideOutsideOfPackage("io.lathe.internal.cli")
         .and()
         .haveNameNotMatching("io.lathe.internal.(worker.WorkerMain|cuda.driver.CudnnVersion)")
         .should(ACCESS_STANDARD_STREAMS)

@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Fp8Scope;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
@@ -38,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  * @param slicings for those sets of shapes whose calls from the host run in slices
  * @param templates the user's that are among the choices
  */
-record SavedPlan(
+public record SavedPlan(
     Model model,
     String machine,
     List<Map<String, Shape>> shapes,
@@ -117,7 +118,11 @@ record SavedPlan(
     return new Frontend(style, false, fp8);
   }
 
-  Backend backend(Style style) {
+  public Schedule lower(Style style, Map<String, Shape> shapes) {
+    return frontend(style).lower(model.onnx(), shapes);
+  }
+
+  public Backend backend(Style style) {
     return Backend.of(style, codeFor(Gpu.get().driverVersion()), templates);
   }
 
@@ -144,7 +149,7 @@ record SavedPlan(
   }
 
   /** Refuses a plan with a user's kernels unless it is {@code trusted}. */
-  static SavedPlan read(Path folder, boolean trusted) throws IOException {
+  public static SavedPlan read(Path folder, boolean trusted) throws IOException {
     return read(folder, trusted, () -> model(folder));
   }
 

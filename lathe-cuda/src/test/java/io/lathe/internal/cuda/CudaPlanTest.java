@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.cuda.bench.ResidentCall;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;

@@ -2,10 +2,10 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.bench.ResidentCall;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;

@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.bench;
 
 import io.lathe.internal.cuda.CudaProvider;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -75,10 +76,16 @@ public final class BuildComparison {
   private static final class OtherBuild extends URLClassLoader {
     OtherBuild(Path jars) throws IOException {
       super(classPath(jars), ClassLoader.getPlatformClassLoader());
+      define(ResidentCall.class);
+      define(TimedPlan.class);
+    }
+
+    /** Links a class of this build against the other, which may lack it. */
+    private void define(Class<?> type) throws IOException {
       try (InputStream code =
-          Objects.requireNonNull(TimedPlan.class.getResourceAsStream("TimedPlan.class"))) {
+          Objects.requireNonNull(type.getResourceAsStream(type.getSimpleName() + ".class"))) {
         byte[] bytes = code.readAllBytes();
-        defineClass(TimedPlan.class.getName(), bytes, 0, bytes.length);
+        defineClass(type.getName(), bytes, 0, bytes.length);
       }
     }
 

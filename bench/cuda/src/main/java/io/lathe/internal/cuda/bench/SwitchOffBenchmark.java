@@ -1,7 +1,6 @@
 package io.lathe.internal.cuda.bench;
 
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.cuda.BundleSwitches;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.util.Json;
 import io.lathe.tensor.Npz;

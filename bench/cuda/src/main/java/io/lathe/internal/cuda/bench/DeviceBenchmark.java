@@ -5,6 +5,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.util.Json;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.bench;
+package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;

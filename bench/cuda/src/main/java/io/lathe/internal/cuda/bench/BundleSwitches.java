@@ -1,5 +1,6 @@
-package io.lathe.internal.cuda;
+package io.lathe.internal.cuda.bench;
 
+import io.lathe.internal.cuda.SavedPlan;
 import io.lathe.internal.cuda.tune.Switches;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.tune.Result;
@@ -11,16 +12,15 @@ import java.util.List;
 import java.util.Map;
 
 /** Switches off, one at a time, the optimizations of a saved {@code cuda-tuned} plan. */
-public final class BundleSwitches {
+final class BundleSwitches {
   private BundleSwitches() {}
 
   /** {@code folder} holds {@code plan.json}. */
-  public static List<Switches.Switch> time(Path folder, Map<String, Shape> shapes)
-      throws IOException {
+  static List<Switches.Switch> time(Path folder, Map<String, Shape> shapes) throws IOException {
     SavedPlan saved = SavedPlan.read(folder, false);
     return Switches.time(
         saved.backend(Style.FUSED),
-        saved.frontend(Style.FUSED).lower(saved.model().onnx(), shapes),
+        saved.lower(Style.FUSED, shapes),
         List.of(Json.read(folder.resolve("tuning.json"), Result[].class)),
         saved.choices());
   }

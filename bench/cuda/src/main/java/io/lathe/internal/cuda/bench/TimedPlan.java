@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.bench;
 import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.rewrite.Rewriter;
