@@ -7,10 +7,12 @@ import io.lathe.internal.compress.Judge;
 import io.lathe.internal.compress.Repair;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.tuning.Allowance;
+import io.lathe.model.Signature;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -29,6 +31,32 @@ final class Fp8Repair {
   /** What to narrow, and what the report says of it. */
   record Outcome(Fp8Scope scope, Map<String, String> facts) {}
 
+  /** Gives NaN for a call that had to be repeated, whose right answer says nothing for FP8. */
+  private record Unrepeated(Plan plan) implements Plan {
+    @Override
+    public Signature signature() {
+      return plan.signature();
+    }
+
+    @Override
+    public Tensors run(Map<String, Tensor> inputs) {
+      long before = plan.repeatedCalls();
+      Tensors outputs = plan.run(inputs);
+      if (plan.repeatedCalls() > before) {
+        // All bits set are a NaN in every float format.
+        outputs.asMap().values().stream()
+            .filter(output -> output.dataType().isFloat())
+            .forEach(output -> output.data().fill((byte) -1));
+      }
+      return outputs;
+    }
+
+    @Override
+    public void close() {
+      plan.close();
+    }
+  }
+
   private final Map<String, String> products;
   private final Function<Fp8Scope, Plan> plans;
   private final Progress progress;
@@ -46,7 +74,7 @@ final class Fp8Repair {
           "no product is large enough for FP8, which takes 1,024 rows and a depth of 128");
     }
     this.products = products;
-    this.plans = plans;
+    this.plans = plans.andThen(Unrepeated::new);
     this.progress = request.progress();
     Allowance allowance = request.allowance();
     this.budget = Budget.within(allowance);
