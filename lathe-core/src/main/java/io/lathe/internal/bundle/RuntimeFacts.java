@@ -67,7 +67,7 @@ public final class RuntimeFacts {
   }
 
   /** A release's number stands for its code, in whatever jar that is packed. */
-  private static String build(Class<?> type) {
+  public static String build(Class<?> type) {
     String version = Version.current();
     boolean released = version.matches("[0-9.]+") && Providers.isOurs(type);
     return released ? version : "build " + Version.ofCode(type);

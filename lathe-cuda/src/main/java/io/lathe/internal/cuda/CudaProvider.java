@@ -4,6 +4,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Preloading;
+import io.lathe.internal.bundle.RuntimeFacts;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
@@ -18,6 +19,7 @@ import io.lathe.internal.cuda.tune.StepProfiler;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.Background;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -34,6 +36,7 @@ import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -183,6 +186,15 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
         "cublaslt", CublasLt.get().version(),
         "nvrtc", Nvrtc.get().version(),
         "onnxruntime", Fallback.build());
+  }
+
+  /** A saved plan is lowered again when it opens, by code in other jars than the provider's. */
+  @Override
+  public Map<String, String> environment(Path folder) {
+    Map<String, String> facts = new HashMap<>(fingerprint());
+    facts.put("lathe-graph", RuntimeFacts.build(Rewriter.class));
+    facts.put("lathe-kernel", RuntimeFacts.build(Schedule.class));
+    return facts;
   }
 
   @Override

@@ -8,6 +8,7 @@ import io.lathe.internal.machine.HostFacts;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.report.Environment;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.Sha256;
@@ -70,7 +71,11 @@ record CacheKey(SortedMap<String, String> facts) {
     facts.put(
         "lathe",
         String.join(
-            " ", Version.current(), Version.ofCode(Model.class), Version.ofCode(CacheKey.class)));
+            " ",
+            Version.current(),
+            Version.ofCode(Model.class),
+            Version.ofCode(Rewriter.class),
+            Version.ofCode(CacheKey.class)));
     Map<String, String> environment = Environment.current();
     MACHINE.forEach(name -> facts.put(name, environment.getOrDefault(name, "unknown")));
     facts.put("instruction sets", digest(out -> text(HostFacts.instructionSets().toString(), out)));

@@ -7,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.bundle.Version;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
 import io.lathe.internal.util.Json;
@@ -143,6 +145,7 @@ class PlanCacheTest {
     assertThat(bench.key().facts())
         .extractingByKeys("lathe", "java", "os", "architecture", "processors")
         .noneMatch(fact -> fact.contains("unknown"));
+    assertThat(bench.key().facts().get("lathe")).contains(Version.ofCode(Rewriter.class));
   }
 
   @Test

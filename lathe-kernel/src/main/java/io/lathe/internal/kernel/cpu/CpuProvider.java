@@ -1,8 +1,10 @@
 package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.RuntimeFacts;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -79,7 +81,8 @@ public final class CpuProvider implements Provider {
   /** A compiler matters only on another CPU, and asking it for its version takes a process. */
   @Override
   public Map<String, String> environment(Path folder) {
-    return Map.of("onnxruntime", Fallback.version());
+    return Map.of(
+        "onnxruntime", Fallback.version(), "lathe-graph", RuntimeFacts.build(Rewriter.class));
   }
 
   @Override

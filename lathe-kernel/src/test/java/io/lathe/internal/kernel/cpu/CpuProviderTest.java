@@ -6,11 +6,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.Version;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
 import io.lathe.model.Model;
@@ -65,6 +67,12 @@ class CpuProviderTest {
     }
     candidate.save(saved);
     return Json.read(saved.resolve("tuning.json"), Result[].class)[0];
+  }
+
+  @Test
+  void aSavedPlanDependsOnTheBuildOfTheRewriter() {
+    assertThat(new CpuProvider().environment(folder))
+        .containsEntry("lathe-graph", "build " + Version.ofCode(Rewriter.class));
   }
 
   @Test
