@@ -1,6 +1,7 @@
 package io.lathe.monitor;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Quantiles;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -34,14 +35,10 @@ public record Latencies(double totalMs, List<Bucket> buckets) {
     if (!(percent >= 0 && percent <= 100)) {
       throw new BadInputException("a percentile is from 0 to 100, not " + percent);
     }
-    double left = percent * (double) calls() / 100;
-    for (Bucket bucket : buckets) {
-      left -= (double) bucket.calls();
-      if (left <= 0) {
-        return bucket.belowMs();
-      }
-    }
-    return Double.NaN;
+    int index =
+        Quantiles.index(
+            buckets.size(), i -> (double) buckets.get(i).calls(), (double) calls(), percent / 100);
+    return buckets.isEmpty() ? Double.NaN : buckets.get(index).belowMs();
   }
 
   /** Returns the calls that have been added since an earlier state of the same histogram. */

@@ -1,5 +1,7 @@
 package io.lathe.internal.monitor;
 
+import java.util.stream.DoubleStream;
+import io.lathe.internal.util.Quantiles;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
@@ -118,8 +120,8 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
   }
 
   private static @Nullable Double median(JsonNode samples) {
-    double[] sorted =
-        samples.valueStream().mapToDouble(JsonNode::asDouble).filter(t -> t > 0).sorted().toArray();
-    return sorted.length == 0 ? null : sorted[(sorted.length - 1) / 2];
+    double[] times =
+        samples.valueStream().mapToDouble(JsonNode::asDouble).filter(t -> t > 0).toArray();
+    return times.length == 0 ? null : Quantiles.of(DoubleStream.of(times), 0.5);
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
@@ -231,7 +232,7 @@ final class Slicer {
       }
     }
     return Arrays.stream(millis)
-        .mapToDouble(each -> Arrays.stream(each).sorted().toArray()[ROUNDS / 2])
+        .map(Arrays::stream).mapToDouble(Quantiles::median)
         .toArray();
   }
 

@@ -1,7 +1,9 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.util.Quantiles;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import org.apache.commons.statistics.distribution.TDistribution;
 
 /**
  * Confidence intervals from resampled rounds. Calls in one round are not independent, so rounds are
@@ -10,7 +12,7 @@ import java.util.SplittableRandom;
  */
 public final class Bootstrap {
   private static final int RESAMPLES = 1000;
-  private static final int TAIL = RESAMPLES / 40;
+  private static final double TAIL = 0.025;
 
   /** The normal distribution's 97.5th percentile. */
   private static final double Z = 1.959964;
@@ -32,12 +34,14 @@ public final class Bootstrap {
       }
       values[i] = statistic.of(counts);
     }
-    Arrays.sort(values);
     double estimate = statistic.ofFirst(rounds);
     double widening = widening((double) rounds / run, run > 1);
     return new Interval(
-        estimate * Math.pow(Math.min(values[TAIL - 1] / estimate, 1), widening),
-        estimate * Math.pow(Math.max(values[RESAMPLES - TAIL] / estimate, 1), widening));
+        estimate
+            * Math.pow(Math.min(Quantiles.of(Arrays.stream(values), TAIL) / estimate, 1), widening),
+        estimate
+            * Math.pow(
+                Math.max(Quantiles.fromTop(Arrays.stream(values), TAIL) / estimate, 1), widening));
   }
 
   /**
@@ -46,13 +50,7 @@ public final class Bootstrap {
    */
   private static double widening(double runs, boolean overlapping) {
     double freedom = (runs - 1) * (overlapping ? 1.5 : 1);
-    // The Cornish-Fisher series for t over z, which is within 1% from three degrees of freedom.
-    double z2 = Z * Z;
-    double t =
-        1
-            + (z2 + 1) / (4 * freedom)
-            + ((5 * z2 + 16) * z2 + 3) / (96 * freedom * freedom)
-            + (((3 * z2 + 19) * z2 + 17) * z2 - 15) / (384 * freedom * freedom * freedom);
-    return t * Math.sqrt(runs / (runs - 1));
+    double t = TDistribution.of(freedom).inverseSurvivalProbability(TAIL);
+    return t / Z * Math.sqrt(runs / (runs - 1));
   }
 }

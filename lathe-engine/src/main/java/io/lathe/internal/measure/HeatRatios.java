@@ -1,6 +1,7 @@
 package io.lathe.internal.measure;
 
 import java.util.List;
+import org.apache.commons.statistics.distribution.TDistribution;
 
 /**
  * A speed-up as each heat measured it. Every heat has processes of its own, so these are
@@ -11,13 +12,9 @@ public record HeatRatios(List<Double> ratios) {
   public static final int MOST = 16;
 
   /**
-   * Student's t at a one-sided risk of 0.4%, for each number of heats from the fewest to the most.
-   * The bounds are looked at after every heat, and all those looks together risk 2.5%.
+   * One-sided. The bounds are looked at after every heat, and all those looks together risk 2.5%.
    */
-  private static final double[] STUDENT = {
-    11.113, 6.322, 4.908, 4.262, 3.898, 3.667, 3.507, 3.390, 3.301, 3.231, 3.175, 3.128, 3.089,
-    3.056
-  };
+  private static final double RISK = 0.004;
 
   /** In standard errors. Less gives up on true gains, and more spends heats on equal plans. */
   private static final double DOUBT = 1.5;
@@ -29,7 +26,7 @@ public record HeatRatios(List<Double> ratios) {
 
   /** Returns bounds that hold at 95% whichever heat was the last. */
   public Interval bounds() {
-    double margin = errors(STUDENT[ratios.size() - FEWEST], ratios.size());
+    double margin = errors(student(ratios.size()), ratios.size());
     return new Interval(estimate() / margin, estimate() * margin);
   }
 
@@ -45,7 +42,11 @@ public record HeatRatios(List<Double> ratios) {
 
   /** Returns the lower bound after the most heats, should they bear out {@link #atBest}. */
   public double lowerBoundAtBest() {
-    return atBest() / errors(STUDENT[MOST - FEWEST], MOST);
+    return atBest() / errors(student(MOST), MOST);
+  }
+
+  private static double student(int heats) {
+    return TDistribution.of(heats - 1).inverseSurvivalProbability(RISK);
   }
 
   /** Returns as a factor so many standard errors of the mean of so many heats like these. */

@@ -1,5 +1,6 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.trace.Calls;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
@@ -280,7 +281,7 @@ public final class Race {
           return false;
         }
         if (blocks.size() == i) {
-          fixTurn(Calls.median(took.get()));
+          fixTurn(Quantiles.median(took.get()));
         }
       }
       rest();

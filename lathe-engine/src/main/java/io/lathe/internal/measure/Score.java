@@ -1,6 +1,6 @@
 package io.lathe.internal.measure;
 
-import io.lathe.internal.trace.Calls;
+import io.lathe.internal.util.Quantiles;
 import java.util.stream.IntStream;
 
 /**
@@ -22,7 +22,7 @@ public record Score(Timings timings, Statistic statistic) {
 
   /** Returns the median, over the paired rounds, of how many times faster the mean call is. */
   public double medianOver(Score other) {
-    return Calls.median(
+    return Quantiles.median(
         IntStream.range(0, shared(other))
             .mapToObj(round -> other.timings.rounds().get(round) / timings.rounds().get(round))
             .toList());

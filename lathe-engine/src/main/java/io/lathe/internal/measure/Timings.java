@@ -1,5 +1,6 @@
 package io.lathe.internal.measure;
 
+import io.lathe.internal.util.Quantiles;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -7,6 +8,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -80,13 +82,13 @@ public record Timings(List<Series> cases, List<Double> rounds) {
    * Returns the rounds' upper quartile over their lower one, which is near 1 on a quiet machine.
    */
   public double spread() {
-    List<Double> sorted = rounds.stream().sorted().toList();
-    return sorted.get(sorted.size() - 1 - sorted.size() / 4) / sorted.get(sorted.size() / 4);
+    return Quantiles.of(rounds.stream().mapToDouble(ms -> ms), 0.75)
+        / Quantiles.fromTop(rounds.stream().mapToDouble(ms -> ms), 0.75);
   }
 
   /** Returns the distribution of the mixture of cases, each by its share. */
   public Latency latency() {
-    Weighted[] calls = slowestFirst(1);
+    Weighted[] calls = fastestFirst(1);
     int[] once = {1};
     return new Latency(
         Arrays.stream(calls).mapToDouble(call -> call.millis() * call.weight()).sum(),
@@ -117,25 +119,19 @@ public record Timings(List<Series> cases, List<Double> rounds) {
 
   /** Returns the least time within which this share of the mixture's calls end. */
   public Score quantile(double level) {
-    Weighted[] calls = slowestFirst(rounds.size());
+    Weighted[] calls = fastestFirst(rounds.size());
     return new Score(this, counts -> quantile(calls, level, counts));
   }
 
-  private static double quantile(Weighted[] slowestFirst, double level, int[] counts) {
-    // The sum's rounding must not push an exact boundary on to the next sample.
-    double tail = (1 - level + 1e-9) * counts.length;
-    for (Weighted call : slowestFirst) {
-      tail -= call.round() < counts.length ? counts[call.round()] * call.weight() : 0;
-      if (tail < 0) {
-        return call.millis();
-      }
-    }
-    return slowestFirst[slowestFirst.length - 1].millis();
+  private static double quantile(Weighted[] calls, double level, int[] counts) {
+    IntToDoubleFunction drawn =
+        i -> calls[i].round() < counts.length ? counts[calls[i].round()] * calls[i].weight() : 0;
+    return calls[Quantiles.index(calls.length, drawn, counts.length, level)].millis();
   }
 
-  private Weighted[] slowestFirst(int inRounds) {
+  private Weighted[] fastestFirst(int inRounds) {
     return weigh(cases, inRounds).stream()
-        .sorted(Comparator.comparingDouble(Weighted::millis).reversed())
+        .sorted(Comparator.comparingDouble(Weighted::millis))
         .toArray(Weighted[]::new);
   }
 

@@ -1,12 +1,12 @@
 package io.lathe.internal.select;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Candidate;
@@ -102,7 +102,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
 
   private static double typical(Timings probe) {
     return probe.cases().stream()
-        .mapToDouble(each -> each.share() * Calls.median(each.samples()))
+        .mapToDouble(each -> each.share() * Quantiles.median(each.samples()))
         .sum();
   }
 
@@ -115,7 +115,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
   private double medianBefore(String caseName) {
     return stored.cases().stream()
         .filter(each -> each.name().equals(caseName))
-        .map(each -> Calls.median(each.samplesMs()))
+        .map(each -> Quantiles.median(each.samplesMs()))
         .findFirst()
         .orElseThrow();
   }

@@ -40,8 +40,4 @@ public final class Calls {
     return results;
   }
 
-  public static double median(List<Double> values) {
-    List<Double> sorted = values.stream().sorted().toList();
-    return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
-  }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.compress;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
@@ -147,8 +148,8 @@ final class Smoothing {
     float[] divisors(double strength) {
       double[] peaks =
           IntStream.range(0, low.length).mapToDouble(k -> Math.max(-low[k], high[k])).toArray();
-      double[] active = Arrays.stream(peaks).filter(peak -> peak > 0).sorted().toArray();
-      double typical = active.length == 0 ? 1 : active[active.length / 2];
+      double[] active = Arrays.stream(peaks).filter(peak -> peak > 0).toArray();
+      double typical = active.length == 0 ? 1 : Quantiles.fromTop(Arrays.stream(active), 0.5);
       float[] by = new float[peaks.length];
       for (int k = 0; k < by.length; k++) {
         by[k] = (float) Math.pow(Math.max(peaks[k] / typical, 1), strength);

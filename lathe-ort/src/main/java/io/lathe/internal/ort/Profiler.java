@@ -1,10 +1,10 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
@@ -95,6 +95,6 @@ final class Profiler {
   }
 
   private static <T> double medianMillis(List<T> runs, ToLongFunction<T> micros) {
-    return Calls.median(runs.stream().map(run -> (double) micros.applyAsLong(run)).toList()) / 1e3;
+    return Quantiles.median(runs.stream().mapToLong(micros).asDoubleStream()) / 1e3;
   }
 }

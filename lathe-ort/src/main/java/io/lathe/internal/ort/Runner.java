@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Symbols;
@@ -87,8 +88,7 @@ public final class Runner implements AutoCloseable {
                 calls ->
                     calls < MIN_TIMED_CALLS
                         || (calls < MAX_TIMED_CALLS && System.nanoTime() - deadline < 0));
-    Arrays.sort(nanos);
-    return (double) nanos[nanos.length / 4] / 1e3;
+    return Quantiles.fromTop(Arrays.stream(nanos).asDoubleStream(), 0.75) / 1e3;
   }
 
   /** Returns outputs that need no closing, as the garbage collector frees them. */

@@ -1,5 +1,7 @@
 package io.lathe.internal.ort;
 
+import java.util.Collections;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -148,8 +150,7 @@ final class Tuner {
       times.add(time(trial));
       spent += times.getLast();
     }
-    times.sort(null);
-    return new Turn(times.get(times.size() / 2), times.getFirst());
+    return new Turn(Math.round(Quantiles.median(times)), Collections.min(times));
   }
 
   private long time(Trial trial) {

@@ -1,6 +1,7 @@
 package io.lathe.internal.numerics;
 
 import io.lathe.internal.numerics.layers.LayeredPlan;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
@@ -24,7 +25,7 @@ record Timing(double call, Map<String, Double> layers) {
         (layer, _, time) -> nanos.computeIfAbsent(layer.name(), _ -> new ArrayList<>()).add(time);
     double call = repeat(() -> plan.run(inputs, observer).close());
     Map<String, Double> layers = new HashMap<>();
-    nanos.forEach((layer, times) -> layers.put(layer, medianMillis(times)));
+    nanos.forEach((layer, times) -> layers.put(layer, Quantiles.median(times) / 1e6));
     return new Timing(call, layers);
   }
 
@@ -41,10 +42,6 @@ record Timing(double call, Map<String, Double> layers) {
       call.run();
       nanos.add(System.nanoTime() - start);
     } while (nanos.size() < MAX_CALLS && System.nanoTime() - first < PATIENCE.toNanos());
-    return medianMillis(nanos);
-  }
-
-  private static double medianMillis(List<Long> nanos) {
-    return (double) nanos.stream().sorted().toList().get((nanos.size() - 1) / 2) / 1e6;
+    return Quantiles.median(nanos) / 1e6;
   }
 }

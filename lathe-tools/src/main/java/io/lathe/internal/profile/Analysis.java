@@ -1,8 +1,8 @@
 package io.lathe.internal.profile;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.text.Numbers;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
 import io.lathe.model.Model;
@@ -174,29 +174,29 @@ record Analysis(
   }
 
   private static double medianMillis(double[] micros) {
-    return Calls.median(DoubleStream.of(micros).boxed().toList()) / 1e3;
+    return Quantiles.median(DoubleStream.of(micros)) / 1e3;
   }
 
   private Totals totals(List<Kernel> kernels) {
-    List<Double> calls = recording.calls().stream().map(micros -> micros / 1e3).sorted().toList();
+    List<Double> calls = recording.calls().stream().map(micros -> micros / 1e3).toList();
     List<Timeline.Call> traced = recording.timeline().calls();
     List<Kernel> copies = kernels.stream().filter(kernel -> kernel.kind().equals("copy")).toList();
     List<Kernel> work = kernels.stream().filter(kernel -> !kernel.kind().equals("copy")).toList();
     double gaps =
         kernels.stream().map(Kernel::gapMs).filter(Objects::nonNull).mapToDouble(gap -> gap).sum();
-    double call = Calls.median(calls);
+    double call = Quantiles.median(calls);
     Double resident = recording.resident();
     return new Totals(
         calls.size(),
         call,
-        calls.get(calls.size() / 4),
-        calls.get(calls.size() - 1 - calls.size() / 4),
+        Quantiles.fromTop(calls.stream().mapToDouble(ms -> ms), 0.75),
+        Quantiles.of(calls.stream().mapToDouble(ms -> ms), 0.75),
         resident == null ? null : Double.valueOf(resident / 1e3),
         traced.size(),
         traced.isEmpty()
             ? null
             : Double.valueOf(
-                Calls.median(traced.stream().map(Timeline.Call::micros).toList()) / 1e3),
+                Quantiles.median(traced.stream().map(Timeline.Call::micros).toList()) / 1e3),
         millis(work),
         copies.isEmpty() ? null : Double.valueOf(millis(copies)),
         recording.timeline().showsGaps() ? Double.valueOf(gaps) : null,

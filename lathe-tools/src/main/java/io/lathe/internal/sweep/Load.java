@@ -1,5 +1,6 @@
 package io.lathe.internal.sweep;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
@@ -45,7 +46,7 @@ public record Load(Plan plan, Map<String, Tensor> inputs, int callers, LongSuppl
 
     /** Returns the least time within which this percentage of the calls ended. */
     public double percentileMs(int percent) {
-      return nanos[(int) Math.max(Math.ceilDiv((long) percent * nanos.length, 100) - 1, 0)] / 1e6;
+      return nanos[Quantiles.index(nanos.length, _ -> 1, nanos.length, percent / 100.0)] / 1e6;
     }
   }
 

@@ -8,6 +8,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.util.CallGate;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -123,11 +124,10 @@ public final class PartitionedPlan implements Plan {
     traces.removeIf(trace -> trace.size() != last.size());
     return IntStream.range(0, last.size())
         .mapToObj(
-            i -> {
-              double[] times =
-                  traces.stream().mapToDouble(trace -> trace.get(i).millis()).sorted().toArray();
-              return new Leg.Timed(last.get(i).leg(), times[times.length / 2]);
-            })
+            i ->
+                new Leg.Timed(
+                    last.get(i).leg(),
+                    Quantiles.median(traces.stream().mapToDouble(trace -> trace.get(i).millis()))))
         .toList();
   }
 

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.profile;
 
+import io.lathe.internal.util.Quantiles;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.CudaProvider;
 import io.lathe.internal.cuda.SavedPlanTracer;
@@ -93,7 +94,7 @@ public final class CudaTracer implements Tracer {
     try (CudaStream stream = new CudaStream(Gpu.get());
         ResidentCall call = new ResidentCall(Gpu.get(), plan, inputs)) {
       return Optional.of(
-          Calls.median(
+          Quantiles.median(
               Calls.time(
                   () -> {
                     call.enqueue(stream.handle());

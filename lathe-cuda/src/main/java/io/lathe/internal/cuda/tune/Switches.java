@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.util.Quantiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -87,9 +88,6 @@ public final class Switches {
   }
 
   private static double median(double[][] rounds, int side) {
-    return Stream.of(rounds)
-        .mapToDouble(round -> round[side] / 1000)
-        .sorted()
-        .toArray()[ROUNDS / 2];
+    return Quantiles.median(Stream.of(rounds).mapToDouble(round -> round[side] / 1000));
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.cpu;
 
+import io.lathe.internal.util.Quantiles;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -150,10 +151,9 @@ record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
         byExponent[Math.getExponent(want) - Double.MIN_EXPONENT + 1]++;
       }
     }
-    int bin = 0;
-    for (long left = LongStream.of(byExponent).sum() / 2; left > byExponent[bin]; bin++) {
-      left -= byExponent[bin];
-    }
+    double count = (double) LongStream.of(byExponent).sum();
+    double half = Math.floor(count / 2) / Math.max(count, 1);
+    int bin = Quantiles.index(byExponent.length, i -> (double) byExponent[i], count, half);
     return Math.scalb(1.0, bin + Double.MIN_EXPONENT);
   }
 

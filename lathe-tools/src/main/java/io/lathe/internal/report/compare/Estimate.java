@@ -1,5 +1,6 @@
 package io.lathe.internal.report.compare;
 
+import org.apache.commons.statistics.distribution.TDistribution;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Mixture;
 import java.util.List;
@@ -14,7 +15,7 @@ import java.util.stream.IntStream;
  * is that of the stretches: the method of batch means.
  */
 public record Estimate(double value, double lower, double upper) {
-  /** Few, so that each outlasts the correlation. {@link #student} is written for this number. */
+  /** Few, so that each outlasts the correlation. */
   private static final int STRETCHES = 5;
 
   /** With fewer calls, a run's P99 is just one of its two slowest. */
@@ -64,12 +65,9 @@ public record Estimate(double value, double lower, double upper) {
     return new Estimate(ratio, ratio / Math.exp(below), ratio * Math.exp(above));
   }
 
-  /**
-   * Returns the upper quantile of Student's t with 4 degrees of freedom, which has a closed form.
-   */
+  /** Returns the upper quantile of Student's t for the stretches. */
   static double student(double risk) {
-    double root = Math.sqrt(4 * risk * (1 - risk));
-    return 2 * Math.sqrt(Math.cos(Math.acos(root) / 3) / root - 1);
+    return TDistribution.of(STRETCHES - 1).inverseSurvivalProbability(risk);
   }
 
   private static Mixture stretch(List<Timings.Series> cases, int index) {
