@@ -1,12 +1,9 @@
 package io.lathe.numerics;
 
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
-
 import io.lathe.error.BadInputException;
-import io.lathe.tensor.DataType;
+import io.lathe.internal.parity.Discrepancy;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
-import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -108,33 +105,13 @@ public record Deviation(
   }
 
   private static Deviation measure(Tensor expected, Tensor actual) {
-    boolean floats =
-        expected.dataType() == DataType.FLOAT32 && actual.dataType() == DataType.FLOAT32;
-    MemorySegment left = expected.data();
-    MemorySegment right = actual.data();
-    long size = expected.shape().size();
-    double signal = 0;
-    double noise = 0;
-    double largest = 0;
-    long nonFinite = 0;
-    for (long i = 0; i < size; i++) {
-      double want = floats ? left.getAtIndex(JAVA_FLOAT_UNALIGNED, i) : expected.getDouble(i);
-      double have = floats ? right.getAtIndex(JAVA_FLOAT_UNALIGNED, i) : actual.getDouble(i);
-      double delta = Math.abs(want - have);
-      if (Double.isFinite(delta)) {
-        signal += want * want;
-        noise += delta * delta;
-        if (delta > largest) {
-          largest = delta;
-        }
-      } else if (Double.compare(want, have) != 0) {
-        signal += Double.isFinite(want) ? want * want : 0;
-        nonFinite++;
-      }
-    }
-    return nonFinite == 0
-        ? new Deviation(size, signal, noise, largest, 0)
-        : new Deviation(
-            size, signal, Double.POSITIVE_INFINITY, Double.POSITIVE_INFINITY, nonFinite);
+    Discrepancy found = Discrepancy.of(expected, actual);
+    long nonFinite = found.nonFinite().count();
+    return new Deviation(
+        expected.shape().size(),
+        found.signal(),
+        nonFinite == 0 ? found.noise() : Double.POSITIVE_INFINITY,
+        nonFinite == 0 ? found.maxError() : Double.POSITIVE_INFINITY,
+        nonFinite);
   }
 }

@@ -11,6 +11,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.tuning.Allowance;
@@ -166,7 +167,7 @@ public final class Quantizer {
         Case.resolve(new CaseSpec("default", 1, Map.of(), Map.of()), model, progress::notice);
     return new Samples(
         Oracle.answer(model, List.of(made)).getFirst().probes().stream()
-            .map(Oracle.Probe::inputs)
+            .map(Probe::inputs)
             .toList());
   }
 

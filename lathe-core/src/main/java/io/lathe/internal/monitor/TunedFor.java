@@ -1,11 +1,10 @@
 package io.lathe.internal.monitor;
 
-import java.util.stream.DoubleStream;
-import io.lathe.internal.util.Quantiles;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -140,43 +140,22 @@ public final class Parity {
     Tolerance.Allclose bound =
         move.map(wider -> wider.elementBound(summary.rms()))
             .orElseGet(() -> tolerance.elementBound(precision, summary.rms()));
-    double unit = summary.unit();
-    long size = reference.shape().size();
-    double squares = 0;
-    double maxError = 0;
-    long outliers = 0;
-    long firstOutlier = -1;
-    long firstNonFinite = -1;
-    for (long i = 0; i < size; i++) {
-      double want = reference.getDouble(i);
-      double got = actual.getDouble(i);
-      if (Double.isFinite(want) && Double.isFinite(got)) {
-        double error = Math.abs(got - want);
-        squares += (error * unit) * (error * unit);
-        maxError = error > maxError ? error : maxError;
-        if (error > bound.atol() + bound.rtol() * Math.abs(want) && outliers++ == 0) {
-          firstOutlier = i;
-        }
-      } else if (Double.compare(want, got) != 0) {
-        outliers++;
-        firstNonFinite = firstNonFinite < 0 ? i : firstNonFinite;
-      }
+    Discrepancy found =
+        Discrepancy.bounded(reference, actual, bound.rtol(), bound.atol(), summary.unit());
+    long outliers = found.faults().count();
+    if (found.nonFinite().count() > 0) {
+      String failure = "has " + element(reference, actual, found.nonFinite().first());
+      return new Output(name, Double.MAX_VALUE, Double.MAX_VALUE, outliers, failure);
     }
-    double norm = summary.rms() * unit * Math.sqrt((double) summary.finite());
     // JSON has no infinity, which is the error against a reference of zeros.
-    double l2 = maxError == 0 ? 0 : Math.min(Math.sqrt(squares) / norm, Double.MAX_VALUE);
-    l2 = Double.isNaN(l2) ? Double.MAX_VALUE : l2;
+    double l2 = found.relativeL2() < Double.MAX_VALUE ? found.relativeL2() : Double.MAX_VALUE;
     OptionalDouble limit =
         move.map(wider -> OptionalDouble.of(wider.l2Limit()))
             .orElseGet(() -> tolerance.l2Limit(precision));
     String failure = null;
-    if (firstNonFinite >= 0) {
-      failure = "has " + element(reference, actual, firstNonFinite);
-      l2 = Double.MAX_VALUE;
-      maxError = Double.MAX_VALUE;
-    } else if (limit.isPresent() && l2 > limit.getAsDouble()) {
+    if (limit.isPresent() && l2 > limit.getAsDouble()) {
       failure =
-          norm == 0
+          found.signal() == 0
               ? "is not all zeros, as the reference is"
               : String.format(
                   Locale.ROOT,
@@ -186,9 +165,12 @@ public final class Parity {
     } else if (outliers > 0) {
       failure =
           "has %s of %s elements out of bounds, the first being %s"
-              .formatted(outliers, size, element(reference, actual, firstOutlier));
+              .formatted(
+                  outliers,
+                  reference.shape().size(),
+                  element(reference, actual, found.outliers().first()));
     }
-    return new Output(name, l2, Math.min(maxError, Double.MAX_VALUE), outliers, failure);
+    return new Output(name, l2, Math.min(found.maxError(), Double.MAX_VALUE), outliers, failure);
   }
 
   private static String element(Tensor reference, Tensor actual, long index) {

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
@@ -12,6 +11,8 @@ import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -200,25 +201,9 @@ final class Slicer {
     if (!whole.dataType().isFloat()) {
       return whole.data().mismatch(sliced.data()) < 0;
     }
-    long size = whole.shape().size();
-    double squares = 0;
-    for (long i = 0; i < size; i++) {
-      double value = sliced.getDouble(i);
-      squares += Double.isFinite(value) ? value * value : 0;
-    }
-    double rms = Math.sqrt(squares / (double) size);
-    double errors = 0;
-    for (long i = 0; i < size; i++) {
-      double a = whole.getDouble(i);
-      double b = sliced.getDouble(i);
-      if (Double.compare(a, b) != 0) {
-        if (!Double.isFinite(b) || !(Math.abs(a - b) <= ELEMENT_ERROR * (rms + Math.abs(b)))) {
-          return false;
-        }
-        errors += (a - b) * (a - b);
-      }
-    }
-    return errors <= RELATIVE_L2 * RELATIVE_L2 * squares;
+    double rms = Math.sqrt(Discrepancy.of(sliced, whole).signal() / (double) whole.shape().size());
+    Discrepancy found = Discrepancy.bounded(sliced, whole, ELEMENT_ERROR, ELEMENT_ERROR * rms, 1);
+    return found.faults().count() == 0 && found.relativeL2() <= RELATIVE_L2;
   }
 
   /** Times calls in turn, and returns the median milliseconds of each. */
@@ -231,9 +216,7 @@ final class Slicer {
         millis[i][round] = (double) (System.nanoTime() - start) / 1e6;
       }
     }
-    return Arrays.stream(millis)
-        .map(Arrays::stream).mapToDouble(Quantiles::median)
-        .toArray();
+    return Arrays.stream(millis).map(Arrays::stream).mapToDouble(Quantiles::median).toArray();
   }
 
   private static long bytes(Map<String, View> edges) {

@@ -1,7 +1,6 @@
 package io.lathe.internal.measure;
 
 import io.lathe.internal.util.Quantiles;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;

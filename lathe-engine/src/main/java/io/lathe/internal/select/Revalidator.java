@@ -1,12 +1,12 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Candidate;

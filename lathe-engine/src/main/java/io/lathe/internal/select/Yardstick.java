@@ -2,6 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.error.LatheException;
 import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.util.Failures;
@@ -97,10 +98,7 @@ final class Yardstick implements AutoCloseable {
       return Allowance.NONE;
     }
     List<Map<String, Tensor>> checked =
-        answers().stream()
-            .flatMap(each -> each.probes().stream())
-            .map(Oracle.Probe::inputs)
-            .toList();
+        answers().stream().flatMap(each -> each.probes().stream()).map(Probe::inputs).toList();
     Samples.Split split = settings.calibration().split(new Samples(checked));
     Tolerance tolerance = settings.tolerance();
     return new Allowance(

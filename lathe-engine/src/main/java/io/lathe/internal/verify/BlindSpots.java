@@ -2,10 +2,10 @@ package io.lathe.internal.verify;
 
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.verify.Oracle.Answers;
-import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;

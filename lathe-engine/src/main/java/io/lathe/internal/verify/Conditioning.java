@@ -6,7 +6,7 @@ import io.lathe.internal.compress.Jitter;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
-import io.lathe.internal.verify.Oracle.Probe;
+import io.lathe.internal.parity.Probe;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;

@@ -5,13 +5,13 @@ import io.lathe.error.LatheException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
-import io.lathe.tensor.Tensors;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,9 +27,6 @@ public final class Oracle {
   private static final int GUESS_SLOWDOWN = 20;
 
   private Oracle() {}
-
-  /** Inputs, and what the reference makes of them. */
-  public record Probe(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {}
 
   /** A case's probes: its sample, then a different input of the same shapes if there is one. */
   public record Answers(String name, List<Probe> probes) {}
@@ -66,7 +63,7 @@ public final class Oracle {
     List<Probe> probes = new ArrayList<>();
     long start = System.nanoTime();
     try {
-      probes.add(probe(reference, each.sample()));
+      probes.add(Probe.of(reference, each.sample()));
     } catch (BadInputException e) {
       if (!each.generated()) {
         throw e;
@@ -95,7 +92,7 @@ public final class Oracle {
         continue;
       }
       try {
-        Probe probe = probe(reference, inputs);
+        Probe probe = Probe.of(reference, inputs);
         if (isFinite(probe) || !isFinite(first)) {
           return Optional.of(probe);
         }
@@ -112,11 +109,5 @@ public final class Oracle {
     return probe.outputs().values().stream()
         .filter(Summary::appliesTo)
         .allMatch(output -> Summary.of(output).finite() == output.shape().size());
-  }
-
-  static Probe probe(Plan reference, Map<String, Tensor> inputs) {
-    try (Tensors outputs = reference.run(inputs)) {
-      return new Probe(inputs, Case.copy(outputs.asMap()));
-    }
   }
 }

@@ -10,6 +10,7 @@ import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Piece;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
@@ -72,7 +73,7 @@ public final class QuantizerCuts {
    *
    * @throws io.lathe.error.BadInputException if the reference cannot show the values
    */
-  public QuantizerCuts(Model original, Oracle.Probe call) {
+  public QuantizerCuts(Model original, Probe call) {
     OnnxModel whole = original.onnx();
     graph = whole.graph();
     names = new Names(graph);

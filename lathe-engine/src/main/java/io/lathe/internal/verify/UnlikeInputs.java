@@ -4,9 +4,9 @@ import io.lathe.error.LatheException;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.verify.Oracle.Answers;
-import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.internal.workload.OtherSizes;
 import io.lathe.internal.workload.OtherValues;
 import io.lathe.internal.workload.Variation;
@@ -87,7 +87,7 @@ public record UnlikeInputs(Answers source, Probe base, Map<Kind, Probe> probes) 
       Map<String, Tensor> inputs = attempt.get();
       if (!Parity.identical(inputs, from.inputs())) {
         try {
-          Probe probe = Oracle.probe(reference, inputs);
+          Probe probe = Probe.of(reference, inputs);
           if ((Oracle.isFinite(probe) || !Oracle.isFinite(from))
               && (!isEmpty(probe) || isEmpty(from))) {
             return Optional.of(probe);

@@ -1,9 +1,9 @@
 package io.lathe.internal.verify;
 
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.verify.Oracle.Answers;
-import io.lathe.internal.verify.Oracle.Probe;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;

@@ -1,5 +1,6 @@
 package io.lathe.internal.compress;
 
+import io.lathe.internal.parity.Discrepancy;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.Locale;
@@ -61,27 +62,12 @@ public record Fidelity(
     }
 
     private void addFloats(Tensor want, Tensor got) {
-      double differences = 0;
-      double wanted = 0;
-      double given = 0;
-      double products = 0;
-      for (long i = 0; i < want.shape().size(); i++) {
-        double a = want.getDouble(i);
-        double b = got.getDouble(i);
-        if (Double.isFinite(a) || Double.compare(a, b) != 0) {
-          differences += (a - b) * (a - b);
-          wanted += a * a;
-          given += b * b;
-          products += a * b;
-        }
-      }
-      double relative = differences == 0 ? 0 : Math.sqrt(differences / wanted);
-      relative = relative < UNBOUNDED ? relative : UNBOUNDED;
-      double angle = differences == 0 ? 1 : products / Math.sqrt(wanted * given);
+      Discrepancy found = Discrepancy.of(want, got);
+      double relative = found.relativeL2() < UNBOUNDED ? found.relativeL2() : UNBOUNDED;
       error = Math.max(error, relative);
       squares += relative * relative;
       compared++;
-      cosine = Math.min(cosine, Double.isFinite(angle) ? angle : -1);
+      cosine = Math.min(cosine, Double.isNaN(found.cosine()) ? -1 : found.cosine());
     }
 
     private void addRows(Tensor want, Tensor got) {

@@ -3,6 +3,7 @@ package io.lathe.internal.compress;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.parity.Probe;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
@@ -10,7 +11,6 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntConsumer;
@@ -18,31 +18,25 @@ import java.util.stream.IntStream;
 
 /** The original's answers to some calls, with which other models are compared. */
 public final class Judge {
-  private final List<Map<String, Tensor>> calls;
-  private final List<Map<String, Tensor>> answers = new ArrayList<>();
+  private final List<Probe> calls = new ArrayList<>();
 
-  public Judge(Model original, List<Map<String, Tensor>> calls, Progress progress) {
-    this.calls = calls;
+  public Judge(Model original, List<Map<String, Tensor>> inputs, Progress progress) {
     try (Plan reference = Reference.open(original)) {
-      for (Map<String, Tensor> call : calls) {
-        progress.step("Running the reference", answers.size(), calls.size());
-        try (Tensors outputs = reference.run(call)) {
-          Map<String, Tensor> kept = new LinkedHashMap<>();
-          outputs.asMap().forEach((name, tensor) -> kept.put(name, tensor.copy()));
-          answers.add(kept);
-        }
+      for (Map<String, Tensor> call : inputs) {
+        progress.step("Running the reference", calls.size(), inputs.size());
+        calls.add(Probe.of(reference, call));
       }
     }
   }
 
   private Judge(Judge all, List<Integer> kept) {
-    this.calls = kept.stream().map(all.calls::get).toList();
-    kept.forEach(i -> answers.add(all.answers.get(i)));
+    kept.forEach(i -> calls.add(all.calls.get(i)));
   }
 
   /** Whether the first float output has rows of which one element can be the largest. */
   boolean hasScores() {
-    return answers.stream()
+    return calls.stream()
+        .map(Probe::outputs)
         .flatMap(answer -> answer.values().stream().filter(t -> t.dataType().isFloat()).limit(1))
         .anyMatch(first -> first.shape().rank() > 0 && first.shape().dim(-1) > 1);
   }
@@ -62,8 +56,8 @@ public final class Judge {
     Fidelity.Tally tally = new Fidelity.Tally();
     for (int i = 0; i < calls.size(); i++) {
       onCall.accept(i);
-      try (Tensors outputs = plan.run(calls.get(i))) {
-        tally.add(answers.get(i), outputs.asMap());
+      try (Tensors outputs = plan.run(calls.get(i).inputs())) {
+        tally.add(calls.get(i).outputs(), outputs.asMap());
       }
     }
     return tally.total();

@@ -1,7 +1,7 @@
 package io.lathe.internal.compress;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;

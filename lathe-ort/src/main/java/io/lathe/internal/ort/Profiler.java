@@ -1,10 +1,10 @@
 package io.lathe.internal.ort;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;

@@ -1,9 +1,9 @@
 package io.lathe.internal.ort;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Symbols;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;

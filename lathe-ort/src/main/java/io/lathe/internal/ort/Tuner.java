@@ -1,10 +1,10 @@
 package io.lathe.internal.ort;
 
-import java.util.Collections;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;

@@ -1,6 +1,7 @@
 package io.lathe.internal.numerics;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.parity.Discrepancy;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -127,19 +128,7 @@ final class Accuracy {
 
   /** Is 0 where a NaN, an infinity or a zero vector leaves no angle, unless both sides have it. */
   private static double cosine(Tensor a, Tensor b, long from, long to) {
-    double dot = 0;
-    double left = 0;
-    double right = 0;
-    for (long i = from; i < to; i++) {
-      double x = a.getDouble(i);
-      double y = b.getDouble(i);
-      if (Double.isFinite(x) || Double.compare(x, y) != 0) {
-        dot += x * y;
-        left += x * x;
-        right += y * y;
-      }
-    }
-    double cosine = left == 0 && right == 0 ? 1 : dot / Math.sqrt(left * right);
-    return Double.isNaN(cosine) ? 0 : Math.clamp(cosine, -1, 1);
+    double cosine = Discrepancy.between(a, b, from, to).cosine();
+    return Double.isNaN(cosine) ? 0 : cosine;
   }
 }

@@ -12,6 +12,7 @@ import io.lathe.internal.numerics.layers.Layering;
 import io.lathe.internal.numerics.layers.Lockstep;
 import io.lathe.internal.numerics.layers.Masks;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -221,9 +222,7 @@ public final class Study {
   }
 
   private Map<String, Tensor> outputs(Plan plan) {
-    try (Tensors outputs = plan.run(sample)) {
-      return Case.copy(outputs.asMap());
-    }
+    return Probe.of(plan, sample).outputs();
   }
 
   private static Map<String, Deviation> errors(Map<String, Tensor> want, Map<String, Tensor> have) {

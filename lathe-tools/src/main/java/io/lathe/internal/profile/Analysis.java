@@ -1,10 +1,10 @@
 package io.lathe.internal.profile;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.model.Model;
 import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Group;

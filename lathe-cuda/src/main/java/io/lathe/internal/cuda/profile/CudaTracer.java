@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda.profile;
 
-import io.lathe.internal.util.Quantiles;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.CudaProvider;
 import io.lathe.internal.cuda.SavedPlanTracer;
@@ -13,6 +12,7 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Tracer;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;

@@ -12,9 +12,11 @@ import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.ort.Reference;
 import io.lathe.internal.ort.Runner;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.parity.Probe;
 import io.lathe.model.Model;
+import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.time.Duration;
@@ -181,9 +183,9 @@ final class CpuBench implements Bench {
     Sample sample = samples.get(key);
     if (sample == null) {
       Model standard = Model.of(Transformers.expand(piece.model()));
-      try (Runner reference =
-          Runner.loaded(standard, Settings.UNOPTIMIZED.withThreads(cpu.cores()), List.of())) {
-        sample = Sample.of(piece, inputs -> only(reference.run(inputs)), "ONNX Runtime");
+      try (Plan reference = Reference.open(standard)) {
+        sample =
+            Sample.of(piece, inputs -> only(Probe.of(reference, inputs).outputs()), "ONNX Runtime");
       }
     }
     samples.putLast(key, sample);

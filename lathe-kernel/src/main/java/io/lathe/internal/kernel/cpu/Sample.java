@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.cpu;
 
-import io.lathe.internal.util.Quantiles;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -10,6 +9,8 @@ import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
+import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -107,34 +108,28 @@ record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
                     .anyMatch(t -> t.dataType() == DataType.FLOAT16)
                 ? RELATIVE_L2_OF_HALVES
                 : RELATIVE_L2;
-    double squares = 0;
-    for (long i = 0; i < size; i++) {
-      double want = expected.getDouble(i);
-      squares += Double.isFinite(want) ? want * want : 0;
+    double rms = Math.sqrt(Discrepancy.of(expected, actual).signal() / (double) size);
+    double rtol = ELEMENT_FACTOR * limit;
+    double typical = Math.min(rms, Math.max(median(), 1));
+    Discrepancy found = Discrepancy.bounded(expected, actual, rtol, rtol * typical, 1);
+    if (found.faults().count() > 0) {
+      long i = found.faults().first();
+      return Optional.of(
+          "element %s of its output is %s, where %s gives %s"
+              .formatted(
+                  position(expected.shape(), i),
+                  (float) actual.getDouble(i),
+                  reference,
+                  (float) expected.getDouble(i)));
     }
-    double typical = Math.min(Math.sqrt(squares / (double) size), Math.max(median(), 1));
-    double errors = 0;
-    for (long i = 0; i < size; i++) {
-      double got = actual.getDouble(i);
-      double want = expected.getDouble(i);
-      if (Double.compare(got, want) != 0) {
-        if (!(Double.isFinite(want)
-            && Math.abs(got - want) <= ELEMENT_FACTOR * limit * (typical + Math.abs(want)))) {
-          return Optional.of(
-              "element %s of its output is %s, where %s gives %s"
-                  .formatted(position(expected.shape(), i), (float) got, reference, (float) want));
-        }
-        errors += (got - want) * (got - want);
-      }
-    }
-    return errors <= limit * limit * squares
+    return found.relativeL2() <= limit
         ? Optional.empty()
         : Optional.of(
             String.format(
                 Locale.ROOT,
                 "its output differs from that of %s by a relative L2 error of %.1e, above %.0e",
                 reference,
-                Math.sqrt(errors / squares),
+                found.relativeL2(),
                 limit));
   }
 

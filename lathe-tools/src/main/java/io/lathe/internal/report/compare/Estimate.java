@@ -1,11 +1,11 @@
 package io.lathe.internal.report.compare;
 
-import org.apache.commons.statistics.distribution.TDistribution;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Mixture;
 import java.util.List;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.apache.commons.statistics.distribution.TDistribution;
 
 /**
  * A statistic of one run, or the ratio of two, with its confidence bounds.
