@@ -54,7 +54,7 @@ class RoutedBundleTest {
           .forEach(provider -> members.put(name, provider.build(request)));
     }
     String report =
-        Scenario.SCHEMA_1.edited(
+        Scenario.STORED.edited(
             tree -> {
               tree.withObject("/workload/0").putObject("inputs").put("image", "float32[2,8,4,4]");
               tree.withArray("candidates")

@@ -163,7 +163,7 @@ class InspectionTest {
         rewriter.specialize(stored.onnx(), Map.of("image", Shape.of(2, 8, 4, 4))).model();
     Schedule schedule = Lowering.lower(Transformers.recognize(fixed), Style.FUSED);
     String report =
-        Scenario.SCHEMA_1.edited(
+        Scenario.STORED.edited(
             tree -> {
               tree.withObject("/workload/0").putObject("inputs").put("image", "float32[2,8,4,4]");
               tree.withObject("/rewrites")

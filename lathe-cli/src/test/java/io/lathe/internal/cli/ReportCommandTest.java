@@ -29,7 +29,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 @BriefRaces
 class ReportCommandTest {
-  /** A bundle of {@code y = relu(2 x)}, as the first version of Lathe wrote it. */
+  /** A bundle of {@code y = relu(2 x)}, with the oldest form of manifest. */
   private static Path old;
 
   @TempDir Path temp;

@@ -63,11 +63,6 @@ public final class Environment {
     }
   }
 
-  /** Returns a report's environment; in schema 1 the libraries stand only in the candidates. */
-  public static Map<String, String> of(Report report) {
-    return withLibraries(report.environment(), report.candidates());
-  }
-
   private static Map<String, String> withLibraries(
       Map<String, String> machine, List<Report.Row> candidates) {
     Map<String, String> facts = new LinkedHashMap<>(machine);

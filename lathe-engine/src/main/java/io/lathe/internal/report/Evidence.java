@@ -17,7 +17,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Answers the questions that every rendering asks of a report, of either schema. */
+/** Answers the questions that every rendering asks of a report. */
 public record Evidence(Report report) {
   /** A candidate that has times. */
   public record Timed(Report.Row row, Timings.Latency latency) {}
@@ -107,13 +107,6 @@ public record Evidence(Report report) {
     return row.cases().stream().filter(each -> each.name().equals(caseName)).findFirst();
   }
 
-  /** Returns one case's distribution, which schema 1 leaves to be worked out from the samples. */
-  public static Optional<Timings.Latency> latency(Report.Samples samples) {
-    return samples.latencyMs() != null || samples.samplesMs().isEmpty()
-        ? Optional.ofNullable(samples.latencyMs())
-        : Optional.of(Mixture.of(samples.name(), samples.samplesMs()).latency());
-  }
-
   /** Returns the speed-up by the objective with its bounds, which the baseline has no need of. */
   public @Nullable Speedup speedup(Report.Row row) {
     Speedups speedups = row.speedups();
@@ -145,9 +138,6 @@ public record Evidence(Report report) {
   public Optional<Speedup> confirmed() {
     if (report.selected() == null || Objects.equals(report.selected(), report.baseline())) {
       return Optional.empty();
-    }
-    if (report.confirmationRun() == null) {
-      return Optional.ofNullable(report.confirmation());
     }
     return duels().stream()
         .filter(duel -> duel.challenger().equals(report.selected()))
@@ -213,10 +203,9 @@ public record Evidence(Report report) {
     return !row.parity().isEmpty() && !leeway(row.device()).moves().isEmpty();
   }
 
-  /** Returns a candidate's memory, of which schema 1 knows only what it holds on the GPU. */
+  /** Returns a candidate's memory, with no figures if it was not measured. */
   public static Memory memory(Report.Row row) {
-    return Objects.requireNonNullElse(
-        row.memory(), new Memory(null, null, null, row.deviceBytes()));
+    return Objects.requireNonNullElse(row.memory(), new Memory(null, null, null, null));
   }
 
   /** Whether plans were compared with the user's own outputs, and not with ONNX Runtime's. */

@@ -22,12 +22,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The contents of {@code report.json}. Schema 2 only adds to schema 1: a field marked (2) reads as
- * null, empty or its default from an older file.
+ * The contents of {@code report.json}.
  *
  * @param selected the winner's name, or null if no plan met the checks and limits
  * @param baseline the name of what speed-ups are relative to, or null if no baseline passed parity.
@@ -35,10 +33,10 @@ import org.jspecify.annotations.Nullable;
  * @param reason the verdict, in a sentence or two
  * @param confirmation the deciding duel of {@code confirmationRun}: the last that was won, or else
  *     the first; null if there was no such run
- * @param confirmationRun (2) null if no challenger came near enough to earn one
+ * @param confirmationRun null if no challenger came near enough to earn one
  * @param cacheHit whether the plan came from the plan cache. All else but {@code revalidation} then
  *     describes the run that stored it
- * @param revalidation (2) the check of a cached plan; null unless {@code cacheHit}
+ * @param revalidation the check of a cached plan; null unless {@code cacheHit}
  * @param warnings what weakens the evidence
  * @param notes assumptions and fallbacks
  * @param model the file's name, or else the graph's
@@ -126,7 +124,7 @@ public record Report(
   /**
    * One case of the workload, with the type of each input.
    *
-   * @param sampleOutputs (2) whether the user's outputs were the reference, and not ONNX Runtime's
+   * @param sampleOutputs whether the user's outputs were the reference, and not ONNX Runtime's
    */
   public record Traffic(
       String name,
@@ -145,10 +143,10 @@ public record Report(
   /**
    * The settings in force; a null tolerance is the default one.
    *
-   * @param objective (2) {@code mean}, {@code p99} or {@code lifecycle}
-   * @param minSpeedup (2) what a challenger's lower bound must reach in the confirmation run
-   * @param limits (2) never null, though each limit may be
-   * @param leeway (2) null unless the model is quantized, and sensitive enough for wider limits
+   * @param objective {@code mean}, {@code p99} or {@code lifecycle}
+   * @param minSpeedup what a challenger's lower bound must reach in the confirmation run
+   * @param limits never null, though each limit may be
+   * @param leeway null unless the model is quantized, and sensitive enough for wider limits
    */
   public record Policy(
       double budgetSeconds,
@@ -161,12 +159,6 @@ public record Report(
       List<String> allow,
       @Nullable Double maxError,
       @Nullable Leeway leeway) {
-    public Policy {
-      allow = Objects.requireNonNullElse(allow, List.of());
-      objective = Objects.requireNonNullElse(objective, "mean");
-      minSpeedup = minSpeedup == 0 ? 1.02 : minSpeedup;
-      limits = Objects.requireNonNullElse(limits, Limits.NONE);
-    }
 
     public static Policy of(
         Duration budget,
@@ -197,27 +189,25 @@ public record Report(
    *
    * @param reason why it is not valid: the failure, the parity error or the limits broken
    * @param latencyMs the distribution of the weighted mixture of cases
-   * @param meanBoundsMs (2) the confidence bounds of that mean
-   * @param callsPerSecond (2) the throughput of serial calls: 1000 over the mean
-   * @param rounds (2) how many rounds it was timed in
-   * @param stoppedEarly (2) whether it left the race before the end, as a clear loser
-   * @param speedup against the baseline by the policy's objective; null without a baseline. In
-   *     schema 1, the median over paired rounds
-   * @param speedups (2) the same by each statistic, with bounds
-   * @param cases in the workload's order; empty if the plan was never called, and in schema 1
-   *     unless it is valid
+   * @param meanBoundsMs the confidence bounds of that mean
+   * @param callsPerSecond the throughput of serial calls: 1000 over the mean
+   * @param rounds how many rounds it was timed in
+   * @param stoppedEarly whether it left the race before the end, as a clear loser
+   * @param speedup against the baseline by the policy's objective; null without a baseline
+   * @param speedups the same by each statistic, with bounds
+   * @param cases in the workload's order; empty if the plan was never called
    * @param parity every compared call of every case
    * @param buildSeconds the set-up time: building and tuning; null if that was never begun
-   * @param firstCallMs (2) the slowest of the cases' first calls
-   * @param startupSeconds (2) the set-up time plus the first call of each case that has traffic
-   * @param projectedSeconds (2) the cost after the expected calls; null if the workload gives none
-   * @param breakEvenCalls (2) the calls from which on it has cost no more than the baseline, 0 if
-   *     from the start; null if its mean is no lower, and for the baseline itself
+   * @param firstCallMs the slowest of the cases' first calls
+   * @param startupSeconds the set-up time plus the first call of each case that has traffic
+   * @param projectedSeconds the cost after the expected calls; null if the workload gives none
+   * @param breakEvenCalls the calls from which on it has cost no more than the baseline, 0 if from
+   *     the start; null if its mean is no lower, and for the baseline itself
    * @param deviceBytes the GPU memory that it holds, as in {@code memory}
-   * @param memory (2) after the first call of every case
-   * @param limitsBroken (2) empty for a valid plan
-   * @param routes (2) empty except for the routing plan, whose set-up time and memory are the sums
-   *     of its members'
+   * @param memory after the first call of every case
+   * @param limitsBroken empty for a valid plan
+   * @param routes empty except for the routing plan, whose set-up time and memory are the sums of
+   *     its members'
    * @param configuration the provider's settings and versions
    * @param placements where each node runs
    */
@@ -246,16 +236,11 @@ public record Report(
       List<Limits.Breach> limitsBroken,
       List<Route> routes,
       Map<String, String> configuration,
-      List<Step> placements) {
-    public Row {
-      limitsBroken = Objects.requireNonNullElse(limitsBroken, List.of());
-      routes = Objects.requireNonNullElse(routes, List.of());
-    }
-  }
+      List<Step> placements) {}
 
   /**
-   * One candidate on one case. All but the name and the samples is (2), and means what it does in
-   * {@link Row}, for this case alone. The errors of its outputs are in the row's {@code parity}.
+   * One candidate on one case. Each figure means what it does in {@link Row}, for this case alone.
+   * The errors of its outputs are in the row's {@code parity}.
    *
    * @param samplesMs each timed call, in order; empty if the candidate has no times
    * @param callsPerRound how many of the samples in a row make one round
@@ -280,11 +265,7 @@ public record Report(
       @Nullable Long breakEvenCalls,
       @Nullable Memory memory,
       List<Limits.Breach> limitsBroken,
-      @Nullable String failure) {
-    public Samples {
-      limitsBroken = Objects.requireNonNullElse(limitsBroken, List.of());
-    }
-  }
+      @Nullable String failure) {}
 
   /**
    * A member of the routing plan.

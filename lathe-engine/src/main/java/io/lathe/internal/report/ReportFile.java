@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A saved report of any schema so far, checked so that it can be shown in every form. */
+/** A saved report, checked so that it can be shown in every form. */
 public final class ReportFile {
   public static final String NAME = "report.json";
   private static final long MAX_BYTES = 256L << 20;
@@ -40,7 +40,7 @@ public final class ReportFile {
   /**
    * Reads a file, or the report in a bundle's folder.
    *
-   * @throws BadInputException if it is missing, damaged, foreign or of a later schema
+   * @throws BadInputException if it is missing, damaged, foreign or of another schema
    */
   public static ReportFile read(Path fileOrFolder) {
     boolean folder = Files.isDirectory(fileOrFolder);
@@ -147,6 +147,10 @@ public final class ReportFile {
       throw new BadInputException(
           "it has schema %s, and this Lathe reads up to schema %s: upgrade Lathe"
               .formatted(schema, Report.SCHEMA));
+    }
+    if (schema.asDouble() < Report.SCHEMA) {
+      throw new BadInputException(
+          "it has schema " + schema + ", which no release wrote: optimize again");
     }
     List<String> violations = ReportSchema.violations(tree);
     if (!violations.isEmpty()) {

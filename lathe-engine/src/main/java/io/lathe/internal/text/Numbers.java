@@ -76,11 +76,7 @@ public final class Numbers {
   }
 
   public static String bounds(@Nullable Speedup speedup) {
-    if (speedup == null) {
-      return NONE;
-    }
-    Double upper = speedup.upperBound();
-    return upper == null ? ">=" + down(speedup.lowerBound()) : ratios(speedup.lowerBound(), upper);
+    return speedup == null ? NONE : ratios(speedup.lowerBound(), speedup.upperBound());
   }
 
   /** Rounds outwards, so that an interval never looks narrower than it is. */

@@ -19,7 +19,7 @@ class EnvironmentTest {
     Path file = folder.resolve("model.onnx");
     DemoModel.create().write(file);
     String json =
-        Scenario.SCHEMA_1.edited(
+        Scenario.STORED.edited(
             tree ->
                 tree.withObject("/candidates/2/configuration")
                     .put("gpu", "NVIDIA H100")

@@ -31,8 +31,8 @@ public enum Scenario {
   NOTHING_RAN(Scenario::nothingRan),
   CACHE_HIT(() -> pair().decideAndHitTheCache()),
   HOSTILE(Scenario::hostile),
-  /** As the first version of Lathe wrote it, for the demo's model. */
-  SCHEMA_1(Scenario::stored);
+  /** Measured times of the demo's model, without most of the optional fields. */
+  STORED(Scenario::stored);
 
   public static final String MARKUP =
       "</title></svg>\"'><script>window.ran=1</script><img src=x onerror=window.ran=1>{{x}}";
@@ -191,7 +191,7 @@ public enum Scenario {
   }
 
   private static String stored() {
-    try (InputStream in = Scenario.class.getResourceAsStream("format1/report.json")) {
+    try (InputStream in = Scenario.class.getResourceAsStream("stored/report.json")) {
       return new String(in.readAllBytes(), UTF_8);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -23,11 +23,11 @@ class ReportFileTest {
   @TempDir Path folder;
 
   @Test
-  void aReportOfTheFirstSchemaOpensWhole() throws IOException {
-    ReportFile file = Scenario.SCHEMA_1.saved(folder);
-    assertThat(file.json()).isEqualTo(Scenario.SCHEMA_1.json());
+  void aStoredReportOpensWhole() throws IOException {
+    ReportFile file = Scenario.STORED.saved(folder);
+    assertThat(file.json()).isEqualTo(Scenario.STORED.json());
     JsonNode read = Scenario.parse(Json.write(file.report()), JsonNode.class);
-    assertHolds(read, Scenario.parse(Scenario.SCHEMA_1.json(), JsonNode.class));
+    assertHolds(read, Scenario.parse(Scenario.STORED.json(), JsonNode.class));
   }
 
   @Test
@@ -41,7 +41,7 @@ class ReportFileTest {
 
   @Test
   void aReportCutAnywhereIsTruncated() throws IOException {
-    String whole = Scenario.SCHEMA_1.json().strip();
+    String whole = Scenario.STORED.json().strip();
     for (int length = 1; length < whole.length(); length += length < 400 ? 1 : 97) {
       refused(whole.substring(0, length), "it is truncated");
     }
@@ -55,9 +55,9 @@ class ReportFileTest {
     refused("{\"schema\": 1}", "not a Lathe report");
     refused("{\"format\": \"lathe-bundle\"}", "not a Lathe report");
     refused("version https://git-lfs.github.com/spec/v1\n", "Git LFS");
-    refused(HtmlReport.of(Scenario.SCHEMA_1.report()), "name the report.json");
-    refused(Scenario.SCHEMA_1.json().repeat(2), "damaged");
-    refused(Scenario.SCHEMA_1.json().replace("\"baseline\" :", "baseline"), "broken in line 4");
+    refused(HtmlReport.of(Scenario.STORED.report()), "name the report.json");
+    refused(Scenario.STORED.json().repeat(2), "damaged");
+    refused(Scenario.STORED.json().replace("\"baseline\" :", "baseline"), "broken in line 4");
     Files.delete(folder.resolve("report.json"));
     assertThatThrownBy(() -> ReportFile.read(folder)).hasMessageContaining("has no report.json");
   }
@@ -67,6 +67,11 @@ class ReportFileTest {
     refused(
         "{\"schema\": 3, \"candidates\": 7}",
         "it has schema 3, and this Lathe reads up to schema 2");
+  }
+
+  @Test
+  void theSchemaThatWasNeverReleasedIsRefused() throws IOException {
+    refused(Scenario.STORED.edited(tree -> tree.put("schema", 1)), "schema 1", "optimize again");
   }
 
   @Test
@@ -87,7 +92,7 @@ class ReportFileTest {
   }
 
   private void damaged(Consumer<ObjectNode> edit, String where) throws IOException {
-    refused(Scenario.SCHEMA_1.edited(edit), "it is damaged", where);
+    refused(Scenario.STORED.edited(edit), "it is damaged", where);
   }
 
   private void refused(String contents, String... message) throws IOException {

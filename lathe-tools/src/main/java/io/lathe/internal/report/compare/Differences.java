@@ -1,6 +1,5 @@
 package io.lathe.internal.report.compare;
 
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
@@ -48,7 +47,7 @@ record Differences(Report before, Report after) {
   }
 
   private static Map<String, String> environment(Report report, Predicate<String> keep) {
-    Map<String, String> facts = new LinkedHashMap<>(Environment.of(report));
+    Map<String, String> facts = new LinkedHashMap<>(report.environment());
     facts.keySet().removeIf(keep.negate());
     return facts;
   }

@@ -4,7 +4,6 @@ import static io.lathe.internal.text.Numbers.count;
 import static io.lathe.internal.text.Numbers.millis;
 
 import io.lathe.internal.measure.Speedup;
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.page.Prose;
@@ -42,7 +41,7 @@ final class Paragraph {
   }
 
   private void setting() {
-    Map<String, String> facts = Environment.of(report);
+    Map<String, String> facts = report.environment();
     sentences.add(
         "We optimized %s with Lathe %s on %s%s."
             .formatted(

@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Version;
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
@@ -76,7 +75,7 @@ record Provenance(
         report.expectedCalls(),
         report.workload(),
         report.policy(),
-        Environment.of(report),
+        report.environment(),
         configurations,
         report.warnings(),
         report.notes(),

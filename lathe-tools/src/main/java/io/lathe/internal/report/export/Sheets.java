@@ -7,6 +7,7 @@ import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings.Latency;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.report.ConfirmationRun;
+import io.lathe.internal.report.ConfirmationRun.Duel;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
@@ -45,9 +46,6 @@ final class Sheets {
       double millis) {}
 
   private record Checked(Row row, Report.Check check, Parity.@Nullable Output output) {}
-
-  private record Duel(
-      @Nullable String challenger, @Nullable String incumbent, Speedup speedup, boolean won) {}
 
   private record Rewrite(
       String rule, String outcome, int count, @Nullable String node, @Nullable String reason) {}
@@ -94,7 +92,7 @@ final class Sheets {
         .column("startup_seconds", Row::startupSeconds)
         .column("projected_seconds", Row::projectedSeconds)
         .column("break_even_calls", Row::breakEvenCalls);
-    memory(sheet, Evidence::memory);
+    memory(sheet, Row::memory);
     return checks(sheet, Row::parity)
         .column("limits_broken", row -> names(row.limitsBroken()))
         .column("reason", Row::reason);
@@ -108,10 +106,7 @@ final class Sheets {
             .column("status", each -> each.row().status().toString())
             .column("share", each -> evidence.share(each.samples().name()))
             .column("calls", each -> each.samples().samplesMs().size());
-    times(
-            sheet,
-            each -> Evidence.latency(each.samples()).orElse(null),
-            each -> each.samples().meanBoundsMs())
+    times(sheet, each -> each.samples().latencyMs(), each -> each.samples().meanBoundsMs())
         .column("calls_per_second", each -> each.samples().callsPerSecond());
     speedups(sheet, each -> each.samples().speedups())
         .column("first_call_ms", each -> each.samples().firstCallMs())
@@ -124,20 +119,8 @@ final class Sheets {
   }
 
   private Sheet<Duel> confirmation() {
-    Stream<Duel> duels =
-        evidence.duels().stream()
-            .map(d -> new Duel(d.challenger(), d.incumbent(), d.speedup(), d.won()));
-    if (report.confirmationRun() == null) {
-      // Schema 1 names the challenger only if it won.
-      boolean won = evidence.confirmed().isPresent();
-      duels =
-          Optional.ofNullable(report.confirmation()).stream()
-              .map(
-                  speedup ->
-                      new Duel(won ? report.selected() : null, report.baseline(), speedup, won));
-    }
     Sheet<Duel> sheet =
-        new Sheet<>(duels)
+        new Sheet<>(evidence.duels().stream())
             .column("challenger", Duel::challenger)
             .column("incumbent", Duel::incumbent);
     return speedup(sheet, "speedup", Duel::speedup)

@@ -170,11 +170,10 @@ public final class Charts {
       Report.Row row, String note, double ratio, @Nullable Speedup bounds, List<Double> values) {
     List<Mark> marks = new ArrayList<>(List.of(new Bar(0, ratio, tone(row))));
     values.add(ratio);
-    Double upper = bounds == null ? null : bounds.upperBound();
-    if (bounds != null && upper != null) {
-      marks.add(new Whisker(bounds.lowerBound(), upper));
+    if (bounds != null) {
+      marks.add(new Whisker(bounds.lowerBound(), bounds.upperBound()));
       // One wild interval must not shrink every bar to nothing.
-      values.add(Math.min(upper, 2 * ratio));
+      values.add(Math.min(bounds.upperBound(), 2 * ratio));
     }
     String value =
         Numbers.ratio(ratio) + (bounds == null ? "" : " (" + Numbers.bounds(bounds) + ")");
@@ -319,10 +318,9 @@ public final class Charts {
             curves));
   }
 
-  /** Returns the milliseconds spent after a number of calls. Schema 1 timed no first calls. */
+  /** Returns the milliseconds spent after a number of calls. */
   private static DoubleUnaryOperator total(Evidence.Timed each) {
-    Double setUp = Objects.requireNonNullElse(each.row().buildSeconds(), 0.0);
-    double start = 1000 * Objects.requireNonNullElse(each.row().startupSeconds(), setUp);
+    double start = 1000 * Objects.requireNonNullElse(each.row().startupSeconds(), 0.0);
     return calls -> start + calls * each.latency().mean();
   }
 

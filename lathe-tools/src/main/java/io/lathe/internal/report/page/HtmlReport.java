@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.samskivert.mustache.Escapers;
 import com.samskivert.mustache.Mustache;
 import io.lathe.internal.measure.Speedup;
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
@@ -96,7 +95,7 @@ public final class HtmlReport {
                 .table("Why candidates are out", Details.failures(report))
                 .orElse("Every candidate is valid."),
             new Section("Environment")
-                .table("Hardware and versions", Details.facts("fact", Environment.of(report)))
+                .table("Hardware and versions", Details.facts("fact", report.environment()))
                 .text("The decision took " + Numbers.seconds(report.totalSeconds()) + " s.")));
   }
 

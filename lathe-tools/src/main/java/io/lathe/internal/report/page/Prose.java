@@ -3,7 +3,6 @@ package io.lathe.internal.report.page;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.ConfirmationRun;
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Mixture;
 import io.lathe.internal.report.Reasons;
@@ -38,7 +37,7 @@ public final class Prose {
     return switch (report.policy().objective()) {
       case "p99" -> "P99 latency";
       case "lifecycle" -> "life-cycle time";
-      default -> report.schema() == 1 ? "the median round" : "mean latency";
+      default -> "mean latency";
     };
   }
 
@@ -48,18 +47,13 @@ public final class Prose {
   }
 
   static String confidence(Speedup speedup) {
-    return (speedup.upperBound() == null
-            ? "95% lower bound " + Numbers.ratio(speedup.lowerBound())
-            : "95% confidence interval " + Numbers.bounds(speedup))
+    return "95% confidence interval "
+        + Numbers.bounds(speedup)
         + (", " + Numbers.count(speedup.rounds(), "paired round"));
   }
 
   /** Returns how each duel of the confirmation run ended. */
   static List<String> confirmation(Report report) {
-    Speedup only = report.confirmation();
-    if (report.confirmationRun() == null && only != null) {
-      return List.of("Confirmation run: the best challenger reached " + speedup(only) + ".");
-    }
     return new Evidence(report).duels().stream().map(duel -> duel(report, duel)).toList();
   }
 
@@ -230,7 +224,7 @@ public final class Prose {
 
   /** Names the hardware and the versions in one line. */
   public static String machine(Report report) {
-    Map<String, String> facts = Environment.of(report);
+    Map<String, String> facts = report.environment();
     String cpu =
         "%s (%s logical processors)"
             .formatted(

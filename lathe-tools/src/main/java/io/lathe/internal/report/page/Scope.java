@@ -77,7 +77,7 @@ final class Scope {
   }
 
   private static boolean isLoss(@Nullable Speedup speedup) {
-    return speedup != null && speedup.upperBound() instanceof Double upper && upper < 1;
+    return speedup != null && speedup.upperBound() < 1;
   }
 
   private static String some(List<String> all, String separator, String noun) {

@@ -107,7 +107,7 @@ public record Tables(Report report) {
     Table table = percentiles("candidate", ">first ms", ">speed-up", BOUNDS);
     for (Report.Row row : report.candidates()) {
       Report.Samples samples = Evidence.samples(row, caseName).orElse(null);
-      Latency latency = samples == null ? null : Evidence.latency(samples).orElse(null);
+      Latency latency = samples == null ? null : samples.latencyMs();
       if (samples != null && latency != null) {
         Speedup speedup = evidence.speedup(row, samples);
         table.add(
@@ -238,15 +238,14 @@ public record Tables(Report report) {
     if (speedups == null || row.name().equals(report.baseline())) {
       return NONE;
     }
-    Double upper = speedups.mean().upperBound();
-    if (speedups.mean().lowerBound() <= 1 && (upper == null || upper >= 1)) {
+    if (speedups.mean().lowerBound() <= 1 && speedups.mean().upperBound() >= 1) {
       return "unclear";
     }
     return row.breakEvenCalls() == null ? "never" : count(row.breakEvenCalls());
   }
 
   private static Optional<Double> mean(Report.Row row, String caseName) {
-    return Evidence.samples(row, caseName).flatMap(Evidence::latency).map(Latency::mean);
+    return Evidence.samples(row, caseName).map(Report.Samples::latencyMs).map(Latency::mean);
   }
 
   private static String time(@Nullable Latency latency, Function<Latency, Double> statistic) {

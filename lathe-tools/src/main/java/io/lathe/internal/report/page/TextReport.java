@@ -1,7 +1,6 @@
 package io.lathe.internal.report.page;
 
 import io.lathe.internal.report.ConfirmationRun;
-import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
@@ -41,7 +40,7 @@ public final class TextReport {
                     "Report on %s, decided in %s s."
                         .formatted(report.model(), Numbers.seconds(report.totalSeconds())))))
         .add(lines(Scope.of(report).stream()))
-        .add(text(Details.facts("environment", Environment.of(report))))
+        .add(text(Details.facts("environment", report.environment())))
         .add(text(Details.policy(report)))
         .add(text(Details.workload(report)))
         .add(lines(report.notes().stream().map(note -> "Note: " + note)))

@@ -108,7 +108,7 @@ class GateTest {
     Gate forced = new Gate(Metric.MEAN, 0.05, true);
     assertThat(forced.compare(before(), elsewhere).differences())
         .contains("gpu was absent, and is H100");
-    assertThatThrownBy(() -> forced.compare(Scenario.SCHEMA_1.report(), before()))
+    assertThatThrownBy(() -> forced.compare(Scenario.STORED.report(), before()))
         .hasMessageContaining("no case with traffic in common");
   }
 
@@ -136,7 +136,7 @@ class GateTest {
     assertThatThrownBy(() -> GATE.compare(Scenario.NO_WINNER.report(), before()))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("selected no plan");
-    Report old = Scenario.SCHEMA_1.report();
+    Report old = Scenario.STORED.report();
     assertThatThrownBy(() -> new Gate(Metric.P99, 0.05, false).compare(old, old))
         .hasMessageContaining("needs 200 calls");
   }

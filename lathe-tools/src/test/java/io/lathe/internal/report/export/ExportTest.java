@@ -72,7 +72,7 @@ class ExportTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"SCHEMA_1", "CACHE_HIT"})
+  @EnumSource(names = {"STORED", "CACHE_HIT"})
   void theMeansCanBeWorkedOutAgainFromTheRawSamples(Scenario scenario) throws IOException {
     export(scenario, Set.of(Format.CSV));
     List<Map<String, String>> samples = csv("samples");
@@ -125,7 +125,7 @@ class ExportTest {
                 + Prose.speedup(won.confirmation()),
             "synthetic inputs",
             "From the plan cache");
-    assertThat(Paragraph.of(Scenario.SCHEMA_1.report()))
+    assertThat(Paragraph.of(Scenario.STORED.report()))
         .contains("It is the baseline", "4.794 ms", "163 serial calls")
         .doesNotContain("speed-up");
     assertThat(Paragraph.of(Scenario.NO_WINNER.report()))
@@ -135,27 +135,27 @@ class ExportTest {
 
   @Test
   void anExportReplacesOnlyWhatAnExportLeft() throws IOException {
-    export(Scenario.SCHEMA_1, TEXTS);
+    export(Scenario.STORED, TEXTS);
     Files.writeString(out.resolve("notes.txt"), "mine");
     export(Scenario.CACHE_HIT, TEXTS);
     assertThat(out.resolve("report.json")).hasContent(Scenario.CACHE_HIT.json());
 
     Files.writeString(out.resolve("table.tex"), "edited");
-    assertThatThrownBy(() -> export(Scenario.SCHEMA_1, TEXTS))
+    assertThatThrownBy(() -> export(Scenario.STORED, TEXTS))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("would replace table.tex,");
     assertThat(out.resolve("table.tex")).hasContent("edited");
     assertThat(out.resolve("report.json")).hasContent(Scenario.CACHE_HIT.json());
 
-    Export.write(Scenario.SCHEMA_1.saved(scratch), TEXTS, out, true);
+    Export.write(Scenario.STORED.saved(scratch), TEXTS, out, true);
     assertThat(out.resolve("table.tex")).content().contains("ort-default");
     assertThat(out.resolve("notes.txt")).hasContent("mine");
   }
 
   @Test
   void filesOfAnotherReportAreNamedAndKept() throws IOException {
-    export(Scenario.SCHEMA_1, Set.of(Format.PARAGRAPH));
-    assertThat(export(Scenario.SCHEMA_1, Set.of(Format.HTML)).stale()).isEmpty();
+    export(Scenario.STORED, Set.of(Format.PARAGRAPH));
+    assertThat(export(Scenario.STORED, Set.of(Format.HTML)).stale()).isEmpty();
     assertThat(export(Scenario.CACHE_HIT, Set.of(Format.HTML)).stale())
         .containsExactly("results.txt");
     assertThat(export(Scenario.CACHE_HIT, TEXTS).stale()).isEmpty();
@@ -164,14 +164,14 @@ class ExportTest {
   @Test
   void anExportThatCannotEndWritesNothing() throws IOException {
     Files.createDirectories(out.resolve("results.txt"));
-    assertThatThrownBy(() -> Export.write(Scenario.SCHEMA_1.saved(scratch), TEXTS, out, true))
+    assertThatThrownBy(() -> Export.write(Scenario.STORED.saved(scratch), TEXTS, out, true))
         .hasMessageContaining("results.txt: it is a folder");
     assertThat(out.toFile().list()).containsExactly("results.txt");
   }
 
   @Test
   void aBundlesOwnReportIsNotReplacedByAnother() throws IOException {
-    export(Scenario.SCHEMA_1, Set.of(Format.JSON));
+    export(Scenario.STORED, Set.of(Format.JSON));
     Files.writeString(out.resolve("manifest.json"), "{}");
     assertThatThrownBy(() -> export(Scenario.CACHE_HIT, Set.of(Format.JSON)))
         .hasMessageContaining("would replace report.json,");

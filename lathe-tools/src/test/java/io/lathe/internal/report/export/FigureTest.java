@@ -33,14 +33,14 @@ class FigureTest {
   @BeforeAll
   static void needsAFont() {
     try {
-      Png.of(new Charts(Scenario.SCHEMA_1.report()).passes());
+      Png.of(new Charts(Scenario.STORED.report()).passes());
     } catch (BadInputException e) {
       abort(e.getMessage());
     }
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"NOTHING_RAN", "HOSTILE", "SCHEMA_1"})
+  @EnumSource(names = {"NOTHING_RAN", "HOSTILE", "STORED"})
   void allFiveAreDrawnWithinTheirMargins(Scenario scenario, @TempDir Path folder)
       throws IOException {
     Map<String, byte[]> figures = Format.PNG.render(scenario.saved(folder));

@@ -34,7 +34,7 @@ class OddReportTest {
     Random random = new Random(0);
     int shown = 0;
     for (int i = 0; i < TRIALS; i++) {
-      Scenario scenario = List.of(Scenario.CACHE_HIT, Scenario.SCHEMA_1).get(i % 2);
+      Scenario scenario = List.of(Scenario.CACHE_HIT, Scenario.STORED).get(i % 2);
       StringBuilder change = new StringBuilder(scenario + ": ");
       Path file =
           Files.writeString(

@@ -130,23 +130,6 @@ class TextReportTest {
   }
 
   @Test
-  void theFirstSchemaClaimsNoMoreThanItMeasured() {
-    String won =
-        Scenario.SCHEMA_1.edited(
-            tree ->
-                tree.put("selected", "ort-tuned")
-                    .putObject("confirmation")
-                    .put("median", 1.31)
-                    .put("lower_bound", 1.25)
-                    .put("rounds", 20));
-    assertThat(TextReport.whole(Scenario.parse(won, Report.class)))
-        .contains(
-            "1.31x (95% lower bound 1.25x, 20 paired rounds)", "Note: in case 'b4'", "AMD EPYC")
-        .containsPattern("b4 +20.0% +11.52 +10.53")
-        .doesNotContain("95% CI", "never");
-  }
-
-  @Test
   void wideLettersAreAlignedAndLongTextIsKept() {
     Table table = new Table("name", ">n");
     table.add("模型", "1");
