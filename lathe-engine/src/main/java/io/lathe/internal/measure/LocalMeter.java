@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Measures a plan in this process. */
 public final class LocalMeter implements Meter {
-  private static final int MAX_LEAD_CALLS = 100;
+  public static final int MAX_LEAD_CALLS = 100;
 
   private final Plan plan;
   private final Clock clock;

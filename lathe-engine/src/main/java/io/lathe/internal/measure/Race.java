@@ -25,7 +25,7 @@ public final class Race {
   private static final int PACING_CALLS = 5;
 
   /** A block has few calls, and a new JVM needs many short ones to compile the way to the plan. */
-  private static final int WARM_UP_BLOCKS = 20;
+  private static final int WARM_UP_BLOCKS = 50;
 
   /** A race of calls as short as this is nearly all waiting between turns, so it is cut by half. */
   private static final double TINY_CALL_MILLIS = 0.1;
@@ -296,13 +296,15 @@ public final class Race {
         return took;
       }
       Meter.Block block = new Meter.Block(warmUp, first < pace.turn() ? PACING_CALLS : 1);
-      long start = clock.nanos();
+      // The fastest call says how many blocks the time is worth: neither load nor cold code counts.
+      double fastest = first;
       int made = 0;
       do {
         took = time(index, block);
+        fastest = Math.min(fastest, took.map(Collections::min).orElse(0.0));
       } while (took.isPresent()
           && ++made < WARM_UP_BLOCKS
-          && (clock.nanos() - start) / 1e6 < warmUp / 2);
+          && made * LocalMeter.MAX_LEAD_CALLS * fastest < warmUp / 2);
       return took;
     }
 

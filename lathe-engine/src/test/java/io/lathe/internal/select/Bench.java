@@ -3,6 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.measure.Clock;
+import io.lathe.internal.measure.LocalMeter;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.ops.ShapeInference;
@@ -227,7 +228,8 @@ final class Bench implements Clock {
     @Override
     public List<Double> time(Map<String, Tensor> inputs, Block block) {
       int size = size(inputs);
-      for (double lead = 0; lead < block.leadMillis(); ) {
+      double lead = 0;
+      for (int i = 0; i < LocalMeter.MAX_LEAD_CALLS && lead < block.leadMillis(); i++) {
         lead += spend(millis.applyAsDouble(size));
       }
       turns.add(name);
