@@ -88,7 +88,7 @@ public final class Optimizer {
     try (Workers workers =
         new Workers(
             lineup.timeout(),
-            each -> inForce.admits(each, served) && Pipeline.startsAtOnce(each))) {
+            each -> inForce.admits(each, served) && each.role().alwaysCompetes())) {
       List<Provider> providers = lineup.providers(workers, progress::notice);
       Pipeline pipeline = new Pipeline(inForce, providers, progress, Clock.SYSTEM);
       Pipeline.Outcome outcome =

@@ -1,6 +1,7 @@
 package io.lathe.plan;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Internal;
 import io.lathe.model.Model;
@@ -28,6 +29,16 @@ public interface Provider {
   /** Whether this is what a competent user already has, which other candidates must beat. */
   default boolean isBaseline() {
     return false;
+  }
+
+  /**
+   * Returns when it competes.
+   *
+   * @hidden
+   */
+  @Internal
+  default ProviderRole role() {
+    return ProviderRole.REGULAR;
   }
 
   /**

@@ -1,10 +1,14 @@
 package io.lathe.internal.bundle;
 
+import io.lathe.error.BadInputException;
+import io.lathe.internal.role.ProviderRole;
+import io.lathe.plan.Device;
 import io.lathe.plan.Provider;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
@@ -38,5 +42,21 @@ public final class Providers {
         problems.accept("a provider on the class path cannot be loaded: " + e.getMessage());
       }
     }
+  }
+
+  /**
+   * Returns the provider that runs a model on a device when it has no bundle.
+   *
+   * @throws BadInputException if there is none among these
+   */
+  public static Provider standard(Device device, List<Provider> providers) {
+    return providers.stream()
+        .filter(each -> each.device() == device && each.role() instanceof ProviderRole.Standard)
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    "there is no provider for the device "
+                        + device.name().toLowerCase(Locale.ROOT)));
   }
 }

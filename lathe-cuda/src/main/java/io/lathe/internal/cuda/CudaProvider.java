@@ -20,6 +20,7 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.util.Background;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -56,6 +57,11 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     public Half() {
       super("cuda-fp16", Style.HALF);
     }
+
+    @Override
+    public ProviderRole role() {
+      return ProviderRole.STANDARD;
+    }
   }
 
   /** FP16, channels-last, fused, and each step's implementation chosen by timing. */
@@ -70,12 +76,22 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     public Mixed() {
       super("cuda-mixed", Style.MIXED);
     }
+
+    @Override
+    public ProviderRole role() {
+      return new ProviderRole.Rescue(new Tuned().name(), true);
+    }
   }
 
   /** As {@link Tuned}, in FP32 with large products in TF32: for values that FP16 cannot hold. */
   public static final class Tf32 extends CudaProvider {
     public Tf32() {
       super("cuda-tf32", Style.TF32);
+    }
+
+    @Override
+    public ProviderRole role() {
+      return new ProviderRole.Rescue(new Tuned().name(), false);
     }
   }
 

@@ -6,6 +6,7 @@ import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.util.Background;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.verify.Oracle;
@@ -104,32 +105,58 @@ final class Contest implements AutoCloseable {
     return last().flatMap(Selection::winner);
   }
 
+  /** Takes one device's providers through the stages of an optimization. */
   private Optional<Selection> on(Device device) {
-    List<Provider> here =
+    List<Provider> providers =
         pipeline.providers().stream()
             .filter(p -> p.device() == device && settings.admits(p, model))
             .toList();
-    List<Entrant> field;
-    try (var _ = new Background().start(preparation::rewriteAhead)) {
-      field = enter(here.stream().filter(Pipeline::startsAtOnce).toList());
-    }
-    List<Provider> reserves = here.stream().filter(Pipeline::isReserve).toList();
+    List<Entrant> field = enterRegulars(providers);
+    List<Provider> reserves =
+        providers.stream().filter(p -> p.role() instanceof ProviderRole.Reserve).toList();
     if (valid(field).isEmpty() && reserves.isEmpty()) {
       return Optional.empty();
     }
-    // The oracle takes every core for seconds: it may overlap work on a GPU, but no CPU timing.
+    startReference(device);
+    preparation.profile(valid(field));
+    preparation.rewrite();
+    build(field);
+    Verifier verifier = verify(field, device);
+    field.addAll(rescue(providers, field, device));
+    return measureAndSelect(field, reserves, verifier, device);
+  }
+
+  /** Their workers start while the model is rewritten. */
+  private List<Entrant> enterRegulars(List<Provider> providers) {
+    try (var _ = new Background().start(preparation::rewriteAhead)) {
+      return enter(providers.stream().filter(p -> p.role().alwaysCompetes()).toList());
+    }
+  }
+
+  /**
+   * The reference takes every core for seconds: it may overlap work on a GPU, but no CPU timing.
+   */
+  private void startReference(Device device) {
     var _ = yardstick.startOracle();
     if (device == Device.CPU) {
       yardstick.answers();
     }
-    preparation.profile(valid(field));
-    preparation.rewrite();
-    Verifier verifier = buildAndVerify(field, device);
-    if (Rescue.isNeeded(field) && !Oracle.isUsers(cases)) {
-      List<Entrant> rescuers = enter(here.stream().filter(Rescue::isRescuer).toList());
-      buildAndVerify(rescuers, device);
-      field.addAll(rescuers);
-    }
+  }
+
+  private List<Entrant> rescue(List<Provider> providers, List<Entrant> field, Device device) {
+    List<Entrant> rescuers =
+        enter(
+            providers.stream()
+                .filter(p -> Rescue.isCalledFor(p, field) && !Oracle.isUsers(cases))
+                .toList());
+    build(rescuers);
+    verify(rescuers, device);
+    return rescuers;
+  }
+
+  private Optional<Selection> measureAndSelect(
+      List<Entrant> field, List<Provider> allReserves, Verifier verifier, Device device) {
+    List<Provider> reserves = allReserves;
     Race race = new Race(cases, rules.pace(device), pipeline.clock(), journal);
     // A routing plan is made anew in each pass, unless one has failed.
     List<Entrant> routed = new ArrayList<>();
@@ -191,7 +218,8 @@ final class Contest implements AutoCloseable {
 
   private List<Entrant> callUp(List<Provider> reserves, List<Entrant> fallen, Device device) {
     List<Entrant> called = enter(reserves);
-    buildAndVerify(called, device);
+    build(called);
+    verify(called, device);
     for (Entrant reserve : valid(called)) {
       for (Entrant baseline : fallen) {
         journal.warn(reserve.name() + " is the baseline, because " + baseline.verdict());
@@ -200,7 +228,7 @@ final class Contest implements AutoCloseable {
     return called;
   }
 
-  private Verifier buildAndVerify(List<Entrant> field, Device device) {
+  private void build(List<Entrant> field) {
     for (Entrant entrant : valid(field)) {
       if (yardstick.startOracle().state() == Future.State.FAILED) {
         break;
@@ -215,12 +243,13 @@ final class Contest implements AutoCloseable {
       entrant.build(
           () ->
               provider.build(
-                  Rescue.takesRepairedModel(provider)
-                      ? Rescue.repaired(request, original, cases, settings.tolerance())
-                      : request),
+                  Rescue.requestFor(provider, request, original, cases, settings.tolerance())),
           pipeline.clock());
       reviews.built(entrant, request);
     }
+  }
+
+  private Verifier verify(List<Entrant> field, Device device) {
     Verifier verifier = new Verifier(yardstick.answers(), yardstick.tolerance(device));
     List<Entrant> built = valid(field);
     for (int i = 0; i < built.size(); i++) {

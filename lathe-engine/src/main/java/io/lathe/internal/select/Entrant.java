@@ -8,6 +8,7 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.report.Report.Status;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.worker.RemoteCandidate;
@@ -93,7 +94,7 @@ final class Entrant implements Race.Runner {
   }
 
   boolean isBaseline() {
-    return provider.isBaseline() || Pipeline.isReserve(provider);
+    return provider.isBaseline() || provider.role() instanceof ProviderRole.Reserve;
   }
 
   Status status() {

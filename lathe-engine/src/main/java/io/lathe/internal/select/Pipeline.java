@@ -96,14 +96,4 @@ public record Pipeline(
     return new Rules(
         settings.on(workload).goal(), cases, workload.expectedCalls(), settings.lossyOnlyShown());
   }
-
-  /** Whether a provider competes whatever becomes of the others. */
-  public static boolean startsAtOnce(Provider provider) {
-    return !isReserve(provider) && !Rescue.isRescuer(provider);
-  }
-
-  /** Whether a provider is raced only when no other baseline on its device is valid. */
-  static boolean isReserve(Provider provider) {
-    return provider.name().equals("ort-unoptimized");
-  }
 }

@@ -7,6 +7,7 @@ import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report.Status;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -22,30 +23,29 @@ final class Rescue {
 
   private Rescue() {}
 
-  /** Whether a provider competes only in a rescue. */
-  static boolean isRescuer(Provider provider) {
-    return takesRepairedModel(provider) || provider.name().equals("cuda-tf32");
-  }
-
-  static boolean takesRepairedModel(Provider provider) {
-    return provider.name().equals("cuda-mixed");
-  }
-
-  static boolean isNeeded(List<Entrant> field) {
-    return field.stream()
-        .anyMatch(
-            each ->
-                each.name().equals("cuda-tuned")
-                    && (each.status() == Status.REJECTED || each.status() == Status.FAILED));
+  /** Whether a provider is to compete because the one that it stands in for has no valid plan. */
+  static boolean isCalledFor(Provider provider, List<Entrant> field) {
+    return provider.role() instanceof ProviderRole.Rescue rescue
+        && field.stream()
+            .filter(each -> each.name().equals(rescue.of()))
+            .anyMatch(each -> each.status() == Status.REJECTED || each.status() == Status.FAILED);
   }
 
   /**
-   * Returns the request for the model in FP16 but for the layers that cannot bear it.
+   * Returns the request as a provider takes it: for a rescue, perhaps with the model in FP16 but
+   * for the layers that cannot bear it.
    *
    * @throws UnsupportedModelException if no choice of layers passes on the CPU
    */
-  static BuildRequest repaired(
-      BuildRequest request, Model original, List<Case> cases, Tolerance tolerance) {
+  static BuildRequest requestFor(
+      Provider provider,
+      BuildRequest request,
+      Model original,
+      List<Case> cases,
+      Tolerance tolerance) {
+    if (!(provider.role() instanceof ProviderRole.Rescue rescue && rescue.onRepairedModel())) {
+      return request;
+    }
     Progress progress = request.progress();
     CheckedHalf.Outcome outcome =
         new CheckedHalf(
@@ -57,14 +57,16 @@ final class Rescue {
       throw new UnsupportedModelException("FP16 cannot be mended for this model: " + how);
     }
     List<String> wide = new ArrayList<>();
-    outcome.rescue().ifPresent(rescue -> wide.addAll(rescue.layers()));
+    outcome.rescue().ifPresent(found -> wide.addAll(found.layers()));
     Map<String, String> reasons = outcome.half().summary().fp32Nodes();
     reasons.keySet().stream()
         .filter(node -> HalfPrecision.OUT_OF_RANGE.equals(reasons.get(node)))
         .forEach(wide::add);
     progress.notice(
-        "cuda-tuned is not valid, so cuda-mixed keeps %s nodes in FP32%s"
+        "%s is not valid, so %s keeps %s nodes in FP32%s"
             .formatted(
+                rescue.of(),
+                provider.name(),
                 reasons.size(),
                 wide.isEmpty()
                     ? ""

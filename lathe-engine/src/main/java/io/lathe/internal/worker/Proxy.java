@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
@@ -38,6 +39,11 @@ abstract sealed class Proxy implements Provider permits LocalProvider, RemotePro
   @Override
   public final Precision precision() {
     return local.precision();
+  }
+
+  @Override
+  public final ProviderRole role() {
+    return local.role();
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.lathe.internal.measure.Clock;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
@@ -98,6 +99,7 @@ final class Track implements Clock {
     Device where = Device.CPU;
     Precision precision = Precision.FP32;
     boolean baseline;
+    ProviderRole role = ProviderRole.REGULAR;
     DoubleSupplier millis;
     Fault fault = (_, _, _) -> {};
     Runnable onCheck = () -> {};
@@ -133,6 +135,11 @@ final class Track implements Clock {
     @Override
     public Precision precision() {
       return precision;
+    }
+
+    @Override
+    public ProviderRole role() {
+      return role;
     }
 
     @Override

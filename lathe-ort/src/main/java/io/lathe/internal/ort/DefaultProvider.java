@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -15,6 +16,11 @@ public final class DefaultProvider extends OrtProvider {
   @Override
   public String name() {
     return "ort-default";
+  }
+
+  @Override
+  public ProviderRole role() {
+    return ProviderRole.STANDARD;
   }
 
   @Override

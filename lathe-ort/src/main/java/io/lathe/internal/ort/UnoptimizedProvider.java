@@ -1,5 +1,6 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import java.util.List;
@@ -14,5 +15,10 @@ public final class UnoptimizedProvider extends OrtProvider {
   @Override
   public Candidate build(BuildRequest request) {
     return OrtCandidate.of(new Recipe(request.original(), Settings.UNOPTIMIZED, List.of()));
+  }
+
+  @Override
+  public ProviderRole role() {
+    return ProviderRole.RESERVE;
   }
 }

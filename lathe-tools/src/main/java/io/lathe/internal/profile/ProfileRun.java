@@ -67,7 +67,7 @@ public record ProfileRun(
     if (workshop.device() == Device.CPU) {
       Recording recording = OrtTracer.record(model, request);
       return new Analysis(model, recording, passes, ceilings(Device.CPU))
-          .profile("ort-default", false, inputs, notes);
+          .profile(Providers.standard(Device.CPU, providers).name(), false, inputs, notes);
     }
     Provider provider = Subject.provider(workshop, providers);
     provider.checkAvailable();

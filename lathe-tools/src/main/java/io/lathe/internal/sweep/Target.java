@@ -111,21 +111,17 @@ public record Target(
       Optional<Device> device, Optional<String> named, Progress progress) {
     List<Provider> installed = Providers.installed(progress::notice);
     if (named.isPresent() || device.isPresent()) {
-      return available(named.orElseGet(() -> untuned(device.orElseThrow())), device, installed);
+      return available(
+          named.orElseGet(() -> Providers.standard(device.orElseThrow(), installed).name()),
+          device,
+          installed);
     }
     try {
-      return available(untuned(Device.CUDA), device, installed);
+      return available(Providers.standard(Device.CUDA, installed).name(), device, installed);
     } catch (UnavailableException | BadInputException e) {
       progress.notice("using the CPU, as CUDA is not available: " + e.getMessage());
-      return available(untuned(Device.CPU), device, installed);
+      return available(Providers.standard(Device.CPU, installed).name(), device, installed);
     }
-  }
-
-  private static String untuned(Device device) {
-    return switch (device) {
-      case CPU -> "ort-default";
-      case CUDA -> "cuda-fp16";
-    };
   }
 
   private static Provider available(String name, Optional<Device> device, List<Provider> all) {

@@ -13,6 +13,7 @@ import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Report.Status;
 import io.lathe.internal.report.page.HtmlReport;
 import io.lathe.internal.report.page.TextReport;
+import io.lathe.internal.role.ProviderRole;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.Device;
 import io.lathe.plan.Profile;
@@ -98,6 +99,7 @@ class PipelineTest {
     track.baseline("ort-default", 5).fault =
         (call, x, out) -> out.put("y", call > goodCalls ? x : out.get("y"));
     Track.Scripted reserve = track.add("ort-unoptimized", 10);
+    reserve.role = ProviderRole.RESERVE;
     Report report = track.run();
     assertThat(report.baseline()).isEqualTo(baseline);
     assertThat(report.selected()).isEqualTo(baseline);
@@ -116,6 +118,7 @@ class PipelineTest {
       tuned.fault = WRONG;
     }
     Track.Scripted mixed = track.add("cuda-mixed", 5).onGpu();
+    mixed.role = new ProviderRole.Rescue("cuda-tuned", true);
 
     Report report = track.run();
 
