@@ -12,7 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 # The model is tiny, so each JVM ends before its optimizing compiler pays.
 QUICK = "-XX:TieredStopAtLevel=1"
-ANY_WINNER = "-Dlathe.briefRaces=true"
+ANY_WINNER = "-Dlathe.quick=true"
 
 
 def run(*command, **options):

@@ -17,6 +17,7 @@ class Settings(TypedDict, total=False):
 
     device: Literal["cpu", "cuda"]
     budget: float
+    quick: bool
     relative_l2: float
     allclose: tuple[float, float]
     mismatch_share: float
@@ -62,6 +63,7 @@ def _options(builder: Any, options: Mapping[str, Mapping[str, object]]) -> None:
 _SETTERS: dict[str, Callable[[Any, Any], object]] = {
     "device": lambda b, value: b.device(_constant("io.lathe.plan.Device", value)),
     "budget": lambda b, value: b.budget(_duration(value)),
+    "quick": lambda b, value: b.quick(value),
     "relative_l2": lambda b, value: b.relativeL2(float(value)),
     "allclose": lambda b, value: b.allclose(*map(float, value)),
     "mismatch_share": lambda b, value: b.mismatchShare(float(value)),

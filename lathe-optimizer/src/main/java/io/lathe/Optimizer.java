@@ -119,6 +119,7 @@ public final class Optimizer {
     private Optional<Tolerance.Allclose> allclose = Optional.empty();
     private double mismatchShare;
     private boolean lossyOnlyShown;
+    private boolean quick = Boolean.getBoolean("lathe.quick");
     private final List<Precision> lossy = new ArrayList<>();
     private OptionalDouble maxError = OptionalDouble.empty();
     private Samples calibration = Samples.NONE;
@@ -142,6 +143,16 @@ public final class Optimizer {
     /** Sets how long each provider may spend on tuning; the default is 15 seconds. */
     public Builder budget(Duration tuning) {
       this.budget = tuning;
+      return this;
+    }
+
+    /**
+     * Sets whether to decide on a few timed calls, as a smoke test may. Plans are built, tuned and
+     * verified as ever, but the winner may not be the fastest, and the report warns of that. The
+     * default is the system property {@code lathe.quick}, or else false.
+     */
+    public Builder quick(boolean rough) {
+      this.quick = rough;
       return this;
     }
 
@@ -353,7 +364,8 @@ public final class Optimizer {
               Kernels.read(tuning),
               lineup.options(),
               calibration,
-              lossyOnlyShown),
+              lossyOnlyShown,
+              quick),
           lineup,
           cache.map(CacheFolder::new),
           progress,

@@ -8,7 +8,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.DefaultProvider;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
@@ -26,7 +26,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class OptimizerTest {
   private static final Map<String, Tensor> SAMPLE = Map.of("x", Tensor.of(Shape.of(2), 3, -4));
 

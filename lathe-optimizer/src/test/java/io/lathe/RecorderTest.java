@@ -9,7 +9,7 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -42,7 +42,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@BriefRaces
+@QuickDecisions
 class RecorderTest {
   private static final String X = "x: \"0\" #\\\né😀";
 

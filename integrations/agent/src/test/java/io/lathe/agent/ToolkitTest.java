@@ -11,7 +11,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(300)
-@BriefRaces
+@QuickDecisions
 class ToolkitTest {
   private static final String RELU = "{\"workload\": \"relu\"}";
   private static final Map<String, Tensor> SAMPLE =

@@ -22,7 +22,7 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.plan.BuildInputs;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.langchain4j.BundleEmbeddingModel.Pooling;
 import io.lathe.model.Model;
 import io.lathe.model.Port;
@@ -52,7 +52,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class BundleEmbeddingModelTest {
   private static final List<TextSegment> TEXTS =
       segments(

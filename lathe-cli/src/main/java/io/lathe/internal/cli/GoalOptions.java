@@ -53,7 +53,16 @@ final class GoalOptions {
       description = "Reject a plan with a higher P99, as in 5ms.")
   @Nullable String maxP99;
 
+  @Option(
+      names = "--quick",
+      description =
+          "Decide on a few timed calls. The plan is verified, but may not be the fastest.")
+  boolean quick;
+
   void applyTo(Optimizer.Builder builder) {
+    if (quick) {
+      builder.quick(true);
+    }
     read("--objective", objective, Quantities::objective).ifPresent(builder::objective);
     read("--min-speedup", minSpeedup, Quantities::speedup).ifPresent(builder::minSpeedup);
     read("--max-setup", maxSetup, Quantities::time).ifPresent(builder::maxSetup);

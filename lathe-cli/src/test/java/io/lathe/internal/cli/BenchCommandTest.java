@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.monitor.Monitor;
 import io.lathe.monitor.Snapshot;
@@ -28,7 +28,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class BenchCommandTest {
   @TempDir static Path temp;
   private static Path model;

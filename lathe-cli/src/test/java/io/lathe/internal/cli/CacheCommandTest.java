@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.testing.BriefRaces;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Shape;
@@ -18,7 +17,6 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
 class CacheCommandTest {
   @TempDir Path folder;
 
@@ -31,6 +29,7 @@ class CacheCommandTest {
         folder.resolve(model),
         "--device=cpu",
         "--budget=0s",
+        "--quick",
         "--min-speedup=100",
         "--json",
         "--cache=" + folder,
@@ -39,7 +38,8 @@ class CacheCommandTest {
 
   @Test
   void aSecondRunIsAHitWhoseBundleWorksOnceTheCacheIsCleared() throws IOException {
-    assertThat(optimize("first.onnx", "cold").succeeds().out()).contains("\"cache_hit\" : false");
+    assertThat(optimize("first.onnx", "cold").succeeds().out())
+        .contains("\"cache_hit\" : false", "this is a quick decision");
     assertThat(lathe("cache", "list", "--cache", folder).succeeds().out())
         .containsPattern("[0-9a-f]{12} .* first.onnx +ort-")
         .contains("1 plan ");

@@ -9,8 +9,8 @@ import io.lathe.hub.Hub;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.testing.FakeHub;
+import io.lathe.internal.testing.QuickDecisions;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
@@ -28,7 +28,7 @@ import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
-@BriefRaces
+@QuickDecisions
 class HubCommandTest {
   @TempDir Path folder;
   private FakeHub hub;

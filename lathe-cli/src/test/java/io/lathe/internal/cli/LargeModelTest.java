@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import com.google.protobuf.TextFormat;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A model over 2 GiB goes through each command in a JVM that could not hold a tenth of it. */
 @Tag("large")
-@BriefRaces
+@QuickDecisions
 class LargeModelTest {
   private static final long WIDTH = 4;
   private static final long ROWS = (1L << 31) / (WIDTH * Float.BYTES) + 1000;

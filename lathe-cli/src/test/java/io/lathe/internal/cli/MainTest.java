@@ -12,7 +12,7 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
@@ -124,7 +124,12 @@ class MainTest {
   void theExampleRuns() throws Exception {
     Path source = Path.of("..", "examples", "OptimizeAndRun.java");
     assertThat(
-            java(temp, "-D" + BriefRaces.PROPERTY + "=true", source, model, temp.resolve("example"))
+            java(
+                    temp,
+                    "-D" + QuickDecisions.PROPERTY + "=true",
+                    source,
+                    model,
+                    temp.resolve("example"))
                 .succeeds()
                 .out())
         .contains("ort-default", "logits is float32[1,16]");

@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.bundle.Bundle;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.modelcontextprotocol.client.McpAsyncClient;
 import io.modelcontextprotocol.client.McpClient;
 import io.modelcontextprotocol.client.transport.ServerParameters;
@@ -47,7 +47,7 @@ import reactor.core.publisher.Mono;
 
 /** {@code lathe mcp} in a process of its own. */
 @Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-@BriefRaces
+@QuickDecisions
 class McpCommandTest {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final Map<String, Object> TINY = Map.of("workload", "tiny");
@@ -198,7 +198,7 @@ class McpCommandTest {
         "--enable-native-access=ALL-UNNAMED",
         "-XX:+UseSerialGC",
         "-XX:TieredStopAtLevel=1",
-        "-D" + BriefRaces.PROPERTY + "=true",
+        "-D" + QuickDecisions.PROPERTY + "=true",
         "-cp",
         System.getProperty("java.class.path"),
         main.getName(),

@@ -2,7 +2,7 @@ package io.lathe.internal.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -45,7 +45,7 @@ record Outcome(int status, String out, String err) {
             "--enable-native-access=ALL-UNNAMED",
             "-XX:+UseSerialGC",
             "-XX:TieredStopAtLevel=1",
-            "-D" + BriefRaces.PROPERTY + "=" + Boolean.getBoolean(BriefRaces.PROPERTY),
+            "-D" + QuickDecisions.PROPERTY + "=" + Boolean.getBoolean(QuickDecisions.PROPERTY),
             "-cp",
             System.getProperty("java.class.path"));
     ProcessBuilder process =

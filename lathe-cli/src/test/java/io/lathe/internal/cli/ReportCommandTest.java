@@ -10,7 +10,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.SavedReport;
 import io.lathe.bundle.Bundle;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Sha256;
 import io.lathe.plan.Plan;
@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class ReportCommandTest {
   /** A bundle of {@code y = relu(2 x)}, with the oldest form of manifest. */
   private static Path old;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import ai.onnx.proto.OnnxMl.ModelProto;
 import com.google.protobuf.TextFormat;
-import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.testing.Python;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Each kind of input and output, through {@code optimize}, a bundle and {@code run}. */
-@BriefRaces
+@QuickDecisions
 class ValueKindsTest {
   private static final String FLOATS = tensor(DataType.FLOAT32, 2);
   private static final String LIST = "sequence_type { elem_type { " + FLOATS + " } }";

@@ -9,8 +9,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.testing.BriefRaces;
 import io.lathe.internal.testing.Bundles;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Npz;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class VerifyCommandTest {
   private static final Shape IMAGE = Shape.of(2, 16, 12, 12);
 

@@ -11,7 +11,7 @@ import io.lathe.Workload;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.testing.BriefRaces;
+import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.policy.Objective;
@@ -33,7 +33,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-@BriefRaces
+@QuickDecisions
 class WorkloadOptionTest {
   private static final Tensor ROW = Tensor.of(Shape.of(1, 2), 1, -2);
 

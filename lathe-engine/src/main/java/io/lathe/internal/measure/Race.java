@@ -82,16 +82,13 @@ public final class Race {
       double longCall,
       boolean spins,
       double confirmation) {
-    /** For tests to which any winner will do: its times are too few and too rough to go by. */
-    private static final Pace BRIEF = new Pace(50, 2, 5, 0, 0, false, 0);
+    /** The fewest rounds of the shortest turns, which tell only large differences apart. */
+    public static final Pace QUICK = new Pace(50, 2, 5, 0, 0, false, 0);
 
     /**
      * A CPU turn pays for the last plan's threads to sleep and its own to wake, so it is longer.
      */
     public static Pace of(Device device) {
-      if (Boolean.getBoolean("lathe.briefRaces")) {
-        return BRIEF;
-      }
       return device == Device.CPU
           ? new Pace(4000, 30, 15, 5, 50, true, 75_000)
           : new Pace(3500, 10, 15, 0.5, 5, false, 30_000);

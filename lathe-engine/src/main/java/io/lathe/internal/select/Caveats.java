@@ -45,7 +45,10 @@ record Caveats(
               : BlindSpots.of(each, loosest, yardstick.tolerance(device)))
           .forEach(warning -> journal.warn(prefix + warning));
     }
-    if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
+    if (settings.quick()) {
+      journal.warn(
+          "this is a quick decision: the plan is verified, but was timed on so few calls that another may be faster");
+    } else if (selection.race().values().stream().anyMatch(each -> each.spread() > NOISY_SPREAD)) {
       journal.warn(
           "times varied widely between rounds; if the machine was busy, optimize again when it is quiet, as another plan may then win");
     }

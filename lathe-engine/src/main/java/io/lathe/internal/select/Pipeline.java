@@ -94,6 +94,10 @@ public record Pipeline(
 
   Rules rules(Mix workload, List<Case> cases) {
     return new Rules(
-        settings.on(workload).goal(), cases, workload.expectedCalls(), settings.lossyOnlyShown());
+        settings.on(workload).goal(),
+        cases,
+        workload.expectedCalls(),
+        settings.lossyOnlyShown(),
+        settings.quick());
   }
 }

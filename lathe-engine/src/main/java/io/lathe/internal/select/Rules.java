@@ -28,10 +28,16 @@ import org.jspecify.annotations.Nullable;
  * The objective and the limits, applied to one workload.
  *
  * @param lossyOnlyShown whether lossy plans are checked and timed, but cannot win
+ * @param quick whether races are cut short
  */
-record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls, boolean lossyOnlyShown) {
+record Rules(
+    Goal goal,
+    List<Case> cases,
+    @Nullable Long expectedCalls,
+    boolean lossyOnlyShown,
+    boolean quick) {
   Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls) {
-    this(goal, cases, expectedCalls, false);
+    this(goal, cases, expectedCalls, false, false);
   }
 
   Rules {
@@ -55,7 +61,8 @@ record Rules(Goal goal, List<Case> cases, @Nullable Long expectedCalls, boolean 
   }
 
   Race.Pace pace(Device device) {
-    return watchesTail() ? Race.Pace.of(device).forTails() : Race.Pace.of(device);
+    Race.Pace pace = quick ? Race.Pace.QUICK : Race.Pace.of(device);
+    return watchesTail() ? pace.forTails() : pace;
   }
 
   Limits limits() {

@@ -22,6 +22,7 @@ import java.util.Optional;
  * @param providerOptions by provider and key, in a fixed order
  * @param calibration the user's samples for lossy plans
  * @param lossyOnlyShown whether those are checked and timed, but cannot win
+ * @param quick whether races are cut short, for a rough decision
  */
 public record Settings(
     Optional<Device> device,
@@ -31,7 +32,8 @@ public record Settings(
     Kernels kernels,
     Map<String, Map<String, String>> providerOptions,
     Samples calibration,
-    boolean lossyOnlyShown) {
+    boolean lossyOnlyShown,
+    boolean quick) {
   public static final Duration DEFAULT_BUDGET = Duration.ofSeconds(15);
 
   public Settings {
@@ -41,7 +43,7 @@ public record Settings(
   }
 
   public Settings(Optional<Device> device, Duration budget, Tolerance tolerance, Goal goal) {
-    this(device, budget, tolerance, goal, Kernels.NONE, Map.of(), Samples.NONE, false);
+    this(device, budget, tolerance, goal, Kernels.NONE, Map.of(), Samples.NONE, false, false);
   }
 
   /**
@@ -56,7 +58,8 @@ public record Settings(
         Kernels.read(kernels.tuning()),
         providerOptions,
         calibration,
-        lossyOnlyShown);
+        lossyOnlyShown,
+        quick);
   }
 
   /** Returns the settings in force for a workload, which hold all the policy that there is. */
@@ -69,12 +72,21 @@ public record Settings(
         kernels,
         providerOptions,
         calibration,
-        lossyOnlyShown);
+        lossyOnlyShown,
+        quick);
   }
 
   public Settings withDevice(Optional<Device> only) {
     return new Settings(
-        only, budget, tolerance, goal, kernels, providerOptions, calibration, lossyOnlyShown);
+        only,
+        budget,
+        tolerance,
+        goal,
+        kernels,
+        providerOptions,
+        calibration,
+        lossyOnlyShown,
+        quick);
   }
 
   /** Whether a provider competes for a model. */

@@ -58,6 +58,19 @@ class PlanCacheTest {
         Optional.empty(), budget, tolerance, new Goal(null, null, null, null, null, maxP99));
   }
 
+  private static Settings quick() {
+    return new Settings(
+        Optional.of(Device.CPU),
+        Duration.ZERO,
+        Tolerance.DEFAULT,
+        Goal.NONE,
+        Kernels.NONE,
+        Map.of(),
+        Samples.NONE,
+        false,
+        true);
+  }
+
   private static Settings lossy(Precision allowed, double maxError, float sample) {
     return new Settings(
         Optional.of(Device.CPU),
@@ -72,6 +85,7 @@ class PlanCacheTest {
         Kernels.NONE,
         Map.of(),
         new Samples(List.of(Map.of("x", Tensor.of(Shape.of(1), sample)))),
+        false,
         false);
   }
 
@@ -129,6 +143,7 @@ class PlanCacheTest {
             b -> b.settings = lossy(Precision.INT8, 0.2, 1),
             b -> b.settings = lossy(Precision.INT8, 0.1, 2),
             b -> b.settings = settings(Duration.ZERO, Tolerance.DEFAULT, Duration.ofSeconds(1)),
+            b -> b.settings = quick(),
             b -> b.options = Map.of("scaler", Map.of("threads", "2")),
             b -> b.scaler.fingerprint = Map.of("library", "2"),
             b -> b.scaler.fingerprint = Map.of(),

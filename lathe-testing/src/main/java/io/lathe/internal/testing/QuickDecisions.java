@@ -10,15 +10,15 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
- * Cuts the optimizer's races to their fewest rounds, for a class that asserts nothing of which
- * valid plan is faster. Plans are built, verified and saved as ever.
+ * Makes quick decisions the optimizer's default, for a class that asserts nothing of which valid
+ * plan is faster. Plans are built, verified and saved as ever.
  */
 @Target(ElementType.TYPE)
 @Retention(RetentionPolicy.RUNTIME)
-@ExtendWith(BriefRaces.Switch.class)
-public @interface BriefRaces {
+@ExtendWith(QuickDecisions.Switch.class)
+public @interface QuickDecisions {
   /** The system property, which a test must pass on to a JVM that it starts. */
-  String PROPERTY = "lathe.briefRaces";
+  String PROPERTY = "lathe.quick";
 
   /** A JVM runs one class at a time, so the property reaches no other. */
   final class Switch implements BeforeAllCallback, AfterAllCallback {
