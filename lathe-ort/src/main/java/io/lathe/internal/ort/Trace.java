@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -56,8 +57,8 @@ final class Trace {
 
     /** Returns the types of the outputs, without those that are omitted or are no tensors. */
     List<Optional<TensorType>> outputs() {
-      return Stream.ofNullable(args.outputTypeShape())
-          .flatMap(List::stream)
+      return Objects.requireNonNullElse(args.outputTypeShape(), List.<Map<String, long[]>>of())
+          .stream()
           .flatMap(output -> output.entrySet().stream())
           .map(output -> type(output.getKey(), Shape.of(output.getValue())))
           .toList();

@@ -200,7 +200,8 @@ public final class Records {
 
   /** Whether the file is empty or begins in ASCII, so that UTF-8 can be added to it. */
   private static boolean isPlain(RandomAccessFile open) throws IOException {
-    return open.length() < 2 || (open.readByte() > 0 && open.readByte() > 0);
+    byte[] start = new byte[2];
+    return open.read(start) < 2 || (start[0] > 0 && start[1] > 0);
   }
 
   private static Optional<Object> identity(Path file) throws IOException {
