@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Finds the passage that answers a question. docs/langchain4j.md shows how to make the bundle.
+ * Finds the passage that answers a question. docs/integrations.md shows how to make the bundle.
  *
  * <pre>
  * scripts/langchain4j examples/langchain4j/Search.java build/minilm tokenizer.json

@@ -17,7 +17,7 @@ import jdk.jfr.Threshold;
 import jdk.jfr.Timespan;
 import org.jspecify.annotations.Nullable;
 
-/** The events of docs/monitoring.md. */
+/** The events of docs/deployment.md. */
 final class FlightEvents extends Flight {
   /** Flight Recorder shows this as N/A. */
   private static final long UNKNOWN = Long.MIN_VALUE;

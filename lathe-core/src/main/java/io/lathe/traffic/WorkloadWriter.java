@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.UUID;
 
 /**
- * Writes the workload file of docs/workloads.md. Each case is one line of JSON, which YAML takes.
+ * Writes the workload file of docs/optimize.md. Each case is one line of JSON, which YAML takes.
  */
 record WorkloadWriter(Path file, Signature signature) {
   void write(Digest digest, long calls) {

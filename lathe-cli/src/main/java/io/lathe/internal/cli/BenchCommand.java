@@ -25,7 +25,22 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "bench",
     customSynopsis = "lathe bench MODEL|BUNDLE [--batch 1,8,32] [--callers 1,4] [OPTIONS]",
-    description = "Time a model or a bundle over batch sizes, shapes and callers.")
+    description = "Time a model or a bundle over batch sizes, shapes and callers.",
+    footer =
+        """
+
+        There is a row for each case, axis size, batch size and number of callers. A
+        row has 10 calls a caller at least, and ten million at most. --batch sets the
+        axes named like batch, or else the open first axes, and repeats real inputs.
+        The status is 3 if no row is within --max-p99.
+          mean to max     times from host to host; percentiles are by nearest rank
+          items/s         calls/s times the batch size
+          first ms        the first call with these shapes, with any compilation
+          host MiB        the process's largest resident set, on Linux
+          GPU MiB         what the plan holds
+          GPU busy        the share of the time in which a kernel ran, from NVML
+          power, mJ       from NVML's energy counter, or else its power readings
+          whole GPU MiB   the memory that all processes use on the GPU""")
 final class BenchCommand extends Subcommand {
   private static final Duration FRAME = Duration.ofSeconds(1);
   private static final List<String> NOT_WATCHED =

@@ -16,7 +16,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "demo", description = "Optimize a small built-in CNN.")
+@Command(
+    name = "demo",
+    customSynopsis = "lathe demo [OPTIONS]",
+    description = "Optimize a small built-in CNN.",
+    footer =
+        """
+
+        The CNN takes image, float32[batch,3,128,128], and gives logits,
+        float32[batch,16]. It is optimized for batch 1.""")
 final class DemoCommand extends Subcommand {
   @Option(
       names = "--out",

@@ -32,7 +32,23 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "export",
     customSynopsis = "lathe export MODEL --target mobile --out DIR [OPTIONS]",
-    description = "Prepare a model for phones, and show what runs where.")
+    description = "Prepare a model for phones, and show what runs where.",
+    footer =
+        """
+
+          fp32           only the rewrites; the tolerance is 1e-4
+          fp16           FP16 where that is safe; the tolerance is 1e-2
+          int8           static quantization, checked on every fourth sample
+          int8-dynamic   matmuls and embeddings, for transformers
+          int8-weights   all weights, and no activations
+        The most sensitive layers stay in FP32, or stay dense, until --max-error holds.
+        Before INT8, pruning may use 71%% of that limit. It skips depthwise
+        convolutions, shared weights and, for 2:4, input channels that are no multiple
+        of four. An earlier export in the folder is replaced, and no other file is.
+
+        With --ort-style runtime, ONNX Runtime 1.32 applies the saved fusions only if
+        session.enable_saved_runtime_optimizations is 1. A statically quantized MatMul
+        is written without them, because release 1.29 cannot read them back.""")
 final class ExportCommand extends Subcommand {
   enum Target {
     MOBILE;

@@ -16,7 +16,17 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "inspect",
     customSynopsis = "lathe inspect MODEL|BUNDLE [--html FILE] [OPTIONS]",
-    description = "Show a model's signature, size and FLOPs, and draw its graph.")
+    description = "Show a model's signature, size and FLOPs, and draw its graph.",
+    footer =
+        """
+
+        Parameters are the elements of the constants that nodes read, without scalars,
+        int64, bool and strings. FLOPs count a multiply-add as two. They read 'at
+        least' if a node has no rule, has shapes that depend on data, or is in a body.
+
+        On the page, scroll or drag to move, and Ctrl+scroll to zoom. Click a box for
+        its shapes and what was fused into it, and follow its edges with the arrow
+        keys. Double-click opens a module, and / searches. A dashed box has no kernel.""")
 final class InspectCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL|BUNDLE", description = "An ONNX file, or a bundle's folder.")
   Path subject;

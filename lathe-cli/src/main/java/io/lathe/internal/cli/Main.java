@@ -65,7 +65,15 @@ public final class Main {
         lathe demo
         lathe optimize model.onnx --out bundle
         lathe run bundle --input x.npz --output y.npz
-      'lathe COMMAND --help' lists a command's options.""";
+      'lathe COMMAND --help' lists a command's options.
+
+      Results go to standard output, and progress and warnings to standard error.
+      The exit status is:
+        0   done
+        1   an internal error
+        2   bad input or usage
+        3   no plan meets the checks and limits, a bundle or a model fails its check,
+            a report shows a regression, or a provider or the Hub is unavailable""";
 
   /** Held here, since the logging system forgets the level of a logger that nobody holds. */
   private static final Logger LOG = Logger.getLogger("io.lathe");
@@ -79,7 +87,7 @@ public final class Main {
   @Option(
       names = "--verbose",
       scope = ScopeType.INHERIT,
-      description = "Print the stack traces of errors.")
+      description = "Print stack traces, and the output and crash reports of workers.")
   boolean verbose;
 
   final Terminal terminal;
@@ -104,6 +112,10 @@ public final class Main {
 
   /** Runs a command line, and returns its exit status. */
   int execute(String... args) {
+    return commandLine().execute(withHelpAsOption(args));
+  }
+
+  CommandLine commandLine() {
     CommandLine lathe = new CommandLine(this);
     // Set here, since the subcommands would inherit it from the annotation.
     lathe.getCommandSpec().usageMessage().footer(FIRST_STEPS);
@@ -117,8 +129,7 @@ public final class Main {
         .registerConverter(Syntax.NamedShape.class, Syntax::shape)
         .setParameterExceptionHandler((e, _) -> misused(e))
         .setExecutionExceptionHandler((e, _, _) -> failed(e))
-        .setExecutionStrategy(this::run)
-        .execute(withHelpAsOption(args));
+        .setExecutionStrategy(this::run);
   }
 
   private int run(CommandLine.ParseResult parsed) {

@@ -20,7 +20,23 @@ import picocli.CommandLine.Option;
 @Command(
     name = "mcp",
     customSynopsis = "lathe mcp --model NAME=MODEL... --out DIR [OPTIONS]",
-    description = "Let an agent optimize named models, as an MCP server on stdio.")
+    description = "Let an agent optimize named models, as an MCP server on stdio.",
+    footer =
+        """
+
+        A NAME has up to 64 ASCII letters, digits, - and _. Standard output carries
+        only the protocol, and all else goes to standard error. A call with a progress
+        token is told of each step, and notifications/cancelled stops it. Closing
+        standard input, or SIGTERM, cancels the work and ends the server.
+
+        A call that fails gives {"error": CODE, "message": TEXT}:
+          unknown_tool        over MCP, this is a JSON-RPC error instead
+          invalid_arguments   they break the schema, or lifecycle lacks expected_calls
+          busy                another optimization is running
+          cancelled           nothing was saved
+          no_plan             an earlier bundle stays, and get_report has the evidence
+          no_report           the workload has not been optimized
+          failed              anything else""")
 final class McpCommand extends Subcommand {
   @Option(
       names = "--model",

@@ -32,7 +32,24 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "numerics",
     customSynopsis = "lathe numerics MODEL [--modes LIST] [--data PATH] [--out DIR] [OPTIONS]",
-    description = "Find where a model loses precision in each number format.")
+    description = "Find where a model loses precision in each number format.",
+    footer =
+        """
+
+        The status is 0 whatever the errors are. In the tables, * marks each mode's two
+        worst layers, ! an overflow, and ~ a simulated time.
+
+        --data is an npz file with each input's samples stacked along the first axis,
+        and optionally integer 'labels'; or a folder with such a file for each call.
+          top1, top5           how often the label is the best, or among the five best;
+                               negative labels are skipped
+          agreement            how often the best is the same as the original's
+          cosine, min_cosine   the mean and the least cosine with the original's output
+        Without --calibration, int8 is calibrated on the data, which flatters it.
+
+        --out gets numerics.html, modes.csv, outputs.csv, layers.csv, accuracy.csv,
+        approximations.csv, and numerics.json with the rows of them all. The JSON has
+        schema 1, and writes infinity as 1.7976931348623157e308.""")
 final class NumericsCommand extends Subcommand {
   private static final String ACTIVATIONS = "activations";
 

@@ -31,7 +31,20 @@ import picocli.CommandLine.Parameters;
       "lathe ops MODEL [TASK] [OPTIONS]",
       "       lathe ops [MODEL] --scaffold TASK [--out PATH] [OPTIONS]"
     },
-    description = "List a model's tasks, show one, or start a kernel for one.")
+    description = "List a model's tasks, show one, or start a kernel for one.",
+    footer =
+        """
+
+          id          the start of the task's key, which is the same in every model on
+                      the same kind of device; its first 4 characters will do
+          count       how often the task runs in one call
+          MFLOP, MB   of one run; a multiply-add is two, and operands are read once
+          share       of an average call, by the workload's weights
+          roof        the least time that the device's measured arithmetic rate and
+                      bandwidth allow, as a share of the task's time
+          in use      the best kernel on record, or else the untuned one
+        --device cuda works without a GPU, and then leaves out the times. Without a
+        MODEL, --scaffold takes a task of the last listing. It never replaces a file.""")
 final class OpsCommand extends Subcommand {
   @Parameters(index = "0", paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
   @Nullable Path file;

@@ -17,7 +17,36 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "optimize",
     customSynopsis = "lathe optimize MODEL --out DIR [OPTIONS]",
-    description = "Build, verify and time plans, and save the best as a bundle.")
+    description = "Build, verify and time plans, and save the best as a bundle.",
+    footer =
+        """
+
+        A TIME needs a unit: us, ms, s, m or h. So does a SIZE: B, kB, MB, GB, KiB,
+        MiB or GiB. --budget limits tuning; verifying and timing come on top.
+
+        Without --input, the inputs are seeded. A named axis that one --shape sets has
+        that size in every input. Any other open axis follows the first rule that fits:
+          of an integer matrix, if --shape gives another    the same as that one's
+          named like batch                                  1
+          named like seq or token                           128, or the model's maximum
+          named like channel                                3
+          named like height or width                        224
+          named like past, in a decoder's cache             32
+          named like total_sequence                         cache plus sequence
+          the first axis                                    1
+          any other, up to rank 3                           128
+          the second axis                                   3
+          any other                                         224 at rank 4, 32 above
+
+        Seeded values depend on how the model uses an input:
+          masks                 ones, with the ends of rows masked in the second input
+          positions             0, 1, 2 and so on
+          indices of a Gather   uniform over the table's rows
+          bool and uint8        uniform over the type
+          other integers        1 to 4
+          floats of rank 4      an offset, a smooth wave and fine noise
+          other floats          standard normal
+        Strings, and values that decide a shape, cannot be seeded and need --input.""")
 final class OptimizeCommand extends Subcommand {
 
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")

@@ -28,7 +28,28 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "profile",
     customSynopsis = "lathe profile MODEL|BUNDLE [--out DIR] [OPTIONS]",
-    description = "Show where a call spends time and memory, and what would help.")
+    description = "Show where a call spends time and memory, and what would help.",
+    footer =
+        """
+
+        The first table compares medians:
+          real call           host to host, with no profiler
+          kernels             the sum of the kernels' times under the profiler
+          launch gaps         the GPU's idle time between kernels (needs CUPTI)
+          copies              transfers to and from the GPU
+          unexplained         the real call less those three; negative if the profiler
+                              slows the kernels, or if copies overlap them
+          on device tensors   a real call that needs no copies
+          traced call         a whole call under the profiler
+        A kernel named 'conv2 +2' does the work of three nodes, and its time counts for
+        the heaviest. Advice is shown from a gain of 5%% of a call. Gains overlap, and
+        all but that for copies are upper bounds.
+
+        In a graph with a backward pass, the forward pass ends at --loss, or else at
+        the outputs not named like grad, or else at a scalar first output.
+
+        --out gets profile.json, flame.svg, flame.folded (stacks in nanoseconds) and
+        trace.json (the call of median length, for Perfetto).""")
 final class ProfileCommand extends Subcommand {
   @Parameters(
       paramLabel = "MODEL|BUNDLE",

@@ -25,7 +25,20 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "quantize",
     customSynopsis = "lathe quantize MODEL --out FILE [--calibration PATH] [OPTIONS]",
-    description = "Quantize a model to INT8 or INT4, within an accuracy budget.")
+    description = "Quantize a model to INT8 or INT4, within an accuracy budget.",
+    footer =
+        """
+
+        Samples are a folder with an npz or npy file for each call, or one file that is
+        stacked along the first axis and cut into calls of the model's batch size (1 if
+        that is open). Without samples, static refuses to run, and the other methods
+        are judged on seeded inputs.
+
+        --ranges mse minimizes the squared error of rounding and clipping, percentile
+        leaves 0.001%% of the values outside at each end, and min-max holds them all.
+
+        The limits apply to each held-out call, whose rows count together. If not even
+        one layer can be quantized, the status is 3 and nothing is written.""")
 final class QuantizeCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL", description = "An ONNX file.")
   Path file;

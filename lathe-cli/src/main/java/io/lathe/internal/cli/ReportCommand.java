@@ -30,7 +30,28 @@ import picocli.CommandLine.Parameters;
       "       lathe report BEFORE AFTER [--threshold 5%%] [--metric mean|p50|p99]",
       "       lathe report --schema"
     },
-    description = "Show a saved report, export its figures, or compare two.")
+    description = "Show a saved report, export its figures, or compare two.",
+    footer =
+        """
+
+        A comparison tests the whole workload and each case, by the confidence interval
+        of the ratio after/before:
+          slower     wholly above 1 + threshold; the status is 3
+          faster     wholly below 1 / (1 + threshold)
+          no worse   wholly below 1 + threshold
+          unclear    on both sides of 1 + threshold
+        A later run without a plan is a regression too. The status is 2 for other
+        hardware, cases or shapes, and for too few calls: p99 needs 200 in each report.
+
+        An export always has provenance.json, with checksums and settings, and:
+          csv         candidates, cases, samples, confirmation, parity, profile and
+                      rewrites; text that a spreadsheet would run gets a leading '
+          json        results.json, with those tables but no samples, and report.json
+          latex       table.tex, which needs no package, and the document results.tex
+          paragraph   results.txt, with the setting, the result and any warnings
+          png         latency, p99, speedup, pass-coverage and parity, at 300 dpi
+          html        report.html
+        Only the unedited files of an earlier export are replaced.""")
 final class ReportCommand extends Subcommand {
   @Parameters(
       paramLabel = "REPORT",

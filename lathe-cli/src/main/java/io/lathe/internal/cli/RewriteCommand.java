@@ -21,7 +21,18 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "rewrite",
     customSynopsis = "lathe rewrite MODEL --out FILE [--precision fp16] [OPTIONS]",
-    description = "Simplify a model or make it FP16, and write it as checked ONNX.")
+    description = "Simplify a model or make it FP16, and write it as checked ONNX.",
+    footer =
+        """
+
+        The result is compared with the original in ONNX Runtime on the CPU. If they
+        disagree, the status is 3 and nothing is written. Outputs that depend on a
+        random operator are left out, with a warning.
+
+        If no input can be seeded, the original does not run on one, or all outputs are
+        random, an FP32 result is written and marked 'Not checked'. An FP16 result then
+        needs --no-check. With --json, check.inputs counts the inputs that agreed,
+        check.reason says why there were none, and check.unlike lists the varied ones.""")
 final class RewriteCommand extends Subcommand {
   enum Width {
     FP32,

@@ -30,7 +30,19 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "tune",
     customSynopsis = {"lathe tune MODEL [OPTIONS]", "       lathe tune --merge FILE... [OPTIONS]"},
-    description = "Search the kernels' knobs, and record the times for later runs.")
+    description = "Search the kernels' knobs, and record the times for later runs.",
+    footer =
+        """
+
+        This saves no bundle, and does not verify the whole model. On the CPU there are
+        only your own templates to tune. Each template gets one of these outcomes,
+        which --json has as kernels[].outcome:
+          chosen             it is the fastest on the tasks that are listed
+          slower             the task on which it came closest is shown
+          failed             it gave a wrong value, crashed or did not compile
+          no_legal_setting   no setting got past the header line that is shown
+          no_match           the model has no task of its pattern
+          untried            because of the budget, --task or the device""")
 final class TuneCommand extends Subcommand {
   @Parameters(paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
   @Nullable Path file;

@@ -16,7 +16,19 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "verify",
     customSynopsis = "lathe verify BUNDLE [OPTIONS]",
-    description = "Check that a bundle gives the right answers on this machine.")
+    description = "Check that a bundle gives the right answers on this machine.",
+    footer =
+        """
+
+        The status is 3 if the plan fails, or if nothing of it can be checked. The
+        error is the relative L2 error of a float output, and the share of differing
+        elements for any other. --json prints these fields, also on failure:
+          passed, provider   the outcome, and the plan's provider
+          against            'seeded check', or 'stored model' for an older bundle
+          changes            how this machine differs from the one that made it
+          outputs            inputs, name, error, limit and failure of each output
+          errors             why whole calls failed
+          unchecked          what could not be checked, and why""")
 final class VerifyCommand extends Subcommand {
   @Parameters(paramLabel = "BUNDLE", description = "A folder that optimize has written.")
   Path bundle;

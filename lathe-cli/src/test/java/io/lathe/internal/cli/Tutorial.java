@@ -22,7 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 
-/** The steps of docs/kernel-tutorial.md that are the same on both devices. */
+/** The steps of the tutorial in docs/kernels.md that are the same on both devices. */
 final class Tutorial {
   private Tutorial() {}
 

@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** Reads the workload file that docs/workloads.md describes. */
+/** Reads the workload file that docs/optimize.md describes. */
 public final class WorkloadFile {
   static final int VERSION = 1;
 

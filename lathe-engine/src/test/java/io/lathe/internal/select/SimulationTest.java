@@ -28,7 +28,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * How often selection errs, among a baseline and seven challengers on a simulated noisy machine.
- * docs/selection.md has the model and the figures, for which {@code -Dlathe.runs} gives more runs.
+ * docs/performance.md has the model and the figures, for which {@code -Dlathe.runs} gives more
+ * runs.
  */
 class SimulationTest {
   private static final int RUNS = Integer.getInteger("lathe.runs", 100);

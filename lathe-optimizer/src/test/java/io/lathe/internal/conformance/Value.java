@@ -44,7 +44,7 @@ sealed interface Value {
         : new Maybe(elements.stream().findFirst());
   }
 
-  /** Adds the tensors that stand for this value in a call, as docs/formats.md names them. */
+  /** Adds the tensors that stand for this value in a call, as docs/models.md names them. */
   default void flatten(String name, Map<String, TensorProto> tensors) {
     switch (this) {
       case Single(TensorProto tensor) -> tensors.put(name, tensor);

@@ -28,8 +28,8 @@ import org.junit.jupiter.api.io.TempDir;
 /**
  * How often real races err. Workers race the same plan on the demo model, so any winner but the
  * baseline is false; in other races all plans but one are slowed by a tenth, and that one should
- * win. It takes minutes and measures the machine, so it runs only when named. docs/selection.md has
- * its options.
+ * win. It takes minutes and measures the machine, so it runs only when named. docs/performance.md
+ * has its options.
  */
 class EqualPlansRun {
   private static final int EQUAL_RACES = Integer.getInteger("lathe.races", 30);

@@ -61,7 +61,7 @@ final class Advisor {
     advisor.removable(
         "fallback",
         "nodes that fall back to the CPU",
-        "replace them in the model, or write kernels for them (docs/custom-operators.md)");
+        "replace them in the model, or write kernels for them (docs/kernels.md)");
     advisor.removable(
         "shape",
         "kernels that only compute shapes",

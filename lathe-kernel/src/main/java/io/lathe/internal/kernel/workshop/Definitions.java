@@ -97,7 +97,7 @@ public record Definitions(Model model, SortedSet<String> operators, Set<Device> 
         IntStream.range(0, node.inputs().size()).mapToObj(i -> "x" + i).collect(joining(", "));
     return new BadInputException(
         ("%s is of the operator %s, which ONNX Runtime lacks and no template defines. Write one that starts with"
-                + " '// @defines %s(%s)' (docs/custom-operators.md), and pass it with --kernels")
+                + " '// @defines %s(%s)' (docs/kernels.md), and pass it with --kernels")
             .formatted(node, name(node), name(node), inputs));
   }
 

@@ -2,7 +2,7 @@ package io.lathe.internal.numerics.format;
 
 /**
  * The vector functions of a small accelerator: short polynomials and one Newton step, in float32.
- * The bounds here are those of docs/numerics.md, and each is a test.
+ * The bounds here are those of docs/precision.md, and each is a test.
  */
 public final class Approximate {
   private static final float LOG2_E = 1.442695f;

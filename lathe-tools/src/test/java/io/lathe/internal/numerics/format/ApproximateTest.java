@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 class ApproximateTest {
   private static void assertBound(String function, double worst) throws Exception {
     String row =
-        Files.readAllLines(Path.of("../docs/numerics.md")).stream()
+        Files.readAllLines(Path.of("../docs/precision.md")).stream()
             .filter(line -> line.startsWith("| " + function + " |"))
             .findFirst()
             .orElseThrow();
