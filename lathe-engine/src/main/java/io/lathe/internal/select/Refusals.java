@@ -8,7 +8,7 @@ import java.util.function.UnaryOperator;
 
 /** Says why each provider is out, when none is left. */
 record Refusals(List<Report.Row> rows) {
-  /** Gives each reason's first sentence. The rest, such as the remedy, follows the table. */
+  /** Gives each reason's first sentence. The rest, such as the remedy, is in the report. */
   String briefly(String separator) {
     return join(separator, reason -> reason.split("\\.(\\s|$)|\\R", 2)[0]);
   }

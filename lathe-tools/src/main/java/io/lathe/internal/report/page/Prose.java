@@ -127,6 +127,39 @@ public final class Prose {
     return reasons(report.candidates(), UnaryOperator.identity());
   }
 
+  /** Says the same, without advice about providers whose absence made no difference. */
+  static List<String> reasonsThatMatter(Report report) {
+    List<Report.Row> absent =
+        report.candidates().stream().filter(row -> isHarmlesslyAbsent(row, report)).toList();
+    List<Report.Row> others =
+        report.candidates().stream().filter(row -> !absent.contains(row)).toList();
+    List<String> lines = new ArrayList<>(reasons(others, UnaryOperator.identity()));
+    if (!absent.isEmpty()) {
+      lines.add("'lathe env' says what the unavailable providers need.");
+    }
+    return lines;
+  }
+
+  /**
+   * An absence matters if it leaves no plan or no baseline, leaves a GPU unused, or denies a
+   * precision that the user allowed. So does whatever turned out to be missing during a build.
+   */
+  private static boolean isHarmlesslyAbsent(Report.Row row, Report report) {
+    if (row.status() != Report.Status.UNAVAILABLE || report.selected() == null) {
+      return false;
+    }
+    boolean deviceUsed =
+        report.candidates().stream()
+            .anyMatch(
+                each ->
+                    each.name().equals(report.selected()) && each.device().equals(row.device()));
+    return row.buildSeconds() == null
+        && !report.policy().allow().contains(row.precision())
+        && (deviceUsed
+            ? report.baseline() != null
+            : !report.environment().containsKey("nvidia_driver"));
+  }
+
   /** Says why candidates are out, naming together those whose reasons are worded alike. */
   public static List<String> reasons(List<Report.Row> rows, UnaryOperator<String> wording) {
     return Reasons.of(rows, wording);

@@ -27,6 +27,7 @@ public final class TextReport {
         .add(lines(Scope.of(report).stream()))
         .graph(report)
         .times(report)
+        .add(lines(Prose.reasonsThatMatter(report).stream()))
         .verdict(report)
         .toString();
   }
@@ -49,6 +50,7 @@ public final class TextReport {
         .add(text(Details.parity(report)))
         .add(text(new Tables(report).latency()))
         .times(report)
+        .add(lines(Prose.reasons(report).stream()))
         .add(lines(report.warnings().stream().map(warning -> "Warning: " + warning)))
         .verdict(report)
         .toString();
@@ -98,8 +100,7 @@ public final class TextReport {
             + lines(Stream.of(byObjective, Prose.fewCalls(report)))
             + lines(Prose.routes(report).stream())
             + lines(Prose.stoppedEarly(report).stream()))
-        .add(lines(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))))
-        .add(lines(Prose.reasons(report).stream()));
+        .add(lines(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))));
   }
 
   private TextReport verdict(Report report) {

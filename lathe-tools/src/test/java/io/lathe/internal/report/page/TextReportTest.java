@@ -2,6 +2,7 @@ package io.lathe.internal.report.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
@@ -14,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -53,6 +55,55 @@ class TextReportTest {
         .startsWith("The choice of stock holds for one caller");
     assertThat(words(Scenario.ROUTED_TWENTY_CASES)).contains("; and 16 more cases.");
     assertThat(words(Scenario.NO_WINNER)).doesNotContain("holds for");
+  }
+
+  @Test
+  void adviceAboutAnAbsentProviderIsLeftToTheSavedReport() {
+    Report report = Scenario.parse(withAnAbsentProvider(_ -> {}), Report.class);
+    assertThat(TextReport.of(report))
+        .containsPattern("absent +unavailable")
+        .contains("lathe env", "no kernel for Relu")
+        .doesNotContain("libacme");
+    assertThat(TextReport.whole(report)).contains("libacme.so was not found. Install it.");
+
+    String noGpu = withAnAbsentProvider(tree -> absent(tree).put("device", "cuda"));
+    assertThat(TextReport.of(Scenario.parse(noGpu, Report.class))).doesNotContain("libacme");
+  }
+
+  @Test
+  void adviceAboutAnAbsentProviderIsPrintedWhereItMattered() {
+    List<Consumer<ObjectNode>> situations =
+        List.of(
+            tree -> tree.putNull("selected"),
+            tree -> tree.putNull("baseline"),
+            tree -> absent(tree).put("build_seconds", 0.1),
+            tree -> {
+              absent(tree).put("device", "cuda");
+              tree.withObject("/environment").put("nvidia_driver", "580.65");
+            },
+            tree -> {
+              absent(tree).put("precision", "fp8");
+              tree.withObject("/policy").putArray("allow").add("fp8");
+            });
+    assertThat(situations)
+        .allSatisfy(
+            each ->
+                assertThat(TextReport.of(Scenario.parse(withAnAbsentProvider(each), Report.class)))
+                    .contains("libacme.so was not found. Install it."));
+  }
+
+  /** Returns a report of a machine without a GPU, on which one provider was never built. */
+  private static String withAnAbsentProvider(Consumer<ObjectNode> edit) {
+    return Scenario.TEN_CANDIDATES.edited(
+        tree -> {
+          tree.withObject("/environment").remove("nvidia_driver");
+          absent(tree).putNull("build_seconds");
+          edit.accept(tree);
+        });
+  }
+
+  private static ObjectNode absent(ObjectNode report) {
+    return report.withObject("/candidates/9");
   }
 
   @Test
