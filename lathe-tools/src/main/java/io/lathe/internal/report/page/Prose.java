@@ -123,8 +123,9 @@ public final class Prose {
         .toList();
   }
 
+  /** Says why candidates are out. */
   static List<String> reasons(Report report) {
-    return reasons(report.candidates(), UnaryOperator.identity());
+    return Reasons.of(report.candidates(), UnaryOperator.identity());
   }
 
   /** Says the same, without advice about providers whose absence made no difference. */
@@ -133,7 +134,7 @@ public final class Prose {
         report.candidates().stream().filter(row -> isHarmlesslyAbsent(row, report)).toList();
     List<Report.Row> others =
         report.candidates().stream().filter(row -> !absent.contains(row)).toList();
-    List<String> lines = new ArrayList<>(reasons(others, UnaryOperator.identity()));
+    List<String> lines = new ArrayList<>(Reasons.of(others, UnaryOperator.identity()));
     if (!absent.isEmpty()) {
       lines.add("'lathe env' says what the unavailable providers need.");
     }
@@ -158,11 +159,6 @@ public final class Prose {
         && (deviceUsed
             ? report.baseline() != null
             : !report.environment().containsKey("nvidia_driver"));
-  }
-
-  /** Says why candidates are out, naming together those whose reasons are worded alike. */
-  public static List<String> reasons(List<Report.Row> rows, UnaryOperator<String> wording) {
-    return Reasons.of(rows, wording);
   }
 
   static Optional<String> stoppedEarly(Report report) {
