@@ -1,7 +1,7 @@
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.ort.DefaultProvider;
 import io.lathe.internal.ort.Runner;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.util.IdleThreads;
 import io.lathe.internal.workload.SampleFiles;
@@ -76,7 +76,7 @@ Plan open(Path path) {
 }
 
 Optional<Runner> singleThreaded(Path path) {
-  Settings shipped = new Settings(Settings.Level.ALL, 1, false, true);
+  SessionSettings shipped = new SessionSettings(SessionSettings.Level.ALL, 1, false, true);
   return Files.isDirectory(path)
       ? Optional.empty()
       : Optional.of(Runner.loaded(Model.read(path), shipped, List.of()));

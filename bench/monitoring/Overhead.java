@@ -1,6 +1,6 @@
 package monitoring;
 
-import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.SweepTarget;
 import io.lathe.micrometer.PlanMetrics;
 import io.lathe.model.Signature;
 import io.lathe.monitor.Monitor;
@@ -48,7 +48,7 @@ public class Overhead {
   @Param({"none", "monitor", "micrometer", "jfr"})
   public String with;
 
-  private Target target;
+  private SweepTarget target;
   private Map<String, Tensor> inputs;
   private Plan idle;
   private Plan real;
@@ -101,7 +101,7 @@ public class Overhead {
 
   @Setup
   public void open() {
-    target = Target.of(Path.of(System.getProperty("bundle")), OpenOptions.defaults());
+    target = SweepTarget.of(Path.of(System.getProperty("bundle")), OpenOptions.defaults());
     inputs = Sweep.create().grid().points(target, _ -> {}).getFirst().inputs().get();
     Tensors nothing = Tensors.of(Map.of());
     idle =

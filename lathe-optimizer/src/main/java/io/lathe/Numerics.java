@@ -2,7 +2,7 @@ package io.lathe;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.numerics.Dataset;
-import io.lathe.internal.numerics.Request;
+import io.lathe.internal.numerics.NumericsRequest;
 import io.lathe.internal.numerics.Study;
 import io.lathe.internal.numerics.format.BlockFormat;
 import io.lathe.internal.numerics.report.NumericsFiles;
@@ -41,7 +41,7 @@ public final class Numerics {
   private @Nullable Integer batch;
   private @Nullable String output;
   private @Nullable Evaluator evaluator;
-  private Request.@Nullable Activations activations;
+  private NumericsRequest.@Nullable Activations activations;
 
   private Numerics(Model model) {
     this.model = model;
@@ -139,7 +139,7 @@ public final class Numerics {
 
   /** Writes to {@code MODE.npz} the results of the layers whose name or operator has a match. */
   public Numerics collect(Path folder, Pattern layers) {
-    activations = new Request.Activations(folder, layers);
+    activations = new NumericsRequest.Activations(folder, layers);
     return this;
   }
 
@@ -155,8 +155,8 @@ public final class Numerics {
    *     cannot run it
    */
   public NumericsReport compare() {
-    Request request =
-        new Request(
+    NumericsRequest request =
+        new NumericsRequest(
             modes,
             reference,
             blocks,

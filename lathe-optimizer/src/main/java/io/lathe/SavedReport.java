@@ -2,11 +2,11 @@ package io.lathe;
 
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.report.compare.Comparison;
 import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.compare.ReportComparison;
 import io.lathe.internal.report.export.Export;
-import io.lathe.internal.report.export.Format;
+import io.lathe.internal.report.export.ExportFormat;
 import io.lathe.internal.report.page.TextReport;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -47,7 +47,7 @@ public final class SavedReport {
    * @return nothing if there is no significant regression
    */
   public Optional<String> regressionFrom(SavedReport earlier, double threshold) {
-    Comparison comparison =
+    ReportComparison comparison =
         new Gate(Metric.MEAN, threshold, false).compare(earlier.file.report(), file.report());
     return comparison.regression() ? Optional.of(comparison.toText()) : Optional.empty();
   }
@@ -60,7 +60,7 @@ public final class SavedReport {
    * @return the files
    */
   public List<Path> export(Path folder) {
-    return Export.write(file, EnumSet.allOf(Format.class), folder, false).files().stream()
+    return Export.write(file, EnumSet.allOf(ExportFormat.class), folder, false).files().stream()
         .map(folder::resolve)
         .toList();
   }

@@ -2,9 +2,9 @@ package io.lathe.bundle;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.check.BundleOpener;
 import io.lathe.model.Signature;
 import io.lathe.plan.OpenOptions;
@@ -78,7 +78,7 @@ public final class Bundle {
    * @throws BadInputException if the folder is not a bundle, is damaged or has a newer format
    */
   public static Description describe(Path folder) {
-    return Snapshot.read(
+    return BundleSnapshot.read(
         folder,
         snapshot -> {
           Manifest manifest = snapshot.manifest();

@@ -1,7 +1,7 @@
 package io.lathe.bundle;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.bundle.Snapshot;
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.TextSettings;
 import java.nio.file.Path;
 import java.util.OptionalInt;
@@ -16,7 +16,7 @@ public final class TokenLimit {
 
   /** Returns the limit that the optimizer found beside the model, and saved in its bundle. */
   public static OptionalInt ofBundle(Path folder) {
-    return Snapshot.read(folder, snapshot -> TextSettings.in(snapshot.plan()));
+    return BundleSnapshot.read(folder, snapshot -> TextSettings.in(snapshot.plan()));
   }
 
   /**

@@ -38,7 +38,7 @@ public interface Provider {
    */
   @Internal
   default ProviderRole role() {
-    return ProviderRole.REGULAR;
+    return new ProviderRole.Regular();
   }
 
   /**

@@ -22,11 +22,11 @@ import java.util.function.Function;
 public final class Recorder {
   private static final int DEFAULT_CASES = 8;
 
-  private final Census census;
+  private final ShapeCounts census;
   private final Plan plan;
 
   private Recorder(Plan live, long maxValueBytes) {
-    this.census = new Census(maxValueBytes);
+    this.census = new ShapeCounts(maxValueBytes);
     this.plan = live instanceof DevicePlan device ? new OnDevice(device) : new OnHost(live);
   }
 
@@ -80,7 +80,8 @@ public final class Recorder {
     if (seen.isEmpty()) {
       throw new BadInputException("no call has been recorded, so there is no workload to write");
     }
-    new WorkloadWriter(file, plan.signature()).write(Digest.of(seen, maxCases), census.calls());
+    new WorkloadWriter(file, plan.signature())
+        .write(ValueDigest.of(seen, maxCases), census.calls());
   }
 
   private static <T> Map<String, Shape> shapes(Map<String, T> inputs, Function<T, Shape> shape) {

@@ -7,7 +7,7 @@ import io.lathe.internal.npy.Coercion;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Npz;
-import io.lathe.traffic.Census.Kind;
+import io.lathe.traffic.ShapeCounts.Kind;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,7 +21,7 @@ import java.util.UUID;
  * Writes the workload file of docs/optimize.md. Each case is one line of JSON, which YAML takes.
  */
 record WorkloadWriter(Path file, Signature signature) {
-  void write(Digest digest, long calls) {
+  void write(ValueDigest digest, long calls) {
     List<String> cases = new ArrayList<>();
     Map<String, Integer> uses = new HashMap<>();
     for (Kind kind : digest.cases()) {

@@ -3,8 +3,8 @@ package io.lathe.bundle;
 import static io.lathe.bundle.NumberProvider.save;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.bundle.Snapshot;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import java.io.IOException;
@@ -95,7 +95,7 @@ class ReplacementTest {
     List<Boolean> discarded = new ArrayList<>();
     Files.delete(current().resolve("use.lock"));
     boolean whole =
-        Snapshot.read(
+        BundleSnapshot.read(
             bundle,
             snapshot -> {
               if (discarded.isEmpty()) {
@@ -110,7 +110,7 @@ class ReplacementTest {
     Path old = current();
     Files.delete(old.resolve("use.lock"));
     String number =
-        Snapshot.read(
+        BundleSnapshot.read(
             bundle,
             snapshot -> {
               if (current().equals(old)) {

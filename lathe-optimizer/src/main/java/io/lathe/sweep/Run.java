@@ -3,10 +3,10 @@ package io.lathe.sweep;
 import io.lathe.error.LatheException;
 import io.lathe.internal.machine.GpuSensor;
 import io.lathe.internal.report.Environment;
-import io.lathe.internal.select.Journal;
+import io.lathe.internal.select.ProgressLog;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Point;
-import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.SweepTarget;
 import io.lathe.internal.sweep.Usage;
 import io.lathe.sweep.SweepResult.Failure;
 import io.lathe.sweep.SweepResult.Row;
@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Measures the rows of one sweep, one after another. */
 final class Run {
-  private final Target target;
+  private final SweepTarget target;
   private final Load.Length warmup;
   private final Load.Length length;
-  private final Journal notes;
+  private final ProgressLog notes;
   private final LongSupplier clock;
   private final @Nullable GpuSensor sensor;
   private final List<Row> rows = new ArrayList<>();
@@ -33,11 +33,11 @@ final class Run {
   private @Nullable LatheException firstFailure;
 
   Run(
-      Target target,
+      SweepTarget target,
       @Nullable GpuSensor sensor,
       Load.Length warmup,
       Load.Length length,
-      Journal notes,
+      ProgressLog notes,
       LongSupplier clock) {
     this.target = target;
     this.sensor = sensor;

@@ -2,10 +2,10 @@ package io.lathe.sweep;
 
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.select.Journal;
-import io.lathe.internal.sweep.Grid;
+import io.lathe.internal.select.ProgressLog;
 import io.lathe.internal.sweep.Load;
-import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.SweepGrid;
+import io.lathe.internal.sweep.SweepTarget;
 import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -167,17 +167,17 @@ public final class Sweep {
     if (opening.threads().isPresent()) {
       throw new BadInputException("a plan that is open has its threads already");
     }
-    return run(_ -> Target.of(plan));
+    return run(_ -> SweepTarget.of(plan));
   }
 
-  private SweepResult run(Function<Progress, Target> opener) {
+  private SweepResult run(Function<Progress, SweepTarget> opener) {
     if ((long) length.calls() * callers.getLast() > Load.MAX_CALLS) {
       throw new BadInputException(
           "a row holds at most %s calls: ask for fewer iterations or callers"
               .formatted(Load.MAX_CALLS));
     }
-    Journal notes = new Journal(progress);
-    try (Target target = opener.apply(notes)) {
+    ProgressLog notes = new ProgressLog(progress);
+    try (SweepTarget target = opener.apply(notes)) {
       return new Run(target, target.sensor(notes), warmup, length, notes, System::nanoTime)
           .sweep(grid().points(target, notes::notice), callers, maxP99Ms);
     }
@@ -189,8 +189,8 @@ public final class Sweep {
    * @hidden
    */
   @Internal
-  public Grid grid() {
-    return new Grid(cases, axes, batches);
+  public SweepGrid grid() {
+    return new SweepGrid(cases, axes, batches);
   }
 
   /**
@@ -199,8 +199,8 @@ public final class Sweep {
    * @hidden
    */
   @Internal
-  public Target open(Model model, Progress listener) {
-    return Target.of(model, grid().first(), device, provider, opening.withProgress(listener));
+  public SweepTarget open(Model model, Progress listener) {
+    return SweepTarget.of(model, grid().first(), device, provider, opening.withProgress(listener));
   }
 
   /**
@@ -209,9 +209,9 @@ public final class Sweep {
    * @hidden
    */
   @Internal
-  public Target open(Path bundle, Progress listener) {
+  public SweepTarget open(Path bundle, Progress listener) {
     requireNoChoice();
-    return Target.of(bundle, opening.withProgress(listener));
+    return SweepTarget.of(bundle, opening.withProgress(listener));
   }
 
   /**

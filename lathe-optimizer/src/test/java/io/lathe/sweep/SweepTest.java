@@ -8,11 +8,11 @@ import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.internal.machine.GpuSensor;
-import io.lathe.internal.select.Journal;
+import io.lathe.internal.select.ProgressLog;
 import io.lathe.internal.sweep.Frame;
 import io.lathe.internal.sweep.Load;
 import io.lathe.internal.sweep.Point;
-import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.SweepTarget;
 import io.lathe.internal.sweep.Watch;
 import io.lathe.plan.Progress;
 import io.lathe.sweep.SweepResult.Row;
@@ -38,13 +38,13 @@ import org.junit.jupiter.api.io.TempDir;
 class SweepTest {
   private static SweepResult simulate(
       Simulated plan, GpuSensor sensor, Load.Length length, Double limit, long... batches) {
-    Target target = Target.of(plan);
+    SweepTarget target = SweepTarget.of(plan);
     return new Run(
             target,
             sensor,
             new Load.Length(3, Duration.ZERO),
             length,
-            new Journal(Progress.NONE),
+            new ProgressLog(Progress.NONE),
             plan.nanos::get)
         .sweep(Sweep.create().batches(batches).grid().points(target, _ -> {}), List.of(1), limit);
   }
@@ -177,8 +177,8 @@ class SweepTest {
             .build();
     // A frame reads one shape after another, so its shares are exact only while no call ends.
     Semaphore turns = new Semaphore(4000);
-    Target target =
-        Target.of(
+    SweepTarget target =
+        SweepTarget.of(
             new Simulated(
                 _ -> {
                   turns.acquireUninterruptibly();

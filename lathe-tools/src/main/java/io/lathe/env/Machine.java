@@ -43,7 +43,7 @@ public record Machine(
    * error.
    */
   public static Machine describe() {
-    return new Survey(System.getenv()).take();
+    return new MachineProbe(System.getenv()).take();
   }
 
   /** Returns what {@code lathe env --json} prints. */

@@ -3,10 +3,10 @@ package io.lathe.inspect;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.inspect.GraphPage;
-import io.lathe.internal.inspect.Measure;
+import io.lathe.internal.inspect.GraphStage;
 import io.lathe.internal.inspect.MeasureFile;
-import io.lathe.internal.inspect.Modules;
-import io.lathe.internal.inspect.Stage;
+import io.lathe.internal.inspect.ModuleTree;
+import io.lathe.internal.inspect.NodeMeasure;
 import io.lathe.internal.inspect.Stages;
 import io.lathe.internal.inspect.StoredPlan;
 import io.lathe.internal.report.Report;
@@ -119,7 +119,7 @@ public final class Inspection {
   }
 
   private ModelSummary summary(Map<String, Shape> shapes, List<String> notes) {
-    return Census.of(
+    return ModelCounts.of(
         subject.name,
         subject.counted(),
         shapes,
@@ -139,15 +139,15 @@ public final class Inspection {
     ReportFile.requireNotItsPage(file);
     List<String> notes = new ArrayList<>(subject.notes);
     Map<String, Shape> shapes = shapes(notes);
-    List<Stage> stages =
+    List<GraphStage> stages =
         subject
             .plan
             .map(plan -> Stages.ofBundle(plan, subject.original, shapes))
             .orElseGet(() -> Stages.ofModel(subject.counted().onnx(), shapes, notes::add));
     GraphPage page =
-        new GraphPage(stages, Modules.of(subject.original.orElseGet(subject::counted)));
+        new GraphPage(stages, ModuleTree.of(subject.original.orElseGet(subject::counted)));
     files.forEach(page::colour);
-    subject.plan.ifPresent(plan -> Measure.of(plan).forEach(page::colour));
+    subject.plan.ifPresent(plan -> NodeMeasure.of(plan).forEach(page::colour));
     ModelSummary summary = summary(shapes, notes);
     List<List<String>> facts = new ArrayList<>(SummaryText.facts(summary));
     notes.forEach(note -> facts.add(List.of("note", note)));

@@ -1,8 +1,8 @@
 package io.lathe.quantize;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.compress.Budget;
 import io.lathe.internal.compress.Compressor;
+import io.lathe.internal.compress.ErrorBudget;
 import io.lathe.internal.compress.Fidelity;
 import io.lathe.internal.compress.RangeRule;
 import io.lathe.internal.compress.Scheme;
@@ -62,7 +62,7 @@ public final class Quantizer {
   private final Optional<Method> method;
   private final RangeRule ranges;
   private final boolean fullRange;
-  private final Budget budget;
+  private final ErrorBudget budget;
   private final Optional<Evaluator> evaluator;
   private final boolean freeze;
   private final Progress progress;
@@ -83,8 +83,9 @@ public final class Quantizer {
                 .anyMatch(OptionalDouble::isPresent);
     budget =
         limited
-            ? new Budget(given.maxError, given.minCosine, given.minAgreement, given.mismatchShare)
-            : Budget.ofError(Allowance.DEFAULT_MAX_ERROR, given.mismatchShare);
+            ? new ErrorBudget(
+                given.maxError, given.minCosine, given.minAgreement, given.mismatchShare)
+            : ErrorBudget.ofError(Allowance.DEFAULT_MAX_ERROR, given.mismatchShare);
     freeze = given.freeze;
     progress = given.progress;
   }

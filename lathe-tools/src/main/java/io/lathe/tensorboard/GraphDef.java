@@ -6,7 +6,7 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
-import io.lathe.internal.inspect.Modules;
+import io.lathe.internal.inspect.ModuleTree;
 import io.lathe.internal.inspect.Texts;
 import io.lathe.model.Model;
 import io.lathe.tensor.Dim;
@@ -44,7 +44,7 @@ final class GraphDef {
   }
 
   static Message of(Model model) {
-    return new GraphDef(model.onnx().graph()).write(Modules.of(model));
+    return new GraphDef(model.onnx().graph()).write(ModuleTree.of(model));
   }
 
   private Message write(Map<String, List<String>> modules) {

@@ -51,9 +51,10 @@ public final class Toolkit implements AutoCloseable {
   private final Optional<Device> device;
   private final Duration maxBudget;
   private final List<ToolSchema> schemas;
-  private final Shelf shelf;
-  private final Slot slot = new Slot();
-  private final Inspection inspection = new Inspection(slot::workload, Descriptions::ofMachine);
+  private final BundleStore store;
+  private final OptimizationLock slot = new OptimizationLock();
+  private final ModelInspection inspection =
+      new ModelInspection(slot::workload, Descriptions::ofMachine);
 
   private Toolkit(Builder builder) {
     workloads = new LinkedHashMap<>(builder.workloads);
@@ -61,9 +62,9 @@ public final class Toolkit implements AutoCloseable {
     device = builder.device;
     maxBudget = builder.maxBudget;
     schemas = Schemas.of(workloads.keySet(), device, maxBudget);
-    shelf = new Shelf(builder.folder);
+    store = new BundleStore(builder.folder);
     // The host's faults are told to the host now, and not to the agent later.
-    workloads.keySet().forEach(name -> Bundle.checkDestination(shelf.bundle(name)));
+    workloads.keySet().forEach(name -> Bundle.checkDestination(store.bundle(name)));
     optimizer(JSON.createObjectNode(), Progress.NONE);
   }
 
@@ -96,7 +97,7 @@ public final class Toolkit implements AutoCloseable {
             case "inspect_runtime" -> inspection.answer();
             case "list_workloads" -> list();
             case "optimize_workload" -> optimize(given, progress);
-            default -> shelf.report(given.path("workload").asText(), given.path("detail").asText());
+            default -> store.report(given.path("workload").asText(), given.path("detail").asText());
           };
       return new ToolResult(false, answer.toString());
     } catch (Refusal e) {
@@ -161,7 +162,7 @@ public final class Toolkit implements AutoCloseable {
             all.add(
                 Descriptions.of(entry)
                     .put("optimizing", slot.workload().equals(Optional.of(name)))
-                    .put("has_report", shelf.hasReport(name))));
+                    .put("has_report", store.hasReport(name))));
     return answer;
   }
 
@@ -185,11 +186,11 @@ public final class Toolkit implements AutoCloseable {
           try (Decision decision = optimizer(given, job).optimize(entry.model(), workload)) {
             job.step("Saving", 0, 1);
             job.commit();
-            shelf.save(name, decision);
-            answer.set(shelf.report(name, "summary"));
+            store.save(name, decision);
+            answer.set(store.report(name, "summary"));
           } catch (NoPlanException e) {
             job.commit();
-            e.reportJson().ifPresent(json -> shelf.saveFailure(name, json));
+            e.reportJson().ifPresent(json -> store.saveFailure(name, json));
             throw new Refusal(Code.NO_PLAN, String.valueOf(e.getMessage()));
           }
         });

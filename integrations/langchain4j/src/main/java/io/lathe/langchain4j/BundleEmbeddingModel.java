@@ -39,7 +39,7 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
           + " beside the tokenizer, or set maxTokens";
 
   private final Plan plan;
-  private final Encoder encoder;
+  private final TextEncoder encoder;
   private final Tokenizer tokenizer;
   private final Batcher batcher;
   private final boolean truncate;
@@ -62,7 +62,7 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
   private BundleEmbeddingModel(Builder settings, Plan plan) {
     this.plan = plan;
     truncate = settings.truncate;
-    encoder = new Encoder(plan, settings.output, settings.pooling, settings.normalize);
+    encoder = new TextEncoder(plan, settings.output, settings.pooling, settings.normalize);
     OptionalInt length = encoder.fixed(1);
     if (length.isPresent() && settings.maxTokens.orElse(0) > length.getAsInt()) {
       throw new BadInputException("the model takes no more than " + length.getAsInt() + " tokens");

@@ -21,25 +21,25 @@ final class Batches {
   private static final double LEAK = 0.1;
 
   private final Plan plan;
-  private final Layout layout;
+  private final BatchLayout layout;
   private final boolean fewShapes;
   private @Nullable List<Cell> goodRow;
   private boolean probed;
 
   /** With {@code fewShapes}, batches are padded to powers of two, as a GPU compiles each shape. */
-  Batches(Plan plan, Layout layout, boolean fewShapes) {
+  Batches(Plan plan, BatchLayout layout, boolean fewShapes) {
     this.plan = plan;
     this.layout = layout;
     this.fewShapes = fewShapes;
   }
 
   /** Returns an outcome for each of some rows that have the same shapes. */
-  List<Outcome> run(List<List<Cell>> rows) {
-    List<Outcome> outcomes = bisect(rows);
+  List<RowOutcome> run(List<List<Cell>> rows) {
+    List<RowOutcome> outcomes = bisect(rows);
     for (int i = 0; i < rows.size(); i++) {
       // ONNX Runtime reports its own faults as it does a bad input. So a row is to blame only if
       // the plan then runs another, and refuses this one again.
-      if (outcomes.get(i) instanceof Outcome.Refused(String reason)) {
+      if (outcomes.get(i) instanceof RowOutcome.Refused(String reason)) {
         requireWorkingPlan(reason);
         outcomes.set(i, bisect(rows.subList(i, i + 1)).getFirst());
       }
@@ -47,14 +47,14 @@ final class Batches {
     return outcomes;
   }
 
-  private List<Outcome> bisect(List<List<Cell>> rows) {
-    List<Outcome> outcomes = new ArrayList<>();
+  private List<RowOutcome> bisect(List<List<Cell>> rows) {
+    List<RowOutcome> outcomes = new ArrayList<>();
     try {
       outcomes.addAll(call(rows, outputs -> share(rows, outputs)));
       goodRow = rows.getFirst();
     } catch (BadInputException e) {
       if (rows.size() == 1) {
-        outcomes.add(new Outcome.Refused(String.valueOf(e.getMessage())));
+        outcomes.add(new RowOutcome.Refused(String.valueOf(e.getMessage())));
       } else {
         outcomes.addAll(bisect(rows.subList(0, rows.size() / 2)));
         outcomes.addAll(bisect(rows.subList(rows.size() / 2, rows.size())));
@@ -76,15 +76,15 @@ final class Batches {
     }
   }
 
-  private List<Outcome> share(List<List<Cell>> rows, Tensors outputs) {
+  private List<RowOutcome> share(List<List<Cell>> rows, Tensors outputs) {
     if (!probed && rows.size() > 1) {
       requireIndependence(rows, outputs);
       probed = true;
     }
     return IntStream.range(0, rows.size())
-        .<Outcome>mapToObj(
+        .<RowOutcome>mapToObj(
             row ->
-                new Outcome.Scored(
+                new RowOutcome.Scored(
                     layout.outputs().stream()
                         .map(column -> column.read(outputs.get(column.port().name()), row))
                         .toList()))

@@ -119,7 +119,7 @@ public final class BundleScorer {
    */
   public Dataset<Row> score(Dataset<Row> rows) {
     StructType given = rows.schema();
-    StructType scored = Layout.of(signature, given, options).schema();
+    StructType scored = BatchLayout.of(signature, given, options).schema();
     ScorePartition task = new ScorePartition(bundle, given, options, scored);
     return restore(rows.as(encoder(given)).mapPartitions(task, encoder(numbered(scored))), scored);
   }

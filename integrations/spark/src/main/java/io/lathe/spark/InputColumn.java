@@ -51,7 +51,7 @@ record InputColumn(Port port, String name, int index, int depth, List<Dim> axes)
     String fault = null;
     if (port.name().endsWith("[*]")) {
       fault = "no column can feed a sequence";
-    } else if (!Elements.fit(element, column.type())) {
+    } else if (!SparkElements.fit(element, column.type())) {
       fault = "cast it";
     } else if (depth != axes.size() && !(depth == 1 && size >= 0) && !(depth == 0 && size == 1)) {
       fault =
@@ -149,7 +149,7 @@ record InputColumn(Port port, String name, int index, int depth, List<Dim> axes)
       Object value = present(each);
       if (value instanceof String text) {
         strings.add(text);
-      } else if (!Elements.put(value, type(), out)) {
+      } else if (!SparkElements.put(value, type(), out)) {
         throw fault("has %s, which is outside the range of %s".formatted(value, type()));
       }
     }

@@ -28,14 +28,14 @@ record ScorePartition(Shipment bundle, StructType given, Options options, Struct
     }
     TaskContext task = TaskContext.get();
     ResourceInformation gpus = task.resourcesJMap().get("gpu");
-    Gpu.claim(
+    ExecutorGpu.claim(
         gpus == null ? List.of() : List.of(gpus.addresses()),
         bundle.provider(),
         System.getProperties());
     Plans.Shared shared = Plans.OF_THIS_JVM.borrow(bundle, Path.of(SparkFiles.getRootDirectory()));
     task.addTaskCompletionListener((TaskCompletionListener) _ -> shared.close());
     Plan plan = shared.plan();
-    Layout layout = Layout.of(plan.signature(), given, options);
+    BatchLayout layout = BatchLayout.of(plan.signature(), given, options);
     if (!layout.schema().equals(promised)) {
       throw new LatheException(
           "the plan gives %s, which is not what the bundle's manifest says: %s"

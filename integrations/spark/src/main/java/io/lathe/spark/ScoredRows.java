@@ -21,7 +21,7 @@ final class ScoredRows implements Iterator<Row> {
   static final int LOOKAHEAD = 8;
 
   private final Iterator<Row> source;
-  private final Layout layout;
+  private final BatchLayout layout;
   private final Batches batches;
   private final BadRows policy;
   private final int partition;
@@ -37,14 +37,15 @@ final class ScoredRows implements Iterator<Row> {
   private static final class Pending {
     final Row row;
     List<Cell> cells = List.of();
-    @Nullable Outcome outcome;
+    @Nullable RowOutcome outcome;
 
     Pending(Row row) {
       this.row = row;
     }
   }
 
-  ScoredRows(Iterator<Row> source, Layout layout, Batches batches, BadRows policy, int partition) {
+  ScoredRows(
+      Iterator<Row> source, BatchLayout layout, Batches batches, BadRows policy, int partition) {
     this.source = source;
     this.layout = layout;
     this.batches = batches;
@@ -87,7 +88,7 @@ final class ScoredRows implements Iterator<Row> {
     try {
       pending.cells = layout.read(row);
     } catch (BadRow e) {
-      pending.outcome = new Outcome.Refused(String.valueOf(e.getMessage()));
+      pending.outcome = new RowOutcome.Refused(String.valueOf(e.getMessage()));
       return;
     }
     List<Shape> shapes = pending.cells.stream().map(Cell::shape).toList();
@@ -100,7 +101,7 @@ final class ScoredRows implements Iterator<Row> {
 
   private void run(List<Shape> shapes) {
     List<Pending> batch = Objects.requireNonNull(waiting.remove(shapes));
-    List<Outcome> outcomes = batches.run(batch.stream().map(pending -> pending.cells).toList());
+    List<RowOutcome> outcomes = batches.run(batch.stream().map(pending -> pending.cells).toList());
     for (int i = 0; i < batch.size(); i++) {
       batch.get(i).outcome = outcomes.get(i);
       batch.get(i).cells = List.of();
@@ -108,15 +109,15 @@ final class ScoredRows implements Iterator<Row> {
   }
 
   /** Returns nothing for a row that is dropped. */
-  private @Nullable Row finish(Row row, Outcome outcome) {
+  private @Nullable Row finish(Row row, RowOutcome outcome) {
     @Nullable Object[] values = new Object[layout.schema().size()];
     for (int i = 0; i < row.size(); i++) {
       values[i] = row.get(i);
     }
     switch (outcome) {
-      case Outcome.Scored(List<Object> outputs) ->
+      case RowOutcome.Scored(List<Object> outputs) ->
           System.arraycopy(outputs.toArray(), 0, values, row.size(), outputs.size());
-      case Outcome.Refused(String reason) -> {
+      case RowOutcome.Refused(String reason) -> {
         switch (policy) {
           case BadRows.Keep _ -> values[values.length - 1] = reason;
           case BadRows.Drop drop -> {

@@ -50,7 +50,7 @@ class ColumnsTest {
           """)
   void aSchemaThatDoesNotFitIsRefused(String inputs, String outputs, String columns, String said) {
     Signature signature = new Signature(Echo.ports(inputs), Echo.ports(outputs));
-    assertThatThrownBy(() -> Layout.of(signature, StructType.fromDDL(columns), KEEP))
+    assertThatThrownBy(() -> BatchLayout.of(signature, StructType.fromDDL(columns), KEEP))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining(said);
   }
@@ -68,13 +68,13 @@ class ColumnsTest {
             .withOutput("c", "C")
             .withOutput("b", "B")
             .withOutput("a", "A");
-    assertThat(Layout.of(signature, given, options).schema().catalogString())
+    assertThat(BatchLayout.of(signature, given, options).schema().catalogString())
         .isEqualTo("struct<v:float,C:array<float>,B:decimal(20,0),A:array<array<int>>>");
-    assertThatThrownBy(() -> Layout.of(signature, given, options.withInput("z", "v")))
+    assertThatThrownBy(() -> BatchLayout.of(signature, given, options.withInput("z", "v")))
         .hasMessageContaining("no input 'z'");
-    assertThatThrownBy(() -> Layout.of(signature, given, options.withOutput("z", "Z")))
+    assertThatThrownBy(() -> BatchLayout.of(signature, given, options.withOutput("z", "Z")))
         .hasMessageContaining("no output 'z'");
-    assertThatThrownBy(() -> Layout.of(signature, given, options.withInput("scale", "s")))
+    assertThatThrownBy(() -> BatchLayout.of(signature, given, options.withInput("scale", "s")))
         .hasMessageContaining("no column 's'");
   }
 

@@ -77,7 +77,7 @@ final class Echo implements Plan {
   }
 
   Iterator<Row> score(StructType given, Options options, boolean fewShapes, Iterator<Row> rows) {
-    Layout layout = Layout.of(signature, given, options);
+    BatchLayout layout = BatchLayout.of(signature, given, options);
     return new ScoredRows(rows, layout, new Batches(this, layout, fewShapes), options.badRows(), 3);
   }
 

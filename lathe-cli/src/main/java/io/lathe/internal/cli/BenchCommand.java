@@ -2,7 +2,7 @@ package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
-import io.lathe.internal.sweep.Target;
+import io.lathe.internal.sweep.SweepTarget;
 import io.lathe.internal.sweep.Watch;
 import io.lathe.internal.tensorboard.sweep.SweepLog;
 import io.lathe.internal.util.Json;
@@ -155,7 +155,7 @@ final class BenchCommand extends Subcommand {
       throw new BadInputException("--watch takes one number of callers");
     }
     Screen screen = new Screen(main.terminal, Screen.isLive(main));
-    try (Target target =
+    try (SweepTarget target =
         Files.isDirectory(subject)
             ? sweep.open(subject, main.terminal)
             : sweep.open(Model.read(subject), main.terminal)) {

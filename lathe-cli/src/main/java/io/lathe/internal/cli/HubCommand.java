@@ -72,7 +72,7 @@ final class HubCommand {
       description = "Show a repository's licence, commit and files.")
   void info(@Parameters(paramLabel = "NAME", description = NAME) String text) {
     HubName name = HubName.parse(text);
-    HubApi.Info info = api().info(name);
+    HubApi.ModelInfo info = api().info(name);
     List<String> paths = info.files().stream().map(RemoteFile::path).toList();
     if (name.file() != null && !paths.contains(name.file())) {
       throw new BadInputException(ModelFiles.advice(name, paths));

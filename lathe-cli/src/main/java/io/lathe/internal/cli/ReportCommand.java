@@ -4,11 +4,11 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.report.compare.Comparison;
 import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.compare.ReportComparison;
 import io.lathe.internal.report.export.Export;
-import io.lathe.internal.report.export.Format;
+import io.lathe.internal.report.export.ExportFormat;
 import io.lathe.internal.report.page.TextReport;
 import io.lathe.internal.util.Json;
 import java.math.BigDecimal;
@@ -70,7 +70,7 @@ final class ReportCommand extends Subcommand {
       split = ",",
       paramLabel = "KIND",
       description = "What to export: ${COMPLETION-CANDIDATES} (default: all).")
-  List<Format> formats = new ArrayList<>();
+  List<ExportFormat> formats = new ArrayList<>();
 
   @Option(
       names = "--threshold",
@@ -132,7 +132,7 @@ final class ReportCommand extends Subcommand {
             Objects.requireNonNullElse(metric, Metric.MEAN),
             threshold == null ? Gate.DEFAULT_THRESHOLD : share(threshold),
             force);
-    Comparison comparison = gate.compare(before.report(), after.report());
+    ReportComparison comparison = gate.compare(before.report(), after.report());
     main.terminal.result(main.json ? Json.write(comparison) : comparison.toText());
     if (comparison.regression()) {
       throw new NoPlanException(after.path() + " is a regression from " + before.path());
@@ -143,7 +143,7 @@ final class ReportCommand extends Subcommand {
     Export done =
         Export.write(
             report,
-            formats.isEmpty() ? EnumSet.allOf(Format.class) : EnumSet.copyOf(formats),
+            formats.isEmpty() ? EnumSet.allOf(ExportFormat.class) : EnumSet.copyOf(formats),
             folder,
             force);
     if (!done.stale().isEmpty()) {

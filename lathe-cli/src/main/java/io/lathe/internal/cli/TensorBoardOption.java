@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.tensorboard.Run;
+import io.lathe.internal.tensorboard.TensorBoardRun;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -16,13 +16,13 @@ final class TensorBoardOption {
 
   void check() {
     if (logs != null) {
-      Run.check(logs);
+      TensorBoardRun.check(logs);
     }
   }
 
-  void log(String command, Terminal terminal, Consumer<Run> events) {
+  void log(String command, Terminal terminal, Consumer<TensorBoardRun> events) {
     if (logs != null) {
-      Run run = Run.start(logs, command);
+      TensorBoardRun run = TensorBoardRun.start(logs, command);
       events.accept(run);
       terminal.notice("TensorBoard's events are in " + run.folder());
     }

@@ -2,7 +2,7 @@ package io.lathe.internal.cli;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.check.BundleOpener;
-import io.lathe.internal.check.Verdict;
+import io.lathe.internal.check.CheckVerdict;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.OpenOptions;
@@ -38,9 +38,9 @@ final class VerifyCommand extends Subcommand {
   record Result(
       boolean passed,
       String provider,
-      Verdict.Basis against,
+      CheckVerdict.Basis against,
       List<String> changes,
-      List<Verdict.Output> outputs,
+      List<CheckVerdict.Output> outputs,
       List<String> errors,
       List<String> unchecked) {}
 
@@ -49,7 +49,7 @@ final class VerifyCommand extends Subcommand {
     OpenOptions options =
         OpenOptions.defaults().withProgress(main.terminal).withTrustedKernels(trust.granted);
     BundleOpener.Findings findings = BundleOpener.verify(bundle, options);
-    Verdict verdict = findings.verdict();
+    CheckVerdict verdict = findings.verdict();
     String summary = findings.describe(bundle);
     if (main.json) {
       main.terminal.result(
@@ -73,7 +73,7 @@ final class VerifyCommand extends Subcommand {
 
   private static String table(BundleOpener.Findings findings) {
     Table table = new Table("inputs", "output", "error", "limit", "result");
-    for (Verdict.Output each : findings.verdict().outputs()) {
+    for (CheckVerdict.Output each : findings.verdict().outputs()) {
       table.add(
           each.inputs(),
           each.name(),

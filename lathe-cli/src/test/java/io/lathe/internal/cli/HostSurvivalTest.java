@@ -105,11 +105,6 @@ class HostSurvivalTest {
                 "--out=" + dir.resolve("out"))
             .redirectError(dir.resolve("log").toFile())
             .start();
-    String optimize =
-        """
-        {"jsonrpc":"2.0","id":%1$s,"method":"tools/call","params":{"name":"optimize_workload",\
-        "arguments":{"workload":"m"},"_meta":{"progressToken":"call %1$s"}}}
-        """;
     try (BufferedReader out = server.inputReader(UTF_8)) {
       try (Writer in = server.outputWriter(UTF_8)) {
         in.write(
@@ -124,7 +119,13 @@ class HostSurvivalTest {
               {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s}}
               """
                   .formatted(call == 2 ? 0 : 2));
-          in.append(optimize.formatted(call)).flush();
+          in.write(
+              """
+              {"jsonrpc":"2.0","id":%1$s,"method":"tools/call","params":{"name":"optimize_workload",\
+              "arguments":{"workload":"m"},"_meta":{"progressToken":"call %1$s"}}}
+              """
+                  .formatted(call));
+          in.flush();
           for (String line = "";
               !line.contains("call " + call) || !line.contains("the reference"); ) {
             line = out.readLine();

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lathe.internal.assist.TuneReport;
 import io.lathe.internal.kernel.tune.Trial;
-import io.lathe.internal.tensorboard.Run;
+import io.lathe.internal.tensorboard.TensorBoardRun;
 import io.lathe.internal.tensorboard.TuneLog;
 import io.lathe.internal.testing.Python;
 import io.lathe.internal.util.Json;
@@ -71,7 +71,7 @@ class TensorBoardTest {
             List.of(),
             List.of(2.0, 5.0, 8.0));
     TuneLog.write(
-        Run.start(logs, "tune"),
+        TensorBoardRun.start(logs, "tune"),
         new TuneReport("cpu", "guided", null, 1, List.of(task), List.of()),
         Model.read(model));
 

@@ -27,7 +27,7 @@ public final class HeadStart implements AutoCloseable {
             .filter(provider -> provider.name().equals(manifest.get("/provider")))
             .findFirst()
             .filter(Preloading.class::isInstance)
-            .ifPresent(provider -> opening(provider, Snapshot.real(bundle.resolve(plan))));
+            .ifPresent(provider -> opening(provider, BundleSnapshot.real(bundle.resolve(plan))));
       }
     } catch (IOException | UnavailableException _) {
       // Opening meets it again, after any fault of the manifest.

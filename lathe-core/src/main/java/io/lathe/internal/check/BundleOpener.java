@@ -1,11 +1,11 @@
 package io.lathe.internal.check;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.HeadStart;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.bundle.RuntimeFacts;
-import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.util.Background;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
@@ -26,7 +26,7 @@ public final class BundleOpener {
    *
    * @param changes how this environment differs from the one in which the plan was verified
    */
-  public record Findings(String provider, List<String> changes, Verdict verdict) {
+  public record Findings(String provider, List<String> changes, CheckVerdict verdict) {
     /** Says in a sentence or two whether the plan can be used here, and why. */
     public String describe(Path bundle) {
       String where = changes.isEmpty() ? "" : " (" + String.join("; ", changes) + ")";
@@ -76,7 +76,7 @@ public final class BundleOpener {
     try (Background _ = new Background().start(RuntimeFacts::ofHost)) {
       List<Provider> installed = Providers.installed(options.progress()::notice);
       try (HeadStart early = new HeadStart(folder, installed)) {
-        return Snapshot.read(
+        return BundleSnapshot.read(
             folder,
             snapshot -> {
               Provider provider = provider(snapshot.manifest().provider(), folder, installed);
@@ -90,7 +90,7 @@ public final class BundleOpener {
     }
   }
 
-  private static void checkFiles(Snapshot snapshot, Progress progress) throws IOException {
+  private static void checkFiles(BundleSnapshot snapshot, Progress progress) throws IOException {
     snapshot.manifest().verify(snapshot.bundle());
     for (String name : snapshot.changedDocuments()) {
       progress.notice(
@@ -100,7 +100,7 @@ public final class BundleOpener {
   }
 
   private static Opened check(
-      Snapshot snapshot, SavedPlans saved, Plan plan, Progress progress, boolean always)
+      BundleSnapshot snapshot, SavedPlans saved, Plan plan, Progress progress, boolean always)
       throws IOException {
     try {
       Map<String, String> then = snapshot.manifest().environment();
@@ -111,10 +111,10 @@ public final class BundleOpener {
               : RuntimeFacts.changes(then, RuntimeFacts.of(saved.provider(), saved.folder()));
       Optional<Findings> findings = Optional.empty();
       if (always || !changes.isEmpty()) {
-        Verdict verdict =
+        CheckVerdict verdict =
             snapshot.manifest().files().stream().anyMatch(f -> f.path().equals(SeededCheck.FILE))
                 ? SeededCheck.read(saved.folder())
-                    .run(plan, saved, Verdict.Basis.SEEDED_CHECK, progress)
+                    .run(plan, saved, CheckVerdict.Basis.SEEDED_CHECK, progress)
                 : new StoredModelCheck(snapshot, saved, plan).run(progress);
         findings = Optional.of(new Findings(saved.provider().name(), changes, verdict));
       }

@@ -3,10 +3,10 @@ package io.lathe.internal.check;
 import io.lathe.internal.check.ReferenceRuntime.Jittered;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.ops.CustomOperator;
-import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.internal.util.TimeLimit;
 import io.lathe.model.Model;
@@ -38,7 +38,7 @@ public final class CheckMaker implements AutoCloseable {
 
   private final Model model;
   private final Tolerance tolerance;
-  private final Map<String, Role> roles;
+  private final Map<String, InputRole> roles;
   private final boolean opaque;
   private final boolean loops;
   private final Optional<ReferenceRuntime> runtime;
@@ -140,7 +140,8 @@ public final class CheckMaker implements AutoCloseable {
     allowNudges(draft, verified, Precision.FP16);
     Map<String, Sketch> exact = hasReference() ? sketch(reference(), draft.inputs) : Map.of();
     draft.kept.replaceAll(
-        (name, each) -> each.allowing(exact.get(name)).orElseGet(() -> each.atLeast(Leeway.CAP)));
+        (name, each) ->
+            each.allowing(exact.get(name)).orElseGet(() -> each.atLeast(QuantizedTolerance.CAP)));
     return draft;
   }
 
@@ -225,7 +226,7 @@ public final class CheckMaker implements AutoCloseable {
   }
 
   private static List<Double> shares(Precision precision) {
-    double share = Leeway.JITTER * Tolerance.usualLimit(precision);
+    double share = QuantizedTolerance.JITTER * Tolerance.usualLimit(precision);
     return List.of(share, -share);
   }
 

@@ -1,7 +1,7 @@
 package io.lathe.internal.check;
 
-import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.plan.Precision;
@@ -79,7 +79,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
       return Optional.empty();
     }
     Parity.Output distance = compare(other);
-    double most = Math.max(limit, Leeway.CAP);
+    double most = Math.max(limit, QuantizedTolerance.CAP);
     if (MARGIN * error(distance) > most) {
       return Optional.empty();
     }
@@ -87,18 +87,20 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
         new Expectation(
             name,
             sketch,
-            Math.clamp(Leeway.FACTOR * error(distance), limit, most),
+            Math.clamp(QuantizedTolerance.FACTOR * error(distance), limit, most),
             usual,
-            sketch.floats() ? Math.max(peak, Leeway.FACTOR * distance.maxAbsError()) : 0);
+            sketch.floats()
+                ? Math.max(peak, QuantizedTolerance.FACTOR * distance.maxAbsError())
+                : 0);
     return Optional.of(sketch.floats() || other.rest() == sketch.rest() ? wider : wider.withTies());
   }
 
   /** Compares what a plan gave for a call, or null if it left this output out. */
-  Verdict.Output judge(String call, @Nullable Tensor output) {
+  CheckVerdict.Output judge(String call, @Nullable Tensor output) {
     Sketch actual = output == null ? null : Sketch.of(output);
     Optional<String> mismatch = actual == null ? Optional.of("is missing") : mismatch(actual);
     if (actual == null || mismatch.isPresent()) {
-      return new Verdict.Output(call, name, null, limit, mismatch.orElseThrow());
+      return new CheckVerdict.Output(call, name, null, limit, mismatch.orElseThrow());
     }
     Parity.Output result = compare(actual);
     String failure = result.failure();
@@ -110,7 +112,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
         && actual.rest() != sketch.rest()) {
       failure = "differs in some elements";
     }
-    return new Verdict.Output(call, name, error(result), limit, failure);
+    return new CheckVerdict.Output(call, name, error(result), limit, failure);
   }
 
   private Optional<String> mismatch(Sketch other) {

@@ -3,8 +3,8 @@ package io.lathe.internal.check;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Recipe;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRecipe;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -33,7 +33,7 @@ record SeededCall(long seed, List<Input> inputs) {
    *
    * @param measured whether its values are real numbers that may change a little
    */
-  record Input(String name, DataType type, List<Long> shape, Recipe recipe, boolean measured) {
+  record Input(String name, DataType type, List<Long> shape, InputRecipe recipe, boolean measured) {
     Input {
       Objects.requireNonNull(type, "'type' is missing");
       Objects.requireNonNull(recipe, "'recipe' is missing");
@@ -58,7 +58,7 @@ record SeededCall(long seed, List<Input> inputs) {
    *     guess could crash their native code, and 1 is safe as an index, a length and a divisor
    */
   static List<SeededCall> choices(
-      Map<String, TensorType> types, Map<String, Role> roles, boolean opaque) {
+      Map<String, TensorType> types, Map<String, InputRole> roles, boolean opaque) {
     if (!types.values().stream().map(TensorType::dataType).allMatch(SeededCall::canMake)) {
       return List.of();
     }
@@ -73,38 +73,41 @@ record SeededCall(long seed, List<Input> inputs) {
   }
 
   private static SeededCall of(
-      Map<String, TensorType> types, Map<String, Role> roles, boolean opaque, Domain domain) {
+      Map<String, TensorType> types, Map<String, InputRole> roles, boolean opaque, Domain domain) {
     List<Input> inputs = new ArrayList<>();
     new TreeMap<>(types)
         .forEach(
             (name, exact) -> {
               DataType type = exact.dataType();
               Shape shape = exact.shape().orElseThrow();
-              Role role = roles.getOrDefault(name, new Role.Data());
+              InputRole role = roles.getOrDefault(name, new InputRole.Data());
               inputs.add(
                   new Input(
                       name,
                       type,
                       Arrays.stream(shape.toArray()).boxed().toList(),
                       recipe(type, shape, role, opaque, domain),
-                      role instanceof Role.Data && Fill.isReal(type) && !type.isNarrow()));
+                      role instanceof InputRole.Data && Fill.isReal(type) && !type.isNarrow()));
             });
     return new SeededCall(SEED, inputs);
   }
 
-  private static Recipe recipe(
-      DataType type, Shape shape, Role role, boolean opaque, Domain domain) {
-    Recipe ones = Recipe.uniform(1, 2);
-    Recipe usual = Recipe.of(type, shape, role);
+  private static InputRecipe recipe(
+      DataType type, Shape shape, InputRole role, boolean opaque, Domain domain) {
+    InputRecipe ones = InputRecipe.uniform(1, 2);
+    InputRecipe usual = InputRecipe.of(type, shape, role);
     return switch (role) {
-      case Role.Data _ when Fill.isReal(type) && domain != Domain.ANY ->
-          domain == Domain.UNIT ? Recipe.uniform(0, 2) : Recipe.uniform(1, 3);
-      case Role.Data _ when Fill.isInteger(type) && (opaque || domain == Domain.ABOVE_ONE) -> ones;
-      case Role.Data _ when Fill.isInteger(type) && domain == Domain.UNIT -> Recipe.uniform(0, 2);
-      case Role.Mask _ when type != DataType.STRING && domain != Domain.ANY -> ones;
+      case InputRole.Data _ when Fill.isReal(type) && domain != Domain.ANY ->
+          domain == Domain.UNIT ? InputRecipe.uniform(0, 2) : InputRecipe.uniform(1, 3);
+      case InputRole.Data _ when Fill.isInteger(type) && (opaque || domain == Domain.ABOVE_ONE) ->
+          ones;
+      case InputRole.Data _ when Fill.isInteger(type) && domain == Domain.UNIT ->
+          InputRecipe.uniform(0, 2);
+      case InputRole.Mask _ when type != DataType.STRING && domain != Domain.ANY -> ones;
       // To Reshape, 0 means the size that is there, and it is an axis of any tensor.
-      case Role.Steering _ when Fill.isInteger(type) && !opaque && domain == Domain.ABOVE_ONE ->
-          Recipe.uniform(0, 1);
+      case InputRole.Steering _
+          when Fill.isInteger(type) && !opaque && domain == Domain.ABOVE_ONE ->
+          InputRecipe.uniform(0, 1);
       default -> usual;
     };
   }

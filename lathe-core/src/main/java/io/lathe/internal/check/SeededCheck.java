@@ -47,23 +47,24 @@ public record SeededCheck(int format, List<Call> calls, List<String> gaps) {
       return new Call(inputs, quantized, outputs.stream().map(change).toList());
     }
 
-    private Verdict run(Plan plan, SavedPlans saved, Verdict.Basis basis) {
+    private CheckVerdict run(Plan plan, SavedPlans saved, CheckVerdict.Basis basis) {
       String call = inputs.describe();
       Map<String, Tensor> made = inputs.make();
       // Saturation is a fault and not rounding, so that room must not hide it.
       boolean strict = quantized && saved.saturates(made);
       try (Tensors actual = plan.run(made)) {
-        List<Verdict.Output> judged =
+        List<CheckVerdict.Output> judged =
             outputs.stream()
                 .map(each -> strict ? each.strict() : each)
                 .map(each -> each.judge(call, actual.asMap().get(each.name())))
                 .toList();
-        return new Verdict(basis, judged, List.of(), List.of());
+        return new CheckVerdict(basis, judged, List.of(), List.of());
       } catch (RuntimeException e) {
         if (Thread.currentThread().isInterrupted()) {
           throw e;
         }
-        return Verdict.empty(basis).withError("on " + call + ", the call fails: " + e.getMessage());
+        return CheckVerdict.empty(basis)
+            .withError("on " + call + ", the call fails: " + e.getMessage());
       }
     }
   }
@@ -77,8 +78,8 @@ public record SeededCheck(int format, List<Call> calls, List<String> gaps) {
     return new WithFile(candidate, FILE, Json.write(this));
   }
 
-  Verdict run(Plan plan, SavedPlans saved, Verdict.Basis basis, Progress progress) {
-    Verdict verdict = new Verdict(basis, List.of(), List.of(), gaps);
+  CheckVerdict run(Plan plan, SavedPlans saved, CheckVerdict.Basis basis, Progress progress) {
+    CheckVerdict verdict = new CheckVerdict(basis, List.of(), List.of(), gaps);
     for (int i = 0; i < calls.size(); i++) {
       progress.step("Checking the plan", i, calls.size());
       verdict = verdict.plus(calls.get(i).run(plan, saved, basis));

@@ -2,9 +2,9 @@ package io.lathe.internal.check;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.lathe.internal.bundle.Snapshot;
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.monitor.TunedFor;
-import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.routing.RoutingProvider.Member;
 import io.lathe.internal.util.Json;
@@ -36,13 +36,13 @@ final class StoredModelCheck {
   /** The size of an open axis after the first, where nothing says which to use. */
   private static final long SIZE = 32;
 
-  private final Snapshot snapshot;
+  private final BundleSnapshot snapshot;
   private final SavedPlans saved;
   private final Plan plan;
   private final TunedFor tunedFor;
   private final JsonNode report;
 
-  StoredModelCheck(Snapshot snapshot, SavedPlans saved, Plan plan) {
+  StoredModelCheck(BundleSnapshot snapshot, SavedPlans saved, Plan plan) {
     this.snapshot = snapshot;
     this.saved = saved;
     this.plan = plan;
@@ -53,9 +53,9 @@ final class StoredModelCheck {
             : Json.read(snapshot.bundle().resolve("report.json"), JsonNode.class);
   }
 
-  Verdict run(Progress progress) throws IOException {
+  CheckVerdict run(Progress progress) throws IOException {
     List<Map<String, Shape>> calls = shapes();
-    Verdict verdict = Verdict.empty(Verdict.Basis.STORED_MODEL);
+    CheckVerdict verdict = CheckVerdict.empty(CheckVerdict.Basis.STORED_MODEL);
     List<Member> members = saved.all();
     for (int i = 0; i < members.size(); i++) {
       progress.step("Checking the plan against its model", i, members.size());
@@ -69,8 +69,8 @@ final class StoredModelCheck {
     return verdict;
   }
 
-  private Verdict run(Member member, List<Map<String, Shape>> calls) {
-    Verdict verdict = Verdict.empty(Verdict.Basis.STORED_MODEL);
+  private CheckVerdict run(Member member, List<Map<String, Shape>> calls) {
+    CheckVerdict verdict = CheckVerdict.empty(CheckVerdict.Basis.STORED_MODEL);
     Model model = SavedPlans.model(member).orElse(null);
     if (model == null || !names(model.signature()).equals(names(plan.signature()))) {
       return verdict.withGap("the plan of " + member.provider().name() + " stores no ONNX model");
@@ -85,14 +85,15 @@ final class StoredModelCheck {
             "the model has custom operators, or lathe-ort is not on the class path to run it");
       }
       for (Map<String, Shape> shapes : calls) {
-        Verdict one = run(maker, member, shapes, false);
+        CheckVerdict one = run(maker, member, shapes, false);
         verdict = verdict.plus(one.failure().isEmpty() ? one : run(maker, member, shapes, true));
       }
     }
     return verdict;
   }
 
-  private Verdict run(CheckMaker maker, Member member, Map<String, Shape> shapes, boolean measure) {
+  private CheckVerdict run(
+      CheckMaker maker, Member member, Map<String, Shape> shapes, boolean measure) {
     Map<String, TensorType> types = new HashMap<>();
     shapes.forEach(
         (name, shape) ->
@@ -104,7 +105,8 @@ final class StoredModelCheck {
         maker.ofReference(types, member.provider().precision(), measure, gaps).stream()
             .map(made -> made.map(each -> withReported(each, member)))
             .toList();
-    return new SeededCheck(call, gaps).run(plan, saved, Verdict.Basis.STORED_MODEL, Progress.NONE);
+    return new SeededCheck(call, gaps)
+        .run(plan, saved, CheckVerdict.Basis.STORED_MODEL, Progress.NONE);
   }
 
   /** A plan that was verified just within its limit gets the room that its own check would give. */
@@ -120,7 +122,7 @@ final class StoredModelCheck {
             .mapToDouble(output -> output.path("relative_l2").asDouble())
             .max()
             .orElse(0);
-    return expected.atLeast(Math.min(Leeway.FACTOR * reported, Leeway.CAP));
+    return expected.atLeast(Math.min(QuantizedTolerance.FACTOR * reported, QuantizedTolerance.CAP));
   }
 
   private Tolerance tolerance(Precision precision) {
@@ -135,7 +137,7 @@ final class StoredModelCheck {
     // An FP8 plan stores the wide model, and was held to its limit on real inputs alone.
     OptionalDouble maxError =
         precision == Precision.FP8
-            ? OptionalDouble.of(Leeway.CAP)
+            ? OptionalDouble.of(QuantizedTolerance.CAP)
             : number(policy.path("max_error"));
     return new Tolerance(
         number(policy.path("relative_l2")),

@@ -110,8 +110,8 @@ public final class DivisionGuard {
         && node.hasInput(1);
   }
 
-  private Graph guard(Graph graph, @Nullable Values outer) {
-    Values values = new Values(graph, outer);
+  private Graph guard(Graph graph, @Nullable GuardedValues outer) {
+    GuardedValues values = new GuardedValues(graph, outer);
     List<Node> nodes = new ArrayList<>();
     for (Node node : graph.nodes()) {
       nodes.add(
@@ -125,13 +125,13 @@ public final class DivisionGuard {
   /** Writes the nodes that go before one division. */
   private final class Checks {
     private final Node division;
-    private final Values values;
+    private final GuardedValues values;
     private final List<Node> nodes;
     private final String dividend;
     private final String divisor;
     private final @Nullable DataType type;
 
-    Checks(Node division, Values values, List<Node> nodes) {
+    Checks(Node division, GuardedValues values, List<Node> nodes) {
       this.division = division;
       this.values = values;
       this.nodes = nodes;

@@ -25,7 +25,7 @@ public final class ExternalLocations {
         () -> {
           try (FileChannel channel = FileChannel.open(file);
               Arena arena = Arena.ofConfined()) {
-            return channel.size() > Format.MAX_FILE_BYTES
+            return channel.size() > OnnxFormat.MAX_FILE_BYTES
                 ? Set.of()
                 : of(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena));
           } catch (InvalidProtocolBufferException _) {

@@ -38,8 +38,8 @@ final class GraphReader {
   private final Map<String, String> captures = new LinkedHashMap<>();
 
   GraphReader(long irVersion, TensorReader tensors, int depth) {
-    if (depth > Format.MAX_NESTING) {
-      throw Format.tooDeep();
+    if (depth > OnnxFormat.MAX_NESTING) {
+      throw OnnxFormat.tooDeep();
     }
     this.irVersion = irVersion;
     this.tensors = tensors;
@@ -79,7 +79,7 @@ final class GraphReader {
       String name = input.getName();
       if (!listed.add(name) || !initializers.containsKey(name)) {
         define(name);
-      } else if (irVersion < Format.FIRST_IR_WITH_OVERRIDES) {
+      } else if (irVersion < OnnxFormat.FIRST_IR_WITH_OVERRIDES) {
         continue;
       }
       inputs.add(name);
@@ -140,9 +140,9 @@ final class GraphReader {
       }
     }
     if (!proto.getOverload().isEmpty()) {
-      attributes.put(Format.OVERLOAD, new Attribute.Text(proto.getOverload()));
+      attributes.put(OnnxFormat.OVERLOAD, new Attribute.Text(proto.getOverload()));
     }
-    String domain = Format.domain(proto.getDomain());
+    String domain = OnnxFormat.domain(proto.getDomain());
     return new NodeOrder.Reader(
         new Node(
             name,

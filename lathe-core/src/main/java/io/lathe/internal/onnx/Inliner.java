@@ -38,7 +38,9 @@ final class Inliner {
     this.model = model;
     this.opsets = new LinkedHashMap<>(model.opsets());
     all.forEach(
-        f -> functions.put(new Key(Format.domain(f.getDomain()), f.getName(), f.getOverload()), f));
+        f ->
+            functions.put(
+                new Key(OnnxFormat.domain(f.getDomain()), f.getName(), f.getOverload()), f));
   }
 
   OnnxModel result() {
@@ -53,7 +55,7 @@ final class Inliner {
   }
 
   private void inline(Node node, List<Node> into) {
-    Key key = new Key(node.domain(), node.op(), node.textAttribute(Format.OVERLOAD, ""));
+    Key key = new Key(node.domain(), node.op(), node.textAttribute(OnnxFormat.OVERLOAD, ""));
     FunctionProto function = functions.get(key);
     if (function == null || !open.add(key)) {
       into.add(Subgraphs.map(node, this::inline));
@@ -61,7 +63,8 @@ final class Inliner {
     }
     function
         .getOpsetImportList()
-        .forEach(own -> opsets.putIfAbsent(Format.domain(own.getDomain()), (int) own.getVersion()));
+        .forEach(
+            own -> opsets.putIfAbsent(OnnxFormat.domain(own.getDomain()), (int) own.getVersion()));
     new Call(node, function).nodes().forEach(inner -> inline(inner, into));
     open.remove(key);
   }

@@ -42,7 +42,7 @@ public final class OnnxReader {
               Arena arena = Arena.ofShared()) {
             MemorySegment bytes =
                 channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
-            if (bytes.byteSize() > Format.MAX_FILE_BYTES) {
+            if (bytes.byteSize() > OnnxFormat.MAX_FILE_BYTES) {
               throw notOnnx(bytes, "it is over ONNX's limit of 2 GiB: save it with external data");
             }
             try {
@@ -50,7 +50,7 @@ public final class OnnxReader {
             } catch (InvalidProtocolBufferException e) {
               // The library tells its failures apart by message alone.
               if (String.valueOf(e.getMessage()).contains("levels of nesting")) {
-                throw Format.tooDeep();
+                throw OnnxFormat.tooDeep();
               }
               throw notOnnx(bytes, "it is truncated, damaged or not an ONNX model");
             }
@@ -112,10 +112,10 @@ public final class OnnxReader {
   }
 
   private static Map<String, Integer> readVersions(ModelProto.Builder model) {
-    if (model.getIrVersion() < Format.MIN_IR) {
+    if (model.getIrVersion() < OnnxFormat.MIN_IR) {
       throw new BadInputException(
           "its IR version is %s, and the oldest supported is %s: export the model again"
-              .formatted(model.getIrVersion(), Format.MIN_IR));
+              .formatted(model.getIrVersion(), OnnxFormat.MIN_IR));
     }
     if (model.getOpsetImportCount() == 0) {
       throw new BadInputException("it names no opset, so it is truncated or incomplete");
@@ -123,7 +123,8 @@ public final class OnnxReader {
     Map<String, Integer> opsets = new LinkedHashMap<>();
     for (OperatorSetIdProto opset : model.getOpsetImportList()) {
       opsets.put(
-          Format.domain(opset.getDomain()), Math.clamp(opset.getVersion(), 0, Integer.MAX_VALUE));
+          OnnxFormat.domain(opset.getDomain()),
+          Math.clamp(opset.getVersion(), 0, Integer.MAX_VALUE));
     }
     return opsets;
   }

@@ -37,10 +37,10 @@ import java.util.zip.CheckedOutputStream;
 /** Writes standard ONNX. The same model always gives the same bytes. */
 public final class OnnxWriter {
   private final OnnxModel model;
-  private final Weights weights;
+  private final ExternalWeights weights;
   private final String location;
 
-  private OnnxWriter(OnnxModel model, Weights weights, String location) {
+  private OnnxWriter(OnnxModel model, ExternalWeights weights, String location) {
     this.model = model;
     this.weights = weights;
     this.location = location;
@@ -55,7 +55,7 @@ public final class OnnxWriter {
 
   /** Streams all that a model of any size holds, for a digest: the graph, then its weights. */
   public static void stream(OnnxModel model, OutputStream out) throws IOException {
-    Weights weights = Weights.largeOnesExternal(model.graph());
+    ExternalWeights weights = ExternalWeights.largeOnesExternal(model.graph());
     for (MemorySegment piece : new OnnxWriter(model, weights, "").serialize()) {
       Segments.write(piece, out);
     }
@@ -91,17 +91,17 @@ public final class OnnxWriter {
    * its own weights until the new model's rename switches both.
    */
   static void writeWithExternalData(OnnxModel model, Path file) {
-    Weights weights = Weights.largeOnesExternal(model.graph());
+    ExternalWeights weights = ExternalWeights.largeOnesExternal(model.graph());
     String location = "%s.%08x.data".formatted(file.getFileName(), checksum(weights));
     List<MemorySegment> pieces = new OnnxWriter(model, weights, location).serialize();
-    if (Wire.size(pieces) > Format.MAX_FILE_BYTES) {
+    if (Wire.size(pieces) > OnnxFormat.MAX_FILE_BYTES) {
       throw new BadInputException("the model is over 2 GiB even without its weights");
     }
     AtomicFiles.write(file.resolveSibling(location), weights::writeDataFile);
     writePieces(pieces, file);
   }
 
-  private static long checksum(Weights weights) {
+  private static long checksum(ExternalWeights weights) {
     try (var out = new CheckedOutputStream(OutputStream.nullOutputStream(), new CRC32C())) {
       weights.writeDataFile(out);
       return out.getChecksum().getValue();
@@ -121,12 +121,13 @@ public final class OnnxWriter {
   }
 
   private static Optional<List<MemorySegment>> oneFile(OnnxModel model) {
-    List<MemorySegment> data = Weights.tensorsOf(model.graph()).stream().map(Tensor::data).toList();
-    if (Wire.size(data) > Format.MAX_FILE_BYTES) {
+    List<MemorySegment> data =
+        ExternalWeights.tensorsOf(model.graph()).stream().map(Tensor::data).toList();
+    if (Wire.size(data) > OnnxFormat.MAX_FILE_BYTES) {
       return Optional.empty();
     }
-    return Optional.of(new OnnxWriter(model, Weights.allInline(), "").serialize())
-        .filter(pieces -> Wire.size(pieces) <= Format.MAX_FILE_BYTES);
+    return Optional.of(new OnnxWriter(model, ExternalWeights.allInline(), "").serialize())
+        .filter(pieces -> Wire.size(pieces) <= OnnxFormat.MAX_FILE_BYTES);
   }
 
   private List<MemorySegment> serialize() {
@@ -160,7 +161,7 @@ public final class OnnxWriter {
     GraphProto.Builder proto =
         GraphProto.newBuilder().setName(graph.name().isEmpty() ? "graph" : graph.name());
     Set<String> inputs = new LinkedHashSet<>(graph.inputs());
-    if (model.irVersion() < Format.FIRST_IR_WITH_OVERRIDES) {
+    if (model.irVersion() < OnnxFormat.FIRST_IR_WITH_OVERRIDES) {
       inputs.addAll(graph.initializers().keySet());
     }
     inputs.forEach(name -> proto.addInput(valueInfo(graph, name)));
@@ -203,7 +204,8 @@ public final class OnnxWriter {
     node.attributes()
         .forEach(
             (key, value) -> {
-              if (key.equals(Format.OVERLOAD) && value instanceof Attribute.Text(String overload)) {
+              if (key.equals(OnnxFormat.OVERLOAD)
+                  && value instanceof Attribute.Text(String overload)) {
                 proto.setOverload(overload);
               } else {
                 proto.addAttribute(attribute(value).setName(key));

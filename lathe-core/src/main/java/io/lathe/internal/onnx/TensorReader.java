@@ -58,7 +58,7 @@ final class TensorReader {
   /** Returns {@code message} with any external tensors inside it, so that it can be moved. */
   Message selfContained(Message message) {
     if (message instanceof TensorProto tensor) {
-      return isExternal(tensor) ? Weights.inline(tensor.getName(), read(tensor)) : tensor;
+      return isExternal(tensor) ? ExternalWeights.inline(tensor.getName(), read(tensor)) : tensor;
     }
     Message.Builder copy = message.toBuilder();
     for (FieldDescriptor field : message.getAllFields().keySet()) {

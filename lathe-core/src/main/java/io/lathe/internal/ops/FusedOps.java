@@ -17,15 +17,15 @@ public final class FusedOps {
       Map.of(
           LATHE,
           List.of(
-              ElementwiseOps.unary("LayerNorm"),
-              ElementwiseOps.unary("RmsNorm"),
-              ElementwiseOps.unary("Gelu"),
+              ElementwiseShapes.unary("LayerNorm"),
+              ElementwiseShapes.unary("RmsNorm"),
+              ElementwiseShapes.unary("Gelu"),
               Operator.of("Attention", FusedOps::attention)),
           MICROSOFT,
           List.of(
-              ElementwiseOps.unary("BiasGelu"),
-              ElementwiseOps.unary("FastGelu"),
-              ElementwiseOps.unary("Gelu"),
+              ElementwiseShapes.unary("BiasGelu"),
+              ElementwiseShapes.unary("FastGelu"),
+              ElementwiseShapes.unary("Gelu"),
               norm("SkipLayerNormalization"),
               norm("SkipSimplifiedLayerNormalization"),
               Operator.of("MultiHeadAttention", FusedOps::multiHeadAttention)),

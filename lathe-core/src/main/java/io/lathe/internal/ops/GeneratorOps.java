@@ -37,7 +37,7 @@ final class GeneratorOps {
             family(
                 "Bernoulli EyeLike RandomNormalLike RandomUniformLike",
                 name ->
-                    ElementwiseOps.unary(name)
+                    ElementwiseShapes.unary(name)
                         .typed(call -> call.typeAttribute("dtype").orElseGet(() -> call.type(0)))))
         .flatMap(List::stream)
         .toList();

@@ -34,7 +34,7 @@ final class IndexingOps {
                 Operator.of("Compress", IndexingOps::compress),
                 Operator.of("NonZero", IndexingOps::nonZero).typed(DataType.INT64)),
             Operator.family(
-                "Scatter ScatterElements ScatterND TensorScatter", ElementwiseOps::unary))
+                "Scatter ScatterElements ScatterND TensorScatter", ElementwiseShapes::unary))
         .flatMap(List::stream)
         .toList();
   }

@@ -20,12 +20,12 @@ final class LayoutOps {
         Operator.of("Concat", LayoutOps::concat)
             .computing((call, _, position) -> concatenated(call, position)),
         Operator.of("Split", LayoutOps::split).keepingRank(),
-        Operator.of("Expand", call -> ElementwiseOps.broadcast(call.dims(0), call.values(1)))
+        Operator.of("Expand", call -> ElementwiseShapes.broadcast(call.dims(0), call.values(1)))
             .computing((call, _, position) -> call.element(0, position)),
         Operator.of("Tile", LayoutOps::tile).keepingRank(),
         Operator.of("Pad", LayoutOps::pad).keepingRank(),
-        ElementwiseOps.unary("Trilu"),
-        ElementwiseOps.unary("ReverseSequence"));
+        ElementwiseShapes.unary("Trilu"),
+        ElementwiseShapes.unary("ReverseSequence"));
   }
 
   /**

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 final class Operators {
   private static final Map<String, Operator> STANDARD =
       Stream.of(
-              ElementwiseOps.all(),
+              ElementwiseShapes.all(),
               GeneratorOps.all(),
               ImageOps.all(),
               IndexingOps.all(),

@@ -26,7 +26,7 @@ final class ProductOps {
                 Operator.of("Einsum", ProductOps::einsum),
                 Operator.of("Attention", ProductOps::attention)
                     .typed(call -> call.type(call.output() == 2 ? 2 : 0)),
-                ElementwiseOps.unary("RotaryEmbedding")),
+                ElementwiseShapes.unary("RotaryEmbedding")),
             Operator.family("GRU LSTM RNN", name -> Operator.of(name, ProductOps::recurrent)))
         .flatMap(List::stream)
         .toList();
@@ -43,7 +43,7 @@ final class ProductOps {
   private static List<Size> matMul(Call call, int second) {
     List<Size> a = call.dims(0, 1);
     List<Size> b = call.dims(second, 1);
-    List<Size> dims = ElementwiseOps.broadcast(batchDims(a), batchDims(b));
+    List<Size> dims = ElementwiseShapes.broadcast(batchDims(a), batchDims(b));
     if (a.size() > 1) {
       dims.add(a.get(a.size() - 2));
     }
@@ -70,11 +70,12 @@ final class ProductOps {
       int covered = dims.size() - letters.length();
       Undecided.unless(ellipsis < 0 ? covered == 0 : covered >= 0);
       if (ellipsis >= 0) {
-        broadcast = ElementwiseOps.broadcast(broadcast, dims.subList(ellipsis, ellipsis + covered));
+        broadcast =
+            ElementwiseShapes.broadcast(broadcast, dims.subList(ellipsis, ellipsis + covered));
         dims.subList(ellipsis, ellipsis + covered).clear();
       }
       for (int axis = 0; axis < dims.size(); axis++) {
-        sizes.merge(letters.charAt(axis), dims.get(axis), ElementwiseOps::broadcast);
+        sizes.merge(letters.charAt(axis), dims.get(axis), ElementwiseShapes::broadcast);
       }
     }
     String result = sides.length > 1 ? sides[1] : ELLIPSIS + lettersUsedOnce(sides[0], sizes);

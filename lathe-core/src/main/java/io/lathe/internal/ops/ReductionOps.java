@@ -28,7 +28,7 @@ final class ReductionOps {
                 CumProd CumSum GroupNormalization Hardmax InstanceNormalization LogCumSumExp
                 LogSoftmax LpNormalization LRN MeanVarianceNormalization Softmax
                 """,
-                ElementwiseOps::unary),
+                ElementwiseShapes::unary),
             List.of(
                 Operator.of("ReduceProd", ReductionOps::reduce)
                     .computing((call, _, _) -> productOfAll(call)),
@@ -41,7 +41,7 @@ final class ReductionOps {
                             call.output() == 0
                                 ? call.type(0)
                                 : call.typeAttribute("stash_type").orElse(DataType.FLOAT32)),
-                ElementwiseOps.unary("RMSNormalization").typed(call -> call.type(1))))
+                ElementwiseShapes.unary("RMSNormalization").typed(call -> call.type(1))))
         .flatMap(List::stream)
         .toList();
   }

@@ -136,7 +136,7 @@ public final class Parity {
   private static Output floats(
       String name, Tensor reference, Tensor actual, Precision precision, Tolerance tolerance) {
     Summary summary = Summary.of(reference);
-    Optional<Leeway.Move> move = tolerance.move(name, precision);
+    Optional<QuantizedTolerance.Move> move = tolerance.move(name, precision);
     Tolerance.Allclose bound =
         move.map(wider -> wider.elementBound(summary.rms()))
             .orElseGet(() -> tolerance.elementBound(precision, summary.rms()));

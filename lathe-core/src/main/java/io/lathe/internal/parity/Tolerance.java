@@ -23,7 +23,7 @@ public record Tolerance(
     double mismatchShare,
     List<Precision> lossy,
     OptionalDouble maxError,
-    Leeway leeway) {
+    QuantizedTolerance leeway) {
 
   public static final Tolerance DEFAULT =
       new Tolerance(OptionalDouble.empty(), Optional.empty(), 0);
@@ -45,7 +45,7 @@ public record Tolerance(
       double mismatchShare,
       List<Precision> lossy,
       OptionalDouble maxError) {
-    this(relativeL2, allclose, mismatchShare, lossy, maxError, Leeway.NONE);
+    this(relativeL2, allclose, mismatchShare, lossy, maxError, QuantizedTolerance.NONE);
   }
 
   public Tolerance {
@@ -89,12 +89,12 @@ public record Tolerance(
     return relativeL2.isPresent() || allclose.isPresent();
   }
 
-  public Tolerance with(Leeway measured) {
+  public Tolerance with(QuantizedTolerance measured) {
     return new Tolerance(relativeL2, allclose, mismatchShare, lossy, maxError, measured);
   }
 
   /** Returns what widens one output's limits, if anything does. */
-  Optional<Leeway.Move> move(String output, Precision precision) {
+  Optional<QuantizedTolerance.Move> move(String output, Precision precision) {
     return isUsers() ? Optional.empty() : leeway.of(output, precision);
   }
 

@@ -2,10 +2,6 @@ package io.lathe.internal.role;
 
 /** When a provider competes, and what else it is used for. The optimizer knows none by name. */
 public sealed interface ProviderRole {
-  ProviderRole REGULAR = new Regular();
-  ProviderRole STANDARD = new Standard();
-  ProviderRole RESERVE = new Reserve();
-
   /** Always competes. */
   record Regular() implements ProviderRole {}
 

@@ -38,7 +38,7 @@ public final class Roles {
 
   private Roles() {}
 
-  public static Map<String, Role> of(Graph graph) {
+  public static Map<String, InputRole> of(Graph graph) {
     List<Node> nodes = new ArrayList<>();
     collect(graph, nodes);
     Map<String, Node> steers = new HashMap<>();
@@ -49,7 +49,7 @@ public final class Roles {
       traceSteering(node, steers);
       traceLimit(graph, node, limits);
     }
-    Map<String, Role> roles = new HashMap<>();
+    Map<String, InputRole> roles = new HashMap<>();
     for (String input : graph.inputs()) {
       String name = input.toLowerCase(Locale.ROOT);
       Node steered = steers.get(input);
@@ -58,17 +58,17 @@ public final class Roles {
       int rank = graph.type(input).flatMap(TensorType::dims).map(List::size).orElse(0);
       boolean integer = graph.type(input).filter(type -> !type.dataType().isFloat()).isPresent();
       if (steered != null && rank <= 1) {
-        roles.put(input, new Role.Steering(steered));
+        roles.put(input, new InputRole.Steering(steered));
       } else if (name.matches(MASK)) {
-        roles.put(input, new Role.Mask());
+        roles.put(input, new InputRole.Mask());
       } else if (integer && name.contains("position")) {
-        roles.put(input, new Role.Positions());
+        roles.put(input, new InputRole.Positions());
       } else if (integer && limit != null) {
-        roles.put(input, new Role.Index(limit));
+        roles.put(input, new InputRole.Index(limit));
       } else if (integer && rank > 1 && flags.contains(input) && !isByte(graph, input)) {
-        roles.put(input, new Role.Mask());
+        roles.put(input, new InputRole.Mask());
       } else {
-        roles.put(input, new Role.Data());
+        roles.put(input, new InputRole.Data());
       }
     }
     return roles;

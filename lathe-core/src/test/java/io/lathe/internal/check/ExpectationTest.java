@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
@@ -36,7 +36,7 @@ class ExpectationTest {
   @Test
   void theErrorOfASketchIsThatOfTheOutput() {
     // One column is off by 0.5, of values whose RMS is that of a uniform distribution.
-    Verdict.Output judged =
+    CheckVerdict.Output judged =
         of(floats(_ -> 0), Precision.FP16).judge("", floats(i -> i % 200 == 199 ? 0.5 : 0));
     assertThat(judged.error()).isCloseTo(0.5 * Math.sqrt(3.0 / 200), withinPercentage(15));
     assertThat(judged.failure()).isNotNull();
@@ -80,14 +80,14 @@ class ExpectationTest {
             "mask", TensorType.of(DataType.INT32, Shape.of(2, 8)),
             "positions", TensorType.of(DataType.INT64, Shape.of(2, 8)),
             "text", TensorType.of(DataType.STRING, Shape.of(3)));
-    Map<String, Role> roles =
+    Map<String, InputRole> roles =
         Map.of(
             "ids",
-            new Role.Index(1000),
+            new InputRole.Index(1000),
             "mask",
-            new Role.Mask(),
+            new InputRole.Mask(),
             "positions",
-            new Role.Positions());
+            new InputRole.Positions());
     assertThat(SeededCall.choices(types, roles, false))
         .extracting(
             call ->

@@ -96,7 +96,7 @@ class BadModelTest {
 
   @Test
   void pastTheLimits() throws IOException {
-    assertRefused(Protos.nested(Format.MAX_NESTING + 1), "nested deeper");
+    assertRefused(Protos.nested(OnnxFormat.MAX_NESTING + 1), "nested deeper");
     assertRefused(Protos.nested(200), "nested deeper");
     String sparse =
         """

@@ -166,7 +166,7 @@ class RoundTripTest {
 
   @Test
   void nestsToTheLimit() throws IOException {
-    assertThat(read(copy(Protos.nested(Format.MAX_NESTING)).toBuilder()).graph().nodes())
+    assertThat(read(copy(Protos.nested(OnnxFormat.MAX_NESTING)).toBuilder()).graph().nodes())
         .hasSize(1);
   }
 }

@@ -60,7 +60,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
     @Override
     public ProviderRole role() {
-      return ProviderRole.STANDARD;
+      return new ProviderRole.Standard();
     }
   }
 
@@ -228,7 +228,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     if (whole.isPresent()) {
       return Optional.of(StepProfiler.profile(backend, whole.get(), progress));
     }
-    Survey survey = Survey.of(frontend, prepared, List.of(inputs));
+    FallbackProbe survey = FallbackProbe.of(frontend, prepared, List.of(inputs));
     return Optional.of(
         survey.profile(schedule -> StepProfiler.profile(backend, schedule, progress)));
   }

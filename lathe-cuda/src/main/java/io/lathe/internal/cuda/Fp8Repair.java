@@ -1,7 +1,7 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.compress.Budget;
+import io.lathe.internal.compress.ErrorBudget;
 import io.lathe.internal.compress.Fidelity;
 import io.lathe.internal.compress.Judge;
 import io.lathe.internal.compress.Repair;
@@ -60,7 +60,7 @@ final class Fp8Repair {
   private final Map<String, String> products;
   private final Function<Fp8Scope, Plan> plans;
   private final Progress progress;
-  private final Budget budget;
+  private final ErrorBudget budget;
   private final Judge judge;
 
   /**
@@ -77,7 +77,7 @@ final class Fp8Repair {
     this.plans = plans.andThen(Unrepeated::new);
     this.progress = request.progress();
     Allowance allowance = request.allowance();
-    this.budget = Budget.within(allowance);
+    this.budget = ErrorBudget.within(allowance);
     // Nothing is calibrated, so every sample can judge.
     List<Map<String, Tensor>> samples = new ArrayList<>(allowance.heldOut());
     samples.addAll(allowance.calibration());

@@ -76,7 +76,7 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
         shapes.stream().flatMap(each -> whole(model.onnx(), each).stream()).toList();
     return whole.size() == shapes.size()
         ? new Work(shapes, whole, true)
-        : new Work(shapes, Survey.of(this, model, samples).schedules(), false);
+        : new Work(shapes, FallbackProbe.of(this, model, samples).schedules(), false);
   }
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {

@@ -4,7 +4,7 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.BatchSlice;
 import io.lathe.internal.kernel.lower.Cut;
@@ -42,7 +42,7 @@ record SliceChoices(Backend backend, Map<String, String> choices) {
     }
     Map<String, String> carried = new ConcurrentHashMap<>(choices);
     try (Modules modules = backend.newModules()) {
-      Workers.map(
+      Parallel.map(
           Task.ofSteps(twins),
           task ->
               Optional.ofNullable(wanted.get(task.key()))

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -145,7 +145,7 @@ class EightBitsTest {
     }
 
     List<Double> errors =
-        Workers.map(
+        Parallel.map(
             choices,
             choice -> {
               try (CudaPlan plan = OnGpu.plan(test, Style.FP8, choice)) {

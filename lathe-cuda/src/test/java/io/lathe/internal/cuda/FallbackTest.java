@@ -70,7 +70,8 @@ class FallbackTest {
     Frontend frontend = new Frontend(Style.FUSED, false);
     String output = test.model().graph().outputs().getFirst();
 
-    Survey survey = Survey.of(frontend, Model.of(test.model()), List.of(test.inputs()));
+    FallbackProbe survey =
+        FallbackProbe.of(frontend, Model.of(test.model()), List.of(test.inputs()));
 
     assertThat(survey.schedules()).hasSize(2);
     assertThat(survey.schedules().getLast().outputs().get(output).shape())

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.OutOfRangeException;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.precision.HalfPrecision;
@@ -53,7 +53,7 @@ class HardModelsOnGpuTest extends OnGpu {
               .flatMap(file -> providers().map(provider -> new Run(file.getParent(), provider)))
               .toList();
     }
-    List<String> outcomes = Workers.map(runs, HardModelsOnGpuTest::outcome);
+    List<String> outcomes = Parallel.map(runs, HardModelsOnGpuTest::outcome);
 
     assertThat(outcomes)
         .contains(VALID)

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Case;
@@ -62,7 +62,7 @@ class KernelCompilationTest {
             .distinct()
             .toList();
 
-    List<byte[]> code = Workers.map(sources, new MachineCode(target, Map.of())::get);
+    List<byte[]> code = Parallel.map(sources, new MachineCode(target, Map.of())::get);
 
     assertThat(code).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
     assertThat(kernels.stream().map(Kernel::name))

@@ -3,9 +3,9 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.lower.Merged;
@@ -28,13 +28,13 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Merged steps, and the kernels that only tuning picks, against the oracle. */
 class MergedKernelsTest {
-  private static final Catalog CATALOG =
-      new Catalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
+  private static final CudaCatalog CATALOG =
+      new CudaCatalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
 
   private static final List<Family> SPECIALISTS =
       List.of(Families.PATCH_CONV, Families.PATCH_DEPTHWISE, Families.LATENCY_GEMM);
 
-  private static List<Pick> picks(Case test, Catalog catalog, int each) {
+  private static List<Pick> picks(Case test, CudaCatalog catalog, int each) {
     return Pick.random(
         test, catalog, each, op -> op instanceof Merged ? Families.MERGING : SPECIALISTS);
   }
@@ -86,12 +86,12 @@ class MergedKernelsTest {
   void compile(int capability, int multiprocessors, int sharedBytes) {
     OnGpu.assumeNvrtc();
     Target target = new Target(capability, multiprocessors, sharedBytes);
-    Catalog catalog = new Catalog(Style.FUSED, target, CATALOG.code(), List.of());
+    CudaCatalog catalog = new CudaCatalog(Style.FUSED, target, CATALOG.code(), List.of());
     Map<String, String> sources = new HashMap<>();
     cases()
         .flatMap(test -> picks(test, catalog, 1).stream())
         .forEach(pick -> sources.put(pick.kind(), pick.own().getLast().source()));
-    assertThat(Workers.map(List.copyOf(sources.values()), new MachineCode(target, Map.of())::get))
+    assertThat(Parallel.map(List.copyOf(sources.values()), new MachineCode(target, Map.of())::get))
         .hasSizeGreaterThan(8)
         .allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
   }
@@ -101,14 +101,14 @@ class MergedKernelsTest {
   void agreeWithTheOracleOnTheGpu() {
     OnGpu.assumeAGpu();
     Backend backend = Backend.of(Style.FUSED, Map.of());
-    Catalog catalog = backend.catalog();
+    CudaCatalog catalog = backend.catalog();
     List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
     IdentityHashMap<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
     cases.forEach(test -> expected.put(test, test.expected()));
     int each = Integer.getInteger("lathe.variants", 3);
     List<Pick> picks = cases.stream().flatMap(test -> picks(test, catalog, each).stream()).toList();
     List<String> failures =
-        Workers.map(
+        Parallel.map(
             picks, pick -> pick.failure(backend, pick.choices(), expected.get(pick.test())));
     assertThat(failures).isNotEmpty().filteredOn(failure -> !failure.isEmpty()).isEmpty();
   }

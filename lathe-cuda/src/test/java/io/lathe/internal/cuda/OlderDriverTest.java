@@ -10,7 +10,7 @@ import io.lathe.internal.cuda.driver.Discovery;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.driver.StandIn;
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Modules;
@@ -120,7 +120,7 @@ class OlderDriverTest {
               }
               return new byte[1];
             });
-    Catalog catalog = new Catalog(style, new Target(80, 1, 16 << 10), code, List.of());
+    CudaCatalog catalog = new CudaCatalog(style, new Target(80, 1, 16 << 10), code, List.of());
     return Implementation.preferred(conv, catalog, new Modules(Gpu.get(), code)).id();
   }
 }

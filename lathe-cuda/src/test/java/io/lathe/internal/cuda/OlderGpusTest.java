@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Case;
@@ -85,12 +85,12 @@ class OlderGpusTest extends OnGpu {
   void theirVariantsAgreeWithTheOracle() {
     List<Case> cases = Stream.concat(Cases.all().stream(), MergedCases.all(1).stream()).toList();
     Map<String, Map<String, Tensor>> expected = new ConcurrentHashMap<>();
-    Workers.map(cases, test -> expected.put(test.name(), test.expected()));
+    Parallel.map(cases, test -> expected.put(test.name(), test.expected()));
     List<Run> runs = new ArrayList<>();
     for (Target target : TARGETS) {
       if (target.capability() <= Gpu.get().capability()) {
         MachineCode code = new MachineCode(target, Map.of(), source -> compile(source, target));
-        Catalog catalog = new Catalog(Style.FUSED, target, code, List.of());
+        CudaCatalog catalog = new CudaCatalog(Style.FUSED, target, code, List.of());
         Backend backend = new Backend(Gpu.get(), catalog, code);
         picks(cases, catalog).forEach(pick -> runs.add(new Run(backend, pick)));
       }
@@ -98,16 +98,16 @@ class OlderGpusTest extends OnGpu {
     // Runs of one case share kernels, and would wait for each other.
     Collections.shuffle(runs, new Random(1));
 
-    List<String> failures = Workers.map(runs, run -> failure(run, expected));
+    List<String> failures = Parallel.map(runs, run -> failure(run, expected));
 
     assertThat(failures).isNotEmpty().filteredOn(failure -> !failure.isEmpty()).isEmpty();
   }
 
   /** Of each kind of kernel, the variant that takes the most shared memory, and random ones. */
-  static List<Pick> picks(List<Case> cases, Catalog catalog) {
+  static List<Pick> picks(List<Case> cases, CudaCatalog catalog) {
     List<Pick> all =
         new ArrayList<>(
-            Workers.map(cases, test -> Pick.random(test, catalog, 4, op -> own(catalog, op)))
+            Parallel.map(cases, test -> Pick.random(test, catalog, 4, op -> own(catalog, op)))
                 .stream()
                 .flatMap(List::stream)
                 .toList());
@@ -133,14 +133,14 @@ class OlderGpusTest extends OnGpu {
     return pick.variant().choice().get().derived().getOrDefault("@shared", 0.0);
   }
 
-  private static List<Family> own(Catalog catalog, Operation operation) {
+  private static List<Family> own(CudaCatalog catalog, Operation operation) {
     return Stream.concat(catalog.contenders(operation).stream(), Families.LAST_RESORTS.stream())
         .filter(Families.ALL::contains)
         .toList();
   }
 
   /** The libraries would run this GPU's own code, so all other steps get our kernels too. */
-  static Map<String, String> choices(Pick pick, Catalog catalog) {
+  static Map<String, String> choices(Pick pick, CudaCatalog catalog) {
     Map<String, String> choices = new HashMap<>();
     for (Step step : pick.schedule().steps()) {
       Operation operation = step.operation();
@@ -154,7 +154,7 @@ class OlderGpusTest extends OnGpu {
   }
 
   private String failure(Run run, Map<String, Map<String, Tensor>> expected) {
-    Catalog catalog = run.backend.catalog();
+    CudaCatalog catalog = run.backend.catalog();
     Target target = catalog.target();
     Pick pick = run.pick;
     String failure =

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -52,7 +52,7 @@ class PersistentKernelTest {
     List<Variant> variants = Families.PERSISTENT_GEMM.variants(operation, target);
 
     List<String> failures =
-        Workers.map(
+        Parallel.map(
             variants,
             variant -> {
               try (CudaPlan plan =

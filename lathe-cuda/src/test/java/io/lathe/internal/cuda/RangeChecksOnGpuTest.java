@@ -10,10 +10,10 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.exec.ResidentCall;
-import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Merges;
@@ -45,7 +45,7 @@ class RangeChecksOnGpuTest extends OnGpu {
     List<Run> runs = new ArrayList<>();
     Stream.of(Style.PLAIN, Style.HALF, Style.FUSED, Style.TF32)
         .forEach(style -> runs.add(new Run(pair, style, Map.of())));
-    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    CudaCatalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Schedule schedule = pair.sample().lower(Style.FUSED);
     List<Step> steps = new ArrayList<>(schedule.steps());
     catalog.merges(schedule).all().stream().map(Merges.Merge::step).forEach(steps::add);
@@ -65,7 +65,7 @@ class RangeChecksOnGpuTest extends OnGpu {
   private static void assertAll(Stream<Pair> pairs, Consumer<Run> check) {
     List<Run> runs = pairs.flatMap(pair -> everyPlan(pair).stream()).toList();
     List<String> failures =
-        Workers.map(
+        Parallel.map(
             runs,
             run -> {
               try {

@@ -3,7 +3,7 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -105,7 +105,7 @@ class RangeChecksTest {
     MachineCode compiler = new MachineCode(OwnKernels.H100, Map.of());
 
     assertThat(kernels).map(Kernel::name).contains("peak", "spoil");
-    assertThat(Workers.map(kernels, kernel -> compiler.get(kernel.source())))
+    assertThat(Parallel.map(kernels, kernel -> compiler.get(kernel.source())))
         .allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
   }
 

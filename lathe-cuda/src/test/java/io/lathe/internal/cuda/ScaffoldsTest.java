@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -115,7 +115,7 @@ class ScaffoldsTest {
     sources.keySet().removeIf(Template::own);
 
     assertThat(
-            Workers.map(
+            Parallel.map(
                 List.copyOf(sources.values()), new MachineCode(OwnKernels.H100, Map.of())::get))
         .hasSize(SCAFFOLDS.size() + 1)
         .allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));

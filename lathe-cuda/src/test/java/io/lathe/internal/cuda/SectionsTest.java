@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Cut;
+import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
-import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.Style;
@@ -67,7 +67,7 @@ class SectionsTest {
     return new Merges(schedule, _ -> true)
         .all().stream()
             .map(merge -> (Merged) merge.step().operation())
-            .anyMatch(merged -> merged.neighbours().containsKey(Role.EXPAND));
+            .anyMatch(merged -> merged.neighbours().containsKey(MergeRole.EXPAND));
   }
 
   @Test

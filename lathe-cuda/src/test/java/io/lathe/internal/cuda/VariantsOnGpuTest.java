@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.exec.Program;
-import io.lathe.internal.cuda.exec.Workers;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -60,7 +60,7 @@ class VariantsOnGpuTest extends OnGpu {
 
   @Test
   void theFirstAndARandomVariantOfEveryFamilyAgreeWithTheOracle() {
-    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    CudaCatalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Random random = new Random(1);
     List<Run> runs = new ArrayList<>();
     for (Case test :
@@ -102,7 +102,7 @@ class VariantsOnGpuTest extends OnGpu {
 
   private void assertAllAgree(List<Run> runs) {
     List<String> failures =
-        Workers.map(runs, this::failure).stream().filter(f -> !f.isEmpty()).toList();
+        Parallel.map(runs, this::failure).stream().filter(f -> !f.isEmpty()).toList();
     assertThat(failures)
         .withFailMessage(
             () ->

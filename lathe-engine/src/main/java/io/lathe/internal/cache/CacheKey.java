@@ -6,7 +6,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Version;
 import io.lathe.internal.machine.HostFacts;
 import io.lathe.internal.onnx.OnnxWriter;
-import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.select.Pipeline;
@@ -65,7 +65,7 @@ record CacheKey(SortedMap<String, String> facts) {
     facts.put("inputs", served.signature().inputs().toString());
     // A record's text has every component, so a new setting counts without a change here.
     facts.put("policy", pipeline.settings().toString());
-    facts.put("quantized parity", Leeway.RULE);
+    facts.put("quantized parity", QuantizedTolerance.RULE);
     facts.put("options", digest(out -> options(lineup, out)));
     facts.put("workers", lineup.isolated() ? "timeout " + lineup.timeout() : "none");
     facts.put(

@@ -8,7 +8,7 @@ import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.precision.Peaks;
 import io.lathe.internal.precision.Rounding;
-import io.lathe.internal.precision.Switchboard;
+import io.lathe.internal.precision.RoundingSwitches;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Converts a model to FP16, with as many layers in FP32 as it needs to pass its check. */
-public record CheckedHalf(Comparison comparison, Tolerance tolerance, Progress progress) {
+public record CheckedHalf(EquivalenceCheck comparison, Tolerance tolerance, Progress progress) {
 
   /**
    * Layers that the graph allows in FP16, but the check does not.
@@ -35,12 +35,12 @@ public record CheckedHalf(Comparison comparison, Tolerance tolerance, Progress p
 
   /** A converted model, which has not passed if its finding says so. */
   public record Outcome(
-      HalfPrecision.Result half, Optional<Rescue> rescue, Comparison.Finding finding) {}
+      HalfPrecision.Result half, Optional<Rescue> rescue, EquivalenceCheck.Finding finding) {}
 
   /** Converts a rewritten model that computes what the comparison's original does. */
   public Outcome convert(OnnxModel model) {
     Set<String> unfit = unfit(model);
-    List<Comparison.Finding> findings = new ArrayList<>();
+    List<EquivalenceCheck.Finding> findings = new ArrayList<>();
     var best =
         Repair.search(
             () -> ranking(model, HalfPrecision.convertible(model, unfit)),
@@ -52,23 +52,23 @@ public record CheckedHalf(Comparison comparison, Tolerance tolerance, Progress p
               findings.add(check(half.model()));
               return findings.getLast();
             },
-            Comparison.Finding.Agrees.class::isInstance);
+            EquivalenceCheck.Finding.Agrees.class::isInstance);
     Optional<Rescue> rescue = Optional.empty();
-    Comparison.Finding finding = best.verdict();
-    if (findings.getFirst() instanceof Comparison.Finding.Differs(String failure)) {
+    EquivalenceCheck.Finding finding = best.verdict();
+    if (findings.getFirst() instanceof EquivalenceCheck.Finding.Differs(String failure)) {
       // A model with nothing left in FP16 passes, but is not what was asked for.
       if (best.passed() && best.model().summary().fp16Nodes() > 0) {
         rescue = Optional.of(new Rescue(failure, best.wide()));
       } else {
         finding =
-            new Comparison.Finding.Differs(
+            new EquivalenceCheck.Finding.Differs(
                 failure + ", and no choice of layers to keep in FP32 was found that mends that");
       }
     }
     return new Outcome(best.model(), rescue, finding);
   }
 
-  private Comparison.Finding check(OnnxModel half) {
+  private EquivalenceCheck.Finding check(OnnxModel half) {
     progress.step("Verifying", 0, 1);
     return comparison.examine(
         List.of(
@@ -79,7 +79,7 @@ public record CheckedHalf(Comparison comparison, Tolerance tolerance, Progress p
   }
 
   private List<String> ranking(OnnxModel model, List<String> layers) {
-    Switchboard board = new Switchboard(model, layers);
+    RoundingSwitches board = new RoundingSwitches(model, layers);
     try (Plan plan = Reference.open(Model.of(board.model()))) {
       return Sensitivity.rank(
           layers, rounded -> comparison.distance(plan, board.rounding(rounded)), progress);

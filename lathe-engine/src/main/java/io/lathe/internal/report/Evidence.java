@@ -4,8 +4,8 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
-import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
@@ -193,8 +193,8 @@ public record Evidence(Report report) {
         .orElse(null);
   }
 
-  private Leeway leeway(String device) {
-    return Objects.requireNonNullElse(report.policy().leeway(), Leeway.NONE)
+  private QuantizedTolerance leeway(String device) {
+    return Objects.requireNonNullElse(report.policy().leeway(), QuantizedTolerance.NONE)
         .on(device.equals(Report.label(Device.CPU)) ? Device.CPU : Device.CUDA);
   }
 

@@ -8,8 +8,8 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
-import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.verify.Verifier;
@@ -158,7 +158,7 @@ public record Report(
       Limits limits,
       List<String> allow,
       @Nullable Double maxError,
-      @Nullable Leeway leeway) {
+      @Nullable QuantizedTolerance leeway) {
 
     public static Policy of(
         Duration budget,
@@ -176,7 +176,7 @@ public record Report(
           limits,
           tolerance.lossy().stream().map(Report::label).toList(),
           tolerance.maxError().isPresent() ? tolerance.maxError().getAsDouble() : null,
-          tolerance.leeway().equals(Leeway.NONE) ? null : tolerance.leeway());
+          tolerance.leeway().equals(QuantizedTolerance.NONE) ? null : tolerance.leeway());
     }
   }
 

@@ -1,7 +1,7 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.report.Mixture;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.verify.BlindSpots;
@@ -15,14 +15,18 @@ import java.util.Optional;
 
 /** Tells the user what a decision rests on, where that is less than they may assume. */
 record Caveats(
-    Settings settings, List<Case> cases, Rules rules, Yardstick yardstick, Journal journal) {
+    Settings settings,
+    List<Case> cases,
+    Rules rules,
+    ReferenceOutputs reference,
+    ProgressLog journal) {
   private static final double NOISY_SPREAD = 1.3;
 
-  void tell(List<Entrant> entrants, Optional<Selection> last) {
+  void tell(List<CandidateRun> candidateRuns, Optional<Selection> last) {
     last.ifPresent(this::warnOfWeakEvidence);
-    tellOfLossyPlans(entrants, last.flatMap(Selection::winner));
-    tellOfLeeway(entrants);
-    last.flatMap(Selection::winner).ifPresent(winner -> yardstick.further().tell(winner));
+    tellOfLossyPlans(candidateRuns, last.flatMap(Selection::winner));
+    tellOfLeeway(candidateRuns);
+    last.flatMap(Selection::winner).ifPresent(winner -> reference.further().tell(winner));
   }
 
   private void warnOfWeakEvidence(Selection selection) {
@@ -38,11 +42,11 @@ record Caveats(
       journal.warn(
           "the plan was checked on one sample only: add cases with other inputs and their outputs, at weight 0 if they are not traffic");
     }
-    for (Oracle.Answers each : yardstick.answers()) {
+    for (Oracle.Answers each : reference.answers()) {
       String prefix = cases.size() > 1 ? "in case '" + each.name() + "', " : "";
       (Oracle.isUsers(cases)
               ? BlindSpots.ofSample(each, loosest, settings.tolerance())
-              : BlindSpots.of(each, loosest, yardstick.tolerance(device)))
+              : BlindSpots.of(each, loosest, reference.tolerance(device)))
           .forEach(warning -> journal.warn(prefix + warning));
     }
     if (settings.quick()) {
@@ -64,10 +68,10 @@ record Caveats(
                         .formatted(calls.calls().count())));
   }
 
-  private void tellOfLossyPlans(List<Entrant> entrants, Optional<Entrant> winner) {
+  private void tellOfLossyPlans(List<CandidateRun> candidateRuns, Optional<CandidateRun> winner) {
     for (Precision allowed : settings.tolerance().lossy()) {
       if (!settings.lossyOnlyShown()
-          && entrants.stream().noneMatch(each -> each.provider().precision() == allowed)) {
+          && candidateRuns.stream().noneMatch(each -> each.provider().precision() == allowed)) {
         journal.notice(
             "no provider offers %s for this model and device".formatted(Report.label(allowed)));
       }
@@ -79,18 +83,18 @@ record Caveats(
     }
   }
 
-  private void tellOfLeeway(List<Entrant> entrants) {
+  private void tellOfLeeway(List<CandidateRun> candidateRuns) {
     for (Device device : Device.values()) {
       List<Precision> checked =
-          entrants.stream()
+          candidateRuns.stream()
               .filter(each -> each.provider().device() == device && !each.checks().isEmpty())
               .map(each -> each.provider().precision())
               .toList();
       if (!checked.isEmpty()) {
-        Leeway given = yardstick.tolerance(device).leeway();
+        QuantizedTolerance given = reference.tolerance(device).leeway();
         given.describe(checked).ifPresent(journal::notice);
         if (given.saturates() && device == Device.CPU) {
-          journal.warn(Leeway.SATURATION);
+          journal.warn(QuantizedTolerance.SATURATION);
         }
       }
     }

@@ -22,16 +22,16 @@ final class Confirmation {
   private static final double BUSY_SHARE = 1 / 3.0;
 
   private final Race race;
-  private final Copies copies;
+  private final PlanCopies copies;
   private final List<Finalist> finalists;
   private final Race.Heats<Finalist> track;
-  private final List<Map<Entrant, Timings>> heats = new ArrayList<>();
+  private final List<Map<CandidateRun, Timings>> heats = new ArrayList<>();
   private int busyProbes;
 
-  Confirmation(List<Entrant> entrants, Race race, Copies copies) {
+  Confirmation(List<CandidateRun> candidateRuns, Race race, PlanCopies copies) {
     this.race = race;
     this.copies = copies;
-    this.finalists = entrants.stream().map(Finalist::new).toList();
+    this.finalists = candidateRuns.stream().map(Finalist::new).toList();
     this.track = race.heats(finalists);
   }
 
@@ -58,11 +58,12 @@ final class Confirmation {
   }
 
   private boolean runHeat(String work, boolean quick) {
-    Set<Entrant> plans = new LinkedHashSet<>();
+    Set<CandidateRun> plans = new LinkedHashSet<>();
     for (Finalist each : finalists) {
-      plans.addAll(each.entrant.routing().map(Routing::members).orElse(List.of(each.entrant)));
+      plans.addAll(
+          each.candidateRun.routing().map(Routing::members).orElse(List.of(each.candidateRun)));
     }
-    Map<Entrant, Meter> meters = copies.open(plans);
+    Map<CandidateRun, Meter> meters = copies.open(plans);
     finalists.forEach(each -> each.moveTo(meters));
     if (race.pace().spins()) {
       finalists.forEach(Finalist::awaitIdle);
@@ -70,7 +71,7 @@ final class Confirmation {
     probe();
     Optional<Map<Finalist, Timings>> heat = track.next(work, quick);
     if (heat.isPresent()) {
-      heats.add(byEntrant(heat.get()));
+      heats.add(byCandidate(heat.get()));
       probe();
     }
     return heat.isPresent();
@@ -83,40 +84,40 @@ final class Confirmation {
   }
 
   private Heats sofar() {
-    Map<Entrant, Double> cores = new HashMap<>();
-    finalists.forEach(each -> cores.put(each.entrant, each.cores()));
+    Map<CandidateRun, Double> cores = new HashMap<>();
+    finalists.forEach(each -> cores.put(each.candidateRun, each.cores()));
     return new Heats(
         List.copyOf(heats),
-        byEntrant(track.pooled()),
+        byCandidate(track.pooled()),
         cores,
         busyProbes >= BUSY_SHARE * 2 * heats.size(),
         copies.freshness());
   }
 
-  private static Map<Entrant, Timings> byEntrant(Map<Finalist, Timings> timings) {
-    Map<Entrant, Timings> all = new LinkedHashMap<>();
-    timings.forEach((finalist, own) -> all.put(finalist.entrant, own));
+  private static Map<CandidateRun, Timings> byCandidate(Map<Finalist, Timings> timings) {
+    Map<CandidateRun, Timings> all = new LinkedHashMap<>();
+    timings.forEach((finalist, own) -> all.put(finalist.candidateRun, own));
     return all;
   }
 
   /** A plan that is timed on its latest copy. */
   private final class Finalist implements Race.Runner {
-    private final Entrant entrant;
+    private final CandidateRun candidateRun;
     private Meter meter;
     private long cpuNanos;
     private long nanos;
 
-    Finalist(Entrant entrant) {
-      this.entrant = entrant;
-      this.meter = entrant.meter();
+    Finalist(CandidateRun candidateRun) {
+      this.candidateRun = candidateRun;
+      this.meter = candidateRun.meter();
     }
 
-    void moveTo(Map<Entrant, Meter> copy) {
+    void moveTo(Map<CandidateRun, Meter> copy) {
       meter =
-          entrant
+          candidateRun
               .routing()
               .<Meter>map(routing -> routing.over(each -> Objects.requireNonNull(copy.get(each))))
-              .orElseGet(() -> Objects.requireNonNull(copy.get(entrant)));
+              .orElseGet(() -> Objects.requireNonNull(copy.get(candidateRun)));
     }
 
     @Override
@@ -124,7 +125,7 @@ final class Confirmation {
         String caseName, Map<String, Tensor> inputs, Meter.Block block) {
       cpuNanos -= meter.cpuTime().toNanos();
       nanos -= race.clock().nanos();
-      Optional<List<Double>> millis = entrant.time(meter, caseName, inputs, block);
+      Optional<List<Double>> millis = candidateRun.time(meter, caseName, inputs, block);
       nanos += race.clock().nanos();
       cpuNanos += meter.cpuTime().toNanos();
       return millis;
@@ -132,7 +133,7 @@ final class Confirmation {
 
     @Override
     public void awaitIdle() {
-      entrant.awaitIdle(meter);
+      candidateRun.awaitIdle(meter);
     }
 
     double cores() {

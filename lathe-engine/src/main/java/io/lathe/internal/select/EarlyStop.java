@@ -16,17 +16,17 @@ final class EarlyStop {
 
   private EarlyStop() {}
 
-  static Set<Entrant> losers(Rules rules, Map<Entrant, Timings> race) {
+  static Set<CandidateRun> losers(Rules rules, Map<CandidateRun, Timings> race) {
     Standings standings = Standings.of(rules, race);
-    List<Entrant> members = Routing.mayJoin(rules, race);
-    List<Map<Entrant, Score>> bySignature = Routing.scoresBySignature(rules, race);
-    Set<Entrant> losers = new HashSet<>();
-    for (Entrant each : race.keySet()) {
+    List<CandidateRun> members = Routing.mayJoin(rules, race);
+    List<Map<CandidateRun, Score>> bySignature = Routing.scoresBySignature(rules, race);
+    Set<CandidateRun> losers = new HashSet<>();
+    for (CandidateRun each : race.keySet()) {
       // Every speed-up is paired with the baseline's rounds, so it runs to the end.
       if (standings.baseline().equals(Optional.of(each))) {
         continue;
       }
-      Optional<Entrant> rival = each.isBaseline() ? standings.baseline() : standings.leader();
+      Optional<CandidateRun> rival = each.isBaseline() ? standings.baseline() : standings.leader();
       if (rival.isEmpty()) {
         continue;
       }
@@ -42,7 +42,7 @@ final class EarlyStop {
 
   /** If the rival may yet break a limit on P99, only a plan that would break it too can stop. */
   private static boolean beats(
-      Entrant rival, Entrant own, Rules rules, Map<Entrant, Timings> race) {
+      CandidateRun rival, CandidateRun own, Rules rules, Map<CandidateRun, Timings> race) {
     return leads(rules.score(rival, race), rules.score(own, race))
         && (rules.goal().maxP99() == null
             || leads(
@@ -51,8 +51,9 @@ final class EarlyStop {
   }
 
   /** Whether a routing plan would have no use for a plan on one signature. */
-  private static boolean trails(Entrant entrant, List<Entrant> rivals, Map<Entrant, Score> scores) {
-    Score own = Objects.requireNonNull(scores.get(entrant));
+  private static boolean trails(
+      CandidateRun candidateRun, List<CandidateRun> rivals, Map<CandidateRun, Score> scores) {
+    Score own = Objects.requireNonNull(scores.get(candidateRun));
     return rivals.stream().anyMatch(rival -> leads(Objects.requireNonNull(scores.get(rival)), own));
   }
 

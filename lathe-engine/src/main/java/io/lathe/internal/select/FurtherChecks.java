@@ -34,14 +34,14 @@ final class FurtherChecks {
   private final Model original;
   private final UnlikeCheck unlike;
   private final Tuning tuning;
-  private final Journal journal;
+  private final ProgressLog journal;
   private final Map<String, UnlikeCheck.Outcome> outcomes = new HashMap<>();
   private final Set<String> cutFor = new HashSet<>();
   private @Nullable Cut cut;
 
   private record Cut(QuantizerCuts cuts, Model rewritten) {}
 
-  FurtherChecks(Model original, UnlikeInputs inputs, Tuning tuning, Journal journal) {
+  FurtherChecks(Model original, UnlikeInputs inputs, Tuning tuning, ProgressLog journal) {
     this.original = original;
     this.unlike = new UnlikeCheck(original, inputs, UnaryOperator.identity());
     this.tuning = tuning;
@@ -49,15 +49,15 @@ final class FurtherChecks {
   }
 
   /** Rejects a plan that has passed on the workload's inputs, if it fails one of these checks. */
-  void apply(Entrant entrant, Tolerance tolerance) {
-    entrant.verifyFurther(plan -> onUnlikeInputs(entrant.provider(), plan, tolerance));
-    Precision precision = entrant.provider().precision();
+  void apply(CandidateRun candidateRun, Tolerance tolerance) {
+    candidateRun.verifyFurther(plan -> onUnlikeInputs(candidateRun.provider(), plan, tolerance));
+    Precision precision = candidateRun.provider().precision();
     boolean needsLeeway =
         tolerance.leeway().l2Limit(precision).isPresent()
-            && entrant.checks().stream()
+            && candidateRun.checks().stream()
                 .anyMatch(check -> check.result().relativeL2() > Tolerance.usualLimit(precision));
     if (needsLeeway) {
-      entrant.verifyFurther(_ -> betweenQuantizers(entrant.provider(), tolerance));
+      candidateRun.verifyFurther(_ -> betweenQuantizers(candidateRun.provider(), tolerance));
     }
   }
 
@@ -76,9 +76,9 @@ final class FurtherChecks {
   }
 
   /** Says what a plan that has passed was tried on. */
-  void tell(Entrant entrant) {
-    entrant.routing().ifPresent(routing -> routing.members().forEach(this::tell));
-    String name = entrant.name();
+  void tell(CandidateRun candidateRun) {
+    candidateRun.routing().ifPresent(routing -> routing.members().forEach(this::tell));
+    String name = candidateRun.name();
     UnlikeCheck.Outcome outcome = outcomes.get(name);
     if (outcome == null) {
       return;
@@ -91,7 +91,7 @@ final class FurtherChecks {
       journal.notice(
           "%s was not judged on inputs where %s alone can move the model past the limit: those with %s"
               .formatted(
-                  name, entrant.provider().precision(), unlike.describe(outcome.powerless())));
+                  name, candidateRun.provider().precision(), unlike.describe(outcome.powerless())));
     }
     if (!outcome.refused().isEmpty()) {
       journal.warn(

@@ -21,9 +21,9 @@ import java.util.function.UnaryOperator;
  * @param busy whether other work competed for the cores
  */
 record Heats(
-    List<Map<Entrant, Timings>> heats,
-    Map<Entrant, Timings> pooled,
-    Map<Entrant, Double> cores,
+    List<Map<CandidateRun, Timings>> heats,
+    Map<CandidateRun, Timings> pooled,
+    Map<CandidateRun, Double> cores,
     boolean busy,
     ConfirmationRun.Freshness freshness) {
 
@@ -36,7 +36,7 @@ record Heats(
   /** A duel, and whether more heats could still change its outcome. */
   record Judged(Duel duel, boolean open) {}
 
-  Judged judge(Entrant contender, Entrant incumbent, Rules rules) {
+  Judged judge(CandidateRun contender, CandidateRun incumbent, Rules rules) {
     double bar = rules.minSpeedup();
     HeatRatios ratios = ratios(contender, incumbent, rules, UnaryOperator.identity());
     Interval bounds = ratios.bounds();
@@ -66,7 +66,7 @@ record Heats(
   }
 
   private HeatRatios ratios(
-      Entrant contender, Entrant incumbent, Rules rules, UnaryOperator<Timings> calls) {
+      CandidateRun contender, CandidateRun incumbent, Rules rules, UnaryOperator<Timings> calls) {
     return new HeatRatios(
         heats.stream()
             .map(
@@ -84,7 +84,7 @@ record Heats(
    * No long call escapes a lasting load, which robs a plan of what its further threads gain. So a
    * contender with fewer threads must be ahead by more than they could be worth.
    */
-  private double handicap(Entrant contender, Entrant incumbent) {
+  private double handicap(CandidateRun contender, CandidateRun incumbent) {
     double fewer = cores.getOrDefault(incumbent, 0.0) / cores.getOrDefault(contender, 0.0);
     return fewer >= FEWER_THREADS
         ? Math.min(Math.ceil(fewer), Runtime.getRuntime().availableProcessors())

@@ -19,39 +19,44 @@ import java.util.stream.Stream;
 /** Tells the user what became of each of their templates, so that none is dropped in silence. */
 final class KernelReviews {
   private final Kernels kernels;
-  private final Journal journal;
+  private final ProgressLog journal;
   private final Map<Template, Review> reviews = new HashMap<>();
-  private final Map<Template, Entrant> builders = new HashMap<>();
+  private final Map<Template, CandidateRun> builders = new HashMap<>();
 
   /** The files that are in their builder's plan. */
   private final Set<String> kept = new HashSet<>();
 
-  private final Set<Entrant> withdrawn = new HashSet<>();
+  private final Set<CandidateRun> withdrawn = new HashSet<>();
 
-  KernelReviews(Kernels kernels, Journal journal) {
+  KernelReviews(Kernels kernels, ProgressLog journal) {
     this.kernels = kernels;
     this.journal = journal;
   }
 
   /** Hears of each build, of which only a workshop's provider's has tried templates. */
-  void built(Entrant entrant, BuildRequest request) {
-    List<Template> templates = kernels.on(entrant.provider().device());
+  void built(CandidateRun candidateRun, BuildRequest request) {
+    List<Template> templates = kernels.on(candidateRun.provider().device());
     Optional<Workshop> workshop =
-        templates.isEmpty() ? Optional.empty() : Workshops.on(entrant.provider().device());
-    if (workshop.filter(found -> found.provider().equals(entrant.name())).isEmpty()) {
+        templates.isEmpty() ? Optional.empty() : Workshops.on(candidateRun.provider().device());
+    if (workshop.filter(found -> found.provider().equals(candidateRun.name())).isEmpty()) {
       return;
     }
-    templates.forEach(template -> builders.put(template, entrant));
-    if (entrant.isValid()) {
-      Entrant.guard(() -> review(entrant, workshop.get(), request, templates))
+    templates.forEach(template -> builders.put(template, candidateRun));
+    if (candidateRun.isValid()) {
+      CandidateRun.guard(() -> review(candidateRun, workshop.get(), request, templates))
           .ifPresent(
-              e -> journal.warn("the trials of your kernels are unknown: " + Entrant.describe(e)));
+              e ->
+                  journal.warn(
+                      "the trials of your kernels are unknown: " + CandidateRun.describe(e)));
     }
   }
 
   private void review(
-      Entrant entrant, Workshop workshop, BuildRequest request, List<Template> templates) {
-    SavedTuning saved = SavedTuning.of(entrant.candidate());
+      CandidateRun candidateRun,
+      Workshop workshop,
+      BuildRequest request,
+      List<Template> templates) {
+    SavedTuning saved = SavedTuning.of(candidateRun.candidate());
     kept.addAll(saved.templates());
     List<Task> tasks = workshop.tasks(request.rewritten(), request.samples(), templates);
     for (Template template : templates) {
@@ -65,23 +70,23 @@ final class KernelReviews {
     }
     // Its plan would be another provider's under a name that says that the user's kernels run.
     if (saved.templates().isEmpty()
-        && !entrant.provider().appliesTo(request.original(), Tuning.DEFAULT)) {
-      withdrawn.add(entrant);
-      entrant.withdraw("none of your kernels was both right and faster");
+        && !candidateRun.provider().appliesTo(request.original(), Tuning.DEFAULT)) {
+      withdrawn.add(candidateRun);
+      candidateRun.withdraw("none of your kernels was both right and faster");
     }
   }
 
   /** Says which templates are in the winning plan, and why a fast one is not. */
-  void conclude(Optional<Entrant> winner, List<Entrant> entrants) {
-    List<Entrant> winners =
+  void conclude(Optional<CandidateRun> winner, List<CandidateRun> candidateRuns) {
+    List<CandidateRun> winners =
         winner.stream()
             .flatMap(won -> won.routing().map(r -> r.members().stream()).orElse(Stream.of(won)))
             .toList();
     for (Template template : kernels.templates()) {
-      Entrant builder = builders.get(template);
+      CandidateRun builder = builders.get(template);
       Review review = reviews.get(template);
       if (builder == null) {
-        journal.warn(absence(template, entrants));
+        journal.warn(absence(template, candidateRuns));
       } else if (!builder.isValid() && !withdrawn.contains(builder)) {
         journal.warn(template + " is not in the plan, because " + builder.verdict());
       } else if (kept.contains(template.file())) {
@@ -97,11 +102,13 @@ final class KernelReviews {
     }
   }
 
-  private static String absence(Template template, List<Entrant> entrants) {
+  private static String absence(Template template, List<CandidateRun> candidateRuns) {
     Optional<String> provider = Workshops.on(template.device()).map(Workshop::provider);
-    return entrants.stream()
-        .filter(entrant -> provider.equals(Optional.of(entrant.name())) && !entrant.isValid())
-        .map(entrant -> template + " was not tried, because " + entrant.verdict())
+    return candidateRuns.stream()
+        .filter(
+            candidateRun ->
+                provider.equals(Optional.of(candidateRun.name())) && !candidateRun.isValid())
+        .map(candidateRun -> template + " was not tried, because " + candidateRun.verdict())
         .findFirst()
         .orElse(Review.elsewhere(template).toString());
   }

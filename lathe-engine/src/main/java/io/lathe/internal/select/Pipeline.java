@@ -2,7 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
-import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.routing.RoutingProvider;
@@ -38,10 +38,11 @@ public record Pipeline(
    * @throws io.lathe.error.NoPlanException with the report, if none meets the checks and limits
    */
   public Outcome run(Model original, Model model, Mix workload) {
-    Journal journal = new Journal(progress);
+    ProgressLog journal = new ProgressLog(progress);
     List<Case> cases = workload.resolve(model, journal::notice);
-    try (Contest contest = new Contest(this, original, model, workload, cases, journal)) {
-      return contest.decide();
+    try (OptimizationRun optimization =
+        new OptimizationRun(this, original, model, workload, cases, journal)) {
+      return optimization.decide();
     }
   }
 
@@ -68,20 +69,20 @@ public record Pipeline(
             ? named(row.name())
             : new RoutingProvider(row.routes().stream().map(to -> named(to.candidate())).toList());
     List<Case> cases = workload.resolve(model, _ -> {});
-    Entrant entrant = new Entrant(provider);
+    CandidateRun candidateRun = new CandidateRun(provider);
     Revalidation check =
         new Revalidator(row, rules(workload, cases), clock)
             .check(
-                entrant,
+                candidateRun,
                 () -> open.apply(provider),
                 () -> verifier(original, cases, provider.device()));
     return new Revalidated(
-        check.failure() == null ? Optional.of(entrant.candidate()) : Optional.empty(), check);
+        check.failure() == null ? Optional.of(candidateRun.candidate()) : Optional.empty(), check);
   }
 
   private Verifier verifier(Model original, List<Case> cases, Device device) {
     List<Oracle.Answers> answers = Oracle.answer(original, cases);
-    Leeway leeway = SelfDistance.measure(original, answers, settings.tolerance());
+    QuantizedTolerance leeway = SelfDistance.measure(original, answers, settings.tolerance());
     return new Verifier(answers, settings.tolerance().with(leeway.on(device)));
   }
 

@@ -30,14 +30,14 @@ public final class Preparation {
 
   private final Model model;
   private final List<Case> cases;
-  private final Journal journal;
+  private final ProgressLog journal;
   private Profile profile = NO_PROFILE;
   private Rewriter.Result rewritten;
   private boolean rewriteTried;
   private Optional<Throwable> failure = Optional.empty();
   private Optional<Rewriter.Result> ahead = Optional.empty();
 
-  Preparation(Model model, List<Case> cases, Journal journal) {
+  Preparation(Model model, List<Case> cases, ProgressLog journal) {
     this.model = model;
     this.cases = cases;
     this.journal = journal;
@@ -48,7 +48,8 @@ public final class Preparation {
   public static BuildRequest unprofiled(
       Model model, Mix workload, Duration budget, Tuning tuning, Progress progress) {
     Preparation preparation =
-        new Preparation(model, workload.resolve(model, progress::notice), new Journal(progress));
+        new Preparation(
+            model, workload.resolve(model, progress::notice), new ProgressLog(progress));
     preparation.rewrite();
     // No worker is there to stop ONNX Runtime, which would fold the same constants.
     preparation
@@ -62,19 +63,19 @@ public final class Preparation {
   }
 
   /** Profiles the heaviest case with the first of these providers that can. */
-  void profile(List<Entrant> field) {
+  void profile(List<CandidateRun> field) {
     journal.step("Profiling", 0, 1);
     Case heaviest = cases.stream().max(Comparator.comparingDouble(Case::weight)).orElseThrow();
     profile = NO_PROFILE;
     String problem = "";
-    for (Entrant entrant : field) {
+    for (CandidateRun candidateRun : field) {
       Runnable work =
           () ->
-              entrant
+              candidateRun
                   .provider()
                   .profile(model, Case.copy(heaviest.sample()), journal)
                   .ifPresent(given -> profile = given);
-      problem = Entrant.guard(work).map(Entrant::describe).orElse(problem);
+      problem = CandidateRun.guard(work).map(CandidateRun::describe).orElse(problem);
       if (!profile.equals(NO_PROFILE)) {
         return;
       }
@@ -101,9 +102,9 @@ public final class Preparation {
     }
     rewriteTried = true;
     journal.step("Rewriting", 0, 1);
-    failure = Entrant.guard(() -> rewritten = ahead.orElseGet(this::applyRules));
+    failure = CandidateRun.guard(() -> rewritten = ahead.orElseGet(this::applyRules));
     failure
-        .map(Entrant::describe)
+        .map(CandidateRun::describe)
         .ifPresent(why -> journal.warn("rewriting failed, so the model is used as it is: " + why));
   }
 

@@ -2,7 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.EquivalenceCheck;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.precision.HalfPrecision;
@@ -24,7 +24,7 @@ final class Rescue {
   private Rescue() {}
 
   /** Whether a provider is to compete because the one that it stands in for has no valid plan. */
-  static boolean isCalledFor(Provider provider, List<Entrant> field) {
+  static boolean isCalledFor(Provider provider, List<CandidateRun> field) {
     return provider.role() instanceof ProviderRole.Rescue rescue
         && field.stream()
             .filter(each -> each.name().equals(rescue.of()))
@@ -49,11 +49,11 @@ final class Rescue {
     Progress progress = request.progress();
     CheckedHalf.Outcome outcome =
         new CheckedHalf(
-                new Comparison(original, cases, List.of()).withUnlikeInputs(true),
+                new EquivalenceCheck(original, cases, List.of()).withUnlikeInputs(true),
                 tolerance,
                 progress)
             .convert(request.rewritten().onnx());
-    if (outcome.finding() instanceof Comparison.Finding.Differs(String how)) {
+    if (outcome.finding() instanceof EquivalenceCheck.Finding.Differs(String how)) {
       throw new UnsupportedModelException("FP16 cannot be mended for this model: " + how);
     }
     List<String> wide = new ArrayList<>();

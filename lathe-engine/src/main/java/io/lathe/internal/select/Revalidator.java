@@ -41,37 +41,39 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
   private static final int TRIES = 3;
 
   /** Opens the plan, which stays open only if it passes. */
-  Revalidation check(Entrant entrant, Supplier<Candidate> open, Supplier<Verifier> oracle) {
+  Revalidation check(
+      CandidateRun candidateRun, Supplier<Candidate> open, Supplier<Verifier> oracle) {
     long start = clock.nanos();
     Verifier verifier = oracle.get();
-    entrant.build(open, clock);
-    Double openSeconds = entrant.isValid() ? entrant.setupSeconds() : null;
-    entrant.verify(verifier);
+    candidateRun.build(open, clock);
+    Double openSeconds = candidateRun.isValid() ? candidateRun.setupSeconds() : null;
+    candidateRun.verify(verifier);
     List<Map<String, Tensor>> inputs =
         rules.cases().stream().map(each -> Case.copy(each.sample())).toList();
     Optional<Timings> probe = Optional.empty();
     for (int i = 0;
-        i < TRIES && probe.map(last -> fault(entrant, last) != null).orElse(true);
+        i < TRIES && probe.map(last -> fault(candidateRun, last) != null).orElse(true);
         i++) {
-      probe = probe(entrant, inputs);
+      probe = probe(candidateRun, inputs);
     }
-    entrant.verifyAgain(verifier);
-    String failure = entrant.isValid() ? fault(entrant, probe.orElseThrow()) : entrant.reason();
+    candidateRun.verifyAgain(verifier);
+    String failure =
+        candidateRun.isValid() ? fault(candidateRun, probe.orElseThrow()) : candidateRun.reason();
     if (failure != null) {
-      entrant.close();
+      candidateRun.close();
     }
     return new Revalidation(
         failure,
         (clock.nanos() - start) / 1e9,
         openSeconds,
-        entrant.checks().stream().map(Report.Check::of).toList(),
+        candidateRun.checks().stream().map(Report.Check::of).toList(),
         probe.map(Timings::latency).orElse(null),
         probe.map(now -> typical(now) / typicalBefore(now)).orElse(null),
-        entrant.memory(),
-        probe.map(now -> rules.breaches(entrant, now)).orElse(List.of()));
+        candidateRun.memory(),
+        probe.map(now -> rules.breaches(candidateRun, now)).orElse(List.of()));
   }
 
-  private Optional<Timings> probe(Entrant entrant, List<Map<String, Tensor>> inputs) {
+  private Optional<Timings> probe(CandidateRun candidateRun, List<Map<String, Tensor>> inputs) {
     List<Timings.Series> series = new ArrayList<>();
     double total = rules.cases().stream().mapToDouble(Case::weight).sum();
     for (int i = 0; i < inputs.size(); i++) {
@@ -79,7 +81,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
       double millis = medianBefore(each.name());
       int calls = Math.clamp((long) (PROBE_MILLIS / inputs.size() / millis), MIN_CALLS, MAX_CALLS);
       Meter.Block block = new Meter.Block(millis < LEAD_MILLIS ? LEAD_MILLIS : 0, calls);
-      Optional<List<Double>> took = entrant.time(each.name(), inputs.get(i), block);
+      Optional<List<Double>> took = candidateRun.time(each.name(), inputs.get(i), block);
       if (took.isEmpty()) {
         return Optional.empty();
       }
@@ -88,8 +90,8 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
     return Optional.of(Timings.of(series, 1));
   }
 
-  private @Nullable String fault(Entrant entrant, Timings probe) {
-    List<Limits.Breach> broken = rules.breaches(entrant, probe);
+  private @Nullable String fault(CandidateRun candidateRun, Timings probe) {
+    List<Limits.Breach> broken = rules.breaches(candidateRun, probe);
     if (!broken.isEmpty()) {
       return broken.stream().map(Limits.Breach::message).collect(Collectors.joining("; "));
     }

@@ -29,26 +29,26 @@ import java.util.function.Function;
  * @param meters where each member is timed
  */
 record Routing(
-    List<Entrant> members,
+    List<CandidateRun> members,
     Routes routes,
     List<Case> cases,
     Clock clock,
-    Function<Entrant, Meter> meters)
+    Function<CandidateRun, Meter> meters)
     implements Meter {
   private static final int LOOKUPS = 20;
 
   /** Returns the routing that a race suggests, unless one plan is as good on every signature. */
-  static Optional<Routing> suggestedBy(Rules rules, Map<Entrant, Timings> race, Clock clock) {
-    List<Entrant> able = mayJoin(rules, race);
-    Optional<Entrant> overall = rules.best(able.stream(), race);
+  static Optional<Routing> suggestedBy(Rules rules, Map<CandidateRun, Timings> race, Clock clock) {
+    List<CandidateRun> able = mayJoin(rules, race);
+    Optional<CandidateRun> overall = rules.best(able.stream(), race);
     if (overall.isEmpty()) {
       return Optional.empty();
     }
-    List<Entrant> winners =
+    List<CandidateRun> winners =
         scoresBySignature(rules, race).stream()
             .map(scores -> winner(overall.get(), able, scores, rules.minSpeedup()))
             .toList();
-    List<Entrant> members = winners.stream().distinct().toList();
+    List<CandidateRun> members = winners.stream().distinct().toList();
     if (members.size() < 2) {
       return Optional.empty();
     }
@@ -57,16 +57,19 @@ record Routing(
       table.put(signature, members.indexOf(winners.get(table.size())));
     }
     Routes routes = new Routes(table, Math.max(members.indexOf(overall.get()), 0));
-    return Optional.of(new Routing(members, routes, rules.cases(), clock, Entrant::meter));
+    return Optional.of(new Routing(members, routes, rules.cases(), clock, CandidateRun::meter));
   }
 
   /** Another plan takes a signature from the best one only on evidence, as it adds its costs. */
-  private static Entrant winner(
-      Entrant overall, List<Entrant> able, Map<Entrant, Score> scores, double minSpeedup) {
+  private static CandidateRun winner(
+      CandidateRun overall,
+      List<CandidateRun> able,
+      Map<CandidateRun, Score> scores,
+      double minSpeedup) {
     Score home = Objects.requireNonNull(scores.get(overall));
-    Entrant best = overall;
+    CandidateRun best = overall;
     Score bestScore = home;
-    for (Entrant each : able) {
+    for (CandidateRun each : able) {
       Score score = Objects.requireNonNull(scores.get(each));
       if (score.ratioOver(bestScore) > 1 && score.over(home).lowerBound() >= minSpeedup) {
         best = each;
@@ -77,21 +80,22 @@ record Routing(
   }
 
   /** A plan over the P99 limit may still serve the cases that it is fast on. */
-  static List<Entrant> mayJoin(Rules rules, Map<Entrant, Timings> race) {
+  static List<CandidateRun> mayJoin(Rules rules, Map<CandidateRun, Timings> race) {
     return race.keySet().stream().filter(each -> rules.breaches(each).isEmpty()).toList();
   }
 
   /** Returns each plan's score on each signature. Cases of one signature cannot be told apart. */
-  static List<Map<Entrant, Score>> scoresBySignature(Rules rules, Map<Entrant, Timings> race) {
-    List<Map<Entrant, Score>> all = new ArrayList<>();
+  static List<Map<CandidateRun, Score>> scoresBySignature(
+      Rules rules, Map<CandidateRun, Timings> race) {
+    List<Map<CandidateRun, Score>> all = new ArrayList<>();
     for (Map<String, Shape> signature : signatures(rules.cases())) {
-      Map<Entrant, Score> scores = new LinkedHashMap<>();
+      Map<CandidateRun, Score> scores = new LinkedHashMap<>();
       race.forEach(
-          (entrant, timings) -> {
+          (candidateRun, timings) -> {
             Timings part =
                 timings.only(
                     i -> Routes.signature(rules.cases().get(i).sample()).equals(signature));
-            scores.put(entrant, rules.ranksByTail() ? part.quantile(0.99) : part.mean());
+            scores.put(candidateRun, rules.ranksByTail() ? part.quantile(0.99) : part.mean());
           });
       all.add(scores);
     }
@@ -107,7 +111,7 @@ record Routing(
   }
 
   /** Returns the same routing, timed on copies of its members. */
-  Routing over(Function<Entrant, Meter> copies) {
+  Routing over(Function<CandidateRun, Meter> copies) {
     return new Routing(members, routes, cases, clock, copies);
   }
 
@@ -118,8 +122,8 @@ record Routing(
   }
 
   /** The members have made their first calls already. */
-  Map<String, Costs.FirstCall> firstCalls() {
-    Map<String, Costs.FirstCall> first = new LinkedHashMap<>();
+  Map<String, SetupCosts.FirstCall> firstCalls() {
+    Map<String, SetupCosts.FirstCall> first = new LinkedHashMap<>();
     for (Case each : cases) {
       first.put(each.name(), memberFor(each.sample()).costs().firstCall(each.name()));
     }
@@ -140,7 +144,7 @@ record Routing(
         .toList();
   }
 
-  private Entrant memberFor(Map<String, Tensor> inputs) {
+  private CandidateRun memberFor(Map<String, Tensor> inputs) {
     return members.get(routes.memberFor(Routes.signature(inputs)));
   }
 
@@ -151,7 +155,7 @@ record Routing(
 
   @Override
   public List<Double> time(Map<String, Tensor> inputs, Block block) {
-    Entrant member = memberFor(inputs);
+    CandidateRun member = memberFor(inputs);
     long start = clock.nanos();
     for (int i = 0; i < LOOKUPS; i++) {
       member = memberFor(inputs);

@@ -78,21 +78,21 @@ record Rules(
   }
 
   /** Returns what the objective makes of a plan's calls. */
-  Score score(Entrant entrant, Timings timings) {
+  Score score(CandidateRun candidateRun, Timings timings) {
     return switch (goal.objectiveInForce()) {
       case MEAN -> timings.mean();
       case P99 -> timings.quantile(0.99);
-      case LIFECYCLE -> lifecycle(entrant, timings, Objects.requireNonNull(expectedCalls));
+      case LIFECYCLE -> lifecycle(candidateRun, timings, Objects.requireNonNull(expectedCalls));
     };
   }
 
-  Score lifecycle(Entrant entrant, Timings timings, long calls) {
-    return timings.total(startupMillis(entrant), (double) calls);
+  Score lifecycle(CandidateRun candidateRun, Timings timings, long calls) {
+    return timings.total(startupMillis(candidateRun), (double) calls);
   }
 
   /** Returns the set-up time, plus the first call of each case that has traffic. */
-  double startupMillis(Entrant entrant) {
-    Costs costs = entrant.costs();
+  double startupMillis(CandidateRun candidateRun) {
+    SetupCosts costs = candidateRun.costs();
     return 1e3 * costs.setupSeconds()
         + cases.stream()
             .filter(each -> each.weight() > 0)
@@ -101,17 +101,17 @@ record Rules(
   }
 
   /** Returns the plan that the objective likes best, of those given. */
-  Optional<Entrant> best(Stream<Entrant> among, Map<Entrant, Timings> race) {
+  Optional<CandidateRun> best(Stream<CandidateRun> among, Map<CandidateRun, Timings> race) {
     return among.reduce(
         (best, next) -> score(next, race).ratioOver(score(best, race)) > 1 ? next : best);
   }
 
-  Score score(Entrant entrant, Map<Entrant, Timings> race) {
-    return score(entrant, Objects.requireNonNull(race.get(entrant)));
+  Score score(CandidateRun candidateRun, Map<CandidateRun, Timings> race) {
+    return score(candidateRun, Objects.requireNonNull(race.get(candidateRun)));
   }
 
-  List<Limits.Breach> breaches(Entrant entrant, Timings timings) {
-    List<Limits.Breach> broken = new ArrayList<>(breaches(entrant));
+  List<Limits.Breach> breaches(CandidateRun candidateRun, Timings timings) {
+    List<Limits.Breach> broken = new ArrayList<>(breaches(candidateRun));
     if (goal.maxP99() != null) {
       check("p99_ms", limits().p99Ms(), timings.latency().p99(), "its P99", "ms", 1)
           .ifPresent(broken::add);
@@ -120,13 +120,16 @@ record Rules(
   }
 
   /** Returns the limits that a plan breaks however fast its calls are. */
-  List<Limits.Breach> breaches(Entrant entrant) {
-    Costs costs = entrant.costs();
+  List<Limits.Breach> breaches(CandidateRun candidateRun) {
+    SetupCosts costs = candidateRun.costs();
     List<Limits.Breach> broken = new ArrayList<>();
-    Precision precision = entrant.provider().precision();
+    Precision precision = candidateRun.provider().precision();
     if (lossyOnlyShown && precision.isLossy()) {
       double error =
-          entrant.checks().stream().mapToDouble(each -> each.result().relativeL2()).max().orElse(0);
+          candidateRun.checks().stream()
+              .mapToDouble(each -> each.result().relativeL2())
+              .max()
+              .orElse(0);
       String why =
           "it is lossy, so it is only shown; --allow " + Report.label(precision) + " lets it win";
       broken.add(new Limits.Breach("lossy_error", 0, error, why));
@@ -135,7 +138,7 @@ record Rules(
         .ifPresent(broken::add);
     cases.forEach(each -> firstCallBreach(costs, each).ifPresent(broken::add));
     Memory memory = costs.memory();
-    boolean onHost = entrant.provider().device() == Device.CPU;
+    boolean onHost = candidateRun.provider().device() == Device.CPU;
     Long bytes = onHost ? memory.hostIncrementalBytes() : memory.devicePeakBytes();
     Long most = goal.maxMemoryBytes();
     check(
@@ -149,7 +152,7 @@ record Rules(
     return broken;
   }
 
-  Optional<Limits.Breach> firstCallBreach(Costs costs, Case each) {
+  Optional<Limits.Breach> firstCallBreach(SetupCosts costs, Case each) {
     String what = "its first call" + (cases.size() > 1 ? " of case '" + each.name() + "'" : "");
     double millis = costs.firstCall(each.name()).millis();
     return check("first_call_ms", limits().firstCallMs(), millis, what, "ms", 1);

@@ -29,27 +29,27 @@ import org.jspecify.annotations.Nullable;
  * this process. A plan that cannot be opened beside itself, as on a full GPU, stands in for its
  * copies. That is no fault of its own: a winner is opened and verified again when it is alone.
  */
-final class SavedCopies implements Copies, AutoCloseable {
+final class SavedCopies implements PlanCopies, AutoCloseable {
   private final Race race;
-  private final Journal journal;
-  private final Map<Entrant, Path> folders = new HashMap<>();
-  private final Map<Entrant, Plan> opened = new ConcurrentHashMap<>();
-  private final Map<Entrant, String> failures = new ConcurrentHashMap<>();
+  private final ProgressLog journal;
+  private final Map<CandidateRun, Path> folders = new HashMap<>();
+  private final Map<CandidateRun, Plan> opened = new ConcurrentHashMap<>();
+  private final Map<CandidateRun, String> failures = new ConcurrentHashMap<>();
   private @Nullable Workspace workspace;
   private Freshness freshness = Freshness.PROCESS;
 
-  SavedCopies(Race race, Journal journal) {
+  SavedCopies(Race race, ProgressLog journal) {
     this.race = race;
     this.journal = journal;
   }
 
   @Override
-  public Map<Entrant, Meter> open(Set<Entrant> plans) {
+  public Map<CandidateRun, Meter> open(Set<CandidateRun> plans) {
     plans.forEach(this::closeCopy);
     if (race.pace().reopens()) {
       plans.forEach(plan -> attempt(plan, () -> folders.computeIfAbsent(plan, this::save)));
       try (Background together = new Background()) {
-        for (Entrant plan : plans) {
+        for (CandidateRun plan : plans) {
           Runnable opening = () -> attempt(plan, () -> opened.put(plan, openCopy(plan)));
           if (plan.candidate() instanceof RemoteCandidate) {
             var _ = together.start(opening);
@@ -59,7 +59,7 @@ final class SavedCopies implements Copies, AutoCloseable {
         }
       }
     }
-    Map<Entrant, Meter> meters = new HashMap<>();
+    Map<CandidateRun, Meter> meters = new HashMap<>();
     plans.forEach(plan -> meters.put(plan, meterOf(plan)));
     return meters;
   }
@@ -69,7 +69,7 @@ final class SavedCopies implements Copies, AutoCloseable {
     return freshness;
   }
 
-  private Path save(Entrant plan) {
+  private Path save(CandidateRun plan) {
     try {
       if (workspace == null) {
         workspace = new Workspace();
@@ -82,7 +82,7 @@ final class SavedCopies implements Copies, AutoCloseable {
     }
   }
 
-  private Plan openCopy(Entrant plan) {
+  private Plan openCopy(CandidateRun plan) {
     Path folder = Objects.requireNonNull(folders.get(plan));
     try {
       return plan.candidate() instanceof RemoteCandidate remote
@@ -93,7 +93,7 @@ final class SavedCopies implements Copies, AutoCloseable {
     }
   }
 
-  private Meter meterOf(Entrant plan) {
+  private Meter meterOf(CandidateRun plan) {
     Plan copy = opened.get(plan);
     if (copy != null) {
       Meter meter = LocalMeter.start(race.clock()).apply(copy);
@@ -110,17 +110,18 @@ final class SavedCopies implements Copies, AutoCloseable {
     return plan.meter();
   }
 
-  private void attempt(Entrant plan, Runnable work) {
+  private void attempt(CandidateRun plan, Runnable work) {
     if (!failures.containsKey(plan)) {
-      Entrant.guard(work).ifPresent(failure -> failures.put(plan, Entrant.describe(failure)));
+      CandidateRun.guard(work)
+          .ifPresent(failure -> failures.put(plan, CandidateRun.describe(failure)));
     }
   }
 
-  private void closeCopy(Entrant plan) {
+  private void closeCopy(CandidateRun plan) {
     Plan copy = opened.remove(plan);
     // A provider may have only one plan to give.
     if (copy != null && !copy.equals(plan.candidate().plan())) {
-      Entrant.guard(copy::close);
+      CandidateRun.guard(copy::close);
     }
   }
 

@@ -20,9 +20,9 @@ import java.util.stream.Stream;
  * @param heats the finalists' confirmation run, if there was one
  */
 record Selection(
-    Optional<Entrant> winner,
+    Optional<CandidateRun> winner,
     Standings standings,
-    Map<Entrant, Timings> race,
+    Map<CandidateRun, Timings> race,
     Heats heats,
     List<Heats.Judged> judged) {
 
@@ -35,11 +35,11 @@ record Selection(
    * @param router enters a verified routing plan, if the first race's timings call for one
    */
   static Optional<Selection> of(
-      List<Entrant> field,
+      List<CandidateRun> field,
       Race track,
-      Copies copies,
+      PlanCopies copies,
       Rules rules,
-      Function<Map<Entrant, Timings>, Optional<Entrant>> router) {
+      Function<Map<CandidateRun, Timings>, Optional<CandidateRun>> router) {
     return track
         .run("Measuring", field, sofar -> EarlyStop.losers(rules, sofar))
         .flatMap(race -> confirm(race, router.apply(race), track, copies, rules));
@@ -47,34 +47,34 @@ record Selection(
 
   /** The best of several looks better than it is, so only a fresh run can unseat a plan. */
   private static Optional<Selection> confirm(
-      Map<Entrant, Timings> race,
-      Optional<Entrant> routing,
+      Map<CandidateRun, Timings> race,
+      Optional<CandidateRun> routing,
       Race track,
-      Copies copies,
+      PlanCopies copies,
       Rules rules) {
     Standings standings = Standings.of(rules, race);
-    Optional<Entrant> baseline = standings.baseline().filter(standings.qualified()::contains);
-    Optional<Entrant> incumbent = baseline.or(standings::challenger);
-    Optional<Entrant> challenger =
+    Optional<CandidateRun> baseline = standings.baseline().filter(standings.qualified()::contains);
+    Optional<CandidateRun> incumbent = baseline.or(standings::challenger);
+    Optional<CandidateRun> challenger =
         baseline.flatMap(
             held ->
                 standings
                     .challenger()
                     .filter(best -> lead(best, held, race, rules) >= rules.minSpeedup()));
-    List<Entrant> contenders = Stream.concat(challenger.stream(), routing.stream()).toList();
+    List<CandidateRun> contenders = Stream.concat(challenger.stream(), routing.stream()).toList();
     if (contenders.isEmpty()) {
       return Optional.of(new Selection(incumbent, standings, race, Heats.NONE, List.of()));
     }
-    List<Entrant> finalists =
+    List<CandidateRun> finalists =
         Stream.of(standings.baseline().stream(), incumbent.stream(), contenders.stream())
             .flatMap(each -> each)
             .distinct()
             .toList();
     Function<Heats, Selection> judge =
         heats -> {
-          Optional<Entrant> winner = incumbent;
+          Optional<CandidateRun> winner = incumbent;
           List<Heats.Judged> duels = new ArrayList<>();
-          for (Entrant contender : contenders) {
+          for (CandidateRun contender : contenders) {
             if (qualifies(contender, race, heats.pooled(), rules)) {
               winner.ifPresent(held -> duels.add(heats.judge(contender, held, rules)));
               if (winner.isEmpty() || duels.getLast().duel().won()) {
@@ -97,19 +97,23 @@ record Selection(
         .map(judge);
   }
 
-  private static double lead(Entrant own, Entrant other, Map<Entrant, Timings> race, Rules rules) {
+  private static double lead(
+      CandidateRun own, CandidateRun other, Map<CandidateRun, Timings> race, Rules rules) {
     return rules.score(own, race).ratioOver(rules.score(other, race));
   }
 
   /** Limits are judged on the times in a plan's row. */
   private static boolean qualifies(
-      Entrant entrant, Map<Entrant, Timings> race, Map<Entrant, Timings> fresh, Rules rules) {
-    Timings own = Objects.requireNonNull(race.getOrDefault(entrant, fresh.get(entrant)));
-    return rules.breaches(entrant, own).isEmpty();
+      CandidateRun candidateRun,
+      Map<CandidateRun, Timings> race,
+      Map<CandidateRun, Timings> fresh,
+      Rules rules) {
+    Timings own = Objects.requireNonNull(race.getOrDefault(candidateRun, fresh.get(candidateRun)));
+    return rules.breaches(candidateRun, own).isEmpty();
   }
 
   /** Returns the timings of the finalists, which are none if there was no confirmation run. */
-  Map<Entrant, Timings> fresh() {
+  Map<CandidateRun, Timings> fresh() {
     return heats.pooled();
   }
 
@@ -118,8 +122,10 @@ record Selection(
   }
 
   /** Returns the race whose times stand in a plan's row, which is empty if it ran in none. */
-  Map<Entrant, Timings> raceOf(Entrant entrant) {
-    return race.containsKey(entrant) ? race : fresh().containsKey(entrant) ? fresh() : Map.of();
+  Map<CandidateRun, Timings> raceOf(CandidateRun candidateRun) {
+    return race.containsKey(candidateRun)
+        ? race
+        : fresh().containsKey(candidateRun) ? fresh() : Map.of();
   }
 
   /** Returns the last duel that was won, or else the first. */
@@ -132,10 +138,10 @@ record Selection(
     List<ConfirmationRun.Finalist> finalists = new ArrayList<>();
     fresh()
         .forEach(
-            (entrant, timings) ->
+            (candidateRun, timings) ->
                 finalists.add(
                     new ConfirmationRun.Finalist(
-                        entrant.name(),
+                        candidateRun.name(),
                         timings.latency(),
                         timings.cases().stream()
                             .map(

@@ -14,13 +14,13 @@ import java.util.Optional;
  * @param leader the best qualified plan of all
  */
 record Standings(
-    List<Entrant> qualified,
-    Optional<Entrant> baseline,
-    Optional<Entrant> challenger,
-    Optional<Entrant> leader) {
+    List<CandidateRun> qualified,
+    Optional<CandidateRun> baseline,
+    Optional<CandidateRun> challenger,
+    Optional<CandidateRun> leader) {
 
-  static Standings of(Rules rules, Map<Entrant, Timings> race) {
-    List<Entrant> qualified =
+  static Standings of(Rules rules, Map<CandidateRun, Timings> race) {
+    List<CandidateRun> qualified =
         race.entrySet().stream()
             .filter(lane -> rules.breaches(lane.getKey(), lane.getValue()).isEmpty())
             .map(Map.Entry::getKey)
@@ -28,8 +28,8 @@ record Standings(
     return new Standings(
         qualified,
         rules
-            .best(qualified.stream().filter(Entrant::isBaseline), race)
-            .or(() -> rules.best(race.keySet().stream().filter(Entrant::isBaseline), race)),
+            .best(qualified.stream().filter(CandidateRun::isBaseline), race)
+            .or(() -> rules.best(race.keySet().stream().filter(CandidateRun::isBaseline), race)),
         rules.best(qualified.stream().filter(each -> !each.isBaseline()), race),
         rules.best(qualified.stream(), race));
   }

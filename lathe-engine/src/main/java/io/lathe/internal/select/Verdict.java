@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 /** Puts a selection that has a winner into words. */
 record Verdict(Selection selection, Rules rules) {
   String reason() {
-    Entrant winner = selection.winner().orElseThrow();
+    CandidateRun winner = selection.winner().orElseThrow();
     Standings standings = selection.standings();
     if (standings.baseline().equals(Optional.of(winner))) {
       return "The baseline, " + winner.name() + ", stays: " + whyNoChallenger(winner) + ".";
@@ -33,7 +33,11 @@ record Verdict(Selection selection, Rules rules) {
 
   private String victory(Duel duel) {
     boolean baseline =
-        selection.standings().baseline().map(Entrant::name).equals(Optional.of(duel.incumbent()));
+        selection
+            .standings()
+            .baseline()
+            .map(CandidateRun::name)
+            .equals(Optional.of(duel.incumbent()));
     return "%s was %s as fast as %s %s, %s."
         .formatted(
             duel.challenger(),
@@ -43,7 +47,7 @@ record Verdict(Selection selection, Rules rules) {
             evidence(duel));
   }
 
-  private String whyNoChallenger(Entrant baseline) {
+  private String whyNoChallenger(CandidateRun baseline) {
     String bar = Numbers.exact(rules.minSpeedup()) + "x";
     if (!selection.duels().isEmpty()) {
       return selection.duels().stream()

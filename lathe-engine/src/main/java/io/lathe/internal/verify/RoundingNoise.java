@@ -6,9 +6,9 @@ import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
-import io.lathe.internal.parity.Leeway;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
@@ -58,7 +58,7 @@ final class RoundingNoise {
     Roles.of(graph)
         .forEach(
             (input, role) -> {
-              if (role instanceof Role.Data
+              if (role instanceof InputRole.Data
                   && graph.type(input).filter(type -> type.dataType().isFloat()).isPresent()) {
                 inexact.add(input);
               }
@@ -71,7 +71,7 @@ final class RoundingNoise {
 
   /** Returns the largest relative change of a value. */
   static double amount(Precision precision) {
-    return Leeway.JITTER * Tolerance.usualLimit(precision);
+    return QuantizedTolerance.JITTER * Tolerance.usualLimit(precision);
   }
 
   private Graph change(Graph graph) {

@@ -5,10 +5,10 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.compress.Jitter;
 import io.lathe.internal.ort.ByteProducts;
 import io.lathe.internal.ort.Reference;
-import io.lathe.internal.parity.Leeway;
-import io.lathe.internal.parity.Leeway.Move;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Probe;
+import io.lathe.internal.parity.QuantizedTolerance;
+import io.lathe.internal.parity.QuantizedTolerance.Move;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.verify.Oracle.Answers;
@@ -31,10 +31,11 @@ public final class SelfDistance {
   private SelfDistance() {}
 
   /** Runs nothing for a float model, or if the user has set the limits. No plan has a say in it. */
-  public static Leeway measure(Model model, List<Answers> answers, Tolerance tolerance) {
+  public static QuantizedTolerance measure(
+      Model model, List<Answers> answers, Tolerance tolerance) {
     Optional<Jitter> jitter = tolerance.isUsers() ? Optional.empty() : Jitter.of(model.onnx());
     if (jitter.isEmpty()) {
-      return Leeway.NONE;
+      return QuantizedTolerance.NONE;
     }
     List<Probe> probes = answers.stream().flatMap(each -> each.probes().stream()).toList();
     List<Move> moves = new ArrayList<>();
@@ -44,16 +45,18 @@ public final class SelfDistance {
       }
       moves.removeIf(move -> !move.widens());
       List<Map<String, Tensor>> calls = probes.stream().map(Probe::inputs).toList();
-      return moves.isEmpty() ? Leeway.NONE : new Leeway(moves, ByteProducts.saturate(model, calls));
+      return moves.isEmpty()
+          ? QuantizedTolerance.NONE
+          : new QuantizedTolerance(moves, ByteProducts.saturate(model, calls));
     } catch (BadInputException | UnsupportedModelException _) {
       // What cannot be measured is not granted.
-      return Leeway.NONE;
+      return QuantizedTolerance.NONE;
     }
   }
 
   private static Collection<Move> moves(
       Plan jittered, String amount, List<Probe> probes, Precision precision) {
-    float size = (float) (Leeway.JITTER * Tolerance.usualLimit(precision));
+    float size = (float) (QuantizedTolerance.JITTER * Tolerance.usualLimit(precision));
     Map<String, Move> worst = new LinkedHashMap<>();
     for (Probe probe : probes) {
       for (float signed : new float[] {size, -size}) {

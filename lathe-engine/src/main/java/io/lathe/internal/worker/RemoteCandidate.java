@@ -54,7 +54,10 @@ public final class RemoteCandidate implements Candidate {
   @Override
   public void save(Path folder) {
     plan.ask(
-        new Request.Save(folder.toAbsolutePath().toString()), Reply.Done.class, "saving", limit);
+        new WorkerRequest.Save(folder.toAbsolutePath().toString()),
+        Reply.Done.class,
+        "saving",
+        limit);
   }
 
   /** Opens what this candidate has saved in a new worker, which closing the plan ends. */
@@ -74,7 +77,7 @@ public final class RemoteCandidate implements Candidate {
       save(folder);
       plan.closeThere();
       plan.ask(
-          new Request.Rehearse(folder.toString()),
+          new WorkerRequest.Rehearse(folder.toString()),
           Reply.Done.class,
           "opening what it saved",
           limit);

@@ -61,14 +61,15 @@ final class RemotePlan implements Plan, Meter {
     return call(inputs, true);
   }
 
-  /** {@link Calls} says why more than the outputs comes back. */
+  /** {@link WorkerCalls} says why more than the outputs comes back. */
   private Call call(Map<String, Tensor> inputs, boolean first) {
     Set<String> reused = new HashSet<>(inputs.keySet());
     reused.removeIf(input -> !Objects.equals(inputs.get(input), lastInputs.get(input)));
     lastInputs = Map.copyOf(inputs);
     String doing = first || calls == 0 ? "making its first call" : "being verified";
     int call = calls++;
-    Request request = new Request.Run(call, first, inputs, reused, List.copyOf(closedOutputs));
+    WorkerRequest request =
+        new WorkerRequest.Run(call, first, inputs, reused, List.copyOf(closedOutputs));
     closedOutputs.clear();
     Reply.Ran ran = ask(request, Reply.Ran.class, doing, limit(1));
     overwrite(inputs, ran.spoiledInputs());
@@ -100,7 +101,7 @@ final class RemotePlan implements Plan, Meter {
     Integer known = sent.get(inputs);
     int key = known == null ? sent.size() : known;
     sent.put(inputs, key);
-    Request request = new Request.Time(key, known == null ? inputs : null, block);
+    WorkerRequest request = new WorkerRequest.Time(key, known == null ? inputs : null, block);
     List<Double> millis =
         ask(request, Reply.Timed.class, "being timed", limit(block.calls())).millis();
     millis.forEach(each -> slowestMillis = Math.max(slowestMillis, each));
@@ -129,10 +130,11 @@ final class RemotePlan implements Plan, Meter {
 
   @Override
   public synchronized Memory memory() {
-    return ask(new Request.ReadMemory(), Memory.class, "telling its memory", workers.timeout());
+    return ask(
+        new WorkerRequest.ReadMemory(), Memory.class, "telling its memory", workers.timeout());
   }
 
-  synchronized <T> T ask(Request request, Class<T> answer, String doing, Duration limit) {
+  synchronized <T> T ask(WorkerRequest request, Class<T> answer, String doing, Duration limit) {
     if (closed) {
       throw new IllegalStateException("the plan is closed");
     }
@@ -142,7 +144,7 @@ final class RemotePlan implements Plan, Meter {
   /** Closes the plan in the worker, which lives on. */
   void closeThere() {
     Duration limit = Collections.min(List.of(CLOSE_LIMIT, workers.timeout()));
-    ask(new Request.Close(), Reply.Done.class, "closing its plan", limit);
+    ask(new WorkerRequest.Close(), Reply.Done.class, "closing its plan", limit);
   }
 
   /** Ends the worker without asking it. */

@@ -55,7 +55,7 @@ final class RemoteProvider extends Proxy {
     Worker worker = found.get();
     workers.silenceAllBut(worker);
     try {
-      Request request = new Request.TakeProfile(model, inputs);
+      WorkerRequest request = new WorkerRequest.TakeProfile(model, inputs);
       return worker
           .ask(request, Reply.Profiled.class, "profiling", limit(model), progress)
           .profile();
@@ -113,7 +113,7 @@ final class RemoteProvider extends Proxy {
   Plan openInNewWorker(Path folder, Duration limit) {
     Worker worker = start().orElseThrow(() -> new LatheException(whyLocal));
     try {
-      Request open = new Request.Open(folder.toAbsolutePath().toString());
+      WorkerRequest open = new WorkerRequest.Open(folder.toAbsolutePath().toString());
       Reply.Built opened =
           worker.ask(open, Reply.Built.class, "opening what it saved", limit, Progress.NONE);
       return new RemotePlan(name(), workers, worker, opened, Progress.NONE);
@@ -166,7 +166,7 @@ final class RemoteProvider extends Proxy {
       started.ifPresent(
           worker ->
               worker.ask(
-                  new Request.Check(),
+                  new WorkerRequest.Check(),
                   Reply.Done.class,
                   "loading its libraries",
                   Collections.max(List.of(START_LIMIT, workers.timeout())),
@@ -182,7 +182,8 @@ final class RemoteProvider extends Proxy {
     Worker worker = null;
     try {
       worker = workers.start(name(), type);
-      Request adopt = new Request.Adopt(type.getName(), options, JavaCommand.properties());
+      WorkerRequest adopt =
+          new WorkerRequest.Adopt(type.getName(), options, JavaCommand.properties());
       String name = worker.ask(adopt, String.class, "starting", START_LIMIT, Progress.NONE);
       if (!name.equals(name())) {
         throw new IOException("a new instance of its class is named " + name);

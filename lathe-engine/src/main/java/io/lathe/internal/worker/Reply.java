@@ -14,7 +14,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The answers to a {@link Request} that are more than one plain value, and progress reports. */
+/**
+ * The answers to a {@link WorkerRequest} that are more than one plain value, and progress reports.
+ */
 sealed interface Reply {
   record Step(String work, int done, int total) implements Reply {}
 

@@ -20,7 +20,7 @@ import java.util.Set;
  * Gives each large weight one place from which all workers map it. External data stays where it is.
  * Any other weight is written once, however many versions of the model have it.
  */
-final class SharedWeights implements Encoder.Sharing {
+final class SharedWeights implements MessageEncoder.Sharing {
   /** A process may have only some 65,000 mappings. */
   private static final long MIN_BYTES = 256 << 10;
 

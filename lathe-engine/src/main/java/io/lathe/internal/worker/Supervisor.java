@@ -1,7 +1,7 @@
 package io.lathe.internal.worker;
 
 import io.lathe.error.LatheException;
-import io.lathe.internal.kernel.tune.Journal;
+import io.lathe.internal.kernel.tune.CrashJournal;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Progress;
@@ -27,23 +27,23 @@ final class Supervisor {
 
   private final BuildRequest request;
   private final Path file;
-  private final Journal journal;
+  private final CrashJournal journal;
   private final long start = System.nanoTime();
   private int restarts;
   private int lateRestarts;
   private volatile @Nullable Hang hang;
 
-  private record Hang(Journal.Running running, Duration waited) {}
+  private record Hang(CrashJournal.Running running, Duration waited) {}
 
   /** Keeps the journal in {@code file}, which has to outlast the workers. */
   Supervisor(BuildRequest request, Path file) {
     this.request = request;
     this.file = file;
-    this.journal = new Journal(file);
+    this.journal = new CrashJournal(file);
   }
 
   /** Has a worker build with what is left of the budget, and kills it if a trial hangs. */
-  <T> T build(Worker worker, Function<Request.Build, T> ask) {
+  <T> T build(Worker worker, Function<WorkerRequest.Build, T> ask) {
     Tuning given = request.tuning();
     Tuning tuning =
         new Tuning(
@@ -58,7 +58,7 @@ final class Supervisor {
         Thread.ofPlatform().daemon().name("lathe-watchdog").start(() -> watch(worker));
     try {
       return ask.apply(
-          new Request.Build(
+          new WorkerRequest.Build(
               request.original(),
               request.rewritten(),
               request.samples(),
@@ -74,7 +74,7 @@ final class Supervisor {
   /** Lays a failure to the trial that was running, and returns whether to build again. */
   boolean recovers(RuntimeException failure) {
     Hang hung = hang;
-    Optional<Journal.Running> running =
+    Optional<CrashJournal.Running> running =
         hung == null ? journal.running() : Optional.of(hung.running());
     if (running.isEmpty() || Thread.currentThread().isInterrupted()) {
       return false;
@@ -116,7 +116,7 @@ final class Supervisor {
     try {
       while (true) {
         Thread.sleep(TICK);
-        Optional<Journal.Running> running = journal.running();
+        Optional<CrashJournal.Running> running = journal.running();
         long attempt = running.map(now -> now.attempt().at()).orElse(-1L);
         if (running.isEmpty() || attempt != watched) {
           watched = attempt;

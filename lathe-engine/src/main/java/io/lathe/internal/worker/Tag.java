@@ -2,7 +2,7 @@ package io.lathe.internal.worker;
 
 import java.util.List;
 
-/** The byte in front of each value that an {@link Encoder} writes. */
+/** The byte in front of each value that an {@link MessageEncoder} writes. */
 enum Tag {
   NULL,
   BOOLEAN,

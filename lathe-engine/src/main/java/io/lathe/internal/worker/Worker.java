@@ -36,8 +36,8 @@ final class Worker {
   private final Process process;
   private final Output output;
   private final SocketChannel socket;
-  private final Encoder requests;
-  private final Decoder replies;
+  private final MessageEncoder requests;
+  private final MessageDecoder replies;
   private volatile boolean overdue;
   private @Nullable String death;
   private boolean settled;
@@ -50,7 +50,7 @@ final class Worker {
    *
    * @throws IOException saying why it cannot start
    */
-  Worker(String name, Class<?> provider, Workspace workspace, Encoder.Sharing weights)
+  Worker(String name, Class<?> provider, Workspace workspace, MessageEncoder.Sharing weights)
       throws IOException {
     this.workspace = workspace;
     folder = Files.createTempDirectory(workspace.folder(), "w");
@@ -67,8 +67,8 @@ final class Worker {
         Files.deleteIfExists(path);
       }
     }
-    requests = new Encoder(Channels.newOutputStream(socket), weights);
-    replies = new Decoder(Channels.newInputStream(socket));
+    requests = new MessageEncoder(Channels.newOutputStream(socket), weights);
+    replies = new MessageDecoder(Channels.newInputStream(socket));
   }
 
   private static SocketChannel accept(ServerSocketChannel server, Process process, Output output)
@@ -95,7 +95,8 @@ final class Worker {
    * @param limit how long it may go without an answer or a step that it has not reported before
    * @throws LatheException with what the provider threw, or with how its process died or hung
    */
-  <T> T ask(Request request, Class<T> answer, String doing, Duration limit, Progress progress) {
+  <T> T ask(
+      WorkerRequest request, Class<T> answer, String doing, Duration limit, Progress progress) {
     if (death != null) {
       throw new LatheException(death);
     }
@@ -173,11 +174,12 @@ final class Worker {
       return;
     }
     settled = true;
-    restless = restless || !Activity.awaitIdle(process.toHandle(), SPIN_LIMIT);
+    restless = restless || !WorkerActivity.awaitIdle(process.toHandle(), SPIN_LIMIT);
     if (restless) {
       suspended = workspace.suspend(process.pid(), true);
       // Where even a stopped process looks busy, waiting at every turn would gain nothing.
-      stopShows = suspended && stopShows && Activity.awaitIdle(process.toHandle(), SPIN_LIMIT);
+      stopShows =
+          suspended && stopShows && WorkerActivity.awaitIdle(process.toHandle(), SPIN_LIMIT);
     }
   }
 

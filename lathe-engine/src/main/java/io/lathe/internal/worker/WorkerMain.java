@@ -22,11 +22,12 @@ public final class WorkerMain {
     System.setIn(InputStream.nullInputStream());
     Thread.ofPlatform().daemon().name("lathe-lifeline").start(() -> endWith(lifeline));
     try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(args[0]))) {
-      Decoder requests = new Decoder(Channels.newInputStream(socket));
-      Encoder replies = new Encoder(Channels.newOutputStream(socket), Encoder.Sharing.NONE);
-      Host host = new Host(progress(replies));
+      MessageDecoder requests = new MessageDecoder(Channels.newInputStream(socket));
+      MessageEncoder replies =
+          new MessageEncoder(Channels.newOutputStream(socket), MessageEncoder.Sharing.NONE);
+      WorkerHost host = new WorkerHost(progress(replies));
       while (true) {
-        send(replies, answer(host, requests.receive(Request.class)));
+        send(replies, answer(host, requests.receive(WorkerRequest.class)));
       }
     } catch (IOException | RuntimeException | Error e) {
       System.err.println(e);
@@ -35,7 +36,7 @@ public final class WorkerMain {
     }
   }
 
-  private static Object answer(Host host, Request request) {
+  private static Object answer(WorkerHost host, WorkerRequest request) {
     try {
       return host.answer(request);
     } catch (Throwable e) {
@@ -43,7 +44,7 @@ public final class WorkerMain {
     }
   }
 
-  private static Progress progress(Encoder replies) {
+  private static Progress progress(MessageEncoder replies) {
     return new Progress() {
       @Override
       public void step(String work, int done, int total) {
@@ -57,7 +58,7 @@ public final class WorkerMain {
     };
   }
 
-  private static void send(Encoder replies, Object reply) {
+  private static void send(MessageEncoder replies, Object reply) {
     // Writing from an interrupted thread would close the socket.
     boolean interrupted = Thread.interrupted();
     try {

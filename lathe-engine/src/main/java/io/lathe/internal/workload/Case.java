@@ -1,7 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.graph.Graph;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
@@ -33,7 +33,7 @@ public record Case(
   /** Makes a case concrete for a model, and tells {@code assumptions} what it had to choose. */
   public static Case resolve(CaseSpec spec, Model model, Consumer<String> assumptions) {
     Graph graph = model.onnx().graph();
-    Map<String, Role> roles = Roles.of(graph);
+    Map<String, InputRole> roles = Roles.of(graph);
     Path file = spec.file();
     if (file != null) {
       try (Tensors read = TensorFiles.readInputs(file, model.signature(), assumptions)) {
@@ -62,7 +62,7 @@ public record Case(
       CaseSpec spec,
       Map<String, Tensor> tensors,
       Model model,
-      Map<String, Role> roles,
+      Map<String, InputRole> roles,
       Consumer<String> assumptions) {
     model.signature().check(tensors);
     Map<String, Tensor> sample = copy(tensors);

@@ -3,7 +3,7 @@ package io.lathe.internal.workload;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.internal.workload.Variation.Kind;
 import io.lathe.tensor.DataType;
@@ -33,7 +33,7 @@ public final class OtherValues {
   private static final Set<DataType> SIGNED =
       Set.of(DataType.INT8, DataType.INT16, DataType.INT32, DataType.INT64);
 
-  private final Map<String, Role> roles;
+  private final Map<String, InputRole> roles;
   private final Set<String> fragile;
   private final long positions;
 
@@ -71,12 +71,12 @@ public final class OtherValues {
         call,
         (role, tensor) ->
             switch (role) {
-              case Role.Data _ when Fill.isReal(tensor.dataType()) ->
+              case InputRole.Data _ when Fill.isReal(tensor.dataType()) ->
                   mapped(tensor, x -> x * random.nextDouble(0.5, 1));
-              case Role.Index(long limit) -> indices(tensor, limit, false, random);
-              case Role.Mask _ -> padded(tensor);
-              case Role.Positions _ -> numbered(tensor, 0);
-              case Role.Data _, Role.Steering _ -> tensor;
+              case InputRole.Index(long limit) -> indices(tensor, limit, false, random);
+              case InputRole.Mask _ -> padded(tensor);
+              case InputRole.Positions _ -> numbered(tensor, 0);
+              case InputRole.Data _, InputRole.Steering _ -> tensor;
             });
   }
 
@@ -86,9 +86,9 @@ public final class OtherValues {
         call,
         (role, tensor) ->
             switch (role) {
-              case Role.Index(long limit) -> indices(tensor, limit, boldly, random);
-              case Role.Mask _ -> masked(tensor, _ -> random.nextInt(3) == 0 ? 1 : 0);
-              case Role.Positions _ when boldly ->
+              case InputRole.Index(long limit) -> indices(tensor, limit, boldly, random);
+              case InputRole.Mask _ -> masked(tensor, _ -> random.nextInt(3) == 0 ? 1 : 0);
+              case InputRole.Positions _ when boldly ->
                   numbered(
                       tensor,
                       Math.min(positions, Fill.capacity(tensor.dataType())) - rowOf(tensor));
@@ -112,19 +112,19 @@ public final class OtherValues {
     return changed(
         call,
         (role, tensor) ->
-            role instanceof Role.Data
+            role instanceof InputRole.Data
                     && (Fill.isReal(tensor.dataType()) || integers.contains(tensor.dataType()))
                 ? change.apply(tensor)
                 : tensor);
   }
 
   private Map<String, Tensor> changed(
-      Map<String, Tensor> call, BiFunction<Role, Tensor, Tensor> change) {
+      Map<String, Tensor> call, BiFunction<InputRole, Tensor, Tensor> change) {
     Map<String, Tensor> changed = new LinkedHashMap<>(call);
     changed.replaceAll(
         (name, tensor) -> {
           DataType type = tensor.dataType();
-          Role role = roles.get(name);
+          InputRole role = roles.get(name);
           boolean numeric = !type.isNarrow() && (Fill.isReal(type) || Fill.isInteger(type));
           return role == null || !numeric || isFragile(name) || tensor.shape().size() == 0
               ? tensor

@@ -2,8 +2,8 @@ package io.lathe.internal.workload;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Recipe;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRecipe;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.DataType;
@@ -18,17 +18,18 @@ import java.util.SplittableRandom;
 final class SeededInputs {
   private final Map<String, Input> inputs = new LinkedHashMap<>();
 
-  private record Input(String name, DataType type, Shape shape, Recipe recipe) {
+  private record Input(String name, DataType type, Shape shape, InputRecipe recipe) {
     String describe() {
       return "made up input '%s', %s%s: %s".formatted(name, type, shape, recipe.describe());
     }
   }
 
-  SeededInputs(Signature signature, Map<String, Shape> shapes, Map<String, Role> roles) {
+  SeededInputs(Signature signature, Map<String, Shape> shapes, Map<String, InputRole> roles) {
     for (Port port : signature.inputs()) {
       Shape shape = shapes.get(port.name());
       if (shape != null) {
-        Recipe recipe = recipe(port, shape, roles.getOrDefault(port.name(), new Role.Data()));
+        InputRecipe recipe =
+            recipe(port, shape, roles.getOrDefault(port.name(), new InputRole.Data()));
         inputs.put(port.name(), new Input(port.name(), port.type().dataType(), shape, recipe));
       }
     }
@@ -53,15 +54,15 @@ final class SeededInputs {
     return tensors;
   }
 
-  private static Recipe recipe(Port port, Shape shape, Role role) {
+  private static InputRecipe recipe(Port port, Shape shape, InputRole role) {
     DataType type = port.type().dataType();
     if (!Fill.isReal(type) && !Fill.isInteger(type)) {
       throw cannotMakeUp(port, "it is of type " + type);
     }
-    if (role instanceof Role.Steering(var node)) {
+    if (role instanceof InputRole.Steering(var node)) {
       throw cannotMakeUp(port, "it decides a shape at " + node);
     }
-    return Recipe.of(type, shape, role);
+    return InputRecipe.of(type, shape, role);
   }
 
   private static BadInputException cannotMakeUp(Port port, String why) {

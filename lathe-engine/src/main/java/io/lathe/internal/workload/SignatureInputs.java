@@ -1,7 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
@@ -38,7 +38,7 @@ public final class SignatureInputs {
       return Case.copy(spec.tensors());
     }
     Signature spelled = withElements(signature, spec.shapes());
-    Map<String, Role> roles = new HashMap<>();
+    Map<String, InputRole> roles = new HashMap<>();
     spelled.inputs().forEach(port -> roles.put(port.name(), role(port)));
     SeededInputs seeded =
         new SeededInputs(
@@ -60,14 +60,14 @@ public final class SignatureInputs {
     return new Signature(inputs, signature.outputs());
   }
 
-  private static Role role(Port port) {
+  private static InputRole role(Port port) {
     String name = port.name().toLowerCase(Locale.ROOT);
     if (name.matches(Roles.MASK)) {
-      return new Role.Mask();
+      return new InputRole.Mask();
     }
     if (!Fill.isInteger(port.type().dataType()) || port.type().dataType().bits() <= Byte.SIZE) {
-      return new Role.Data();
+      return new InputRole.Data();
     }
-    return name.contains("position") ? new Role.Positions() : new Role.Index(SAFE_ROWS);
+    return name.contains("position") ? new InputRole.Positions() : new InputRole.Index(SAFE_ROWS);
   }
 }

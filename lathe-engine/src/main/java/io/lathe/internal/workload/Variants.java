@@ -1,7 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.seed.Role;
+import io.lathe.internal.seed.InputRole;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -20,19 +20,19 @@ final class Variants {
    * Moves each tensor's values to other places, and shrinks each float by up to half. Integers keep
    * their set of values, so ids stay valid, and floats keep their signs and never grow.
    */
-  static Map<String, Tensor> bold(Map<String, Tensor> sample, Map<String, Role> roles) {
+  static Map<String, Tensor> bold(Map<String, Tensor> sample, Map<String, InputRole> roles) {
     SplittableRandom random = new SplittableRandom(3);
     Map<String, Tensor> variant = new LinkedHashMap<>();
     sample.forEach(
         (name, tensor) ->
             variant.put(
                 name,
-                switch (roles.getOrDefault(name, new Role.Data())) {
-                  case Role.Index(long limit)
+                switch (roles.getOrDefault(name, new InputRole.Data())) {
+                  case InputRole.Index(long limit)
                       when Fill.isInteger(tensor.dataType()) && isUniform(tensor) ->
                       nextRows(tensor, Math.min(limit, Fill.capacity(tensor.dataType())));
-                  case Role.Data _, Role.Index _ -> rearranged(tensor, random);
-                  case Role.Mask _, Role.Positions _, Role.Steering _ -> tensor;
+                  case InputRole.Data _, InputRole.Index _ -> rearranged(tensor, random);
+                  case InputRole.Mask _, InputRole.Positions _, InputRole.Steering _ -> tensor;
                 }));
     return variant;
   }
@@ -40,12 +40,12 @@ final class Variants {
   /**
    * Shrinks each float by up to a tenth where it stands, for models that refuse a bolder change.
    */
-  static Map<String, Tensor> gentle(Map<String, Tensor> sample, Map<String, Role> roles) {
+  static Map<String, Tensor> gentle(Map<String, Tensor> sample, Map<String, InputRole> roles) {
     SplittableRandom random = new SplittableRandom(4);
     Map<String, Tensor> variant = new LinkedHashMap<>(sample);
     variant.replaceAll(
         (name, tensor) ->
-            roles.get(name) instanceof Role.Data && Fill.isReal(tensor.dataType())
+            roles.get(name) instanceof InputRole.Data && Fill.isReal(tensor.dataType())
                 ? Fill.reals(
                     tensor.dataType(),
                     tensor.shape(),

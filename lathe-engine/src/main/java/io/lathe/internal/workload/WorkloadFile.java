@@ -123,7 +123,7 @@ public final class WorkloadFile {
         throw item.fault("this case has no 'weight': give one to every case, or to none");
       }
     }
-    return Weights.of(given);
+    return CaseWeights.of(given);
   }
 
   private static Path path(Yaml value) {

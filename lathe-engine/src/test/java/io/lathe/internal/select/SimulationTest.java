@@ -121,7 +121,7 @@ class SimulationTest {
     double slope = random.nextDouble(-0.02, 0.02);
     double phase = random.nextDouble(2 * Math.PI);
     Wander machine = new Wander(random, 0.1, 0.5);
-    Map<Entrant, Supplier<Meter>> field = new LinkedHashMap<>();
+    Map<CandidateRun, Supplier<Meter>> field = new LinkedHashMap<>();
     for (int i = 0; i < CANDIDATES; i++) {
       boolean best = i == 1 + seed % (CANDIDATES - 1);
       Bench.Simulated plan = i == 0 ? bench.baseline("stock") : bench.add(best ? "best" : "c" + i);
@@ -137,22 +137,23 @@ class SimulationTest {
                 * stall
                 * Math.exp(drift + machine.at(t) + mood.at(t) + 0.05 * random.nextGaussian());
           };
-      Entrant entrant = new Entrant(plan);
-      entrant.build(() -> plan.copy(luck.draw(random)), bench);
-      entrant.verify(VERIFIER);
-      field.put(entrant, () -> plan.copy(luck.draw(random)));
+      CandidateRun candidateRun = new CandidateRun(plan);
+      candidateRun.build(() -> plan.copy(luck.draw(random)), bench);
+      candidateRun.verify(VERIFIER);
+      field.put(candidateRun, () -> plan.copy(luck.draw(random)));
     }
     Race race = new Race(CASES, rules.pace(device), bench, Progress.NONE);
-    Copies copies = new NewProcesses(bench, field);
+    PlanCopies copies = new NewProcesses(bench, field);
     return Selection.of(List.copyOf(field.keySet()), race, copies, rules, _ -> Optional.empty())
         .flatMap(Selection::winner)
         .orElseThrow()
         .name();
   }
 
-  private record NewProcesses(Bench bench, Map<Entrant, Supplier<Meter>> field) implements Copies {
+  private record NewProcesses(Bench bench, Map<CandidateRun, Supplier<Meter>> field)
+      implements PlanCopies {
     @Override
-    public Map<Entrant, Meter> open(Set<Entrant> plans) {
+    public Map<CandidateRun, Meter> open(Set<CandidateRun> plans) {
       bench.spend(OPENING_MILLIS);
       return plans.stream().collect(Collectors.toMap(plan -> plan, plan -> field.get(plan).get()));
     }

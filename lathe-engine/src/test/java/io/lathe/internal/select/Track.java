@@ -99,7 +99,7 @@ final class Track implements Clock {
     Device where = Device.CPU;
     Precision precision = Precision.FP32;
     boolean baseline;
-    ProviderRole role = ProviderRole.REGULAR;
+    ProviderRole role = new ProviderRole.Regular();
     DoubleSupplier millis;
     Fault fault = (_, _, _) -> {};
     Runnable onCheck = () -> {};

@@ -11,8 +11,8 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.ByteProducts;
 import io.lathe.internal.ort.Reference;
-import io.lathe.internal.parity.Leeway;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.precision.Rounding;
@@ -168,7 +168,7 @@ class LeewayTest {
   void otherRoundingPassesAndFaultsDoNot(Form form) {
     Model model = network(form, Change.NONE);
     List<Oracle.Answers> answers = answers(model);
-    Leeway leeway = SelfDistance.measure(model, answers, Tolerance.DEFAULT);
+    QuantizedTolerance leeway = SelfDistance.measure(model, answers, Tolerance.DEFAULT);
     Tolerance wider = Tolerance.DEFAULT.with(leeway.on(Device.CPU));
     assertThat(passes(ByteProducts.usual(model), answers, Precision.FP32, wider)).isTrue();
     for (Precision precision : List.of(Precision.FP32, Precision.FP16)) {
@@ -264,7 +264,7 @@ class LeewayTest {
   void saturationTakesTheLeewayFromTheCpuAlone() {
     Model model = new Network().build(Form.QDQ, 127, Change.NONE);
     List<Oracle.Answers> answers = answers(model);
-    Leeway leeway = SelfDistance.measure(model, answers, Tolerance.DEFAULT);
+    QuantizedTolerance leeway = SelfDistance.measure(model, answers, Tolerance.DEFAULT);
     Tolerance onGpu = Tolerance.DEFAULT.with(leeway.on(Device.CUDA));
     Tolerance onCpu = Tolerance.DEFAULT.with(leeway.on(Device.CPU));
     assertThat(passes(ByteProducts.exact(model), answers, Precision.FP32, onGpu)).isTrue();
@@ -278,8 +278,10 @@ class LeewayTest {
     Map<String, Tensor> want = Map.of("y", Tensor.of(Shape.of(2), 3, 4));
     Map<String, Tensor> near = Map.of("y", Tensor.of(Shape.of(2), 3, 5));
     Map<String, Tensor> far = Map.of("y", Tensor.of(Shape.of(2), 3, 5.5f));
-    Leeway wild = new Leeway(List.of(new Leeway.Move("y", false, 0.9, 9)), false);
-    Leeway ofAnother = new Leeway(List.of(new Leeway.Move("z", false, 0.9, 9)), false);
+    QuantizedTolerance wild =
+        new QuantizedTolerance(List.of(new QuantizedTolerance.Move("y", false, 0.9, 9)), false);
+    QuantizedTolerance ofAnother =
+        new QuantizedTolerance(List.of(new QuantizedTolerance.Move("z", false, 0.9, 9)), false);
     Tolerance own = new Tolerance(OptionalDouble.of(0.1), Optional.empty(), 0);
     assertThat(Parity.compare(want, near, Precision.FP32, Tolerance.DEFAULT.with(wild)).passed())
         .isTrue();
@@ -299,6 +301,6 @@ class LeewayTest {
     String y = n.graph.op("MatMul", n.graph.input("x", 4, WIDTH), weights);
     Model model = Model.of(ShapeInference.infer(n.graph.build(y)));
     assertThat(SelfDistance.measure(model, answers(model), Tolerance.DEFAULT))
-        .isEqualTo(Leeway.NONE);
+        .isEqualTo(QuantizedTolerance.NONE);
   }
 }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
-import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.EquivalenceCheck;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
@@ -345,9 +345,10 @@ class UnlikeInputsTest {
   void aRewriteIsHeldToThemToo() {
     Model model = net.model(n -> n.op("Relu", n.x()));
     Model wrong = new Net(17).model(n -> n.op("Abs", n.x()));
-    Comparison comparison = new Comparison(model, cases(model), List.of()).withUnlikeInputs(true);
+    EquivalenceCheck comparison =
+        new EquivalenceCheck(model, cases(model), List.of()).withUnlikeInputs(true);
 
-    Comparison.Finding finding =
+    EquivalenceCheck.Finding finding =
         comparison.examine(List.of(() -> Reference.open(wrong)), Precision.FP32, Tolerance.DEFAULT);
 
     assertThatThrownBy(() -> comparison.accept(finding, "")).hasMessageContaining("other signs");

@@ -54,9 +54,9 @@ class CodecTest {
             OptionalInt.of(3),
             List.of("k"),
             Optional.empty());
-    Request.Build got =
+    WorkerRequest.Build got =
         send(
-            new Request.Build(
+            new WorkerRequest.Build(
                 model,
                 Model.of(model.onnx()),
                 List.of(sample),
@@ -86,7 +86,7 @@ class CodecTest {
     String name = graph.constant(weight);
     Model model =
         Model.of(ShapeInference.infer(graph.build(graph.op("Add", graph.input("x", 1), name))));
-    Request.Build got = send(build(model));
+    WorkerRequest.Build got = send(build(model));
     assertThat(sentBytes).isLessThan(WEIGHT_BYTES / 100);
     assertThat(Files.size(folder.resolve("weights"))).isEqualTo(WEIGHT_BYTES);
     Tensor arrived = got.rewritten().onnx().graph().initializers().get(name);
@@ -118,8 +118,8 @@ class CodecTest {
     assertThat(got.initializers().get("w").getLong(5)).isEqualTo(9);
   }
 
-  private static Request.Build build(Model model) {
-    return new Request.Build(
+  private static WorkerRequest.Build build(Model model) {
+    return new WorkerRequest.Build(
         model,
         Model.of(model.onnx()),
         List.of(),
@@ -129,10 +129,11 @@ class CodecTest {
         Allowance.NONE);
   }
 
-  private Request.Build send(Request.Build request) throws IOException {
+  private WorkerRequest.Build send(WorkerRequest.Build request) throws IOException {
     ByteArrayOutputStream wire = new ByteArrayOutputStream();
-    new Encoder(wire, new SharedWeights(folder.resolve("weights"))).send(request);
+    new MessageEncoder(wire, new SharedWeights(folder.resolve("weights"))).send(request);
     sentBytes = wire.size();
-    return new Decoder(new ByteArrayInputStream(wire.toByteArray())).receive(Request.Build.class);
+    return new MessageDecoder(new ByteArrayInputStream(wire.toByteArray()))
+        .receive(WorkerRequest.Build.class);
   }
 }

@@ -37,7 +37,7 @@ final class AdoptAttention implements Rule {
       return Outcome.NO_MATCH;
     }
     if (IntStream.range(4, node.inputs().size()).anyMatch(node::hasInput)
-        || !Match.onlyFirstOutputIsUsed(node, graph)) {
+        || !PatternMatch.onlyFirstOutputIsUsed(node, graph)) {
       return Outcome.declined("it has a cache, or its scores are used");
     }
     if (node.floatAttribute("softcap", 0) != 0
@@ -73,7 +73,7 @@ final class AdoptAttention implements Rule {
       return Outcome.declined("its scale is not positive");
     }
     String result =
-        new Attention(
+        new AttentionPattern(
                 query,
                 repeated(key, q.dim(1), splice),
                 repeated(value, q.dim(1), splice),
@@ -83,17 +83,19 @@ final class AdoptAttention implements Rule {
                 bias != null)
             .emit(splice);
     return splice.finish(
-        splice.shape(node.input(0)).rank() == 3 ? Attention.joinHeads(result, splice) : result);
+        splice.shape(node.input(0)).rank() == 3
+            ? AttentionPattern.joinHeads(result, splice)
+            : result);
   }
 
   private static boolean isOperand(String value, GraphEditor graph) {
-    return Match.isFusable(value, graph) && graph.shape(value).orElseThrow().size() > 0;
+    return PatternMatch.isFusable(value, graph) && graph.shape(value).orElseThrow().size() > 0;
   }
 
   private static @Nullable String byHead(String value, long heads, Splice splice) {
     Shape shape = splice.shape(value);
     if (shape.rank() == 3 && heads > 0 && shape.dim(2) % heads == 0) {
-      return Attention.splitHeads(value, heads, splice);
+      return AttentionPattern.splitHeads(value, heads, splice);
     }
     return shape.rank() == 4 ? value : null;
   }
@@ -115,12 +117,12 @@ final class AdoptAttention implements Rule {
         || !Shapes.broadcastsTo(shape, scores)) {
       return null;
     }
-    if (Match.hasType(mask, DataType.BOOL, graph)) {
+    if (PatternMatch.hasType(mask, DataType.BOOL, graph)) {
       String zero = splice.number(DataType.FLOAT32, 0);
       return splice.op(
           "Where", mask, zero, splice.number(DataType.FLOAT32, Double.NEGATIVE_INFINITY));
     }
-    if (!Match.isFusable(mask, graph)) {
+    if (!PatternMatch.isFusable(mask, graph)) {
       return null;
     }
     // ONNX Runtime, the oracle, reads the type's lowest number as −∞.

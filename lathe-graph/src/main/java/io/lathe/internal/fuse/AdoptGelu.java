@@ -26,14 +26,15 @@ final class AdoptGelu implements Rule {
     String form;
     if (node.is("Gelu")) {
       form = node.textAttribute("approximate", "none");
-    } else if (Match.isContrib(node, "Gelu") || Match.isContrib(node, "BiasGelu")) {
+    } else if (PatternMatch.isContrib(node, "Gelu") || PatternMatch.isContrib(node, "BiasGelu")) {
       form = "none";
-    } else if (Match.isContrib(node, "FastGelu")) {
+    } else if (PatternMatch.isContrib(node, "FastGelu")) {
       form = "tanh";
     } else {
       return Outcome.NO_MATCH;
     }
-    if (!Match.isFusable(node.input(0), graph) || !(form.equals("none") || form.equals("tanh"))) {
+    if (!PatternMatch.isFusable(node.input(0), graph)
+        || !(form.equals("none") || form.equals("tanh"))) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);

@@ -32,10 +32,11 @@ final class AdoptNorm implements Rule {
     String x = node.input(0);
     List<String> parameters =
         node.hasInput(2) && layer ? List.of(node.input(1), node.input(2)) : List.of(node.input(1));
-    if (!Match.isFusable(x, graph) || !parameters.stream().allMatch(p -> suits(p, x, graph))) {
+    if (!PatternMatch.isFusable(x, graph)
+        || !parameters.stream().allMatch(p -> suits(p, x, graph))) {
       return Outcome.NO_MATCH;
     }
-    if (!Match.onlyFirstOutputIsUsed(node, graph)) {
+    if (!PatternMatch.onlyFirstOutputIsUsed(node, graph)) {
       return Outcome.declined("its statistics are used");
     }
     Shape shape = graph.shape(x).orElseThrow();
@@ -45,8 +46,12 @@ final class AdoptNorm implements Rule {
     }
     int first = Math.floorMod(axis, shape.rank());
     List<Integer> axes = IntStream.range(first, shape.rank()).boxed().toList();
-    Norm norm =
-        new Norm(layer ? Norm.LAYER : Norm.RMS, x, axes, node.floatAttribute("epsilon", 1e-5f));
+    NormPattern norm =
+        new NormPattern(
+            layer ? NormPattern.LAYER : NormPattern.RMS,
+            x,
+            axes,
+            node.floatAttribute("epsilon", 1e-5f));
     if (!norm.fits(shape)) {
       return Outcome.NO_MATCH;
     }
@@ -64,7 +69,7 @@ final class AdoptNorm implements Rule {
 
   private static boolean suits(String parameter, String x, GraphEditor graph) {
     Shape shape = graph.shape(x).orElseThrow();
-    return Match.hasType(parameter, graph.type(x).orElseThrow().dataType(), graph)
+    return PatternMatch.hasType(parameter, graph.type(x).orElseThrow().dataType(), graph)
         && graph.shape(parameter).filter(own -> Shapes.broadcastsTo(own, shape)).isPresent();
   }
 }

@@ -26,9 +26,9 @@ final class AdoptSkipNorm implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    boolean layer = Match.isContrib(node, "SkipLayerNormalization");
-    if ((!layer && !Match.isContrib(node, "SkipSimplifiedLayerNormalization"))
-        || !node.inputs().stream().allMatch(v -> v.isEmpty() || Match.isFusable(v, graph))) {
+    boolean layer = PatternMatch.isContrib(node, "SkipLayerNormalization");
+    if ((!layer && !PatternMatch.isContrib(node, "SkipSimplifiedLayerNormalization"))
+        || !node.inputs().stream().allMatch(v -> v.isEmpty() || PatternMatch.isFusable(v, graph))) {
       return Outcome.NO_MATCH;
     }
     if (node.outputs().stream().limit(SUM).skip(1).anyMatch(graph::isUsed)) {
@@ -49,7 +49,9 @@ final class AdoptSkipNorm implements Rule {
         node.hasInput(bias) ? splice.op("Add", node.input(0), node.input(bias)) : node.input(0);
     String sum = splice.op("Add", x, node.input(1));
     float epsilon = node.floatAttribute("epsilon", 1e-12f);
-    Norm norm = new Norm(layer ? Norm.LAYER : Norm.RMS, sum, List.of(shape.rank() - 1), epsilon);
+    NormPattern norm =
+        new NormPattern(
+            layer ? NormPattern.LAYER : NormPattern.RMS, sum, List.of(shape.rank() - 1), epsilon);
     Map<String, String> results =
         new HashMap<>(Map.of(node.output(), norm.emit(splice, parameters)));
     if (node.outputs().size() > SUM && graph.isUsed(node.outputs().get(SUM))) {

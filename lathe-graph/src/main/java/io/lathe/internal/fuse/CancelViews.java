@@ -21,14 +21,14 @@ final class CancelViews implements Rule {
     if (node.is("Transpose")) {
       long[] order = node.intsAttribute("perm").orElse(null);
       if (order != null
-          && Match.producer(node.input(0), "Transpose", graph)
+          && PatternMatch.producer(node.input(0), "Transpose", graph)
               .flatMap(n -> n.intsAttribute("perm"))
               .isPresent()) {
         Splice splice = new Splice(node, graph);
         return splice.finish(splice.transpose(node.input(0), order));
       }
     }
-    if (Match.isReshape(node) && graph.shape(node.input(0)).isPresent()) {
+    if (PatternMatch.isReshape(node) && graph.shape(node.input(0)).isPresent()) {
       Splice splice = new Splice(node, graph);
       Shape shape = graph.shape(node.output()).orElse(Shape.of(0));
       if (shape.size() > 0 && splice.reshapedFrom(node.input(0)).isPresent()) {

@@ -27,16 +27,16 @@ final class ExpandFused implements Rule {
         node.withInputs(node.inputs().stream().map(v -> splice.cast(v, DataType.FLOAT32)).toList());
     String result =
         switch (node.op()) {
-          case Norm.LAYER, Norm.RMS -> norm(wide, splice);
+          case NormPattern.LAYER, NormPattern.RMS -> norm(wide, splice);
           case "Gelu" -> gelu(wide, splice);
-          case "Attention" -> attention(Attention.of(wide).orElseThrow(), splice);
+          case "Attention" -> attention(AttentionPattern.of(wide).orElseThrow(), splice);
           default -> throw new BadInputException(node + " is not one of Lathe's operators");
         };
     return splice.finish(splice.cast(result, splice.dataType(node.input(0))));
   }
 
   private static String norm(Node node, Splice splice) {
-    boolean layer = node.op().equals(Norm.LAYER);
+    boolean layer = node.op().equals(NormPattern.LAYER);
     if (splice.opset() >= (layer ? 17 : 23)) {
       String op = layer ? "LayerNormalization" : "RMSNormalization";
       return splice.main("", op, node.attributes(), node.inputs());
@@ -73,7 +73,7 @@ final class ExpandFused implements Rule {
     return splice.op("Mul", times(x, 0.5, splice), splice.op("Add", gate, number(1, splice)));
   }
 
-  private static String attention(Attention attention, Splice splice) {
+  private static String attention(AttentionPattern attention, Splice splice) {
     String product =
         splice.op("MatMul", attention.query(), splice.transposeMatrices(attention.key()));
     String scores = times(product, attention.scale(), splice);

@@ -30,7 +30,7 @@ final class FindCausalMask implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Attention attention = Attention.of(node).orElse(null);
+    AttentionPattern attention = AttentionPattern.of(node).orElse(null);
     String bias = attention == null ? null : attention.bias();
     if (attention == null || bias == null) {
       return Outcome.NO_MATCH;
@@ -43,7 +43,7 @@ final class FindCausalMask implements Rule {
             .reshapedFrom(bias)
             .filter(v -> Shapes.toRank(splice.shape(v), 4).equals(splice.shape(bias)))
             .orElse(bias);
-    if (triangle.isBias(mask, Attention.SWAMPING)) {
+    if (triangle.isBias(mask, AttentionPattern.SWAMPING)) {
       return splice.finish(attention.withMasks(null, true).emit(splice));
     }
     return graph
@@ -61,15 +61,16 @@ final class FindCausalMask implements Rule {
         return Optional.of(bias.input(1 - side));
       }
       if (bias.is("Where")
-          && Match.isNumber(bias.input(2 - side), Double.NEGATIVE_INFINITY, graph)
+          && PatternMatch.isNumber(bias.input(2 - side), Double.NEGATIVE_INFINITY, graph)
           && triangle.isCondition(bias.input(0), side == 0)) {
         return Optional.of(bias.input(1 + side));
       }
     }
-    if (!bias.is("Where") || !Match.isNumber(bias.input(2), Double.NEGATIVE_INFINITY, graph)) {
+    if (!bias.is("Where")
+        || !PatternMatch.isNumber(bias.input(2), Double.NEGATIVE_INFINITY, graph)) {
       return Optional.empty();
     }
-    Node both = Match.producer(bias.input(0), "And", graph).orElse(null);
+    Node both = PatternMatch.producer(bias.input(0), "And", graph).orElse(null);
     for (int side = 0; both != null && side < 2; side++) {
       if (triangle.isCondition(both.input(side), true)) {
         return Optional.of(splice.op("Where", both.input(1 - side), bias.input(1), bias.input(2)));
@@ -81,15 +82,15 @@ final class FindCausalMask implements Rule {
   private record Triangle(long queries, long keys, GraphEditor graph) {
     /** Whether a value is 0 for visible keys, and at most {@code fill} for hidden ones. */
     boolean isBias(String value, double fill) {
-      Node choice = Match.producer(value, "Where", graph).orElse(null);
+      Node choice = PatternMatch.producer(value, "Where", graph).orElse(null);
       if (choice == null) {
         return holds(value, x -> x == 0, x -> x <= fill);
       }
       return IntStream.of(1, 2)
           .anyMatch(
               kept ->
-                  Match.isNumber(choice.input(kept), 0, graph)
-                      && Match.number(choice.input(3 - kept), graph).orElse(0.0) <= fill
+                  PatternMatch.isNumber(choice.input(kept), 0, graph)
+                      && PatternMatch.number(choice.input(3 - kept), graph).orElse(0.0) <= fill
                       && isCondition(choice.input(0), kept == 1));
     }
 

@@ -31,19 +31,19 @@ final class FoldAffineIntoNorm implements Rule {
     int side = graph.constant(node.input(0)).isPresent() ? 1 : 0;
     String parameter = node.input(1 - side);
     Tensor constant = graph.constant(parameter).orElse(null);
-    Node norm = graph.producer(node.input(side)).filter(Norm::isNorm).orElse(null);
+    Node norm = graph.producer(node.input(side)).filter(NormPattern::isNorm).orElse(null);
     if (constant == null
         || norm == null
         || !(node.is("Mul")
-            ? Norm.isPlain(norm, graph)
-            : norm.op().equals(Norm.LAYER) && !norm.hasInput(2))) {
+            ? NormPattern.isPlain(norm, graph)
+            : norm.op().equals(NormPattern.LAYER) && !norm.hasInput(2))) {
       return Outcome.NO_MATCH;
     }
     if (graph.isShared(norm.output())) {
       return Outcome.declined("the output of " + norm + " is also used elsewhere");
     }
     long width = graph.shape(norm.input(1)).orElseThrow().size();
-    if (!Match.keepsShape(node, norm.output(), graph)
+    if (!PatternMatch.keepsShape(node, norm.output(), graph)
         || constant.shape().size() != width
         || Shapes.toRank(constant.shape(), 1).dim(-1) != width) {
       return Outcome.declined("the constant does not lie along the normalized axis");

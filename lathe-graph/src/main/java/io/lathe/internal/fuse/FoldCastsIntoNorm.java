@@ -23,16 +23,17 @@ final class FoldCastsIntoNorm implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    if (!node.is("Cast") || !Match.hasType(node.output(), DataType.FLOAT16, graph)) {
+    if (!node.is("Cast") || !PatternMatch.hasType(node.output(), DataType.FLOAT16, graph)) {
       return Outcome.NO_MATCH;
     }
-    Node norm = graph.producer(node.input(0)).filter(Norm::isNorm).orElse(null);
-    Node widen = norm == null ? null : Match.producer(norm.input(0), "Cast", graph).orElse(null);
+    Node norm = graph.producer(node.input(0)).filter(NormPattern::isNorm).orElse(null);
+    Node widen =
+        norm == null ? null : PatternMatch.producer(norm.input(0), "Cast", graph).orElse(null);
     if (norm == null
         || widen == null
-        || !Norm.isPlain(norm, graph)
+        || !NormPattern.isPlain(norm, graph)
         || graph.isShared(norm.output())
-        || !Match.hasType(widen.input(0), DataType.FLOAT16, graph)) {
+        || !PatternMatch.hasType(widen.input(0), DataType.FLOAT16, graph)) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);

@@ -48,19 +48,20 @@ final class FuseAttention implements Rule {
     Splice splice = new Splice(node, graph);
     Node product = scores.product();
     Heads heads = new Heads(batchAndHeads(scores, splice), splice);
-    Match.WithNumber query = unscaled(product.input(0), MAX_VIEWS, splice, graph);
-    Match.WithNumber key = unscaled(product.input(1), MAX_VIEWS, splice, graph);
+    PatternMatch.WithNumber query = unscaled(product.input(0), MAX_VIEWS, splice, graph);
+    PatternMatch.WithNumber key = unscaled(product.input(1), MAX_VIEWS, splice, graph);
     double scale = query.number() * key.number();
     String bias = null;
     for (Scores.Step step : scores.steps()) {
-      scale *= Match.scaled(step.node(), graph).map(Match.WithNumber::number).orElse(1.0);
+      scale *=
+          PatternMatch.scaled(step.node(), graph).map(PatternMatch.WithNumber::number).orElse(1.0);
       bias = biasAfter(step, bias, heads, graph);
     }
     if (!((float) scale >= Float.MIN_NORMAL && (float) scale <= Float.MAX_VALUE)) {
       return Outcome.declined("its scale is outside the range of float32");
     }
-    Attention attention =
-        new Attention(
+    AttentionPattern attention =
+        new AttentionPattern(
             heads.operand(query.value(), product),
             heads.operand(splice.transposeMatrices(key.value()), product),
             heads.operand(node.input(1), node),
@@ -73,7 +74,7 @@ final class FuseAttention implements Rule {
 
   /** A product with one constant matrix is a layer, as in a classifier or a router. */
   private static boolean hasPlainOperands(Node product, GraphEditor graph) {
-    return Match.isFusable(product.output(), graph)
+    return PatternMatch.isFusable(product.output(), graph)
         && product.inputs().stream()
             .allMatch(v -> graph.shape(v).filter(s -> s.rank() >= 2 && s.size() > 0).isPresent())
         && graph.constant(product.input(1)).filter(t -> t.shape().rank() == 2).isEmpty();
@@ -85,7 +86,7 @@ final class FuseAttention implements Rule {
     return Stream.of(
             scores.steps().stream()
                 .map(Scores.Step::node)
-                .filter(n -> !Match.isReshape(n))
+                .filter(n -> !PatternMatch.isReshape(n))
                 .map(Node::output),
             Stream.of(scores.product().output()),
             splice.reshapedFrom(scores.product().input(0)).stream())
@@ -130,37 +131,37 @@ final class FuseAttention implements Rule {
     }
     if (node.is("Where")) {
       String kept = bias == null ? splice.number(type, 0) : splice.cast(bias, type);
-      double number = Match.number(node.input(3 - step.operand()), graph).orElseThrow();
+      double number = PatternMatch.number(node.input(3 - step.operand()), graph).orElseThrow();
       String fill = splice.number(type, number);
       String condition = heads.mask(node.input(0), node);
       return step.operand() == 1
           ? splice.op("Where", condition, kept, fill)
           : splice.op("Where", condition, fill, kept);
     }
-    if (bias == null || node.is("Cast") || Match.isReshape(node)) {
+    if (bias == null || node.is("Cast") || PatternMatch.isReshape(node)) {
       return bias;
     }
-    double number = Match.number(node.input(1 - step.operand()), graph).orElseThrow();
+    double number = PatternMatch.number(node.input(1 - step.operand()), graph).orElseThrow();
     return splice.op(node.op(), splice.cast(bias, type), splice.number(type, number));
   }
 
   /** Returns a value without the factor that it was last multiplied by, and that factor. */
-  private static Match.WithNumber unscaled(
+  private static PatternMatch.WithNumber unscaled(
       String value, int views, Splice splice, GraphEditor graph) {
-    Match.WithNumber plain = new Match.WithNumber(value, 1);
+    PatternMatch.WithNumber plain = new PatternMatch.WithNumber(value, 1);
     Node node = graph.producer(value).orElse(null);
     if (node == null || views < 0) {
       return plain;
     }
-    if (!node.is("Transpose") && !Match.isReshape(node)) {
-      return Match.scaled(node, graph).orElse(plain);
+    if (!node.is("Transpose") && !PatternMatch.isReshape(node)) {
+      return PatternMatch.scaled(node, graph).orElse(plain);
     }
-    Match.WithNumber inner = unscaled(node.input(0), views - 1, splice, graph);
+    PatternMatch.WithNumber inner = unscaled(node.input(0), views - 1, splice, graph);
     if (inner.value().equals(node.input(0))) {
       return plain;
     }
     List<String> operands = new ArrayList<>(node.inputs());
     operands.set(0, inner.value());
-    return new Match.WithNumber(splice.copy(node, operands), inner.number());
+    return new PatternMatch.WithNumber(splice.copy(node, operands), inner.number());
   }
 }

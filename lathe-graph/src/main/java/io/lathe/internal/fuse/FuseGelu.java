@@ -38,11 +38,11 @@ final class FuseGelu implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    if (!Polynomial.isArithmetic(node) || !Match.isFusable(node.output(), graph)) {
+    if (!Polynomial.isArithmetic(node) || !PatternMatch.isFusable(node.output(), graph)) {
       return Outcome.NO_MATCH;
     }
     // Room for constants that were rounded to the type, or typed with six digits.
-    double error = Match.hasType(node.output(), DataType.FLOAT16, graph) ? 1e-3 : 5e-6;
+    double error = PatternMatch.hasType(node.output(), DataType.FLOAT16, graph) ? 1e-3 : 5e-6;
     Set<String> operands = operands(node, graph);
     for (String value : operands) {
       Node gate = graph.producer(value).filter(n -> n.is("Erf") || n.is("Tanh")).orElse(null);
@@ -51,7 +51,7 @@ final class FuseGelu implements Rule {
       }
       Polynomial inner = gate.is("Erf") ? IN_ERF : IN_TANH;
       for (String x : operands) {
-        if (Match.keepsShape(node, x, graph)
+        if (PatternMatch.keepsShape(node, x, graph)
             && Polynomial.of(node.output(), x, value, graph)
                 .filter(found -> found.isCloseTo(OUTER, error))
                 .flatMap(_ -> Polynomial.of(gate.input(0), x, value, graph))

@@ -20,18 +20,20 @@ final class FuseLayerNorm implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Norm rms = RootMeanSquare.match(node, graph).orElse(null);
-    Node centre = rms == null ? null : Match.producer(rms.input(), "Sub", graph).orElse(null);
+    NormPattern rms = RootMeanSquare.match(node, graph).orElse(null);
+    Node centre =
+        rms == null ? null : PatternMatch.producer(rms.input(), "Sub", graph).orElse(null);
     if (rms == null || centre == null) {
       return Outcome.NO_MATCH;
     }
     String x = centre.input(0);
     RootMeanSquare.Mean expected = new RootMeanSquare.Mean(x, rms.axes());
-    if (!Match.keepsShape(centre, x, graph)
+    if (!PatternMatch.keepsShape(centre, x, graph)
         || RootMeanSquare.mean(centre.input(1), graph).filter(expected::equals).isEmpty()) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
-    return splice.finish(new Norm(Norm.LAYER, x, rms.axes(), rms.epsilon()).emit(splice));
+    return splice.finish(
+        new NormPattern(NormPattern.LAYER, x, rms.axes(), rms.epsilon()).emit(splice));
   }
 }

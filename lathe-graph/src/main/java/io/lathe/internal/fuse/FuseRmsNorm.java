@@ -20,7 +20,7 @@ final class FuseRmsNorm implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Norm norm = RootMeanSquare.match(node, graph).orElse(null);
+    NormPattern norm = RootMeanSquare.match(node, graph).orElse(null);
     if (norm == null) {
       return Outcome.NO_MATCH;
     }

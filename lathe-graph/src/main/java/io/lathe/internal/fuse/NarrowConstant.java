@@ -32,8 +32,8 @@ final class NarrowConstant implements Rule {
     int side = graph.constant(node.input(0)).isPresent() ? 0 : 1;
     Tensor constant = graph.constant(node.input(side)).orElse(null);
     if (constant == null
-        || !Match.isFusable(node.input(side), graph)
-        || !Match.keepsShape(node, node.input(1 - side), graph)) {
+        || !PatternMatch.isFusable(node.input(side), graph)
+        || !PatternMatch.keepsShape(node, node.input(1 - side), graph)) {
       return Outcome.NO_MATCH;
     }
     MemorySegment data = constant.data();

@@ -34,13 +34,13 @@ final class NarrowMask implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Attention attention = Attention.of(node).orElse(null);
+    AttentionPattern attention = AttentionPattern.of(node).orElse(null);
     String bias = attention == null ? null : attention.bias();
     if (attention == null || bias == null) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
-    if (Match.isNumber(bias, 0, graph)) {
+    if (PatternMatch.isNumber(bias, 0, graph)) {
       return splice.finish(attention.withMasks(null, attention.causal()).emit(splice));
     }
     String narrowed = new Walk(splice, graph, new HashMap<>()).narrow(bias, MAX_DEPTH);
@@ -61,7 +61,7 @@ final class NarrowMask implements Rule {
     }
 
     private String rebuild(String value, int depth) {
-      if (splice.shape(value).size() > 1 && Match.number(value, graph).isPresent()) {
+      if (splice.shape(value).size() > 1 && PatternMatch.number(value, graph).isPresent()) {
         Tensor all = graph.constant(value).orElseThrow();
         MemorySegment first = all.data().asSlice(0, all.dataType().byteSize(1));
         return splice.constant(Tensor.wrap(all.dataType(), Shape.of(), first).copy());
@@ -76,7 +76,7 @@ final class NarrowMask implements Rule {
         return narrow(node.input(0), depth);
       }
       for (int side = 0; side < 2 && node.is("And"); side++) {
-        if (Match.isNumber(node.input(side), 1, graph)) {
+        if (PatternMatch.isNumber(node.input(side), 1, graph)) {
           return narrow(node.input(1 - side), depth);
         }
       }

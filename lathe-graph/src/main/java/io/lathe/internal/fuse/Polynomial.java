@@ -49,7 +49,7 @@ record Polynomial(Map<Term, Double> coefficients) {
   }
 
   private static Optional<Double> positive(String value, GraphEditor graph) {
-    return Match.number(value, graph).filter(number -> number > 0);
+    return PatternMatch.number(value, graph).filter(number -> number > 0);
   }
 
   private static Polynomial constant(double value) {

@@ -17,8 +17,8 @@ final class RootMeanSquare {
 
   record Mean(String input, List<Integer> axes) {}
 
-  static Optional<Norm> match(Node node, GraphEditor graph) {
-    if (!(node.is("Div") || node.is("Mul")) || !Match.isFusable(node.output(), graph)) {
+  static Optional<NormPattern> match(Node node, GraphEditor graph) {
+    if (!(node.is("Div") || node.is("Mul")) || !PatternMatch.isFusable(node.output(), graph)) {
       return Optional.empty();
     }
     if (node.is("Div")) {
@@ -29,22 +29,22 @@ final class RootMeanSquare {
         .or(() -> inverseRoot(node.input(0), graph).flatMap(s -> norm(node.input(1), s, graph)));
   }
 
-  private static Optional<Norm> norm(String x, String sum, GraphEditor graph) {
-    Match.WithNumber epsilon =
-        graph.producer(sum).flatMap(add -> Match.withNumber(add, "Add", graph)).orElse(null);
-    if (epsilon == null || !(epsilon.number() >= 0) || !Match.isFusable(x, graph)) {
+  private static Optional<NormPattern> norm(String x, String sum, GraphEditor graph) {
+    PatternMatch.WithNumber epsilon =
+        graph.producer(sum).flatMap(add -> PatternMatch.withNumber(add, "Add", graph)).orElse(null);
+    if (epsilon == null || !(epsilon.number() >= 0) || !PatternMatch.isFusable(x, graph)) {
       return Optional.empty();
     }
     Shape shape = graph.shape(x).orElseThrow();
     return mean(epsilon.value(), graph)
         .filter(mean -> isSquare(mean.input(), x, graph))
-        .map(mean -> new Norm(Norm.RMS, x, mean.axes(), (float) epsilon.number()))
+        .map(mean -> new NormPattern(NormPattern.RMS, x, mean.axes(), (float) epsilon.number()))
         .filter(norm -> norm.fits(shape) && norm.width(shape) <= MAX_WIDTH);
   }
 
   /** Matches a mean that keeps its axes: one that drops them broadcasts along others. */
   static Optional<Mean> mean(String value, GraphEditor graph) {
-    Node node = Match.producer(value, "ReduceMean", graph).orElse(null);
+    Node node = PatternMatch.producer(value, "ReduceMean", graph).orElse(null);
     if (node == null || node.intAttribute("keepdims", 1) == 0 || graph.shape(value).isEmpty()) {
       return Optional.empty();
     }
@@ -60,34 +60,34 @@ final class RootMeanSquare {
 
   private static boolean isSquare(String value, String x, GraphEditor graph) {
     return base(value, 2, graph).filter(x::equals).isPresent()
-        || Match.producer(value, "Mul", graph)
+        || PatternMatch.producer(value, "Mul", graph)
             .filter(product -> product.inputs().equals(List.of(x, x)))
             .isPresent();
   }
 
   private static Optional<String> root(String value, GraphEditor graph) {
-    return Match.producer(value, "Sqrt", graph)
+    return PatternMatch.producer(value, "Sqrt", graph)
         .map(root -> root.input(0))
         .or(() -> base(value, 0.5, graph));
   }
 
   private static Optional<String> inverseRoot(String value, GraphEditor graph) {
-    return Match.producer(value, "Reciprocal", graph)
+    return PatternMatch.producer(value, "Reciprocal", graph)
         .map(inverse -> inverse.input(0))
         .or(
             () ->
-                Match.producer(value, "Div", graph)
-                    .filter(div -> Match.isNumber(div.input(0), 1, graph))
-                    .filter(div -> Match.keepsShape(div, div.input(1), graph))
+                PatternMatch.producer(value, "Div", graph)
+                    .filter(div -> PatternMatch.isNumber(div.input(0), 1, graph))
+                    .filter(div -> PatternMatch.keepsShape(div, div.input(1), graph))
                     .map(div -> div.input(1)))
         .flatMap(divisor -> root(divisor, graph))
         .or(() -> base(value, -0.5, graph));
   }
 
   private static Optional<String> base(String value, double exponent, GraphEditor graph) {
-    return Match.producer(value, "Pow", graph)
-        .filter(power -> Match.isNumber(power.input(1), exponent, graph))
-        .filter(power -> Match.keepsShape(power, power.input(0), graph))
+    return PatternMatch.producer(value, "Pow", graph)
+        .filter(power -> PatternMatch.isNumber(power.input(1), exponent, graph))
+        .filter(power -> PatternMatch.keepsShape(power, power.input(0), graph))
         .map(power -> power.input(0));
   }
 }

@@ -56,8 +56,8 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
 
   /** A float32 model that rounds to float16 on the way means something else. */
   private boolean keepsPrecision(String weights, Node softmax, GraphEditor graph) {
-    if (Match.hasType(product.output(), DataType.FLOAT16, graph)) {
-      return Match.hasType(weights, DataType.FLOAT16, graph);
+    if (PatternMatch.hasType(product.output(), DataType.FLOAT16, graph)) {
+      return PatternMatch.hasType(weights, DataType.FLOAT16, graph);
     }
     for (String value = weights; !value.equals(softmax.output()); ) {
       Node node = graph.producer(value).orElseThrow();
@@ -71,16 +71,16 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
 
   private static boolean isNanGuard(Node node, GraphEditor graph) {
     return node.is("Where")
-        && Match.isNumber(node.input(1), 0, graph)
-        && Match.keepsShape(node, node.input(2), graph)
-        && Match.producer(node.input(0), "IsNaN", graph)
+        && PatternMatch.isNumber(node.input(1), 0, graph)
+        && PatternMatch.keepsShape(node, node.input(2), graph)
+        && PatternMatch.producer(node.input(0), "IsNaN", graph)
             .filter(test -> test.input(0).equals(node.input(2)))
             .isPresent();
   }
 
   /** Before opset 13, Softmax works on all axes from the given one, by default the second. */
   private static boolean isSoftmaxOfRows(Node node, GraphEditor graph) {
-    if (!node.is("Softmax") || !Match.isFusable(node.input(0), graph)) {
+    if (!node.is("Softmax") || !PatternMatch.isFusable(node.input(0), graph)) {
       return false;
     }
     long axis = node.intAttribute("axis", graph.opset() < 13 ? 1 : -1);
@@ -88,16 +88,16 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
   }
 
   private static boolean keepsMatrices(Node node, GraphEditor graph) {
-    return (node.is("Cast") || Match.isReshape(node))
-        && Match.isFusable(node.input(0), graph)
-        && Match.isFusable(node.output(), graph)
+    return (node.is("Cast") || PatternMatch.isReshape(node))
+        && PatternMatch.isFusable(node.input(0), graph)
+        && PatternMatch.isFusable(node.output(), graph)
         && Shapes.sameMatrices(
             graph.shape(node.input(0)).orElseThrow(), graph.shape(node.output()).orElseThrow());
   }
 
   private static Optional<List<Step>> steps(String value, GraphEditor graph, int depth) {
     Node node = graph.producer(value).orElse(null);
-    if (node == null || depth == 0 || !Match.isFusable(value, graph)) {
+    if (node == null || depth == 0 || !PatternMatch.isFusable(value, graph)) {
       return Optional.empty();
     }
     if (node.is("MatMul")) {
@@ -121,14 +121,16 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
     }
     if (!node.domain().isEmpty()
         || !node.hasInput(operand)
-        || !Match.keepsShape(node, node.input(operand), graph)
+        || !PatternMatch.keepsShape(node, node.input(operand), graph)
         || !node.inputs().stream().allMatch(value -> graph.shape(value).isPresent())) {
       return false;
     }
     return switch (node.op()) {
       case "Add" -> true;
       case "Mul", "Div" ->
-          Match.scaled(node, graph).filter(m -> m.value().equals(node.input(operand))).isPresent();
+          PatternMatch.scaled(node, graph)
+              .filter(m -> m.value().equals(node.input(operand)))
+              .isPresent();
       case "Where" -> operand > 0 && swamps(node.input(3 - operand), graph);
       case "Max" -> node.inputs().size() == 2 && swamps(node.input(1 - operand), graph);
       default -> false;
@@ -137,6 +139,8 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
 
   /** Whether adding this to a score is the same as putting it in the score's place. */
   private static boolean swamps(String fill, GraphEditor graph) {
-    return Match.number(fill, graph).filter(number -> number <= Attention.SWAMPING).isPresent();
+    return PatternMatch.number(fill, graph)
+        .filter(number -> number <= AttentionPattern.SWAMPING)
+        .isPresent();
   }
 }

@@ -126,7 +126,7 @@ final class Splice {
 
   Optional<String> reshapedFrom(String value) {
     return producer(value)
-        .filter(Match::isReshape)
+        .filter(PatternMatch::isReshape)
         .map(node -> node.input(0))
         .filter(source -> type(source).flatMap(TensorType::shape).isPresent());
   }

@@ -26,8 +26,8 @@ final class ToOrtAttention implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Attention attention = Attention.of(node).orElse(null);
-    if (attention == null || !Match.hasType(node.output(), DataType.FLOAT32, graph)) {
+    AttentionPattern attention = AttentionPattern.of(node).orElse(null);
+    if (attention == null || !PatternMatch.hasType(node.output(), DataType.FLOAT32, graph)) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
@@ -52,7 +52,7 @@ final class ToOrtAttention implements Rule {
     }
     List<String> operands = new ArrayList<>();
     Stream.of(attention.query(), attention.key(), attention.value())
-        .forEach(value -> operands.add(Attention.joinHeads(value, splice)));
+        .forEach(value -> operands.add(AttentionPattern.joinHeads(value, splice)));
     if (bias != null) {
       Shape full = Shapes.matrices(Shapes.stack(splice.shape(bias)), scores.dim(0), scores.dim(1));
       operands.addAll(List.of("", "", splice.expand(bias, full)));
@@ -62,17 +62,18 @@ final class ToOrtAttention implements Rule {
             "num_heads", new Attribute.Int(query.dim(1)),
             "scale", new Attribute.Real(attention.scale()));
     String tokens = splice.main(FusedOps.MICROSOFT, "MultiHeadAttention", attributes, operands);
-    String result = Attention.splitHeads(tokens, query.dim(1), splice);
+    String result = AttentionPattern.splitHeads(tokens, query.dim(1), splice);
     return splice.finish(visible == null ? result : splice.op("Mul", result, visible));
   }
 
   private static boolean isFinite(String bias, GraphEditor graph) {
-    return Match.producer(bias, "Where", graph)
+    return PatternMatch.producer(bias, "Where", graph)
         .filter(
             choice ->
                 choice.inputs().stream()
                     .skip(1)
-                    .allMatch(v -> Match.number(v, graph).filter(Double::isFinite).isPresent()))
+                    .allMatch(
+                        v -> PatternMatch.number(v, graph).filter(Double::isFinite).isPresent()))
         .isPresent();
   }
 }

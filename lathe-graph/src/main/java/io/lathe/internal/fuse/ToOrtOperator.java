@@ -21,13 +21,15 @@ final class ToOrtOperator implements Rule {
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
     if (!node.domain().equals(FusedOps.LATHE)
-        || !Match.hasType(node.output(), DataType.FLOAT32, graph)) {
+        || !PatternMatch.hasType(node.output(), DataType.FLOAT32, graph)) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
-    if (Norm.isNorm(node)) {
+    if (NormPattern.isNorm(node)) {
       String op =
-          node.op().equals(Norm.LAYER) ? "LayerNormalization" : "SimplifiedLayerNormalization";
+          node.op().equals(NormPattern.LAYER)
+              ? "LayerNormalization"
+              : "SimplifiedLayerNormalization";
       return splice.finish(splice.main("", op, node.attributes(), node.inputs()));
     }
     if (node.op().equals("Gelu")) {

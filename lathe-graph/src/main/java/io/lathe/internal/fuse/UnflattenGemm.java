@@ -25,8 +25,8 @@ final class UnflattenGemm implements Rule {
   @Override
   public Outcome apply(Node reshape, GraphEditor graph) {
     Node gemm =
-        Match.isReshape(reshape)
-            ? Match.producer(reshape.input(0), "Gemm", graph).orElse(null)
+        PatternMatch.isReshape(reshape)
+            ? PatternMatch.producer(reshape.input(0), "Gemm", graph).orElse(null)
             : null;
     if (gemm == null || !isPlain(gemm, graph) || graph.isShared(gemm.output())) {
       return Outcome.NO_MATCH;

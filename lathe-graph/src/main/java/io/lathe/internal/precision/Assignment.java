@@ -59,7 +59,7 @@ final class Assignment {
     this.sensitive = sensitive;
     for (Node node : graph.nodes()) {
       if (node.is("DequantizeLinear")
-          || (Kind.of(node) == Kind.FOLLOWER
+          || (OperatorKind.of(node) == OperatorKind.FOLLOWER
               && data(node).stream().anyMatch(dequantized::contains))) {
         dequantized.addAll(node.outputs());
       }
@@ -96,13 +96,14 @@ final class Assignment {
   }
 
   private void traceBack(Node node) {
-    if (Kind.readsShapeOnly(node)) {
+    if (OperatorKind.readsShapeOnly(node)) {
       return;
     }
-    Kind kind = Kind.of(node);
-    boolean follower = kind == Kind.FOLLOWER;
+    OperatorKind kind = OperatorKind.of(node);
+    boolean follower = kind == OperatorKind.FOLLOWER;
     Set<String> read = new HashSet<>(Subgraphs.reads(node));
-    read.forEach(value -> onlyReduced.merge(value, kind == Kind.REDUCTION, Boolean::logicalAnd));
+    read.forEach(
+        value -> onlyReduced.merge(value, kind == OperatorKind.REDUCTION, Boolean::logicalAnd));
     if (obstacle(node).isPresent() || (follower && feeds(node, wanted))) {
       wanted.addAll(read);
     }
@@ -110,7 +111,7 @@ final class Assignment {
 
   /** Says why a node must not compute in FP16. */
   private Optional<String> obstacle(Node node) {
-    return switch (Kind.of(node)) {
+    return switch (OperatorKind.of(node)) {
       case PRODUCT, FOLLOWER -> risk(node);
       case REDUCTION -> Optional.of("reduction");
       case NORM -> Optional.of("norm");
@@ -148,7 +149,7 @@ final class Assignment {
 
   /** Says why a node that could compute in FP16 is better left alone. */
   private Optional<String> pointless(Node node) {
-    if (Kind.of(node) == Kind.PRODUCT) {
+    if (OperatorKind.of(node) == OperatorKind.PRODUCT) {
       return Optional.empty();
     }
     List<String> data = data(node);
@@ -171,7 +172,7 @@ final class Assignment {
 
   private static List<String> data(Node node) {
     return IntStream.range(0, node.inputs().size())
-        .filter(i -> Kind.isData(node, i))
+        .filter(i -> OperatorKind.isData(node, i))
         .mapToObj(node::input)
         .toList();
   }

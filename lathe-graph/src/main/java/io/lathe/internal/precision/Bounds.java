@@ -23,11 +23,11 @@ public final class Bounds {
   private static final double NONE = Double.POSITIVE_INFINITY;
 
   private static final Set<String> UNIT =
-      Kind.names("Softmax Sigmoid HardSigmoid Tanh Erf Softsign Sin Cos Sign");
+      OperatorKind.names("Softmax Sigmoid HardSigmoid Tanh Erf Softsign Sin Cos Sign");
 
   /** Operators whose results are no larger than their first operand. */
   private static final Set<String> SHRINKING =
-      Kind.names(
+      OperatorKind.names(
           "Abs Neg Relu Gelu Swish HardSwish Mish Identity Cast Flatten Reshape Squeeze Unsqueeze"
               + " Transpose Expand Slice Split Gather GatherElements MaxPool AveragePool"
               + " GlobalMaxPool GlobalAveragePool ReduceMean ReduceMax ReduceMin");
@@ -75,7 +75,7 @@ public final class Bounds {
   }
 
   private double result(Node node) {
-    String op = Kind.operator(node);
+    String op = OperatorKind.operator(node);
     if (UNIT.contains(op)) {
       return 1;
     }

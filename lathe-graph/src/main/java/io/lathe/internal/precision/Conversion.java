@@ -72,7 +72,7 @@ final class Conversion {
   private void noteReads(Node node) {
     readInFull.addAll(Subgraphs.captures(node));
     for (int i = 0; i < node.inputs().size(); i++) {
-      if (assignment.isHalf(node) && Kind.isData(node, i)) {
+      if (assignment.isHalf(node) && OperatorKind.isData(node, i)) {
         readInHalf.add(node.input(i));
       } else if (!takesEitherForm(node) || isSource(node.inputs().get(i))) {
         readInFull.add(node.inputs().get(i));
@@ -82,7 +82,7 @@ final class Conversion {
 
   /** Widening is exact, so a Cast gives the same from a value's FP16 form as from its FP32 one. */
   private static boolean takesEitherForm(Node node) {
-    return Kind.readsShapeOnly(node) || node.is("Cast");
+    return OperatorKind.readsShapeOnly(node) || node.is("Cast");
   }
 
   /** Whether a value's FP16 form, if it has one, is a rounded copy. */
@@ -105,7 +105,7 @@ final class Conversion {
     List<String> operands = new ArrayList<>(node.inputs());
     for (int i = 0; i < operands.size(); i++) {
       String value = operands.get(i);
-      if ((half && Kind.isData(node, i)) || (takesEitherForm(node) && !isSource(value))) {
+      if ((half && OperatorKind.isData(node, i)) || (takesEitherForm(node) && !isSource(value))) {
         operands.set(i, Objects.requireNonNull(halves.get(value)));
       }
     }

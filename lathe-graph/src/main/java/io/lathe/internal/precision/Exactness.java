@@ -22,7 +22,7 @@ final class Exactness {
   private static final int MAX_DEPTH = 3;
 
   private static final Set<String> BRITTLE =
-      Kind.names(
+      OperatorKind.names(
           "Sin Cos Tan Mod Log Log1p Floor Ceil Round Sign Equal Less LessOrEqual Greater"
               + " GreaterOrEqual ArgMax ArgMin Hardmax TopK NonZero Unique NonMaxSuppression"
               + " AffineGrid");
@@ -43,7 +43,8 @@ final class Exactness {
     this.graph = graph;
     for (Node node : graph.nodes()) {
       int before = Subgraphs.reads(node).stream().mapToInt(this::depth).max().orElse(0);
-      int depth = Kind.readsShapeOnly(node) ? 0 : before + (Kind.multiplies(node) ? 1 : 0);
+      int depth =
+          OperatorKind.readsShapeOnly(node) ? 0 : before + (OperatorKind.multiplies(node) ? 1 : 0);
       node.outputs().forEach(value -> depths.put(value, depth));
     }
     graph.nodes().reversed().forEach(this::traceBack);
@@ -61,22 +62,22 @@ final class Exactness {
   /** Whether the node's operands must not be rounded. */
   boolean isExact(Node node) {
     return node.outputs().stream()
-        .anyMatch(Kind.multiplies(node) ? throughout::contains : this::isExact);
+        .anyMatch(OperatorKind.multiplies(node) ? throughout::contains : this::isExact);
   }
 
   private void traceBack(Node node) {
-    if (Kind.readsShapeOnly(node)) {
+    if (OperatorKind.readsShapeOnly(node)) {
       return;
     }
     if (node.outputs().stream().anyMatch(throughout::contains)) {
       throughout.addAll(Subgraphs.reads(node));
-    } else if (isExact(node) && Kind.of(node) != Kind.NORM) {
+    } else if (isExact(node) && OperatorKind.of(node) != OperatorKind.NORM) {
       sinceLastProduct.addAll(Subgraphs.reads(node));
     }
     List<String> inputs = node.inputs();
     for (int i = 0; i < inputs.size(); i++) {
       String value = inputs.get(i);
-      if (Kind.steers(node, i) || (isBrittle(node, i) && depth(value) <= MAX_DEPTH)) {
+      if (OperatorKind.steers(node, i) || (isBrittle(node, i) && depth(value) <= MAX_DEPTH)) {
         throughout.add(value);
       } else if (isBrittle(node, i) || node.is("QuantizeLinear")) {
         sinceLastProduct.add(value);

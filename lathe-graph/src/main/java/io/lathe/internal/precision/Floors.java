@@ -28,10 +28,11 @@ public final class Floors {
 
   /** Operators whose results are of ordinary size for tiny operands. */
   private static final Set<String> LIFTING =
-      Kind.names("Softmax LogSoftmax Sigmoid HardSigmoid Cos Exp Softplus");
+      OperatorKind.names("Softmax LogSoftmax Sigmoid HardSigmoid Cos Exp Softplus");
 
   private static final Set<String> POOLS =
-      Kind.names("MaxPool AveragePool GlobalMaxPool GlobalAveragePool ReduceMean ReduceMax Resize");
+      OperatorKind.names(
+          "MaxPool AveragePool GlobalMaxPool GlobalAveragePool ReduceMean ReduceMax Resize");
 
   /** An operand of a node whose largest element must be zero, or at least the limit. */
   public record Check(int operand, float limit) {}
@@ -73,7 +74,7 @@ public final class Floors {
   }
 
   private void traceBack(Node node) {
-    String op = Kind.operator(node);
+    String op = OperatorKind.operator(node);
     double after = cover(node);
     Optional<Layer> layer = layer(node);
     for (int i = 0; i < node.inputs().size(); i++) {
@@ -88,7 +89,10 @@ public final class Floors {
         cover = after / Math.max(at(node, 1 - i), 1);
       } else {
         cover =
-            op.equals("Cast") || (Kind.of(node) == Kind.FOLLOWER && !op.equals("Div")) ? after : 0;
+            op.equals("Cast")
+                    || (OperatorKind.of(node) == OperatorKind.FOLLOWER && !op.equals("Div"))
+                ? after
+                : 0;
       }
       covers.merge(node.inputs().get(i), cover, Math::min);
     }
@@ -113,7 +117,7 @@ public final class Floors {
   }
 
   private Optional<Layer> layer(Node node) {
-    String op = Kind.operator(node);
+    String op = OperatorKind.operator(node);
     return Optional.ofNullable(
         switch (op) {
           case "Conv", "ConvTranspose", "Gemm", "MatMul" -> product(node);
@@ -142,11 +146,12 @@ public final class Floors {
   private double result(Node node, Layer layer) {
     double scaled = at(node, layer.operand) * layer.gain;
     return Math.max(
-        Kind.of(node) == Kind.NORM ? Math.min(scaled, at(node, 1)) : scaled, layer.bias);
+        OperatorKind.of(node) == OperatorKind.NORM ? Math.min(scaled, at(node, 1)) : scaled,
+        layer.bias);
   }
 
   private double result(Node node) {
-    String op = Kind.operator(node);
+    String op = OperatorKind.operator(node);
     return switch (op) {
       case "BatchNormalization" -> Math.max(at(node, 0), at(node, 2));
       case "Add", "Sub", "Sum", "Concat" -> from(node, 0).max().orElse(0);

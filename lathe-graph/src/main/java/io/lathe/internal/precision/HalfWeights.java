@@ -35,7 +35,7 @@ public final class HalfWeights {
     for (Node node : graph.nodes()) {
       exact.addAll(Subgraphs.captures(node));
       for (int i = 0; i < node.inputs().size(); i++) {
-        if (!half.contains(node.name()) || !Kind.isData(node, i)) {
+        if (!half.contains(node.name()) || !OperatorKind.isData(node, i)) {
           exact.add(node.inputs().get(i));
         }
       }

@@ -29,17 +29,18 @@ import java.util.stream.Stream;
 final class Magnitudes {
   /** Operators whose results are of ordinary size whatever they read. */
   private static final Set<String> BOUNDED =
-      Kind.names("Softmax Hardmax Attention Sigmoid HardSigmoid Sign Cos Log");
+      OperatorKind.names("Softmax Hardmax Attention Sigmoid HardSigmoid Sign Cos Log");
 
   /** Operators that are bounded, but leave a tiny value tiny. */
-  private static final Set<String> SATURATING = Kind.names("Tanh Erf Softsign Sin Atan");
+  private static final Set<String> SATURATING = OperatorKind.names("Tanh Erf Softsign Sin Atan");
 
   /** Operators that make an ordinary value wide. */
   private static final Set<String> WIDENING =
-      Kind.names("ReduceSum ReduceSumSquare ReduceProd ReduceL1 ReduceL2 CumSum CumProd Range");
+      OperatorKind.names(
+          "ReduceSum ReduceSumSquare ReduceProd ReduceL1 ReduceL2 CumSum CumProd Range");
 
   /** Powers in their formulas alone: their results are no larger than their operands. */
-  private static final Set<String> SMOOTH_RELUS = Kind.names("Softplus Mish");
+  private static final Set<String> SMOOTH_RELUS = OperatorKind.names("Softplus Mish");
 
   /** An operand of arithmetic that is further from 1 than this uses up FP16's headroom. */
   private static final double STEEP = 0x1p10;
@@ -61,7 +62,8 @@ final class Magnitudes {
         graph.initializers().entrySet().parallelStream()
             .collect(Collectors.toMap(Map.Entry::getKey, each -> Magnitude.of(each.getValue()))));
     for (Node node : graph.nodes()) {
-      boolean passesOn = Kind.of(node) == Kind.FOLLOWER || node.is("Cast") || node.is("Dropout");
+      boolean passesOn =
+          OperatorKind.of(node) == OperatorKind.FOLLOWER || node.is("Cast") || node.is("Dropout");
       if (node.is("Softmax") || (passesOn && node.inputs().stream().anyMatch(shares::contains))) {
         shares.addAll(node.outputs());
       }
@@ -83,8 +85,9 @@ final class Magnitudes {
   Magnitude within(Node node) {
     List<Magnitude> all = new ArrayList<>(attributes(node).toList());
     for (int i = 0; i < node.inputs().size(); i++) {
-      boolean negligibleBias = i == 2 && Kind.of(node) == Kind.PRODUCT && at(node, i) == TINY;
-      if (Kind.isData(node, i) && !negligibleBias) {
+      boolean negligibleBias =
+          i == 2 && OperatorKind.of(node) == OperatorKind.PRODUCT && at(node, i) == TINY;
+      if (OperatorKind.isData(node, i) && !negligibleBias) {
         all.add(at(node, i));
       }
     }
@@ -93,19 +96,19 @@ final class Magnitudes {
   }
 
   private Magnitude result(Node node) {
-    Kind kind = Kind.of(node);
-    String op = Kind.operator(node);
+    OperatorKind kind = OperatorKind.of(node);
+    String op = OperatorKind.operator(node);
     if (BOUNDED.contains(op)) {
       return ORDINARY;
     }
     if (SATURATING.contains(op)) {
       return at(node, 0) == TINY ? TINY : ORDINARY;
     }
-    if (kind == Kind.NORM || op.equals("BatchNormalization")) {
-      Magnitude normalized = kind == Kind.NORM ? ORDINARY : at(node, 0);
+    if (kind == OperatorKind.NORM || op.equals("BatchNormalization")) {
+      Magnitude normalized = kind == OperatorKind.NORM ? ORDINARY : at(node, 0);
       return scaled(List.of(normalized, at(node, 1)), at(node, 2));
     }
-    if (kind == Kind.PRODUCT) {
+    if (kind == OperatorKind.PRODUCT) {
       List<Magnitude> factors = new ArrayList<>(attributes(node).toList());
       factors.addAll(List.of(at(node, 0), at(node, 1)));
       Magnitude sum = scaled(factors, at(node, 2));
@@ -121,7 +124,7 @@ final class Magnitudes {
           default -> Magnitude.ofSum(Stream.concat(operands(node), attributes(node)).toList());
         };
     boolean widens =
-        (kind == Kind.POWER && !SMOOTH_RELUS.contains(op))
+        (kind == OperatorKind.POWER && !SMOOTH_RELUS.contains(op))
             || WIDENING.contains(op)
             || isSteep(node);
     return result == ORDINARY && widens ? WIDE : result;
@@ -129,7 +132,7 @@ final class Magnitudes {
 
   /** Whether a node's result has more digits than FP16 keeps, as a large integer does. */
   boolean makesCount(Node node) {
-    return switch (Kind.operator(node)) {
+    return switch (OperatorKind.operator(node)) {
       case "Cast", "CastLike" -> isCount(node.input(0));
       case "Range", "CumSum" -> true;
       case "Add", "Sub", "Sum" -> isSteep(node);
@@ -214,10 +217,10 @@ final class Magnitudes {
   }
 
   private Stream<Magnitude> operands(Node node) {
-    boolean follower = Kind.of(node) == Kind.FOLLOWER;
+    boolean follower = OperatorKind.of(node) == OperatorKind.FOLLOWER;
     Stream<String> read =
         IntStream.range(0, node.inputs().size())
-            .filter(i -> !follower || Kind.isData(node, i))
+            .filter(i -> !follower || OperatorKind.isData(node, i))
             .mapToObj(node.inputs()::get);
     return Stream.concat(read, Subgraphs.captures(node).stream())
         .filter(this::mayBeFloat)

@@ -33,7 +33,9 @@ public final class Precisions {
     for (Node node : graph.nodes()) {
       if (magnitudes.makesCount(node) || node.inputs().stream().anyMatch(counts::contains)) {
         node.outputs().stream()
-            .filter(value -> !Kind.multiplies(node) && magnitudes.of(value) != Magnitude.ORDINARY)
+            .filter(
+                value ->
+                    !OperatorKind.multiplies(node) && magnitudes.of(value) != Magnitude.ORDINARY)
             .forEach(counts::add);
       }
     }

@@ -20,8 +20,10 @@ final class FoldBatchNorm implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    Layer layer =
-        node.is("BatchNormalization") ? Layer.producing(node.input(0), graph).orElse(null) : null;
+    LinearLayer layer =
+        node.is("BatchNormalization")
+            ? LinearLayer.producing(node.input(0), graph).orElse(null)
+            : null;
     if (layer == null) {
       return Outcome.NO_MATCH;
     }

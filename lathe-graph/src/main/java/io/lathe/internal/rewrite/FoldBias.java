@@ -29,7 +29,7 @@ final class FoldBias implements Rule {
     }
     double layerSign = node.is("Sub") && !match.layerFirst() ? -1 : 1;
     double termSign = node.is("Sub") && match.layerFirst() ? -1 : 1;
-    Layer layer = match.layer();
+    LinearLayer layer = match.layer();
     return layer.absorb(
         node, layer.each(_ -> layerSign), layer.each(c -> termSign * terms[c]), graph);
   }

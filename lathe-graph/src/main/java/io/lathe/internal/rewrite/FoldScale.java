@@ -27,7 +27,7 @@ final class FoldScale implements Rule {
     if (factors == null) {
       return LayerAndConstant.NOT_PER_CHANNEL;
     }
-    Layer layer = match.layer();
+    LinearLayer layer = match.layer();
     double[] scale = node.is("Div") ? layer.each(c -> 1 / factors[c]) : factors;
     return layer.absorb(node, scale, new double[layer.channels()], graph);
   }

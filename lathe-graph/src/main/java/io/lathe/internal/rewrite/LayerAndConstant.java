@@ -9,7 +9,7 @@ import java.util.Optional;
  *
  * @param layerFirst whether the layer's output is the left operand
  */
-record LayerAndConstant(Layer layer, Tensor constant, boolean layerFirst) {
+record LayerAndConstant(LinearLayer layer, Tensor constant, boolean layerFirst) {
   static final Outcome NOT_PER_CHANNEL =
       Outcome.declined("the constant is not one value per output channel");
 
@@ -22,7 +22,7 @@ record LayerAndConstant(Layer layer, Tensor constant, boolean layerFirst) {
         .constant(node.input(1 - side))
         .flatMap(
             constant ->
-                Layer.producing(node.input(side), graph)
+                LinearLayer.producing(node.input(side), graph)
                     .map(layer -> new LayerAndConstant(layer, constant, side == 0)));
   }
 

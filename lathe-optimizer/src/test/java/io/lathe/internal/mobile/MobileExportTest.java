@@ -276,7 +276,7 @@ class MobileExportTest {
         });
     assertThat(temp.resolve("branching").resolve(ExportFolder.OPERATORS)).content().contains("Cos");
     Map<String, Object> operators = new HashMap<>();
-    Accelerator.ALL.forEach(each -> operators.put(each.name, each.operators()));
+    MobileAccelerator.ALL.forEach(each -> operators.put(each.name, each.operators()));
     Files.writeString(temp.resolve("operators.json"), Json.write(operators));
     assertThat(Python.run("export_cases.py", "check", temp))
         .contains(exports.keySet().stream().map(name -> "checked " + name).toList());

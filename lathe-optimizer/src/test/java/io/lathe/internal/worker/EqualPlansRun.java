@@ -8,7 +8,7 @@ import io.lathe.internal.demo.DemoModel;
 import io.lathe.internal.report.ConfirmationRun.Duel;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.testing.Load;
+import io.lathe.internal.testing.CpuLoad;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
@@ -64,7 +64,7 @@ class EqualPlansRun {
     List<Series> equal = new ArrayList<>();
     List<Series> planted = new ArrayList<>();
     for (Machine machine : machines) {
-      try (var _ = machine == Machine.LOADED ? Load.inBursts() : null) {
+      try (var _ = machine == Machine.LOADED ? CpuLoad.inBursts() : null) {
         equal.add(series(machine, 1, EQUAL_RACES));
         planted.add(series(machine, GAIN, PLANTED_RACES));
       }

@@ -15,21 +15,21 @@ import java.util.stream.Collectors;
 
 /** What a model's activations were like on the calibration samples. */
 final class Calibration {
-  private final Map<String, Grid> grids = new HashMap<>();
+  private final Map<String, QuantizationGrid> grids = new HashMap<>();
   private final Map<String, ChannelMeans> means = new HashMap<>();
 
   /** Runs the samples, twice unless the rule is min-max, and looks at the given values. */
   Calibration(
       OnnxModel model,
       Set<String> values,
-      List<Layer> layers,
+      List<QuantizableLayer> layers,
       List<Map<String, Tensor>> samples,
       RangeRule rule,
       Progress progress) {
     Map<String, float[]> extremes = new HashMap<>();
-    Map<String, List<Layer>> readers =
+    Map<String, List<QuantizableLayer>> readers =
         layers.stream().collect(Collectors.groupingBy(layer -> layer.node().input(0)));
-    try (Watch watch = new Watch(model, values)) {
+    try (WatchedValues watch = new WatchedValues(model, values)) {
       watch.run(
           "Measuring ranges",
           samples,
@@ -37,17 +37,17 @@ final class Calibration {
           (value, tensor) -> {
             float[] elements = tensor.toFloats();
             widen(extremes.computeIfAbsent(value, _ -> new float[2]), elements);
-            for (Layer layer : readers.getOrDefault(value, List.of())) {
+            for (QuantizableLayer layer : readers.getOrDefault(value, List.of())) {
               means
                   .computeIfAbsent(layer.name(), _ -> new ChannelMeans())
                   .add(tensor.shape(), layer.inputAxis(), elements);
             }
           });
-      Map<String, Histogram> histograms = new HashMap<>();
+      Map<String, ActivationHistogram> histograms = new HashMap<>();
       extremes.forEach(
           (value, ends) -> {
             if (Float.isFinite(ends[1] - ends[0])) {
-              histograms.put(value, new Histogram(ends[0], ends[1]));
+              histograms.put(value, new ActivationHistogram(ends[0], ends[1]));
             }
           });
       if (!(rule instanceof RangeRule.MinMax)) {
@@ -68,12 +68,12 @@ final class Calibration {
     return grids.containsKey(value);
   }
 
-  Grid grid(String value) {
+  QuantizationGrid grid(String value) {
     return Objects.requireNonNull(grids.get(value));
   }
 
   /** Returns the mean of each channel of a layer's input. */
-  double[] inputMeans(Layer layer) {
+  double[] inputMeans(QuantizableLayer layer) {
     ChannelMeans seen = Objects.requireNonNull(means.get(layer.name()));
     return Arrays.stream(seen.sums).map(sum -> sum / (double) Math.max(seen.count, 1)).toArray();
   }

@@ -24,7 +24,10 @@ import java.util.function.Function;
  * @param ownCheck a further check of the user's, which returns what is wrong with a model
  */
 public record Compressor(
-    Scheme scheme, Budget budget, Function<Model, Optional<String>> ownCheck, Progress progress) {
+    Scheme scheme,
+    ErrorBudget budget,
+    Function<Model, Optional<String>> ownCheck,
+    Progress progress) {
   /** Ranking runs a model for each layer, and the order settles after a few calls. */
   private static final int RANKING_CALLS = 4;
 
@@ -46,7 +49,7 @@ public record Compressor(
 
   private record Verdict(Fidelity fidelity, Optional<String> breach) {}
 
-  public Compressor(Scheme scheme, Budget budget, Progress progress) {
+  public Compressor(Scheme scheme, ErrorBudget budget, Progress progress) {
     this(scheme, budget, _ -> Optional.empty(), progress);
   }
 

@@ -18,7 +18,7 @@ record Int4Weights(Tensor values, Tensor scales) {
   /** The steps at which a block's largest weight is tried. Beyond 8 it is clipped. */
   private static final double[] PEAKS = {7, 7.5, 8, 8.5, 9};
 
-  static Int4Weights of(Layer layer) {
+  static Int4Weights of(QuantizableLayer layer) {
     float[][] rows = layer.rows();
     int blocks = Math.ceilDiv(layer.depth(), BLOCK);
     Tensor values = Tensor.zeros(DataType.UINT8, Shape.of(rows.length, blocks, BLOCK / 2));

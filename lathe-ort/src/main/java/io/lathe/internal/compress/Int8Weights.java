@@ -31,7 +31,7 @@ record Int8Weights(Tensor values, Tensor scales) {
   record Form(boolean pairSafe, boolean perChannel, int axis) {}
 
   /** Rounds a layer's weights, on scales no finer than {@code finest} gives for each channel. */
-  static Int8Weights of(Layer layer, Form form, IntToDoubleFunction finest) {
+  static Int8Weights of(QuantizableLayer layer, Form form, IntToDoubleFunction finest) {
     float[][] rows = layer.rows();
     int channels = rows.length;
     int depth = layer.depth();
@@ -39,7 +39,7 @@ record Int8Weights(Tensor values, Tensor scales) {
     float coarsest = 0;
     for (int channel = 0; channel < channels; channel++) {
       double scale = Math.max(scale(rows[channel], form.pairSafe()), finest.applyAsDouble(channel));
-      scales[channel] = Math.max((float) scale, Grid.FINEST);
+      scales[channel] = Math.max((float) scale, QuantizationGrid.FINEST);
       coarsest = Math.max(coarsest, scales[channel]);
     }
     byte[] bytes = new byte[channels * depth];

@@ -18,20 +18,22 @@ import java.util.stream.Stream;
 /** The dynamic and weight-only methods, which change each layer by itself with no fixed ranges. */
 final class LayerQuantization implements Quantization {
   private final OnnxModel model;
-  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Map<String, QuantizableLayer> layers = new LinkedHashMap<>();
   private final Scheme scheme;
   private final Smoothing smoothing;
   private final Roundings roundings = new Roundings();
   private final Map<String, Int4Weights> packed = new HashMap<>();
 
-  LayerQuantization(OnnxModel model, List<Layer> layers, Scheme scheme, Smoothing smoothing) {
+  LayerQuantization(
+      OnnxModel model, List<QuantizableLayer> layers, Scheme scheme, Smoothing smoothing) {
     this.smoothing = smoothing;
     this.model = model;
     this.scheme = scheme;
     layers.forEach(
         layer ->
             this.layers.put(
-                layer.name(), layer.kind() == Layer.Kind.PRODUCT ? smoothing.apply(layer) : layer));
+                layer.name(),
+                layer.kind() == QuantizableLayer.Kind.PRODUCT ? smoothing.apply(layer) : layer));
   }
 
   @Override
@@ -44,15 +46,15 @@ final class LayerQuantization implements Quantization {
     Assembly out = new Assembly(model);
     Map<String, List<String>> quantized = new HashMap<>();
     for (Node node : model.graph().nodes()) {
-      Layer layer = layers.get(node.name());
+      QuantizableLayer layer = layers.get(node.name());
       if (layer == null || wide.contains(node.name())) {
         out.add(node);
-      } else if (layer.kind() == Layer.Kind.EMBEDDING) {
+      } else if (layer.kind() == QuantizableLayer.Kind.EMBEDDING) {
         lookUp(layer, out);
       } else if (scheme.method() == Scheme.Method.DYNAMIC) {
         dynamic(layer, quantized.computeIfAbsent(node.input(0), x -> quantize(x, out)), out);
       } else if (scheme.method() == Scheme.Method.WEIGHTS_INT4
-          && layer.kind() == Layer.Kind.PRODUCT) {
+          && layer.kind() == QuantizableLayer.Kind.PRODUCT) {
         int4(layer, out);
       } else {
         int8(layer, out);
@@ -62,7 +64,7 @@ final class LayerQuantization implements Quantization {
   }
 
   /** Only the rows that are looked up are turned back into floats. */
-  private void lookUp(Layer layer, Assembly out) {
+  private void lookUp(QuantizableLayer layer, Assembly out) {
     Int8Weights table = roundings.of(layer, new Int8Weights.Form(false, true, 0));
     String stem = layer.weightName();
     String indices = layer.node().input(1);
@@ -89,7 +91,7 @@ final class LayerQuantization implements Quantization {
   }
 
   /** ONNX Runtime makes one kernel of these standard nodes, if they come in just this form. */
-  private void dynamic(Layer layer, List<String> input, Assembly out) {
+  private void dynamic(QuantizableLayer layer, List<String> input, Assembly out) {
     Int8Weights weights = roundings.of(layer, new Int8Weights.Form(!scheme.fullRange(), true, 1));
     String stem = layer.weightName();
     String sums =
@@ -105,7 +107,7 @@ final class LayerQuantization implements Quantization {
     finish(layer, out.op("Mul", layer.name(), out.toFloat(sums), scales), out);
   }
 
-  private void int8(Layer layer, Assembly out) {
+  private void int8(QuantizableLayer layer, Assembly out) {
     boolean perChannel = model.opset() >= Scheme.PER_CHANNEL_OPSET;
     Int8Weights weights =
         roundings.of(layer, new Int8Weights.Form(false, perChannel, layer.axis()));
@@ -115,7 +117,7 @@ final class LayerQuantization implements Quantization {
     out.add(layer.node().withInputs(inputs));
   }
 
-  private void int4(Layer layer, Assembly out) {
+  private void int4(QuantizableLayer layer, Assembly out) {
     String stem = layer.weightName();
     Int4Weights weights = packed.computeIfAbsent(layer.axis() + stem, _ -> Int4Weights.of(layer));
     Map<String, Attribute> attributes = new LinkedHashMap<>();
@@ -133,7 +135,7 @@ final class LayerQuantization implements Quantization {
     finish(layer, name, out);
   }
 
-  private static void finish(Layer layer, String product, Assembly out) {
+  private static void finish(QuantizableLayer layer, String product, Assembly out) {
     if (layer.node().hasInput(2)) {
       out.op("Add", layer.name(), product, layer.node().input(2));
     }

@@ -136,7 +136,7 @@ public abstract sealed class QuantizedProvider implements Provider {
 
   private Compressor.Outcome compress(BuildRequest request) {
     Allowance given = request.allowance();
-    Budget budget = Budget.within(given);
+    ErrorBudget budget = ErrorBudget.within(given);
     try {
       return new Compressor(Scheme.of(method), budget, request.progress())
           .compress(

@@ -9,7 +9,7 @@ final class Roundings {
 
   private final Map<Key, Int8Weights> rounded = new HashMap<>();
 
-  Int8Weights of(Layer layer, Int8Weights.Form form) {
+  Int8Weights of(QuantizableLayer layer, Int8Weights.Form form) {
     return rounded.computeIfAbsent(
         new Key(layer.weightName(), layer.axis(), form), _ -> Int8Weights.of(layer, form, _ -> 0));
   }

@@ -33,10 +33,10 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
     /**
      * Whether the method quantizes this kind of layer. Dynamic convolutions are slower than FP32.
      */
-    boolean takes(Layer layer) {
+    boolean takes(QuantizableLayer layer) {
       return switch (this) {
-        case STATIC -> layer.kind() != Layer.Kind.EMBEDDING;
-        case DYNAMIC -> layer.kind() != Layer.Kind.CONVOLUTION;
+        case STATIC -> layer.kind() != QuantizableLayer.Kind.EMBEDDING;
+        case DYNAMIC -> layer.kind() != QuantizableLayer.Kind.CONVOLUTION;
         case WEIGHTS_INT8, WEIGHTS_INT4 -> true;
       };
     }
@@ -63,7 +63,8 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
    */
   public Quantization prepare(
       OnnxModel model, List<Map<String, Tensor>> samples, Progress progress) {
-    List<Layer> layers = Layer.in(model.graph()).stream().filter(method::takes).toList();
+    List<QuantizableLayer> layers =
+        QuantizableLayer.in(model.graph()).stream().filter(method::takes).toList();
     if (layers.isEmpty()) {
       return new LayerQuantization(model, layers, this, new Smoothing());
     }
@@ -78,8 +79,8 @@ public record Scheme(Method method, RangeRule ranges, boolean fullRange) {
               .formatted(model.opset(), PER_CHANNEL_OPSET));
     }
     if (method != Method.STATIC) {
-      List<Layer> products =
-          layers.stream().filter(each -> each.kind() == Layer.Kind.PRODUCT).toList();
+      List<QuantizableLayer> products =
+          layers.stream().filter(each -> each.kind() == QuantizableLayer.Kind.PRODUCT).toList();
       Smoothing smoothing =
           method == Method.DYNAMIC && !samples.isEmpty() && !products.isEmpty()
               ? new Smoothing(model, products, !fullRange, samples, progress)

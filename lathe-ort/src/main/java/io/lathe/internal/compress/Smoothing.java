@@ -32,15 +32,15 @@ final class Smoothing {
 
   Smoothing(
       OnnxModel model,
-      List<Layer> products,
+      List<QuantizableLayer> products,
       boolean pairSafe,
       List<Map<String, Tensor>> samples,
       Progress progress) {
-    Map<String, List<Layer>> readers =
+    Map<String, List<QuantizableLayer>> readers =
         products.stream().collect(Collectors.groupingBy(layer -> layer.node().input(0)));
     Map<String, Channels> seen = new HashMap<>();
     readers.forEach((value, layers) -> seen.put(value, new Channels(layers.getFirst().depth())));
-    try (Watch watch = new Watch(model, readers.keySet())) {
+    try (WatchedValues watch = new WatchedValues(model, readers.keySet())) {
       watch.run(
           "Finding outliers",
           samples,
@@ -67,7 +67,7 @@ final class Smoothing {
   }
 
   /** Returns a product with the weights that go with its smoothed input. */
-  Layer apply(Layer layer) {
+  QuantizableLayer apply(QuantizableLayer layer) {
     float[] by = divisors.get(layer.node().input(0));
     if (by == null) {
       return layer;
@@ -78,10 +78,12 @@ final class Smoothing {
       weights[i] *= by[layer.axis() == 0 ? i % by.length : i / channels];
     }
     Tensor grown = Tensor.of(layer.weights().shape(), weights);
-    return new Layer(layer.node(), layer.kind(), layer.name() + "_smoothed", grown, layer.axis());
+    return new QuantizableLayer(
+        layer.node(), layer.kind(), layer.name() + "_smoothed", grown, layer.axis());
   }
 
-  private static Optional<float[]> choose(Channels input, List<Layer> layers, boolean pairSafe) {
+  private static Optional<float[]> choose(
+      Channels input, List<QuantizableLayer> layers, boolean pairSafe) {
     List<float[]> rows = layers.stream().flatMap(layer -> Arrays.stream(layer.rows())).toList();
     double least = (1 - LEAST_GAIN) * noise(input, rows, input.divisors(0), pairSafe);
     Optional<float[]> best = Optional.empty();
@@ -117,7 +119,8 @@ final class Smoothing {
       }
       weightSteps += Math.pow(Int8Weights.scale(grown, pairSafe), 2);
     }
-    return Math.pow((high - low) / Grid.STEPS, 2) * weightPower + weightSteps * inputPower;
+    return Math.pow((high - low) / QuantizationGrid.STEPS, 2) * weightPower
+        + weightSteps * inputPower;
   }
 
   /** What was seen of each channel along a value's last axis. */

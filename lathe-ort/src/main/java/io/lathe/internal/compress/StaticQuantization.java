@@ -44,14 +44,14 @@ final class StaticQuantization implements Quantization {
           "Slice");
 
   private final OnnxModel model;
-  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Map<String, QuantizableLayer> layers = new LinkedHashMap<>();
   private final Scheme scheme;
   private final Calibration calibration;
   private final Roundings roundings = new Roundings();
 
   StaticQuantization(
       OnnxModel model,
-      List<Layer> found,
+      List<QuantizableLayer> found,
       Scheme scheme,
       List<Map<String, Tensor>> samples,
       Progress progress) {
@@ -60,7 +60,7 @@ final class StaticQuantization implements Quantization {
     found.forEach(layer -> layers.put(layer.name(), layer));
     Set<String> values = new Regions(model.graph(), layers.keySet(), _ -> true).values();
     calibration = new Calibration(model, values, found, samples, scheme.ranges(), progress);
-    for (Layer layer : found) {
+    for (QuantizableLayer layer : found) {
       if (!calibration.covers(layer.node().input(0))) {
         layers.remove(layer.name());
         progress.notice(layer.node() + " stays in FP32, as its input had a NaN or an infinity");
@@ -96,7 +96,7 @@ final class StaticQuantization implements Quantization {
       this.regions = regions;
     }
 
-    void write(Node node, @Nullable Layer layer) {
+    void write(Node node, @Nullable QuantizableLayer layer) {
       List<String> operands = regions.operands(node);
       List<String> inputs = new ArrayList<>();
       for (String value : node.inputs()) {
@@ -122,12 +122,12 @@ final class StaticQuantization implements Quantization {
       }
     }
 
-    private Grid grid(String value) {
+    private QuantizationGrid grid(String value) {
       return calibration.grid(regions.gridOf(value));
     }
 
     private Quantized pair(String value, String from, String to) {
-      Grid grid = grid(value);
+      QuantizationGrid grid = grid(value);
       Tensor zeroPoint = Tensor.zeros(DataType.UINT8, Shape.of());
       zeroPoint.data().set(JAVA_BYTE, 0, (byte) grid.zeroPoint());
       String scale = out.constant(value + "_scale", Tensor.of(Shape.of(), grid.scale()));
@@ -149,7 +149,7 @@ final class StaticQuantization implements Quantization {
       return out.op("Mul", value, steps, parts.scale());
     }
 
-    private List<String> withParameters(Layer layer, String input) {
+    private List<String> withParameters(QuantizableLayer layer, String input) {
       Int8Weights.Form form =
           new Int8Weights.Form(
               !scheme.fullRange(), model.opset() >= Scheme.PER_CHANNEL_OPSET, layer.axis());
@@ -179,13 +179,13 @@ final class StaticQuantization implements Quantization {
           out.dequantized(layer.name() + "_bias", steps, biasScales, 0));
     }
 
-    private String dequantized(Layer layer, Int8Weights weights) {
+    private String dequantized(QuantizableLayer layer, Int8Weights weights) {
       return out.dequantized(layer.weightName(), weights.values(), weights.scales(), layer.axis());
     }
   }
 
   /** Returns the bias, less the mean error that rounding the weights adds to each channel. */
-  private double[] correctedBias(Layer layer, Int8Weights rounded) {
+  private double[] correctedBias(QuantizableLayer layer, Int8Weights rounded) {
     float[][] rows = layer.rows();
     byte[] steps = rounded.values().data().toArray(JAVA_BYTE);
     double[] means = calibration.inputMeans(layer);

@@ -20,7 +20,7 @@ import java.util.Map;
  * saturates.
  */
 public final class ByteProducts {
-  private static final Settings SETTINGS = Settings.REWRITTEN.withoutSpinning();
+  private static final SessionSettings SETTINGS = SessionSettings.REWRITTEN.withoutSpinning();
   private static final long SIDE = 32;
 
   private ByteProducts() {}

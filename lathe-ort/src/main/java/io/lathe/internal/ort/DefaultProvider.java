@@ -20,7 +20,7 @@ public final class DefaultProvider extends OrtProvider {
 
   @Override
   public ProviderRole role() {
-    return ProviderRole.STANDARD;
+    return new ProviderRole.Standard();
   }
 
   @Override
@@ -30,11 +30,11 @@ public final class DefaultProvider extends OrtProvider {
 
   @Override
   public Optional<Profile> profile(Model model, Map<String, Tensor> inputs, Progress progress) {
-    return Optional.of(Profiler.profile(model, inputs, progress));
+    return Optional.of(OrtProfiler.profile(model, inputs, progress));
   }
 
   @Override
   public Candidate build(BuildRequest request) {
-    return OrtCandidate.of(new Recipe(request.original(), Settings.SHIPPED, List.of()));
+    return OrtCandidate.of(new OrtRecipe(request.original(), SessionSettings.SHIPPED, List.of()));
   }
 }

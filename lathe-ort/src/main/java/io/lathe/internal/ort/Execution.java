@@ -27,7 +27,7 @@ public final class Execution {
       Path file = scratch.folder().resolve("optimized.onnx");
       Setup saving =
           options -> {
-            Settings.REWRITTEN.withThreads(1).applyTo(options);
+            SessionSettings.REWRITTEN.withThreads(1).applyTo(options);
             options.setOptimizedModelFilePath(file.toString());
             options.addConfigEntry(
                 "session.optimized_model_external_initializers_file_name", "weights");
@@ -46,7 +46,7 @@ public final class Execution {
   }
 
   private static List<Step> steps(OnnxModel model, Map<String, Tensor> inputs, Progress progress) {
-    List<Profile.Entry> times = Profiler.profile(Model.of(model), inputs, progress).entries();
+    List<Profile.Entry> times = OrtProfiler.profile(Model.of(model), inputs, progress).entries();
     List<Step> steps = new ArrayList<>();
     for (Node n : model.graph().nodes()) {
       Node bare = new Node(n.name(), n.domain(), n.op(), n.inputs(), n.outputs(), Map.of());

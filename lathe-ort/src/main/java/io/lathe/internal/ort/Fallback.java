@@ -16,7 +16,7 @@ import java.util.Objects;
  */
 public final class Fallback implements AutoCloseable {
   /** The parts of one call run in turn, so none may keep the cores busy after it has ended. */
-  private static final Settings SETTINGS = Settings.REWRITTEN.withoutSpinning();
+  private static final SessionSettings SETTINGS = SessionSettings.REWRITTEN.withoutSpinning();
 
   private final Runner runner;
 

@@ -219,7 +219,7 @@ public abstract class GpuProvider implements Provider {
         Model.of(ShapeInference.infer(graph.build(graph.op("Relu", graph.input("x", 1)))));
     Setup quiet =
         session -> {
-          Settings.SHIPPED.withThreads(1).applyTo(session);
+          SessionSettings.SHIPPED.withThreads(1).applyTo(session);
           setup.applyTo(session);
         };
     try {
@@ -323,7 +323,7 @@ public abstract class GpuProvider implements Provider {
     return new Setup() {
       @Override
       public void applyTo(SessionOptions session) throws OrtException {
-        Settings.SHIPPED.applyTo(session);
+        SessionSettings.SHIPPED.applyTo(session);
         Assignments.record(session);
         append(session, chosen, engines);
       }

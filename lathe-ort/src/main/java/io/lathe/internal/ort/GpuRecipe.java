@@ -31,7 +31,7 @@ record GpuRecipe(Model model, Map<String, String> options, EngineCache engines) 
   static GpuRecipe read(Path folder, Progress progress) throws IOException {
     Path file = folder.resolve(INDEX);
     Index index = PlanIndex.read(file, Index.class, FORMAT, "upgrade Lathe");
-    Recipe.noteVersion(index.onnxRuntime(), progress);
+    OrtRecipe.noteVersion(index.onnxRuntime(), progress);
     return new GpuRecipe(
         Model.read(folder.resolve(MODEL)),
         index.options(),

@@ -57,7 +57,8 @@ final class IndexErrors {
       OnnxModel part, Map<String, Tensor> inputs) {
     Map<String, Tensor> read = new HashMap<>(inputs);
     read.keySet().retainAll(part.graph().inputs());
-    try (Session session = Session.open(Model.of(part), Settings.UNOPTIMIZED.withThreads(1))) {
+    try (Session session =
+        Session.open(Model.of(part), SessionSettings.UNOPTIMIZED.withThreads(1))) {
       return Optional.of(session.run(read));
     } catch (BadInputException _) {
       return Optional.empty();

@@ -13,6 +13,6 @@ public final class Optimized {
    * @throws io.lathe.error.BadInputException if ONNX Runtime refuses it
    */
   public static Plan open(Model model) {
-    return OrtPlan.of(model, Settings.REWRITTEN.withoutSpinning());
+    return OrtPlan.of(model, SessionSettings.REWRITTEN.withoutSpinning());
   }
 }

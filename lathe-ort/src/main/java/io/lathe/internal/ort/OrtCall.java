@@ -156,7 +156,8 @@ final class OrtCall {
     GraphBuilder graph = new GraphBuilder(11);
     Map<String, Attribute> dtype = Map.of("dtype", new Attribute.Int(type.onnxCode()));
     graph.add(new Node("empty", "", "SequenceEmpty", List.of(), List.of(EMPTY_SEQUENCE), dtype));
-    return Session.open(Model.of(graph.build(EMPTY_SEQUENCE)), Settings.UNOPTIMIZED.withThreads(1));
+    return Session.open(
+        Model.of(graph.build(EMPTY_SEQUENCE)), SessionSettings.UNOPTIMIZED.withThreads(1));
   }
 
   private long table(Container.Table table, List<Tensor> parts) throws OrtException {

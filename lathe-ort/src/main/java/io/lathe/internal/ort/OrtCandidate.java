@@ -12,8 +12,8 @@ import java.util.List;
 import java.util.Map;
 
 /** A plan on ONNX Runtime, with the recipe that made it. */
-record OrtCandidate(Recipe recipe, Plan plan) implements Candidate {
-  static OrtCandidate of(Recipe recipe) {
+record OrtCandidate(OrtRecipe recipe, Plan plan) implements Candidate {
+  static OrtCandidate of(OrtRecipe recipe) {
     return new OrtCandidate(recipe, recipe.open());
   }
 
@@ -26,7 +26,7 @@ record OrtCandidate(Recipe recipe, Plan plan) implements Candidate {
   public Map<String, String> configuration() {
     Map<String, String> configuration = new LinkedHashMap<>();
     configuration.put("onnxruntime", Ort.version());
-    for (Recipe.Variant variant : recipe.variants()) {
+    for (OrtRecipe.Variant variant : recipe.variants()) {
       configuration.put("session for " + variant.shapes(), variant.settings().describe());
     }
     configuration.put(

@@ -10,7 +10,7 @@ import java.util.Map;
 public final class OrtEvaluator implements ConstantEvaluator {
   /** Starting a thread pool would cost more than most evaluations. */
   private static final Setup SETTINGS =
-      new Stoppable("constant folding", Settings.UNOPTIMIZED.withThreads(1));
+      new Stoppable("constant folding", SessionSettings.UNOPTIMIZED.withThreads(1));
 
   @Override
   public Map<String, Tensor> evaluate(OnnxModel model) {

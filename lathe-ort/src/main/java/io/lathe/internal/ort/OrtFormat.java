@@ -16,7 +16,7 @@ public final class OrtFormat {
   private static final String UNWANTED = "NchwcTransformer";
 
   private static final String DEFERRAL = "optimization.minimal_build_optimizations";
-  private static final Settings QUIET = Settings.REWRITTEN.withoutSpinning();
+  private static final SessionSettings QUIET = SessionSettings.REWRITTEN.withoutSpinning();
 
   /** When ONNX Runtime's fusions are made. */
   public enum Fusion {

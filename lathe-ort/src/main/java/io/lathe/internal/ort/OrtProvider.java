@@ -27,10 +27,10 @@ public abstract sealed class OrtProvider implements Provider
 
   @Override
   public List<Map<String, Shape>> tunedShapes(Path folder) {
-    return Recipe.read(folder, OpenOptions.defaults().withProgress(Progress.NONE))
+    return OrtRecipe.read(folder, OpenOptions.defaults().withProgress(Progress.NONE))
         .variants()
         .stream()
-        .map(Recipe.Variant::shapes)
+        .map(OrtRecipe.Variant::shapes)
         .toList();
   }
 
@@ -51,6 +51,6 @@ public abstract sealed class OrtProvider implements Provider
 
   @Override
   public Plan open(Path folder, OpenOptions options) {
-    return Recipe.read(folder, options).open();
+    return OrtRecipe.read(folder, options).open();
   }
 }

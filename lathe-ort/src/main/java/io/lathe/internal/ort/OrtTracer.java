@@ -6,9 +6,9 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
+import io.lathe.internal.trace.TracedCalls;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.internal.util.Scratch;
 import io.lathe.model.Model;
@@ -44,7 +44,8 @@ public final class OrtTracer implements Tracer {
 
   @Override
   public Recording record(Provider provider, Path folder, boolean trusted, Request request) {
-    Recipe recipe = Recipe.read(folder, OpenOptions.defaults().withProgress(request.progress()));
+    OrtRecipe recipe =
+        OrtRecipe.read(folder, OpenOptions.defaults().withProgress(request.progress()));
     Map<String, Shape> shapes = OrtPlan.shapesOf(request.inputs());
     return recipe.variants().stream()
         .filter(variant -> variant.shapes().equals(shapes))
@@ -55,12 +56,12 @@ public final class OrtTracer implements Tracer {
 
   /** Records a model as ONNX Runtime runs it by default. */
   public static Recording record(Model model, Request request) {
-    return record(model, Settings.SHIPPED, List.of(), request);
+    return record(model, SessionSettings.SHIPPED, List.of(), request);
   }
 
   /** Records a model that may use native operators, as {@link Runner} takes them. */
   public static Recording record(
-      Model model, Settings settings, List<MemorySegment> operators, Request request) {
+      Model model, SessionSettings settings, List<MemorySegment> operators, Request request) {
     Map<String, Tensor> inputs = request.inputs();
     model.signature().check(inputs);
     if (InputAdapter.isNeeded(model.onnx().graph(), inputs)) {
@@ -74,7 +75,7 @@ public final class OrtTracer implements Tracer {
 
   private record Sessions(
       Model model,
-      Settings settings,
+      SessionSettings settings,
       List<MemorySegment> operators,
       Map<String, Tensor> inputs,
       Request request) {
@@ -84,11 +85,11 @@ public final class OrtTracer implements Tracer {
       List<Double> calls;
       // One session at a time, since the spinning threads of one would slow the other down.
       try (Runner real = Runner.loaded(model, settings, operators)) {
-        calls = Calls.time(() -> real.run(inputs), half);
+        calls = TracedCalls.time(() -> real.run(inputs), half);
       }
       request.progress().step("Tracing kernels", 0, 1);
       try (Scratch scratch = Scratch.create();
-          Operators custom = new Operators(settings, operators)) {
+          OrtOperators custom = new OrtOperators(settings, operators)) {
         Setup setup = operators.isEmpty() ? settings : custom;
         List<String> notes = new ArrayList<>();
         OnnxModel optimized = optimized(setup, scratch.folder().resolve("optimized.onnx"), notes);
@@ -96,7 +97,7 @@ public final class OrtTracer implements Tracer {
         Path file;
         int traced;
         try (Session profiled = profiled(optimized, setup, scratch.folder().resolve("run"))) {
-          traced = Calls.repeat(() -> profiled.run(inputs).size(), half, most).size();
+          traced = TracedCalls.repeat(() -> profiled.run(inputs).size(), half, most).size();
           file = profiled.endProfiling();
         }
         List<Trace.Run> runs = Trace.read(file);

@@ -24,7 +24,7 @@ public final class Piece implements AutoCloseable {
     int threads = heavy ? Math.min(Runtime.getRuntime().availableProcessors(), MAX_THREADS) : 1;
     Setup setup =
         options -> {
-          Settings.UNOPTIMIZED.withThreads(threads).withoutSpinning().applyTo(options);
+          SessionSettings.UNOPTIMIZED.withThreads(threads).withoutSpinning().applyTo(options);
           options.setCPUArenaAllocator(false);
           options.setMemoryPatternOptimization(false);
         };

@@ -15,6 +15,6 @@ public final class Reference {
    */
   public static Plan open(Model model) {
     return OrtPlan.of(
-        model, new Stoppable("the reference", Settings.UNOPTIMIZED.withoutSpinning()));
+        model, new Stoppable("the reference", SessionSettings.UNOPTIMIZED.withoutSpinning()));
   }
 }

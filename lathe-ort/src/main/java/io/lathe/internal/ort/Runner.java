@@ -48,11 +48,12 @@ public final class Runner implements AutoCloseable {
    *
    * @param operators each an {@code OrtCustomOp}
    */
-  public Runner(Model model, Settings settings, List<MemorySegment> operators) {
-    this(model, operators.isEmpty() ? settings : new Operators(settings, operators));
+  public Runner(Model model, SessionSettings settings, List<MemorySegment> operators) {
+    this(model, operators.isEmpty() ? settings : new OrtOperators(settings, operators));
   }
 
-  public static Runner loaded(Model model, Settings settings, List<MemorySegment> operators) {
+  public static Runner loaded(
+      Model model, SessionSettings settings, List<MemorySegment> operators) {
     Runner runner = new Runner(model, settings, operators);
     try {
       runner.session();
@@ -164,7 +165,7 @@ public final class Runner implements AutoCloseable {
   public void close() {
     Optional.ofNullable(plain).ifPresent(Session::close);
     Optional.ofNullable(adapted).map(Adapted::session).ifPresent(Session::close);
-    if (settings instanceof Operators operators) {
+    if (settings instanceof OrtOperators operators) {
       operators.close();
     }
   }

@@ -37,9 +37,15 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
     Model model = request.rewritten();
     if (takesContainers(model) || (samplesByShape(request).size() == 1 && hasOneShape(model))) {
       Map<String, Tensor> sample = request.samples().getFirst();
-      Settings tuned =
-          tune(model, List.of(), sample, Settings.REWRITTEN, request.budget(), request.progress());
-      return OrtCandidate.of(new Recipe(model, tuned, List.of()));
+      SessionSettings tuned =
+          tune(
+              model,
+              List.of(),
+              sample,
+              SessionSettings.REWRITTEN,
+              request.budget(),
+              request.progress());
+      return OrtCandidate.of(new OrtRecipe(model, tuned, List.of()));
     }
     return buildVariants(request, UnaryOperator.identity());
   }
@@ -62,19 +68,20 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
                   .formatted(name(), MAX_VARIANTS, samples.size()));
     }
     // Each session has its own workers, which must not spin while another one runs.
-    Settings sharing = Settings.REWRITTEN.withoutSpinning();
-    Settings start = samples.size() == 1 ? Settings.REWRITTEN : sharing;
+    SessionSettings sharing = SessionSettings.REWRITTEN.withoutSpinning();
+    SessionSettings start = samples.size() == 1 ? SessionSettings.REWRITTEN : sharing;
     Duration budget = request.budget().dividedBy(Math.clamp(samples.size(), 1, MAX_VARIANTS));
     Rewriter rewriter = new Rewriter(new OrtEvaluator());
-    List<Recipe.Variant> variants = new ArrayList<>();
+    List<OrtRecipe.Variant> variants = new ArrayList<>();
     for (Map<String, Tensor> sample : samples.values().stream().limit(MAX_VARIANTS).toList()) {
       Map<String, Shape> shapes = OrtPlan.shapesOf(sample);
       // No further folding into layers: it would give each variant weights of its own to store.
       OnnxModel fixed = prepare.apply(rewriter.fixShapes(model.onnx(), shapes).model());
-      Settings tuned = tune(Model.of(fixed), List.of(), sample, start, budget, request.progress());
-      variants.add(new Recipe.Variant(shapes, fixed, tuned));
+      SessionSettings tuned =
+          tune(Model.of(fixed), List.of(), sample, start, budget, request.progress());
+      variants.add(new OrtRecipe.Variant(shapes, fixed, tuned));
     }
-    return OrtCandidate.of(new Recipe(model, sharing, variants));
+    return OrtCandidate.of(new OrtRecipe(model, sharing, variants));
   }
 
   /** A model cannot be fixed to the length of a sequence, or to whether an optional is there. */
@@ -90,15 +97,15 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   }
 
   /** Returns the fastest settings found for a model, which may use operators in native code. */
-  public static Settings tune(
+  public static SessionSettings tune(
       Model model,
       List<MemorySegment> operators,
       Map<String, Tensor> sample,
-      Settings start,
+      SessionSettings start,
       Duration budget,
       Progress progress) {
-    Tuner tuner =
-        new Tuner(
+    SessionTuner tuner =
+        new SessionTuner(
             settings -> new SessionTrial(new Runner(model, settings, operators), sample),
             System::nanoTime,
             IdleThreads::await,
@@ -113,20 +120,21 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
    *
    * @param byDefault the threads that a session has anyway, which could win only by luck
    */
-  static List<UnaryOperator<Settings>> moves(int cores, int byDefault, boolean convolves) {
-    List<UnaryOperator<Settings>> moves = new ArrayList<>();
+  static List<UnaryOperator<SessionSettings>> moves(int cores, int byDefault, boolean convolves) {
+    List<UnaryOperator<SessionSettings>> moves = new ArrayList<>();
     IntStream.of(cores / 2, cores, cores / 4, 1)
         .filter(threads -> threads > 0 && threads != byDefault)
         .distinct()
         .forEach(threads -> moves.add(settings -> settings.withThreads(threads)));
     moves.add(settings -> settings.threads() == 1 ? settings : settings.withDynamicBlocks());
     if (convolves) {
-      moves.add(settings -> settings.withLevel(Settings.Level.EXTENDED));
+      moves.add(settings -> settings.withLevel(SessionSettings.Level.EXTENDED));
     }
     return moves;
   }
 
-  private record SessionTrial(Runner runner, Map<String, Tensor> sample) implements Tuner.Trial {
+  private record SessionTrial(Runner runner, Map<String, Tensor> sample)
+      implements SessionTuner.Trial {
     @Override
     public void call() {
       runner.call(sample);

@@ -14,11 +14,12 @@ public final class UnoptimizedProvider extends OrtProvider {
 
   @Override
   public Candidate build(BuildRequest request) {
-    return OrtCandidate.of(new Recipe(request.original(), Settings.UNOPTIMIZED, List.of()));
+    return OrtCandidate.of(
+        new OrtRecipe(request.original(), SessionSettings.UNOPTIMIZED, List.of()));
   }
 
   @Override
   public ProviderRole role() {
-    return ProviderRole.RESERVE;
+    return new ProviderRole.Reserve();
   }
 }

@@ -8,8 +8,8 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.check.BundleOpener;
 import io.lathe.internal.check.CheckMaker;
+import io.lathe.internal.check.CheckVerdict;
 import io.lathe.internal.check.SeededCheck;
-import io.lathe.internal.check.Verdict;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ort.DefaultProvider;
@@ -118,7 +118,7 @@ class BundleCheckTest {
     // Without a check or a report, the routes give the shapes, and each member its own model.
     BundleWriter.write(bundle, "routing", scaled(1).signature(), routing, Map.of());
     assertThat(verify().outputs())
-        .extracting(Verdict.Output::inputs)
+        .extracting(CheckVerdict.Output::inputs)
         .containsExactly("x[4,64]", "x[4096,64]");
   }
 
@@ -140,7 +140,7 @@ class BundleCheckTest {
   void aQuantizedModelMayRoundOtherwiseButNotBeWrong() {
     SeededCheck check = check(quantized(1), Precision.FP32, rows(2048));
     save(check, quantized(1.000004f));
-    Verdict.Output rounded = verify().outputs().getFirst();
+    CheckVerdict.Output rounded = verify().outputs().getFirst();
     assertThat(rounded.failure()).isNull();
     assertThat(rounded.error()).isGreaterThan(1e-4);
     save(check, quantized(1.1f));
@@ -184,7 +184,7 @@ class BundleCheckTest {
     save(check(scaled(1), Precision.FP32, SMALL), scaled(3));
     Bundles.asReleased(bundle);
     Bundle.open(bundle).close();
-    assertThat(verify().basis()).isEqualTo(Verdict.Basis.STORED_MODEL);
+    assertThat(verify().basis()).isEqualTo(CheckVerdict.Basis.STORED_MODEL);
     assertThat(verify().passed()).isTrue();
 
     // A session for one shape, which disagrees with the model beside it.
@@ -202,7 +202,7 @@ class BundleCheckTest {
         .hasMessageContainingAll("an earlier Lathe made it", "on x[7,64]");
   }
 
-  private Verdict verify() {
+  private CheckVerdict verify() {
     return BundleOpener.verify(bundle, OpenOptions.defaults()).verdict();
   }
 

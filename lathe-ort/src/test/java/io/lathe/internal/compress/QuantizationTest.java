@@ -122,7 +122,7 @@ class QuantizationTest {
     }
 
     Compressor.Outcome outcome =
-        new Compressor(Scheme.of(Scheme.Method.STATIC), Budget.ofError(0.1, 0), Progress.NONE)
+        new Compressor(Scheme.of(Scheme.Method.STATIC), ErrorBudget.ofError(0.1, 0), Progress.NONE)
             .compress(Model.of(model), model, calls.subList(0, 4), calls.subList(4, 10));
 
     assertThat(outcome.unrepaired().error()).isGreaterThan(0.2);
@@ -186,12 +186,12 @@ class QuantizationTest {
   void eachRuleChoosesItsRange() {
     float[] values = new Networks(17).noise(1, 1_000_000).toFloats();
     values[0] = 100;
-    Histogram histogram = new Histogram(-6, 100);
+    ActivationHistogram histogram = new ActivationHistogram(-6, 100);
     histogram.add(values);
 
     assertThat(histogram.grid(new RangeRule.MinMax()).high()).isBetween(99.5, 100.5);
     // A normal distribution has a thousandth of its mass beyond 3.09.
-    Grid percentile = histogram.grid(new RangeRule.Percentile(99.9));
+    QuantizationGrid percentile = histogram.grid(new RangeRule.Percentile(99.9));
     assertThat(percentile.high()).isBetween(3.0, 3.2);
     assertThat(percentile.low()).isBetween(-3.2, -3.0);
     // (100 - h)² + 10⁶ ((h + 4) / 255)² / 12 is least at 41.
@@ -206,6 +206,6 @@ class QuantizationTest {
         Map.of("y", Tensor.of(Shape.of(2), Float.NaN, 2)));
     OptionalDouble none = OptionalDouble.empty();
 
-    assertThat(new Budget(none, none, none, 0).breach(tally.total())).isPresent();
+    assertThat(new ErrorBudget(none, none, none, 0).breach(tally.total())).isPresent();
   }
 }

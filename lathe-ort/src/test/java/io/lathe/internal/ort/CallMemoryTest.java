@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @SuppressWarnings("MustBeClosedChecker") // When an arena closes is what is tested.
 class CallMemoryTest {
   private static final int LARGE = 1 << 17;
-  private static final Settings SETTINGS = Settings.SHIPPED.withThreads(1);
+  private static final SessionSettings SETTINGS = SessionSettings.SHIPPED.withThreads(1);
 
   private final Sketch s = new Sketch();
 

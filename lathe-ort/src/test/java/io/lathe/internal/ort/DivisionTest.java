@@ -76,7 +76,7 @@ class DivisionTest {
     String b = any(type);
     Model model = s.model(s.op(op, a, b));
     Tensor dividend = integers(type, min, min + 1);
-    for (Settings settings : List.of(Settings.UNOPTIMIZED, Settings.SHIPPED)) {
+    for (SessionSettings settings : List.of(SessionSettings.UNOPTIMIZED, SessionSettings.SHIPPED)) {
       try (Plan plan = OrtPlan.of(model, settings.withThreads(1))) {
         String error = "node '" + op + "_0' " + OVERFLOW;
         assertRefused(plan, Map.of(a, dividend, b, integers(type, -1, 1)), error);
@@ -207,8 +207,8 @@ class DivisionTest {
             s.op("Div", a, s.op("Cast", with("to", 7), s.longs(2, -2))),
             s.op("Div", s.longs(9), a),
             s.op("Mod", a, size));
-    assertThat(Settings.SHIPPED.guarded(safe)).isSameAs(safe);
+    assertThat(SessionSettings.SHIPPED.guarded(safe)).isSameAs(safe);
     Model unsafe = s.model(s.op("Div", a, s.op("Neg", size)));
-    assertThat(Settings.SHIPPED.guarded(unsafe)).isNotSameAs(unsafe);
+    assertThat(SessionSettings.SHIPPED.guarded(unsafe)).isNotSameAs(unsafe);
   }
 }

@@ -19,7 +19,7 @@ class IndexErrorsTest {
 
   private void assertRefused(String output, String node, long index, long size) {
     Model model = s.model(output);
-    for (Settings settings : List.of(Settings.UNOPTIMIZED, Settings.SHIPPED)) {
+    for (SessionSettings settings : List.of(SessionSettings.UNOPTIMIZED, SessionSettings.SHIPPED)) {
       try (Runner runner = new Runner(model, settings.withThreads(1))) {
         assertThatThrownBy(() -> runner.run(s.samples()))
             .isInstanceOf(BadInputException.class)

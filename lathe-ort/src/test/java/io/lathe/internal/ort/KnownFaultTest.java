@@ -141,7 +141,7 @@ class KnownFaultTest {
     Map<String, Tensor> expected = Sketch.run(model, s.samples());
 
     assertThat(KnownFault.in(model)).contains(fault);
-    try (Runner shipped = new Runner(Model.of(model), Settings.SHIPPED.withThreads(1))) {
+    try (Runner shipped = new Runner(Model.of(model), SessionSettings.SHIPPED.withThreads(1))) {
       Sketch.assertAgree(shipped.run(s.samples()), expected);
     }
     // The blocked layout exists on x86 alone.
@@ -189,7 +189,7 @@ class KnownFaultTest {
     OnnxModel model = s.build(s.op("LayerNormalization", sum, s.weights(8), s.weights(8)));
     Map<String, Tensor> expected = Sketch.run(model, s.samples());
 
-    try (Runner shipped = new Runner(Model.of(model), Settings.SHIPPED.withThreads(1))) {
+    try (Runner shipped = new Runner(Model.of(model), SessionSettings.SHIPPED.withThreads(1))) {
       Sketch.assertAgree(shipped.run(s.samples()), expected);
     }
     assertThat(isRightUnaided(model, expected)).isFalse();

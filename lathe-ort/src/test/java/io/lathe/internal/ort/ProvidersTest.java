@@ -76,7 +76,7 @@ class ProvidersTest {
         model,
         List.of(),
         Map.of("x", x),
-        Settings.REWRITTEN,
+        SessionSettings.REWRITTEN,
         Duration.ofMillis(300),
         Progress.NONE);
 
@@ -198,7 +198,7 @@ class ProvidersTest {
   }
 
   private int threads(OpenOptions options) {
-    return Recipe.read(folder, options).settings().threads();
+    return OrtRecipe.read(folder, options).settings().threads();
   }
 
   private void edit(String from, String to) throws IOException {

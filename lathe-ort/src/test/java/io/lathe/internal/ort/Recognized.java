@@ -30,7 +30,7 @@ record Recognized(Graph graph) {
     assertThat(expanded.opsets()).isEqualTo(model.opsets());
     Sketch.assertAgree(Sketch.run(expanded, inputs), expected);
     Model forOrt = Model.of(Transformers.forOnnxRuntime(fused));
-    try (Runner runner = new Runner(forOrt, Settings.REWRITTEN.withThreads(1))) {
+    try (Runner runner = new Runner(forOrt, SessionSettings.REWRITTEN.withThreads(1))) {
       Sketch.assertAgree(runner.run(inputs), expected);
     }
     return new Recognized(graph);

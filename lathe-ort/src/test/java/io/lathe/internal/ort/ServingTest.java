@@ -32,7 +32,7 @@ class ServingTest {
 
   /** Returns a plan that has yet to make its sessions: one for a shape, and one for all others. */
   private static Plan lazy(Model model, Map<String, Tensor> sample) {
-    Settings settings = Settings.REWRITTEN.withThreads(2).withoutSpinning();
+    SessionSettings settings = SessionSettings.REWRITTEN.withThreads(2).withoutSpinning();
     return new OrtPlan(
         model.signature(),
         new Runner(model, settings),
@@ -85,7 +85,9 @@ class ServingTest {
     Model model = s.model(s.op("Neg", s.input(2)));
     long before = count(threads);
     for (int round = 0; round < 10; round++) {
-      only(OrtPlan.of(model, Settings.REWRITTEN.withThreads(11).withoutSpinning()), s.samples());
+      only(
+          OrtPlan.of(model, SessionSettings.REWRITTEN.withThreads(11).withoutSpinning()),
+          s.samples());
     }
     while (count(threads) - before > 50) {
       System.gc();
@@ -97,7 +99,7 @@ class ServingTest {
   void noThreadIsPinned() throws IOException {
     Path threads = Path.of("/proc/self/task");
     assumeTrue(Files.isDirectory(threads), "threads are listed on Linux alone");
-    try (Plan plan = OrtPlan.of(s.model(s.op("Neg", s.input(1 << 20))), Settings.SHIPPED);
+    try (Plan plan = OrtPlan.of(s.model(s.op("Neg", s.input(1 << 20))), SessionSettings.SHIPPED);
         Stream<Path> all = Files.list(threads)) {
       plan.run(s.samples()).close();
       assertThat(all.flatMap(ServingTest::mask).distinct()).hasSize(1);

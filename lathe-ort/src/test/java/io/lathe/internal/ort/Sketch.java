@@ -215,7 +215,7 @@ final class Sketch {
   }
 
   static Map<String, Tensor> run(OnnxModel model, Map<String, Tensor> inputs) {
-    try (Runner oracle = new Runner(Model.of(model), Settings.UNOPTIMIZED.withThreads(1))) {
+    try (Runner oracle = new Runner(Model.of(model), SessionSettings.UNOPTIMIZED.withThreads(1))) {
       return oracle.run(inputs);
     }
   }

@@ -5,7 +5,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.Match;
-import io.lathe.internal.kernel.lower.Opaque;
+import io.lathe.internal.kernel.lower.OpaqueOperation;
 import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
@@ -138,7 +138,7 @@ public final class OpsRun {
   }
 
   private static String unknown(Task task) {
-    return task.operation() instanceof Opaque opaque
+    return task.operation() instanceof OpaqueOperation opaque
         ? "ONNX Runtime runs it, and no template can: %s.".formatted(opaque.reason())
         : "It is a custom operator, so only its own template says what it computes.";
   }

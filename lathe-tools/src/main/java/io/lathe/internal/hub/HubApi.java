@@ -38,7 +38,7 @@ public final class HubApi {
    *
    * @param model the file that the repository's name stands for, if there is one
    */
-  public record Info(
+  public record ModelInfo(
       Summary repository,
       String commit,
       boolean gated,
@@ -69,12 +69,12 @@ public final class HubApi {
     return pages(address(query), "search results", limit).stream().map(HubApi::summary).toList();
   }
 
-  public Info info(HubName name) {
+  public ModelInfo info(HubName name) {
     return info(name, Http.ATTEMPTS);
   }
 
   /** Gives up on the first request, which shows whether the Hub is there, after so many tries. */
-  Info info(HubName name, int attempts) {
+  ModelInfo info(HubName name, int attempts) {
     String subject = name.withFile(null).toString();
     String base = "/api/models/" + name.repository();
     JsonNode about =
@@ -92,7 +92,7 @@ public final class HubApi {
             .map(HubApi::file)
             .filter(file -> HubName.staysInside(file.path()))
             .toList();
-    return new Info(
+    return new ModelInfo(
         summary(about),
         commit,
         about.path("gated").isTextual() || about.path("gated").asBoolean(),

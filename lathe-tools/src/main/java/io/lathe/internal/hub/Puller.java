@@ -62,7 +62,7 @@ public final class Puller {
       if (settings.offline()) {
         throw notCached(name, cached);
       }
-      HubApi.Info info;
+      HubApi.ModelInfo info;
       try {
         info = api.info(name, local.isPresent() ? 1 : Http.ATTEMPTS);
       } catch (UnavailableException e) {
@@ -86,7 +86,7 @@ public final class Puller {
    * Fetches what says how many tokens a sentence encoder reads. An export often lacks that, and
    * names the repository that has it. The model is of use without it, so a failure is a notice.
    */
-  private void pullTextSettings(HubName name, HubApi.Info info, CachedRepository cached)
+  private void pullTextSettings(HubName name, HubApi.ModelInfo info, CachedRepository cached)
       throws IOException {
     Path tokenizer = cached.file(info.commit(), TOKENIZER);
     try {
@@ -104,7 +104,7 @@ public final class Puller {
   }
 
   private void pullOrigin(HubName origin) throws IOException {
-    HubApi.Info info;
+    HubApi.ModelInfo info;
     try {
       info = api.info(origin, Http.ATTEMPTS);
     } catch (BadInputException _) {
@@ -118,7 +118,7 @@ public final class Puller {
     }
   }
 
-  private void fetchTextSettings(HubName name, HubApi.Info info, CachedRepository cached)
+  private void fetchTextSettings(HubName name, HubApi.ModelInfo info, CachedRepository cached)
       throws IOException {
     RepositoryLock.holding(
         cached,
@@ -133,7 +133,7 @@ public final class Puller {
         });
   }
 
-  private static boolean has(HubApi.Info info, String path) {
+  private static boolean has(HubApi.ModelInfo info, String path) {
     return info.files().stream().anyMatch(file -> file.path().equals(path));
   }
 
@@ -171,7 +171,7 @@ public final class Puller {
   }
 
   private Pulled fromHub(
-      HubName name, HubApi.Info info, CachedRepository cached, Optional<Pulled> local)
+      HubName name, HubApi.ModelInfo info, CachedRepository cached, Optional<Pulled> local)
       throws IOException {
     String file = name.file() != null ? name.file() : info.model();
     List<String> paths = info.files().stream().map(RemoteFile::path).toList();
@@ -198,7 +198,8 @@ public final class Puller {
 
   /** Comes last, so that a branch keeps its older, whole snapshot if a download fails. */
   private static Pulled remembered(
-      HubName name, HubApi.Info info, CachedRepository cached, Pulled pulled) throws IOException {
+      HubName name, HubApi.ModelInfo info, CachedRepository cached, Pulled pulled)
+      throws IOException {
     cached.setCommit(name.revisionOrMain(), info.commit());
     if (info.model() != null) {
       cached.setModel(info.commit(), info.model());
@@ -206,7 +207,7 @@ public final class Puller {
     return pulled;
   }
 
-  private void fetch(HubName name, HubApi.Info info, CachedRepository cached, String path)
+  private void fetch(HubName name, HubApi.ModelInfo info, CachedRepository cached, String path)
       throws IOException {
     RemoteFile file =
         info.files().stream()

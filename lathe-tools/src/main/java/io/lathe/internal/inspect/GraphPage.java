@@ -42,7 +42,7 @@ public final class GraphPage {
   /** A way to colour the boxes, with a note for each stage. */
   record Colouring(String title, String kind, List<String> notes) {}
 
-  record Data(List<List<String>> facts, List<Colouring> measures, List<Sheet.Drawn> stages) {}
+  record Data(List<List<String>> facts, List<Colouring> measures, List<GraphSheet.Drawn> stages) {}
 
   /** Keeps a name from reversing or hiding the text around it. */
   private static final class Printable extends JsonSerializer<String> {
@@ -53,13 +53,14 @@ public final class GraphPage {
     }
   }
 
-  private final List<Sheet> sheets = new ArrayList<>();
+  private final List<GraphSheet> sheets = new ArrayList<>();
   private final List<Colouring> colourings = new ArrayList<>();
 
   /** Starts a page, given the modules of the first stage's nodes. */
-  public GraphPage(List<Stage> stages, Map<String, List<String>> modules) {
-    for (Stage stage : stages) {
-      sheets.add(sheets.isEmpty() ? Sheet.first(stage, modules) : sheets.getLast().next(stage));
+  public GraphPage(List<GraphStage> stages, Map<String, List<String>> modules) {
+    for (GraphStage stage : stages) {
+      sheets.add(
+          sheets.isEmpty() ? GraphSheet.first(stage, modules) : sheets.getLast().next(stage));
     }
     // These are the first two figures of each unit.
     counted("FLOPs", "Counted from the shapes, with two for a multiply-add.");
@@ -79,7 +80,7 @@ public final class GraphPage {
     file.measures().forEach(this::colour);
   }
 
-  public void colour(Measure measure) {
+  public void colour(NodeMeasure measure) {
     List<String> notes = new ArrayList<>();
     sheets.forEach(sheet -> notes.add(sheet.add(measure)));
     colourings.add(new Colouring(measure.title(), Report.label(measure.kind()), notes));
@@ -88,7 +89,7 @@ public final class GraphPage {
   /** Returns the page. Each fact is a name and its value. */
   public String html(String name, List<List<String>> facts) {
     try {
-      Data data = new Data(facts, colourings, sheets.stream().map(Sheet::draw).toList());
+      Data data = new Data(facts, colourings, sheets.stream().map(GraphSheet::draw).toList());
       StringBuilder script = new StringBuilder("/* D3: " + resource(D3 + "LICENSE") + "*/\n");
       for (String file : SCRIPTS) {
         // A browser hashes the script with its line ends made plain.

@@ -2,7 +2,7 @@ package io.lathe.internal.inspect;
 
 import static java.util.stream.Collectors.joining;
 
-import io.lathe.internal.inspect.Layout.Link;
+import io.lathe.internal.inspect.GraphLayout.Link;
 import io.lathe.internal.text.Numbers;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
@@ -48,20 +48,20 @@ final class Levels {
   /** The units in one module, or a single unit. */
   private record Group(List<String> module, List<Integer> members) {}
 
-  private final Stage stage;
+  private final GraphStage stage;
   private final List<List<String>> modules;
   private final Map<String, List<Integer>> writers;
   private final Map<List<String>, Integer> sizes = new HashMap<>();
 
-  private Levels(Stage stage, List<List<String>> modules) {
+  private Levels(GraphStage stage, List<List<String>> modules) {
     this.stage = stage;
     this.modules = modules;
-    this.writers = stage.index(Unit::writes);
+    this.writers = stage.index(GraphUnit::writes);
     modules.forEach(path -> around(path).forEach(module -> sizes.merge(module, 1, Integer::sum)));
   }
 
   /** Returns the levels from the coarsest on, given each unit's module from the outside in. */
-  static List<Level> of(Stage stage, List<List<String>> modules) {
+  static List<Level> of(GraphStage stage, List<List<String>> modules) {
     Levels levels = new Levels(stage, modules);
     List<Group> finest = levels.fold(0);
     List<Level> all = new ArrayList<>(List.of(levels.draw("Every node", finest)));
@@ -122,7 +122,7 @@ final class Levels {
       }
     }
     List<Link> links = distinct.stream().filter(link -> link.from() != link.to()).toList();
-    Layout layout = Layout.of(groups.size(), links);
+    GraphLayout layout = GraphLayout.of(groups.size(), links);
     return new Level(
         title,
         layout.width(),
@@ -135,16 +135,16 @@ final class Levels {
             .toList());
   }
 
-  private Box box(Group group, Layout.Point corner) {
-    Unit last = stage.units().get(group.members.getLast());
+  private Box box(Group group, GraphLayout.Point corner) {
+    GraphUnit last = stage.units().get(group.members.getLast());
     List<String> module = modules.get(group.members.getLast());
     boolean folded = group.members.size() > 1;
     String result = last.nodes().isEmpty() ? last.name() : last.nodes().getLast().output();
     return new Box(
         corner.x(),
         corner.y(),
-        Layout.BOX_WIDTH,
-        Layout.BOX_HEIGHT,
+        GraphLayout.BOX_WIDTH,
+        GraphLayout.BOX_HEIGHT,
         folded ? "module" : last.kind(),
         folded ? String.join(".", group.module) : last.op().replace("Normalization", "Norm"),
         folded

@@ -81,7 +81,7 @@ record Lineage(Map<String, String> heirs, Map<String, String> fates) {
         region,
         Comparator.<Node, Boolean>comparing(
                 node -> node.op().equals(old.op()) && size(node, after) >= size(old, before))
-            .thenComparing(Family::of));
+            .thenComparing(OperatorFamily::of));
   }
 
   private static long size(Node node, Graph graph) {

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.inspect.Measure.Kind;
-import io.lathe.internal.inspect.Measure.Reading;
+import io.lathe.internal.inspect.NodeMeasure.Kind;
+import io.lathe.internal.inspect.NodeMeasure.Reading;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
  *
  * @param nodes the names of the nodes of the model that was measured
  */
-public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) {
+public record MeasureFile(Path path, Set<String> nodes, List<NodeMeasure> measures) {
   private static final int SCHEMA = 1;
   private static final long MAX_BYTES = 256L << 20;
 
@@ -56,7 +56,7 @@ public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) 
           return new MeasureFile(
               path,
               nodes,
-              List.of(new Measure("Time in " + provider, Kind.TIME, method, readings)));
+              List.of(new NodeMeasure("Time in " + provider, Kind.TIME, method, readings)));
         });
   }
 
@@ -72,7 +72,7 @@ public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) 
             layer.path("nodes").forEach(node -> nodes.add(node.asText()));
           }
           nodes.addAll(outputs.keySet());
-          List<Measure> measures = new ArrayList<>();
+          List<NodeMeasure> measures = new ArrayList<>();
           for (JsonNode row : tree.path("modes")) {
             String mode = row.path("mode").asText();
             if (!mode.equals(tree.path("reference").asText())) {
@@ -84,7 +84,7 @@ public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) 
         });
   }
 
-  private static Measure errors(
+  private static NodeMeasure errors(
       JsonNode tree, Map<String, String> outputs, String mode, String which) {
     List<Reading> readings = new ArrayList<>();
     String field = which + "_sqnr_db";
@@ -94,7 +94,7 @@ public record MeasureFile(Path path, Set<String> nodes, List<Measure> measures) 
         readings.add(new Reading(List.of(output), Math.pow(10, -number(row, field) / 20)));
       }
     }
-    return new Measure(
+    return new NodeMeasure(
         "Error in %s, %s".formatted(mode, which),
         Kind.ERROR,
         inputs(tree)

@@ -34,13 +34,13 @@ public final class Stages {
   private Stages() {}
 
   /** Returns the file's graph, and what Lathe's rewrites and GPU lowering make of it. */
-  public static List<Stage> ofModel(
+  public static List<GraphStage> ofModel(
       OnnxModel model, Map<String, Shape> shapes, Consumer<String> notes) {
-    List<Stage> stages = new ArrayList<>(List.of(original(model, shapes)));
+    List<GraphStage> stages = new ArrayList<>(List.of(original(model, shapes)));
     try {
       OnnxModel rewritten = REWRITER.rewrite(model).model();
-      Stage second =
-          Stage.of(
+      GraphStage second =
+          GraphStage.of(
               "Rewritten",
               "After the rewrites from which every plan is built. This graph has not been run.",
               Typed.graph(rewritten, shapes));
@@ -56,19 +56,19 @@ public final class Stages {
     return stages;
   }
 
-  private static Stage original(OnnxModel model, Map<String, Shape> shapes) {
-    return Stage.of("Original", "The graph in the model's file.", Typed.graph(model, shapes));
+  private static GraphStage original(OnnxModel model, Map<String, Shape> shapes) {
+    return GraphStage.of("Original", "The graph in the model's file.", Typed.graph(model, shapes));
   }
 
-  private static Stage lowered(OnnxModel rewritten, Map<String, Shape> shapes) {
+  private static GraphStage lowered(OnnxModel rewritten, Map<String, Shape> shapes) {
     OnnxModel fixed =
         Transformers.recognize(
             REWRITER.specialize(Transformers.mergeProjections(rewritten), shapes).model());
     Schedule schedule = Lowering.lower(fixed, Style.FUSED);
     List<Report.Step> steps = new ArrayList<>();
     schedule.steps().forEach(step -> steps.add(step(step.nodes(), "one step on the GPU")));
-    steps.add(step(schedule.free(), Stage.VIEW));
-    return Stage.of(
+    steps.add(step(schedule.free(), GraphStage.VIEW));
+    return GraphStage.of(
         "GPU steps",
         "How the CUDA back end fuses these shapes before tuning, which may merge more. It has not"
             + " been run. A dashed box is a view of memory, with no kernel.",
@@ -81,9 +81,9 @@ public final class Stages {
   }
 
   /** Returns the user's graph if it is at hand, the stored one, and the plan's steps. */
-  public static List<Stage> ofBundle(
+  public static List<GraphStage> ofBundle(
       StoredPlan plan, Optional<Model> original, Map<String, Shape> shapes) {
-    List<Stage> stages = new ArrayList<>();
+    List<GraphStage> stages = new ArrayList<>();
     original.ifPresent(model -> stages.add(original(model.onnx(), shapes)));
     if (plan.model().isEmpty()) {
       return stages;
@@ -95,8 +95,9 @@ public final class Stages {
             ? ""
             : " A bundle does not keep the model's own file: give it with --original to see what"
                 + " the rewrites did.";
-    Stage last = planned(plan, stored, typed);
-    Stage middle = Stage.of("Stored", "The graph in the bundle, for any shape." + hint, typed);
+    GraphStage last = planned(plan, stored, typed);
+    GraphStage middle =
+        GraphStage.of("Stored", "The graph in the bundle, for any shape." + hint, typed);
     if (middle.drawsLike(last)) {
       last = last.withNote(hint);
     } else if (stages.stream().noneMatch(middle::drawsLike)) {
@@ -110,7 +111,7 @@ public final class Stages {
    * A report names the nodes of each step, in a graph that most providers derive again when a
    * bundle opens. So this derives each such graph, and takes the one that has those nodes.
    */
-  private static Stage planned(StoredPlan plan, OnnxModel stored, Graph typed) {
+  private static GraphStage planned(StoredPlan plan, OnnxModel stored, Graph typed) {
     List<Report.Step> steps = plan.row().map(Report.Row::placements).orElse(List.of());
     Set<String> placed = steps.stream().flatMap(step -> step.nodes().stream()).collect(toSet());
     Graph best = plan.fixed(stored.graph()).orElse(typed);
@@ -131,7 +132,7 @@ public final class Stages {
     int named = placed.size();
     best.nodes().forEach(node -> placed.remove(node.name()));
     if (placed.size() > named * STRAYS) {
-      return Stage.of(
+      return GraphStage.of(
           "Plan",
           "The stored graph: the report's steps name nodes that this release does not derive from it.",
           typed);
@@ -141,7 +142,7 @@ public final class Stages {
           " Not found in this graph: %s of the report's steps."
               .formatted(Numbers.count(placed.size(), "node"));
     }
-    return Stage.of("Plan", note, best, steps);
+    return GraphStage.of("Plan", note, best, steps);
   }
 
   private static List<Graph> derivations(OnnxModel stored, Map<String, Shape> shapes) {

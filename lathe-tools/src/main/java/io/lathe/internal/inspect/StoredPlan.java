@@ -1,7 +1,7 @@
 package io.lathe.internal.inspect;
 
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.Manifest;
-import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.ops.ShapeInference;
@@ -34,10 +34,11 @@ public record StoredPlan(
     String provider, Path folder, String member, Optional<Model> model, Optional<Report> report) {
 
   public static StoredPlan read(Path bundle, Consumer<String> notes) {
-    return Snapshot.read(bundle, snapshot -> read(snapshot, notes));
+    return BundleSnapshot.read(bundle, snapshot -> read(snapshot, notes));
   }
 
-  private static StoredPlan read(Snapshot snapshot, Consumer<String> notes) throws IOException {
+  private static StoredPlan read(BundleSnapshot snapshot, Consumer<String> notes)
+      throws IOException {
     Path bundle = snapshot.bundle();
     Manifest manifest = snapshot.manifest();
     manifest.verify(bundle);

@@ -1,7 +1,7 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report;
 import java.util.List;
@@ -30,7 +30,7 @@ public record ExportReport(
     @Nullable Quantized int8,
     List<Form> steps,
     List<Form> files,
-    Verdict check,
+    EquivalenceVerdict check,
     @Nullable Double errorLimit,
     List<String> requiredOperators,
     List<Coverage> coverage) {

@@ -1,6 +1,6 @@
 package io.lathe.internal.mobile;
 
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.portable.RewriteReport;
 import io.lathe.internal.report.page.TextReport;
 import io.lathe.internal.text.Numbers;
@@ -116,7 +116,7 @@ public final class ExportText {
     boolean unsigned =
         report.int8() != null
             && report.coverage().getFirst().unsupported().stream()
-                .anyMatch(gap -> gap.reason().equals(Accelerator.MIXED_SIGNS));
+                .anyMatch(gap -> gap.reason().equals(MobileAccelerator.MIXED_SIGNS));
     return (open ? "NNAPI needs --fix-shapes. " : "")
         + (unsigned ? "XNNPACK needs --signed-activations. " : "")
         + ort;
@@ -141,7 +141,7 @@ public final class ExportText {
   }
 
   private static String verdict(ExportReport report) {
-    Verdict check = report.check();
+    EquivalenceVerdict check = report.check();
     String outcome =
         check.reason() != null
             ? "Both files load and run, but were not compared with the original: " + check.reason()

@@ -2,13 +2,13 @@ package io.lathe.internal.mobile;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
-import io.lathe.internal.compress.Budget;
 import io.lathe.internal.compress.Compressor;
+import io.lathe.internal.compress.ErrorBudget;
 import io.lathe.internal.compress.Scheme;
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Comparison;
-import io.lathe.internal.equivalence.Comparison.Finding;
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceCheck;
+import io.lathe.internal.equivalence.EquivalenceCheck.Finding;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.mobile.ExportReport.Form;
 import io.lathe.internal.mobile.ExportSettings.OrtStyle;
@@ -63,10 +63,10 @@ public final class Exporter {
   private final ExportSettings settings;
   private final Progress progress;
   private final Path stage;
-  private final Calls calls;
+  private final ExportCalls calls;
   private final Rewriter.Result rewrites;
   private final List<String> random;
-  private final Comparison comparison;
+  private final EquivalenceCheck comparison;
   private final List<Form> steps = new ArrayList<>();
 
   private OnnxModel current;
@@ -107,7 +107,7 @@ public final class Exporter {
     this.progress = progress;
     this.stage = stage;
     fusion = settings.ortStyle() == OrtStyle.FIXED ? Fusion.NOW : Fusion.DEFERRED;
-    calls = Calls.of(model, mix, settings, progress);
+    calls = ExportCalls.of(model, mix, settings, progress);
     progress.step("Rewriting", 0, 1);
     Rewriter rewriter = new Rewriter(new OrtEvaluator());
     rewrites =
@@ -117,7 +117,7 @@ public final class Exporter {
     current = rewrites.model();
     random = Chance.randomOutputs(current.graph());
     progress.step("Running the reference", 0, 1);
-    comparison = new Comparison(original, calls.checks(), random);
+    comparison = new EquivalenceCheck(original, calls.checks(), random);
     if (!settings.rule().isLossy()) {
       comparison.withUnlikeInputs(!settings.fixShapes());
     }
@@ -125,7 +125,7 @@ public final class Exporter {
 
   private ExportReport run(Model original) {
     steps.add(form("original", original.onnx(), 0.0, true));
-    Verdict rewritten =
+    EquivalenceVerdict rewritten =
         comparison.accept(examine(current, Precision.FP32, settings.tolerance()), PARITY_OPTIONS);
     if (rewritten.reason() != null && settings.rule() != Precision.FP32) {
       throw new BadInputException(
@@ -191,10 +191,12 @@ public final class Exporter {
 
   /** FP16 is held to the model that it is made from, so pruning's error cannot hide an overflow. */
   private void halve() {
-    Comparison against =
-        pruned == null ? comparison : new Comparison(Model.of(current), calls.checks(), random);
+    EquivalenceCheck against =
+        pruned == null
+            ? comparison
+            : new EquivalenceCheck(Model.of(current), calls.checks(), random);
     half = new CheckedHalf(against, settings.tolerance(), progress).convert(current);
-    Verdict verdict = against.accept(half.finding(), PARITY_OPTIONS);
+    EquivalenceVerdict verdict = against.accept(half.finding(), PARITY_OPTIONS);
     OnnxModel model = half.half().model();
     Set<String> nodes = new HashSet<>(HalfPrecision.convertible(current, Set.of()));
     nodes.removeAll(half.half().summary().fp32Nodes().keySet());
@@ -208,7 +210,7 @@ public final class Exporter {
   private void quantize(Scheme.Method method) {
     // The limit is on the error against the original, pruning's included, so only our check sets
     // it.
-    Budget none = Budget.ofError(Double.MAX_VALUE, Math.nextDown(1.0));
+    ErrorBudget none = ErrorBudget.ofError(Double.MAX_VALUE, Math.nextDown(1.0));
     Compressor.Outcome outcome;
     try {
       outcome =
@@ -257,10 +259,10 @@ public final class Exporter {
     Path ort = stage.resolve(ExportFolder.ORT);
     OnnxWriter.write(current, onnx);
     Model written = Model.read(onnx);
-    Verdict asOnnx = check(() -> Reference.open(written));
+    EquivalenceVerdict asOnnx = check(() -> Reference.open(written));
     Model source = forOrt == null ? written : Model.of(forOrt);
-    Verdict asOrt = check(() -> converted(source));
-    Verdict worse = error(asOrt) > error(asOnnx) ? asOrt : asOnnx;
+    EquivalenceVerdict asOrt = check(() -> converted(source));
+    EquivalenceVerdict worse = error(asOrt) > error(asOnnx) ? asOrt : asOnnx;
     accept(
         comparison.examineBetweenQuantizers(
             worse,
@@ -322,7 +324,7 @@ public final class Exporter {
     }
   }
 
-  private Verdict check(Supplier<Plan> file) {
+  private EquivalenceVerdict check(Supplier<Plan> file) {
     return accept(comparison.examine(List.of(file), settings.rule(), settings.tolerance()));
   }
 
@@ -330,27 +332,27 @@ public final class Exporter {
     return comparison.examine(List.of(() -> Reference.open(Model.of(model))), rule, tolerance);
   }
 
-  private Verdict accept(Finding finding) {
+  private EquivalenceVerdict accept(Finding finding) {
     return comparison.accept(finding, settings.rule().isLossy() ? LOSSY_OPTIONS : PARITY_OPTIONS);
   }
 
-  private void advance(String step, OnnxModel model, Verdict verdict) {
+  private void advance(String step, OnnxModel model, EquivalenceVerdict verdict) {
     current = model;
     steps.add(form(step, model, verdict.relativeL2(), false));
   }
 
-  private static double error(Verdict verdict) {
+  private static double error(EquivalenceVerdict verdict) {
     return Optional.ofNullable(verdict.relativeL2()).orElse(0.0);
   }
 
   private Form form(String name, OnnxModel model, @Nullable Double error, boolean zip) {
     Contents contents = out -> OnnxWriter.stream(model, out);
-    long bytes = OnnxWriter.fileSize(model).orElseGet(() -> Sizes.plain(contents));
+    long bytes = OnnxWriter.fileSize(model).orElseGet(() -> FileSizes.plain(contents));
     return new Form(
         name, model.graph().nodes().size(), bytes, zip ? zipped(contents) : null, error);
   }
 
-  private Form form(Path file, int nodes, Verdict verdict) {
+  private Form form(Path file, int nodes, EquivalenceVerdict verdict) {
     return new Form(
         String.valueOf(file.getFileName()),
         nodes,
@@ -360,6 +362,6 @@ public final class Exporter {
   }
 
   private @Nullable Long zipped(Contents contents) {
-    return settings.sparsity().isPresent() ? Sizes.zipped(contents) : null;
+    return settings.sparsity().isPresent() ? FileSizes.zipped(contents) : null;
   }
 }

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
  *
  * @param fault what is said of a node that does not meet it
  */
-record Limit(String fault, Predicate<Site> met) {
+record Limit(String fault, Predicate<MobileSite> met) {
   static final Limit TWO_D = rank("not 2D", 4, 4);
   static final Limit ONE_OR_TWO_D = rank("neither 1D nor 2D", 3, 4);
   static final Limit WEIGHTS = constant("weights", 1, 2);
@@ -77,14 +77,14 @@ record Limit(String fault, Predicate<Site> met) {
         s -> Arrays.stream(types).anyMatch(type -> s.has(operand, type)));
   }
 
-  private static long[] pads(Site pad) {
+  private static long[] pads(MobileSite pad) {
     return pad.constant(1)
         .map(Tensor::toLongs)
         .or(() -> pad.node.intsAttribute("pads"))
         .orElse(new long[0]);
   }
 
-  private static boolean padsLastTwoAxes(Site pad) {
+  private static boolean padsLastTwoAxes(MobileSite pad) {
     long[] pads = pads(pad);
     int count = pads.length / 2;
     int rank = pad.rank(0);
@@ -95,7 +95,7 @@ record Limit(String fault, Predicate<Site> met) {
             .allMatch(axis -> Math.floorMod(axis, rank) >= rank - 2);
   }
 
-  private static boolean splitsEvenly(Site split) {
+  private static boolean splitsEvenly(MobileSite split) {
     long[] sizes =
         split
             .constant(1)

@@ -1,8 +1,8 @@
 package io.lathe.internal.mobile;
 
 import io.lathe.internal.compress.Repair;
-import io.lathe.internal.equivalence.Comparison;
-import io.lathe.internal.equivalence.Comparison.Finding;
+import io.lathe.internal.equivalence.EquivalenceCheck;
+import io.lathe.internal.equivalence.EquivalenceCheck.Finding;
 import io.lathe.internal.equivalence.Sensitivity;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Reference;
@@ -34,8 +34,8 @@ record PruningRepair(Pruning pruning, List<Case> cases, Progress progress) {
   private List<String> ranking() {
     List<String> layers = pruning.layers();
     OnnxModel dense = pruning.without(Set.copyOf(layers));
-    Comparison comparison =
-        new Comparison(
+    EquivalenceCheck comparison =
+        new EquivalenceCheck(
             Model.of(dense),
             cases.stream().limit(RANKING_CASES).toList(),
             Chance.randomOutputs(dense.graph()));

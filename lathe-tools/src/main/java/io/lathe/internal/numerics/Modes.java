@@ -35,13 +35,13 @@ final class Modes {
   private static final int BORROWED_SAMPLES = 32;
 
   private final Model original;
-  private final Request request;
+  private final NumericsRequest request;
   private final Layering layering;
   private final Progress progress;
   private final Map<Mode, OnnxModel> graphs = new HashMap<>();
   private final List<Mode> all = new ArrayList<>();
 
-  Modes(Model original, Request request, Map<String, Tensor> sample, Progress progress) {
+  Modes(Model original, NumericsRequest request, Map<String, Tensor> sample, Progress progress) {
     this.original = original;
     this.request = request;
     this.progress = progress;

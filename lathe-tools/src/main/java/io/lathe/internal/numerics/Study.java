@@ -39,13 +39,13 @@ import java.util.function.Predicate;
 
 /** Takes the modes one at a time, so that only the reference and one other are ever loaded. */
 public final class Study {
-  private final Request request;
+  private final NumericsRequest request;
   private final Progress progress;
   private final Map<String, Tensor> sample;
   private final Scoring scoring;
   private final Modes modes;
 
-  private Study(Model model, Request request, Progress progress) {
+  private Study(Model model, NumericsRequest request, Progress progress) {
     this.request = request;
     this.progress = progress;
     Layering.checkInputs(model.onnx().graph());
@@ -57,7 +57,7 @@ public final class Study {
       this.scoring = new Scoring(original, data, request.output(), progress);
     }
     this.modes = new Modes(model, request, sample, progress);
-    Request.Activations wanted = request.activations();
+    NumericsRequest.Activations wanted = request.activations();
     if (wanted != null && measured().stream().noneMatch(matching(wanted))) {
       throw new BadInputException(
           "no layer's name or operator matches '%s'; the operators are %s"
@@ -66,7 +66,7 @@ public final class Study {
   }
 
   /** Compares the modes. The report has, as its notes, what {@code progress} is told to notice. */
-  public static NumericsReport run(Model model, Request request, Progress progress) {
+  public static NumericsReport run(Model model, NumericsRequest request, Progress progress) {
     List<String> notes = new ArrayList<>();
     Progress noting =
         new Progress() {
@@ -205,7 +205,7 @@ public final class Study {
   }
 
   private void collect(Mode mode, LayeredPlan plan) {
-    Request.Activations wanted = request.activations();
+    NumericsRequest.Activations wanted = request.activations();
     if (wanted != null) {
       progress.step("Collecting " + mode, 0, 1);
       Map<String, Tensor> kept = new LinkedHashMap<>();
@@ -216,7 +216,7 @@ public final class Study {
     }
   }
 
-  private static Predicate<Layer> matching(Request.Activations wanted) {
+  private static Predicate<Layer> matching(NumericsRequest.Activations wanted) {
     Predicate<String> found = wanted.layers().asPredicate();
     return layer -> found.test(layer.name()) || found.test(layer.op());
   }

@@ -3,8 +3,8 @@ package io.lathe.internal.portable;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Comparison;
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceCheck;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
@@ -33,7 +33,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
       Rewriter.Result rewrites,
       Optional<HalfPrecision.Summary> fp16,
       Optional<CheckedHalf.Rescue> rescue,
-      Verdict verdict) {}
+      EquivalenceVerdict verdict) {}
 
   /** Rewrites without running the model. */
   public Outcome unchecked(Model model) {
@@ -69,10 +69,11 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     }
     Rewriter.Result rewrites = rewrite(model);
     progress.step("Running the reference", 0, 1);
-    Comparison comparison;
+    EquivalenceCheck comparison;
     try {
       comparison =
-          new Comparison(original, List.of(sample), Chance.randomOutputs(rewrites.model().graph()))
+          new EquivalenceCheck(
+                  original, List.of(sample), Chance.randomOutputs(rewrites.model().graph()))
               .withUnlikeInputs(true);
     } catch (BadInputException | UnavailableException e) {
       return unchecked(rewrites, excuse(spec, e));
@@ -80,12 +81,12 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     if (precision == Precision.FP32) {
       progress.step("Verifying", 0, 1);
       Model result = Model.of(rewrites.model());
-      Verdict verdict = comparison.judge(List.of(result), precision, tolerance);
+      EquivalenceVerdict verdict = comparison.judge(List.of(result), precision, tolerance);
       requireRightBetweenQuantizers(comparison, verdict, UnaryOperator.identity());
       return new Outcome(result, rewrites, Optional.empty(), Optional.empty(), heard(verdict));
     }
     var checked = new CheckedHalf(comparison, tolerance, progress).convert(rewrites.model());
-    Verdict verdict = comparison.accept(checked.finding(), Comparison.OVERRIDES);
+    EquivalenceVerdict verdict = comparison.accept(checked.finding(), EquivalenceCheck.OVERRIDES);
     Set<String> wide = checked.half().summary().fp32Nodes().keySet();
     requireRightBetweenQuantizers(
         comparison,
@@ -100,12 +101,12 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
   }
 
   private void requireRightBetweenQuantizers(
-      Comparison comparison, Verdict verdict, UnaryOperator<OnnxModel> narrowing) {
+      EquivalenceCheck comparison, EquivalenceVerdict verdict, UnaryOperator<OnnxModel> narrowing) {
     Function<OnnxModel, Plan> making =
         cut -> Reference.open(Model.of(narrowing.apply(rewrite(Model.of(cut)).model())));
     comparison.accept(
         comparison.examineBetweenQuantizers(verdict, making, precision, tolerance),
-        Comparison.OVERRIDES);
+        EquivalenceCheck.OVERRIDES);
   }
 
   /** Whoever names inputs or shapes has asked for a check, and must hear that there can be none. */
@@ -126,7 +127,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
         rewrites,
         half.map(HalfPrecision.Result::summary),
         Optional.empty(),
-        Verdict.unchecked(reason));
+        EquivalenceVerdict.unchecked(reason));
   }
 
   private Rewriter.Result rewrite(Model model) {
@@ -134,7 +135,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     return new Rewriter(new OrtEvaluator()).rewrite(model.onnx());
   }
 
-  private Verdict heard(Verdict verdict) {
+  private EquivalenceVerdict heard(EquivalenceVerdict verdict) {
     verdict.warnings().forEach(warning -> progress.notice("warning: " + warning));
     return verdict;
   }

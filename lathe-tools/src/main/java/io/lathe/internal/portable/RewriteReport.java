@@ -2,7 +2,7 @@ package io.lathe.internal.portable;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.page.TextReport;
@@ -20,7 +20,7 @@ public record RewriteReport(
     @JsonUnwrapped Report.Rewrites rewrites,
     HalfPrecision.@Nullable Summary fp16,
     CheckedHalf.@Nullable Rescue rescue,
-    Verdict check) {
+    EquivalenceVerdict check) {
 
   private static final int NAMED = 12;
 
@@ -92,7 +92,7 @@ public record RewriteReport(
                 Numbers.fileSize(summary.weightBytesBefore()));
   }
 
-  private static String text(Verdict verdict) {
+  private static String text(EquivalenceVerdict verdict) {
     if (verdict.reason() != null) {
       return Table.printable("Not checked against the original: " + verdict.reason()) + "\n";
     }

@@ -3,16 +3,16 @@ package io.lathe.internal.profile;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.internal.assist.Subject;
+import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Providers;
-import io.lathe.internal.bundle.Snapshot;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.ort.OrtTracer;
 import io.lathe.internal.select.Preparation;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
+import io.lathe.internal.trace.TracedCalls;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Scratch;
@@ -94,10 +94,10 @@ public record ProfileRun(
    * @param original the model that it was made from, for its names
    */
   public CallProfile bundle(Path folder, Optional<Model> original, boolean trusted) {
-    return Snapshot.read(folder, snapshot -> bundle(snapshot, original, trusted));
+    return BundleSnapshot.read(folder, snapshot -> bundle(snapshot, original, trusted));
   }
 
-  private CallProfile bundle(Snapshot snapshot, Optional<Model> original, boolean trusted)
+  private CallProfile bundle(BundleSnapshot snapshot, Optional<Model> original, boolean trusted)
       throws IOException {
     Path folder = snapshot.bundle();
     Manifest manifest = snapshot.manifest();
@@ -179,7 +179,7 @@ public record ProfileRun(
             plan, OpenOptions.defaults().withProgress(progress).withTrustedKernels(trusted))) {
       return new Recording(
           new Timeline("whole calls alone", false, List.of(), List.of(), List.of()),
-          Calls.time(() -> opened.run(request.inputs()).close(), time),
+          TracedCalls.time(() -> opened.run(request.inputs()).close(), time),
           null,
           null,
           null,

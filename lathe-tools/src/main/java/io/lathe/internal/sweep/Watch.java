@@ -19,13 +19,13 @@ public final class Watch {
   /** Short, as somebody is looking. */
   private static final Duration WINDOW = Duration.ofSeconds(2);
 
-  private final Target target;
+  private final SweepTarget target;
   private final @Nullable GpuSensor sensor;
   private final List<Map<String, Tensor>> inputs = new ArrayList<>();
   private final double[] summedWeights;
 
   /** Makes the inputs and calls the plan once with each, so that no compiling is watched. */
-  public Watch(Target target, @Nullable GpuSensor sensor, List<Point> points) {
+  public Watch(SweepTarget target, @Nullable GpuSensor sensor, List<Point> points) {
     this.target = target;
     this.sensor = sensor;
     this.summedWeights = points.stream().mapToDouble(Point::weight).toArray();

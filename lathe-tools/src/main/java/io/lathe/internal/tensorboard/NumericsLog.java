@@ -13,7 +13,7 @@ import java.util.List;
 public final class NumericsLog {
   private NumericsLog() {}
 
-  public static void write(Run run, NumericsReport report, Model model) {
+  public static void write(TensorBoardRun run, NumericsReport report, Model model) {
     Table depths = new Table(">step", "layer", "operator");
     for (int i = 0; i < report.layers().size(); i++) {
       depths.add(
@@ -47,7 +47,7 @@ public final class NumericsLog {
         writer.addScalar("layers/ms", cell.millis(), depth);
       }
     }
-    Run.histogram(
+    TensorBoardRun.histogram(
         writer,
         "layers/own_sqnr_db",
         column.layers().values().stream().map(cell -> cell.own().sqnr()).toList());

@@ -22,7 +22,8 @@ import java.util.function.Consumer;
 public final class OptimizeLog {
   private OptimizeLog() {}
 
-  public static void write(Run run, String reportJson, Model model, Consumer<String> notices) {
+  public static void write(
+      TensorBoardRun run, String reportJson, Model model, Consumer<String> notices) {
     Report report;
     try {
       report = Json.parse(reportJson.getBytes(UTF_8), Report.class);
@@ -42,7 +43,7 @@ public final class OptimizeLog {
 
   private static void write(SummaryWriter writer, Report.Row row) {
     for (Report.Samples each : row.cases()) {
-      Run.samples(writer, "call_ms/" + Table.printable(each.name()), each.samplesMs());
+      TensorBoardRun.samples(writer, "call_ms/" + Table.printable(each.name()), each.samplesMs());
     }
     Timings.Latency latency = row.latencyMs();
     if (latency != null) {
@@ -50,12 +51,12 @@ public final class OptimizeLog {
       writer.addScalar("latency_ms/p50", latency.p50(), 0);
       writer.addScalar("latency_ms/p99", latency.p99(), 0);
     }
-    Run.scalar(writer, "plan/speedup", row.speedup(), 0);
-    Run.scalar(writer, "plan/build_seconds", row.buildSeconds(), 0);
-    Run.scalar(writer, "plan/device_bytes", row.deviceBytes(), 0);
+    TensorBoardRun.scalar(writer, "plan/speedup", row.speedup(), 0);
+    TensorBoardRun.scalar(writer, "plan/build_seconds", row.buildSeconds(), 0);
+    TensorBoardRun.scalar(writer, "plan/device_bytes", row.deviceBytes(), 0);
     for (int check = 0; check < row.parity().size(); check++) {
       for (Parity.Output output : row.parity().get(check).outputs()) {
-        Run.scalar(
+        TensorBoardRun.scalar(
             writer,
             "relative_l2/" + Table.printable(output.name()),
             output.shownL2().orElse(null),
@@ -64,7 +65,7 @@ public final class OptimizeLog {
     }
   }
 
-  private static void chart(Run run, Report report, Consumer<String> notices) {
+  private static void chart(TensorBoardRun run, Report report, Consumer<String> notices) {
     RowChart chart = new Charts(report).latency();
     if (chart.rows().isEmpty()) {
       return;

@@ -9,17 +9,17 @@ import io.lathe.tensorboard.SummaryWriter;
 public final class TuneLog {
   private TuneLog() {}
 
-  public static void write(Run run, TuneReport report, Model model) {
+  public static void write(TensorBoardRun run, TuneReport report, Model model) {
     run.describe(report.toText(), model);
     try (SummaryWriter tuned = run.series("tuned");
         SummaryWriter untuned = run.series("untuned")) {
       for (int rank = 0; rank < report.tasks().size(); rank++) {
         TuneReport.Row task = report.tasks().get(rank);
-        Run.samples(
+        TensorBoardRun.samples(
             tuned, "variant_us/" + task.id() + " " + Table.printable(task.task()), task.micros());
-        Run.scalar(tuned, "tasks/us", task.best().micros(), rank);
-        Run.scalar(tuned, "tasks/gain", task.gain(), rank);
-        Run.scalar(
+        TensorBoardRun.scalar(tuned, "tasks/us", task.best().micros(), rank);
+        TensorBoardRun.scalar(tuned, "tasks/gain", task.gain(), rank);
+        TensorBoardRun.scalar(
             untuned, "tasks/us", task.untuned() == null ? null : task.untuned().micros(), rank);
       }
     }

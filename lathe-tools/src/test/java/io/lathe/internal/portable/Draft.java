@@ -3,8 +3,8 @@ package io.lathe.internal.portable;
 import static io.lathe.tensor.DataType.FLOAT16;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.equivalence.Comparison;
-import io.lathe.internal.equivalence.Verdict;
+import io.lathe.internal.equivalence.EquivalenceCheck;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
@@ -117,8 +117,8 @@ final class Draft {
     Model half = Model.of(result.model());
     assertThat(half.signature()).isEqualTo(model.signature());
     assertNoNeedlessCast(half.onnx().graph(), model.onnx().graph());
-    Verdict verdict =
-        new Comparison(model, List.of(Case.resolve(call(), model, _ -> {})), List.of())
+    EquivalenceVerdict verdict =
+        new EquivalenceCheck(model, List.of(Case.resolve(call(), model, _ -> {})), List.of())
             .judge(
                 List.of(half, Model.of(Rounding.enforced(half.onnx()))),
                 Precision.FP16,

@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.equivalence.CheckedHalf;
-import io.lathe.internal.equivalence.Comparison;
+import io.lathe.internal.equivalence.EquivalenceCheck;
+import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.equivalence.Sensitivity;
-import io.lathe.internal.equivalence.Verdict;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
@@ -87,7 +87,7 @@ class PortableRewriteTest {
   void randomOutputsAreLeftOutAndTheOthersCompared() {
     String y = d.linear(d.x(1));
     String noisy = d.op("Add", y, d.op("RandomNormalLike", y));
-    Verdict verdict = fp16(d.model(noisy, y), SEEDED).verdict();
+    EquivalenceVerdict verdict = fp16(d.model(noisy, y), SEEDED).verdict();
     assertThat(verdict.relativeL2()).isBetween(1e-5, 1e-2);
     assertThat(verdict.warnings()).singleElement().asString().contains(noisy, "random");
     assertUnchecked(d.model(noisy), "random operator");
@@ -130,12 +130,13 @@ class PortableRewriteTest {
     Draft other = new Draft(17, 1);
     List<Model> rewritten =
         List.of(other.model(other.op("Mul", other.op("Abs", other.x(1)), other.scalar(1))));
-    Comparison seeded =
-        new Comparison(original, List.of(Case.resolve(SEEDED, original, _ -> {})), List.of());
+    EquivalenceCheck seeded =
+        new EquivalenceCheck(original, List.of(Case.resolve(SEEDED, original, _ -> {})), List.of());
     assertThat(seeded.judge(rewritten, Precision.FP32, Tolerance.DEFAULT).reason())
         .contains("NaN or infinity");
-    Comparison given =
-        new Comparison(original, List.of(Case.resolve(d.call(), original, _ -> {})), List.of());
+    EquivalenceCheck given =
+        new EquivalenceCheck(
+            original, List.of(Case.resolve(d.call(), original, _ -> {})), List.of());
     assertThatThrownBy(() -> given.judge(rewritten, Precision.FP32, Tolerance.DEFAULT))
         .hasMessageContainingAll("the given input", "NaN");
   }

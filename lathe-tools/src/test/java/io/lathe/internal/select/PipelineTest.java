@@ -99,7 +99,7 @@ class PipelineTest {
     track.baseline("ort-default", 5).fault =
         (call, x, out) -> out.put("y", call > goodCalls ? x : out.get("y"));
     Track.Scripted reserve = track.add("ort-unoptimized", 10);
-    reserve.role = ProviderRole.RESERVE;
+    reserve.role = new ProviderRole.Reserve();
     Report report = track.run();
     assertThat(report.baseline()).isEqualTo(baseline);
     assertThat(report.selected()).isEqualTo(baseline);

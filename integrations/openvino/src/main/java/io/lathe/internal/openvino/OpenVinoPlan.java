@@ -20,7 +20,7 @@ final class OpenVinoPlan implements Plan {
   /** The relative L2 error that FP32 plans are allowed by default. */
   private static final double AGREEMENT = 1e-4;
 
-  private final Recipe recipe;
+  private final OpenVinoRecipe recipe;
   private final Signature signature;
   private final Network general;
   private final Map<Map<String, Shape>, Network> fixed = new LinkedHashMap<>();
@@ -33,7 +33,7 @@ final class OpenVinoPlan implements Plan {
    */
   private record Overridable(InputAdapter adapter, Network network) {}
 
-  OpenVinoPlan(Recipe recipe, Progress progress) {
+  OpenVinoPlan(OpenVinoRecipe recipe, Progress progress) {
     this.recipe = recipe;
     this.signature = recipe.model().signature();
     try (ReadModel read = new ReadModel(recipe.model(), recipe.options())) {
@@ -54,7 +54,7 @@ final class OpenVinoPlan implements Plan {
   }
 
   static Map<String, Shape> shapesOf(Map<String, Tensor> inputs) {
-    return Recipe.convert(inputs, Tensor::shape);
+    return OpenVinoRecipe.convert(inputs, Tensor::shape);
   }
 
   /**
@@ -96,8 +96,8 @@ final class OpenVinoPlan implements Plan {
   }
 
   /** Returns the recipe, with only the fixed shapes that are in use. */
-  Recipe recipe() {
-    return new Recipe(recipe.model(), recipe.options(), List.copyOf(fixed.keySet()));
+  OpenVinoRecipe recipe() {
+    return new OpenVinoRecipe(recipe.model(), recipe.options(), List.copyOf(fixed.keySet()));
   }
 
   String property(String key) {

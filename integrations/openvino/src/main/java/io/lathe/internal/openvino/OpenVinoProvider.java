@@ -61,7 +61,10 @@ public final class OpenVinoProvider implements Provider {
   private final Map<String, String> options;
 
   private record Built(
-      Plan plan, Recipe recipe, Map<String, String> configuration, List<Placement> placements)
+      Plan plan,
+      OpenVinoRecipe recipe,
+      Map<String, String> configuration,
+      List<Placement> placements)
       implements Candidate {
     @Override
     public void save(Path folder) throws IOException {
@@ -133,7 +136,8 @@ public final class OpenVinoProvider implements Provider {
             .distinct()
             .limit(MAX_FIXED)
             .toList();
-    OpenVinoPlan plan = new OpenVinoPlan(new Recipe(model, options, shapes), request.progress());
+    OpenVinoPlan plan =
+        new OpenVinoPlan(new OpenVinoRecipe(model, options, shapes), request.progress());
     try {
       plan.keepWhatAgrees(request.samples());
       List<String> nodes = graph.nodes().stream().map(Node::name).toList();
@@ -183,7 +187,7 @@ public final class OpenVinoProvider implements Provider {
 
   @Override
   public Plan open(Path folder, OpenOptions given) {
-    Recipe saved = Recipe.read(folder, given.progress());
+    OpenVinoRecipe saved = OpenVinoRecipe.read(folder, given.progress());
     OPTIONS.check(saved.options());
     Map<String, String> fitted = new TreeMap<>(saved.options());
     // A saved number is the user's own choice, and stays as far as this machine allows.
@@ -191,6 +195,7 @@ public final class OpenVinoProvider implements Provider {
     fitted.computeIfPresent(
         ReadModel.THREADS, (_, count) -> Long.toString(Math.min(Long.parseLong(count), allowed)));
     given.threads().ifPresent(count -> fitted.put(ReadModel.THREADS, Integer.toString(count)));
-    return new OpenVinoPlan(new Recipe(saved.model(), fitted, saved.fixed()), given.progress());
+    return new OpenVinoPlan(
+        new OpenVinoRecipe(saved.model(), fitted, saved.fixed()), given.progress());
   }
 }

@@ -24,7 +24,7 @@ public final class Cupti {
   private static final long BUFFER_BYTES = 1 << 20;
   private static final int FLUSH_FORCED = 1;
   private static final List<Integer> KINDS =
-      List.of(Activity.CONCURRENT_KERNEL, Activity.MEMCPY, Activity.MEMSET);
+      List.of(CuptiActivity.CONCURRENT_KERNEL, CuptiActivity.MEMCPY, CuptiActivity.MEMSET);
   private static final Once<Cupti> INSTANCE = new Once<>(Cupti::load);
 
   private final NativeLibrary library;
@@ -39,7 +39,7 @@ public final class Cupti {
   private record Filled(long address, long bytes) {}
 
   /** What the GPU did between two moments on CUPTI's clock, in the order in which it began. */
-  public record Window(long start, long end, List<Activity> activities) {}
+  public record Window(long start, long end, List<CuptiActivity> activities) {}
 
   Cupti(NativeLibrary library) {
     this.library = library;
@@ -103,20 +103,21 @@ public final class Cupti {
     return library.result("cuptiGetTimestamp", status -> check("cuptiGetTimestamp", status));
   }
 
-  private List<Activity> drain() {
-    List<Activity> activities = new ArrayList<>();
+  private List<CuptiActivity> drain() {
+    List<CuptiActivity> activities = new ArrayList<>();
     try (Arena arena = Arena.ofConfined()) {
       for (Filled buffer = filled.poll(); buffer != null; buffer = filled.poll()) {
         MemorySegment next = arena.allocate(JAVA_LONG);
         while (buffer.bytes > 0
             && library.status("cuptiActivityGetNextRecord", buffer.address, buffer.bytes, next)
                 == 0) {
-          Activity.at(next.get(JAVA_LONG, 0)).ifPresent(activities::add);
+          CuptiActivity.at(next.get(JAVA_LONG, 0)).ifPresent(activities::add);
         }
         spare.add(buffer.address);
       }
     }
-    activities.sort(Comparator.comparingLong(Activity::start).thenComparingLong(Activity::end));
+    activities.sort(
+        Comparator.comparingLong(CuptiActivity::start).thenComparingLong(CuptiActivity::end));
     return activities;
   }
 

@@ -40,17 +40,17 @@ public final class NvidiaStack implements GpuStack {
   @Override
   public List<Finding> survey() {
     List<Finding> findings = new ArrayList<>();
-    Toolkit toolkit = Toolkit.withoutDriver(discovery);
+    CudaLibraries toolkit = CudaLibraries.withoutDriver(discovery);
     try {
       Devices devices = new Devices(driver());
       int version = devices.cudaVersion();
-      toolkit = new Toolkit(discovery, version, usableGpu());
+      toolkit = new CudaLibraries(discovery, version, usableGpu());
       findings.add(
           new Finding(
               "driver",
               driverRelease() + "for CUDA " + version / 1000 + "." + version % 1000 / 10,
               devices.driver().file(),
-              version / 1000 < Toolkit.OLDEST_CUDA
+              version / 1000 < CudaLibraries.OLDEST_CUDA
                   ? "It is too old. Install driver 525 or later."
                   : null));
       findings.addAll(gpus(devices));
@@ -62,7 +62,7 @@ public final class NvidiaStack implements GpuStack {
     return findings;
   }
 
-  private static List<Finding> libraries(Toolkit toolkit) {
+  private static List<Finding> libraries(CudaLibraries toolkit) {
     return List.of(
         attempt("NVRTC", () -> toolkit.nvrtc().finding()),
         attempt("cuBLASLt", () -> toolkit.cublasLt().finding()),

@@ -33,11 +33,11 @@ public final class Nvrtc {
   }
 
   private static Nvrtc load() {
-    Toolkit toolkit;
+    CudaLibraries toolkit;
     try {
-      toolkit = Toolkit.of(Gpu.get());
+      toolkit = CudaLibraries.of(Gpu.get());
     } catch (UnavailableException noGpu) {
-      toolkit = Toolkit.withoutDriver(Discovery.system());
+      toolkit = CudaLibraries.withoutDriver(Discovery.system());
     }
     return new Nvrtc(toolkit.nvrtc().require());
   }

@@ -80,14 +80,14 @@ final class Context implements AutoCloseable {
 
   /** Runs a call to its end, from host memory to host memory. */
   Outcome run(HostCall call, Map<String, Tensor> inputs, Supplier<Tensors> allocate) {
-    Itinerary itinerary = call.itinerary();
-    makeRoom(itinerary.arenaBytes());
+    TransferPlan transfers = call.transfers();
+    makeRoom(transfers.arenaBytes());
     if (queued) {
       lastCall.holdBack(stream.handle());
     }
     try {
       Tensors outputs =
-          staging.run(itinerary, arena(), inputs, stage -> call.launch(stage, this), allocate);
+          staging.run(transfers, arena(), inputs, stage -> call.launch(stage, this), allocate);
       queued = false;
       return new Outcome(outputs, status.take());
     } catch (RuntimeException | Error e) {

@@ -112,7 +112,7 @@ public final class CudaPlan implements SlicingPlan {
             () ->
                 Sections.of(whole, cut)
                     .ifPresent(each -> sliced.put(key, engine.inSections(whole, each, choices))));
-    Workers.map(
+    Parallel.map(
         builds,
         build -> {
           build.run();

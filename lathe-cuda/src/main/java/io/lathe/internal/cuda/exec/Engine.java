@@ -61,7 +61,7 @@ public final class Engine implements AutoCloseable {
     }
     long workBytes = programs.stream().mapToLong(each -> each.memory().bytes()).max().orElse(0);
     return new HostCall(
-        programs, sections.slices(), Itinerary.of(sections, workBytes), whole.outputs());
+        programs, sections.slices(), TransferPlan.of(sections, workBytes), whole.outputs());
   }
 
   private void makeRoom(long bytes) {

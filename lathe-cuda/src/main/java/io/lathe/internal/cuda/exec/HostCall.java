@@ -8,19 +8,22 @@ import java.util.SequencedMap;
 /**
  * One way to serve calls from the host that have one set of shapes.
  *
- * @param programs one for each section of the itinerary
+ * @param programs one for each section of the transfer plan
  * @param outputs those of the whole call
  */
 record HostCall(
-    List<Program> programs, int slices, Itinerary itinerary, SequencedMap<String, View> outputs) {
+    List<Program> programs,
+    int slices,
+    TransferPlan transfers,
+    SequencedMap<String, View> outputs) {
   static HostCall whole(Program program) {
     Schedule schedule = program.schedule();
     return new HostCall(
-        List.of(program), 1, Itinerary.whole(schedule, program.memory()), schedule.outputs());
+        List.of(program), 1, TransferPlan.whole(schedule, program.memory()), schedule.outputs());
   }
 
   /** Queues one stage in a context's arena, on its stream. */
-  void launch(Itinerary.Stage stage, Context context) {
+  void launch(TransferPlan.Stage stage, Context context) {
     programs
         .get(stage.section())
         .launch(

@@ -55,7 +55,7 @@ public final class Program implements AutoCloseable {
     List<Implementation> built = Collections.synchronizedList(new ArrayList<>());
     try {
       this.ordered =
-          Workers.map(
+          Parallel.map(
               steps,
               step -> {
                 Implementation implementation =

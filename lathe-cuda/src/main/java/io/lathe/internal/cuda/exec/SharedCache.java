@@ -34,7 +34,7 @@ public final class SharedCache<K, V> implements AutoCloseable {
     }
 
     public V value() {
-      return Workers.join(entry.value);
+      return Parallel.join(entry.value);
     }
 
     @Override
@@ -95,7 +95,7 @@ public final class SharedCache<K, V> implements AutoCloseable {
       if (first) {
         fill(key, entry, make);
       }
-      Workers.join(entry.value);
+      Parallel.join(entry.value);
       return new Lease(entry);
     } catch (RuntimeException | Error e) {
       release(entry);

@@ -4,7 +4,7 @@ import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.PinnedMemory;
-import io.lathe.internal.cuda.exec.Itinerary.Move;
+import io.lathe.internal.cuda.exec.TransferPlan.Move;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.lang.foreign.MemorySegment;
@@ -45,21 +45,21 @@ final class Staging implements AutoCloseable {
    * @param allocate is called while the GPU works, which hides its time
    */
   Tensors run(
-      Itinerary itinerary,
+      TransferPlan transfers,
       long arena,
       Map<String, Tensor> inputs,
-      Consumer<Itinerary.Stage> launch,
+      Consumer<TransferPlan.Stage> launch,
       Supplier<Tensors> allocate) {
-    MemorySegment buffer = pinned.reserve(itinerary.pinnedBytes());
-    List<Itinerary.Stage> stages = itinerary.stages();
+    MemorySegment buffer = pinned.reserve(transfers.pinnedBytes());
+    List<TransferPlan.Stage> stages = transfers.stages();
     boolean sliced = stages.size() > 1;
     CudaStream up = sliced ? lane(0) : kernels;
     CudaStream down = sliced ? lane(1) : kernels;
-    List<Move> uploads = itinerary.uploads();
-    List<Move> downloads = itinerary.downloads();
+    List<Move> uploads = transfers.uploads();
+    List<Move> downloads = transfers.downloads();
     // What is still queued for the kernels may be using the arena.
     order(kernels, up);
-    try (Copies copies = copies(uploads, inputs, buffer, true)) {
+    try (HostCopies copies = copies(uploads, inputs, buffer, true)) {
       copies.release(uploads.size());
       int sent = 0;
       int fetched = 0;
@@ -82,7 +82,7 @@ final class Staging implements AutoCloseable {
       }
     }
     Tensors outputs = allocate.get();
-    try (Copies copies = copies(downloads, outputs.asMap(), buffer, false)) {
+    try (HostCopies copies = copies(downloads, outputs.asMap(), buffer, false)) {
       for (int arrived = 1; arrived < downloads.size(); arrived++) {
         event(arrived).synchronize();
         copies.release(arrived);
@@ -100,16 +100,16 @@ final class Staging implements AutoCloseable {
     lanes.forEach(CudaStream::synchronize);
   }
 
-  private static Copies copies(
+  private static HostCopies copies(
       List<Move> moves, Map<String, Tensor> tensors, MemorySegment buffer, boolean inward) {
-    List<Copies.Span> spans = new ArrayList<>(moves.size());
+    List<HostCopies.Span> spans = new ArrayList<>(moves.size());
     for (Move move : moves) {
       Tensor tensor = Objects.requireNonNull(tensors.get(move.tensor()), move.tensor());
       MemorySegment own = tensor.data().asSlice(move.inTensor(), move.bytes());
       MemorySegment staged = buffer.asSlice(move.inPinned(), move.bytes());
-      spans.add(inward ? new Copies.Span(own, staged) : new Copies.Span(staged, own));
+      spans.add(inward ? new HostCopies.Span(own, staged) : new HostCopies.Span(staged, own));
     }
-    return new Copies(spans);
+    return new HostCopies(spans);
   }
 
   /** A wait holds to the mark as it was then, so one event serves for all. */

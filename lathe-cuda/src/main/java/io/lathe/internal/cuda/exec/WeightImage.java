@@ -51,11 +51,11 @@ public final class WeightImage {
 
   /** Gives each piece and its offset to a sink, from many threads. The piece is then used again. */
   public void writeTo(ObjLongConsumer<MemorySegment> sink) {
-    long piece = Math.clamp(MemoryPlan.aligned(bytes / Workers.COUNT), MIN_PIECE, MAX_PIECE);
-    int lanes = (int) Math.min(Workers.COUNT, Math.ceilDiv(bytes, piece));
+    long piece = Math.clamp(MemoryPlan.aligned(bytes / Parallel.COUNT), MIN_PIECE, MAX_PIECE);
+    int lanes = (int) Math.min(Parallel.COUNT, Math.ceilDiv(bytes, piece));
     AtomicLong next = new AtomicLong();
     var _ =
-        Workers.map(
+        Parallel.map(
             IntStream.range(0, lanes).boxed().toList(),
             lane -> {
               try (Arena arena = Arena.ofConfined()) {

@@ -1,10 +1,10 @@
 package io.lathe.internal.cuda.library;
 
+import io.lathe.internal.cuda.driver.CudaLibraries;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.LibraryErrors;
 import io.lathe.internal.cuda.driver.NativeLibrary;
 import io.lathe.internal.cuda.driver.Once;
-import io.lathe.internal.cuda.driver.Toolkit;
 
 /** The cuBLASLt library, with the one handle that all threads may share. */
 public final class CublasLt {
@@ -15,7 +15,7 @@ public final class CublasLt {
   private final Once<Long> handle = new Once<>(() -> create("cublasLtCreate"));
 
   private CublasLt() {
-    this.library = Toolkit.of(gpu).cublasLt().require();
+    this.library = CudaLibraries.of(gpu).cublasLt().require();
   }
 
   /**
@@ -28,7 +28,7 @@ public final class CublasLt {
   }
 
   public String version() {
-    return Toolkit.dotted(library.call("cublasLtGetVersion"));
+    return CudaLibraries.dotted(library.call("cublasLtGetVersion"));
   }
 
   long handle() {

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.library;
 
+import io.lathe.internal.cuda.driver.CudaLibraries;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.LibraryErrors;
 import io.lathe.internal.cuda.driver.NativeLibrary;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.driver.Once;
-import io.lathe.internal.cuda.driver.Toolkit;
 import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.ReentrantLock;
@@ -24,7 +24,7 @@ public final class Cudnn {
     // Every plan needs these too, and of all that is missing the first is named.
     CublasLt.get();
     Nvrtc.get();
-    this.library = Toolkit.of(gpu).cudnn().require();
+    this.library = CudaLibraries.of(gpu).cudnn().require();
   }
 
   /**
@@ -37,7 +37,7 @@ public final class Cudnn {
   }
 
   public String version() {
-    return Toolkit.dotted(library.call("cudnnGetVersion"));
+    return CudaLibraries.dotted(library.call("cudnnGetVersion"));
   }
 
   void execute(long plan, long variantPack, long stream) {

@@ -8,7 +8,7 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.kernel.template.Recipe;
+import io.lathe.internal.kernel.template.LaunchList;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +31,7 @@ final class Staged {
   final StandardEpilogue epilogue;
   final View output;
 
-  private final Recipe before = new Recipe(Families::copy);
+  private final LaunchList before = new LaunchList(Families::copy);
   private final List<Launch> after = new ArrayList<>();
   private final int[] order;
 

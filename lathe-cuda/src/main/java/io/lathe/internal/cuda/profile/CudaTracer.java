@@ -9,8 +9,8 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Recording;
+import io.lathe.internal.trace.TracedCalls;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.DevicePlan;
@@ -59,7 +59,7 @@ public final class CudaTracer implements Tracer {
         provider.open(
             folder,
             OpenOptions.defaults().withProgress(request.progress()).withTrustedKernels(trusted))) {
-      calls = Calls.time(() -> plan.run(inputs).close(), request.time().dividedBy(4));
+      calls = TracedCalls.time(() -> plan.run(inputs).close(), request.time().dividedBy(4));
       if (plan instanceof SlicingPlan onGpu) {
         held = onGpu.deviceBytes();
         resident = resident(onGpu, inputs, request.time().dividedBy(4)).orElse(null);
@@ -95,7 +95,7 @@ public final class CudaTracer implements Tracer {
         ResidentCall call = new ResidentCall(Gpu.get(), plan, inputs)) {
       return Optional.of(
           Quantiles.median(
-              Calls.time(
+              TracedCalls.time(
                   () -> {
                     call.enqueue(stream.handle());
                     stream.synchronize();

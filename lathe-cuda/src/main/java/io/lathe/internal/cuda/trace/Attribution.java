@@ -1,7 +1,7 @@
 package io.lathe.internal.cuda.trace;
 
-import io.lathe.internal.cuda.driver.Activity;
 import io.lathe.internal.cuda.driver.Cupti;
+import io.lathe.internal.cuda.driver.CuptiActivity;
 import io.lathe.internal.trace.Timeline;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +19,12 @@ import java.util.stream.IntStream;
 record Attribution(List<List<String>> alone) {
   /** Returns nothing if records are missing, or if something else has used the GPU meanwhile. */
   Optional<Timeline.Call> of(Cupti.Window window) {
-    List<Activity> all = window.activities();
+    List<CuptiActivity> all = window.activities();
     List<String> ran =
-        all.stream().filter(each -> each.kind() == Activity.Kind.WORK).map(Activity::name).toList();
+        all.stream()
+            .filter(each -> each.kind() == CuptiActivity.Kind.WORK)
+            .map(CuptiActivity::name)
+            .toList();
     if (!ran.equals(alone.stream().flatMap(List::stream).toList())
         || all.stream().anyMatch(each -> each.start() == 0 || each.end() < each.start())) {
       return Optional.empty();
@@ -34,7 +37,7 @@ record Attribution(List<List<String>> alone) {
     long origin = all.isEmpty() ? window.start() : Math.min(window.start(), all.getFirst().start());
     long busyUntil = origin;
     List<Timeline.Span> spans = new ArrayList<>();
-    for (Activity activity : all) {
+    for (CuptiActivity activity : all) {
       int step =
           switch (activity.kind()) {
             case UPLOAD -> 0;

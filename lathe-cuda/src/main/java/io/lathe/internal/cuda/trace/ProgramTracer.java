@@ -1,18 +1,18 @@
 package io.lathe.internal.cuda.trace;
 
 import io.lathe.error.UnavailableException;
-import io.lathe.internal.cuda.driver.Activity;
 import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Cupti;
+import io.lathe.internal.cuda.driver.CuptiActivity;
 import io.lathe.internal.cuda.driver.GraphMarks;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Engine;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.exec.Stepper;
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.trace.Calls;
 import io.lathe.internal.trace.Timeline;
+import io.lathe.internal.trace.TracedCalls;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ public record ProgramTracer(
           cupti.tracing(
               watch -> {
                 Attribution attribution = new Attribution(alone(stepper, watch));
-                return Calls.repeat(
+                return TracedCalls.repeat(
                         () -> watch.apply(() -> engine.exercise(program, inputs)), time, MAX_CALLS)
                     .stream()
                     .flatMap(window -> attribution.of(window).stream())
@@ -75,8 +75,8 @@ public record ProgramTracer(
                 });
         names.add(
             window.activities().stream()
-                .filter(each -> each.kind() == Activity.Kind.WORK)
-                .map(Activity::name)
+                .filter(each -> each.kind() == CuptiActivity.Kind.WORK)
+                .map(CuptiActivity::name)
                 .toList());
       }
     }
@@ -93,7 +93,7 @@ public record ProgramTracer(
         CudaGraph graph = stepper.stream().capture(() -> marked(stepper, marks))) {
       List<Timeline.Step> steps = describe(stepper);
       List<Timeline.Call> calls =
-          Calls.repeat(
+          TracedCalls.repeat(
               () -> {
                 graph.launch(stepper.stream().handle());
                 stepper.stream().synchronize();

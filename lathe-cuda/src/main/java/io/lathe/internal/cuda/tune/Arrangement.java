@@ -31,7 +31,7 @@ final class Arrangement implements AutoCloseable {
 
   Arrangement(
       Backend backend,
-      Instruments instruments,
+      MeasuringStream instruments,
       Weights weights,
       Collection<View> inputs,
       List<Implementation> steps,

@@ -6,7 +6,7 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Task;
@@ -45,14 +45,14 @@ final class CudaBench implements Bench, AutoCloseable {
   private record Built(Attempt attempt, Implementation implementation) {}
 
   private final Backend backend;
-  private final Instruments instruments;
+  private final MeasuringStream instruments;
   private final DeviceMemory scratch;
   private final Modules references;
   private final Map<String, Subject> subjects = new ConcurrentHashMap<>();
 
   CudaBench(Backend backend) {
     this.backend = backend;
-    this.instruments = new Instruments(backend);
+    this.instruments = new MeasuringStream(backend);
     this.scratch = new DeviceMemory(backend.gpu());
     this.references = backend.newModules();
   }
@@ -77,7 +77,7 @@ final class CudaBench implements Bench, AutoCloseable {
 
   @Override
   public int parallelism() {
-    return Workers.COUNT;
+    return Parallel.COUNT;
   }
 
   @Override
@@ -85,13 +85,13 @@ final class CudaBench implements Bench, AutoCloseable {
     List<Built> built = new ArrayList<>();
     try (Modules modules = backend.newModules()) {
       try {
-        Workers.map(wave, attempt -> build(attempt, modules, observer))
+        Parallel.map(wave, attempt -> build(attempt, modules, observer))
             .forEach(each -> each.ifPresent(built::add));
         Map<Subject, List<Built>> bySubject = new LinkedHashMap<>();
         for (Built each : built) {
           bySubject.computeIfAbsent(subject(each.attempt), _ -> new ArrayList<>()).add(each);
         }
-        Workers.map(
+        Parallel.map(
             List.copyOf(bySubject.entrySet()),
             entry -> reference(entry.getKey(), entry.getValue()));
         bySubject.forEach((subject, field) -> race(subject, field, observer));
@@ -158,15 +158,16 @@ final class CudaBench implements Bench, AutoCloseable {
         .filter(each -> each.implementation.id().equals(reference.id()) && waiting.remove(each))
         .forEach(waiting::addFirst);
     while (!waiting.isEmpty()) {
-      try (Rig rig = new Rig(backend, instruments, scratch, subject.operation, all)) {
+      try (TrialHarness harness =
+          new TrialHarness(backend, instruments, scratch, subject.operation, all)) {
         boolean intact = false;
         do {
           Built next = waiting.removeFirst();
           observer.starting(next.attempt);
           if (!intact) {
-            rig.prime(reference);
+            harness.prime(reference);
           }
-          Trial trial = rig.trial(next.implementation);
+          Trial trial = harness.trial(next.implementation);
           observer.finished(next.attempt, trial);
           intact = trial.micros() != null;
         } while (intact && !waiting.isEmpty());

@@ -22,12 +22,12 @@ public final class Switches {
   private final Merges merges;
   private final List<Result> results;
   private final Map<String, String> choices;
-  private final WholePlan plan;
+  private final WholePlanTrial plan;
   private final List<Implementation> chosen;
   private final List<Switch> timed = new ArrayList<>();
 
   private Switches(
-      Merges merges, List<Result> results, Map<String, String> choices, WholePlan plan) {
+      Merges merges, List<Result> results, Map<String, String> choices, WholePlanTrial plan) {
     this.merges = merges;
     this.results = results;
     this.choices = choices;
@@ -43,16 +43,17 @@ public final class Switches {
       Backend backend, Schedule schedule, List<Result> results, Map<String, String> stored) {
     Merges merges = backend.catalog().merges(schedule);
     // A bundle stores no choice for the steps that its merges stand for.
-    Map<String, String> choices = merges.apart(new Verdicts(results, _ -> true).choices(List.of()));
+    Map<String, String> choices =
+        merges.apart(new TrialChoices(results, _ -> true).choices(List.of()));
     choices.putAll(stored);
-    try (Instruments instruments = new Instruments(backend);
-        WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
+    try (MeasuringStream instruments = new MeasuringStream(backend);
+        WholePlanTrial plan = new WholePlanTrial(backend, instruments, schedule, merges, choices)) {
       return new Switches(merges, results, choices, plan).timeAll();
     }
   }
 
   private List<Switch> timeAll() {
-    race("tuning", new Verdicts(results, _ -> true).untuned(merges, choices));
+    race("tuning", new TrialChoices(results, _ -> true).untuned(merges, choices));
     race("merging", merges.apart(choices));
     race("Hopper products", without("(warpgroup_gemm|persistent_gemm|patch_conv) .*"));
     for (String family :
@@ -66,7 +67,7 @@ public final class Switches {
 
   private Map<String, String> without(String ids) {
     Map<String, String> others =
-        new Verdicts(results, id -> !id.matches(ids)).choices(List.of(merges));
+        new TrialChoices(results, id -> !id.matches(ids)).choices(List.of(merges));
     Map<String, String> changed = new HashMap<>(choices);
     choices.forEach(
         (key, id) -> changed.compute(key, (_, _) -> id.matches(ids) ? others.get(key) : id));

@@ -4,7 +4,7 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.exec.Workers;
+import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
@@ -71,7 +71,7 @@ public final class Tuner {
     List<Result> results;
     try (CudaBench bench = new CudaBench(backend)) {
       List<Problem> problems =
-          Workers.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
+          Parallel.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
       results = Search.run(problems, bench, tuning, budget, progress);
     }
     return IntStream.range(0, tasks.size())
@@ -136,7 +136,7 @@ public final class Tuner {
             "no kernel works for " + result.task() + ": " + result.best().problem());
       }
     }
-    Verdicts verdicts = new Verdicts(results, _ -> true);
+    TrialChoices verdicts = new TrialChoices(results, _ -> true);
     Map<String, String> choices = verdicts.choices(merges);
     // A search of some tasks only is for the records, and leaves the others untuned.
     for (int i = 0; fuses && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
@@ -181,18 +181,18 @@ public final class Tuner {
       Backend backend,
       Schedule schedule,
       Merges merges,
-      Verdicts verdicts,
+      TrialChoices verdicts,
       Map<String, String> given,
       Duration time) {
-    List<Verdicts.Rival> rivals = verdicts.rivals(merges, given);
+    List<TrialChoices.Rival> rivals = verdicts.rivals(merges, given);
     if (verdicts.untuned(merges, given).equals(given) && (rivals.isEmpty() || time.isZero())) {
       return given;
     }
     Map<String, String> choices = given;
-    try (Instruments instruments = new Instruments(backend);
-        WholePlan plan = new WholePlan(backend, instruments, schedule, merges, choices)) {
+    try (MeasuringStream instruments = new MeasuringStream(backend);
+        WholePlanTrial plan = new WholePlanTrial(backend, instruments, schedule, merges, choices)) {
       long deadline = System.nanoTime() + time.toNanos();
-      for (Verdicts.Rival rival : rivals) {
+      for (TrialChoices.Rival rival : rivals) {
         if (System.nanoTime() - deadline < 0 && plan.adopts(rival.in(choices))) {
           choices = rival.in(choices);
         }

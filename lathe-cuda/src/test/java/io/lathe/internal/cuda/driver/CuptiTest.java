@@ -42,10 +42,10 @@ class CuptiTest {
       assertThat(window.start()).isLessThan(window.end());
       assertThat(window.activities())
           .containsExactly(
-              new Activity(Activity.Kind.UPLOAD, "memcpy", 1, 2),
-              new Activity(Activity.Kind.WORK, "memset", 3, 4),
-              new Activity(Activity.Kind.WORK, "gemm", 5, 6),
-              new Activity(Activity.Kind.DOWNLOAD, "memcpy", 7, 8));
+              new CuptiActivity(CuptiActivity.Kind.UPLOAD, "memcpy", 1, 2),
+              new CuptiActivity(CuptiActivity.Kind.WORK, "memset", 3, 4),
+              new CuptiActivity(CuptiActivity.Kind.WORK, "gemm", 5, 6),
+              new CuptiActivity(CuptiActivity.Kind.DOWNLOAD, "memcpy", 7, 8));
       assertThat(library.status("enabled")).isZero();
     }
     library.call("refuse");

@@ -2,9 +2,9 @@ package io.lathe.internal.cuda.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.driver.Activity;
-import io.lathe.internal.cuda.driver.Activity.Kind;
 import io.lathe.internal.cuda.driver.Cupti;
+import io.lathe.internal.cuda.driver.CuptiActivity;
+import io.lathe.internal.cuda.driver.CuptiActivity.Kind;
 import io.lathe.internal.trace.Timeline;
 import io.lathe.internal.trace.Timeline.Span;
 import java.util.ArrayList;
@@ -15,14 +15,14 @@ import org.junit.jupiter.api.Test;
 class AttributionTest {
   private final Attribution attribution =
       new Attribution(List.of(List.of("memset", "gemm"), List.of(), List.of("relu")));
-  private final List<Activity> call =
+  private final List<CuptiActivity> call =
       new ArrayList<>(
           List.of(
-              new Activity(Kind.UPLOAD, "memcpy", 2000, 3000),
-              new Activity(Kind.WORK, "memset", 4000, 5000),
-              new Activity(Kind.WORK, "gemm", 6000, 9000),
-              new Activity(Kind.WORK, "relu", 7000, 10_000),
-              new Activity(Kind.DOWNLOAD, "memcpy", 11_000, 12_000)));
+              new CuptiActivity(Kind.UPLOAD, "memcpy", 2000, 3000),
+              new CuptiActivity(Kind.WORK, "memset", 4000, 5000),
+              new CuptiActivity(Kind.WORK, "gemm", 6000, 9000),
+              new CuptiActivity(Kind.WORK, "relu", 7000, 10_000),
+              new CuptiActivity(Kind.DOWNLOAD, "memcpy", 11_000, 12_000)));
 
   private Optional<Timeline.Call> divided() {
     return attribution.of(new Cupti.Window(1000, 14_000, call));
@@ -44,9 +44,9 @@ class AttributionTest {
 
   @Test
   void aCallWithOtherKernelsOrWithoutTimesIsDropped() {
-    call.set(2, new Activity(Kind.WORK, "another thread's", 6000, 9000));
+    call.set(2, new CuptiActivity(Kind.WORK, "another thread's", 6000, 9000));
     assertThat(divided()).isEmpty();
-    call.set(2, new Activity(Kind.WORK, "gemm", 0, 0));
+    call.set(2, new CuptiActivity(Kind.WORK, "gemm", 0, 0));
     assertThat(divided()).isEmpty();
   }
 

@@ -2,7 +2,7 @@ package io.lathe.internal.cuda.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.exec.Catalog;
+import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
@@ -45,8 +45,8 @@ class GpuStepsTest {
         .isEqualTo(4L * 2 * 24 * 12 * 12)
         .isEqualTo(all.getLast().liveBytes());
 
-    Catalog catalog =
-        new Catalog(
+    CudaCatalog catalog =
+        new CudaCatalog(
             Style.FUSED, new Target(90, 132, 232448), (_, compile) -> compile.get(), List.of());
     assertThat(catalog.merges(schedule).all())
         .isNotEmpty()

@@ -91,9 +91,9 @@ class CudaBenchTest extends OnGpu {
     Operation product = schedule.steps().getFirst().operation();
     Map<String, String> fast = Map.of(key, backend.catalog().candidates(product).getFirst().id());
 
-    try (Instruments instruments = new Instruments(backend);
-        WholePlan plan =
-            new WholePlan(
+    try (MeasuringStream instruments = new MeasuringStream(backend);
+        WholePlanTrial plan =
+            new WholePlanTrial(
                 backend, instruments, schedule, backend.catalog().merges(schedule), slow)) {
       assertThat(plan.adopts(fast)).isTrue();
       assertThat(plan.adopts(slow)).isFalse();

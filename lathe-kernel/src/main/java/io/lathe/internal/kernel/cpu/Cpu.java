@@ -2,7 +2,7 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.internal.kernel.lower.Digest;
 import io.lathe.internal.kernel.lower.Target;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.util.Cores;
 import java.util.List;
 import java.util.Objects;
@@ -66,8 +66,8 @@ record Cpu(String platform, String name, List<String> features, int cores) {
   }
 
   /** Returns the settings in which tasks are timed, and from which a plan's tuning starts. */
-  Settings settings() {
-    return Settings.REWRITTEN.withThreads(cores);
+  SessionSettings settings() {
+    return SessionSettings.REWRITTEN.withThreads(cores);
   }
 
   /** Virtual machines give many processors one name, so the features have a part in it. */

@@ -44,7 +44,7 @@ final class CpuBench implements Bench {
   private static final int SAMPLES_KEPT = 4;
 
   private final Cpu cpu = Cpu.current();
-  private final Catalog catalog;
+  private final CpuCatalog catalog;
   private final Libraries libraries;
   private final Map<String, Entry> entries = new HashMap<>();
   private final SequencedMap<String, Sample> samples = new LinkedHashMap<>();
@@ -54,7 +54,7 @@ final class CpuBench implements Bench {
 
   private record Entry(Piece piece, Map<String, Variant> variants) {}
 
-  CpuBench(Catalog catalog, Libraries libraries) {
+  CpuBench(CpuCatalog catalog, Libraries libraries) {
     this.catalog = catalog;
     this.libraries = libraries;
   }
@@ -72,12 +72,12 @@ final class CpuBench implements Bench {
       if (!variants.isEmpty()) {
         entries.put(task.key(), new Entry(piece, variants));
         List<Variant> all = new ArrayList<>(variants.values());
-        if (Catalog.isStandard(task.operation())) {
+        if (CpuCatalog.isStandard(task.operation())) {
           all.addFirst(
               new Variant(
-                  Catalog.RUNTIME,
+                  CpuCatalog.RUNTIME,
                   List::of,
-                  () -> Choice.plain(Catalog.RUNTIME, Catalog.RUNTIME, Fallback.version())));
+                  () -> Choice.plain(CpuCatalog.RUNTIME, CpuCatalog.RUNTIME, Fallback.version())));
         }
         problems.add(Problems.of(task, catalog.target(), share.applyAsDouble(task), all));
       }
@@ -166,7 +166,7 @@ final class CpuBench implements Bench {
     Function<Map<String, Tensor>, Tensor> run =
         inputs -> Guarded.run(graft.units(), loaded, inputs, type, Tensor::copy);
     Sample sample =
-        Catalog.isStandard(piece.step().operation())
+        CpuCatalog.isStandard(piece.step().operation())
             ? sample(key, piece)
             : firstResults.computeIfAbsent(key, _ -> Sample.of(piece, run, id));
     Optional<String> fault =

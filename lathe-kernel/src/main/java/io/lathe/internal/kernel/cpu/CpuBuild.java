@@ -12,7 +12,7 @@ import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.Fallback;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.ort.TunedProvider;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -54,15 +54,15 @@ final class CpuBuild {
   private final Cpu cpu = Cpu.current();
   private final List<Template> templates;
   private final Libraries libraries;
-  private final Catalog catalog;
+  private final CpuCatalog catalog;
   private final CpuBench bench;
-  private final List<SavedPlan.Session> sessions = new ArrayList<>();
+  private final List<SavedCpuPlan.Session> sessions = new ArrayList<>();
   private final Map<String, byte[]> code = new HashMap<>();
   private final Set<Placement> placements = new LinkedHashSet<>();
 
   private record Built(
       Plan plan,
-      SavedPlan saved,
+      SavedCpuPlan saved,
       List<Result> results,
       Map<String, String> configuration,
       List<Placement> placements)
@@ -79,7 +79,7 @@ final class CpuBuild {
     this.progress = request.progress();
     this.templates = UserKernels.read(request.tuning().templates(), Device.CPU);
     this.libraries = new Libraries(Map.of(), compiler);
-    this.catalog = new Catalog(templates, cpu.target());
+    this.catalog = new CpuCatalog(templates, cpu.target());
     this.bench = new CpuBench(catalog, libraries);
   }
 
@@ -108,7 +108,7 @@ final class CpuBuild {
         Search.run(
             problems, bench, request.tuning(), part.multipliedBy(BUDGET_PARTS - 2), progress);
     // Each session has its own workers, which must not spin while another one runs.
-    Settings start = count == 1 ? cpu.settings() : cpu.settings().withoutSpinning();
+    SessionSettings start = count == 1 ? cpu.settings() : cpu.settings().withoutSpinning();
     for (Specialized each : fixed) {
       decide(
           each,
@@ -120,7 +120,7 @@ final class CpuBuild {
     List<String> chosen =
         sessions.stream().flatMap(session -> session.choices().values().stream()).toList();
     List<Template> used = UserKernels.used(templates, chosen);
-    SavedPlan saved = new SavedPlan(model, cpu, used, sessions, code);
+    SavedCpuPlan saved = new SavedCpuPlan(model, cpu, used, sessions, code);
     return new Built(
         new CpuPlan(saved, libraries, OpenOptions.defaults().withProgress(progress)),
         saved,
@@ -133,7 +133,7 @@ final class CpuBuild {
       Specialized model,
       Map<String, Tensor> sample,
       List<Result> results,
-      Settings start,
+      SessionSettings start,
       Duration budget) {
     Map<String, Result> byKey =
         results.stream().collect(Collectors.toMap(Result::key, result -> result));
@@ -141,7 +141,7 @@ final class CpuBuild {
     List<Result> winners = new ArrayList<>();
     for (Task task : Specialized.tasks(List.of(model))) {
       Result result = byKey.get(task.key());
-      if (!Catalog.isStandard(task.operation())) {
+      if (!CpuCatalog.isStandard(task.operation())) {
         if (result == null) {
           throw CpuPlan.unmatched(task);
         }
@@ -152,7 +152,7 @@ final class CpuBuild {
         needed.add(task.key());
       } else if (result != null
           && result.best().micros() != null
-          && !result.best().variant().equals(Catalog.RUNTIME)) {
+          && !result.best().variant().equals(CpuCatalog.RUNTIME)) {
         winners.add(result);
       }
     }
@@ -167,11 +167,11 @@ final class CpuBuild {
                         key -> key,
                         key -> Objects.requireNonNull(byKey.get(key)).best().variant()));
     List<String> kept =
-        WholePlan.confirm(
+        WholeModelTrial.confirm(
             winners.stream().map(Result::key).toList(),
             keys -> {
               progress.step("Trying kernels in the whole model", keys.size(), winners.size() + 1);
-              return WholePlan.of(
+              return WholeModelTrial.of(
                   model
                       .with(catalog, choosing.apply(keys))
                       .open(libraries, start.withoutSpinning()),
@@ -179,11 +179,11 @@ final class CpuBuild {
             });
     Map<String, String> choices = choosing.apply(kept);
     Graft graft = model.with(catalog, choices);
-    Settings settings =
+    SessionSettings settings =
         TunedProvider.tune(
             Model.of(graft.model()), graft.operators(libraries), sample, start, budget, progress);
 
-    sessions.add(SavedPlan.Session.of(model.shapes(), settings, choices));
+    sessions.add(SavedCpuPlan.Session.of(model.shapes(), settings, choices));
     code.putAll(libraries.code(graft.units()));
     // The first session is shown whole, and the others by what their kernels add.
     graft.placements().stream()
@@ -193,7 +193,7 @@ final class CpuBuild {
 
   private static double runtimeMicros(Result result) {
     return result.trials().stream()
-        .filter(trial -> trial.variant().equals(Catalog.RUNTIME))
+        .filter(trial -> trial.variant().equals(CpuCatalog.RUNTIME))
         .mapToDouble(Trial::microsOrInfinity)
         .findFirst()
         .orElse(Double.POSITIVE_INFINITY);

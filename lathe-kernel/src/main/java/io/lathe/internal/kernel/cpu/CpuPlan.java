@@ -6,7 +6,7 @@ import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.Runner;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.util.CallGate;
 import io.lathe.model.Signature;
 import io.lathe.plan.OpenOptions;
@@ -29,8 +29,8 @@ final class CpuPlan implements Plan {
   /** Each holds its own packed copy of the weights. */
   private static final int MAX_OTHER_SESSIONS = 4;
 
-  private final SavedPlan saved;
-  private final Catalog catalog;
+  private final SavedCpuPlan saved;
+  private final CpuCatalog catalog;
   private final Libraries libraries;
   private final OpenOptions options;
   private final Signature signature;
@@ -51,7 +51,7 @@ final class CpuPlan implements Plan {
 
     synchronized Runner runner(Map<String, Shape> shapes) {
       if (runner == null) {
-        runner = open(SavedPlan.Session.of(shapes, otherSettings(), Map.of()));
+        runner = open(SavedCpuPlan.Session.of(shapes, otherSettings(), Map.of()));
       }
       return runner;
     }
@@ -67,9 +67,9 @@ final class CpuPlan implements Plan {
     }
   }
 
-  CpuPlan(SavedPlan saved, Libraries libraries, OpenOptions options) {
+  CpuPlan(SavedCpuPlan saved, Libraries libraries, OpenOptions options) {
     this.saved = saved;
-    this.catalog = new Catalog(saved.templates(), saved.cpu().target());
+    this.catalog = new CpuCatalog(saved.templates(), saved.cpu().target());
     this.libraries = libraries;
     this.options = options;
     this.signature = saved.model().signature();
@@ -85,16 +85,16 @@ final class CpuPlan implements Plan {
     }
   }
 
-  private Settings otherSettings() {
-    return Settings.REWRITTEN.withoutSpinning().fitted(saved.cpu().cores(), options);
+  private SessionSettings otherSettings() {
+    return SessionSettings.REWRITTEN.withoutSpinning().fitted(saved.cpu().cores(), options);
   }
 
-  private Runner open(SavedPlan.Session session) {
+  private Runner open(SavedCpuPlan.Session session) {
     Specialized model = Specialized.of(saved.model().onnx(), session.shapes());
     Map<String, String> choices = new HashMap<>();
     for (Task task : Specialized.tasks(List.of(model))) {
       String id = session.choices().get(task.key());
-      if (id != null || !Catalog.isStandard(task.operation())) {
+      if (id != null || !CpuCatalog.isStandard(task.operation())) {
         variant(task, id).ifPresent(variant -> choices.put(task.key(), variant.id()));
       }
     }
@@ -114,7 +114,7 @@ final class CpuPlan implements Plan {
    */
   private Optional<Variant> variant(Task task, @Nullable String id) {
     SequencedMap<String, Variant> all = catalog.variants(task.operation());
-    if (all.containsKey(id) || Catalog.isStandard(task.operation())) {
+    if (all.containsKey(id) || CpuCatalog.isStandard(task.operation())) {
       return Optional.ofNullable(all.get(id));
     }
     Stream<String> verified =

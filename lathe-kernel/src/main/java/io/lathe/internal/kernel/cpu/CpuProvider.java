@@ -87,7 +87,9 @@ public final class CpuProvider implements Provider {
 
   @Override
   public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
-    return SavedPlan.read(folder, true).sessions().stream().map(SavedPlan.Session::shapes).toList();
+    return SavedCpuPlan.read(folder, true).sessions().stream()
+        .map(SavedCpuPlan.Session::shapes)
+        .toList();
   }
 
   @Override
@@ -103,7 +105,7 @@ public final class CpuProvider implements Provider {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    SavedPlan saved = SavedPlan.read(folder, options.trustsKernels());
+    SavedCpuPlan saved = SavedCpuPlan.read(folder, options.trustsKernels());
     Progress progress = options.progress();
     Cpu here = Cpu.current();
     Libraries stored = new Libraries(saved.code(), compiler);

@@ -29,26 +29,26 @@ public final class CpuTracer implements Tracer {
   @Override
   public Recording record(Provider provider, Path folder, boolean trusted, Tracer.Request request)
       throws IOException {
-    SavedPlan saved = SavedPlan.read(folder, trusted);
+    SavedCpuPlan saved = SavedCpuPlan.read(folder, trusted);
     Map<String, Shape> shapes = Schedule.shapes(request.inputs());
-    Optional<SavedPlan.Session> session =
+    Optional<SavedCpuPlan.Session> session =
         saved.sessions().stream().filter(each -> each.shapes().equals(shapes)).findFirst();
     if (session.isEmpty()) {
       if (CustomOperator.anyIn(saved.model().onnx())) {
         throw new BadInputException(
             "a bundle with custom operators is profiled in the shapes that it was made for: "
-                + saved.sessions().stream().map(SavedPlan.Session::shapes).toList());
+                + saved.sessions().stream().map(SavedCpuPlan.Session::shapes).toList());
       }
       return OrtTracer.record(
           saved.model(), Cpu.current().settings().withoutSpinning(), List.of(), request);
     }
     Specialized model = Specialized.of(saved.model().onnx(), shapes);
-    Catalog catalog = new Catalog(saved.templates(), saved.cpu().target());
+    CpuCatalog catalog = new CpuCatalog(saved.templates(), saved.cpu().target());
     Map<String, String> choices = session.get().choices();
     for (Task task : Specialized.tasks(List.of(model))) {
       String id = choices.get(task.key());
       if (id == null
-          ? !Catalog.isStandard(task.operation())
+          ? !CpuCatalog.isStandard(task.operation())
           : !catalog.variants(task.operation()).containsKey(id)) {
         throw new BadInputException(
             "some of the bundle's kernel choices do not exist with this Lathe: optimize the model again");

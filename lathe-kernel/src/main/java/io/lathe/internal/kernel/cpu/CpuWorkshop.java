@@ -73,9 +73,9 @@ public final class CpuWorkshop implements Workshop {
   @Override
   public List<String> sources(Task task, Optional<String> variant, List<Template> templates) {
     SequencedMap<String, Variant> all =
-        new Catalog(templates, Cpu.current().target()).variants(task.operation());
+        new CpuCatalog(templates, Cpu.current().target()).variants(task.operation());
     Optional<String> id = variant.or(() -> all.keySet().stream().findFirst());
-    if (id.isEmpty() || id.get().startsWith(Catalog.RUNTIME)) {
+    if (id.isEmpty() || id.get().startsWith(CpuCatalog.RUNTIME)) {
       return List.of();
     }
     Variant found = all.get(id.get());
@@ -92,12 +92,12 @@ public final class CpuWorkshop implements Workshop {
     Map<String, InUse> times = new HashMap<>();
     origins.forEach(
         each -> RuntimeTimes.of(each.model, each.sample, progress).forEach(times::putIfAbsent));
-    Catalog catalog =
-        new Catalog(UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
+    CpuCatalog catalog =
+        new CpuCatalog(UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
     CpuBench bench = new CpuBench(catalog, new Libraries(Map.of(), Compiler::find));
     List<Task> open =
         tasks.stream()
-            .filter(t -> tuning.records().isPresent() || !Catalog.isStandard(t.operation()))
+            .filter(t -> tuning.records().isPresent() || !CpuCatalog.isStandard(t.operation()))
             .toList();
     List<Problem> problems = bench.problems(open, models(), _ -> 0);
     for (Result result :
@@ -105,10 +105,10 @@ public final class CpuWorkshop implements Workshop {
             ? List.<Result>of()
             : Search.run(problems, bench, tuning, Duration.ZERO, progress)) {
       Trial best = result.best();
-      if (best.micros() != null && !best.variant().equals(Catalog.RUNTIME)) {
+      if (best.micros() != null && !best.variant().equals(CpuCatalog.RUNTIME)) {
         times.put(result.key(), new InUse(best.variant(), best.microsOrInfinity()));
       } else if (result.trials().stream()
-          .noneMatch(trial -> trial.variant().equals(Catalog.RUNTIME))) {
+          .noneMatch(trial -> trial.variant().equals(CpuCatalog.RUNTIME))) {
         throw new BadInputException(
             "no kernel works for %s: %s".formatted(result.task(), best.problem()));
       }

@@ -10,7 +10,7 @@ import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.ort.Runner;
-import io.lathe.internal.ort.Settings;
+import io.lathe.internal.ort.SessionSettings;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Placement;
@@ -53,7 +53,7 @@ record Graft(OnnxModel model, List<Unit> units, List<Placement> placements) {
     return libraries.load(units).values().stream().map(Library::operator).toList();
   }
 
-  Runner open(Libraries libraries, Settings settings) {
+  Runner open(Libraries libraries, SessionSettings settings) {
     return Runner.loaded(Model.of(model), settings, operators(libraries));
   }
 

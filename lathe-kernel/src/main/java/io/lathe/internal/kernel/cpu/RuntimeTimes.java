@@ -79,7 +79,7 @@ final class RuntimeTimes {
       times.put(
           task.key(),
           new Workshop.InUse(
-              Catalog.RUNTIME
+              CpuCatalog.RUNTIME
                   + " "
                   + (run == null ? "(fused into a neighbour)" : String.join("+", run)),
               micros.getOrDefault(task.key(), 0.0) / task.steps().size()));
@@ -122,7 +122,7 @@ final class RuntimeTimes {
     List<String> sources = new ArrayList<>(graph.inputs());
     Set<String> results = new LinkedHashSet<>(graph.outputs());
     for (Piece piece : model.pieces()) {
-      if (!Catalog.isStandard(piece.step().operation())) {
+      if (!CpuCatalog.isStandard(piece.step().operation())) {
         String value = piece.step().nodes().getLast().output();
         piece.step().nodes().forEach(node -> removed.add(node.name()));
         results.addAll(piece.model().graph().inputs());

@@ -4,7 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.lower.Opaque;
+import io.lathe.internal.kernel.lower.OpaqueOperation;
 import io.lathe.internal.kernel.lower.Pieces;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -29,7 +29,8 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
     List<Piece> pieces = Pieces.of(fixed);
     for (Piece piece : pieces) {
       Node node = piece.step().nodes().getFirst();
-      if (piece.step().operation() instanceof Opaque opaque && CustomOperator.isDeclared(node)) {
+      if (piece.step().operation() instanceof OpaqueOperation opaque
+          && CustomOperator.isDeclared(node)) {
         throw new BadInputException(
             "no template can run %s for the inputs %s: %s"
                 .formatted(node, shapes, opaque.reason()));
@@ -67,7 +68,7 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
    *
    * @param choices the id of a variant, by its task's key
    */
-  Graft with(Catalog catalog, Map<String, String> choices) {
+  Graft with(CpuCatalog catalog, Map<String, String> choices) {
     return Graft.of(
         model,
         pieces,

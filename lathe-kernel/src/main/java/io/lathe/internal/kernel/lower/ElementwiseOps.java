@@ -92,8 +92,8 @@ final class ElementwiseOps {
     all.put("io.lathe.Gelu", ElementwiseOps::gelu);
     all.put("Gather", Lookups::emit);
     all.put("GatherElements", Lookups::emit);
-    all.put("QuantizeLinear", Quantized::quantize);
-    all.put("DequantizeLinear", Quantized::dequantize);
+    all.put("QuantizeLinear", QuantizedOps::quantize);
+    all.put("DequantizeLinear", QuantizedOps::dequantize);
     all.put("Div", ElementwiseOps::div);
     all.put("Pow", ElementwiseOps::pow);
     all.put("Clip", ElementwiseOps::clip);

@@ -31,10 +31,10 @@ public record Match(
    *
    * @param kept the tensor between two of them that must be written too
    */
-  public record Neighbours(SortedMap<Role, Formula> epilogues, Optional<View> kept) {
+  public record Neighbours(SortedMap<MergeRole, Formula> epilogues, Optional<View> kept) {
     static final Neighbours NONE = new Neighbours(Collections.emptySortedMap(), Optional.empty());
 
-    public Set<Role> roles() {
+    public Set<MergeRole> roles() {
       return epilogues.keySet();
     }
   }

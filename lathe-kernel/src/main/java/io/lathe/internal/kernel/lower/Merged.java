@@ -11,7 +11,8 @@ import java.util.stream.Stream;
  * A convolution or product with the step before it, the step after it, or both. Lowering never
  * gives one: they come from {@link Merges}.
  */
-public record Merged(Contraction main, SortedMap<Role, Operation> neighbours) implements Operation {
+public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbours)
+    implements Operation {
 
   @Override
   public List<Formula> reads() {

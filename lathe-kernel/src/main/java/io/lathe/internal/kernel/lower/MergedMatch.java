@@ -29,7 +29,7 @@ public final class MergedMatch {
     Match main = op.main().matches(target).getLast();
     SequencedMap<String, Number> facts = new LinkedHashMap<>(main.facts());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(main.operands());
-    SortedMap<Role, Formula> epilogues = new TreeMap<>();
+    SortedMap<MergeRole, Formula> epilogues = new TreeMap<>();
     op.neighbours()
         .forEach(
             (role, part) -> {
@@ -61,11 +61,11 @@ public final class MergedMatch {
   }
 
   /** Returns a match in which the roles that nothing fills have constants of 0. */
-  public static Match padded(Match match, Set<Role> roles) {
+  public static Match padded(Match match, Set<MergeRole> roles) {
     SequencedMap<String, Number> facts = new LinkedHashMap<>(match.facts());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(match.operands());
     Match.Operand nothing = new Match.Operand(Formula.of(NO_FILTER), NO_FILTER.shape());
-    for (Role role : roles) {
+    for (MergeRole role : roles) {
       facts(role).forEach(name -> facts.putIfAbsent(name, 0L));
       filter(role).ifPresent(name -> operands.putIfAbsent(name, nothing));
     }
@@ -80,18 +80,18 @@ public final class MergedMatch {
   }
 
   /** Returns the names of the constants that a role brings. */
-  public static Stream<String> facts(Role role) {
+  public static Stream<String> facts(MergeRole role) {
     return Stream.concat(Stream.of(role.name()), ownFacts(role).map(name -> role + "_" + name));
   }
 
   /** Returns the name of the operand that a role brings. */
-  public static Optional<String> filter(Role role) {
-    return role == Role.EXPAND || role == Role.PROJECT
+  public static Optional<String> filter(MergeRole role) {
+    return role == MergeRole.EXPAND || role == MergeRole.PROJECT
         ? Optional.of(role.label() + "_filter")
         : Optional.empty();
   }
 
-  private static Stream<String> ownFacts(Role role) {
+  private static Stream<String> ownFacts(MergeRole role) {
     return Stream.of(
         switch (role) {
           case EXPAND -> new String[] {"C", "PROLOGUE"};

@@ -84,23 +84,25 @@ public final class Merges {
    * product, which may be better off with blocks of its own. Each offer costs trials.
    */
   private void around(int i, Contraction main, Predicate<Operation> possible) {
-    Optional<Role> before = i > 0 ? before(operation(i - 1), main) : Optional.empty();
-    Optional<Role> after = i + 1 < steps.size() ? after(main, operation(i + 1)) : Optional.empty();
+    Optional<MergeRole> before = i > 0 ? before(operation(i - 1), main) : Optional.empty();
+    Optional<MergeRole> after =
+        i + 1 < steps.size() ? after(main, operation(i + 1)) : Optional.empty();
     boolean both =
         before.isPresent()
             && after.isPresent()
             && add(i, main, List.of(before.get(), after.get()), possible);
     before
-        .filter(_ -> !both || after.equals(Optional.of(Role.PROJECT)))
+        .filter(_ -> !both || after.equals(Optional.of(MergeRole.PROJECT)))
         .ifPresent(role -> add(i, main, List.of(role), possible));
     after.filter(_ -> !both).ifPresent(role -> add(i, main, List.of(role), possible));
   }
 
-  private boolean add(int i, Contraction main, List<Role> roles, Predicate<Operation> possible) {
-    SortedMap<Role, Operation> neighbours = new TreeMap<>();
+  private boolean add(
+      int i, Contraction main, List<MergeRole> roles, Predicate<Operation> possible) {
+    SortedMap<MergeRole, Operation> neighbours = new TreeMap<>();
     roles.forEach(role -> neighbours.put(role, operation(role.comesFirst() ? i - 1 : i + 1)));
     Merged merged = new Merged(main, neighbours);
-    if (roles.stream().filter(Role::keeps).count() > 1
+    if (roles.stream().filter(MergeRole::keeps).count() > 1
         || !passesOnOnly(merged.parts())
         || !possible.test(merged)) {
       return false;
@@ -130,27 +132,27 @@ public final class Merges {
     return true;
   }
 
-  private Optional<Role> before(Operation previous, Contraction main) {
+  private Optional<MergeRole> before(Operation previous, Contraction main) {
     return switch (previous) {
-      case Contraction conv when isDense(conv) -> link(Role.EXPAND, conv, main.input());
+      case Contraction conv when isDense(conv) -> link(MergeRole.EXPAND, conv, main.input());
       // A norm's wider input must not be narrowed on its way into a product.
       case Norm norm
           when norm.input().asView().filter(view -> view.type() == ElementType.F16).isPresent() ->
-          link(Role.NORM, norm, main.input());
+          link(MergeRole.NORM, norm, main.input());
       default -> Optional.empty();
     };
   }
 
-  private Optional<Role> after(Contraction main, Operation next) {
+  private Optional<MergeRole> after(Contraction main, Operation next) {
     Geometry geometry = main.geometry();
     return switch (next) {
-      case Contraction conv when isDense(conv) -> link(Role.PROJECT, main, conv.input());
+      case Contraction conv when isDense(conv) -> link(MergeRole.PROJECT, main, conv.input());
       case Pooling pool
           when pool.geometry().height().in() == geometry.height().out()
               && pool.geometry().width().in() == geometry.width().out() ->
-          link(Role.POOL, main, pool.input());
+          link(MergeRole.POOL, main, pool.input());
       case Reduction sum when sum.length() == geometry.height().out() * geometry.width().out() ->
-          link(Role.REDUCE, main, sum.input());
+          link(MergeRole.REDUCE, main, sum.input());
       default -> Optional.empty();
     };
   }
@@ -163,7 +165,7 @@ public final class Merges {
   }
 
   /** Returns the role, if the reader takes just what is written, and nobody else misses it. */
-  private Optional<Role> link(Role role, Operation writer, Formula reader) {
+  private Optional<MergeRole> link(MergeRole role, Operation writer, Formula reader) {
     View between = writer.output();
     boolean fits =
         between.type() == ElementType.F16

@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 
 /**
  * Cuts a graph of fixed shapes into pieces that a kernel could each replace, for a runtime that
- * keeps the rest. Any graph can be cut: what cannot be lowered becomes {@link Opaque}.
+ * keeps the rest. Any graph can be cut: what cannot be lowered becomes {@link OpaqueOperation}.
  */
 public final class Pieces {
   /** A runtime gives these their input's memory. */
@@ -68,7 +68,7 @@ public final class Pieces {
         byLastNode.put(node.name(), piece(List.of(node)));
       }
       Piece piece = byLastNode.get(node.name());
-      if (piece == null || piece.step.operation() instanceof Opaque) {
+      if (piece == null || piece.step.operation() instanceof OpaqueOperation) {
         kept.addAll(Subgraphs.reads(node));
       } else {
         lowerable.add(node);
@@ -86,7 +86,7 @@ public final class Pieces {
     for (Fusion.Group group : Fusion.groups(new StaticGraph(model.withGraph(rest)), true)) {
       for (List<Node> nodes : parts(group)) {
         Piece fused = piece(nodes);
-        if (!(fused.step.operation() instanceof Opaque)) {
+        if (!(fused.step.operation() instanceof OpaqueOperation)) {
           nodes.forEach(node -> byLastNode.remove(node.name()));
           byLastNode.put(nodes.getLast().name(), fused);
         }
@@ -156,7 +156,7 @@ public final class Pieces {
                     a instanceof Attribute.Subgraph
                         || a instanceof Attribute.Dense
                         || a instanceof Attribute.Other);
-    return new Opaque(
+    return new OpaqueOperation(
         StaticGraph.operator(node),
         plain ? new TreeMap<>(node.attributes()).toString() : node.name(),
         reason,

@@ -3,10 +3,10 @@ package io.lathe.internal.kernel.template;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.MergedMatch;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.OperatorPattern;
-import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.ops.CustomOperator;
 import java.util.List;
@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 public record Header(
     OperatorPattern pattern,
     Optional<CustomOperator> definition,
-    Set<Role> merges,
+    Set<MergeRole> merges,
     List<Rule> rules,
     List<Pointer> pointers,
     List<Expression> grid,

@@ -6,10 +6,10 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.MergedMatch;
 import io.lathe.internal.kernel.lower.Operations;
 import io.lathe.internal.kernel.lower.OperatorPattern;
-import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
@@ -54,7 +54,7 @@ final class HeaderParser {
 
   private final List<Header.Rule> rules = new ArrayList<>();
   private final List<Header.Pointer> pointers = new ArrayList<>();
-  private final Set<Role> merges = EnumSet.noneOf(Role.class);
+  private final Set<MergeRole> merges = EnumSet.noneOf(MergeRole.class);
   private @Nullable OperatorPattern pattern;
   private @Nullable CustomOperator definition;
   private List<Expression> grid = List.of(ONE);
@@ -188,12 +188,12 @@ final class HeaderParser {
     if (!Contraction.PATTERN.equals(pattern)) {
       throw new BadInputException("only a convolution has neighbours to merge");
     }
-    List<String> labels = Stream.of(Role.values()).map(Role::label).toList();
+    List<String> labels = Stream.of(MergeRole.values()).map(MergeRole::label).toList();
     if (!labels.contains(word)) {
       throw new BadInputException(
           "there is no neighbour '%s', only %s".formatted(word, String.join(", ", labels)));
     }
-    Role role = Role.valueOf(word.toUpperCase(Locale.ROOT));
+    MergeRole role = MergeRole.valueOf(word.toUpperCase(Locale.ROOT));
     MergedMatch.facts(role).forEach(this::define);
     merges.add(role);
   }

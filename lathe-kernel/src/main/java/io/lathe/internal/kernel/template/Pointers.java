@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 /**
  * Gives a template the pointers that its header asks for, copying operands where they must move.
  */
-record Pointers(Match match, Space.Point point, Recipe recipe, KernelBuilder kernel) {
+record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder kernel) {
   /** Whether a copy of the operand, at the least, could lie as the pointer demands. */
   static boolean canOffer(Header.Operand pointer, long alignment, Match match) {
     Shape shape = match.operand(pointer.operand()).shape();

@@ -6,8 +6,8 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.Operation;
-import io.lathe.internal.kernel.lower.Role;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Choice;
@@ -18,7 +18,7 @@ import java.util.SequencedMap;
 import java.util.stream.Stream;
 
 /** The variants of one template, be it ours or a user's. */
-public record TemplateFamily(Template template, Recipe.Copier copier) implements Family {
+public record TemplateFamily(Template template, LaunchList.Copier copier) implements Family {
   @Override
   public String name() {
     return template.name();
@@ -61,7 +61,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
   }
 
   private List<Launch> launches(Match match, Space.Point point) {
-    Recipe recipe = new Recipe(copier);
+    LaunchList recipe = new LaunchList(copier);
     KernelBuilder kernel = new KernelBuilder(template).type("Storage", match.storage());
     point.constants().forEach(kernel::constant);
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
@@ -75,7 +75,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     match
         .operands()
         .forEach((name, operand) -> kernel.source(name, stored(match, name, operand), toNan));
-    for (Role role : template.header().merges()) {
+    for (MergeRole role : template.header().merges()) {
       Formula epilogue = match.merged().epilogues().getOrDefault(role, Formula.RESULT);
       kernel.transform(role.label() + "_epilogue", epilogue, leavesHalf && !role.comesFirst());
     }
@@ -96,7 +96,7 @@ public record TemplateFamily(Template template, Recipe.Copier copier) implements
     if (checked && !template.own() && match.pattern().hidesOverflow()) {
       match.operands().values().forEach(operand -> recipe.scan(operand.value()));
     }
-    boolean pooled = match.merged().roles().contains(Role.POOL);
+    boolean pooled = match.merged().roles().contains(MergeRole.POOL);
     return recipe
         .add(
             kernel

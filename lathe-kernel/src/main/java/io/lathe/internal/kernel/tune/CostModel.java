@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.tune;
 
-import io.lathe.internal.kernel.tune.Scout.Offer;
+import io.lathe.internal.kernel.tune.TrialProposer.Offer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -58,7 +58,7 @@ final class CostModel {
   @SuppressWarnings("ArrayRecordComponent") // Places are never compared.
   private record Place(Choice choice, int series, double[] features, double prior, double known) {}
 
-  private final Standing task;
+  private final TaskProgress task;
   private final Features features;
   private final double[][] likeness;
   private final double amplitude;
@@ -77,7 +77,7 @@ final class CostModel {
    *
    * @param shortlist the choices to consider at first, from the family's head on
    */
-  CostModel(Standing task, List<Choice> shortlist, Experience experience) {
+  CostModel(TaskProgress task, List<Choice> shortlist, Experience experience) {
     this.task = task;
     List<Experience.Series> series = new ArrayList<>();
     series.add(experience.here(task.problem(), shortlist.getFirst()));
@@ -144,7 +144,7 @@ final class CostModel {
   }
 
   private static double value(Trial trial, double best) {
-    return flatten(trial.micros() == null ? FAILURE : Standing.behind(trial.micros(), best));
+    return flatten(trial.micros() == null ? FAILURE : TaskProgress.behind(trial.micros(), best));
   }
 
   private static double flatten(double behind) {
@@ -205,7 +205,7 @@ final class CostModel {
         Math.sqrt(
             (PRIOR_TRIALS + squares)
                 / (PRIOR_TRIALS + Math.max(0, surprises.length - borrowed - 1)));
-    target = Double.isInfinite(best) ? 0 : Standing.behind(task.lead(), best);
+    target = Double.isInfinite(best) ? 0 : TaskProgress.behind(task.lead(), best);
     ownTarget = 0;
     means.clear();
     for (Gaussian<Place>.Point point : candidates.values()) {

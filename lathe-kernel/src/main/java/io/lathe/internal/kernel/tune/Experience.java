@@ -108,7 +108,7 @@ final class Experience {
   }
 
   /** Returns how a family did elsewhere against the family that leads a task without it. */
-  List<Contest> contests(Standing task, Choice any) {
+  List<Contest> contests(TaskProgress task, Choice any) {
     Choice rival =
         task.trials().stream()
             .filter(trial -> trial.micros() != null)
@@ -127,17 +127,17 @@ final class Experience {
     List<Contest> contests = new ArrayList<>();
     for (Series series : all(task, any)) {
       double theirs = rivals.getOrDefault(venue(series.first), Double.POSITIVE_INFINITY);
-      double behind = Standing.behind(series.best(), theirs);
+      double behind = TaskProgress.behind(series.best(), theirs);
       if (Double.isFinite(behind) && !name(series.first).equals(name(own.first))) {
         // The rival's time tells a task's size better than its facts do.
-        double size = Standing.behind(task.time(rival), theirs) / FAR;
+        double size = TaskProgress.behind(task.time(rival), theirs) / FAR;
         contests.add(new Contest(Math.hypot(own.distance(series), size), behind));
       }
     }
     return contests;
   }
 
-  private Collection<Series> all(Standing task, Choice any) {
+  private Collection<Series> all(TaskProgress task, Choice any) {
     return byFamily
         .getOrDefault(List.of(task.problem().pattern(), any.family()), Map.of())
         .values();
@@ -148,7 +148,7 @@ final class Experience {
   }
 
   /** Returns the choice that won on a nearly equal task, or on this one elsewhere. */
-  Optional<Choice> precedent(Standing task, Choice any) {
+  Optional<Choice> precedent(TaskProgress task, Choice any) {
     Series own = here(task.problem(), any);
     return like(own).stream()
         .findFirst()

@@ -22,8 +22,8 @@ final class Guided implements Strategy {
   private final String machine;
   private final boolean stopsEarly;
   private final Experience experience;
-  private final Families families = new Families();
-  private final Map<Standing, List<Scout>> scouts = new ConcurrentHashMap<>();
+  private final FamilyStatistics families = new FamilyStatistics();
+  private final Map<TaskProgress, List<TrialProposer>> proposers = new ConcurrentHashMap<>();
 
   Guided(String machine, boolean stopsEarly) {
     this.machine = machine;
@@ -45,17 +45,18 @@ final class Guided implements Strategy {
   }
 
   @Override
-  public List<Choice> propose(Standing task, int most) {
-    List<Scout> own = scouts.computeIfAbsent(task, this::scouts);
-    own.forEach(Scout::update);
+  public List<Choice> propose(TaskProgress task, int most) {
+    List<TrialProposer> own = proposers.computeIfAbsent(task, this::proposers);
+    own.forEach(TrialProposer::update);
     List<Choice> proposed = new ArrayList<>();
     while (proposed.size() < most) {
-      Scout finder = null;
-      Scout.Offer best = null;
-      for (Scout scout : own) {
-        Scout.Offer offer = scout.offer().filter(o -> !families.isLost(o.choice())).orElse(null);
+      TrialProposer finder = null;
+      TrialProposer.Offer best = null;
+      for (TrialProposer proposer : own) {
+        TrialProposer.Offer offer =
+            proposer.offer().filter(o -> !families.isLost(o.choice())).orElse(null);
         if (offer != null && (best == null || offer.gain() > best.gain())) {
-          finder = scout;
+          finder = proposer;
           best = offer;
         }
       }
@@ -66,24 +67,24 @@ final class Guided implements Strategy {
       proposed.add(best.choice());
     }
     if (proposed.isEmpty()) {
-      scouts.remove(task);
+      proposers.remove(task);
     }
     return proposed;
   }
 
-  private List<Scout> scouts(Standing task) {
+  private List<TrialProposer> proposers(TaskProgress task) {
     return task.families().stream()
-        .<Scout>map(family -> new Prospect(task, family, experience))
+        .<TrialProposer>map(family -> new FamilyEstimate(task, family, experience))
         .toList();
   }
 
   @Override
-  public boolean foresees(Standing task, Choice head) {
+  public boolean foresees(TaskProgress task, Choice head) {
     return !experience.contests(task, head).isEmpty();
   }
 
   @Override
-  public List<Choice> slowBuilds(Standing task) {
+  public List<Choice> slowBuilds(TaskProgress task) {
     double reach = WITHIN_REACH * task.lead();
     return task.families().stream()
         .filter(
@@ -95,7 +96,8 @@ final class Guided implements Strategy {
                             .min()
                             .orElse(0)
                         <= reach)
-        .flatMap(family -> family.stream().filter(Families::isSlowToBuild).limit(SLOW_BUILDS))
+        .flatMap(
+            family -> family.stream().filter(FamilyStatistics::isSlowToBuild).limit(SLOW_BUILDS))
         .filter(task::isOpen)
         .toList();
   }

@@ -70,7 +70,7 @@ public record Replay(String machine, Problem problem, Map<String, Trial> trials)
   /** Returns the task as if it had only its largest family. */
   public Replay templateAlone() {
     List<Choice> largest =
-        new Standing(problem)
+        new TaskProgress(problem)
             .families().stream().max(Comparator.comparingInt(List::size)).orElseThrow();
     return new Replay(machine, problem.with(largest), trials);
   }
@@ -106,7 +106,7 @@ public record Replay(String machine, Problem problem, Map<String, Trial> trials)
             player,
             tuning,
             Strategy.named(strategy, machine, seed, true),
-            new Ledger(machine, tuning, past, Progress.NONE),
+            new TrialStore(machine, tuning, past, Progress.NONE),
             new Budget(Duration.ofDays(1), () -> 0),
             Progress.NONE)
         .run(List.of(problem));

@@ -48,7 +48,7 @@ final class Retention {
     List<Entry> kept = new ArrayList<>();
     Map<List<String>, List<Entry.Tried>> families = new LinkedHashMap<>();
     for (Entry entry : task) {
-      if (entry instanceof Entry.Tried tried && !Journal.isFatal(tried.trial())) {
+      if (entry instanceof Entry.Tried tried && !CrashJournal.isFatal(tried.trial())) {
         List<String> code = List.of(tried.choice().family(), tried.choice().revision());
         families.computeIfAbsent(code, _ -> new ArrayList<>()).add(tried);
       } else {

@@ -27,7 +27,7 @@ public final class Search {
   private static final double PLAY_OFF_PART = 0.04;
 
   private static final Duration SLOW_BUILD = Duration.ofSeconds(6);
-  private static final Comparator<Standing> BY_SHARE =
+  private static final Comparator<TaskProgress> BY_SHARE =
       Comparator.comparingDouble(task -> -task.problem().share());
 
   private static final double NEAR_TIE = 1.04;
@@ -37,17 +37,17 @@ public final class Search {
   private final Bench bench;
   private final Tuning tuning;
   private final Strategy strategy;
-  private final Ledger ledger;
+  private final TrialStore ledger;
   private final Budget budget;
   private final Progress progress;
-  private final Families families = new Families();
-  private final Map<String, Standing> tasks = new LinkedHashMap<>();
+  private final FamilyStatistics families = new FamilyStatistics();
+  private final Map<String, TaskProgress> tasks = new LinkedHashMap<>();
 
   Search(
       Bench bench,
       Tuning tuning,
       Strategy strategy,
-      Ledger ledger,
+      TrialStore ledger,
       Budget budget,
       Progress progress) {
     this.bench = bench;
@@ -74,15 +74,16 @@ public final class Search {
       List<Problem> problems, Bench bench, Tuning tuning, Budget budget, Progress progress) {
     Strategy strategy =
         Strategy.named(tuning.strategy(), bench.machine(), 0, tuning.trials().isEmpty());
-    Ledger ledger = new Ledger(bench.machine(), tuning, List.of(), progress);
+    TrialStore ledger = new TrialStore(bench.machine(), tuning, List.of(), progress);
     return new Search(bench, tuning, strategy, ledger, budget, progress).run(problems);
   }
 
   List<Result> run(List<Problem> problems) {
     budget.report(WORK, progress);
-    problems.forEach(problem -> tasks.computeIfAbsent(problem.key(), _ -> new Standing(problem)));
+    problems.forEach(
+        problem -> tasks.computeIfAbsent(problem.key(), _ -> new TaskProgress(problem)));
     ledger.recall(tasks.values());
-    List<Standing> open =
+    List<TaskProgress> open =
         new ArrayList<>(
             tasks.values().stream()
                 .filter(task -> isWanted(task) && !ledger.hasEnded(task, manner()))
@@ -109,11 +110,11 @@ public final class Search {
     }
   }
 
-  private Standing standing(Problem problem) {
+  private TaskProgress standing(Problem problem) {
     return Objects.requireNonNull(tasks.get(problem.key()));
   }
 
-  private boolean isWanted(Standing task) {
+  private boolean isWanted(TaskProgress task) {
     return tuning.tasks().isEmpty()
         || tuning.tasks().stream().anyMatch(task.problem().key()::startsWith);
   }
@@ -122,7 +123,7 @@ public final class Search {
     return tuning.strategy() + " " + tuning.trials().orElse(-1);
   }
 
-  private int room(Standing task) {
+  private int room(TaskProgress task) {
     return Math.max(0, tuning.trials().orElse(Integer.MAX_VALUE) - task.takenNow());
   }
 
@@ -135,7 +136,7 @@ public final class Search {
     List<Attempt> wave;
     do {
       wave = new ArrayList<>();
-      for (Standing task : tasks.values()) {
+      for (TaskProgress task : tasks.values()) {
         if (Double.isInfinite(task.lead()) && !task.problem().isOptional()) {
           fallback(task).map(task::take).ifPresent(wave::add);
         }
@@ -143,7 +144,7 @@ public final class Search {
     } while (launch(wave, () -> false));
   }
 
-  private Optional<Choice> fallback(Standing task) {
+  private Optional<Choice> fallback(TaskProgress task) {
     return Stream.concat(
             task.families().stream()
                 .filter(family -> !families.isSuspect(family.getFirst()))
@@ -154,15 +155,15 @@ public final class Search {
   }
 
   /** Tries the head of each family, so that none loses unseen, unless the strategy sees to it. */
-  private void introduce(List<Standing> open) {
+  private void introduce(List<TaskProgress> open) {
     List<Attempt> wave = new ArrayList<>();
     for (boolean users : new boolean[] {true, false}) {
-      for (Standing task : open) {
+      for (TaskProgress task : open) {
         for (List<Choice> family : task.families()) {
           Choice head = family.getFirst();
-          if (Families.isUsers(head) == users
+          if (FamilyStatistics.isUsers(head) == users
               && !families.isSuspect(head)
-              && !Families.isSlowToBuild(head)
+              && !FamilyStatistics.isSlowToBuild(head)
               && !isOver()
               && task.isOpen(head)
               && room(task) > 0
@@ -175,12 +176,12 @@ public final class Search {
     launch(wave, this::isOver);
   }
 
-  private void explore(List<Standing> open) {
+  private void explore(List<TaskProgress> open) {
     Waves waves = new Waves(strategy, threads(), this::room);
-    List<Standing> late = new ArrayList<>();
+    List<TaskProgress> late = new ArrayList<>();
     while (!open.isEmpty() && !isOver()) {
       List<Attempt> wave = waves.next(open);
-      List<Standing> drained = open.stream().filter(waves::hasEnded).toList();
+      List<TaskProgress> drained = open.stream().filter(waves::hasEnded).toList();
       open.removeAll(drained);
       late.addAll(drained);
       late.removeIf(this::tryToEnd);
@@ -192,7 +193,7 @@ public final class Search {
     }
   }
 
-  private boolean tryToEnd(Standing task) {
+  private boolean tryToEnd(TaskProgress task) {
     boolean ends = slowBuilds(task).findAny().isEmpty();
     if (ends) {
       ledger.end(task, manner());
@@ -200,11 +201,11 @@ public final class Search {
     return ends;
   }
 
-  private Stream<Choice> slowBuilds(Standing task) {
+  private Stream<Choice> slowBuilds(TaskProgress task) {
     return strategy.slowBuilds(task).stream().limit(room(task));
   }
 
-  private List<Attempt> slowWave(List<Standing> late) {
+  private List<Attempt> slowWave(List<TaskProgress> late) {
     List<Attempt> wave = new ArrayList<>();
     late.forEach(
         task ->
@@ -223,7 +224,7 @@ public final class Search {
     Set<List<String>> retimed = new HashSet<>();
     for (int round = 0; round < PLAY_OFF_ROUNDS && !budget.isSpent(1); round++) {
       List<Attempt> wave = new ArrayList<>();
-      for (Standing task : tasks.values()) {
+      for (TaskProgress task : tasks.values()) {
         double limit = NEAR_TIE * task.lead();
         List<Trial> trials = task.trials();
         String key = task.problem().key();

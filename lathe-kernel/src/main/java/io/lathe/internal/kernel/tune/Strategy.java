@@ -14,13 +14,13 @@ public interface Strategy {
    * Returns up to {@code most} open choices. With none, while no trial is under way, the task's
    * search has ended. Calls for different tasks may come at once.
    */
-  List<Choice> propose(Standing task, int most);
+  List<Choice> propose(TaskProgress task, int most);
 
   /**
    * Returns the choices that it did not propose because they take seconds to compile, and would
    * hold up a wave. They are tried together at the end, if there is time.
    */
-  default List<Choice> slowBuilds(Standing task) {
+  default List<Choice> slowBuilds(TaskProgress task) {
     return List.of();
   }
 
@@ -28,7 +28,7 @@ public interface Strategy {
    * Returns whether it knows enough of a family to choose its first trial on a task, and the time
    * for it. It then proposes one before it ends that search.
    */
-  default boolean foresees(Standing task, Choice head) {
+  default boolean foresees(TaskProgress task, Choice head) {
     return false;
   }
 
@@ -45,8 +45,8 @@ public interface Strategy {
   static Strategy named(String name, String machine, long seed, boolean stopsEarly) {
     return switch (name) {
       case "default" -> new Guided(machine, stopsEarly);
-      case "random" -> Sweep.shuffled(seed);
-      case "exhaustive" -> Sweep.inOrder();
+      case "random" -> SweepStrategy.shuffled(seed);
+      case "exhaustive" -> SweepStrategy.inOrder();
       default ->
           throw new BadInputException(
               "there is no strategy '%s': use %s".formatted(name, String.join(", ", NAMES)));

@@ -26,18 +26,18 @@ final class Waves {
 
   private final Strategy strategy;
   private final int threads;
-  private final ToIntFunction<Standing> room;
-  private final Set<Standing> drained = new HashSet<>();
+  private final ToIntFunction<TaskProgress> room;
+  private final Set<TaskProgress> drained = new HashSet<>();
 
   /** A task gets no more trials than it has {@code room} for. */
-  Waves(Strategy strategy, int threads, ToIntFunction<Standing> room) {
+  Waves(Strategy strategy, int threads, ToIntFunction<TaskProgress> room) {
     this.strategy = strategy;
     this.threads = threads;
     this.room = room;
   }
 
   /** Takes the next choices of the tasks. What one task has no use for goes to the others. */
-  List<Attempt> next(List<Standing> open) {
+  List<Attempt> next(List<TaskProgress> open) {
     int rounds =
         strategy.adapts()
             ? Math.clamp(TRIALS_PER_TASK * (long) open.size() / threads, 1, ROUNDS)
@@ -45,15 +45,15 @@ final class Waves {
     int size = rounds * threads;
     drained.clear();
     List<Attempt> wave = new ArrayList<>();
-    List<Standing> hungry = new ArrayList<>(open);
+    List<TaskProgress> hungry = new ArrayList<>(open);
     while (wave.size() < size && !hungry.isEmpty()) {
-      List<Map.Entry<Standing, Integer>> quotas =
+      List<Map.Entry<TaskProgress, Integer>> quotas =
           List.copyOf(quotas(hungry, size - wave.size()).entrySet());
       // The compiler's threads are idle meanwhile.
       List<List<Choice>> proposals =
           quotas.parallelStream().map(quota -> propose(quota.getKey(), quota.getValue())).toList();
       for (int i = 0; i < quotas.size(); i++) {
-        Standing task = quotas.get(i).getKey();
+        TaskProgress task = quotas.get(i).getKey();
         proposals.get(i).forEach(choice -> wave.add(task.take(choice)));
         if (proposals.get(i).size() < quotas.get(i).getValue()) {
           drained.add(task);
@@ -64,33 +64,33 @@ final class Waves {
     return wave;
   }
 
-  private List<Choice> propose(Standing task, int quota) {
+  private List<Choice> propose(TaskProgress task, int quota) {
     int most = Math.min(quota, room.applyAsInt(task));
     return most == 0 ? List.of() : strategy.propose(task, most);
   }
 
   /** Returns whether a task was offered a place in the last wave, and had no use for any. */
-  boolean hasEnded(Standing task) {
+  boolean hasEnded(TaskProgress task) {
     return drained.contains(task) && !task.isWaiting();
   }
 
   /** Gives each place to the task that has the fewest trials for its share. */
-  private static Map<Standing, Integer> quotas(List<Standing> tasks, int places) {
-    Map<Standing, Integer> quotas = new LinkedHashMap<>();
-    PriorityQueue<Standing> queue =
+  private static Map<TaskProgress, Integer> quotas(List<TaskProgress> tasks, int places) {
+    Map<TaskProgress, Integer> quotas = new LinkedHashMap<>();
+    PriorityQueue<TaskProgress> queue =
         new PriorityQueue<>(
             Comparator.comparingDouble(
                 task -> (task.taken() + quotas.getOrDefault(task, 0) + 1) / weight(task)));
     queue.addAll(tasks);
     for (int i = 0; i < places; i++) {
-      Standing task = queue.remove();
+      TaskProgress task = queue.remove();
       quotas.merge(task, 1, Integer::sum);
       queue.add(task);
     }
     return quotas;
   }
 
-  private static double weight(Standing task) {
+  private static double weight(TaskProgress task) {
     double share = task.problem().share();
     return share > MIN_SHARE ? share : MIN_SHARE;
   }

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Outline;
-import io.lathe.internal.kernel.workshop.Computation.Loop;
+import io.lathe.internal.kernel.workshop.PatternComputation.Loop;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -27,12 +27,12 @@ public final class LoopNest {
   private static final String INDENT = "  ";
 
   private final Match match;
-  private final Computation computation;
+  private final PatternComputation computation;
   private final Map<String, Number> constants;
 
   private LoopNest(Match match) {
     this.match = match;
-    this.computation = Computation.of(match.pattern());
+    this.computation = PatternComputation.of(match.pattern());
     this.constants = new HashMap<>(match.facts());
     for (String let : computation.lets()) {
       String[] sides = let.split(" = ", 2);
@@ -156,7 +156,7 @@ public final class LoopNest {
         loops.stream().map(l -> "[" + l.index() + "]").collect(joining("", "output", ""));
     String value = hasEpilogue() ? " = epilogue(%s);" : " = %s;";
     return computation.takesRows()
-        ? Computation.YIELD.matcher(line).replaceAll(output + "[$1]" + value.formatted("$2"))
+        ? PatternComputation.YIELD.matcher(line).replaceAll(output + "[$1]" + value.formatted("$2"))
         : line.replaceAll("^return (.*);", output + value.formatted("$1"));
   }
 

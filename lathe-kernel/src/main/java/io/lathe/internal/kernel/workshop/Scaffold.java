@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.template.Resources;
-import io.lathe.internal.kernel.workshop.Computation.Loop;
+import io.lathe.internal.kernel.workshop.PatternComputation.Loop;
 import io.lathe.plan.Device;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,12 +18,12 @@ public final class Scaffold {
 
   private final OperatorPattern pattern;
   private final Device device;
-  private final Computation computation;
+  private final PatternComputation computation;
 
   public Scaffold(OperatorPattern pattern, Device device) {
     this.pattern = pattern;
     this.device = device;
-    this.computation = Computation.of(pattern);
+    this.computation = PatternComputation.of(pattern);
   }
 
   /** Returns the name that its file gets unless the user has another. */
@@ -148,7 +148,7 @@ public final class Scaffold {
 
   /** NVRTC has no INFINITY. */
   private String withHooks(String line) {
-    return Computation.YIELD
+    return PatternComputation.YIELD
         .matcher(computation.mapElements(line, this::hook))
         .replaceAll("io.store(io.epilogue($2, row, $1), row, $1);")
         .replace("-INFINITY", "op::neutral<op::MAX>()")

@@ -134,9 +134,9 @@ class CpuProviderTest {
         .with(Fixtures.catalog(List.of(template)), choices)
         .units()
         .forEach(unit -> code.put(unit.key(), intact ? compiler.compile(unit) : new byte[1]));
-    List<SavedPlan.Session> sessions =
-        List.of(SavedPlan.Session.of(fixed.shapes(), cpu.settings(), choices));
-    new SavedPlan(Model.of(model.model()), cpu, List.of(template), sessions, code).write(folder);
+    List<SavedCpuPlan.Session> sessions =
+        List.of(SavedCpuPlan.Session.of(fixed.shapes(), cpu.settings(), choices));
+    new SavedCpuPlan(Model.of(model.model()), cpu, List.of(template), sessions, code).write(folder);
     return folder;
   }
 
@@ -172,7 +172,7 @@ class CpuProviderTest {
     assertThat(notices.all).isEmpty();
     // Without its templates a folder's machine code is not even read.
     Files.delete(saved.resolve("templates/chain.c"));
-    assertThat(SavedPlan.read(saved, false).code()).isEmpty();
+    assertThat(SavedCpuPlan.read(saved, false).code()).isEmpty();
   }
 
   @Test

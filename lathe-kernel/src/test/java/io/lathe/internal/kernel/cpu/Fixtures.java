@@ -62,8 +62,8 @@ final class Fixtures {
         false);
   }
 
-  static Catalog catalog(List<Template> templates) {
-    return new Catalog(templates, Cpu.current().target());
+  static CpuCatalog catalog(List<Template> templates) {
+    return new CpuCatalog(templates, Cpu.current().target());
   }
 
   static Specialized specialize(Case model) {
@@ -72,7 +72,7 @@ final class Fixtures {
 
   /** Returns, by key, the first variant of each task that a template matches. */
   static Map<String, String> firstVariants(Specialized model, List<Template> templates) {
-    Catalog catalog = catalog(templates);
+    CpuCatalog catalog = catalog(templates);
     Map<String, String> variants = new HashMap<>();
     for (Task task : Specialized.tasks(List.of(model))) {
       catalog.variants(task.operation()).values().stream()

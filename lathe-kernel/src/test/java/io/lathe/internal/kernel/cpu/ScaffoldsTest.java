@@ -37,7 +37,7 @@ class ScaffoldsTest {
       Map<String, String> chosen = new HashMap<>();
       for (Task task : Specialized.tasks(List.of(model))) {
         for (Template scaffold : scaffolds.reversed()) {
-          Catalog catalog = new Catalog(List.of(scaffold), Cpu.current().target());
+          CpuCatalog catalog = new CpuCatalog(List.of(scaffold), Cpu.current().target());
           List<Variant> all = List.copyOf(catalog.variants(task.operation()).values());
           if (!all.isEmpty() && (tried.add(scaffold) || Scaffolds.EVERYWHERE)) {
             chosen.put(task.key(), all.get(random.nextInt(all.size())).id());

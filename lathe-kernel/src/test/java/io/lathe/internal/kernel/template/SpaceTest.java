@@ -29,7 +29,7 @@ class SpaceTest {
           View.temporary(ElementType.F32, Shape.of(6, 96)));
 
   static List<Variant> variants(Template template) {
-    Recipe.Copier copier = (_, output) -> () -> List.of(output);
+    LaunchList.Copier copier = (_, output) -> () -> List.of(output);
     return new TemplateFamily(template, copier).variants(SOFTMAX, TARGET);
   }
 

@@ -88,7 +88,7 @@ class SearchTest {
   }
 
   private static Trial failUsers(Bench.Attempt attempt) {
-    return Families.isUsers(attempt.choice())
+    return FamilyStatistics.isUsers(attempt.choice())
         ? Trial.failed(attempt.choice().id(), "no compiler")
         : Landscape.time(attempt);
   }
@@ -212,7 +212,7 @@ class SearchTest {
       Run run = new Run().journal(file).attempts(200);
       run.bench.outcome =
           a -> {
-            if (Families.isUsers(a.choice())) {
+            if (FamilyStatistics.isUsers(a.choice())) {
               throw new IllegalStateException("poisoned");
             }
             return Landscape.time(a);
@@ -220,7 +220,7 @@ class SearchTest {
       try {
         results = run.search(problems);
       } catch (IllegalStateException _) {
-        Journal journal = new Journal(file);
+        CrashJournal journal = new CrashJournal(file);
         journal.crashed(journal.running().orElseThrow(), "poisoned", Progress.NONE);
         assertThat(++crashes).isLessThan(10);
       }
@@ -230,7 +230,7 @@ class SearchTest {
 
   @Test
   void theLimitOnATrialGrowsWithTheTasksTime() {
-    assertThat(Stream.of(0.0, 1e4, 1e6, 1e7, Double.POSITIVE_INFINITY).map(Journal::limit))
+    assertThat(Stream.of(0.0, 1e4, 1e6, 1e7, Double.POSITIVE_INFINITY).map(CrashJournal::limit))
         .extracting(Duration::toSeconds)
         .containsExactly(5L, 15L, 60L, 300L, 30L);
   }

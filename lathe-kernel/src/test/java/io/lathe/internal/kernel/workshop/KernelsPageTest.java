@@ -22,7 +22,7 @@ class KernelsPageTest {
   @ParameterizedTest
   @FieldSource("io.lathe.internal.kernel.lower.Operations#PATTERNS")
   void theTableHasItsOperandsAndConstants(OperatorPattern pattern) {
-    Computation computation = Computation.of(pattern);
+    PatternComputation computation = PatternComputation.of(pattern);
     String row =
         "| `%s` | %s | `%s` |"
             .formatted(

@@ -1,6 +1,6 @@
 package io.lathe.internal.tensorboard.sweep;
 
-import io.lathe.internal.tensorboard.Run;
+import io.lathe.internal.tensorboard.TensorBoardRun;
 import io.lathe.sweep.SweepResult;
 import io.lathe.tensorboard.SummaryWriter;
 import java.util.ArrayList;
@@ -16,7 +16,7 @@ import java.util.Map;
 public final class SweepLog {
   private SweepLog() {}
 
-  public static void write(Run run, SweepResult result) {
+  public static void write(TensorBoardRun run, SweepResult result) {
     run.describe(result.toString(), null);
     Map<String, List<SweepResult.Row>> series = new LinkedHashMap<>();
     for (SweepResult.Row row : result.rows()) {
@@ -45,14 +45,14 @@ public final class SweepLog {
     writer.addScalar("latency_ms/p99", row.latencyMs().p99(), step);
     writer.addScalar("latency_ms/max", row.latencyMs().max(), step);
     writer.addScalar("throughput/calls_per_second", row.callsPerSecond(), step);
-    Run.scalar(writer, "throughput/items_per_second", row.itemsPerSecond(), step);
-    Run.scalar(writer, "memory/host_bytes", row.hostBytes(), step);
-    Run.scalar(writer, "memory/device_bytes", row.deviceBytes(), step);
+    TensorBoardRun.scalar(writer, "throughput/items_per_second", row.itemsPerSecond(), step);
+    TensorBoardRun.scalar(writer, "memory/host_bytes", row.hostBytes(), step);
+    TensorBoardRun.scalar(writer, "memory/device_bytes", row.deviceBytes(), step);
     SweepResult.Gpu gpu = row.gpu();
     if (gpu != null) {
-      Run.scalar(writer, "gpu/utilisation", gpu.utilisation(), step);
-      Run.scalar(writer, "gpu/watts", gpu.watts(), step);
-      Run.scalar(writer, "gpu/joules_per_call", gpu.joulesPerCall(), step);
+      TensorBoardRun.scalar(writer, "gpu/utilisation", gpu.utilisation(), step);
+      TensorBoardRun.scalar(writer, "gpu/watts", gpu.watts(), step);
+      TensorBoardRun.scalar(writer, "gpu/joules_per_call", gpu.joulesPerCall(), step);
     }
   }
 }

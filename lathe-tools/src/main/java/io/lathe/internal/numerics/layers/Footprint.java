@@ -23,7 +23,7 @@ public record Footprint(long weightBytes, Map<String, Long> liveBytes) {
   /** Counts for a call whose inputs and layers' results had these types. */
   public static Footprint of(LayeredPlan plan, Map<String, TensorType> types) {
     Graph graph = plan.ownGraph();
-    List<Step> steps = plan.steps();
+    List<LayerStep> steps = plan.steps();
     Map<String, Double> bits = quantized(graph);
     Map<String, Integer> born = new HashMap<>();
     Map<String, Integer> last = new HashMap<>();

@@ -29,7 +29,7 @@ public final class LayeredPlan implements Plan {
   private final Signature signature;
   private final Simulation simulation;
   private final OnnxModel own;
-  private final List<Step> steps = new ArrayList<>();
+  private final List<LayerStep> steps = new ArrayList<>();
   private final Set<String> borrowed = new HashSet<>();
   private final Set<String> stored = new HashSet<>();
   private final Map<String, Integer> lastUse = new HashMap<>();
@@ -50,9 +50,9 @@ public final class LayeredPlan implements Plan {
     this.signature = Signature.of(graph);
     this.simulation = simulation;
     this.own = own;
-    Slicer mine = new Slicer(own);
+    LayerSlicer mine = new LayerSlicer(own);
     GraphIndex index = new GraphIndex(own.graph().nodes());
-    Slicer baseline = new Slicer(layering.model());
+    LayerSlicer baseline = new LayerSlicer(layering.model());
     Map<String, DataType> known = new HashMap<>();
     graph.inputs().forEach(input -> known.put(input, layering.type(input).orElseThrow()));
     for (Layer layer : layering.layers()) {
@@ -76,7 +76,7 @@ public final class LayeredPlan implements Plan {
   private void add(Layer layer, OnnxModel slice) {
     layer.outputs().forEach(value -> lastUse.put(value, steps.size()));
     slice.graph().inputs().forEach(value -> lastUse.put(value, steps.size()));
-    steps.add(new Step(layer, slice, simulation));
+    steps.add(new LayerStep(layer, slice, simulation));
   }
 
   @Override
@@ -135,12 +135,12 @@ public final class LayeredPlan implements Plan {
     return values;
   }
 
-  Step.Result step(int index, Map<String, Tensor> values) {
+  LayerStep.Result step(int index, Map<String, Tensor> values) {
     return steps.get(index).run(values, stored, false);
   }
 
   /** Runs a step on the values of another mode. */
-  Step.Result stepAlone(int index, Map<String, Tensor> values) {
+  LayerStep.Result stepAlone(int index, Map<String, Tensor> values) {
     return steps.get(index).run(values, stored, true);
   }
 
@@ -154,7 +154,7 @@ public final class LayeredPlan implements Plan {
     return layer.measured() && !borrowed.contains(layer.name());
   }
 
-  List<Step> steps() {
+  List<LayerStep> steps() {
     return steps;
   }
 
@@ -168,6 +168,6 @@ public final class LayeredPlan implements Plan {
 
   @Override
   public void close() {
-    gate.close(() -> steps.forEach(Step::close));
+    gate.close(() -> steps.forEach(LayerStep::close));
   }
 }

@@ -48,10 +48,10 @@ public final class Lockstep {
       }
       Map<String, Tensor> want = reference.step(i, expected).values();
       boolean same = reference.equals(mode);
-      Step.Result whole = same ? new Step.Result(want, 0) : mode.step(i, actual);
+      LayerStep.Result whole = same ? new LayerStep.Result(want, 0) : mode.step(i, actual);
       track(want, whole.values(), types, drift);
       if (mode.reports(layer)) {
-        Step.Result own = same ? whole : mode.stepAlone(i, expected);
+        LayerStep.Result own = same ? whole : mode.stepAlone(i, expected);
         errors.put(
             layer.name(),
             new Errors(

@@ -15,32 +15,36 @@ public record Simulation(Mode mode, BlockFormat blocks) {
     return mode == Mode.BFP_APPROX && layer.function().isPresent();
   }
 
-  Rounding operand(Layer layer, Node node, int index, boolean constant) {
+  LayerRounding operand(Layer layer, Node node, int index, boolean constant) {
     if (!layer.measured() || (index > 0 && STEERED.contains(node.op()))) {
-      return new Rounding.None();
+      return new LayerRounding.None();
     }
     boolean factor = layer.isProduct() && index < 2;
     return switch (mode) {
-      case VANILLA, BASELINE, INT8 -> new Rounding.None();
-      case FP16 -> new Rounding.Cast(FloatFormat.FP16, constant);
-      case BF16 -> new Rounding.Cast(FloatFormat.BF16, constant);
-      case FP8_E4M3 -> factor ? new Rounding.Scaled(FloatFormat.E4M3FN) : new Rounding.None();
-      case FP8_E5M2 -> factor ? new Rounding.Scaled(FloatFormat.E5M2) : new Rounding.None();
+      case VANILLA, BASELINE, INT8 -> new LayerRounding.None();
+      case FP16 -> new LayerRounding.Cast(FloatFormat.FP16, constant);
+      case BF16 -> new LayerRounding.Cast(FloatFormat.BF16, constant);
+      case FP8_E4M3 ->
+          factor ? new LayerRounding.Scaled(FloatFormat.E4M3FN) : new LayerRounding.None();
+      case FP8_E5M2 ->
+          factor ? new LayerRounding.Scaled(FloatFormat.E5M2) : new LayerRounding.None();
       case BFP, BFP_APPROX ->
-          factor ? new Rounding.Blocks(blocks, node, index) : new Rounding.None();
+          factor ? new LayerRounding.Blocks(blocks, node, index) : new LayerRounding.None();
     };
   }
 
-  Rounding result(Layer layer) {
+  LayerRounding result(Layer layer) {
     if (!layer.measured()) {
-      return new Rounding.None();
+      return new LayerRounding.None();
     }
     return switch (mode) {
-      case VANILLA, BASELINE, INT8 -> new Rounding.None();
-      case FP16 -> new Rounding.Cast(FloatFormat.FP16, false);
-      case BF16 -> new Rounding.Cast(FloatFormat.BF16, false);
+      case VANILLA, BASELINE, INT8 -> new LayerRounding.None();
+      case FP16 -> new LayerRounding.Cast(FloatFormat.FP16, false);
+      case BF16 -> new LayerRounding.Cast(FloatFormat.BF16, false);
       case FP8_E4M3, FP8_E5M2, BFP, BFP_APPROX ->
-          layer.isProduct() ? new Rounding.None() : new Rounding.Cast(FloatFormat.FP16, false);
+          layer.isProduct()
+              ? new LayerRounding.None()
+              : new LayerRounding.Cast(FloatFormat.FP16, false);
     };
   }
 }

@@ -33,7 +33,7 @@ record DepthCharts(NumericsReport report) {
                         "worst output, in dB: " + Measure.SQNR.text(Findings.atOutputs(column)),
                         // Thick, so that it shows beneath bfp-approx.
                         column.mode() == Mode.BFP ? Tone.BASELINE : Tone.PLAIN,
-                        curve(column, Kind.CUMULATIVE),
+                        curve(column, ModeKind.CUMULATIVE),
                         overflows(column)))
             .toList();
     return chart("Cumulative error by depth", SCALE + " Dots mark overflows.", List.of(), curves);
@@ -47,9 +47,9 @@ record DepthCharts(NumericsReport report) {
         SCALE + " Dots mark the worst layers, and dashed lines overflows.",
         overflows(column),
         List.of(
-            new LineChart.Curve("own", "", Tone.PLAIN, curve(column, Kind.OWN), dots),
+            new LineChart.Curve("own", "", Tone.PLAIN, curve(column, ModeKind.OWN), dots),
             new LineChart.Curve(
-                "cumulative", "", Tone.BASELINE, curve(column, Kind.CUMULATIVE), List.of())));
+                "cumulative", "", Tone.BASELINE, curve(column, ModeKind.CUMULATIVE), List.of())));
   }
 
   private LineChart chart(
@@ -78,7 +78,7 @@ record DepthCharts(NumericsReport report) {
   }
 
   /** A layer that the mode lacks continues the line of the one before it. */
-  private DoubleUnaryOperator curve(Column column, Kind kind) {
+  private DoubleUnaryOperator curve(Column column, ModeKind kind) {
     double[] levels = new double[report.layers().size()];
     for (int i = 0; i < levels.length; i++) {
       levels[i] =

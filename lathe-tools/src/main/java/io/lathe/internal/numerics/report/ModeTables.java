@@ -71,17 +71,17 @@ final class ModeTables {
       List<String> labels =
           List.of(
               (i + 1) + " " + layer.op(), lengthy ? "" : layer.name(), lengthy ? layer.name() : "");
-      for (Kind kind : Kind.values()) {
+      for (ModeKind kind : ModeKind.values()) {
         grid.add(
             column ->
                 Findings.cell(column, layer)
                     .map(
                         cell -> {
                           Deviation error = kind.of(cell);
-                          String mark = kind == Kind.OWN ? mark(column, layer, cell) : "";
+                          String mark = kind == ModeKind.OWN ? mark(column, layer, cell) : "";
                           return error.elements() == 0 ? Numbers.NONE : mark + measure.text(error);
                         }),
-            labels.get(List.of(Kind.values()).indexOf(kind)),
+            labels.get(List.of(ModeKind.values()).indexOf(kind)),
             kind.toString());
       }
     }

@@ -98,7 +98,7 @@ public final class NumericsFiles {
             .column("depth", Place::depth)
             .column("layer", place -> place.layer().name())
             .column("op", place -> place.layer().op());
-    for (Kind kind : Kind.values()) {
+    for (ModeKind kind : ModeKind.values()) {
       errors(sheet, kind + "_", place -> kind.of(place.cell()));
     }
     return sheet

@@ -4,8 +4,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.compare.Comparison.Finding;
-import io.lathe.internal.report.compare.Comparison.Outcome;
+import io.lathe.internal.report.compare.ReportComparison.Finding;
+import io.lathe.internal.report.compare.ReportComparison.Outcome;
 import io.lathe.internal.report.page.Prose;
 import io.lathe.internal.text.Numbers;
 import java.math.BigDecimal;
@@ -38,7 +38,7 @@ public record Gate(Metric metric, double threshold, boolean force) {
    *
    * @throws BadInputException if the reports cannot be compared, since a gate must not pass unseen
    */
-  public Comparison compare(Report before, Report after) {
+  public ReportComparison compare(Report before, Report after) {
     Differences differences = new Differences(before, after);
     if (!force && !differences.fundamental().isEmpty()) {
       throw new BadInputException(
@@ -55,7 +55,7 @@ public record Gate(Metric metric, double threshold, boolean force) {
                         "the earlier report selected no plan, so there is nothing to compare with"));
     List<Finding> findings =
         new Evidence(after).row(after.selected()).map(is -> test(was, is, after)).orElse(List.of());
-    return new Comparison(
+    return new ReportComparison(
         findings.isEmpty() || findings.stream().anyMatch(each -> each.outcome() == Outcome.SLOWER),
         findings.isEmpty()
             ? "Regression: the later run selected no plan. " + Prose.reason(after)

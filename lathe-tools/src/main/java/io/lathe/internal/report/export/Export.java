@@ -36,7 +36,8 @@ public record Export(List<String> files, List<String> stale) {
    * @param force whether to replace files that no export wrote, or that were edited since
    * @throws BadInputException if a file is in the way or cannot be written
    */
-  public static Export write(ReportFile source, Set<Format> formats, Path folder, boolean force) {
+  public static Export write(
+      ReportFile source, Set<ExportFormat> formats, Path folder, boolean force) {
     if (Files.exists(folder) && !Files.isDirectory(folder)) {
       throw new BadInputException("cannot export to " + folder + ": it is a file, not a folder");
     }

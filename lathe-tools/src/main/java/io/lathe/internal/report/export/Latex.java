@@ -2,7 +2,7 @@ package io.lathe.internal.report.export;
 
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.page.Prose;
-import io.lathe.internal.report.page.Tables;
+import io.lathe.internal.report.page.ReportTables;
 import io.lathe.internal.text.Table;
 import java.text.Normalizer;
 import java.util.List;
@@ -45,7 +45,7 @@ final class Latex {
 
   /** Returns the table of candidates, and that of cases if there are several, to be input. */
   static String tables(Report report) {
-    Tables tables = new Tables(report);
+    ReportTables tables = new ReportTables(report);
     List<Report.Row> tried =
         report.candidates().stream()
             .filter(row -> row.status() != Report.Status.UNAVAILABLE)

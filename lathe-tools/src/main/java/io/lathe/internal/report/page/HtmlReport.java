@@ -24,7 +24,7 @@ public final class HtmlReport {
 
   private final Report report;
   private final Evidence evidence;
-  private final Tables tables;
+  private final ReportTables tables;
   private final Charts charts;
 
   /** One of the figures under the verdict. */
@@ -44,7 +44,7 @@ public final class HtmlReport {
   private HtmlReport(Report report) {
     this.report = report;
     this.evidence = new Evidence(report);
-    this.tables = new Tables(report);
+    this.tables = new ReportTables(report);
     this.charts = new Charts(report);
   }
 
@@ -74,7 +74,7 @@ public final class HtmlReport {
         report,
         Prose.verdict(report),
         Prose.reason(report),
-        Scope.of(report).stream().toList(),
+        GainScope.of(report).stream().toList(),
         report.selected() != null,
         "Measured on %s at %s."
             .formatted(

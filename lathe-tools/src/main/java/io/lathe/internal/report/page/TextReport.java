@@ -24,7 +24,7 @@ public final class TextReport {
   /** Returns what {@code optimize} prints, which has given the warnings and notes already. */
   public static String of(Report report) {
     return new TextReport()
-        .add(lines(Scope.of(report).stream()))
+        .add(lines(GainScope.of(report).stream()))
         .graph(report)
         .times(report)
         .add(lines(Prose.reasonsThatMatter(report).stream()))
@@ -40,7 +40,7 @@ public final class TextReport {
                 Stream.of(
                     "Report on %s, decided in %s s."
                         .formatted(report.model(), Numbers.seconds(report.totalSeconds())))))
-        .add(lines(Scope.of(report).stream()))
+        .add(lines(GainScope.of(report).stream()))
         .add(text(Details.facts("environment", report.environment())))
         .add(text(Details.policy(report)))
         .add(text(Details.workload(report)))
@@ -48,7 +48,7 @@ public final class TextReport {
         .graph(report)
         .add(text(Details.declined(report.rewrites())))
         .add(text(Details.parity(report)))
-        .add(text(new Tables(report).latency()))
+        .add(text(new ReportTables(report).latency()))
         .times(report)
         .add(lines(Prose.reasons(report).stream()))
         .add(lines(report.warnings().stream().map(warning -> "Warning: " + warning)))
@@ -86,7 +86,7 @@ public final class TextReport {
   }
 
   private TextReport times(Report report) {
-    Tables tables = new Tables(report);
+    ReportTables tables = new ReportTables(report);
     Table cases = tables.cases();
     add(
         lines(Stream.of(Prose.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
@@ -107,7 +107,7 @@ public final class TextReport {
     // The top has scrolled away by now, and a gain should not be read without its scope.
     boolean gained = new Evidence(report).duels().stream().anyMatch(ConfirmationRun.Duel::won);
     return add(lines(Prose.confirmation(report).stream())
-            + lines(Scope.of(report).filter(_ -> gained).stream())
+            + lines(GainScope.of(report).filter(_ -> gained).stream())
             + lines(Prose.cacheHit(report).stream()))
         .add(Table.paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
   }

@@ -10,8 +10,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Scenario;
-import io.lathe.internal.report.compare.Comparison.Finding;
-import io.lathe.internal.report.compare.Comparison.Outcome;
+import io.lathe.internal.report.compare.ReportComparison.Finding;
+import io.lathe.internal.report.compare.ReportComparison.Outcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -61,7 +61,7 @@ class GateTest {
   @ParameterizedTest
   @CsvSource({"1.5, SLOWER", "1.05, UNCLEAR", "1, NO_WORSE", "0.5, FASTER"})
   void theBoundsDecide(double factor, Outcome outcome) {
-    Comparison comparison =
+    ReportComparison comparison =
         GATE.compare(
             before(),
             after(
@@ -87,7 +87,7 @@ class GateTest {
               tree.withObject("/workload/1").put("weight", 0.1);
               scale(tree, 1, 1.4);
             });
-    Comparison comparison = GATE.compare(before(), after);
+    ReportComparison comparison = GATE.compare(before(), after);
     assertThat(comparison.findings())
         .extracting(Finding::outcome)
         .containsExactly(Outcome.NO_WORSE, Outcome.NO_WORSE, Outcome.SLOWER);
@@ -124,7 +124,7 @@ class GateTest {
                 tree.put("model", "v2.onnx")
                     .withObject("environment")
                     .put("gpu", "H100 (sm_90, driver for CUDA 13.0)"));
-    Comparison comparison = GATE.compare(was, is);
+    ReportComparison comparison = GATE.compare(was, is);
     assertThat(comparison.differences()).hasSize(2).contains("the model was main, and is v2.onnx");
     assertThat(comparison.warnings())
         .anyMatch(warning -> warning.contains("later run: it was a cache hit"));

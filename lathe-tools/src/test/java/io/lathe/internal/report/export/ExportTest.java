@@ -31,7 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class ExportTest {
-  private static final Set<Format> TEXTS = EnumSet.complementOf(EnumSet.of(Format.PNG));
+  private static final Set<ExportFormat> TEXTS = EnumSet.complementOf(EnumSet.of(ExportFormat.PNG));
   private static final Pattern CELL =
       Pattern.compile("\\G(?:\"((?:[^\"]++|\"\")*+)\"|([^\",\r\n]*))(,|\r\n)");
 
@@ -74,7 +74,7 @@ class ExportTest {
   @ParameterizedTest
   @EnumSource(names = {"STORED", "CACHE_HIT"})
   void theMeansCanBeWorkedOutAgainFromTheRawSamples(Scenario scenario) throws IOException {
-    export(scenario, Set.of(Format.CSV));
+    export(scenario, Set.of(ExportFormat.CSV));
     List<Map<String, String>> samples = csv("samples");
     Map<String, Double> means = new HashMap<>();
     for (Map<String, String> each : csv("cases")) {
@@ -102,7 +102,7 @@ class ExportTest {
 
   @Test
   void namesStayTextInASpreadsheet() throws IOException {
-    export(Scenario.HOSTILE, Set.of(Format.CSV));
+    export(Scenario.HOSTILE, Set.of(ExportFormat.CSV));
     assertThat(Files.readString(out.resolve("cases.csv"))).startsWith("\ufeffcandidate,");
     assertThat(csv("cases"))
         .extracting(row -> row.get("case"))
@@ -154,9 +154,9 @@ class ExportTest {
 
   @Test
   void filesOfAnotherReportAreNamedAndKept() throws IOException {
-    export(Scenario.STORED, Set.of(Format.PARAGRAPH));
-    assertThat(export(Scenario.STORED, Set.of(Format.HTML)).stale()).isEmpty();
-    assertThat(export(Scenario.CACHE_HIT, Set.of(Format.HTML)).stale())
+    export(Scenario.STORED, Set.of(ExportFormat.PARAGRAPH));
+    assertThat(export(Scenario.STORED, Set.of(ExportFormat.HTML)).stale()).isEmpty();
+    assertThat(export(Scenario.CACHE_HIT, Set.of(ExportFormat.HTML)).stale())
         .containsExactly("results.txt");
     assertThat(export(Scenario.CACHE_HIT, TEXTS).stale()).isEmpty();
   }
@@ -171,13 +171,13 @@ class ExportTest {
 
   @Test
   void aBundlesOwnReportIsNotReplacedByAnother() throws IOException {
-    export(Scenario.STORED, Set.of(Format.JSON));
+    export(Scenario.STORED, Set.of(ExportFormat.JSON));
     Files.writeString(out.resolve("manifest.json"), "{}");
-    assertThatThrownBy(() -> export(Scenario.CACHE_HIT, Set.of(Format.JSON)))
+    assertThatThrownBy(() -> export(Scenario.CACHE_HIT, Set.of(ExportFormat.JSON)))
         .hasMessageContaining("would replace report.json,");
   }
 
-  private Export export(Scenario scenario, Set<Format> formats) throws IOException {
+  private Export export(Scenario scenario, Set<ExportFormat> formats) throws IOException {
     return Export.write(scenario.saved(scratch), formats, out, false);
   }
 

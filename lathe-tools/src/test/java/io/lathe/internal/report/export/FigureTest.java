@@ -43,7 +43,7 @@ class FigureTest {
   @EnumSource(names = {"NOTHING_RAN", "HOSTILE", "STORED"})
   void allFiveAreDrawnWithinTheirMargins(Scenario scenario, @TempDir Path folder)
       throws IOException {
-    Map<String, byte[]> figures = Format.PNG.render(scenario.saved(folder));
+    Map<String, byte[]> figures = ExportFormat.PNG.render(scenario.saved(folder));
     assertThat(figures)
         .containsOnlyKeys(
             "latency.png", "p99.png", "speedup.png", "pass-coverage.png", "parity.png");

@@ -24,14 +24,14 @@ class LatexTest {
   @ParameterizedTest
   @EnumSource
   void theDocumentCompilesAndFitsThePage(Scenario scenario) throws Exception {
-    Export.write(scenario.saved(folder), Set.of(Format.LATEX), folder, false);
+    Export.write(scenario.saved(folder), Set.of(ExportFormat.LATEX), folder, false);
     assertThat(compile("results.tex")).doesNotContain("Overfull");
     assertThat(text("results.pdf")).contains("We optimized", "Table 1");
   }
 
   @Test
   void theTableGoesIntoAPaperThatUsesBooktabsAndItsNamesStayText() throws Exception {
-    Export.write(Scenario.HOSTILE.saved(folder), Set.of(Format.LATEX), folder, false);
+    Export.write(Scenario.HOSTILE.saved(folder), Set.of(ExportFormat.LATEX), folder, false);
     paper("\\usepackage{booktabs}", "\\input{table}");
     assertThat(Normalizer.normalize(text("paper.pdf"), Normalizer.Form.NFC))
         .contains("größe-ñ-α-[U+041F]", "<script>window.ran=1</script>", "\\input{none}}{$&#%");

@@ -54,10 +54,10 @@ class OddReportTest {
 
   private static void show(ReportFile file) {
     assertThat(TextReport.whole(file.report())).isNotEmpty();
-    for (Format format : List.of(Format.CSV, Format.JSON, Format.LATEX)) {
+    for (ExportFormat format : List.of(ExportFormat.CSV, ExportFormat.JSON, ExportFormat.LATEX)) {
       assertThat(format.render(file)).isNotEmpty();
     }
-    assertThat(new String(Format.HTML.render(file).get("report.html"), UTF_8))
+    assertThat(new String(ExportFormat.HTML.render(file).get("report.html"), UTF_8))
         .endsWith("</html>\n");
     try {
       assertThat(new Gate(Metric.MEAN, 0.05, true).compare(file.report(), file.report()).toText())

@@ -111,7 +111,7 @@ class TextReportTest {
     String loses =
         Scenario.CACHE_HIT.edited(
             tree -> tree.withObject("/candidates/1/cases/1/speedups/mean").put("upper_bound", 0.9));
-    assertThat(Scope.of(Scenario.parse(loses, Report.class)).orElseThrow())
+    assertThat(GainScope.of(Scenario.parse(loses, Report.class)).orElseThrow())
         .contains("It is slower than the baseline on large.");
     assertThat(words(Scenario.CACHE_HIT)).doesNotContain("slower than the baseline");
   }

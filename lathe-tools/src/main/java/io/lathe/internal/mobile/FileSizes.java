@@ -1,0 +1,46 @@
+package io.lathe.internal.mobile;
+
+import io.lathe.error.LatheException;
+import io.lathe.internal.util.AtomicFiles.Contents;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.zip.DeflaterOutputStream;
+
+/** How many bytes something takes, without storing it. */
+final class FileSizes {
+  private FileSizes() {}
+
+  static long plain(Contents contents) {
+    Counter counter = new Counter();
+    try {
+      contents.writeTo(counter);
+    } catch (IOException e) {
+      throw new LatheException("cannot measure a file: " + e, e);
+    }
+    return counter.bytes;
+  }
+
+  /** Returns the size in a zip file, such as an app's package. Only there do zeros take less. */
+  static long zipped(Contents contents) {
+    return plain(
+        out -> {
+          try (OutputStream deflating = new DeflaterOutputStream(out)) {
+            contents.writeTo(deflating);
+          }
+        });
+  }
+
+  private static final class Counter extends OutputStream {
+    private long bytes;
+
+    @Override
+    public void write(int b) {
+      bytes++;
+    }
+
+    @Override
+    public void write(byte[] b, int offset, int length) {
+      bytes += length;
+    }
+  }
+}
