@@ -47,9 +47,12 @@ public final class Race {
 
     static final Distance QUICK_HEAT = new Distance(0.1, 2, 3, 0.3, 6);
 
-    /** Heats differ more than the rounds of one do, so only slow calls make this much longer. */
-    static Distance fullHeat(int turnCalls) {
-      return new Distance(0.2, 2, Math.ceilDiv(HEAT_CALLS, turnCalls), 1, 100);
+    /**
+     * Calls on the CPU vary with all else that the host does, and its heats are slow to start, so
+     * more rounds settle a race there sooner than more heats would.
+     */
+    static Distance fullHeat(int turnCalls, Pace pace) {
+      return new Distance(pace.spins() ? 0.7 : 0.2, 2, Math.ceilDiv(HEAT_CALLS, turnCalls), 1, 100);
     }
 
     /** Returns the share that is done, which is 1 at the end. */
@@ -90,7 +93,7 @@ public final class Race {
      */
     public static Pace of(Device device) {
       return device == Device.CPU
-          ? new Pace(4000, 30, 15, 5, 50, true, 75_000)
+          ? new Pace(4000, 30, 15, 5, 50, true, 90_000)
           : new Pace(3500, 10, 15, 0.5, 5, false, 30_000);
     }
 
@@ -178,7 +181,7 @@ public final class Race {
       Run<R> run = new Run<>(work, lanes, _ -> Set.of());
       Optional<Map<R, Timings>> heat =
           run.warmUp()
-              ? run.to(() -> quick ? Distance.QUICK_HEAT : Distance.fullHeat(turnCalls()))
+              ? run.to(() -> quick ? Distance.QUICK_HEAT : Distance.fullHeat(turnCalls(), pace))
               : Optional.empty();
       heat.ifPresent(all -> all.replaceAll((_, timings) -> timings.since(before)));
       return heat;

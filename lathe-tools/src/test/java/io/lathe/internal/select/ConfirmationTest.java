@@ -66,7 +66,7 @@ class ConfirmationTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"CUDA,10,4", "CPU,10,11", "CPU,0.01,3"})
+  @CsvSource({"CUDA,10,4", "CPU,10,10", "CPU,0.01,3"})
   void theTimeToOpenPlansCountsTowardsTheLimit(Device device, double millis, int heats) {
     bench.device = device;
     Bench.Simulated stock = bench.baseline("stock", 1.1 * millis);
