@@ -216,6 +216,22 @@ public final class Cases {
                   n.weight(0.3, 8)));
         });
     addMany(
+        "transposed convolutions in groups",
+        n -> {
+          String x = image(n, 2, 16, 5, 4);
+          String y = n.op("Relu", image(n, 2, 6, 3, 3));
+          return List.of(
+              n.op(
+                  "Relu",
+                  n.with(
+                      "ConvTranspose",
+                      "strides=2,1 pads=1,1,1,1 group=2",
+                      x,
+                      n.weight(0.2, 16, 8, 3, 3),
+                      n.weight(0.3, 16))),
+              n.with("ConvTranspose", "group=2", y, n.weight(0.3, 6, 5, 2, 3)));
+        });
+    addMany(
         "resizes",
         n -> {
           String x = image(n, 2, 8, 5, 7);

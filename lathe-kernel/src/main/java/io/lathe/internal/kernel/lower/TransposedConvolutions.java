@@ -16,6 +16,15 @@ import java.util.stream.LongStream;
  */
 final class TransposedConvolutions {
   private static final int MAX_PHASES = 64;
+  private static final int MAX_CONVOLUTIONS = 256;
+
+  /** One of {@code count} equal ranges of the input's and the output's channels. */
+  private record Band(long index, long count, View filter) {
+    View channels(View image) {
+      long width = image.shape().dim(3) / count;
+      return count == 1 ? image : image.slice(3, index * width, width, 1);
+    }
+  }
 
   /**
    * Along one axis: the outputs from {@code first} on, which meet the taps from {@code lastTap}
@@ -41,35 +50,47 @@ final class TransposedConvolutions {
     if (rows.size() * columns.size() > MAX_PHASES) {
       throw site.unsupported("its strides are too large");
     }
-    View filter = filter(site);
+    List<Band> bands = bands(site);
+    if (bands.size() * rows.size() * columns.size() > MAX_CONVOLUTIONS) {
+      throw site.unsupported("it has too many groups of several input and output channels");
+    }
     Formula input = site.input().mapViews(Site::channelsLast);
     Formula epilogue = Convolution.biasedEpilogue(site);
     View output = site.imageOutput();
+    Shape inShape = Convolution.channelsLast(site.inShape);
+    Shape bandShape =
+        Shape.of(inShape.dim(0), inShape.dim(1), inShape.dim(2), inShape.dim(3) / bands.size());
     List<Operation> operations = new ArrayList<>();
-    for (Phase row : rows) {
-      for (Phase column : columns) {
-        UnaryOperator<View> part = view -> outputs(outputs(view, 1, row), 2, column);
-        Formula rest = epilogue.mapViews(part);
-        operations.add(
-            row.axis.kernel() == 0 || column.axis.kernel() == 0
-                ? new Elementwise(
-                    rest.replace(new Formula.Result(), new Formula.Real(0)), part.apply(output))
-                : new Convolution(
-                    input,
-                    Convolution.channelsLast(site.inShape),
-                    taps(taps(filter, 1, row), 2, column),
-                    node.intAttribute("group", 1),
-                    new Geometry(site.inShape.dim(0), row.axis, column.axis),
-                    site.storage,
-                    rest,
-                    part.apply(output)));
+    for (Band band : bands) {
+      for (Phase row : rows) {
+        for (Phase column : columns) {
+          UnaryOperator<View> part =
+              view -> band.channels(outputs(outputs(view, 1, row), 2, column));
+          Formula rest = epilogue.mapViews(part);
+          operations.add(
+              row.axis.kernel() == 0 || column.axis.kernel() == 0
+                  ? new Elementwise(
+                      rest.replace(new Formula.Result(), new Formula.Real(0)), part.apply(output))
+                  : new Convolution(
+                      input.mapViews(band::channels),
+                      bandShape,
+                      taps(taps(band.filter, 1, row), 2, column),
+                      node.intAttribute("group", 1) / bands.size(),
+                      new Geometry(site.inShape.dim(0), row.axis, column.axis),
+                      site.storage,
+                      rest,
+                      part.apply(output)));
+        }
       }
     }
     return operations;
   }
 
-  /** ONNX stores the filter as input channel, output channel of the group, row, column. */
-  private static View filter(Site site) {
+  /**
+   * ONNX stores the filter as input channel, output channel of the group, row, column. Where no one
+   * view of that has all the output channels along an axis, each group is a band of its own.
+   */
+  private static List<Band> bands(Site site) {
     View weights = site.operand(1);
     long groups = site.node.intAttribute("group", 1);
     Shape shape = weights.shape();
@@ -80,7 +101,15 @@ final class TransposedConvolutions {
             view ->
                 view.permute(0, 2, 3, 4, 1)
                     .reshape(Shape.of(groups * shape.dim(1), shape.dim(2), shape.dim(3), in)))
-        .orElseThrow(() -> site.unsupported("it has groups of several input and output channels"));
+        .map(whole -> List.of(new Band(0, 1, whole)))
+        .orElseGet(
+            () ->
+                LongStream.range(0, groups)
+                    .mapToObj(
+                        g ->
+                            new Band(
+                                g, groups, weights.slice(0, g * in, in, 1).permute(1, 2, 3, 0)))
+                    .toList());
   }
 
   private static List<Phase> phases(Site site, int axis) {
