@@ -8,7 +8,9 @@ import io.lathe.internal.cuda.partition.FakeGpu;
 import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
@@ -25,6 +27,8 @@ import java.util.Map;
 import java.util.SequencedMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the providers make of a model that falls back, as far as that needs no GPU. */
 class FallbackTest {
@@ -81,6 +85,35 @@ class FallbackTest {
     assertThat(profile.entries())
         .extracting(Profile.Entry::op)
         .containsExactly("MatMul", "MatMul", "CPU part");
+  }
+
+  @Test
+  void cheapBranchesStayOnTheGpuAndGiveTheSameAnswerEitherWay() {
+    Case test = h.branchingBy("Neg", "", h.choice(h.dense(h.x), h.x));
+    Frontend frontend = new Frontend(Style.FUSED, false);
+    OnnxModel fixed = frontend.specialize(test.model(), Schedule.shapes(test.inputs()));
+
+    assertThat(frontend.refusals(fixed)).isEmpty();
+    for (double mean : List.of(-3.0, 3.0)) {
+      Map<String, Tensor> inputs = Map.of(h.x, h.net.noise(1, mean, 6, Hybrids.WIDTH));
+      Case.assertAgrees(
+          "mean " + mean,
+          new Case("", fixed, inputs).expected(),
+          new Case("", test.model(), inputs).expected(),
+          Style.FUSED);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"Log,false", "Neg,true"})
+  void branchesThatMayFailOrDifferInShapeStayAnIf(String op, boolean reduced) {
+    String other = reduced ? h.net.op("ReduceMax", h.x) : h.x;
+    Case test = h.branchingBy(op, "", h.choice(h.dense(h.x), other));
+
+    OnnxModel fixed =
+        new Frontend(Style.FUSED, false).specialize(test.model(), Schedule.shapes(test.inputs()));
+
+    assertThat(fixed.graph().nodes()).anyMatch(node -> node.is("If"));
   }
 
   private record Refusing(Signature signature, AtomicInteger asked) implements SlicingPlan {

@@ -1,15 +1,11 @@
 package io.lathe.internal.rewrite;
 
-import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.graph.Subgraphs;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 
 /**
  * Replaces an If whose condition is constant by the branch that it takes. Exporters write such
@@ -32,34 +28,14 @@ final class InlineConstantIf implements Rule {
             .filter(candidate -> candidate.is("If"))
             .flatMap(_ -> graph.constant(node.input(0)))
             .filter(condition -> condition.shape().size() == 1)
-            .map(condition -> Floats.isAllZero(condition) ? "else_branch" : "then_branch")
-            .flatMap(key -> node.attribute(key, Attribute.Subgraph.class))
-            .map(Attribute.Subgraph::value)
-            .filter(body -> body.outputs().size() == node.outputs().size());
+            .flatMap(condition -> Branches.of(node, !Floats.isAllZero(condition)));
     if (taken.isEmpty()) {
       return Outcome.NO_MATCH;
     }
-    Graph branch = taken.get();
-    // Other subgraphs may use the branch's names, which must not become visible to them.
-    Map<String, String> renames = new HashMap<>();
-    branch.initializers().forEach((name, t) -> renames.put(name, graph.addConstant(name, t)));
-    Subgraphs.definitions(branch).forEach(name -> renames.computeIfAbsent(name, graph::freshName));
-    UnaryOperator<String> rename = value -> renames.getOrDefault(value, value);
-
     List<Node> nodes = new ArrayList<>();
-    for (Node inner : branch.nodes()) {
-      Node moved =
-          new Node(
-              graph.freshName(inner.name()),
-              inner.domain(),
-              inner.op(),
-              inner.inputs().stream().map(rename).toList(),
-              inner.outputs().stream().map(rename).toList(),
-              inner.attributes());
-      nodes.add(Subgraphs.renameCaptures(moved, renames));
-    }
+    List<String> results = Branches.hoist(taken.get(), graph, nodes);
     for (int i = 0; i < node.outputs().size(); i++) {
-      List<String> from = List.of(rename.apply(branch.outputs().get(i)));
+      List<String> from = List.of(results.get(i));
       List<String> to = List.of(node.outputs().get(i));
       nodes.add(new Node(graph.freshName(node.name()), "", "Identity", from, to, Map.of()));
     }

@@ -81,6 +81,12 @@ public final class Rewriter {
     return run(withShapes(model, inputShapes), rules(ALGEBRA), FIXED_SHAPE_ALLOWANCE, false);
   }
 
+  /** Does what {@link #specialize} does, and computes both branches of each cheap If. */
+  public Result specializeForDevice(OnnxModel model, Map<String, Shape> inputShapes) {
+    List<Rule> more = Stream.concat(ALGEBRA.stream(), Stream.of(new IfToWhere())).toList();
+    return run(withShapes(model, inputShapes), rules(more), FIXED_SHAPE_ALLOWANCE, false);
+  }
+
   /** Does what {@link #specialize} does, but leaves each node that does real work as it is. */
   public Result fixShapes(OnnxModel model, Map<String, Shape> inputShapes) {
     return run(withShapes(model, inputShapes), rules(List.of()), FIXED_SHAPE_ALLOWANCE, false);

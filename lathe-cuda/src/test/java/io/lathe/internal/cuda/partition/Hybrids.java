@@ -56,32 +56,37 @@ public final class Hybrids {
   }
 
   public Case build(String name, String... outputs) {
+    return branchingBy("Atan", name, outputs);
+  }
+
+  /** Builds a model in which each branch of a choice applies this operator to its value. */
+  public Case branchingBy(String op, String name, String... outputs) {
     Case plain = net.build(name, outputs);
     Graph graph = plain.model().graph();
     Map<String, TensorType> types = new HashMap<>(graph.types());
     for (String output : outputs) {
       types.putIfAbsent(output, new TensorType(DataType.FLOAT32, Optional.empty()));
     }
-    List<Node> nodes = graph.nodes().stream().map(Hybrids::toIf).toList();
+    List<Node> nodes = graph.nodes().stream().map(node -> toIf(node, op)).toList();
     OnnxModel model = plain.model().withGraph(graph.withNodes(nodes).withTypes(types));
     return new Case(name, ShapeInference.infer(model), plain.inputs());
   }
 
-  private static Node toIf(Node node) {
+  private static Node toIf(Node node, String op) {
     if (!node.is("Where")) {
       return node;
     }
     Map<String, Attribute> branches =
-        Map.of("then_branch", branch(node, 1), "else_branch", branch(node, 2));
+        Map.of("then_branch", branch(node, 1, op), "else_branch", branch(node, 2, op));
     return new Node(node.name(), "", "If", List.of(node.input(0)), node.outputs(), branches);
   }
 
-  private static Attribute branch(Node node, int input) {
+  private static Attribute branch(Node node, int input, String op) {
     String name = node.name() + "_branch" + input;
-    Node neg = new Node(name, "", "Neg", List.of(node.input(input)), List.of(name), Map.of());
+    Node only = new Node(name, "", op, List.of(node.input(input)), List.of(name), Map.of());
     Map<String, TensorType> types =
         Map.of(name, new TensorType(DataType.FLOAT32, Optional.empty()));
     return new Attribute.Subgraph(
-        new Graph(name, List.of(), List.of(name), List.of(neg), Map.of(), types, Map.of()));
+        new Graph(name, List.of(), List.of(name), List.of(only), Map.of(), types, Map.of()));
   }
 }
