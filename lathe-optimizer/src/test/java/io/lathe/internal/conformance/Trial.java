@@ -3,6 +3,7 @@ package io.lathe.internal.conformance;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnxruntime.OrtException;
 import io.lathe.error.LatheException;
+import io.lathe.error.OutOfRangeException;
 import io.lathe.internal.conformance.Verdict.Kind;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
@@ -53,7 +54,9 @@ final class Trial {
     try {
       return new Trial(test, Files.createTempDirectory(scratch, "case")).run(provider);
     } catch (IOException | RuntimeException | AssertionError e) {
-      return new Verdict(test, Kind.FAILED, describe(e));
+      // An FP16 build checks its own range on the sample, and so rejects itself before parity can.
+      boolean rejected = e instanceof OutOfRangeException && provider.precision() == Precision.FP16;
+      return new Verdict(test, rejected ? Kind.REJECTED : Kind.FAILED, describe(e));
     }
   }
 
