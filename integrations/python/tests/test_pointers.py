@@ -124,7 +124,8 @@ def test_a_queued_failure_is_raised_by_the_next_wait(loaded, device):
     loaded.synchronize()
     assert device.waits == []
     loaded(case.args, **case.kwargs)
+    assert device.waits == [STREAM], "outputs that go to the host are waited for"
     device.overflows = True
     with pytest.raises(lathe.OutOfRangeError, match="out of range"):
         loaded.synchronize()
-    assert device.waits == [STREAM]
+    assert device.waits == [STREAM, STREAM]

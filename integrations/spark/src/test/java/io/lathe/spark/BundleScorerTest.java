@@ -101,7 +101,7 @@ class BundleScorerTest {
       }
     }
     assertThat(scored.get(1).getString(4)).isEqualTo("the column 'a.b c' is null");
-    assertThat(scored.get(6).getString(4)).contains("the model fails on these inputs", "4200");
+    assertThat(scored.get(6).getString(4)).contains("index 4200 is outside the table", "4000");
     assertThat(scored.get(6).isNullAt(3)).isTrue();
   }
 

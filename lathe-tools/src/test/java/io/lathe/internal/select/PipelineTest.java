@@ -164,7 +164,12 @@ class PipelineTest {
     assertThat(String.join("\n", report.notes()))
         .contains("using the CPU", "libcuda.so.1 is missing", "no kernel for Relu")
         .doesNotContain("install");
-    assertThat(TextReport.of(report)).containsOnlyOnce("install the driver");
+    assertThat(report.candidates())
+        .filteredOn(row -> row.name().equals("no-driver"))
+        .singleElement()
+        .satisfies(row -> assertThat(row.reason()).contains("install the driver"));
+    boolean hasGpu = report.environment().containsKey("nvidia_driver");
+    assertThat(TextReport.of(report)).containsOnlyOnce(hasGpu ? "install the driver" : "lathe env");
   }
 
   @Test
