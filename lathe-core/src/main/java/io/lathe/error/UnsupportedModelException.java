@@ -3,7 +3,7 @@ package io.lathe.error;
 import org.jspecify.annotations.Nullable;
 
 /** A valid model that one back end cannot run; the message names the node and the reason. */
-public final class UnsupportedModelException extends LatheException {
+public class UnsupportedModelException extends LatheException {
   private static final long serialVersionUID = 1L;
 
   public UnsupportedModelException(String message) {
