@@ -1,7 +1,6 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.error.UnavailableException;
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.bundle.RuntimeFacts;
@@ -265,19 +264,29 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     return CudaBuild.closingOnFailure(
         inParts,
         () -> {
-          try {
-            Slicer.restore(plan, saved.slicings());
+          if (saved.shapes().stream().allMatch(each -> restore(parts, saved, each))) {
             checkChoices(saved.shapes().stream().map(plan::prepare).toList(), saved, progress);
             return new ResidentPlan(plan, inParts, progress);
-          } catch (UnsupportedModelException needsFallback) {
-            List<Leg> legs =
-                saved.shapes().stream().flatMap(each -> inParts.prepare(each).stream()).toList();
-            checkChoices(GpuParts.programs(legs), saved, progress);
-            progress.notice(
-                "ONNX Runtime runs some or all of this model on the CPU; the bundle's report names the nodes");
-            return inParts;
           }
+          List<Leg> legs =
+              saved.shapes().stream().flatMap(each -> inParts.prepare(each).stream()).toList();
+          checkChoices(GpuParts.programs(legs), saved, progress);
+          progress.notice(
+              "ONNX Runtime runs some or all of this model on the CPU; the bundle's report names the nodes");
+          return inParts;
         });
+  }
+
+  /** Makes the programs of the whole model for these shapes, if the GPU can run all of it. */
+  private static boolean restore(GpuParts parts, SavedPlan saved, Map<String, Shape> shapes) {
+    if (!parts.lowerings().supports(shapes)) {
+      return false;
+    }
+    Slicer.restore(
+        parts.whole(),
+        saved.slicings().stream().filter(each -> each.shapes().equals(shapes)).toList());
+    parts.whole().prepare(shapes);
+    return true;
   }
 
   private static void checkChoices(List<Program> programs, SavedPlan saved, Progress progress) {

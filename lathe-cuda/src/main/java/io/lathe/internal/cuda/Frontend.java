@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Contraction;
@@ -9,6 +8,7 @@ import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
@@ -90,7 +90,7 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
   }
 
   Map<String, String> refusals(OnnxModel fixed) {
-    return Lowering.refusals(fixed);
+    return new Support(fixed).refusals();
   }
 
   Schedule lower(OnnxModel fixed) {
@@ -107,10 +107,8 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
 
   /** Returns the schedule of a model, if the GPU can run all of it. */
   Optional<Schedule> whole(OnnxModel model, Map<String, Shape> shapes) {
-    try {
-      return Optional.of(lower(model, shapes));
-    } catch (UnsupportedModelException needsFallback) {
-      return Optional.empty();
-    }
+    return Optional.of(specialize(model, shapes))
+        .filter(fixed -> new Support(fixed).refusal().isEmpty())
+        .map(this::lower);
   }
 }

@@ -16,12 +16,11 @@ import io.lathe.tensor.Tensors;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 
 /**
  * Runs parts of a model with the weights and contexts of the plan for all of it, and closes that.
  */
-record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
+record GpuParts(Lowerings lowerings, CudaPlan whole) implements Accelerator {
   private record Compiled(CheckedProgram program) implements Stage {
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
@@ -46,11 +45,8 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
       Model model,
       Map<String, String> choices,
       Map<Map<String, Shape>, Schedule> lowered) {
-    Function<Map<String, Shape>, Schedule> lowering =
-        shapes ->
-            Optional.ofNullable(lowered.get(shapes))
-                .orElseGet(() -> frontend.lower(model.onnx(), shapes));
-    return new GpuParts(frontend, new CudaPlan(backend, model.signature(), lowering, choices));
+    Lowerings lowerings = new Lowerings(frontend, model.onnx(), lowered);
+    return new GpuParts(lowerings, new CudaPlan(backend, model.signature(), lowerings, choices));
   }
 
   static Optional<Program> program(Leg leg) {
@@ -65,17 +61,18 @@ record GpuParts(Frontend frontend, CudaPlan whole) implements Accelerator {
 
   @Override
   public OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
-    return frontend.specialize(model, shapes);
+    return lowerings.specialize(model, shapes);
   }
 
   @Override
   public Map<String, String> refusals(OnnxModel fixed) {
-    return frontend.refusals(fixed);
+    return lowerings.frontend().refusals(fixed);
   }
 
   @Override
   public Stage open(OnnxModel part, OnnxModel fixed) {
-    return new Compiled(new CheckedProgram(whole.engine(), frontend.lowerPart(part, fixed)));
+    return new Compiled(
+        new CheckedProgram(whole.engine(), lowerings.frontend().lowerPart(part, fixed)));
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.cuda.partition.PartitionedPlan;
@@ -45,19 +44,22 @@ final class ResidentPlan implements SlicingPlan {
     if (fellBack.get() && inParts.isPrepared(Schedule.shapes(inputs))) {
       return inParts.run(inputs);
     }
-    try {
+    if (whole.supports(inputs)) {
       return whole.run(inputs);
-    } catch (UnsupportedModelException refused) {
-      List<Leg.Timed> trace = new ArrayList<>();
-      Tensors outputs = inParts.run(inputs, trace);
-      if (fellBack.compareAndSet(false, true)) {
-        progress.notice(
-            "for a call with %s, %s; later calls that fall back are not reported"
-                .formatted(
-                    inputs, Placements.summary(trace.stream().map(Leg.Timed::leg).toList())));
-      }
-      return outputs;
     }
+    List<Leg.Timed> trace = new ArrayList<>();
+    Tensors outputs = inParts.run(inputs, trace);
+    if (fellBack.compareAndSet(false, true)) {
+      progress.notice(
+          "for a call with %s, %s; later calls that fall back are not reported"
+              .formatted(inputs, Placements.summary(trace.stream().map(Leg.Timed::leg).toList())));
+    }
+    return outputs;
+  }
+
+  @Override
+  public boolean supports(Map<String, Tensor> inputs) {
+    return whole.supports(inputs);
   }
 
   @Override

@@ -2,7 +2,6 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.partition.FakeGpu;
 import io.lathe.internal.cuda.partition.Hybrids;
@@ -118,9 +117,14 @@ class FallbackTest {
 
   private record Refusing(Signature signature, AtomicInteger asked) implements SlicingPlan {
     @Override
-    public Tensors run(Map<String, Tensor> inputs) {
+    public boolean supports(Map<String, Tensor> inputs) {
       asked.incrementAndGet();
-      throw new UnsupportedModelException("not these shapes");
+      return false;
+    }
+
+    @Override
+    public Tensors run(Map<String, Tensor> inputs) {
+      throw new AssertionError();
     }
 
     @Override

@@ -8,6 +8,7 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Engine;
+import io.lathe.internal.cuda.exec.ScheduleSource;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.kernel.Case;
@@ -31,7 +32,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -76,8 +76,7 @@ class ServingOnGpuTest extends OnGpu {
     return () -> Case.assertAgrees(label, plan.run(test.inputs()).asMap(), expected, style);
   }
 
-  private static CudaPlan plan(
-      Case test, Style style, Function<Map<String, Shape>, Schedule> lowering) {
+  private static CudaPlan plan(Case test, Style style, ScheduleSource lowering) {
     return new CudaPlan(
         Backend.of(style, Map.of()), Signature.of(test.model().graph()), lowering, Map.of());
   }

@@ -9,6 +9,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.plan.BuildRequest;
@@ -69,7 +70,7 @@ final class InParts implements Provider, Accelerator {
 
   @Override
   public Map<String, String> refusals(OnnxModel fixed) {
-    return Lowering.refusals(fixed);
+    return new Support(fixed).refusals();
   }
 
   @Override

@@ -3,12 +3,12 @@ package io.lathe.internal.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.conformance.Verdict.Kind;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.AtomicFiles;
@@ -112,14 +112,11 @@ class OperatorsPageTest {
     OnnxModel fixed = new Rewriter(new OrtEvaluator()).specialize(model.onnx(), shapes).model();
     try {
       OnnxModel recognized = Transformers.recognize(fixed);
-      if (!Lowering.refusals(recognized).isEmpty()) {
+      if (new Support(recognized).refusal().isPresent()) {
         return false;
       }
-      // Some limits show only once layouts are chosen.
       Lowering.lower(recognized, Style.PLAIN);
       return true;
-    } catch (UnsupportedModelException e) {
-      return false;
     } catch (RuntimeException e) {
       throw new AssertionError("lowering crashes on " + test.name(), e);
     }

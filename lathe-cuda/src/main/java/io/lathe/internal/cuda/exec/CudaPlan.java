@@ -52,7 +52,7 @@ public final class CudaPlan implements SlicingPlan {
       Map<Buffer, Long> edges) {}
 
   private final Signature signature;
-  private final Function<Map<String, Shape>, Schedule> lowering;
+  private final ScheduleSource lowering;
   private final Engine engine;
   private final SharedCache<Map<String, Shape>, CheckedProgram> programs =
       new SharedCache<>(MAX_PROGRAMS, CheckedProgram::close);
@@ -65,10 +65,7 @@ public final class CudaPlan implements SlicingPlan {
 
   /** {@code choices} gives variants' ids by {@link Task#key}. */
   public CudaPlan(
-      Backend backend,
-      Signature signature,
-      Function<Map<String, Shape>, Schedule> lowering,
-      Map<String, String> choices) {
+      Backend backend, Signature signature, ScheduleSource lowering, Map<String, String> choices) {
     this.signature = signature;
     this.lowering = lowering;
     this.engine = new Engine(backend, choices);
@@ -104,7 +101,7 @@ public final class CudaPlan implements SlicingPlan {
   public List<Program> slice(Map<String, Shape> shapes, Cut cut, Map<String, String> choices) {
     Map<String, Shape> key = Map.copyOf(shapes);
     unslice(key);
-    Schedule whole = programs.contains(key) ? lowered(key) : lowering.apply(key);
+    Schedule whole = programs.contains(key) ? lowered(key) : lowering.schedule(key);
     // Both come from one schedule, and so share their weights.
     List<Runnable> builds =
         List.of(
@@ -127,6 +124,12 @@ public final class CudaPlan implements SlicingPlan {
     if (call != null) {
       call.programs().forEach(Program::close);
     }
+  }
+
+  @Override
+  public boolean supports(Map<String, Tensor> inputs) {
+    Map<String, Shape> shapes = check(inputs);
+    return programs.contains(shapes) || lowering.supports(shapes);
   }
 
   @Override
@@ -221,7 +224,7 @@ public final class CudaPlan implements SlicingPlan {
   }
 
   private <T> T withProgram(Map<String, Shape> shapes, Function<CheckedProgram, T> work) {
-    return programs.use(shapes, () -> new CheckedProgram(engine, lowering.apply(shapes)), work);
+    return programs.use(shapes, () -> new CheckedProgram(engine, lowering.schedule(shapes)), work);
   }
 
   private static void bind(

@@ -12,11 +12,7 @@ public interface Accelerator extends AutoCloseable {
   /** Returns why nodes of a specialized model cannot run, by their names. */
   Map<String, String> refusals(OnnxModel fixed);
 
-  /**
-   * Prepares a part of a specialized model.
-   *
-   * @throws io.lathe.error.UnsupportedModelException if it cannot run after all
-   */
+  /** Prepares a part of a specialized model, of which no node was refused. */
   Stage open(OnnxModel part, OnnxModel fixed);
 
   /** Returns how often a part has been run again in a wider precision. */

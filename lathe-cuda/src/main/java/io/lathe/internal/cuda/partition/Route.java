@@ -1,15 +1,12 @@
 package io.lathe.internal.cuda.partition;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.partition.Part.Kind;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.model.Model;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 
@@ -25,18 +22,12 @@ record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements A
    * @param original the model for all shapes, which serves better if nothing goes to the GPU
    */
   static Route of(OnnxModel fixed, Optional<Model> original, Accelerator gpu, CpuStages cpu) {
-    Map<String, String> refusals = new HashMap<>(gpu.refusals(fixed));
-    while (true) {
-      List<Part> parts = Partitioner.split(fixed, refusals);
-      if (original.isPresent() && parts.size() == 1 && parts.getFirst().kind() == Kind.CPU) {
-        Part all = new Part(Kind.CPU, fixed, parts.getFirst().reasons());
-        return new Route(fixed, List.of(new Leg(all, cpu.whole(original.get()))), Optional.empty());
-      }
-      Optional<Route> route = open(fixed, parts, gpu, cpu, refusals);
-      if (route.isPresent()) {
-        return route.get();
-      }
+    List<Part> parts = Partitioner.split(fixed, gpu.refusals(fixed));
+    if (original.isPresent() && parts.size() == 1 && parts.getFirst().kind() == Kind.CPU) {
+      Part all = new Part(Kind.CPU, fixed, parts.getFirst().reasons());
+      return new Route(fixed, List.of(new Leg(all, cpu.whole(original.get()))), Optional.empty());
     }
+    return open(fixed, parts, gpu, cpu);
   }
 
   /** Returns the part that is all of a model, on the CPU for one reason. */
@@ -46,13 +37,7 @@ record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements A
     return new Part(Kind.CPU, model, reasons);
   }
 
-  /** Returns nothing if the GPU turns a part down, whose nodes then join the refusals. */
-  private static Optional<Route> open(
-      OnnxModel fixed,
-      List<Part> parts,
-      Accelerator gpu,
-      CpuStages cpu,
-      Map<String, String> refusals) {
+  private static Route open(OnnxModel fixed, List<Part> parts, Accelerator gpu, CpuStages cpu) {
     List<Leg> legs = new ArrayList<>();
     Optional<Model> rest = Optional.empty();
     try {
@@ -60,22 +45,14 @@ record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements A
         switch (part.kind()) {
           case CPU -> legs.add(new Leg(part, cpu.part(part.model())));
           case DEFERRED -> rest = Optional.of(Model.of(Transformers.expand(part.model())));
-          case GPU -> {
-            try {
-              legs.add(new Leg(part, gpu.open(part.model(), fixed)));
-            } catch (UnsupportedModelException e) {
-              refusals.putAll(onCpu(part.model(), String.valueOf(e.getMessage())).reasons());
-              close(legs);
-              return Optional.empty();
-            }
-          }
+          case GPU -> legs.add(new Leg(part, gpu.open(part.model(), fixed)));
         }
       }
     } catch (RuntimeException | Error e) {
       close(legs);
       throw e;
     }
-    return Optional.of(new Route(fixed, List.copyOf(legs), rest));
+    return new Route(fixed, List.copyOf(legs), rest);
   }
 
   private static void close(List<Leg> legs) {

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda.profile;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.cuda.CudaProvider;
 import io.lathe.internal.cuda.SavedPlanTracer;
 import io.lathe.internal.cuda.driver.CudaStream;
@@ -13,17 +12,14 @@ import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.TracedCalls;
 import io.lathe.internal.trace.Tracer;
 import io.lathe.internal.util.Quantiles;
-import io.lathe.plan.DevicePlan;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -83,12 +79,8 @@ public final class CudaTracer implements Tracer {
    * Returns the median call on device tensors, by the host's clock, unless the shapes fall back.
    */
   private static Optional<Double> resident(
-      DevicePlan plan, Map<String, Tensor> inputs, Duration time) {
-    Map<String, TensorType> types = new HashMap<>();
-    inputs.forEach((name, tensor) -> types.put(name, tensor.type()));
-    try {
-      var _ = plan.outputTypes(types);
-    } catch (UnsupportedModelException fallsBack) {
+      SlicingPlan plan, Map<String, Tensor> inputs, Duration time) {
+    if (!plan.supports(inputs)) {
       return Optional.empty();
     }
     try (CudaStream stream = new CudaStream(Gpu.get());

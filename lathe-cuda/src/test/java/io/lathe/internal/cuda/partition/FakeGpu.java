@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda.partition;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
@@ -21,7 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** ONNX Runtime in the place of a GPU that knows few operators, and only fixed shapes. */
 public final class FakeGpu implements Accelerator {
   private static final Set<String> KNOWN =
-      Set.of("Add", "Cosh", "MatMul", "Neg", "Relu", "Reshape", "Tanh", "Transpose");
+      Set.of("Add", "MatMul", "Neg", "Relu", "Reshape", "Tanh", "Transpose");
 
   public final AtomicInteger opened = new AtomicInteger();
   public final AtomicInteger live = new AtomicInteger();
@@ -46,12 +45,8 @@ public final class FakeGpu implements Accelerator {
     return refusals;
   }
 
-  /** It turns Cosh down only when it is asked to run it. */
   @Override
   public Stage open(OnnxModel part, OnnxModel fixed) {
-    if (part.graph().nodes().stream().anyMatch(node -> node.is("Cosh"))) {
-      throw new UnsupportedModelException("no Cosh after all");
-    }
     if (!refusals(part).isEmpty()) {
       throw new AssertionError("it was given " + refusals(part));
     }

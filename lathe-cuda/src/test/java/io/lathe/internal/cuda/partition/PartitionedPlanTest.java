@@ -177,17 +177,6 @@ class PartitionedPlanTest {
   }
 
   @Test
-  void aPartThatIsTurnedDownLateFallsBackWithItsReason() {
-    String first = net.op("Sin", h.dense(h.x));
-
-    List<Part> parts = check(h.build("late", net.op("Cosh", h.dense(first))));
-
-    assertThat(parts).extracting(Part::kind).containsExactly(GPU, CPU);
-    assertThat(parts.getLast().reasons()).containsValues("no kernel for Sin", "no Cosh after all");
-    assertThat(gpu.live).hasValue(0);
-  }
-
-  @Test
   void outputsThatNoNodeComputesAreCopies() {
     String constant = net.weight(1, 3);
     Case test = h.build("through", constant, h.x, net.op("Sin", h.dense(h.x)));

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
@@ -146,14 +147,17 @@ public record Attention(
     return ramp * (ramp + 1) / 2 + (queryCount() - ramp) * keyCount();
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    return Support.when(
+        graph.shape(node.output()).dim(3) > MAX_HEAD_SIZE,
+        "its heads are wider than " + MAX_HEAD_SIZE);
+  }
+
   /** The result is written with heads inside positions, as the next product wants to read it. */
   static Operation lower(Site site) {
     Node node = site.node;
     Shape out = site.outShape;
     long keys = site.operand(1).shape().dim(2);
-    if (out.dim(3) > MAX_HEAD_SIZE) {
-      throw site.unsupported("its heads are wider than " + MAX_HEAD_SIZE);
-    }
     Shape scores = Shape.of(out.dim(0), out.dim(1), out.dim(2), keys);
     return new Attention(
         site.operand(0),

@@ -19,15 +19,14 @@ import java.util.SequencedMap;
  * steps pass, that holds from the inputs to the outputs. No value of a sample is looked at.
  */
 public final class BatchSlice {
-  private static final class Unproved extends RuntimeException {
-    private static final long serialVersionUID = 1;
-  }
-
   /** A slice's schedule, and its part of each of the whole's buffers but the constants. */
   record Divided(Schedule schedule, Map<Buffer, Buffer> parts) {}
 
   private final int count;
   private final Map<Buffer, Buffer> parts = new HashMap<>();
+
+  /** Whether all has passed so far. Once it is false, what is derived means nothing. */
+  private boolean proved = true;
 
   private BatchSlice(int count) {
     this.count = count;
@@ -39,18 +38,18 @@ public final class BatchSlice {
   }
 
   static Optional<Divided> divide(Schedule whole, int count) {
-    try {
-      require(count > 1);
-      BatchSlice slice = new BatchSlice(count);
-      return Optional.of(new Divided(slice.schedule(whole), slice.parts));
-    } catch (Unproved e) {
+    if (count <= 1) {
       return Optional.empty();
     }
+    BatchSlice slice = new BatchSlice(count);
+    Schedule schedule = slice.schedule(whole);
+    return slice.proved ? Optional.of(new Divided(schedule, slice.parts)) : Optional.empty();
   }
 
   private Schedule schedule(Schedule whole) {
     List<Step> steps =
         whole.steps().stream()
+            .takeWhile(_ -> proved)
             .map(step -> new Step(step.operation().sliced(this), step.nodes()))
             .toList();
     return new Schedule(edges(whole.inputs()), edges(whole.outputs()), steps, whole.free());
@@ -62,8 +61,10 @@ public final class BatchSlice {
     return edges;
   }
 
-  static RuntimeException unproved() {
-    return new Unproved();
+  /** Gives up, for an operation whose slices may depend on each other. */
+  Operation unproved(Operation whole) {
+    require(false);
+    return whole;
   }
 
   /** Returns the output of an operation that couples the positions of its last so many axes. */
@@ -98,6 +99,9 @@ public final class BatchSlice {
   /** {@code reach} is how far from each element of the view an index may lead. */
   private View view(View whole, long reach) {
     Layout layout = new Layout(shape(whole.shape()), whole.layout().strides());
+    if (!proved) {
+      return whole;
+    }
     long distance = layout.shape().dim(0) * whole.layout().stride(0);
     if (whole.isStatus()) {
       return new View(whole.buffer(), whole.offset(), layout);
@@ -134,7 +138,10 @@ public final class BatchSlice {
       case Buffer.Edge edge ->
           new Buffer.Edge(edge.name(), edge.isInput(), edge.type(), divided(edge.count()));
       case Buffer.Temporary _ -> new Buffer.Temporary(whole.type(), divided(whole.count()));
-      default -> throw new Unproved();
+      default -> {
+        require(false);
+        yield whole;
+      }
     };
   }
 
@@ -143,7 +150,10 @@ public final class BatchSlice {
   }
 
   Shape shape(Shape whole) {
-    require(whole.rank() > 0);
+    if (whole.rank() == 0) {
+      require(false);
+      return whole;
+    }
     long[] dims = whole.toArray();
     dims[0] = divided(dims[0]);
     return Shape.of(dims);
@@ -154,9 +164,7 @@ public final class BatchSlice {
     return size / count;
   }
 
-  private static void require(boolean proved) {
-    if (!proved) {
-      throw new Unproved();
-    }
+  private void require(boolean condition) {
+    proved &= condition;
   }
 }

@@ -1,10 +1,12 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.stream.Stream;
 
@@ -48,17 +50,19 @@ public record Custom(
     return match.build(epilogue);
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    Optional<CustomOperator> declared = CustomOperator.of(node);
+    return declared.isEmpty()
+        ? Optional.of("it carries another operator's declaration")
+        : Operations.fromNothing(graph, node, declared.get().inputs().size());
+  }
+
   static Operation lower(Site site) {
-    CustomOperator declared =
-        CustomOperator.of(site.node)
-            .orElseThrow(() -> site.unsupported("it carries another operator's declaration"));
+    CustomOperator declared = CustomOperator.of(site.node).orElseThrow();
     SequencedMap<String, View> operands = new LinkedHashMap<>();
     List<Shape> shapes = new ArrayList<>();
     for (String name : declared.inputs()) {
       View operand = site.operand(shapes.size());
-      if (operand.shape().size() == 0 && site.outShape.size() != 0) {
-        throw site.unsupported("it makes values from an empty tensor");
-      }
       shapes.add(operand.shape());
       operands.put(name, withColumns(operand));
     }

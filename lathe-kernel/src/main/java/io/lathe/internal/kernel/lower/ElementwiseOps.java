@@ -1,7 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
-
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -9,6 +7,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -21,6 +21,17 @@ final class ElementwiseOps {
 
   private static final Map<String, Emitter> EMITTERS = emitters();
 
+  /** The others take any node. */
+  private static final Map<String, Support.Limits> LIMITS =
+      Map.of(
+          "Gather", Lookups::refusal,
+          "GatherElements", Lookups::refusal,
+          "QuantizeLinear", QuantizedOps::quantizeRefusal,
+          "DequantizeLinear", QuantizedOps::scalesRefusal,
+          "Div", ElementwiseOps::divRefusal,
+          "Pow", ElementwiseOps::powRefusal,
+          "BatchNormalization", ElementwiseOps::batchNormRefusal);
+
   private ElementwiseOps() {}
 
   static Set<String> names() {
@@ -31,12 +42,14 @@ final class ElementwiseOps {
     return EMITTERS.containsKey(StaticGraph.operator(node));
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    return LIMITS
+        .getOrDefault(StaticGraph.operator(node), Support.Limits.NONE)
+        .refusal(graph, node);
+  }
+
   static int emit(Node node, FormulaBuilder formula) {
-    Emitter emitter = EMITTERS.get(StaticGraph.operator(node));
-    if (emitter == null) {
-      throw unsupported(node, "it is not element-wise");
-    }
-    return emitter.emit(node, formula);
+    return Objects.requireNonNull(EMITTERS.get(StaticGraph.operator(node))).emit(node, formula);
   }
 
   private static Map<String, Emitter> emitters() {
@@ -47,6 +60,7 @@ final class ElementwiseOps {
             "Add",
             "Ceil",
             "Cos",
+            "Div",
             "Equal",
             "Exp",
             "Floor",
@@ -60,6 +74,7 @@ final class ElementwiseOps {
             "Mish",
             "Mul",
             "Neg",
+            "Pow",
             "PRelu",
             "Reciprocal",
             "Relu",
@@ -94,8 +109,6 @@ final class ElementwiseOps {
     all.put("GatherElements", Lookups::emit);
     all.put("QuantizeLinear", QuantizedOps::quantize);
     all.put("DequantizeLinear", QuantizedOps::dequantize);
-    all.put("Div", ElementwiseOps::div);
-    all.put("Pow", ElementwiseOps::pow);
     all.put("Clip", ElementwiseOps::clip);
     all.put("Cast", ElementwiseOps::cast);
     all.put("BatchNormalization", ElementwiseOps::batchNorm);
@@ -143,20 +156,22 @@ final class ElementwiseOps {
   }
 
   /** An integer division by zero is an error, as is that of the smallest integer by -1. */
-  private static int div(Node node, FormulaBuilder f) {
-    if (!type(node, f).isFloat()
-        && LongStream.of(f.graph().constantInput(node, 1).toLongs())
-            .anyMatch(d -> d == 0 || d == -1)) {
-      throw unsupported(node, "it divides integers by 0 or -1");
+  private static Optional<String> divRefusal(StaticGraph graph, Node node) {
+    if (graph.type(node.output()).isFloat()) {
+      return Optional.empty();
     }
-    return call("div", node, f);
+    return graph
+        .unlessConstant(node, 1)
+        .or(
+            () ->
+                Support.when(
+                    LongStream.of(graph.constantInput(node, 1).toLongs())
+                        .anyMatch(d -> d == 0 || d == -1),
+                    "it divides integers by 0 or -1"));
   }
 
-  private static int pow(Node node, FormulaBuilder f) {
-    if (!type(node, f).isFloat()) {
-      throw unsupported(node, "its base is an integer");
-    }
-    return call("pow", node, f);
+  private static Optional<String> powRefusal(StaticGraph graph, Node node) {
+    return Support.when(!graph.type(node.output()).isFloat(), "its base is an integer");
   }
 
   private static int clip(Node node, FormulaBuilder f) {
@@ -178,17 +193,21 @@ final class ElementwiseOps {
     return toHalf ? f.roundToHalf(node) : call("same", node, f);
   }
 
-  /** One multiply-add, with the scale and shift worked out here in double precision. */
-  private static int batchNorm(Node node, FormulaBuilder f) {
-    StaticGraph graph = f.graph();
+  private static Optional<String> batchNormRefusal(StaticGraph graph, Node node) {
     if (node.intAttribute("training_mode", 0) != 0
         || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty())
         || graph.shape(node.input(0)).rank() < 2) {
-      throw unsupported(node, "it is in training mode or has no channel axis");
+      return Optional.of("it is in training mode or has no channel axis");
     }
     if (node.intAttribute("spatial", 1) == 0) {
-      throw unsupported(node, "its statistics are per activation (spatial = 0)");
+      return Optional.of("its statistics are per activation (spatial = 0)");
     }
+    return graph.unlessConstant(node, 1, 2, 3, 4);
+  }
+
+  /** One multiply-add, with the scale and shift worked out here in double precision. */
+  private static int batchNorm(Node node, FormulaBuilder f) {
+    StaticGraph graph = f.graph();
     Tensor gamma = graph.constantInput(node, 1);
     Tensor beta = graph.constantInput(node, 2);
     Tensor mean = graph.constantInput(node, 3);

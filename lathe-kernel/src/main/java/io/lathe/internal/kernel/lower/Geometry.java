@@ -1,8 +1,10 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.Window;
 import io.lathe.tensor.Shape;
 import java.util.Arrays;
+import java.util.Optional;
 
 /** How a window slides over a batch of images. A matrix product is a 1×1 window on 1×1 images. */
 public record Geometry(long batch, Axis height, Axis width) {
@@ -36,10 +38,17 @@ public record Geometry(long batch, Axis height, Axis width) {
     return Arrays.copyOfRange(shape.toArray(), 2, shape.rank());
   }
 
-  static Geometry of(Site site, long[] kernel) {
-    if (kernel.length > 2) {
-      throw site.unsupported("it has more than two spatial axes");
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    long[] output = spatial(graph.shape(node.output()));
+    if (output.length > 2) {
+      return Optional.of("it has more than two spatial axes");
     }
+    return Support.when(
+        Arrays.stream(output).anyMatch(size -> size == 0),
+        "its window is larger than its padded input");
+  }
+
+  static Geometry of(Site site, long[] kernel) {
     long batch = site.inShape.dim(0);
     long[] input = spatial(site.inShape);
     Window window = Window.of(site.node, input, kernel);

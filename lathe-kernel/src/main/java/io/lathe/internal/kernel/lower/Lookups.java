@@ -1,7 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
-
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -20,6 +18,17 @@ final class Lookups {
     return node.is("Gather") || node.is("GatherElements");
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    Shape data = graph.shape(node.input(0));
+    long size = data.dim(Math.floorMod(node.intAttribute("axis", 0), data.rank()));
+    Optional<Tensor> known = graph.graph().constant(node.input(1));
+    return Support.when(
+        known.isPresent()
+            ? LongStream.of(known.get().toLongs()).anyMatch(index -> index < -size || index >= size)
+            : !graph.type(node.input(0)).isFloat() || size == 0,
+        "an index outside its table could go unnoticed");
+  }
+
   static int emit(Node node, FormulaBuilder formula) {
     StaticGraph graph = formula.graph();
     View data = formula.view(node.input(0));
@@ -29,12 +38,6 @@ final class Lookups {
     int axis = Math.floorMod(node.intAttribute("axis", 0), rank);
     long size = data.shape().dim(axis);
     Optional<Tensor> known = graph.graph().constant(node.input(1));
-    if (known.isPresent()
-        ? LongStream.of(known.get().toLongs()).anyMatch(index -> index < -size || index >= size)
-        : !data.type().isFloat() || size == 0) {
-      throw unsupported(node, "an index outside its table could go unnoticed");
-    }
-
     List<Long> tableStrides = new ArrayList<>(data.layout().strides());
     List<Long> indexStrides = new ArrayList<>(indices.layout().strides());
     if (node.is("Gather")) {

@@ -1,19 +1,13 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.precision.Precisions;
 import io.lathe.tensor.Shape;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
@@ -25,7 +19,7 @@ import java.util.stream.Stream;
 
 /** Chooses precision, layout and fusion for a graph of fixed shapes. It needs no GPU. */
 public final class Lowering {
-  private static final Set<String> OPERATORS =
+  static final Set<String> OPERATORS =
       Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES)
           .flatMap(Set::stream)
           .collect(Collectors.toUnmodifiableSet());
@@ -49,7 +43,7 @@ public final class Lowering {
   /**
    * Lowers a model whose input shapes are fixed and whose constants are folded.
    *
-   * @throws io.lathe.error.UnsupportedModelException naming the first node that cannot run
+   * @throws UnsupportedModelException with the refusal that {@link Support} would have given
    */
   public static Schedule lower(OnnxModel model, Style style) {
     return lower(model, style, Fp8Scope.LARGE);
@@ -61,7 +55,10 @@ public final class Lowering {
 
   /** Lowers a part of a model, whose other parts have their say in what must stay wide. */
   public static Schedule lower(OnnxModel part, OnnxModel whole, Style style, Fp8Scope fp8) {
-    part.graph().nodes().forEach(Lowering::requireKnown);
+    Optional<Support.Refusal> refusal = new Support(part).refusal();
+    if (refusal.isPresent()) {
+      throw new UnsupportedModelException(refusal.get().message());
+    }
     StaticGraph graph = new StaticGraph(part, fp8);
     Supplier<Precisions> pass = () -> new Precisions(whole.graph());
     Formats formats = new Formats(graph, style.formats(), false, pass);
@@ -73,48 +70,9 @@ public final class Lowering {
         .run(Optional.of(wider).filter(_ -> formats.narrows()));
   }
 
-  /** Returns why the GPU cannot run a node, by the name of each node that it cannot. */
-  public static Map<String, String> refusals(OnnxModel model) {
-    Map<String, String> refusals = new LinkedHashMap<>();
-    for (Node node : model.graph().nodes()) {
-      try {
-        requireKnown(node);
-        lower(alone(model, node), Style.PLAIN);
-      } catch (UnsupportedModelException e) {
-        refusals.put(node.name(), String.valueOf(e.getMessage()));
-      }
-    }
-    return refusals;
-  }
-
   /** Returns the operators that can be lowered; one of Lathe's own has its domain in front. */
   public static SortedSet<String> operators() {
     return new TreeSet<>(OPERATORS);
-  }
-
-  private static void requireKnown(Node node) {
-    if (!OPERATORS.contains(StaticGraph.operator(node)) && !CustomOperator.isDeclared(node)) {
-      throw StaticGraph.unsupported(node, "it has no kernel for this operator");
-    }
-  }
-
-  /** Returns the model that consists of one node, whose results are all needed. */
-  private static OnnxModel alone(OnnxModel model, Node node) {
-    Graph graph = model.graph();
-    List<String> inputs = new ArrayList<>();
-    Map<String, Tensor> constants = new HashMap<>();
-    Map<String, TensorType> types = new HashMap<>();
-    for (String value :
-        node.inputs().stream().filter(name -> !name.isEmpty()).distinct().toList()) {
-      graph
-          .constant(value)
-          .ifPresentOrElse(tensor -> constants.put(value, tensor), () -> inputs.add(value));
-    }
-    List<String> outputs = node.outputs().stream().filter(name -> !name.isEmpty()).toList();
-    Stream.concat(inputs.stream(), outputs.stream())
-        .forEach(value -> graph.type(value).ifPresent(type -> types.put(value, type)));
-    return model.withGraph(
-        new Graph(graph.name(), inputs, outputs, List.of(node), constants, types, Map.of()));
   }
 
   private Schedule run(Optional<Supplier<Schedule>> wider) {

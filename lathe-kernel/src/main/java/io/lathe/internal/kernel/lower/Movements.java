@@ -1,7 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
-
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
@@ -58,6 +56,23 @@ final class Movements {
 
   private static boolean allAre(long expected, Optional<long[]> values) {
     return values.stream().flatMapToLong(Arrays::stream).allMatch(value -> value == expected);
+  }
+
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    return switch (node.op()) {
+      case "Slice" -> graph.unlessConstant(node, 1, 3, 4);
+      case "Split" -> Support.when(node.outputs().contains(""), "it leaves out a part");
+      case "Pad" -> graph.unlessConstant(node, 1, 3).or(() -> padRefusal(graph, node));
+      default -> Optional.empty();
+    };
+  }
+
+  private static Optional<String> padRefusal(StaticGraph graph, Node node) {
+    return Support.when(
+        !node.textAttribute("mode", "constant").equals("constant")
+            || Arrays.stream(graph.integers(node, "pads", 1).orElseThrow())
+                .anyMatch(pad -> pad < 0),
+        "only constant padding that adds elements is implemented");
   }
 
   /** Defines the node's results, and returns the copies that this takes. */
@@ -127,9 +142,6 @@ final class Movements {
   private void split(Node node, View input) {
     int axis = Math.floorMod(node.intAttribute("axis", 0), input.shape().rank());
     long start = 0;
-    if (node.outputs().contains("")) {
-      throw unsupported(node, "it leaves out a part");
-    }
     for (String output : node.outputs()) {
       long count = graph.shape(output).dim(axis);
       values.define(output, input.slice(axis, start, count, 1));
@@ -152,10 +164,6 @@ final class Movements {
 
   private List<Operation> pad(Node node, View input) {
     long[] pads = graph.integers(node, "pads", 1).orElseThrow();
-    if (!node.textAttribute("mode", "constant").equals("constant")
-        || Arrays.stream(pads).anyMatch(pad -> pad < 0)) {
-      throw unsupported(node, "only constant padding that adds elements is implemented");
-    }
     Shape shape = graph.shape(node.output());
     View whole = values.allocate(node.output(), Layout.dense(shape, input.layout().order()));
     long[] axes = axes(node, pads.length / 2);

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** Scales each row to a mean square of 1, after taking away its mean if {@code centered}. */
@@ -73,10 +74,13 @@ public record Norm(boolean centered, float epsilon, Formula input, Formula epilo
         centered, epsilon, slice.formula(input), slice.formula(epilogue), slice.output(output, 1));
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    return Support.when(
+        graph.shape(node.input(0)).dim(-1) > MAX_NORM_WIDTH,
+        "its rows are longer than " + MAX_NORM_WIDTH);
+  }
+
   static Operation lower(Site site, boolean centered) {
-    if (site.inShape.dim(-1) > MAX_NORM_WIDTH) {
-      throw site.unsupported("its rows are longer than " + MAX_NORM_WIDTH);
-    }
     Node node = site.node;
     FormulaBuilder epilogue = site.epilogue;
     int own = epilogue.apply("mul", epilogue.result(), epilogue.value(node.input(1)));

@@ -42,7 +42,7 @@ public interface Operation {
    * Returns the same operation on one slice of the batch, if slices do not depend on each other.
    */
   default Operation sliced(BatchSlice slice) {
-    throw BatchSlice.unproved();
+    return slice.unproved(this);
   }
 
   /** Returns the views that it writes. */

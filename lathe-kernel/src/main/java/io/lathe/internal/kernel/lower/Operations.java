@@ -34,36 +34,48 @@ public final class Operations {
   /** Up to this many input channels, a convolution stages its input through its prologue once. */
   private static final int FEW_CHANNELS = 4;
 
-  private static final Map<String, Function<Site, List<Operation>>> LOWERINGS =
+  /** What an operator cannot take, and how it lowers the rest. */
+  private record Operator(Support.Limits limits, Function<Site, List<Operation>> lowering) {}
+
+  private static final Map<String, Operator> OPERATORS =
       Map.ofEntries(
-          entry("ConvTranspose", TransposedConvolutions::lower),
-          one("Conv", Convolution::lower),
-          one("Gemm", MatMul::lower),
-          one("MatMul", MatMul::lower),
-          one("io.lathe.Attention", Attention::lower),
-          one("MaxPool", site -> Pooling.lower(site, Combine.MAX)),
-          one("AveragePool", site -> Pooling.lower(site, Combine.MEAN)),
-          one("GlobalAveragePool", site -> Reduction.lower(site, Combine.MEAN)),
-          one("GlobalMaxPool", site -> Reduction.lower(site, Combine.MAX)),
-          one("ReduceMean", site -> Reduction.lower(site, Combine.MEAN)),
-          one("ReduceMax", site -> Reduction.lower(site, Combine.MAX)),
-          one("ReduceMin", site -> Reduction.lower(site, Combine.MIN)),
-          one("ReduceSum", site -> Reduction.lower(site, Combine.SUM)),
-          one("Softmax", site -> Softmax.lower(site, false)),
-          one("LogSoftmax", site -> Softmax.lower(site, true)),
-          one("io.lathe.LayerNorm", site -> Norm.lower(site, true)),
-          one("io.lathe.RmsNorm", site -> Norm.lower(site, false)),
-          one("Resize", Resizes::lower),
-          one("Upsample", Resizes::lower));
+          entry(
+              "ConvTranspose",
+              new Operator(TransposedConvolutions::refusal, TransposedConvolutions::lower)),
+          one("Conv", Geometry::refusal, Convolution::lower),
+          one("Gemm", Support.Limits.NONE, MatMul::lower),
+          one("MatMul", Support.Limits.NONE, MatMul::lower),
+          one("io.lathe.Attention", Attention::refusal, Attention::lower),
+          one("MaxPool", Geometry::refusal, site -> Pooling.lower(site, Combine.MAX)),
+          one("AveragePool", Geometry::refusal, site -> Pooling.lower(site, Combine.MEAN)),
+          reduction("GlobalAveragePool", Combine.MEAN),
+          reduction("GlobalMaxPool", Combine.MAX),
+          reduction("ReduceMean", Combine.MEAN),
+          reduction("ReduceMax", Combine.MAX),
+          reduction("ReduceMin", Combine.MIN),
+          reduction("ReduceSum", Combine.SUM),
+          one("Softmax", Softmax::refusal, site -> Softmax.lower(site, false)),
+          one("LogSoftmax", Softmax::refusal, site -> Softmax.lower(site, true)),
+          one("io.lathe.LayerNorm", Norm::refusal, site -> Norm.lower(site, true)),
+          one("io.lathe.RmsNorm", Norm::refusal, site -> Norm.lower(site, false)),
+          one("Resize", Resizes::refusal, Resizes::lower),
+          one("Upsample", Resizes::refusal, Resizes::lower));
 
   private static final Set<String> REREAD_INPUT =
       Set.of("Attention", "ConvTranspose", "Gemm", "MatMul", "Resize", "Upsample");
 
   private Operations() {}
 
-  private static Map.Entry<String, Function<Site, List<Operation>>> one(
-      String operator, Function<Site, Operation> lowering) {
-    return entry(operator, lowering.andThen(List::of));
+  private static Map.Entry<String, Operator> one(
+      String name, Support.Limits limits, Function<Site, Operation> lowering) {
+    return entry(name, new Operator(limits, lowering.andThen(List::of)));
+  }
+
+  private static Map.Entry<String, Operator> reduction(String name, Combine combine) {
+    return one(
+        name,
+        (graph, node) -> graph.unlessConstant(node, 1),
+        site -> Reduction.lower(site, combine));
   }
 
   public static Optional<OperatorPattern> pattern(String label) {
@@ -71,7 +83,7 @@ public final class Operations {
   }
 
   static Set<String> names() {
-    return LOWERINGS.keySet();
+    return OPERATORS.keySet();
   }
 
   /** Whether the node reads each input element about once, so that a prologue is not redone. */
@@ -84,23 +96,35 @@ public final class Operations {
     return node.intAttribute("group", 1) == 1 && (oneTap || filter.dim(1) <= FEW_CHANNELS);
   }
 
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    if (CustomOperator.isDeclared(node)) {
+      return Custom.refusal(graph, node);
+    }
+    if (!graph.type(node.input(0)).isFloat()) {
+      return Optional.of("its input is not a float");
+    }
+    if (graph.usesLaterOutputs(node)) {
+      return Optional.of("more than its first output is used");
+    }
+    return fromNothing(graph, node, node.op().equals("Attention") ? 2 : 1)
+        .or(() -> operator(node).limits.refusal(graph, node));
+  }
+
+  /** Refuses a node that has a result although one of its first so many operands is empty. */
+  static Optional<String> fromNothing(StaticGraph graph, Node node, int operands) {
+    return Support.when(
+        graph.shape(node.output()).size() != 0
+            && node.inputs().stream().limit(operands).anyMatch(in -> graph.shape(in).size() == 0),
+        "it makes values from an empty tensor");
+  }
+
   static List<Operation> lower(Site site) {
-    if (CustomOperator.isDeclared(site.node)) {
-      return List.of(Custom.lower(site));
-    }
-    StaticGraph graph = site.graph;
-    if (!graph.type(site.node.input(0)).isFloat()) {
-      throw site.unsupported("its input is not a float");
-    }
-    if (graph.usesLaterOutputs(site.node)) {
-      throw site.unsupported("more than its first output is used");
-    }
-    boolean emptyOperand =
-        site.inShape.size() == 0
-            || (site.node.op().equals("Attention") && site.operand(1).shape().size() == 0);
-    if (emptyOperand && site.outShape.size() != 0) {
-      throw site.unsupported("it makes values from an empty tensor");
-    }
-    return Objects.requireNonNull(LOWERINGS.get(StaticGraph.operator(site.node))).apply(site);
+    return CustomOperator.isDeclared(site.node)
+        ? List.of(Custom.lower(site))
+        : operator(site.node).lowering.apply(site);
+  }
+
+  private static Operator operator(Node node) {
+    return Objects.requireNonNull(OPERATORS.get(StaticGraph.operator(node)));
   }
 }

@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -111,17 +110,16 @@ public final class Pieces {
 
   private Piece piece(List<Node> nodes) {
     OnnxModel alone = alone(nodes);
-    String reason;
-    try {
-      List<Step> steps = Lowering.lower(alone, Style.ROW_MAJOR).steps();
-      if (steps.size() == 1 && alone.graph().outputs().size() == 1) {
-        return new Piece(new Step(steps.getFirst().operation(), nodes), alone);
-      }
-      reason = steps.isEmpty() ? "its result is empty" : "it takes more than one kernel";
-    } catch (UnsupportedModelException e) {
-      String message = String.valueOf(e.getMessage());
-      reason = message.substring(message.lastIndexOf(": ") + 1).strip();
+    Optional<Support.Refusal> refusal = new Support(alone).refusal();
+    List<Step> steps =
+        refusal.isEmpty() ? Lowering.lower(alone, Style.ROW_MAJOR).steps() : List.of();
+    if (steps.size() == 1 && alone.graph().outputs().size() == 1) {
+      return new Piece(new Step(steps.getFirst().operation(), nodes), alone);
     }
+    String reason =
+        refusal
+            .map(Support.Refusal::reason)
+            .orElse(steps.isEmpty() ? "its result is empty" : "it takes more than one kernel");
     return new Piece(new Step(opaque(nodes.getLast(), reason), nodes), alone);
   }
 

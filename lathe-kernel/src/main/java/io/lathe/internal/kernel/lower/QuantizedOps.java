@@ -1,24 +1,37 @@
 package io.lathe.internal.kernel.lower;
 
-import static io.lathe.internal.kernel.lower.StaticGraph.unsupported;
-
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.Arrays;
+import java.util.Optional;
 
 /** The operators by which a model that arrives quantized rounds its activations. */
 final class QuantizedOps {
   private QuantizedOps() {}
 
+  static Optional<String> quantizeRefusal(StaticGraph graph, Node node) {
+    ElementType type = graph.type(node.output());
+    return Support.when(
+            (type != ElementType.I8 && type != ElementType.U8)
+                || graph.type(node.input(0)) != ElementType.F32
+                || graph.type(node.input(1)) != ElementType.F32
+                || node.intAttribute("precision", 0) != 0,
+            "only float32 to int8 or uint8 is implemented")
+        .or(() -> scalesRefusal(graph, node));
+  }
+
+  static Optional<String> scalesRefusal(StaticGraph graph, Node node) {
+    return Support.when(
+        node.intAttribute("block_size", 0) != 0
+            || node.inputs().stream()
+                .skip(1)
+                .anyMatch(in -> !in.isEmpty() && graph.shape(in).rank() > 1),
+        "its scales are by block");
+  }
+
   /** {@code saturate(round(x / scale) + zero)} */
   static int quantize(Node node, FormulaBuilder f) {
     ElementType type = f.graph().type(node.output());
-    if ((type != ElementType.I8 && type != ElementType.U8)
-        || f.graph().type(node.input(0)) != ElementType.F32
-        || f.graph().type(node.input(1)) != ElementType.F32
-        || node.intAttribute("precision", 0) != 0) {
-      throw unsupported(node, "only float32 to int8 or uint8 is implemented");
-    }
     int value = f.apply("round", f.apply("div", f.value(node.input(0)), parameter(node, 1, f)));
     if (node.hasInput(2)) {
       value = f.apply("add", value, parameter(node, 2, f));
@@ -40,9 +53,6 @@ final class QuantizedOps {
   /** Returns a scale or zero point as a float: one for all, or one for each position of an axis. */
   private static int parameter(Node node, int index, FormulaBuilder f) {
     Shape shape = f.graph().shape(node.input(index));
-    if (node.intAttribute("block_size", 0) != 0 || shape.rank() > 1) {
-      throw unsupported(node, "its scales are by block");
-    }
     int rank = f.graph().shape(node.input(0)).rank();
     long[] dims =
         new long[shape.size() == 1 ? 0 : rank - Math.floorMod(node.intAttribute("axis", 1), rank)];

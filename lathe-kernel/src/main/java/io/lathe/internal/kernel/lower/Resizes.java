@@ -5,6 +5,8 @@ import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.Arrays;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.LongStream;
 
 /**
@@ -15,37 +17,86 @@ final class Resizes {
   /** How near to halfway between two pixels a position must be to count as a tie. */
   private static final float TIE = 1e-6f;
 
-  private final Site site;
+  private static final Set<String> COORDINATE_MODES =
+      Set.of(
+          "asymmetric",
+          "half_pixel",
+          "pytorch_half_pixel",
+          "tf_half_pixel_for_nn",
+          "align_corners");
+  private static final Set<String> ROUNDING_MODES =
+      Set.of("floor", "ceil", "round_prefer_ceil", "round_prefer_floor");
+
+  private final StaticGraph graph;
+  private final Shape inShape;
+  private final Shape outShape;
   private final Node node;
   private final boolean linear;
 
   /** Before opset 11 there is one way to place pixels, and one to choose the nearest. */
   private final boolean legacy;
 
-  private Resizes(Site site) {
-    this.site = site;
-    this.node = site.node;
+  private Resizes(StaticGraph graph, Node node) {
+    this.graph = graph;
+    this.node = node;
+    this.inShape = graph.shape(node.input(0));
+    this.outShape = graph.shape(node.output());
     this.linear = node.textAttribute("mode", "nearest").equals("linear");
-    this.legacy = site.graph.opset() < 11;
+    this.legacy = graph.opset() < 11;
+  }
+
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    return new Resizes(graph, node).refusal();
   }
 
   static Operation lower(Site site) {
-    return new Resizes(site).lower();
+    return new Resizes(site.graph, site.node).resize(site);
   }
 
-  private Operation lower() {
-    if (site.inShape.rank() != 4
+  private Optional<String> refusal() {
+    if (inShape.rank() != 4
         || (!linear && !node.textAttribute("mode", "nearest").equals("nearest"))
         || node.intAttribute("antialias", 0) != 0
         || !node.textAttribute("keep_aspect_ratio_policy", "stretch").equals("stretch")) {
-      throw site.unsupported(
+      return Optional.of(
           "only nearest and linear resizing of images, without antialiasing, is implemented");
     }
+    return graph
+        .unlessConstant(node, scalesInput())
+        .or(
+            () ->
+                Support.when(
+                    scales()[0] != 1 || scales()[1] != 1, "it resizes the batch or the channels"))
+        .or(
+            () ->
+                Support.when(
+                    !COORDINATE_MODES.contains(coordinateMode()),
+                    "its coordinate mode is not implemented"))
+        .or(
+            () ->
+                Support.when(
+                    !linear && !ROUNDING_MODES.contains(roundingMode(1)),
+                    "its rounding mode is not implemented"));
+  }
+
+  private int scalesInput() {
+    return legacy ? 1 : 2;
+  }
+
+  private String coordinateMode() {
+    return legacy
+        ? "asymmetric"
+        : node.textAttribute("coordinate_transformation_mode", "half_pixel");
+  }
+
+  private String roundingMode(float scale) {
+    String old = scale < 1 ? "ceil" : "floor";
+    return legacy ? old : node.textAttribute("nearest_mode", "round_prefer_floor");
+  }
+
+  private Operation resize(Site site) {
     float[] scales = scales();
-    if (scales[0] != 1 || scales[1] != 1) {
-      throw site.unsupported("it resizes the batch or the channels");
-    }
-    if (site.inShape.equals(site.outShape)) {
+    if (inShape.equals(outShape)) {
       Arrays.fill(scales, 1);
     }
     return new Resize(
@@ -59,11 +110,11 @@ final class Resizes {
   private float[] scales() {
     float[] scales = new float[4];
     for (int axis = 0; axis < scales.length; axis++) {
-      scales[axis] = (float) site.outShape.dim(axis) / (float) site.inShape.dim(axis);
+      scales[axis] = (float) outShape.dim(axis) / (float) inShape.dim(axis);
     }
-    int input = legacy ? 1 : 2;
+    int input = scalesInput();
     float[] given =
-        node.hasInput(input) ? site.graph.constantInput(node, input).toFloats() : new float[0];
+        node.hasInput(input) ? graph.constantInput(node, input).toFloats() : new float[0];
     long[] axes = node.intsAttribute("axes").orElseGet(() -> LongStream.range(0, 4).toArray());
     for (int i = 0; i < given.length; i++) {
       scales[Math.floorMod(axes[i], 4)] = given[i];
@@ -77,8 +128,8 @@ final class Resizes {
 
   /** Returns, for each output position and tap, an input position and its weight. */
   private View table(int axis, float scale) {
-    long in = site.inShape.dim(axis);
-    int out = (int) site.outShape.dim(axis);
+    long in = inShape.dim(axis);
+    int out = (int) outShape.dim(axis);
     int width = linear ? 4 : 2;
     float[] table = new float[out * width];
     for (int position = 0; position < out; position++) {
@@ -91,7 +142,7 @@ final class Resizes {
         // has
         // a weight of 0, which would turn an infinity into NaN.
         row =
-            low == (float) (in - 1) || site.inShape.equals(site.outShape)
+            low == (float) (in - 1) || inShape.equals(outShape)
                 ? new float[] {low, 0.5f, low, 0.5f}
                 : new float[] {low, 1 - (inside - low), low + 1, inside - low};
       } else {
@@ -107,29 +158,26 @@ final class Resizes {
 
   private float source(float position, float scale, long inSize, float out) {
     float in = (float) inSize;
-    String mode =
-        legacy ? "asymmetric" : node.textAttribute("coordinate_transformation_mode", "half_pixel");
     float centred = (position + 0.5f) / scale - 0.5f;
-    return switch (mode) {
+    return switch (coordinateMode()) {
       case "asymmetric" -> position / scale;
       case "half_pixel" -> centred;
       case "pytorch_half_pixel" -> out > 1 ? centred : 0;
       case "tf_half_pixel_for_nn" -> (position + 0.5f) / scale;
       case "align_corners" -> out == 1 ? 0 : position * (in - 1) / (out - 1);
-      default -> throw site.unsupported("its coordinate mode is not implemented");
+      default -> throw new IllegalStateException(coordinateMode());
     };
   }
 
   private long nearest(float source, float scale) {
-    String rounding = scale < 1 ? "ceil" : "floor";
     boolean tie = Math.abs(source - (float) Math.floor(source) - 0.5f) <= TIE;
     return (long)
-        switch (legacy ? rounding : node.textAttribute("nearest_mode", "round_prefer_floor")) {
+        switch (roundingMode(scale)) {
           case "floor" -> Math.floor(source);
           case "ceil" -> Math.ceil(source);
           case "round_prefer_ceil" -> tie ? Math.ceil(source) : Math.rint(source);
           case "round_prefer_floor" -> tie ? Math.floor(source) : Math.rint(source);
-          default -> throw site.unsupported("its rounding mode is not implemented");
+          default -> throw new IllegalStateException(roundingMode(scale));
         };
   }
 }

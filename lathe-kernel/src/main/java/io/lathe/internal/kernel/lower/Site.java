@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.List;
@@ -92,9 +91,5 @@ final class Site {
   /** Returns the output as this style keeps images, with the channel as its last axis. */
   View imageOutput() {
     return channelsLast(output(values.imageLayout(outShape)));
-  }
-
-  UnsupportedModelException unsupported(String reason) {
-    return StaticGraph.unsupported(node, reason);
   }
 }

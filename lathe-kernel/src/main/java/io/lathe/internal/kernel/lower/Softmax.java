@@ -1,7 +1,9 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.graph.Node;
 import io.lathe.tensor.Shape;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -69,15 +71,25 @@ public record Softmax(boolean logarithm, Formula input, Formula epilogue, View o
         logarithm, slice.formula(input), slice.formula(epilogue), slice.output(output, 1));
   }
 
+  /** Before opset 13 the operator runs over all axes from the named one on. */
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    Shape shape = graph.shape(node.input(0));
+    return Support.when(
+        graph.opset() < 13
+            && IntStream.range(axis(graph, node) + 1, shape.rank())
+                .anyMatch(later -> shape.dim(later) != 1),
+        "it runs over several axes");
+  }
+
+  private static int axis(StaticGraph graph, Node node) {
+    int rank = graph.shape(node.input(0)).rank();
+    return Math.floorMod(node.intAttribute("axis", graph.opset() >= 13 ? -1 : 1), rank);
+  }
+
   static Operation lower(Site site, boolean logarithm) {
     Shape shape = site.inShape;
     int rank = shape.rank();
-    boolean oneAxis = site.graph.opset() >= 13;
-    int axis = Math.floorMod(site.node.intAttribute("axis", oneAxis ? -1 : 1), rank);
-    // Before opset 13 the operator runs over all axes from the named one on.
-    if (!oneAxis && IntStream.range(axis + 1, rank).anyMatch(later -> shape.dim(later) != 1)) {
-      throw site.unsupported("it runs over several axes");
-    }
+    int axis = axis(site.graph, site.node);
     UnaryOperator<View> arrange = view -> view.permute(Layout.axisLast(rank, axis));
     Formula input = site.input();
     return new Softmax(

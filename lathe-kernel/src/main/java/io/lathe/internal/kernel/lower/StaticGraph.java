@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
@@ -12,6 +11,7 @@ import io.lathe.tensor.TensorType;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** The questions that lowering asks of a graph whose shapes are fixed. */
 final class StaticGraph {
@@ -32,10 +32,6 @@ final class StaticGraph {
     this.fp8 = fp8;
     this.outputs = Set.copyOf(model.graph().outputs());
     this.index = new GraphIndex(model.graph().nodes());
-  }
-
-  static UnsupportedModelException unsupported(Node node, String reason) {
-    return new UnsupportedModelException("the CUDA back end cannot run " + node + ": " + reason);
   }
 
   /** Returns a node's operator, with its domain in front unless that is the standard one. */
@@ -78,29 +74,38 @@ final class StaticGraph {
         .anyMatch(value -> !value.isEmpty() && (isOutput(value) || useCount(value) > 0));
   }
 
-  Shape shape(String value) {
-    Shape shape =
-        graph()
-            .type(value)
-            .flatMap(TensorType::shape)
-            .orElseThrow(() -> refuse(value, "its shape is not known before the call"));
-    if (shape.size() > MAX_ELEMENTS) {
-      throw refuse(value, "its shape " + shape + " has 2^31 elements or more");
+  /** Returns why no buffer can hold a value. Otherwise it has a shape and a type. */
+  Optional<String> whyNotHeld(String value) {
+    Optional<TensorType> known = graph().type(value).filter(type -> type.shape().isPresent());
+    if (known.isEmpty()) {
+      return Optional.of("its shape is not known before the call");
     }
-    return shape;
+    if (shape(value).size() > MAX_ELEMENTS) {
+      return Optional.of("its shape " + shape(value) + " has 2^31 elements or more");
+    }
+    DataType type = known.get().dataType();
+    return Support.when(ElementType.of(type).isEmpty(), "it is of type " + type);
+  }
+
+  Shape shape(String value) {
+    return graph().type(value).flatMap(TensorType::shape).orElseThrow();
   }
 
   ElementType type(String value) {
-    DataType type =
-        graph().type(value).orElseThrow(() -> refuse(value, "its type is not known")).dataType();
-    return ElementType.of(type).orElseThrow(() -> refuse(value, "it is of type " + type));
+    return graph().type(value).map(TensorType::dataType).flatMap(ElementType::of).orElseThrow();
+  }
+
+  /** Returns the refusal of a node that has one of these inputs, but not as a constant. */
+  Optional<String> unlessConstant(Node node, int... inputs) {
+    return IntStream.of(inputs)
+        .filter(index -> node.hasInput(index) && graph().constant(node.input(index)).isEmpty())
+        .mapToObj(index -> "its input " + index + " is not a constant")
+        .findFirst();
   }
 
   /** Returns an input of a node that has to be known before the call. */
   Tensor constantInput(Node node, int index) {
-    return graph()
-        .constant(node.input(index))
-        .orElseThrow(() -> unsupported(node, "its input " + index + " is not a constant"));
+    return graph().constant(node.input(index)).orElseThrow();
   }
 
   /** Returns integers that older opsets give as an attribute and newer ones as an input. */
@@ -108,11 +113,5 @@ final class StaticGraph {
     return node.hasInput(input)
         ? Optional.of(constantInput(node, input).toLongs())
         : node.intsAttribute(attribute);
-  }
-
-  private UnsupportedModelException refuse(String value, String reason) {
-    String origin = producer(value).map(node -> " from " + node).orElse("");
-    return new UnsupportedModelException(
-        "the CUDA back end cannot hold '" + value + "'" + origin + ": " + reason);
   }
 }

@@ -6,6 +6,7 @@ import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 
@@ -34,26 +35,31 @@ final class TransposedConvolutions {
 
   private TransposedConvolutions() {}
 
-  static List<Operation> lower(Site site) {
-    Node node = site.node;
-    if (site.inShape.rank() != 4
+  static Optional<String> refusal(StaticGraph graph, Node node) {
+    if (graph.shape(node.input(0)).rank() != 4
         || node.attributes().containsKey("output_shape")
         || node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
         || node.intsAttribute("dilations").stream()
             .flatMapToLong(Arrays::stream)
             .anyMatch(d -> d != 1)) {
-      throw site.unsupported(
-          "only two spatial axes, explicit padding and no dilation are implemented");
+      return Optional.of("only two spatial axes, explicit padding and no dilation are implemented");
     }
+    Shape out = graph.shape(node.output());
+    long phases = Math.min(stride(node, 0), out.dim(2)) * Math.min(stride(node, 1), out.dim(3));
+    if (phases > MAX_PHASES) {
+      return Optional.of("its strides are too large");
+    }
+    View weights = View.temporary(ElementType.F32, graph.shape(node.input(1)));
+    return Support.when(
+        bands(node, weights).size() * phases > MAX_CONVOLUTIONS,
+        "it has too many groups of several input and output channels");
+  }
+
+  static List<Operation> lower(Site site) {
+    Node node = site.node;
     List<Phase> rows = phases(site, 0);
     List<Phase> columns = phases(site, 1);
-    if (rows.size() * columns.size() > MAX_PHASES) {
-      throw site.unsupported("its strides are too large");
-    }
-    List<Band> bands = bands(site);
-    if (bands.size() * rows.size() * columns.size() > MAX_CONVOLUTIONS) {
-      throw site.unsupported("it has too many groups of several input and output channels");
-    }
+    List<Band> bands = bands(node, site.operand(1));
     Formula input = site.input().mapViews(Site::channelsLast);
     Formula epilogue = Convolution.biasedEpilogue(site);
     View output = site.imageOutput();
@@ -90,9 +96,8 @@ final class TransposedConvolutions {
    * ONNX stores the filter as input channel, output channel of the group, row, column. Where no one
    * view of that has all the output channels along an axis, each group is a band of its own.
    */
-  private static List<Band> bands(Site site) {
-    View weights = site.operand(1);
-    long groups = site.node.intAttribute("group", 1);
+  private static List<Band> bands(Node node, View weights) {
+    long groups = node.intAttribute("group", 1);
     Shape shape = weights.shape();
     long in = shape.dim(0) / groups;
     return weights
@@ -112,8 +117,12 @@ final class TransposedConvolutions {
                     .toList());
   }
 
+  private static long stride(Node node, int axis) {
+    return node.intsAttribute("strides").map(all -> all[axis]).orElse(1L);
+  }
+
   private static List<Phase> phases(Site site, int axis) {
-    long stride = site.node.intsAttribute("strides").map(all -> all[axis]).orElse(1L);
+    long stride = stride(site.node, axis);
     long pad = site.node.intsAttribute("pads").map(all -> all[axis]).orElse(0L);
     long kernel = site.operand(1).shape().dim(2 + axis);
     long in = site.inShape.dim(2 + axis);

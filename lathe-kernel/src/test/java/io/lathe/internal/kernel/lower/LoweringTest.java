@@ -10,6 +10,8 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.Net;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -136,8 +138,34 @@ class LoweringTest {
     String kept = net.op("Relu", net.op("Hardmax", net.op("Neg", net.input(2, 3))));
     Case test = net.build("", net.with("Cast", "to=1", net.op("NonZero", kept)));
 
-    assertThat(Lowering.refusals(test.model()))
+    assertThat(new Support(test.model()).refusals())
         .containsOnlyKeys("Hardmax_1", "NonZero_3", "Cast_4");
+  }
+
+  @Test
+  void anOperatorsLimitsAreKnownBeforeLowering() {
+    Net net = new Net(1);
+    String image = net.input(1, 2, 4, 4);
+    String whole = net.input(Tensor.ofLongs(Shape.of(2), 1, 2));
+    String channels = net.input(2);
+    Case test =
+        net.build(
+            "",
+            net.op("Div", whole, whole),
+            net.op("Pow", whole, whole),
+            net.op("Gather", whole, whole),
+            net.op("BatchNormalization", image, channels, channels, channels, channels),
+            net.with("Cast", "to=11", image),
+            net.op("Relu", image));
+
+    assertThat(new Support(test.model()).refusals().values())
+        .map(message -> message.substring(message.indexOf(": ") + 2))
+        .containsExactly(
+            "its input 1 is not a constant",
+            "its base is an integer",
+            "an index outside its table could go unnoticed",
+            "its input 1 is not a constant",
+            "it is of type float64");
   }
 
   @Test

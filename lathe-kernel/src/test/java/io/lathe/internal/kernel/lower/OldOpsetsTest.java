@@ -25,7 +25,7 @@ class OldOpsetsTest {
             p,
             p,
             p);
-    assertThat(Lowering.refusals(ShapeInference.infer(graph.build(y))).values())
+    assertThat(new Support(ShapeInference.infer(graph.build(y))).refusals().values())
         .singleElement()
         .asString()
         .contains("spatial = 0");
