@@ -1,12 +1,12 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.cuda.partition.Accelerator;
-import io.lathe.internal.cuda.partition.CpuStages;
-import io.lathe.internal.cuda.partition.Leg;
-import io.lathe.internal.cuda.partition.PartitionedPlan;
-import io.lathe.internal.cuda.partition.Stage;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.partition.Accelerator;
+import io.lathe.internal.kernel.partition.CpuStages;
+import io.lathe.internal.kernel.partition.Leg;
+import io.lathe.internal.kernel.partition.PartitionedPlan;
+import io.lathe.internal.kernel.partition.Stage;
 import io.lathe.model.Model;
 import io.lathe.plan.Profile;
 import io.lathe.tensor.Shape;

@@ -1,10 +1,10 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.exec.ScheduleSource;
-import io.lathe.internal.cuda.exec.SharedCache;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Support;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.tensor.Shape;
 import java.util.Map;
 import java.util.function.Function;

@@ -3,9 +3,9 @@ package io.lathe.internal.cuda;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.cuda.exec.Program;
-import io.lathe.internal.cuda.partition.Leg;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.plan.Device;
 import io.lathe.plan.Placement;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.exec.SlicingPlan;
-import io.lathe.internal.cuda.partition.Leg;
-import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.partition.Leg;
+import io.lathe.internal.kernel.partition.PartitionedPlan;
 import io.lathe.model.Signature;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.DeviceTensor;

@@ -2,9 +2,9 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;

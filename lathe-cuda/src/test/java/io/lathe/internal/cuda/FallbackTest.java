@@ -3,14 +3,14 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.SlicingPlan;
-import io.lathe.internal.cuda.partition.FakeGpu;
-import io.lathe.internal.cuda.partition.Hybrids;
-import io.lathe.internal.cuda.partition.Leg;
-import io.lathe.internal.cuda.partition.PartitionedPlan;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.FakeGpu;
+import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.partition.Leg;
+import io.lathe.internal.kernel.partition.PartitionedPlan;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Device;

@@ -6,11 +6,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.OutOfRangeException;
-import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.internal.util.Parallel;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;

@@ -3,7 +3,6 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -14,6 +13,7 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.util.Parallel;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
@@ -15,6 +14,7 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.util.Parallel;
 import io.lathe.plan.Device;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;

@@ -8,6 +8,7 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Crowd;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;

@@ -4,9 +4,9 @@ import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.Cupti;
-import io.lathe.internal.cuda.partition.Hybrids;
 import io.lathe.internal.cuda.profile.CudaTracer;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
 import io.lathe.internal.trace.Tracer;

@@ -1,15 +1,15 @@
 package io.lathe.internal.conformance;
 
-import io.lathe.internal.cuda.partition.Accelerator;
-import io.lathe.internal.cuda.partition.CpuStages;
-import io.lathe.internal.cuda.partition.PartitionedPlan;
-import io.lathe.internal.cuda.partition.Stage;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
+import io.lathe.internal.kernel.partition.Accelerator;
+import io.lathe.internal.kernel.partition.CpuStages;
+import io.lathe.internal.kernel.partition.PartitionedPlan;
+import io.lathe.internal.kernel.partition.Stage;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.plan.BuildRequest;

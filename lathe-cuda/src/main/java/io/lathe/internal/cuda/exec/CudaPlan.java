@@ -6,6 +6,8 @@ import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.util.Parallel;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Signature;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.DeviceTensor;

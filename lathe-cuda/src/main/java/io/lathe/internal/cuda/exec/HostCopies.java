@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.HostMemory;
+import io.lathe.internal.util.Parallel;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.concurrent.Executor;

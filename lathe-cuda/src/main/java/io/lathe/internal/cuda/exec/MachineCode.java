@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.cuda.library.CodeCache;
 import io.lathe.internal.kernel.lower.Digest;
 import io.lathe.internal.kernel.lower.Target;
+import io.lathe.internal.util.SharedCache;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;

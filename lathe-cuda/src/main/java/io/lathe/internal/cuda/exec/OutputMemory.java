@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;

@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Kernel;

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.exec;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.PinnedMemory;
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.template.Launch;

@@ -1,8 +1,10 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.lower.WeightPacker;
+import io.lathe.internal.util.Parallel;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;

@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
@@ -43,9 +44,7 @@ public final class Weights {
 
   /** Whether a buffer keeps its contents between calls, and so lives here and not in the arena. */
   public static boolean holds(Buffer buffer) {
-    return buffer instanceof Buffer.Weight
-        || buffer instanceof Buffer.Counters
-        || buffer instanceof Buffer.Status;
+    return !MemoryPlan.places(buffer);
   }
 
   /** Keeps constants on the GPU until it is closed. */

@@ -3,7 +3,7 @@ package io.lathe.internal.cuda.exec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.lathe.internal.cuda.Crowd;
+import io.lathe.internal.kernel.Crowd;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;

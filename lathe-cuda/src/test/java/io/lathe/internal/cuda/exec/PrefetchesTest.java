@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.exec;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.SectionCases;
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;

@@ -5,7 +5,7 @@ import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.HostMemory;
 import io.lathe.internal.cuda.driver.PinnedMemory;
-import io.lathe.internal.cuda.exec.MemoryPlan;
+import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;

@@ -1,11 +1,9 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.Case;
-import io.lathe.internal.kernel.Net;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;

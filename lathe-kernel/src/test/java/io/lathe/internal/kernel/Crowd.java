@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda;
+package io.lathe.internal.kernel;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

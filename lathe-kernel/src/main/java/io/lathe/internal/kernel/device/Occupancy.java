@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.exec;
+package io.lathe.internal.kernel.device;
 
 import java.util.ArrayList;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.exec;
+package io.lathe.internal.util;
 
 import java.util.ArrayList;
 import java.util.Iterator;

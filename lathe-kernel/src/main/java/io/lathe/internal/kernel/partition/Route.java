@@ -1,8 +1,8 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
-import io.lathe.internal.cuda.partition.Part.Kind;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.partition.Part.Kind;
 import io.lathe.model.Model;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.exec;
+package io.lathe.internal.util;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,8 +1,10 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel;
 
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.partition.Accelerator;
+import io.lathe.internal.kernel.partition.Stage;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.rewrite.Rewriter;

@@ -1,11 +1,12 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.partition.Part.Kind;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.FakeGpu;
+import io.lathe.internal.kernel.partition.Part.Kind;
 import io.lathe.internal.ops.ShapeInference;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
 /** A part, and the stage that runs it. */
 public record Leg(Part part, Stage stage) {

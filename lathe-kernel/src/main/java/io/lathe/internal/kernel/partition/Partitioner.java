@@ -1,9 +1,9 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
-import io.lathe.internal.cuda.partition.Part.Kind;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.partition.Part.Kind;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.exec;
+package io.lathe.internal.util;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -13,12 +13,12 @@ import java.util.function.Function;
 public final class Parallel {
   public static final int COUNT = Runtime.getRuntime().availableProcessors();
 
-  /** NVRTC recurses deeply, on the stack of the thread that calls it. */
+  /** A compiler such as NVRTC recurses deeply, on the stack of the thread that calls it. */
   private static final long STACK_BYTES = 16 << 20;
 
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(
-          Thread.ofPlatform().name("lathe-cuda-", 0).daemon().stackSize(STACK_BYTES).factory());
+          Thread.ofPlatform().name("lathe-native-", 0).daemon().stackSize(STACK_BYTES).factory());
 
   private Parallel() {}
 

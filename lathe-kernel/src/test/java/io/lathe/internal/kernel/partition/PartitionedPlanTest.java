@@ -1,20 +1,21 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
-import static io.lathe.internal.cuda.partition.Part.Kind.CPU;
-import static io.lathe.internal.cuda.partition.Part.Kind.GPU;
+import static io.lathe.internal.kernel.partition.Part.Kind.CPU;
+import static io.lathe.internal.kernel.partition.Part.Kind.GPU;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.onnx.proto.OnnxMl.TypeProto;
 import com.google.protobuf.TextFormat;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.cuda.Crowd;
-import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.Crowd;
+import io.lathe.internal.kernel.FakeGpu;
+import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
@@ -211,7 +212,7 @@ class PartitionedPlanTest {
     for (int rows = 0; rows < 40; rows++) {
       check(plan, test.with(h.rows(rows)));
     }
-    assertThat(gpu.live).hasValue(CudaPlan.MAX_PROGRAMS);
+    assertThat(gpu.live).hasValue(PartitionedPlan.MAX_ROUTES);
     plan.close();
     plan.close();
 

@@ -1,10 +1,9 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.cuda.exec.SharedCache;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -12,6 +11,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.exec;
+package io.lathe.internal.kernel.device;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
@@ -26,6 +26,11 @@ public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
     return Math.ceilDiv(bytes, ALIGNMENT) * ALIGNMENT;
   }
 
+  /** Whether a buffer belongs in an arena, as it does unless it outlasts a call. */
+  public static boolean places(Buffer buffer) {
+    return buffer instanceof Buffer.Edge || buffer instanceof Buffer.Temporary;
+  }
+
   /** Places the largest buffers first, each in the lowest gap that stays free for all its life. */
   public static MemoryPlan of(List<Launch> launches) {
     List<Life> lives = lives(launches);
@@ -47,7 +52,7 @@ public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
     for (int time = 0; time < launches.size(); time++) {
       for (View view : launches.get(time).operands()) {
         Buffer buffer = view.buffer();
-        if (!Weights.holds(buffer)) {
+        if (places(buffer)) {
           boolean input = buffer instanceof Buffer.Edge edge && edge.isInput();
           boolean output = view.isEdge() && !input;
           Life use = new Life(buffer, input ? 0 : time, output ? launches.size() : time);

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
 import io.lathe.internal.memory.CallOutputs;
 import io.lathe.tensor.Tensor;

@@ -1,14 +1,13 @@
-package io.lathe.internal.cuda.partition;
+package io.lathe.internal.kernel.partition;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.cuda.exec.SharedCache;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.util.CallGate;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
@@ -32,6 +31,9 @@ import java.util.stream.IntStream;
  * divided for each set of shapes, because only then does its shape arithmetic fold away.
  */
 public final class PartitionedPlan implements Plan {
+  /** It keeps the parts of so many sets of shapes ready. */
+  static final int MAX_ROUTES = 16;
+
   private static final int MAX_SAMPLES = 9;
   private static final long MEASURING_NANOS = 500_000_000;
 
@@ -225,8 +227,7 @@ public final class PartitionedPlan implements Plan {
   }
 
   private SharedCache<Key, Route> routes(int depth) {
-    return routes.computeIfAbsent(
-        depth, _ -> new SharedCache<>(CudaPlan.MAX_PROGRAMS, Route::close));
+    return routes.computeIfAbsent(depth, _ -> new SharedCache<>(MAX_ROUTES, Route::close));
   }
 
   @Override
