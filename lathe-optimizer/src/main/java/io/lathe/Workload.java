@@ -1,5 +1,7 @@
 package io.lathe;
 
+import java.util.TreeMap;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
@@ -27,7 +29,7 @@ public final class Workload {
    *
    * @param share of the traffic, from 0 to 1
    * @param realInputs whether its inputs are given, and not seeded
-   * @param shapes those that are known without reading a file or the model
+   * @param shapes those that are known without reading a file or the model; of ranges, the middle
    */
   public record CaseSummary(
       String name, double share, boolean realInputs, Map<String, Shape> shapes) {}
@@ -70,6 +72,27 @@ public final class Workload {
    */
   public static Workload ofShapes(Map<String, Shape> shapes) {
     return new Workload(Map.of(), shapes);
+  }
+
+  /**
+   * Returns calls with seeded inputs whose sizes are spread evenly over ranges. Axes that the model
+   * ties together move together, so one of its ids, mask and token types stands for all.
+   *
+   * {@snippet :
+   * Workload.ofRanges(Map.of("input_ids", ShapeRange.parse("1..32x8..512")));
+   * }
+   */
+  public static Workload ofRanges(Map<String, ShapeRange> ranges) {
+    return ofRanges(ranges, Map.of());
+  }
+
+  /**
+   * Does the same with the values of a real call, which are cut short or repeated to each size.
+   *
+   * @throws BadInputException if there are values, and each range holds only one shape
+   */
+  public static Workload ofRanges(Map<String, ShapeRange> ranges, Map<String, Tensor> sample) {
+    return builder().addRanges("default", 1, ranges, sample).build();
   }
 
   /** Returns calls with seeded inputs whose shapes all come from the model's signature. */
@@ -192,6 +215,21 @@ public final class Workload {
      */
     public Builder addShapes(String caseName, double weight, Map<String, Shape> shapes) {
       cases.add(new CaseSpec(caseName, weight, Map.of(), shapes));
+      return this;
+    }
+
+    /** Does the same over ranges, as {@link Workload#ofRanges(Map)} does. */
+    public Builder addRanges(String caseName, double weight, Map<String, ShapeRange> ranges) {
+      return addRanges(caseName, weight, ranges, Map.of());
+    }
+
+    /** Does the same with a real call's values, as {@link Workload#ofRanges(Map, Map)} does. */
+    public Builder addRanges(
+        String caseName,
+        double weight,
+        Map<String, ShapeRange> ranges,
+        Map<String, Tensor> sample) {
+      cases.add(new CaseSpec(caseName, weight, sample, Map.of()).over(new TreeMap<>(ranges)));
       return this;
     }
 

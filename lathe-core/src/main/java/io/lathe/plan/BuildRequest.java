@@ -17,8 +17,20 @@ public interface BuildRequest {
   /** Returns the model after Lathe's portable rewrites: standard ONNX, with the same signature. */
   Model rewritten();
 
-  /** Returns one set of inputs for each case of the workload. */
+  /**
+   * Returns one set of inputs for each case of the workload: the calls that deserve specialized
+   * code. For a case with ranges, that is one typical call.
+   */
   List<Map<String, Tensor>> samples();
+
+  /**
+   * Returns a few calls that are spread over the workload's ranges, in ascending order of size:
+   * both ends, and some quantiles of the distribution. A plan is timed on many other sizes between
+   * them. Without ranges there are none.
+   */
+  default List<Map<String, Tensor>> spread() {
+    return List.of();
+  }
 
   /** Returns the time of each node on the provider's device; it may have no entries. */
   Profile profile();

@@ -1,5 +1,7 @@
 package io.lathe.internal.cli;
 
+import java.util.function.Function;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.TensorFiles;
 import io.lathe.model.Model;
@@ -25,7 +27,8 @@ final class InputOptions {
   @Option(
       names = "--shape",
       paramLabel = "NAME=SIZES",
-      description = "The shape of a seeded input, as in input=8x3x224x224. Repeatable.")
+      description = 
+"The shape of a seeded input, as in input=8x3x224x224. optimize, tune and ops take ranges too, as in input_ids=1..32x8..512. Repeatable.")
   List<Syntax.NamedShape> shapes = new ArrayList<>();
 
   @Option(
@@ -34,12 +37,20 @@ final class InputOptions {
   boolean freeze;
 
   Map<String, Shape> shapesByName() {
-    if (file != null && !shapes.isEmpty()) {
+    return byName(Syntax.NamedShape::shape);
+  }
+
+  Map<String, ShapeRange> rangesByName() {
+    return byName(Syntax.NamedShape::range);
+  }
+
+  private <T> Map<String, T> byName(Function<Syntax.NamedShape, T> value) {
+    if (file != null && !shapes.isEmpty() && shapes.stream().allMatch(s -> s.range().isExact())) {
       throw new BadInputException("give --input or --shape, not both");
     }
-    Map<String, Shape> byName = new LinkedHashMap<>();
+    Map<String, T> byName = new LinkedHashMap<>();
     for (Syntax.NamedShape named : shapes) {
-      if (byName.put(named.name(), named.shape()) != null) {
+      if (byName.put(named.name(), value.apply(named)) != null) {
         throw new BadInputException("--shape names '" + named.name() + "' twice");
       }
     }

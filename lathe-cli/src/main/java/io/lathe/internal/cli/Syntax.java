@@ -1,8 +1,8 @@
 package io.lathe.internal.cli;
 
+import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.Quantities;
-import io.lathe.internal.workload.ShapeText;
 import io.lathe.tensor.Shape;
 import java.time.Duration;
 import java.util.regex.Matcher;
@@ -12,23 +12,32 @@ import picocli.CommandLine.TypeConversionException;
 /** The values of options, as people type them. */
 final class Syntax {
   /** The greedy name ends at the last equals sign, so it may hold any character. */
-  private static final Pattern SHAPE = Pattern.compile("(?s)(.+)=\\[?([\\d xX,]*)]?");
+  private static final Pattern SHAPE = Pattern.compile("(?s)(.+)=\\[?([\\d xX,.:]*)]?");
 
   private Syntax() {}
 
-  record NamedShape(String name, Shape shape) {}
+  record NamedShape(String name, ShapeRange range) {
+    /** Returns the one shape, for a command that takes no ranges. */
+    Shape shape() {
+      if (!range.isExact()) {
+        throw new BadInputException(
+            "this command takes one shape for '%s', not the range %s".formatted(name, range));
+      }
+      return range.min();
+    }
+  }
 
-  /** Reads {@code name=1x3x224x224}; commas do as well, and no sizes at all mean a scalar. */
+  /** Reads {@code name=1x3x224x224} or {@code name=1..32x8..512}; commas do as well, and no sizes at all mean a scalar. */
   static NamedShape shape(String text) {
     Matcher matcher = SHAPE.matcher(text);
-    String expected = "'" + text + "' is not a name and its sizes, as in input=1x3x224x224";
+    String expected = "'" + text + "' is not a name and its sizes, as in input=1x3x224x224 or input_ids=1..32x8..512";
     if (!matcher.matches()) {
       throw new TypeConversionException(expected);
     }
     try {
       return new NamedShape(
           matcher.group(1),
-          ShapeText.parse(matcher.group(2))
+          ShapeRange.read(matcher.group(2))
               .orElseThrow(() -> new TypeConversionException(expected)));
     } catch (BadInputException e) {
       throw new TypeConversionException(e.getMessage());

@@ -5,7 +5,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
-import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.Map;
@@ -38,7 +38,7 @@ final class WorkloadOptions {
 
   /** Reads the model and its workload, whose tensors are open while {@code work} runs. */
   void with(Path modelFile, Progress progress, BiConsumer<Model, Workload> work) {
-    Map<String, Shape> shapes = inputs.shapesByName();
+    Map<String, ShapeRange> shapes = inputs.rangesByName();
     if (file != null && (inputs.file != null || !shapes.isEmpty())) {
       throw new BadInputException("give only one of --workload, --input and --shape");
     }
@@ -46,14 +46,17 @@ final class WorkloadOptions {
       throw new BadInputException(
           "--expected goes with --input; in a workload file, a case has 'outputs'");
     }
-    Workload described = file == null ? Workload.ofShapes(shapes) : Workload.read(file);
+    if (expected != null && !shapes.isEmpty()) {
+      throw new BadInputException("--expected holds for one call, and not for a range of shapes");
+    }
+    Workload described = file == null ? Workload.ofRanges(shapes) : Workload.read(file);
     Model model = Model.read(modelFile);
     try (Tensors sample = inputs.sample(model, progress)) {
       work.accept(
           model,
           inputs.file == null
               ? described
-              : expected == null ? Workload.of(sample) : Workload.of(sample.asMap(), expected));
+              : expected == null ? Workload.ofRanges(shapes, sample.asMap()) : Workload.of(sample.asMap(), expected));
     }
   }
 }

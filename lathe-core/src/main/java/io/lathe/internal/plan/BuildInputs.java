@@ -20,8 +20,20 @@ public record BuildInputs(
     Duration budget,
     Progress progress,
     Tuning tuning,
-    Allowance allowance)
+    Allowance allowance,
+    List<Map<String, Tensor>> spread)
     implements BuildRequest {
+  public BuildInputs(
+      Model original,
+      Model rewritten,
+      List<Map<String, Tensor>> samples,
+      Profile profile,
+      Duration budget,
+      Progress progress,
+      Tuning tuning,
+      Allowance allowance) {
+    this(original, rewritten, samples, profile, budget, progress, tuning, allowance, List.of());
+  }
   public BuildInputs(
       Model original,
       Model rewritten,

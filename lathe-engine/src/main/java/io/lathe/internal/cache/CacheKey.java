@@ -1,5 +1,6 @@
 package io.lathe.internal.cache;
 
+import io.lathe.internal.workload.RangedCalls;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.UnavailableException;
@@ -111,6 +112,11 @@ record CacheKey(SortedMap<String, String> facts) {
       List<Map.Entry<String, Tensor>> tensors =
           new ArrayList<>(new TreeMap<>(each.sample()).entrySet());
       tensors.addAll(each.expected().entrySet());
+      if (each.ranged().isPresent()) {
+        RangedCalls calls = each.ranged().get();
+        text(calls.distribution().toString(), out);
+        calls.real().ifPresent(real -> tensors.addAll(new TreeMap<>(real).entrySet()));
+      }
       for (Map.Entry<String, Tensor> input : tensors) {
         Tensor tensor = input.getValue();
         text(input.getKey() + " " + tensor.type(), out);

@@ -1,5 +1,8 @@
 package io.lathe.internal.report;
 
+import io.lathe.internal.workload.SizeDistribution;
+import io.lathe.internal.workload.RangedCalls;
+import java.util.Optional;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.lathe.internal.graph.OnnxModel;
@@ -125,19 +128,57 @@ public record Report(
    * One case of the workload, with the type of each input.
    *
    * @param sampleOutputs whether the user's outputs were the reference, and not ONNX Runtime's
+   * @param ranges each input's sizes, where {@code inputs} are those of a typical call; null if the
+   *     case has one set of shapes
+   * @param distribution how the calls are spread over the ranges; null if there are none
    */
   public record Traffic(
       String name,
       double weight,
       boolean generated,
       Map<String, String> inputs,
-      boolean sampleOutputs) {
+      boolean sampleOutputs,
+      @Nullable Map<String, String> ranges,
+      @Nullable List<Bin> distribution) {
     public static Traffic of(Case each) {
-      Map<String, String> inputs = new LinkedHashMap<>();
-      each.sample().forEach((name, tensor) -> inputs.put(name, tensor.toString()));
+      Optional<RangedCalls> ranged = each.ranged();
       return new Traffic(
-          each.name(), each.weight(), each.generated(), inputs, !each.expected().isEmpty());
+          each.name(),
+          each.weight(),
+          each.generated(),
+          texts(each.sample()),
+          !each.expected().isEmpty(),
+          ranged.map(calls -> texts(calls.ranges())).orElse(null),
+          ranged.map(calls -> calls.distribution().bins().stream().map(Bin::of).toList()).orElse(null));
     }
+
+    /** Returns each input's type with its ranges, as in {@code int64[1..32,8..512]}. */
+    public Map<String, String> rangedInputs() {
+      Map<String, String> types = new LinkedHashMap<>(inputs);
+      if (ranges != null) {
+        ranges.forEach(
+            (input, range) ->
+                types.computeIfPresent(input, (_, type) -> type.replaceFirst("\\[.*", "") + range));
+      }
+      return types;
+    }
+  }
+
+  /**
+   * A part of a case's ranges, in which every size is as likely as any other.
+   *
+   * @param fill the share of a mask's positions that hold tokens, if the workload gives it
+   */
+  public record Bin(double weight, Map<String, String> ranges, @Nullable Double fill) {
+    static Bin of(SizeDistribution.Bin bin) {
+      return new Bin(bin.weight(), texts(bin.ranges()), bin.fill());
+    }
+  }
+
+  private static Map<String, String> texts(Map<String, ?> values) {
+    Map<String, String> texts = new LinkedHashMap<>();
+    values.forEach((name, value) -> texts.put(name, value.toString()));
+    return texts;
   }
 
   /**

@@ -113,7 +113,7 @@ public final class Preparation {
     List<Map<String, Tensor>> samples =
         cases.stream().map(each -> Case.copy(each.sample())).toList();
     return new BuildInputs(
-        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning, allowance);
+        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning, allowance, Case.spread(cases));
   }
 
   Profile profile() {

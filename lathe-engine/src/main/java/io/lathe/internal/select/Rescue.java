@@ -79,6 +79,8 @@ final class Rescue {
         request.profile(),
         request.budget(),
         progress,
-        request.tuning());
+        request.tuning(),
+        request.allowance(),
+        request.spread());
   }
 }

@@ -36,7 +36,7 @@ public final class BlindSpots {
     for (Map.Entry<String, Tensor> entry : probes.getFirst().outputs().entrySet()) {
       Tensor output = entry.getValue();
       // The length of a sequence may depend on the input.
-      Tensor second = probes.getLast().outputs().get(entry.getKey());
+      Tensor second = probes.get(Math.min(probes.size() - 1, 1)).outputs().get(entry.getKey());
       String subject = "the reference's output '" + entry.getKey() + "' ";
       long size = output.shape().size();
       if (size == 0) {

@@ -1,5 +1,6 @@
 package io.lathe.internal.verify;
 
+import io.lathe.internal.workload.RangedCalls;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnsupportedModelException;
@@ -28,7 +29,10 @@ public final class Oracle {
 
   private Oracle() {}
 
-  /** A case's probes: its sample, then a different input of the same shapes if there is one. */
+  /**
+   * A case's probes: its sample, then a different input of the same shapes if there is one, then
+   * calls from all over its ranges.
+   */
   public record Answers(String name, List<Probe> probes) {}
 
   public static List<Answers> answer(Model model, List<Case> cases) {
@@ -65,6 +69,9 @@ public final class Oracle {
     try {
       probes.add(Probe.of(reference, each.sample()));
     } catch (BadInputException e) {
+      if (each.ranged().isPresent()) {
+        throw inRange(each.sample(), e);
+      }
       if (!each.generated()) {
         throw e;
       }
@@ -75,7 +82,22 @@ public final class Oracle {
     }
     TimeLimit.atMost(patience(start), () -> second(reference, each, probes.getFirst()))
         .ifPresent(probes::add);
+    for (Map<String, Tensor> call : each.ranged().map(RangedCalls::probes).orElse(List.of())) {
+      try {
+        probes.add(Probe.of(reference, call));
+      } catch (BadInputException e) {
+        throw inRange(call, e);
+      }
+    }
     return new Answers(each.name(), probes);
+  }
+
+  private static BadInputException inRange(Map<String, Tensor> call, BadInputException cause) {
+    return new BadInputException(
+        ("the model fails on %s, which is within the ranges: narrow them, or give a step if it takes"
+                + " only multiples of a size, as in 256..1024:32. %s")
+            .formatted(call, cause.getMessage()),
+        cause);
   }
 
   /** Returns how long a guess may take, if the sample's call began at {@code start}. */

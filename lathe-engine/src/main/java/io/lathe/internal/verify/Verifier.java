@@ -1,5 +1,6 @@
 package io.lathe.internal.verify;
 
+import io.lathe.internal.routing.Routes;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
@@ -68,7 +69,7 @@ public final class Verifier {
         inputs.stream().skip(1).forEach(given -> outputs.add(plan.run(given)));
         for (int i = 0; i < inputs.size(); i++) {
           Parity.Result result =
-              judge(each.probes().get(i), inputs.get(i), outputs.get(i), precision);
+              judge(each, each.probes().get(i), inputs.get(i), outputs.get(i), precision);
           checks.add(new Check(each.name(), i + 1, false, result));
         }
       } finally {
@@ -90,7 +91,7 @@ public final class Verifier {
         Probe probe = each.probes().get(i);
         probe.inputs().forEach((name, tensor) -> refill(inputs, name, tensor));
         try (Tensors outputs = plan.run(inputs)) {
-          checks.add(new Check(each.name(), i + 1, true, judge(probe, inputs, outputs, precision)));
+          checks.add(new Check(each.name(), i + 1, true, judge(each, probe, inputs, outputs, precision)));
         }
       }
     }
@@ -99,7 +100,7 @@ public final class Verifier {
 
   private static void refill(Map<String, Tensor> inputs, String name, Tensor values) {
     Tensor held = inputs.get(name);
-    if (held == null || values.dataType() == DataType.STRING) {
+    if (held == null || !held.type().equals(values.type()) || values.dataType() == DataType.STRING) {
       inputs.put(name, values.copy());
     } else {
       held.data().copyFrom(values.data());
@@ -107,8 +108,13 @@ public final class Verifier {
   }
 
   private Parity.Result judge(
-      Probe probe, Map<String, Tensor> given, Tensors outputs, Precision precision) {
+      Answers all, Probe probe, Map<String, Tensor> given, Tensors outputs, Precision precision) {
     Parity.Result result = Parity.compare(probe.outputs(), outputs.asMap(), precision, tolerance);
+    if (!result.passed()
+        && !Routes.signature(given).equals(Routes.signature(all.probes().getFirst().inputs()))) {
+      String where = "which is " + given + ", ";
+      return new Parity.Result(result.outputs(), result.failure().map(where::concat));
+    }
     return result.passed() && !Parity.identical(probe.inputs(), given)
         ? new Parity.Result(result.outputs(), Optional.of("the plan changed its caller's inputs"))
         : result;

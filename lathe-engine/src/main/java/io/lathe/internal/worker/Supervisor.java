@@ -65,7 +65,8 @@ final class Supervisor {
               request.profile(),
               restarts == 0 ? request.budget() : left(),
               tuning,
-              request.allowance()));
+              request.allowance(),
+              request.spread()));
     } finally {
       watchdog.interrupt();
     }

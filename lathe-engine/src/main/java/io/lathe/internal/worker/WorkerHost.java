@@ -101,7 +101,8 @@ final class WorkerHost {
             build.budget(),
             progress,
             build.tuning(),
-            build.allowance());
+            build.allowance(),
+            build.spread());
     Function<Plan, Meter> metering = LocalMeter.start(Clock.SYSTEM);
     return hold(
         requireNonNull(provider().build(given), "it built nothing"), metering, build.samples());

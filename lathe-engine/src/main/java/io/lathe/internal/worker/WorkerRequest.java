@@ -29,7 +29,8 @@ sealed interface WorkerRequest {
       Profile profile,
       Duration budget,
       Tuning tuning,
-      Allowance allowance)
+      Allowance allowance,
+      List<Map<String, Tensor>> spread)
       implements WorkerRequest {}
 
   /** Opens what another worker saved, in place of a build. */

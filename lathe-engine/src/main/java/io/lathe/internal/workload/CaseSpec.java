@@ -1,5 +1,6 @@
 package io.lathe.internal.workload;
 
+import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -15,8 +16,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param weight its share of the traffic, relative to the other cases
  * @param tensors the call's inputs
- * @param shapes the shapes of generated inputs, where the user has named them
+ * @param shapes the shapes of generated inputs, where the user has named them; of ranges, the
+ *     middle
  * @param file holds the call's inputs, which are read once the model's signature is known
+ * @param sizes the ranges of the inputs and the fill of the masks, if the case has either
  */
 public record CaseSpec(
     String name,
@@ -24,7 +27,8 @@ public record CaseSpec(
     Map<String, Tensor> tensors,
     Map<String, Shape> shapes,
     @Nullable Path file,
-    SampleOutputs outputs) {
+    SampleOutputs outputs,
+    @Nullable SizeDistribution sizes) {
   public CaseSpec {
     if (name.isBlank()) {
       throw new BadInputException("a case's name is empty");
@@ -37,6 +41,10 @@ public record CaseSpec(
     if (!outputs.isEmpty() && tensors.isEmpty() && file == null) {
       throw new BadInputException(
           "case '" + name + "' has sample outputs, but not the inputs that give them");
+    }
+    if (!outputs.isEmpty() && sizes != null) {
+      throw new BadInputException(
+          "case '" + name + "' has sample outputs, which hold for one call and not for a range");
     }
     tensors = Collections.unmodifiableMap(new LinkedHashMap<>(tensors));
     shapes = Collections.unmodifiableMap(new LinkedHashMap<>(shapes));
@@ -53,10 +61,32 @@ public record CaseSpec(
       Map<String, Tensor> tensors,
       Map<String, Shape> shapes,
       @Nullable Path file) {
-    this(name, weight, tensors, shapes, file, SampleOutputs.NONE);
+    this(name, weight, tensors, shapes, file, SampleOutputs.NONE, null);
   }
 
   public CaseSpec with(SampleOutputs given) {
-    return new CaseSpec(name, weight, tensors, shapes, file, given);
+    return new CaseSpec(name, weight, tensors, shapes, file, given, sizes);
+  }
+
+  /** Returns this case over some ranges. Real inputs are resized to them. */
+  public CaseSpec over(Map<String, ShapeRange> ranges) {
+    return over(SizeDistribution.uniform(ranges, null));
+  }
+
+  CaseSpec over(SizeDistribution given) {
+    Map<String, Shape> middle = new LinkedHashMap<>();
+    if (tensors.isEmpty() && file == null) {
+      given.ranges().forEach((input, range) -> middle.put(input, middle(range)));
+    } else if (!given.varies() && (given.hasFill() || !given.ranges().isEmpty())) {
+      throw new BadInputException(
+          "give case '%s' either 'inputs' or 'shapes', not both, unless the shapes have a range"
+              .formatted(name));
+    }
+    return new CaseSpec(
+        name, weight, tensors, middle, file, outputs, given.varies() || given.hasFill() ? given : null);
+  }
+
+  private static Shape middle(ShapeRange range) {
+    return Shape.of(range.axes().stream().mapToLong(a -> TiedAxes.at(a, 0.5, false)).toArray());
   }
 }

@@ -205,7 +205,7 @@ public final class OtherSizes {
   }
 
   /** Cuts each axis short, or repeats it. */
-  private static Tensor resized(Tensor from, Shape shape) {
+  static Tensor resized(Tensor from, Shape shape) {
     if (shape.equals(from.shape())) {
       return from;
     }
@@ -221,9 +221,12 @@ public final class OtherSizes {
     }
     Tensor to = Tensor.zeros(from.dataType(), shape);
     long bytes = from.dataType().byteSize(1);
-    for (long i = 0; i < shape.size(); i++) {
+    long row = shape.dim(-1);
+    for (long i = 0; i < shape.size(); ) {
+      long run = Math.min(row - i % row, from.shape().dim(-1));
       MemorySegment.copy(
-          from.data(), source(i, shape, from.shape()) * bytes, to.data(), i * bytes, bytes);
+          from.data(), source(i, shape, from.shape()) * bytes, to.data(), i * bytes, run * bytes);
+      i += run;
     }
     return to;
   }

@@ -55,6 +55,13 @@ public final class Quantities {
         .orElseThrow(() -> refusal(text, "a speed-up such as 1.05 or 5%"));
   }
 
+  /** Reads {@code 0.6} or {@code 60%}. */
+  static double share(String text) {
+    return amount(text, Map.of("", 1.0, "%", 0.01))
+        .filter(share -> share > 0 && share <= 1)
+        .orElseThrow(() -> refusal(text, "a share above 0 and up to 1, such as 0.6 or 60%"));
+  }
+
   public static Objective objective(String text) {
     for (Objective each : Objective.values()) {
       if (each.name().equalsIgnoreCase(text.replaceAll("[-_\\h]", ""))) {

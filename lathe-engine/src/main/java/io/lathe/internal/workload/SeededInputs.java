@@ -1,5 +1,6 @@
 package io.lathe.internal.workload;
 
+import java.util.Objects;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
 import io.lathe.internal.seed.InputRecipe;
@@ -18,11 +19,7 @@ import java.util.SplittableRandom;
 final class SeededInputs {
   private final Map<String, Input> inputs = new LinkedHashMap<>();
 
-  private record Input(String name, DataType type, Shape shape, InputRecipe recipe) {
-    String describe() {
-      return "made up input '%s', %s%s: %s".formatted(name, type, shape, recipe.describe());
-    }
-  }
+  private record Input(String name, DataType type, Shape shape, InputRecipe recipe) {}
 
   SeededInputs(Signature signature, Map<String, Shape> shapes, Map<String, InputRole> roles) {
     for (Port port : signature.inputs()) {
@@ -36,7 +33,11 @@ final class SeededInputs {
   }
 
   Map<String, Tensor> first() {
-    return make(new SplittableRandom(1), false);
+    return from(1);
+  }
+
+  Map<String, Tensor> from(long seed) {
+    return make(new SplittableRandom(seed), false);
   }
 
   Map<String, Tensor> second() {
@@ -44,7 +45,27 @@ final class SeededInputs {
   }
 
   List<String> describe() {
-    return inputs.values().stream().map(Input::describe).toList();
+    return inputs.values().stream()
+        .map(each -> describe(each, each.shape, each.recipe.describe()))
+        .toList();
+  }
+
+  /** Describes the calls of which these inputs are one. */
+  List<String> describe(RangedCalls calls) {
+    return inputs.values().stream()
+        .map(
+            each ->
+                describe(
+                    each,
+                    Objects.requireNonNull(calls.ranges().get(each.name)),
+                    calls.isRagged(each.name)
+                        ? "rows of different lengths, padded with zeros"
+                        : each.recipe.describe()))
+        .toList();
+  }
+
+  private static String describe(Input input, Object shape, String values) {
+    return "made up input '%s', %s%s: %s".formatted(input.name, input.type, shape, values);
   }
 
   private Map<String, Tensor> make(SplittableRandom random, boolean second) {

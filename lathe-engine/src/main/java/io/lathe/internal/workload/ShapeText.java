@@ -1,7 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.tensor.Shape;
-import java.util.Arrays;
+import io.lathe.tensor.ShapeRange;
 import java.util.Optional;
 
 /** A shape as people type it. */
@@ -14,18 +14,6 @@ public final class ShapeText {
    * @return nothing if the text is not a list of whole numbers
    */
   public static Optional<Shape> parse(String text) {
-    String sizes = text.strip().replaceFirst("^[(\\[](.*?),?\\s*[)\\]]$", "$1");
-    if (sizes.isBlank()) {
-      return Optional.of(Shape.of());
-    }
-    try {
-      return Optional.of(
-          Shape.of(
-              Arrays.stream(sizes.split("[xX×,]", -1))
-                  .mapToLong(size -> Long.parseLong(size.strip()))
-                  .toArray()));
-    } catch (NumberFormatException _) {
-      return Optional.empty();
-    }
+    return ShapeRange.read(text).filter(ShapeRange::isExact).map(ShapeRange::min);
   }
 }

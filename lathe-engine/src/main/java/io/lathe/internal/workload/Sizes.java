@@ -1,5 +1,7 @@
 package io.lathe.internal.workload;
 
+import io.lathe.internal.seed.Roles;
+import java.util.Locale;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
 import io.lathe.model.Port;
@@ -33,13 +35,13 @@ final class Sizes {
     boolean cached =
         signature.inputs().stream()
             .flatMap(port -> port.type().dims().orElse(List.of()).stream())
-            .anyMatch(dim -> dim instanceof Dim.Symbol(String name) && Axis.of(name) == Axis.PAST);
+            .anyMatch(dim -> Axis.of(dim) == Axis.PAST);
     this.past = bound(Axis.PAST).orElse(cached ? Math.min(SEQUENCE, longest) / 4 : 0);
     this.sequence = bound(Axis.SEQUENCE).orElse(Math.clamp(longest - past, 1, SEQUENCE));
   }
 
   /** What an axis counts, going by its name. */
-  private enum Axis {
+  enum Axis {
     BATCH("batch"),
     /** The tokens in a decoder's cache and the new ones together. */
     TOTAL("total.*(seq|len)|past.*\\+|\\+.*past"),
@@ -53,6 +55,10 @@ final class Sizes {
 
     Axis(String regex) {
       this.regex = regex;
+    }
+
+    static Axis of(Dim dim) {
+      return dim instanceof Dim.Symbol(String name) ? of(name) : UNNAMED;
     }
 
     static Axis of(String symbol) {
@@ -184,13 +190,14 @@ final class Sizes {
   /** Ids, masks and token types have one shape, though exporters often name their axes apart. */
   private Optional<Shape> sibling(Port port, int rank) {
     return signature.inputs().stream()
-        .filter(other -> rank == 2 && isInteger(port) && isInteger(other))
+        .filter(other -> rank == 2 && isPerToken(port) && isPerToken(other))
         .flatMap(other -> Optional.ofNullable(given.get(other.name())).stream())
         .filter(shape -> shape.rank() == rank)
         .findFirst();
   }
 
-  private static boolean isInteger(Port port) {
-    return Fill.isInteger(port.type().dataType());
+  private static boolean isPerToken(Port port) {
+    return Fill.isInteger(port.type().dataType())
+        || port.name().toLowerCase(Locale.ROOT).matches(Roles.MASK);
   }
 }

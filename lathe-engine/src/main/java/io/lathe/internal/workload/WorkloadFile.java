@@ -1,6 +1,7 @@
 package io.lathe.internal.workload;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.workload.SizeDistribution.Bin;
+import io.lathe.tensor.ShapeRange;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -24,7 +25,8 @@ public final class WorkloadFile {
       List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "version");
   private static final List<String> LIMIT_KEYS = List.of("setup", "first_call", "memory", "p99");
   private static final List<String> CASE_KEYS =
-      List.of("name", "weight", "inputs", "shapes", "outputs");
+      List.of("name", "weight", "inputs", "shapes", "outputs", "fill", "distribution");
+  private static final List<String> BIN_KEYS = List.of("weight", "shapes", "fill");
 
   private static final Map<String, Function<String, Goal>> GOAL_KEYS =
       Map.of(
@@ -82,7 +84,7 @@ public final class WorkloadFile {
   }
 
   private static List<CaseSpec> cases(List<Yaml> items) {
-    List<Double> weights = weights(items);
+    List<Double> weights = weights(items, CASE_KEYS, "case");
     List<CaseSpec> cases = new ArrayList<>();
     Set<String> names = new HashSet<>();
     for (int i = 0; i < items.size(); i++) {
@@ -93,26 +95,68 @@ public final class WorkloadFile {
       if (!names.add(name)) {
         throw item.fault("two cases are named '" + name + "'");
       }
-      if (optional(fields, "inputs").isPresent() && optional(fields, "shapes").isPresent()) {
-        throw item.fault("give case '" + name + "' either 'inputs' or 'shapes', not both");
+      SizeDistribution sizes = sizes(fields);
+      if (optional(fields, "inputs").isPresent()
+          && optional(fields, "shapes").isPresent()
+          && !sizes.varies()) {
+        throw item.fault(
+            "give case '%s' either 'inputs' or 'shapes', not both, unless the shapes have a range"
+                .formatted(name));
       }
       Path inputs = optional(fields, "inputs").map(WorkloadFile::path).orElse(null);
-      Map<String, Shape> shapes = new LinkedHashMap<>();
-      optional(fields, "shapes")
-          .ifPresent(all -> all.entries().forEach((input, each) -> shapes.put(input, shape(each))));
       SampleOutputs outputs =
           new SampleOutputs(
               Map.of(), optional(fields, "outputs").map(WorkloadFile::path).orElse(null));
       double weight = weights.get(i);
-      cases.add(item.locate(() -> new CaseSpec(name, weight, Map.of(), shapes, inputs, outputs)));
+      cases.add(
+          item.locate(
+              () ->
+                  new CaseSpec(name, weight, Map.of(), Map.of(), inputs).with(outputs).over(sizes)));
     }
     return cases;
   }
 
-  private static List<Double> weights(List<Yaml> items) {
+  private static SizeDistribution sizes(Map<String, Yaml> fields) {
+    Map<String, ShapeRange> ranges = ranges(fields);
+    Optional<Double> fill = optional(fields, "fill").map(WorkloadFile::fill);
+    Yaml list = optional(fields, "distribution").orElse(null);
+    if (list == null) {
+      return SizeDistribution.uniform(ranges, fill.orElse(null));
+    }
+    if (ranges.values().stream().allMatch(ShapeRange::isExact)) {
+      throw list.fault("a distribution needs a range in the case's 'shapes', as in [1..32, 8..512]");
+    }
+    List<Yaml> items = list.items("a part of the distribution");
+    List<Double> weights = weights(items, BIN_KEYS, "part");
+    List<Bin> bins = new ArrayList<>();
+    for (Yaml item : items) {
+      Map<String, Yaml> own = item.entries();
+      Bin bin =
+          new Bin(
+              weights.get(bins.size()),
+              ranges(own),
+              optional(own, "fill").map(WorkloadFile::fill).or(() -> fill).orElse(null));
+      bins.add(item.locate(() -> bin.within(ranges)));
+    }
+    return list.locate(() -> new SizeDistribution(ranges, bins));
+  }
+
+  private static Map<String, ShapeRange> ranges(Map<String, Yaml> fields) {
+    Map<String, ShapeRange> ranges = new LinkedHashMap<>();
+    optional(fields, "shapes")
+        .ifPresent(all -> all.entries().forEach((input, each) -> ranges.put(input, shape(each))));
+    return ranges;
+  }
+
+  private static double fill(Yaml value) {
+    String text = value.text();
+    return value.locate(() -> Quantities.share(text));
+  }
+
+  private static List<Double> weights(List<Yaml> items, List<String> keys, String noun) {
     List<Yaml> given =
         items.stream()
-            .map(item -> item.fields(CASE_KEYS).get("weight"))
+            .map(item -> item.fields(keys).get("weight"))
             .filter(Objects::nonNull)
             .toList();
     if (given.isEmpty()) {
@@ -120,7 +164,7 @@ public final class WorkloadFile {
     }
     for (Yaml item : items) {
       if (!item.entries().containsKey("weight")) {
-        throw item.fault("this case has no 'weight': give one to every case, or to none");
+        throw item.fault("this %1$s has no 'weight': give one to every %1$s, or to none".formatted(noun));
       }
     }
     return CaseWeights.of(given);
@@ -139,19 +183,19 @@ public final class WorkloadFile {
     }
   }
 
-  private static Shape shape(Yaml value) {
+  private static ShapeRange shape(Yaml value) {
     String text =
         value.isList()
             ? value.items("a size").stream()
-                .map(size -> size.text().replace("_", "").replaceFirst("\\.0$", ""))
+                .map(size -> size.text().replace("_", "").replaceFirst("(?<=\\d)\\.0$", ""))
                 .collect(Collectors.joining(", ", "[", "]"))
             : value.text();
     return value
-        .locate(() -> ShapeText.parse(text))
+        .locate(() -> ShapeRange.read(text))
         .orElseThrow(
             () ->
                 value.fault(
-                    "%s has the shape %s: write whole numbers, as in [8, 3, 224, 224] or 8x3x224x224"
+                    "%s has the shape %s: write whole numbers, as in [8, 3, 224, 224] or 8x3x224x224, or ranges, as in [1..32, 8..512]"
                         .formatted(value.label(), text)));
   }
 

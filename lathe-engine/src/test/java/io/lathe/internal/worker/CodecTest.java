@@ -63,7 +63,9 @@ class CodecTest {
                 profile,
                 Duration.ofNanos(7),
                 tuning,
-                Allowance.NONE));
+                Allowance.NONE,
+                List.of(sample, sample)));
+    assertThat(got.spread()).hasSize(2);
     assertThat(got.tuning()).isEqualTo(tuning);
     assertThat(OnnxWriter.toBytes(got.rewritten().onnx()))
         .isEqualTo(OnnxWriter.toBytes(model.onnx()));
@@ -126,7 +128,8 @@ class CodecTest {
         new Profile("", List.of()),
         Duration.ZERO,
         Tuning.DEFAULT,
-        Allowance.NONE);
+        Allowance.NONE,
+        List.of());
   }
 
   private WorkerRequest.Build send(WorkerRequest.Build request) throws IOException {

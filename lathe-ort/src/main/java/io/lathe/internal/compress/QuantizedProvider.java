@@ -130,7 +130,10 @@ public abstract sealed class QuantizedProvider implements Provider {
             request.samples(),
             request.profile(),
             request.budget(),
-            request.progress());
+            request.progress(),
+            request.tuning(),
+            request.allowance(),
+            request.spread());
     return new Described(tune(quantized), describe(outcome, request.allowance()));
   }
 

@@ -65,7 +65,7 @@ record Differences(Report before, Report after) {
     for (Report.Traffic each : report.workload()) {
       cases.put(
           each.name(),
-          each.inputs().entrySet().stream()
+          each.rangedInputs().entrySet().stream()
               .map(input -> input.getKey() + " " + input.getValue())
               .sorted()
               .collect(Collectors.joining(", ")));

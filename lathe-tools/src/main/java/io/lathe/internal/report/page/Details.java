@@ -129,7 +129,7 @@ final class Details {
       table.add(
           each.name(),
           Numbers.percent(new Evidence(report).share(each.name())),
-          each.inputs().entrySet().stream()
+          each.rangedInputs().entrySet().stream()
               .map(input -> input.getKey() + ": " + input.getValue())
               .collect(Collectors.joining("; ")),
           each.generated() ? "seeded" : "given");

@@ -58,7 +58,7 @@ final class GainScope {
 
   private static String inputs(Report.Traffic each) {
     List<String> inputs =
-        each.inputs().entrySet().stream()
+        each.rangedInputs().entrySet().stream()
             .map(input -> input.getKey() + " = " + input.getValue())
             .toList();
     return inputs.isEmpty() ? "no inputs" : some(inputs, ", ", "input");
