@@ -8,7 +8,6 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.lower.WeightPacker;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.tensor.Tensor;
@@ -31,18 +30,26 @@ final class Emulator {
   private static volatile boolean available;
 
   private final Path folder;
+  private final HalfType halves;
 
   private final Map<String, Integer> sources = new LinkedHashMap<>();
   private final StringBuilder main = new StringBuilder();
 
-  private Emulator(Path folder) {
+  private Emulator(Path folder, HalfType halves) {
+    this.halves = halves;
     this.folder = folder;
   }
 
   /** Returns each job's outputs. Jobs share one compilation, and no memory. */
   static List<Map<String, Tensor>> run(List<Job> jobs, Path folder)
       throws IOException, InterruptedException {
-    Emulator emulator = new Emulator(folder);
+    return run(jobs, folder, HalfType.FP16);
+  }
+
+  /** The same with this type wherever the jobs have FP16, which no input or output may have. */
+  static List<Map<String, Tensor>> run(List<Job> jobs, Path folder, HalfType halves)
+      throws IOException, InterruptedException {
+    Emulator emulator = new Emulator(folder, halves);
     for (int job = 0; job < jobs.size(); job++) {
       emulator.add(job, jobs.get(job));
     }
@@ -104,7 +111,7 @@ final class Emulator {
       main.append("char* %s = host::buffer(%s, \"%s\");\n".formatted(name, buffer.bytes(), name));
       byte[] bytes = new byte[(int) buffer.bytes()];
       switch (buffer) {
-        case Buffer.Weight weight -> WeightPacker.pack(weight, MemorySegment.ofArray(bytes));
+        case Buffer.Weight weight -> halves.pack(weight, MemorySegment.ofArray(bytes));
         case Buffer.Edge edge when edge.isInput() ->
             bytes = job.inputs.get(edge.name()).data().toArray(JAVA_BYTE);
         case Buffer.Counters _, Buffer.Status _ -> {}
@@ -118,7 +125,7 @@ final class Emulator {
   }
 
   private void execute() throws IOException, InterruptedException {
-    for (Map.Entry<String, String> header : Sources.headers().entrySet()) {
+    for (Map.Entry<String, String> header : halves.headers().entrySet()) {
       Files.writeString(folder.resolve(header.getKey()), header.getValue());
     }
     for (String header : List.of("ptx.cuh", "warpgroup.cuh")) {
@@ -134,7 +141,8 @@ final class Emulator {
             .map(
                 s ->
                     "namespace k%s {\n%s\n}\n"
-                        .formatted(s.getValue(), s.getKey().replace("extern \"C\"", "")))
+                        .formatted(
+                            s.getValue(), halves.source(s.getKey()).replace("extern \"C\"", "")))
             .collect(Collectors.joining());
     Files.writeString(
         folder.resolve("main.cpp"), includes + kernels + "int main() {\n" + main + "}\n");
@@ -169,7 +177,7 @@ final class Emulator {
         .isZero();
   }
 
-  /** Skips the test unless g++ has FP16 and the sanitizers, as it does from version 12 on. */
+  /** Skips the test unless g++ has the sanitizers. */
   static void assumeAvailable(Path folder) throws InterruptedException {
     if (available) {
       return;
@@ -178,7 +186,7 @@ final class Emulator {
       run(List.of(), folder);
       available = true;
     } catch (IOException | AssertionError missing) {
-      abort("g++ 12 or later, with its sanitizers, is needed: " + missing.getMessage());
+      abort("g++ with its sanitizers is needed: " + missing.getMessage());
     }
   }
 }

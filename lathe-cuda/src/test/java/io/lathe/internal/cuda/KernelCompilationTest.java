@@ -10,6 +10,7 @@ import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
@@ -58,7 +59,11 @@ class KernelCompilationTest {
     List<String> sources =
         Stream.concat(
                 kernels.stream().map(Kernel::source),
-                Stream.of("noise.cu", "difference.cu", "checksum.cu").map(Sources::file))
+                Stream.of("noise.cu", "difference.cu", "checksum.cu")
+                    .flatMap(
+                        name ->
+                            Stream.of(ElementType.F16, ElementType.F8)
+                                .map(type -> Sources.file(name, type))))
             .distinct()
             .toList();
 

@@ -218,7 +218,7 @@ class OlderGpusTest extends OnGpu {
       stored = new HashMap<>(plan.prepare(Schedule.shapes(test.inputs())).code());
     }
     String other = Gpu.get().capability() == 75 ? "sm_80" : "sm_75";
-    byte[] foreign = Nvrtc.get().compile(Sources.file("noise.cu"), Sources.headers(), other);
+    byte[] foreign = Nvrtc.get().compile(Sources.file("checksum.cu"), Sources.headers(), other);
     stored.replaceAll((_, _) -> foreign);
 
     try (CudaPlan plan = plan(Backend.of(Style.FUSED, stored), test, Map.of())) {

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Its blocks wait for each other and for the copy engine, which the emulator cannot follow. */
 class PersistentKernelTest {
   /** No tile divides it, and each block gets several tiles, an odd number for some. */
-  private static Case product(long rows, long depth, long columns) {
+  static Case product(long rows, long depth, long columns) {
     Net n = new Net(5);
     String x = n.linear(n.input(rows, 8), depth);
     String y = n.op("Gelu", n.linear(x, columns));

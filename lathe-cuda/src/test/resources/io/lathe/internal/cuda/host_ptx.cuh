@@ -8,6 +8,8 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "elements.cuh"
+
 #define __host__
 #define __device__
 #define __global__
@@ -15,7 +17,6 @@
 #define __launch_bounds__(...)
 #define __shared__ static
 
-struct half { unsigned short bits; };
 struct alignas(16) uint4 { unsigned x, y, z, w; };
 struct alignas(16) float4 { float x, y, z, w; };
 struct Index { unsigned x, y, z; };
@@ -34,10 +35,10 @@ struct Thread { Place place; bool started; State state; Copy copies[256]; int co
 static Thread threads[1024];
 static int running;
 static Place scheduler;
-static half* shared;
+static void* shared;
 static void (*body)();
 // What each lane of the running warp shows the others.
-static struct { const half* row; unsigned a[4], b[2]; float value; } lanes[32];
+static struct { const unsigned short* row; unsigned a[4], b[2]; float value; } lanes[32];
 
 inline void fail(const char* why) { fprintf(stderr, "%s\n", why); exit(1); }
 
@@ -85,7 +86,7 @@ UNCHECKED inline void run_warp(int first, int end) {
 inline void launch(void (*kernel)(), Index grid, Index block_size, int shared_bytes) {
   const int count = block_size.x * block_size.y * block_size.z;
   body = kernel, gridDim = grid, blockDim = block_size;
-  shared = (half*)malloc(shared_bytes);
+  shared = malloc(shared_bytes);
   for (unsigned block = 0; block < grid.x * grid.y * grid.z; block++) {
     blockIdx = position(block, grid);
     memset(shared, 0xff, shared_bytes);
@@ -158,31 +159,53 @@ inline bool __any_sync(unsigned, bool vote) {
   return any;
 }
 
-// The compiler converts in software, which is too slow for the products' inner loops.
-static const struct Halves {
+// A type of halves with so many bits of exponent. Only a table is fast enough for the products.
+template <int EXPONENT_BITS>
+struct HalfFormat {
+  static constexpr int FRACTION = 15 - EXPONENT_BITS, BIAS = (1 << (EXPONENT_BITS - 1)) - 1, INFINITE = 0x7fff >> FRACTION << FRACTION;
   float values[1 << 16];
-  UNCHECKED Halves() {
-    for (int i = 0; i < 1 << 16; i++) values[i] = __builtin_bit_cast(_Float16, (unsigned short)i);
-  }
-} HALVES;
 
-UNCHECKED inline float to_float(half h) { return HALVES.values[h.bits]; }
-inline half to_half(float value) { _Float16 f = value; half h; memcpy(&h, &f, 2); return h; }
-UNCHECKED inline float half_of(unsigned pair, int which) { return HALVES.values[pair >> 16 * which & 0xffff]; }
-inline void unpack_halves(unsigned pair, float& low, float& high) { low = half_of(pair, 0), high = half_of(pair, 1); }
-inline unsigned pack_halves(float low, float high) { return to_half(low).bits | (unsigned)to_half(high).bits << 16; }
+  UNCHECKED HalfFormat() {
+    for (int i = 0; i < 1 << 15; i++) {
+      const int exponent = i >> FRACTION, fraction = i & ((1 << FRACTION) - 1);
+      const float finite = ldexpf(exponent ? fraction + (1 << FRACTION) : 2 * fraction, exponent - BIAS - FRACTION);
+      values[i] = i < INFINITE ? finite : i == INFINITE ? INFINITY : NAN, values[i + 0x8000] = -values[i];
+    }
+  }
+
+  // Rounds to nearest even. A carry out of the fraction raises the exponent, up to infinity.
+  UNCHECKED unsigned short bits_of(float x) const {
+    if (x != x) return 0x7fff;
+    int exponent = ilogbf(x);
+    exponent = exponent < 1 - BIAS ? 1 - BIAS : exponent;
+    const int magnitude = exponent > BIAS ? INFINITE : ((exponent + BIAS - 1) << FRACTION) + (int)rintf(ldexpf(fabsf(x), FRACTION - exponent));
+    return magnitude | (__builtin_signbit(x) ? 0x8000 : 0);
+  }
+};
+
+template <typename T> struct Halves;
+#define HOST_HALF(T, PTX, EXPONENT_BITS, ...)                                            \
+  template <> struct Halves<T> { static inline const HalfFormat<EXPONENT_BITS> format; }; \
+  UNCHECKED inline float to_float(T h) { return Halves<T>::format.values[h.bits]; }
+LATHE_HALVES(HOST_HALF)
+
+template <typename T = half> inline T to_half(float value) { return {Halves<T>::format.bits_of(value)}; }
+template <typename T> UNCHECKED inline float half_of(unsigned pair, int which) { return Halves<T>::format.values[pair >> 16 * which & 0xffff]; }
+template <typename T = half> inline void unpack_halves(unsigned pair, float& low, float& high) { low = half_of<T>(pair, 0), high = half_of<T>(pair, 1); }
+template <typename T = half> inline unsigned pack_halves(float low, float high) { return to_half<T>(low).bits | (unsigned)to_half<T>(high).bits << 16; }
 inline float max_or_nan(float a, float b) { return a > b || a != a ? a : b; }
 inline float min_or_nan(float a, float b) { return a < b || a != a ? a : b; }
+template <typename T = half>
 inline unsigned max_halves(unsigned a, unsigned b) {
-  return pack_halves(max_or_nan(half_of(a, 0), half_of(b, 0)), max_or_nan(half_of(a, 1), half_of(b, 1)));
+  return pack_halves<T>(max_or_nan(half_of<T>(a, 0), half_of<T>(b, 0)), max_or_nan(half_of<T>(a, 1), half_of<T>(b, 1)));
 }
 inline float fast_exp2(float x) { return exp2f(x); }
 inline float fast_reciprocal(float x) { return 1 / x; }
 inline void await_previous_kernel() {}
-inline half* dynamic_shared() { return host::shared; }
+template <typename T = half> inline T* dynamic_shared() { return (T*)host::shared; }
 
 template <bool CACHED>
-inline void copy_async(half* to, const half* from, bool valid) {
+inline void copy_async(void* to, const void* from, bool valid) {
   static const uint4 zeros = {};
   host::Thread& thread = host::threads[host::running];
   if (thread.copy_count == 256) host::fail("too many copies in flight");
@@ -207,46 +230,48 @@ inline void await_copies() {
   thread.copy_count = kept;
 }
 
-inline void load_fragments(unsigned (&f)[4], const half* row) {
+inline void load_fragments(unsigned (&f)[4], const void* row) {
   const int lane = host::running % 32;
   if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
-  host::lanes[lane].row = row;
+  host::lanes[lane].row = (const unsigned short*)row;
   host::wait(host::AT_WARP_BARRIER);
   for (int i = 0; i < 4; i++) f[i] = ((const unsigned*)host::lanes[8 * i + lane / 4].row)[lane % 4];
   host::wait(host::AT_WARP_BARRIER);
 }
 
-inline void load_transposed_fragments(unsigned (&f)[4], const half* row) {
+inline void load_transposed_fragments(unsigned (&f)[4], const void* row) {
   const int lane = host::running % 32;
   if ((size_t)row % 16 != 0) host::fail("a fragment's row is not aligned");
-  host::lanes[lane].row = row;
+  host::lanes[lane].row = (const unsigned short*)row;
   host::wait(host::AT_WARP_BARRIER);
   for (int i = 0; i < 4; i++) {
     const auto* pair = host::lanes + 8 * i + lane % 4 * 2;
-    f[i] = pair[0].row[lane / 4].bits | (unsigned)pair[1].row[lane / 4].bits << 16;
+    f[i] = pair[0].row[lane / 4] | (unsigned)pair[1].row[lane / 4] << 16;
   }
   host::wait(host::AT_WARP_BARRIER);
 }
 
-UNCHECKED inline float add_products(float sum, int lane, int i) {
+UNCHECKED inline float add_products(const float* values, float sum, int lane, int i) {
   const int column = lane % 4 * 2 + i % 2;
   for (int k = 0; k < 16; k++) {
-    sum += HALVES.values[host::lanes[lane / 4 * 4 + k % 8 / 2].a[i / 2 + k / 8 * 2] >> k % 2 * 16 & 0xffff] *
-           HALVES.values[host::lanes[column * 4 + k % 8 / 2].b[k / 8] >> k % 2 * 16 & 0xffff];
+    sum += values[host::lanes[lane / 4 * 4 + k % 8 / 2].a[i / 2 + k / 8 * 2] >> k % 2 * 16 & 0xffff] *
+           values[host::lanes[column * 4 + k % 8 / 2].b[k / 8] >> k % 2 * 16 & 0xffff];
   }
   return sum;
 }
 
+template <typename T = half>
 inline void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
   const int lane = host::running % 32;
   memcpy(host::lanes[lane].a, a, sizeof a);
   host::lanes[lane].b[0] = b0, host::lanes[lane].b[1] = b1;
   host::wait(host::AT_WARP_BARRIER);
-  for (int i = 0; i < 4; i++) c[i] = add_products(c[i], lane, i);
+  for (int i = 0; i < 4; i++) c[i] = add_products(Halves<T>::format.values, c[i], lane, i);
   host::wait(host::AT_WARP_BARRIER);
 }
 
-inline void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) { mma(c, {a0, a1, 0, 0}, b, 0); }
+template <typename T = half>
+inline void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) { mma<T>(c, {a0, a1, 0, 0}, b, 0); }
 inline void insist_on(float) {}
 
 inline void prefetch_bytes(const char*, int) {}

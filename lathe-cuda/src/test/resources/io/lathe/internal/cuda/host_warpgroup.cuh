@@ -3,23 +3,23 @@
 #pragma once
 #include "lathe.h"
 
-using Tile = const half*;
+using Tile = const unsigned short*;
 
 namespace host {
 
-struct Product { float* sums; int tiles; Tile a, b; bool add; int group; };
+struct Product { float* sums; int tiles; Tile a, b; bool add; int group; const float* values; };
 static struct { Product queue[64]; int count, group; } products[1024];
 
-inline float swizzled(Tile tile, int row, int k) {
+inline unsigned short swizzled(Tile tile, int row, int k) {
   const unsigned long address = (unsigned long)(tile + row * 64 + k);
-  return to_float(*(const half*)(address ^ (address >> 7 & 7) << 4));
+  return *(Tile)(address ^ (address >> 7 & 7) << 4);
 }
 
 inline void multiply(const Product& p) {
   for (int i = 0; i < 4 * p.tiles; i++) {
     const int row = running / 32 % 4 * 16 + i % 4 / 2 * 8 + running % 32 / 4, column = i / 4 * 8 + running % 4 * 2 + i % 2;
     if (!p.add) p.sums[i] = 0;
-    for (int k = 0; k < 16; k++) p.sums[i] += swizzled(p.a, row, k) * swizzled(p.b, column, k);
+    for (int k = 0; k < 16; k++) p.sums[i] += p.values[swizzled(p.a, row, k)] * p.values[swizzled(p.b, column, k)];
   }
 }
 
@@ -32,15 +32,15 @@ inline void begin_products() {}
 inline void commit_products() { host::products[host::running].group++; }
 template <int TILES> inline void settle(float (&)[TILES][4]) {}
 
-inline Tile tile_at(const half* first) {
+inline Tile tile_at(const void* first) {
   if (shared_address(first) % 1024 != 0) host::fail("a tile is not aligned");
-  return first;
+  return (Tile)first;
 }
 
-template <int TILES>
+template <typename T = half, int TILES>
 inline void warpgroup_mma(float (&c)[TILES][4], Tile a, Tile b, bool add) {
   auto& own = host::products[host::running];
-  own.queue[own.count++] = {c[0], TILES, a, b, add, own.group};
+  own.queue[own.count++] = {c[0], TILES, a, b, add, own.group, Halves<T>::format.values};
 }
 
 template <int PENDING>

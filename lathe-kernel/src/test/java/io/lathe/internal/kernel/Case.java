@@ -45,6 +45,11 @@ public record Case(String name, OnnxModel model, Map<String, Tensor> inputs) {
   /** Checks every element, more tightly than the product's parity rule does. */
   public static void assertAgrees(
       String label, Map<String, Tensor> actual, Map<String, Tensor> expected, Style style) {
+    assertAgrees(label, actual, expected, style == Style.PLAIN ? 5e-5 : 8e-3);
+  }
+
+  public static void assertAgrees(
+      String label, Map<String, Tensor> actual, Map<String, Tensor> expected, double ofFloats) {
     assertThat(List.copyOf(actual.keySet())).as(label).isEqualTo(List.copyOf(expected.keySet()));
     expected.forEach(
         (key, want) -> {
@@ -55,7 +60,7 @@ public record Case(String name, OnnxModel model, Map<String, Tensor> inputs) {
             squares += Double.isFinite(want.getDouble(i)) ? Math.pow(want.getDouble(i), 2) : 0;
           }
           double rms = Math.sqrt(squares / (double) want.shape().size());
-          double tolerance = !want.dataType().isFloat() ? 0 : style == Style.PLAIN ? 5e-5 : 8e-3;
+          double tolerance = want.dataType().isFloat() ? ofFloats : 0;
           for (long i = 0; i < want.shape().size(); i++) {
             double a = got.getDouble(i);
             double b = want.getDouble(i);

@@ -7,14 +7,17 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.stream.LongStream;
 
-/** Describes tensors of halves to the copy engine that GPUs have from sm_90 on. */
+/**
+ * Describes tensors to the copy engine that GPUs have from sm_90 on. It only moves bits, so all
+ * halves, and pairs of bytes, are 16-bit integers to it.
+ */
 public final class TensorMaps {
   /** The size of a {@code CUtensorMap}, and its alignment, in 64-bit words. */
   public static final int WORDS = 16;
 
   public static final int ALIGNMENT_WORDS = 8;
 
-  private static final int FLOAT16 = 6;
+  private static final int UINT16 = 1;
   private static final int SWIZZLE_128_BYTES = 3;
   private static final int PROMOTE_128_BYTES = 2;
 
@@ -27,7 +30,7 @@ public final class TensorMaps {
       gpu.call(
           "cuTensorMapEncodeTiled",
           map,
-          FLOAT16,
+          UINT16,
           sizes.length,
           address,
           arena.allocateFrom(JAVA_LONG, sizes),

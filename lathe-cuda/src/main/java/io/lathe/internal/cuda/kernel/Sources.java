@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda.kernel;
 
+import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.template.Resources;
 import java.util.List;
 import java.util.SortedMap;
@@ -11,6 +12,7 @@ public final class Sources {
       List.of(
           "accumulators.cuh",
           "bulk.cuh",
+          "elements.cuh",
           "feeder.cuh",
           "float8.cuh",
           "lathe.h",
@@ -27,6 +29,12 @@ public final class Sources {
     SortedMap<String, String> headers = new TreeMap<>(Resources.commonHeaders());
     HEADERS.forEach(name -> headers.put(name, file(name)));
     return headers;
+  }
+
+  /** Returns a file that is written against the type {@code Storage}, for one type. */
+  public static String file(String name, ElementType storage) {
+    return "#include \"lathe.h\"\nusing Storage = %s;\n%s"
+        .formatted(storage.cudaName(), file(name));
   }
 
   public static String file(String name) {

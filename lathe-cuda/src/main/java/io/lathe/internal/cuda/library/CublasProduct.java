@@ -27,8 +27,6 @@ final class CublasProduct implements AutoCloseable {
 
   private static final int COMPUTE_32F = 68;
   private static final int COMPUTE_TF32 = 77;
-  private static final int REAL_32F = 0;
-  private static final int REAL_16F = 2;
   private static final int TRANSPOSE = 1;
   private static final int DESC_TRANSA = 3;
   private static final int DESC_EPILOGUE = 7;
@@ -59,7 +57,8 @@ final class CublasProduct implements AutoCloseable {
   CublasProduct(Staged staged) {
     this.staged = staged;
     int compute = staged.conv.storage() == ElementType.TF32 ? COMPUTE_TF32 : COMPUTE_32F;
-    this.description = library.create("cublasLtMatmulDescCreate", compute, REAL_32F);
+    this.description =
+        library.create("cublasLtMatmulDescCreate", compute, TypeCodes.FLOAT.cublas());
     this.filter = matrix(staged.filter);
     this.input = matrix(staged.input);
     this.residual = matrix(staged.epilogue.residual().orElse(staged.output));
@@ -152,19 +151,10 @@ final class CublasProduct implements AutoCloseable {
     long width = view.shape().dim(-1);
     return library.create(
         "cublasLtMatrixLayoutCreate",
-        code(view.type()),
+        TypeCodes.of(view.type()).cublas(),
         width,
         view.shape().size() / width,
         view.rowPitch().orElseThrow());
-  }
-
-  private static int code(ElementType type) {
-    return switch (type) {
-      case F16 -> REAL_16F;
-      case F32, TF32 -> REAL_32F;
-      case F8, I64, I32, I8, U8, BOOL ->
-          throw new IllegalArgumentException("cuBLASLt is given no " + type);
-    };
   }
 
   private void describe(int key, long value, int bytes) {

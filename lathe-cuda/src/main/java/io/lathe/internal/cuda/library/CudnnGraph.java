@@ -4,7 +4,6 @@ import io.lathe.internal.cuda.library.Descriptors.Draft;
 import io.lathe.internal.cuda.library.StandardEpilogue.Activation;
 import io.lathe.internal.cuda.library.StandardEpilogue.Clip;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
-import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Geometry;
 import io.lathe.internal.kernel.lower.View;
 import java.util.ArrayList;
@@ -16,8 +15,7 @@ import java.util.Optional;
  * engines recognise. A tensor's id is its position among the staged operands, counted from 1.
  */
 final class CudnnGraph {
-  private static final int FLOAT = 0;
-  private static final int HALF = 2;
+  private static final int FLOAT = TypeCodes.FLOAT.cudnn();
   private static final int CROSS_CORRELATION = 1;
   private static final int PROPAGATE_NAN = 1;
   private static final int ADD = 0;
@@ -147,16 +145,7 @@ final class CudnnGraph {
 
   private long tensor(int id, View view, long... dims) {
     long pitch = staged.planar ? dims[1] : view.rowPitch().orElseThrow();
-    return draft(id, code(view.type()), dims, pitch).finish();
-  }
-
-  private static int code(ElementType type) {
-    return switch (type) {
-      case F16 -> HALF;
-      case F32, TF32 -> FLOAT;
-      case F8, I64, I32, I8, U8, BOOL ->
-          throw new IllegalArgumentException("cuDNN is given no " + type);
-    };
+    return draft(id, TypeCodes.of(view.type()).cudnn(), dims, pitch).finish();
   }
 
   private long virtual(long[] dims) {

@@ -10,6 +10,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.ElementType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -53,26 +54,26 @@ final class MeasuringStream implements AutoCloseable {
 
   /** Fills a buffer with noise that depends on its address alone. */
   void fill(Buffer buffer, long address, float amplitude) {
-    long size = elementBytes(buffer);
+    ElementType type = elementType(buffer);
     helper(
         "noise",
+        type,
         address,
-        buffer.bytes() / size,
-        size,
+        buffer.bytes() / type.bytes(),
         buffer.type().isFloat() ? 1 : 0,
         address >> 8,
         Float.floatToIntBits(amplitude));
   }
 
   Difference difference(Buffer buffer, long expected, long actual) {
-    long size = elementBytes(buffer);
+    ElementType type = elementType(buffer);
     stream.zero(result.address(), result.bytes());
     helper(
         "difference",
+        type,
         expected,
         actual,
-        buffer.bytes() / size,
-        size,
+        buffer.bytes() / type.bytes(),
         buffer.type().isFloat() ? 1 : 0,
         result.address());
     float[] sums = read().toArray(JAVA_FLOAT);
@@ -85,7 +86,12 @@ final class MeasuringStream implements AutoCloseable {
   int checksum(long... bounds) {
     stream.zero(result.address(), result.bytes());
     for (int i = 0; i < bounds.length; i += 2) {
-      helper("checksum", bounds[i], (bounds[i + 1] - bounds[i]) / 16, result.address());
+      helper(
+          "checksum",
+          ElementType.U8,
+          bounds[i],
+          (bounds[i + 1] - bounds[i]) / 16,
+          result.address());
     }
     return read().get(JAVA_INT, 0);
   }
@@ -125,8 +131,9 @@ final class MeasuringStream implements AutoCloseable {
     return Arrays.stream(time(Collections.nCopies(times, work))).min().orElseThrow();
   }
 
-  private static long elementBytes(Buffer buffer) {
-    return buffer.type().isFloat() ? buffer.type().bytes() : 1;
+  /** Integers are filled and compared byte by byte. */
+  private static ElementType elementType(Buffer buffer) {
+    return buffer.type().isFloat() ? buffer.type() : ElementType.U8;
   }
 
   private MemorySegment read() {
@@ -136,10 +143,10 @@ final class MeasuringStream implements AutoCloseable {
     return values;
   }
 
-  private void helper(String name, long... arguments) {
+  private void helper(String name, ElementType type, long... arguments) {
     int blocks = 8 * backend.catalog().target().multiprocessors();
     helpers
-        .load(name, Sources.file(name + ".cu"), 0)
+        .load(name, Sources.file(name + ".cu", type), 0)
         .call(
             new int[] {blocks, 1, 1, THREADS, 1, 1, 0},
             Arrays.stream(arguments).mapToObj(argument -> new long[] {argument}).toList())

@@ -40,7 +40,7 @@ constexpr int PER_HEAD = ceil_div(QUERIES, BLOCK_QUERIES), STAGE = 2 * BLOCK_KEY
 
 // Starts copying ROWS positions from `first` on. What lies past LENGTH or WIDTH becomes zeros.
 template <int ROWS, int WIDTH, int LENGTH, int STRIDE>
-__device__ __forceinline__ void fetch(half* to, const half* from, int first) {
+__device__ __forceinline__ void fetch(Storage* to, const Storage* from, int first) {
   constexpr unsigned CHUNKS = ceil_div(WIDTH, 16) * 2;
   UNROLL for (unsigned pass = 0; pass < ROWS * CHUNKS; pass += THREADS) {
     const int row = (pass + threadIdx.x) / CHUNKS, column = (pass + threadIdx.x) % CHUNKS * 8;
@@ -62,13 +62,13 @@ struct Item {
   }
 };
 
-__device__ __forceinline__ half* queries_of(unsigned number) {
-  return dynamic_shared() + number / BLOCKS % QUERY_STAGES * BLOCK_QUERIES * ROW;
+__device__ __forceinline__ Storage* queries_of(unsigned number) {
+  return dynamic_shared<Storage>() + number / BLOCKS % QUERY_STAGES * BLOCK_QUERIES * ROW;
 }
 
 // Turns are counted through all of a block's items, and alternate between two stages.
-__device__ __forceinline__ half* keys_at(unsigned turn) {
-  return dynamic_shared() + QUERY_STAGES * BLOCK_QUERIES * ROW + turn % 2 * STAGE;
+__device__ __forceinline__ Storage* keys_at(unsigned turn) {
+  return dynamic_shared<Storage>() + QUERY_STAGES * BLOCK_QUERIES * ROW + turn % 2 * STAGE;
 }
 
 // Starts copying an item's keys and values from `first_key` on, and with the first its queries.
@@ -87,7 +87,7 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
   const Item item(number);
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int head = item.head, first_query = item.first_query + 16 * warp;
-  half* const own = queries_of(number) + 16 * warp * ROW;
+  Storage* const own = queries_of(number) + 16 * warp * ROW;
 
   // A lane has a share of two queries: rows lane / 4 and lane / 4 + 8 of the warp's 16.
   RunningSoftmax softmax[2];
@@ -102,7 +102,7 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
     } else if (RESIDENT > 0 && number + BLOCKS < ITEMS) {
       fetch_turn(io, number + BLOCKS, 0, turn + 1);
     }
-    const half* keys = keys_at(turn);
+    const Storage* keys = keys_at(turn);
 
     float score[KEY_TILES][4] = {};
     UNROLL for (int d = 0; d < 16 * K_STEPS; d += 16) {
@@ -110,8 +110,8 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
       load_fragments(q, own + lane % 16 * ROW + d + lane / 16 * 8);
       UNROLL for (int j = 0; j < KEY_TILES; j += 2) {
         load_fragments(k, keys + (8 * j + lane / 16 * 8 + lane % 8) * ROW + d + lane / 8 % 2 * 8);
-        mma(score[j], q, k[0], k[1]);
-        mma(score[j + 1], q, k[2], k[3]);
+        mma<Storage>(score[j], q, k[0], k[1]);
+        mma<Storage>(score[j + 1], q, k[2], k[3]);
       }
     }
 
@@ -140,11 +140,11 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
     // Two tiles of accumulators have the layout of one left operand.
     UNROLL for (int j = 0; j < KEY_TILES; j += 2) {
       unsigned weights[4], v[4];
-      UNROLL for (int i = 0; i < 4; i++) weights[i] = pack_halves(score[j + i / 2][i % 2 * 2], score[j + i / 2][i % 2 * 2 + 1]);
+      UNROLL for (int i = 0; i < 4; i++) weights[i] = pack_halves<Storage>(score[j + i / 2][i % 2 * 2], score[j + i / 2][i % 2 * 2 + 1]);
       UNROLL for (int d = 0; d < V_STEPS; d++) {
         load_transposed_fragments(v, keys + (BLOCK_KEYS + 8 * j + lane % 16) * ROW + 16 * d + lane / 16 * 8);
-        mma(out[2 * d], weights, v[0], v[1]);
-        mma(out[2 * d + 1], weights, v[2], v[3]);
+        mma<Storage>(out[2 * d], weights, v[0], v[1]);
+        mma<Storage>(out[2 * d + 1], weights, v[2], v[3]);
       }
     }
   }

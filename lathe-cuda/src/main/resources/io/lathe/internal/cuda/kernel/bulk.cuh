@@ -68,7 +68,8 @@ struct Ring {
 };
 
 // Returns the dynamic shared memory from its first boundary of 1,024 bytes on.
-BULK half* aligned_shared() { return dynamic_shared() + (0u - shared_address(dynamic_shared())) % 1024 / 2; }
+template <typename T = half>
+BULK T* aligned_shared() { return dynamic_shared<T>() + (0u - shared_address(dynamic_shared<T>())) % 1024 / (int)sizeof(T); }
 
 // All threads of the cluster call this, after one in each block has set its barriers up.
 template <int BLOCKS>
@@ -79,14 +80,14 @@ BULK void publish_barriers() {
 }
 
 // Starts to copy the box at a position of a tensor with two axes. What lies outside it becomes 0.
-BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
+BULK void copy_box(void* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
   asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
                :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(outer)
                : "memory");
 }
 
 // The same with four axes.
-BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, int second, int third, int outer) {
+BULK void copy_box(void* to, const TensorMap& from, Barrier& landed, int inner, int second, int third, int outer) {
   asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2];"
                :: "r"(shared_address(to)), "l"(&from), "r"(shared_address(&landed)), "r"(inner), "r"(second), "r"(third),
                   "r"(outer)
@@ -95,7 +96,7 @@ BULK void copy_box(half* to, const TensorMap& from, Barrier& landed, int inner, 
 
 // The same with five axes, from the start of the middle three, to each of the cluster's BLOCKS.
 template <int BLOCKS>
-BULK void broadcast_box(half* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
+BULK void broadcast_box(void* to, const TensorMap& from, Barrier& landed, int inner, int outer) {
   if (BLOCKS == 1) {
     asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
                  " [%0], [%1, {%3, %5, %5, %5, %4}], [%2];"

@@ -50,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
         raw = *reinterpret_cast<const Pixel*>(corner + (h * IN_W + w) * X_PITCH);
       }
       if constexpr (HALF) {
-        unpack(x[w], raw);
+        unpack<Storage>(x[w], raw);
       } else {
         UNROLL for (int e = 0; e < V; e++) x[w][e] = __int_as_float(raw.at[e]);
       }

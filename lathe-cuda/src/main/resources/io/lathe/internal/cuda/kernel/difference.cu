@@ -1,27 +1,23 @@
-// Compares two arrays of floats of `size` bytes, or else of bytes. The results are the largest
-// difference, the largest finite magnitude in the first, and the sums of the squares of both.
+// Compares two arrays of floats, or else of bytes. The results are the largest difference,
+// the largest finite magnitude in the first, and the sums of the squares of both.
 // A NaN or infinity in only one array is infinitely different, and so are bytes that differ at all.
 // Neighbours in E4M3 count as equal, since the last bit of a sum can decide between them.
-#include "lathe.h"
 
-__device__ __forceinline__ float element(const void* data, unsigned long long i, unsigned size, int floats) {
-  float narrow[1];
-  if (size == 1 && floats) return load<1, 1>(narrow, static_cast<const e4m3*>(data) + i), narrow[0];
-  return size == 4   ? static_cast<const float*>(data)[i]
-         : size == 2 ? to_float(static_cast<const half*>(data)[i])
-                     : static_cast<const unsigned char*>(data)[i];
+__device__ __forceinline__ float element(const Storage* at) {
+  float v[1];
+  load<1, 1>(v, at);
+  return v[0];
 }
 
-extern "C" __global__ void difference(
-    const void* expected, const void* actual, unsigned long long count, unsigned size, int floats, float* result) {
+extern "C" __global__ void difference(const Storage* expected, const Storage* actual, unsigned long long count, int floats, float* result) {
   const float infinity = op::neutral<op::MIN>();
   float worst = 0, largest = 0, errors = 0, squares = 0;
   for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-    const float a = element(expected, i, size, floats), b = element(actual, i, size, floats);
+    const float a = element(expected + i), b = element(actual + i);
     const bool finite_a = fabsf(a) < infinity, finite_b = fabsf(b) < infinity;
     if (finite_a) largest = fmaxf(largest, fabsf(a)), squares += a * a;
     if (finite_a && finite_b && floats) {
-      if (size == 1 && fabsf(a - b) <= fmaxf(fminf(fabsf(a), fabsf(b)) / 8, 1.0f / 512)) continue;
+      if (sizeof(Storage) == 1 && fabsf(a - b) <= fmaxf(fminf(fabsf(a), fabsf(b)) / 8, 1.0f / 512)) continue;
       worst = fmaxf(worst, fabsf(a - b)), errors += (a - b) * (a - b);
     } else if ((finite_a || finite_b) && a != b) {
       worst = infinity;

@@ -40,7 +40,7 @@ struct Feeder {
     return rows % ROWS_AT_ONCE == 0 || row + i * ROWS_AT_ONCE < rows;
   }
 
-  __device__ __forceinline__ half* own(int step, int i, int first_row = 0) const {
+  __device__ __forceinline__ Storage* own(int step, int i, int first_row = 0) const {
     return slot(step, row, chunk) + (first_row + i * ROWS_AT_ONCE) * ROW;
   }
 

@@ -51,26 +51,26 @@ __device__ __forceinline__ void write_maxima(const Io& io, const float (&sum)[FR
       float v[8];
       UNROLL for (int e = 0; e < 8; e++) v[e] = sum[i / 2][4 * g + e / 2][i % 2 * 2 + e % 2];
       io.epilogue(v, inside ? (n * OUT_H + h) * OUT_W + w : 0, op::min(32 * g + lane % 4 * 8, K - 8));
-      Packet<unsigned, 4> words = pack<4>(v);
-      UNROLL for (int e = 0; e < 4; e++) words.at[e] = inside ? words.at[e] : 0xfc00fc00;  // Minus infinity.
-      *reinterpret_cast<Packet<unsigned, 4>*>(dynamic_shared() + (16 * down + right) * KEPT_ROW + 32 * g + lane % 4 * 8) = words;
+      Packet<unsigned, 4> words = pack<4, Storage>(v);
+      UNROLL for (int e = 0; e < 4; e++) words.at[e] = inside ? words.at[e] : lowest_halves<Storage>;
+      *reinterpret_cast<Packet<unsigned, 4>*>(dynamic_shared<Storage>() + (16 * down + right) * KEPT_ROW + 32 * g + lane % 4 * 8) = words;
     }
   }
   __syncthreads();
   for (unsigned at = threadIdx.x; at < WRITTEN_H * WRITTEN_W * (K / 8); at += THREADS) {
     const int channel = at % (K / 8) * 8, right = at / (K / 8) % WRITTEN_W, down = at / (K / 8) / WRITTEN_W;
-    const half* corner = dynamic_shared() + (16 * down * POOL_STRIDE_H + right * POOL_STRIDE_W) * KEPT_ROW + channel;
+    const Storage* corner = dynamic_shared<Storage>() + (16 * down * POOL_STRIDE_H + right * POOL_STRIDE_W) * KEPT_ROW + channel;
     Packet<unsigned, 4> largest = *reinterpret_cast<const Packet<unsigned, 4>*>(corner);
     UNROLL for (int r = 0; r < POOL_KERNEL_H; r++) {
       UNROLL for (int s = r == 0; s < POOL_KERNEL_W; s++) {
         const auto words = *reinterpret_cast<const Packet<unsigned, 4>*>(corner + (16 * r + s) * KEPT_ROW);
-        UNROLL for (int e = 0; e < 4; e++) largest.at[e] = max_halves(largest.at[e], words.at[e]);
+        UNROLL for (int e = 0; e < 4; e++) largest.at[e] = max_halves<Storage>(largest.at[e], words.at[e]);
       }
     }
     if (first_h + down >= POOL_OUT_H || first_w + right >= POOL_OUT_W) continue;
     const int row = (n * POOL_OUT_H + first_h + down) * POOL_OUT_W + first_w + right;
     float v[8];
-    unpack(v, largest);
+    unpack<Storage>(v, largest);
     io.pool_epilogue(v, row, channel);
     io.store(v, row, channel);
   }
@@ -92,7 +92,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io)
     float v[C], padded[4] = {};
     io.input(v, n * IN_H * IN_W + (inside ? h * IN_W + w : 0), 0);
     UNROLL for (int c = 0; c < C; c++) padded[c] = inside ? v[c] : 0.0f;
-    patch[at] = pack<2>(padded);
+    patch[at] = pack<2, Storage>(padded);
   }
   __syncthreads();
 
@@ -113,8 +113,8 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io)
     UNROLL for (int j = 0; j < TILES; j += 2) {
       const uint4 b = weights[(step * TILES + j) / 2 * 32];
       UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-        mma(sum[i][j], a[i], b.x, b.y);
-        mma(sum[i][j + 1], a[i], b.z, b.w);
+        mma<Storage>(sum[i][j], a[i], b.x, b.y);
+        mma<Storage>(sum[i][j + 1], a[i], b.z, b.w);
       }
     }
   }

@@ -31,7 +31,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) gate(const Io io) {
   const int share = threadIdx.x % LANES;
 
   Packet<unsigned, 4> first[UNITS][RUNS];
-  half second[TERMS];
+  Storage second[TERMS];
   UNROLL for (int i = 0; i < UNITS * RUNS; i++) {
     const int at = op::min(first_unit + i / RUNS, K - 1) * C + op::min(i % RUNS * 256 + 8 * lane, C - 8);
     first[i / RUNS][i % RUNS] = *reinterpret_cast<const Packet<unsigned, 4>*>(io.first + at);
@@ -47,7 +47,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) gate(const Io io) {
     float x[8], w[8];
     io.input(x, row, op::min(256 * r + 8 * lane, C - 8));
     UNROLL for (int u = 0; u < UNITS; u++) {
-      unpack(w, first[u][r]);
+      unpack<Storage>(w, first[u][r]);
       float sum = sums[u];
       UNROLL for (int e = 0; e < 8; e++) sum = fmaf(x[e], w[e], sum);
       if (256 * r + 8 * lane < C) sums[u] = sum;

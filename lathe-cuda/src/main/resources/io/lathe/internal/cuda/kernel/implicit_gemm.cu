@@ -59,8 +59,8 @@
 
 // The extra 16 bytes in each row spread the rows of a fragment over all banks.
 constexpr int ROW = BLOCK_K + 8, STAGE = (BLOCK_M + BLOCK_N) * ROW;
-__device__ __forceinline__ half* slot(int step, int row, int column) {
-  return dynamic_shared() + step % STAGES * STAGE + row * ROW + column;
+__device__ __forceinline__ Storage* slot(int step, int row, int column) {
+  return dynamic_shared<Storage>() + step % STAGES * STAGE + row * ROW + column;
 }
 #include "feeder.cuh"
 #include "product_rows.cuh"
@@ -115,15 +115,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) implicit_gemm(
     __syncthreads();
     feeder.fetch(step + STAGES - 1);
 
-    const half* stage = slot(step, 0, 0);
-    const half* x = stage + (warp_m + lane % 16) * ROW + lane / 16 * 8;
-    const half* w = stage + (BLOCK_M + warp_n + lane / 16 * 8 + lane % 8) * ROW + lane / 8 % 2 * 8;
+    const Storage* stage = slot(step, 0, 0);
+    const Storage* x = stage + (warp_m + lane % 16) * ROW + lane / 16 * 8;
+    const Storage* w = stage + (BLOCK_M + warp_n + lane / 16 * 8 + lane % 8) * ROW + lane / 8 % 2 * 8;
     UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
       unsigned a[FRAGMENTS][4], b[TILES / 2][4];
       UNROLL for (int i = 0; i < FRAGMENTS; i++) load_fragments(a[i], x + i * 16 * ROW + k);
       UNROLL for (int j = 0; j < TILES / 2; j++) load_fragments(b[j], w + j * 16 * ROW + k);
       UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-        UNROLL for (int j = 0; j < TILES; j++) mma(sum[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
+        UNROLL for (int j = 0; j < TILES; j++) mma<Storage>(sum[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
       }
     }
   }

@@ -69,7 +69,7 @@ __device__ __forceinline__ void normalize(const Io& io, Run (&x)[STEPS][TILES], 
   float v[TILES][STEPS][8];
   UNROLL for (int t = 0; t < TILES; t++) {
     float sum = 0, squares = 0;
-    UNROLL for (int s = 0; s < STEPS; s++) unpack(v[t][s], x[s][t]);
+    UNROLL for (int s = 0; s < STEPS; s++) unpack<Storage>(v[t][s], x[s][t]);
     UNROLL for (int i = 0; i < 8 * STEPS; i++) sum += v[t][i / 8][i % 8];
     const float mean = NORM_CENTERED ? op::combine_lanes<op::SUM, 4>(sum) / (32 * STEPS) : 0.0f;
     UNROLL for (int i = 0; i < 8 * STEPS; i++) squares += (v[t][i / 8][i % 8] - mean) * (v[t][i / 8][i % 8] - mean);
@@ -88,7 +88,7 @@ __device__ __forceinline__ void normalize(const Io& io, Run (&x)[STEPS][TILES], 
     UNROLL for (int s = 0; s < STEPS; s++) {
       UNROLL for (int e = 0; e < 8; e++) v[t][s][e] = (v[t][s][e] - mean) * scale;
       io.norm_epilogue(v[t][s], op::min(first_m + 8 * t + row, ROWS - 1), depth_at(s));
-      x[s][t] = pack<4>(v[t][s]);
+      x[s][t] = pack<4, Storage>(v[t][s]);
     }
   }
   constexpr unsigned BLOCKS_N = ceil_div(K, BLOCK_N);
@@ -128,9 +128,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) latency_gemm(const Io io) 
     int at, c;
     float v[8];
     const bool valid = locate(first_m + 8 * (i % TILES) + lane / 4, depth_at(i / TILES), at, c);
-    unpack(v, x[i / TILES][i % TILES]);
+    unpack<Storage>(v, x[i / TILES][i % TILES]);
     io.prologue(v, at, c);
-    if (valid) x[i / TILES][i % TILES] = pack<4>(v);
+    if (valid) x[i / TILES][i % TILES] = pack<4, Storage>(v);
   }
   insist_on(total + dry[0]);
   if constexpr (NORM) normalize(io, x, first_m);
@@ -140,10 +140,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) latency_gemm(const Io io) 
     const int s = i / 2, e = i % 2 * 2;
     UNROLL for (int f = 0; f < FRAGMENTS; f++) {
       const unsigned a[4] = {w[s][2 * f].at[e], w[s][2 * f + 1].at[e], w[s][2 * f].at[e + 1], w[s][2 * f + 1].at[e + 1]};
-      UNROLL for (int t = 0; t < TILES; t++) mma(sum[f][t], a, x[s][t].at[e], x[s][t].at[e + 1]);
+      UNROLL for (int t = 0; t < TILES; t++) mma<Storage>(sum[f][t], a, x[s][t].at[e], x[s][t].at[e + 1]);
     }
   }
-  float* const partials = reinterpret_cast<float*>(dynamic_shared());
+  float* const partials = dynamic_shared<float>();
   float* const own = partials + (warp % WARPS_K * BLOCK_M + lane % 4 * 2) * PITCH + warp_n + lane / 4;
   UNROLL for (int i = 0; i < 4 * FRAGMENTS * TILES; i++) {
     const int f = i / 4 / TILES, t = i / 4 % TILES;

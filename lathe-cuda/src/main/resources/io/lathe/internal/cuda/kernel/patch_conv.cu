@@ -63,10 +63,10 @@ struct Pipeline {
   Barrier turn[2];
 };
 
-__device__ __forceinline__ half* patches_at(unsigned step) { return aligned_shared() + step % X_STAGES * (X_BYTES / 2); }
+__device__ __forceinline__ Storage* patches_at(unsigned step) { return aligned_shared<Storage>() + step % X_STAGES * (X_BYTES / 2); }
 
-__device__ __forceinline__ half* weights_at(unsigned step) {
-  return aligned_shared() + X_STAGES * (X_BYTES / 2) + step % W_STAGES * (W_BYTES / 2);
+__device__ __forceinline__ Storage* weights_at(unsigned step) {
+  return aligned_shared<Storage>() + X_STAGES * (X_BYTES / 2) + step % W_STAGES * (W_BYTES / 2);
 }
 
 // The block's tile of some number. As in persistent_gemm.cu, the last pixels come first.
@@ -136,7 +136,7 @@ __device__ __forceinline__ void issue(Pipeline& pipeline, float (&sum)[FRAGMENTS
       if (!RESIDENT || tap == 0) begin_products();
       UNROLL for (int k = 0; k < 64 && k < C; k += 16) {
         UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-          warpgroup_mma(sum[i], advanced(x, i * (PATCH_BYTES / 2) + corner + k), advanced(w, k), step > first || tap + k > 0);
+          warpgroup_mma<Storage>(sum[i], advanced(x, i * (PATCH_BYTES / 2) + corner + k), advanced(w, k), step > first || tap + k > 0);
         }
       }
       if (RESIDENT && tap + 1 < TAPS) continue;

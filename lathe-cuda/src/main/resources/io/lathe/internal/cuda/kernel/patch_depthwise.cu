@@ -95,7 +95,7 @@
 constexpr int X_ROW = DEPTH + 8, MIXED_ROW = CHUNK + 8, TILES = TILES_H * TILES_W;
 
 // `wide` has a plane for each 8 channels, in which each place of the patch has 16 bytes.
-__device__ __forceinline__ half* wide(int plane, int place) { return dynamic_shared() + (plane * PLACES + place) * 8; }
+__device__ __forceinline__ Storage* wide(int plane, int place) { return dynamic_shared<Storage>() + (plane * PLACES + place) * 8; }
 
 __device__ __forceinline__ int place_of(unsigned down, unsigned right) {
   return down * SPAN_W + right % STRIDE_W * EVENS + right / STRIDE_W;
@@ -109,7 +109,7 @@ __device__ __forceinline__ int right_of(int order) {
 
 // Starts to copy a matrix whose rows lie TO_ROW apart. `offset(row, column)` is negative for zeros.
 template <int HIGH, int WIDE, int TO_ROW, typename Offset>
-__device__ __forceinline__ void fetch(half* to, const half* from, Offset offset) {
+__device__ __forceinline__ void fetch(Storage* to, const Storage* from, Offset offset) {
   constexpr unsigned RUNS = WIDE > 0 ? WIDE / 8 : 1;
 #pragma unroll 2
   for (int i = threadIdx.x; i < HIGH * WIDE / 8; i += THREADS) {
@@ -137,8 +137,8 @@ struct Block {
     return inside ? (image * OUT_H + h) * OUT_W + w : -1;
   }
 
-  __device__ __forceinline__ half* mixed(int j, int strip) const {
-    return dynamic_shared() + MIXED_AT + ((warp_p * RUN + j) * 16 + strip) * MIXED_ROW;
+  __device__ __forceinline__ Storage* mixed(int j, int strip) const {
+    return dynamic_shared<Storage>() + MIXED_AT + ((warp_p * RUN + j) * 16 + strip) * MIXED_ROW;
   }
 
   // Finds a pixel of the live window in the image, and returns its place, or else the spare one.
@@ -156,12 +156,12 @@ struct Block {
     }
     for (int i = threadIdx.x, pixel; i < 8 * LIVE; i += THREADS) {
       const int number = i / 8 * 16 + i % 8;
-      reinterpret_cast<unsigned*>(dynamic_shared() + PLACES_AT)[i] = live_at(number, pixel) | live_at(number + 8, pixel) << 16;
+      reinterpret_cast<unsigned*>(dynamic_shared<Storage>() + PLACES_AT)[i] = live_at(number, pixel) | live_at(number + 8, pixel) << 16;
     }
   }
 
   __device__ __forceinline__ void fetch_narrow_input() const {
-    fetch<16 * LIVE, DEPTH, X_ROW>(dynamic_shared() + X_AT, io.x, [&](int row, int column) {
+    fetch<16 * LIVE, DEPTH, X_ROW>(dynamic_shared<Storage>() + X_AT, io.x, [&](int row, int column) {
       int pixel;
       live_at(row, pixel);
       return pixel >= 0 && column < EXPAND_C ? pixel * X_PITCH + column : -1;
@@ -179,19 +179,19 @@ struct Block {
   }
 
   __device__ __forceinline__ void fetch_expand_weights(int c) const {
-    fetch<CHUNK, DEPTH, X_ROW>(dynamic_shared() + EXPAND_AT, io.expand_weights, [&](int row, int column) {
+    fetch<CHUNK, DEPTH, X_ROW>(dynamic_shared<Storage>() + EXPAND_AT, io.expand_weights, [&](int row, int column) {
       return (C % CHUNK == 0 || c + row < C) && column < EXPAND_C ? (c + row) * EXPAND_C + column : -1;
     });
   }
 
   __device__ __forceinline__ void fetch_taps(int c) const {
-    fetch<1, CHUNK * TAP_ROW, 0>(dynamic_shared() + TAPS_AT, io.taps, [&](int, int at) {
+    fetch<1, CHUNK * TAP_ROW, 0>(dynamic_shared<Storage>() + TAPS_AT, io.taps, [&](int, int at) {
       return C % CHUNK == 0 || c * TAP_ROW + at < C * TAP_ROW ? c * TAP_ROW + at : -1;
     });
   }
 
   __device__ __forceinline__ void fetch_project_weights(int c) const {
-    fetch<OUT_ROWS, CHUNK, MIXED_ROW>(dynamic_shared() + PROJECT_AT, io.project_weights, [&](int row, int column) {
+    fetch<OUT_ROWS, CHUNK, MIXED_ROW>(dynamic_shared<Storage>() + PROJECT_AT, io.project_weights, [&](int row, int column) {
       return channel_at(row) < PROJECT_K && (C % CHUNK == 0 || c + column < C) ? channel_at(row) * C + c + column : -1;
     });
   }
@@ -206,15 +206,15 @@ struct Block {
 
   // Multiplies HIGH fragments, which `left(i)` points at, by TILES_ x 8 rows of weights.
   template <int DEEP, int HIGH, int TILES_, typename Left>
-  __device__ __forceinline__ void multiply(float (&sum)[HIGH][TILES_][4], Left left, const half* weights) const {
-    const half* w = weights + (lane / 16 * 8 + lane % 8) * (DEEP + 8) + lane / 8 % 2 * 8;
+  __device__ __forceinline__ void multiply(float (&sum)[HIGH][TILES_][4], Left left, const Storage* weights) const {
+    const Storage* w = weights + (lane / 16 * 8 + lane % 8) * (DEEP + 8) + lane / 8 % 2 * 8;
 #pragma unroll(HIGH * TILES_ * DEEP <= 1024 ? DEEP / 16 + 1 : 2)
     for (int k = 0; k < DEEP; k += 16) {
       unsigned a[HIGH][4], b[4];
       UNROLL for (int i = 0; i < HIGH; i++) load_fragments(a[i], left(i) + lane % 16 * (DEEP + 8) + lane / 16 * 8 + k);
       UNROLL for (int j = 0; j < TILES_; j += 2) {
         load_fragments(b, w + 8 * j * (DEEP + 8) + k);
-        UNROLL for (int i = 0; i < HIGH; i++) mma(sum[i][j], a[i], b[0], b[1]), mma(sum[i][j + 1], a[i], b[2], b[3]);
+        UNROLL for (int i = 0; i < HIGH; i++) mma<Storage>(sum[i][j], a[i], b[0], b[1]), mma<Storage>(sum[i][j + 1], a[i], b[2], b[3]);
       }
     }
   }
@@ -226,21 +226,21 @@ struct Block {
     for (int first = warp_p * AT_ONCE; first < LIVE; first += WARPS_P * AT_ONCE) {
       const auto fragment = [&](int i) { return LIVE % AT_ONCE == 0 ? first + i : op::min(first + i, LIVE - 1); };
       float sum[AT_ONCE][WIDTH / 8][4] = {};
-      multiply<DEPTH>(sum, [&](int i) { return dynamic_shared() + X_AT + 16 * fragment(i) * X_ROW; },
-                      dynamic_shared() + EXPAND_AT + warp_c * WIDTH * X_ROW);
+      multiply<DEPTH>(sum, [&](int i) { return dynamic_shared<Storage>() + X_AT + 16 * fragment(i) * X_ROW; },
+                      dynamic_shared<Storage>() + EXPAND_AT + warp_c * WIDTH * X_ROW);
       unsigned pairs[2 * AT_ONCE][WIDTH / 8], places[AT_ONCE];
       UNROLL for (int i = 0; i < 2 * AT_ONCE; i++) {
         int pixel;
         live_at(16 * fragment(i / 2) + i % 2 * 8 + lane / 4, pixel);
-        places[i / 2] = reinterpret_cast<const unsigned*>(dynamic_shared() + PLACES_AT)[8 * fragment(i / 2) + lane / 4];
+        places[i / 2] = reinterpret_cast<const unsigned*>(dynamic_shared<Storage>() + PLACES_AT)[8 * fragment(i / 2) + lane / 4];
         UNROLL for (int j = 0; j < WIDTH / 8; j++) {
           float v[2] = {sum[i / 2][j][i % 2 * 2], sum[i / 2][j][i % 2 * 2 + 1]};
           io.expand_epilogue(v, op::max(pixel, 0), channel(c + warp_c * WIDTH + 8 * j));
-          pairs[i][j] = pack_halves(v[0], v[1]);
+          pairs[i][j] = pack_halves<Storage>(v[0], v[1]);
         }
       }
       UNROLL for (int i = 0; i < 2 * AT_ONCE; i++) {
-        half* const to = wide(warp_c * (WIDTH / 8), i % 2 == 0 ? places[i / 2] & 0xffff : places[i / 2] >> 16) + lane % 4 * 2;
+        Storage* const to = wide(warp_c * (WIDTH / 8), i % 2 == 0 ? places[i / 2] & 0xffff : places[i / 2] >> 16) + lane % 4 * 2;
         UNROLL for (int j = 0; j < WIDTH / 8; j++) *reinterpret_cast<unsigned*>(to + j * PLACES * 8) = pairs[i][j];
       }
     }
@@ -250,7 +250,7 @@ struct Block {
   __device__ __forceinline__ int channel(int first) const { return (C % CHUNK == 0 ? first : op::min(first, C - 8)) + lane % 4 * 2; }
 
   // The first input that one of the warp's strips reads.
-  __device__ __forceinline__ const half* corner_of(int plane, unsigned strip) const {
+  __device__ __forceinline__ const Storage* corner_of(int plane, unsigned strip) const {
     const unsigned own = 16 * warp_p + strip;
     return wide(plane, own / ACROSS * RUN * STRIDE_H * SPAN_W + op::min((int)(own % ACROSS), TILE_W - 1));
   }
@@ -260,14 +260,14 @@ struct Block {
     constexpr int ROWS_READ = (RUN - 1) * STRIDE_H + KERNEL_H;
     Packet<unsigned, 4> words[ceil_div(TAPS, 8)];
     UNROLL for (int i = 0; i < ceil_div(TAPS, 8); i++) {
-      words[i] = reinterpret_cast<const Packet<unsigned, 4>*>(dynamic_shared() + TAPS_AT + (8 * plane + lane / 4) * TAP_ROW)[i];
+      words[i] = reinterpret_cast<const Packet<unsigned, 4>*>(dynamic_shared<Storage>() + TAPS_AT + (8 * plane + lane / 4) * TAP_ROW)[i];
     }
     // A lane has column lane / 4 of each matrix, and in it two rows, of which one at most is not 0.
     const unsigned even = lane / 8 != lane % 4 ? 0x4444 : lane / 4 % 2 == 0 ? 0x4410 : 0x1044;
     const unsigned odd = lane / 8 != lane % 4 ? 0x4444 : lane / 4 % 2 == 0 ? 0x4432 : 0x3244;
     const auto diagonal = [&](int tap) { return __byte_perm(words[tap / 8].at[tap % 8 / 2], 0, tap % 2 == 0 ? even : odd); };
-    const half* corner = corner_of(plane, lane % 16);
-    const half *beside = corner + lane / 16 * place_of(0, 1) * 8, *below = corner + lane / 16 * SPAN_W * 8;
+    const Storage* corner = corner_of(plane, lane % 16);
+    const Storage *beside = corner + lane / 16 * place_of(0, 1) * 8, *below = corner + lane / 16 * SPAN_W * 8;
     unsigned pair[4], last[4];
     UNROLL for (int h = 0; h < ROWS_READ; h++) {
       if (KERNEL_W % 2 == 1 && h % 2 == 0) load_fragments(last, (h + 1 < ROWS_READ ? below : corner) + place_of(h, KERNEL_W - 1) * 8);
@@ -277,9 +277,9 @@ struct Block {
           const int r = h - j * STRIDE_H, tap = r * KERNEL_W + s;
           if (r < 0 || r >= KERNEL_H) continue;
           if (s + 1 < KERNEL_W) {
-            mma(sum[j], pair, diagonal(tap), diagonal(tap + 1));
+            mma<Storage>(sum[j], pair, diagonal(tap), diagonal(tap + 1));
           } else {
-            mma_shallow(sum[j], last[h % 2 * 2], last[h % 2 * 2 + 1], diagonal(tap));
+            mma_shallow<Storage>(sum[j], last[h % 2 * 2], last[h % 2 * 2 + 1], diagonal(tap));
           }
         }
       }
@@ -291,12 +291,12 @@ struct Block {
   __device__ __forceinline__ void mix_channel_by_channel(int c) const {
 #pragma unroll 1
     for (int plane = warp_c * (WIDTH / 8); plane < (warp_c + 1) * (WIDTH / 8); plane++) {
-      const half* taps = dynamic_shared() + TAPS_AT + (8 * plane + lane % 4 * 2) * TAP_ROW;
+      const Storage* taps = dynamic_shared<Storage>() + TAPS_AT + (8 * plane + lane % 4 * 2) * TAP_ROW;
       float totals[2] = {};
 #pragma unroll 1
       for (int i = 0; i < 2 * RUN; i++) {
         const int strip = i % 2 * 8 + lane / 4;
-        const half* corner = corner_of(plane, strip) + i / 2 * STRIDE_H * SPAN_W * 8 + lane % 4 * 2;
+        const Storage* corner = corner_of(plane, strip) + i / 2 * STRIDE_H * SPAN_W * 8 + lane % 4 * 2;
         float v[2] = {};
 #pragma unroll 1
         for (int tap = 0; tap < TAPS; tap++) {
@@ -314,7 +314,7 @@ struct Block {
   __device__ __forceinline__ unsigned finish(float (&v)[2], int row, int first, float (&totals)[2]) const {
     io.epilogue(v, op::max(row, 0), channel(first));
     if (REDUCE && row >= 0) totals[0] += v[0], totals[1] += v[1];
-    return C % CHUNK == 0 || first < C ? pack_halves(v[0], v[1]) : 0;
+    return C % CHUNK == 0 || first < C ? pack_halves<Storage>(v[0], v[1]) : 0;
   }
 
   __device__ __forceinline__ void keep_mixed(unsigned pair, int i, int plane) const {
@@ -356,7 +356,7 @@ struct Block {
     if (__any_sync(0xffffffff, !(fabsf(witness) < op::neutral<op::MIN>()))) mix_channel_by_channel(c);
   }
 
-  __device__ __forceinline__ float* sums() const { return reinterpret_cast<float*>(dynamic_shared() + SUMS_AT); }
+  __device__ __forceinline__ float* sums() const { return reinterpret_cast<float*>(dynamic_shared<Storage>() + SUMS_AT); }
 
   // The third phase without PROJECT. The warps of the same strips share their 16-byte runs.
   __device__ __forceinline__ void write_mixed(int c) const {
@@ -444,7 +444,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) patch_depthwis
     if (!PROJECT) {
       block.write_mixed(c);
     } else if (first_output < PROJECT_K) {
-      block.multiply<CHUNK>(sum, [&](int j) { return block.mixed(j, 0); }, dynamic_shared() + PROJECT_AT + first_output * MIXED_ROW);
+      block.multiply<CHUNK>(sum, [&](int j) { return block.mixed(j, 0); }, dynamic_shared<Storage>() + PROJECT_AT + first_output * MIXED_ROW);
     }
   }
 

@@ -47,7 +47,7 @@ struct Pipeline {
   Barrier turn[2];
 };
 
-__device__ __forceinline__ half* stage(unsigned step) { return aligned_shared() + step % STAGES * (STAGE_BYTES / 2); }
+__device__ __forceinline__ short* stage(unsigned step) { return aligned_shared<short>() + step % STAGES * (STAGE_BYTES / 2); }
 
 // The block's tile of some number. Rows are taken from the last to the first: the previous kernel's
 // latest results are the likeliest to be in the cache, and the next kernel starts with our latest.
@@ -91,7 +91,7 @@ __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int g
       begin_products();
       UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
         UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-          warpgroup_mma<!HALF>(sum[i], advanced(x, i * 64 * BLOCK_K + k), advanced(w, k), step > first || k > 0);
+          warpgroup_mma<Storage>(sum[i], advanced(x, i * 64 * BLOCK_K + k), advanced(w, k), step > first || k > 0);
         }
       }
       commit_products();

@@ -1,43 +1,12 @@
 // Every instruction that plain C++ cannot say, and the differences between GPU generations.
 // No toolkit header is included anywhere: users may have NVRTC alone.
 #pragma once
-
-struct half {
-  unsigned short bits;
-};
+#include "elements.cuh"
 
 // What a header's @tensor gives: the driver's description of a tensor, for bulk.cuh.
 struct alignas(64) TensorMap {
   unsigned long long words[16];
 };
-
-__device__ __forceinline__ float to_float(half h) {
-  float f;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h.bits));
-  return f;
-}
-
-__device__ __forceinline__ half to_half(float f) {
-  half h;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h.bits) : "f"(f));
-  return h;
-}
-
-__device__ __forceinline__ void unpack_halves(unsigned pair, float& low, float& high) {
-  asm("{.reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
-      : "=f"(low), "=f"(high)
-      : "r"(pair));
-}
-
-__device__ __forceinline__ unsigned pack_halves(float low, float high) {
-#if __CUDA_ARCH__ >= 800
-  unsigned pair;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
-#else
-  return to_half(low).bits | (unsigned)to_half(high).bits << 16;
-#endif
-}
 
 // Unlike fmaxf and fminf these keep a NaN, so that a fused ReLU cannot hide one.
 __device__ __forceinline__ float max_or_nan(float a, float b) {
@@ -60,17 +29,77 @@ __device__ __forceinline__ float min_or_nan(float a, float b) {
 #endif
 }
 
+// The instructions that depend on the type of the halves. Two halves travel in a word, so a call
+// names their type, as in mma<Storage>. Each type also has a `to_float`.
+template <typename T = half> __device__ T to_half(float f);
+template <typename T = half> __device__ void unpack_halves(unsigned pair, float& low, float& high);
+template <typename T = half> __device__ unsigned pack_halves(float low, float high);
 // The larger of each two halves, or NaN.
-__device__ __forceinline__ unsigned max_halves(unsigned a, unsigned b) {
-#if __CUDA_ARCH__ >= 800
-  asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-#else
-  float low[2], high[2];
-  unpack_halves(a, low[0], high[0]), unpack_halves(b, low[1], high[1]);
-  return pack_halves(max_or_nan(low[0], low[1]), max_or_nan(high[0], high[1]));
-#endif
-}
+template <typename T = half> __device__ unsigned max_halves(unsigned a, unsigned b);
+// c (16x8, FP32) += a (16x8) * b (8x8), across the warp.
+template <typename T = half> __device__ void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b);
+// c (16x8, FP32) += a (16x16) * b (16x8), across the warp.
+template <typename T = half> __device__ void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1);
+
+#define LATHE_HALF_INSTRUCTIONS(T, PTX, ...)                                                                \
+  __device__ __forceinline__ float to_float(T h) {                                                          \
+    float f;                                                                                                \
+    asm("cvt.f32." PTX " %0, %1;" : "=f"(f) : "h"(h.bits));                                                 \
+    return f;                                                                                               \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ T to_half<T>(float f) {                                                        \
+    T h;                                                                                                    \
+    asm("cvt.rn." PTX ".f32 %0, %1;" : "=h"(h.bits) : "f"(f));                                              \
+    return h;                                                                                               \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ void unpack_halves<T>(unsigned pair, float& low, float& high) {                \
+    asm("{.reg .b16 l, h; mov.b32 {l, h}, %2; cvt.f32." PTX " %0, l; cvt.f32." PTX " %1, h;}"               \
+        : "=f"(low), "=f"(high)                                                                             \
+        : "r"(pair));                                                                                       \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ unsigned pack_halves<T>(float low, float high) {                               \
+    if constexpr (__CUDA_ARCH__ >= 800) {                                                                   \
+      unsigned pair;                                                                                        \
+      asm("cvt.rn." PTX "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));                           \
+      return pair;                                                                                          \
+    } else {                                                                                                \
+      return to_half<T>(low).bits | (unsigned)to_half<T>(high).bits << 16;                                  \
+    }                                                                                                       \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ unsigned max_halves<T>(unsigned a, unsigned b) {                               \
+    if constexpr (__CUDA_ARCH__ >= 800) {                                                                   \
+      asm("max.NaN." PTX "x2 %0, %0, %1;" : "+r"(a) : "r"(b));                                              \
+      return a;                                                                                             \
+    } else {                                                                                                \
+      float low[2], high[2];                                                                                \
+      unpack_halves<T>(a, low[0], high[0]), unpack_halves<T>(b, low[1], high[1]);                           \
+      return pack_halves<T>(max_or_nan(low[0], low[1]), max_or_nan(high[0], high[1]));                      \
+    }                                                                                                       \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ void mma_shallow<T>(float (&c)[4], unsigned a0, unsigned a1, unsigned b) {     \
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32." PTX "." PTX ".f32 "                                \
+                 "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"                                      \
+                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                           \
+                 : "r"(a0), "r"(a1), "r"(b));                                                               \
+  }                                                                                                         \
+  template <>                                                                                               \
+  __device__ __forceinline__ void mma<T>(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) { \
+    if constexpr (__CUDA_ARCH__ >= 800) {                                                                   \
+      asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." PTX "." PTX ".f32 "                             \
+                   "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                        \
+                   : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                         \
+                   : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));                         \
+    } else {                                                                                                \
+      mma_shallow<T>(c, a[0], a[1], b0);                                                                    \
+      mma_shallow<T>(c, a[2], a[3], b1);                                                                    \
+    }                                                                                                       \
+  }
+LATHE_HALVES(LATHE_HALF_INSTRUCTIONS)
 
 // One instruction each, good to 2 units in the last place; denormal results become zero.
 __device__ __forceinline__ float fast_exp2(float x) {
@@ -95,9 +124,10 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
-__device__ __forceinline__ half* dynamic_shared() {
+template <typename T = half>
+__device__ __forceinline__ T* dynamic_shared() {
   extern __shared__ uint4 dynamic_shared_memory[];
-  return reinterpret_cast<half*>(dynamic_shared_memory);
+  return reinterpret_cast<T*>(dynamic_shared_memory);
 }
 
 __device__ __forceinline__ unsigned shared_address(const void* p) {
@@ -107,7 +137,7 @@ __device__ __forceinline__ unsigned shared_address(const void* p) {
 // Starts a copy of 16 bytes to shared memory, or of zeros if `valid` is false. CACHED keeps the
 // source in L1, for data that this block reads again.
 template <bool CACHED>
-__device__ __forceinline__ void copy_async(half* to, const half* from, bool valid) {
+__device__ __forceinline__ void copy_async(void* to, const void* from, bool valid) {
 #if __CUDA_ARCH__ >= 800
   if (CACHED) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;"
@@ -144,7 +174,7 @@ __device__ __forceinline__ void await_copies() {
 }
 
 // Loads four 8x8 matrices as tensor-core fragments. Lane l names row l % 8 of matrix l / 8.
-__device__ __forceinline__ void load_fragments(unsigned (&f)[4], const half* row) {
+__device__ __forceinline__ void load_fragments(unsigned (&f)[4], const void* row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(f[0]), "=r"(f[1]), "=r"(f[2]), "=r"(f[3])
                : "r"(shared_address(row))
@@ -152,33 +182,11 @@ __device__ __forceinline__ void load_fragments(unsigned (&f)[4], const half* row
 }
 
 // The same, with each matrix transposed.
-__device__ __forceinline__ void load_transposed_fragments(unsigned (&f)[4], const half* row) {
+__device__ __forceinline__ void load_transposed_fragments(unsigned (&f)[4], const void* row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(f[0]), "=r"(f[1]), "=r"(f[2]), "=r"(f[3])
                : "r"(shared_address(row))
                : "memory");
-}
-
-// c (16x8, FP32) += a (16x8) * b (8x8), across the warp.
-__device__ __forceinline__ void mma_shallow(float (&c)[4], unsigned a0, unsigned a1, unsigned b) {
-  asm volatile(
-      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-      : "r"(a0), "r"(a1), "r"(b));
-}
-
-// c (16x8, FP32) += a (16x16) * b (16x8), across the warp.
-__device__ __forceinline__ void mma(float (&c)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
-#else
-  mma_shallow(c, a[0], a[1], b0);
-  mma_shallow(c, a[2], a[3], b1);
-#endif
 }
 
 // Makes the compiler compute a value that nothing else needs, for the sake of its loads.

@@ -8,7 +8,7 @@ using Tile = unsigned long long;
 // `first` is on a boundary of 1,024 bytes. The fields: address, an unused stride, the distance
 // between groups of rows (all in units of 16 bytes), and the kind of swizzle.
 template <int ROWS_BETWEEN_GROUPS = 8>
-__device__ __forceinline__ Tile tile_at(const half* first) {
+__device__ __forceinline__ Tile tile_at(const void* first) {
   return (shared_address(first) & 0x3ffff) >> 4 | 1ull << 16 | 8ull * ROWS_BETWEEN_GROUPS << 32 | 1ull << 62;
 }
 
@@ -33,8 +33,11 @@ __device__ __forceinline__ void settle(float (&c)[TILES][4]) {
 }
 
 // warpgroup_mma starts c = a (64 rows) * b (N rows) transposed, plus c if `add`, over 32 bytes of
-// each row: 16 halves, or with E4M3 twice as many of those. A warp holds 16 rows of c, in tiles of 8
+// each row: 16 halves of type T, or 32 if T is e4m3. A warp holds 16 rows of c, in tiles of 8
 // columns that are laid out as those of `mma`.
+template <typename T = half, int TILES>
+__device__ void warpgroup_mma(float (&c)[TILES][4], Tile a, Tile b, bool add);
+
 #define SUMS_4(j) "+f"(c[j][0]), "+f"(c[j][1]), "+f"(c[j][2]), "+f"(c[j][3])
 #define SUMS_16(j) SUMS_4(j), SUMS_4(j + 1), SUMS_4(j + 2), SUMS_4(j + 3)
 #define PLACES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
@@ -45,19 +48,16 @@ __device__ __forceinline__ void settle(float (&c)[TILES][4]) {
   ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define PLACES_256 PLACES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
   ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define WARPGROUP_MMA(N, A, B, ADD, ...)                                                                       \
-  template <bool E4M3 = false>                                                                                 \
-  __device__ __forceinline__ void warpgroup_mma(float (&c)[N / 8][4], Tile a, Tile b, bool add) {              \
-    if constexpr (E4M3) {                                                                                      \
-      asm volatile("{.reg .pred p; setp.ne.b32 p, %" #ADD ", 0; wgmma.mma_async.sync.aligned.m64n" #N          \
-                   "k32.f32.e4m3.e4m3 {" PLACES_##N "}, %" #A ", %" #B ", p, 1, 1;}"                           \
-                   : __VA_ARGS__ : "l"(a), "l"(b), "r"((int)add));                                             \
-    } else {                                                                                                   \
-      asm volatile("{.reg .pred p; setp.ne.b32 p, %" #ADD ", 0; wgmma.mma_async.sync.aligned.m64n" #N          \
-                   "k16.f32.f16.f16 {" PLACES_##N "}, %" #A ", %" #B ", p, 1, 1, 0, 0;}"                       \
-                   : __VA_ARGS__ : "l"(a), "l"(b), "r"((int)add));                                             \
-    }                                                                                                          \
+#define WARPGROUP_MMA_OF(T, DEPTH_AND_TYPES, OPTIONS, N, A, B, ADD, ...)                                    \
+  template <>                                                                                               \
+  __device__ __forceinline__ void warpgroup_mma<T, N / 8>(float (&c)[N / 8][4], Tile a, Tile b, bool add) { \
+    asm volatile("{.reg .pred p; setp.ne.b32 p, %" #ADD ", 0; wgmma.mma_async.sync.aligned.m64n" #N         \
+                 DEPTH_AND_TYPES " {" PLACES_##N "}, %" #A ", %" #B ", p, " OPTIONS ";}"                    \
+                 : __VA_ARGS__ : "l"(a), "l"(b), "r"((int)add));                                            \
   }
+#define WARPGROUP_MMA_OF_HALVES(T, PTX, EXPONENT_BITS, ...) WARPGROUP_MMA_OF(T, "k16.f32." PTX "." PTX, "1, 1, 0, 0", __VA_ARGS__)
+#define WARPGROUP_MMA(...) \
+  LATHE_HALVES(WARPGROUP_MMA_OF_HALVES, __VA_ARGS__) WARPGROUP_MMA_OF(e4m3, "k32.f32.e4m3.e4m3", "1, 1", __VA_ARGS__)
 
 WARPGROUP_MMA(32, 16, 17, 18, SUMS_16(0))
 WARPGROUP_MMA(64, 32, 33, 34, SUMS_16(0), SUMS_16(4))

@@ -51,8 +51,8 @@
 // A row is 128 bytes, whose eight chunks are permuted by the row's place in its group of eight.
 constexpr int ROW = BLOCK_K;
 
-__device__ __forceinline__ half* slot(int step, int row, int column) {
-  half* const first = dynamic_shared() + (0u - shared_address(dynamic_shared())) % 1024 / 2;
+__device__ __forceinline__ Storage* slot(int step, int row, int column) {
+  Storage* const first = dynamic_shared<Storage>() + (0u - shared_address(dynamic_shared<Storage>())) % 1024 / 2;
   return first + (step % STAGES * (BLOCK_M + BLOCK_N) + row) * ROW + (column ^ row % 8 * 8);
 }
 #include "feeder.cuh"
@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) warpgroup_gemm
     begin_products();
     UNROLL for (int k = 0; k < BLOCK_K; k += 16) {
       UNROLL for (int i = 0; i < FRAGMENTS; i++) {
-        warpgroup_mma(sum[i], advanced(x, i * 64 * ROW + k), advanced(w, k), step + k > 0);
+        warpgroup_mma<Storage>(sum[i], advanced(x, i * 64 * ROW + k), advanced(w, k), step + k > 0);
       }
     }
     commit_products();

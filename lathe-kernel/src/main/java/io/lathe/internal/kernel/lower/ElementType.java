@@ -50,7 +50,15 @@ public enum ElementType {
 
   /** Whether it is a float with less range than FP32. */
   public boolean isNarrow() {
-    return this == F8 || this == F16;
+    return switch (this) {
+      case F8, F16 -> true;
+      case F32, TF32, I64, I32, I8, U8, BOOL -> false;
+    };
+  }
+
+  /** Whether it is one of the 16-bit floats of {@code elements.cuh}, which kernels take alike. */
+  public boolean isHalf() {
+    return isFloat() && bytes() == 2;
   }
 
   /** Returns the type in which memory holds such a value. */

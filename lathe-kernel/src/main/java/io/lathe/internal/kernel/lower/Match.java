@@ -82,7 +82,7 @@ public record Match(
 
     Builder storage(ElementType type) {
       storage = type.inMemory();
-      return flag("HALF", type == ElementType.F16);
+      return flag("HALF", type.isHalf());
     }
 
     Builder combine(Combine combine) {

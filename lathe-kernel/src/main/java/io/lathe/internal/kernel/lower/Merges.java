@@ -31,7 +31,7 @@ public final class Merges {
     Stream.concat(steps.stream().flatMap(Step::views), schedule.outputs().values().stream())
         .forEach(view -> accesses.merge(view.buffer(), 1, Integer::sum));
     for (int i = 0; i < steps.size(); i++) {
-      if (operation(i) instanceof Contraction main && main.storage() == ElementType.F16) {
+      if (operation(i) instanceof Contraction main && main.storage().isHalf()) {
         around(i, main, possible);
       }
     }
@@ -136,8 +136,7 @@ public final class Merges {
     return switch (previous) {
       case Contraction conv when isDense(conv) -> link(MergeRole.EXPAND, conv, main.input());
       // A norm's wider input must not be narrowed on its way into a product.
-      case Norm norm
-          when norm.input().asView().filter(view -> view.type() == ElementType.F16).isPresent() ->
+      case Norm norm when norm.input().asView().filter(view -> view.type().isHalf()).isPresent() ->
           link(MergeRole.NORM, norm, main.input());
       default -> Optional.empty();
     };
@@ -160,7 +159,7 @@ public final class Merges {
   private static boolean isDense(Contraction conv) {
     return conv.geometry().isPointwise()
         && conv.groups() == 1
-        && conv.storage() == ElementType.F16
+        && conv.storage().isHalf()
         && conv.filter().isConstant();
   }
 
@@ -168,7 +167,7 @@ public final class Merges {
   private Optional<MergeRole> link(MergeRole role, Operation writer, Formula reader) {
     View between = writer.output();
     boolean fits =
-        between.type() == ElementType.F16
+        between.type().isHalf()
             && between.buffer() instanceof Buffer.Temporary
             && (role.keeps() || accesses.getOrDefault(between.buffer(), 0) == 2)
             && reader.asView().filter(view -> isSame(between, view)).isPresent();

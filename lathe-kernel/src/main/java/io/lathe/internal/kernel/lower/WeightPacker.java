@@ -139,8 +139,8 @@ public final class WeightPacker {
       switch (type) {
         case F8 -> into.set(JAVA_BYTE, to + i, EightBits.encode(scaled(at)));
         case F16 -> into.setAtIndex(JAVA_SHORT_UNALIGNED, to + i, Float.floatToFloat16(scaled(at)));
-        case F32 -> into.setAtIndex(JAVA_FLOAT_UNALIGNED, to + i, scaled(at));
-        default ->
+        case F32, TF32 -> into.setAtIndex(JAVA_FLOAT_UNALIGNED, to + i, scaled(at));
+        case I64, I32, I8, U8, BOOL ->
             MemorySegment.copy(
                 source.data(), at * type.bytes(), into, (to + i) * type.bytes(), type.bytes());
       }

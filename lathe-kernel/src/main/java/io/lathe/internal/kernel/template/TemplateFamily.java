@@ -67,7 +67,7 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
     View output = match.output();
     // In FP16 between two kernels, and on its way into a sum of products, an infinity tells enough.
-    boolean leavesHalf = output.type() != ElementType.F16 || output.isEdge();
+    boolean leavesHalf = !output.type().isHalf() || output.isEdge();
     boolean moves =
         match.pattern().equals(Elementwise.PATTERN)
             || match.pattern().equals(Elementwise.TRANSPOSE);

@@ -27,12 +27,16 @@ struct half {
   unsigned short bits;
 };
 
+template <typename T> constexpr bool is_half = false;
+template <> constexpr bool is_half<half> = true;
+
 LATHE_INLINE float to_float(half h) {
   const unsigned magnitude = (h.bits & 0x7fffu) << 13, sign = (h.bits & 0x8000u) << 16;
   const unsigned finite = __float_as_uint(__int_as_float(magnitude) * 0x1p112f);
   return __int_as_float(sign | (magnitude >= 0x0f800000u ? magnitude | 0x70000000u : finite));
 }
 
+template <typename T = half>
 LATHE_INLINE half to_half(float x) {
   const unsigned bits = __float_as_uint(x), magnitude = bits & 0x7fffffffu;
   const unsigned normal = (magnitude - 0x38000000u + 0xfffu + (magnitude >> 13 & 1)) >> 13;
@@ -45,11 +49,13 @@ LATHE_INLINE half to_half(float x) {
   return {(unsigned short)(result | (bits >> 16 & 0x8000u))};
 }
 
+template <typename T = half>
 LATHE_INLINE void unpack_halves(unsigned word, float& low, float& high) {
   low = to_float({(unsigned short)word});
   high = to_float({(unsigned short)(word >> 16)});
 }
 
+template <typename T = half>
 LATHE_INLINE unsigned pack_halves(float low, float high) { return to_half(low).bits | (unsigned)to_half(high).bits << 16; }
 
 LATHE_INLINE float max_or_nan(float a, float b) { return (a > b) | (a != a) ? a : b; }

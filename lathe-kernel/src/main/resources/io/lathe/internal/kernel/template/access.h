@@ -12,26 +12,28 @@ struct alignas(sizeof(T) * N) Packet {
 };
 
 template <typename R, typename T>
-LATHE_INLINE void convert(R& to, T from) { to = (R)from; }
-LATHE_INLINE void convert(float& to, half from) { to = to_float(from); }
-template <typename T>
-LATHE_INLINE void convert(half& to, T from) { to = to_half((float)from); }
-
-// Pairs of halves convert together, so they travel as 32-bit words.
-template <int N>
-LATHE_INLINE void unpack(float* v, const Packet<unsigned, N>& words) {
-  UNROLL for (int i = 0; i < N; i++) unpack_halves(words.at[i], v[2 * i], v[2 * i + 1]);
+LATHE_INLINE void convert(R& to, T from) {
+  if constexpr (is_half<R>) {
+    to = to_half<R>((float)from);
+  } else if constexpr (is_half<T>) {
+    to = to_float(from);
+  } else {
+    to = (R)from;
+  }
 }
 
-template <int N>
+// Pairs of halves, of type T, convert together, so they travel as 32-bit words.
+template <typename T = half, int N>
+LATHE_INLINE void unpack(float* v, const Packet<unsigned, N>& words) {
+  UNROLL for (int i = 0; i < N; i++) unpack_halves<T>(words.at[i], v[2 * i], v[2 * i + 1]);
+}
+
+template <int N, typename T = half>
 LATHE_INLINE Packet<unsigned, N> pack(const float* v) {
   Packet<unsigned, N> words;
-  UNROLL for (int i = 0; i < N; i++) words.at[i] = pack_halves(v[2 * i], v[2 * i + 1]);
+  UNROLL for (int i = 0; i < N; i++) words.at[i] = pack_halves<T>(v[2 * i], v[2 * i + 1]);
   return words;
 }
-
-template <typename T> constexpr bool is_half = false;
-template <> constexpr bool is_half<half> = true;
 
 // A run of `count` elements starts at a multiple of `count`, in a row that is aligned as given.
 LATHE_CONSTEXPR int access_width(int count, int alignment) {
@@ -45,7 +47,7 @@ LATHE_INLINE void load(R (&v)[V], const T* p) {
   UNROLL for (int i = 0; i < V; i += WIDTH) {
     if constexpr (is_half<T> && WIDTH > 1) {
       const auto words = *reinterpret_cast<const Packet<unsigned, WIDTH / 2>*>(p + i);
-      unpack(v + i, words);
+      unpack<T>(v + i, words);
     } else {
       const auto packet = *reinterpret_cast<const Packet<T, WIDTH>*>(p + i * STRIDE);
       UNROLL for (int j = 0; j < WIDTH; j++) convert(v[i + j], packet.at[j]);
@@ -60,7 +62,7 @@ LATHE_INLINE void save(const R (&v)[V], T* p) {
     if constexpr (is_half<T> && WIDTH > 1) {
       float floats[WIDTH];
       UNROLL for (int j = 0; j < WIDTH; j++) floats[j] = (float)v[i + j];
-      *reinterpret_cast<Packet<unsigned, WIDTH / 2>*>(p + i) = pack<WIDTH / 2>(floats);
+      *reinterpret_cast<Packet<unsigned, WIDTH / 2>*>(p + i) = pack<WIDTH / 2, T>(floats);
     } else {
       Packet<T, WIDTH> packet;
       UNROLL for (int j = 0; j < WIDTH; j++) convert(packet.at[j], v[i + j]);
