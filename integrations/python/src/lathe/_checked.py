@@ -59,7 +59,11 @@ class CheckedPlan:
         result = run_module(self.module, Arguments.of(self.module, case), case, inputs)
         try:
             triples = zip(interface.outputs, outputs, interface.result.tensors(result), strict=True)
-            error = max(self.tolerance.compare(*each) for each in triples)
+            named = {port.name: x for port, x in zip(interface.inputs, inputs, strict=True)}
+            error = max(
+                self.tolerance.compare(port, actual, self.tolerance.expected(port, given, named))
+                for port, actual, given in triples
+            )
         except (MismatchError, BadInputError) as problem:
             causes = "An export fixes the weights, Python's state and each branch that it took"
             if self.tolerance.lossy:

@@ -31,6 +31,7 @@ def optimize(
     expected_calls: int | None = None,
     calibration: Sequence[Example] = (),
     check_new_shapes: bool = True,
+    ignore_padding: bool = False,
     **settings: Unpack[Settings],
 ) -> OptimizedModule:
     """Returns a module that takes the same calls, and runs the fastest plan that agrees with it.
@@ -38,7 +39,8 @@ def optimize(
     `example` is a tensor, a tuple of arguments, a dict of keywords, a `Case`, or a list of weighted
     cases. The axes on which cases differ may take any size later. The first call in new shapes
     also runs `module` and compares; with `check_new_shapes=False` it does not, and `module` is let
-    go. The plan runs on the device of the example unless `device` says otherwise.
+    go. The plan runs on the device of the example unless `device` says otherwise. With
+    `ignore_padding`, the output rows of padded tokens are zero, so that the plan can skip them.
     """
     if not isinstance(module, torch.nn.Module):
         raise BadInputError(f"Lathe optimizes an nn.Module, and this is a {type(module).__name__}")
@@ -54,6 +56,8 @@ def optimize(
             builder.calibration(_jvm.java_class("java.util.ArrayList")(maps))
         optimizer = builder.build()
         workload = _workload(interface, cases, calls, expected_calls)
+        if ignore_padding:
+            workload = workload.withPaddingIgnored()
         # A plan may map its weights from the export, so that stays for as long as the interface.
         file = _scratch_folder(interface) / "model.onnx"
         _write_onnx(module, interface, cases[0], calls, file)

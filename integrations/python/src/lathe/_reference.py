@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -97,6 +97,8 @@ class Tolerance:
     allclose: Sequence[float] | None
     each_element: bool
     mismatch_share: float
+    #: The report's account of the rows that the plan gives as zeros, if padding is ignored.
+    padding: Mapping[str, Any] | None = None
 
     @property
     def lossy(self) -> bool:
@@ -117,7 +119,22 @@ class Tolerance:
             narrow = 0.1 if lossy else 1e-2
             wide = 1e-4 if precision == "fp32" else narrow
         allclose = close and (close["rtol"], close["atol"])
-        return Tolerance(wide, narrow, allclose, not lossy, policy["mismatch_share"])
+        share, padding = policy["mismatch_share"], policy.get("padding")
+        return Tolerance(wide, narrow, allclose, not lossy, share, padding)
+
+    def expected(
+        self, port: Port, output: torch.Tensor, inputs: Mapping[str, torch.Tensor]
+    ) -> torch.Tensor:
+        """Returns what the plan should give where the module gives this output."""
+        if self.padding is None or port.name not in self.padding["outputs"]:
+            return output
+        axes = self.padding["outputs"][port.name]
+        padded = (inputs[self.padding["mask"]] == 0) == self.padding["zero_is_padding"]
+        if axes["batch"] > axes["length"]:
+            padded = padded.T
+        tokens = axes["batch"], axes["length"]
+        shape = [size if axis in tokens else 1 for axis, size in enumerate(output.shape)]
+        return output.masked_fill(padded.reshape(shape).to(output.device), 0)
 
     def compare(self, port: Port, actual: torch.Tensor, expected: torch.Tensor) -> float:
         """Returns the relative L2 error of an output that passes."""

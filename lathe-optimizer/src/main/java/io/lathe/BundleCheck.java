@@ -1,5 +1,6 @@
 package io.lathe;
 
+import io.lathe.internal.select.Padding;
 import io.lathe.internal.bundle.TypeText;
 import io.lathe.internal.check.CheckMaker;
 import io.lathe.internal.check.SeededCheck;
@@ -24,7 +25,8 @@ final class BundleCheck {
   static SeededCheck of(
       Model model, Pipeline.Outcome outcome, Tolerance tolerance, Progress progress) {
     progress.step("Making the bundle's check", 0, 1);
-    try (CheckMaker maker = new CheckMaker(model, tolerance)) {
+    Padding padding = new Padding(outcome.report().policy().padding());
+    try (CheckMaker maker = new CheckMaker(padding.applyTo(model), tolerance)) {
       SeededCheck check = maker.of(outcome.winner().plan(), calls(outcome.report()));
       check.gaps().forEach(gap -> progress.notice("the bundle's check is not whole: " + gap));
       return check;

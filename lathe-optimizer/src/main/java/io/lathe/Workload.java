@@ -2,6 +2,7 @@ package io.lathe;
 
 import java.util.TreeMap;
 import io.lathe.tensor.ShapeRange;
+import io.lathe.internal.workload.Goal;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
@@ -121,6 +122,16 @@ public final class Workload {
    */
   public Workload withExpectedCalls(long calls) {
     return new Workload(new Mix(mix.name(), calls, mix.cases(), mix.goal()));
+  }
+
+  /**
+   * Returns this workload for a caller who does not read the output rows of padded tokens. Every
+   * plan then gives zeros there, and may leave out the work on them. The optimizer refuses a model
+   * that has no mask.
+   */
+  public Workload withPaddingIgnored() {
+    Goal goal = mix.goal().orElse(Goal.IGNORING_PADDING);
+    return new Workload(new Mix(mix.name(), mix.expectedCalls(), mix.cases(), goal));
   }
 
   /** Returns the number of calls that a plan is expected to serve, if it was given. */

@@ -31,6 +31,11 @@ final class WorkloadOptions {
           "The outputs that --input gives: the reference for a model with custom operators.")
   @Nullable Path expected;
 
+  @Option(
+      names = "--ignore-padding",
+      description = "Give zeros in the output rows of padded tokens, so that plans can skip them.")
+  boolean ignorePadding;
+
   /** Returns the model as plans are to take its inputs. */
   Model served(Model model) {
     return inputs.freeze ? Defaults.frozen(model) : model;
@@ -52,11 +57,11 @@ final class WorkloadOptions {
     Workload described = file == null ? Workload.ofRanges(shapes) : Workload.read(file);
     Model model = Model.read(modelFile);
     try (Tensors sample = inputs.sample(model, progress)) {
-      work.accept(
-          model,
+      Workload workload =
           inputs.file == null
               ? described
-              : expected == null ? Workload.ofRanges(shapes, sample.asMap()) : Workload.of(sample.asMap(), expected));
+              : expected == null ? Workload.ofRanges(shapes, sample.asMap()) : Workload.of(sample.asMap(), expected);
+      work.accept(model, ignorePadding ? workload.withPaddingIgnored() : workload);
     }
   }
 }

@@ -20,7 +20,8 @@ public final class FusedOps {
               ElementwiseShapes.unary("LayerNorm"),
               ElementwiseShapes.unary("RmsNorm"),
               ElementwiseShapes.unary("Gelu"),
-              Operator.of("Attention", FusedOps::attention)),
+              Operator.of("Attention", FusedOps::attention),
+              Operator.of("PackedAttention", FusedOps::packedAttention)),
           MICROSOFT,
           List.of(
               ElementwiseShapes.unary("BiasGelu"),
@@ -56,6 +57,11 @@ public final class FusedOps {
     Undecided.unless(call.output() == 0 && call.rank(0) == 3 && call.has(2));
     Size width = call.rank(2) == 3 ? call.dim(2, 2) : call.dim(2, 1).times(call.dim(2, 3));
     return List.of(call.dim(0, 0), call.dim(0, 1), width);
+  }
+
+  /** Its operands are {@code q [T,H,D], k [T,H,D], v [T,H,Dv]} and {@code offsets [B+1]}. */
+  private static List<Size> packedAttention(Call call) {
+    return List.of(call.dim(0, 0), call.dim(0, 1), call.dim(2, 2));
   }
 
   private static List<Size> attention(Call call) {

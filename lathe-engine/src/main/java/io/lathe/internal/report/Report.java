@@ -3,6 +3,7 @@ package io.lathe.internal.report;
 import io.lathe.internal.workload.SizeDistribution;
 import io.lathe.internal.workload.RangedCalls;
 import java.util.Optional;
+import io.lathe.internal.pack.PaddedRows;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.lathe.internal.graph.OnnxModel;
@@ -188,6 +189,7 @@ public record Report(
    * @param minSpeedup what a challenger's lower bound must reach in the confirmation run
    * @param limits never null, though each limit may be
    * @param leeway null unless the model is quantized, and sensitive enough for wider limits
+   * @param padding the rows that every plan gives as zeros; null unless padding is ignored
    */
   public record Policy(
       double budgetSeconds,
@@ -199,14 +201,16 @@ public record Report(
       Limits limits,
       List<String> allow,
       @Nullable Double maxError,
-      @Nullable QuantizedTolerance leeway) {
+      @Nullable QuantizedTolerance leeway,
+      @Nullable PaddedRows padding) {
 
     public static Policy of(
         Duration budget,
         Tolerance tolerance,
         Objective objective,
         double minSpeedup,
-        Limits limits) {
+        Limits limits,
+        @Nullable PaddedRows padding) {
       return new Policy(
           budget.getSeconds() + budget.getNano() / 1e9,
           tolerance.relativeL2().isPresent() ? tolerance.relativeL2().getAsDouble() : null,
@@ -217,7 +221,8 @@ public record Report(
           limits,
           tolerance.lossy().stream().map(Report::label).toList(),
           tolerance.maxError().isPresent() ? tolerance.maxError().getAsDouble() : null,
-          tolerance.leeway().equals(QuantizedTolerance.NONE) ? null : tolerance.leeway());
+          tolerance.leeway().equals(QuantizedTolerance.NONE) ? null : tolerance.leeway(),
+          padding);
     }
   }
 

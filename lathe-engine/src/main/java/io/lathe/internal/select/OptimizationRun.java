@@ -28,6 +28,10 @@ import java.util.concurrent.Future;
 final class OptimizationRun implements AutoCloseable {
   private final Pipeline pipeline;
   private final Settings settings;
+  /** The model as it was read, which the report names. */
+  private final Model file;
+
+  private final Padding padding;
   private final Model original;
   private final Model model;
   private final Mix workload;
@@ -52,14 +56,16 @@ final class OptimizationRun implements AutoCloseable {
       ProgressLog journal) {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
-    this.original = original;
-    this.model = model;
+    this.file = original;
+    this.padding = Padding.of(model, cases, settings.on(workload).goal(), journal::notice);
+    this.original = padding.applyTo(original);
+    this.model = model.equals(original) ? this.original : padding.applyTo(model);
     this.workload = workload;
-    this.cases = cases;
+    this.cases = padding.applyTo(cases);
     this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
-    this.preparation = new Preparation(model, cases, journal);
-    this.referenceOutputs = new ReferenceOutputs(original, cases, settings, journal);
+    this.preparation = new Preparation(this.model, this.cases, journal);
+    this.referenceOutputs = new ReferenceOutputs(this.original, this.cases, settings, journal);
     this.reviews = new KernelReviews(settings.kernels(), journal);
     this.start = pipeline.clock().nanos();
   }
@@ -300,10 +306,10 @@ final class OptimizationRun implements AutoCloseable {
         null,
         journal.warnings(),
         journal.notes(),
-        original
+        file
             .source()
             .map(file -> file.getFileName().toString())
-            .orElse(original.onnx().graph().name()),
+            .orElse(file.onnx().graph().name()),
         workload.name(),
         workload.expectedCalls(),
         cases.stream().map(Report.Traffic::of).toList(),
@@ -312,12 +318,13 @@ final class OptimizationRun implements AutoCloseable {
             referenceOutputs.reported(),
             rules.goal().objectiveInForce(),
             rules.minSpeedup(),
-            rules.limits()),
+            rules.limits(),
+            padding.rows()),
         (pipeline.clock().nanos() - start) / 1e9,
         rows,
         preparation.profile(),
         preparation.rewrites(),
-        Environment.current(original, rows));
+        Environment.current(file, rows));
   }
 
   @Override

@@ -69,13 +69,14 @@ public record Pipeline(
             ? named(row.name())
             : new RoutingProvider(row.routes().stream().map(to -> named(to.candidate())).toList());
     List<Case> cases = workload.resolve(model, _ -> {});
+    Padding padding = new Padding(stored.policy().padding());
     CandidateRun candidateRun = new CandidateRun(provider);
     Revalidation check =
         new Revalidator(row, rules(workload, cases), clock)
             .check(
                 candidateRun,
                 () -> open.apply(provider),
-                () -> verifier(original, cases, provider.device()));
+                () -> verifier(padding.applyTo(original), padding.applyTo(cases), provider.device()));
     return new Revalidated(
         check.failure() == null ? Optional.of(candidateRun.candidate()) : Optional.empty(), check);
   }

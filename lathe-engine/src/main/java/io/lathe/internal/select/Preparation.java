@@ -47,9 +47,9 @@ public final class Preparation {
   /** Returns what a provider builds from outside a contest, where nothing is profiled. */
   public static BuildRequest unprofiled(
       Model model, Mix workload, Duration budget, Tuning tuning, Progress progress) {
-    Preparation preparation =
-        new Preparation(
-            model, workload.resolve(model, progress::notice), new ProgressLog(progress));
+    List<Case> cases = workload.resolve(model, progress::notice);
+    Model served = Padding.of(model, cases, workload.goal(), progress::notice).applyTo(model);
+    Preparation preparation = new Preparation(served, cases, new ProgressLog(progress));
     preparation.rewrite();
     // No worker is there to stop ONNX Runtime, which would fold the same constants.
     preparation

@@ -141,6 +141,10 @@ public record Case(
         .toList();
   }
 
+  public Case withExpected(Map<String, Tensor> outputs) {
+    return new Case(name, weight, generated, sample, variants, outputs, ranged);
+  }
+
   /** Returns copies that own their memory, in the same order. */
   public static Map<String, Tensor> copy(Map<String, Tensor> tensors) {
     Map<String, Tensor> copies = new LinkedHashMap<>();

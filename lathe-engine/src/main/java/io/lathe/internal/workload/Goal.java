@@ -13,9 +13,11 @@ public record Goal(
     @Nullable Duration maxSetup,
     @Nullable Duration maxFirstCall,
     @Nullable Long maxMemoryBytes,
-    @Nullable Duration maxP99) {
+    @Nullable Duration maxP99,
+    boolean ignoresPadding) {
 
   public static final Goal NONE = new Goal(null, null, null, null, null, null);
+  public static final Goal IGNORING_PADDING = new Goal(null, null, null, null, null, null, true);
   private static final double DEFAULT_MIN_SPEEDUP = 1.02;
 
   public Goal {
@@ -27,6 +29,16 @@ public record Goal(
     requirePositive("the first call", maxFirstCall == null || maxFirstCall.isPositive());
     requirePositive("memory", maxMemoryBytes == null || maxMemoryBytes > 0);
     requirePositive("P99", maxP99 == null || maxP99.isPositive());
+  }
+
+  public Goal(
+      @Nullable Objective objective,
+      @Nullable Double minSpeedup,
+      @Nullable Duration maxSetup,
+      @Nullable Duration maxFirstCall,
+      @Nullable Long maxMemoryBytes,
+      @Nullable Duration maxP99) {
+    this(objective, minSpeedup, maxSetup, maxFirstCall, maxMemoryBytes, maxP99, false);
   }
 
   private static void requirePositive(String what, boolean holds) {
@@ -51,6 +63,7 @@ public record Goal(
         maxSetup != null ? maxSetup : other.maxSetup,
         maxFirstCall != null ? maxFirstCall : other.maxFirstCall,
         maxMemoryBytes != null ? maxMemoryBytes : other.maxMemoryBytes,
-        maxP99 != null ? maxP99 : other.maxP99);
+        maxP99 != null ? maxP99 : other.maxP99,
+        ignoresPadding || other.ignoresPadding);
   }
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.workload;
 
 import io.lathe.internal.workload.SizeDistribution.Bin;
 import io.lathe.tensor.ShapeRange;
+import io.lathe.error.BadInputException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -22,7 +23,7 @@ public final class WorkloadFile {
   static final int VERSION = 1;
 
   private static final List<String> KEYS =
-      List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "version");
+      List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "padding", "version");
   private static final List<String> LIMIT_KEYS = List.of("setup", "first_call", "memory", "p99");
   private static final List<String> CASE_KEYS =
       List.of("name", "weight", "inputs", "shapes", "outputs", "fill", "distribution");
@@ -32,6 +33,7 @@ public final class WorkloadFile {
       Map.of(
           "objective", text -> new Goal(Quantities.objective(text), null, null, null, null, null),
           "min_speedup", text -> new Goal(null, Quantities.speedup(text), null, null, null, null),
+          "padding", WorkloadFile::padding,
           "setup", text -> new Goal(null, null, Quantities.time(text), null, null, null),
           "first_call", text -> new Goal(null, null, null, Quantities.time(text), null, null),
           "memory", text -> new Goal(null, null, null, null, Quantities.bytes(text), null),
@@ -69,6 +71,14 @@ public final class WorkloadFile {
       }
     }
     return goal;
+  }
+
+  private static Goal padding(String text) {
+    return switch (text) {
+      case "ignored" -> Goal.IGNORING_PADDING;
+      case "kept" -> Goal.NONE;
+      default -> throw new BadInputException("padding is 'ignored' or 'kept', not '" + text + "'");
+    };
   }
 
   private static Optional<Yaml> optional(Map<String, Yaml> fields, String key) {

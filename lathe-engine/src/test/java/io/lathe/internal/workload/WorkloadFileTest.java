@@ -180,6 +180,7 @@ class WorkloadFileTest {
           cases: [{}];expected_calls: 10.000  | 2 | ambiguous
           cases: [{}];na\u200bme: a           | 2 | 'na<U+200B>me'; the nearest is 'name'
           cases: [{}];objective: fast         | 2 | mean, p99 or lifecycle
+          cases: [{}];padding: ignore         | 2 | 'ignored' or 'kept'
           cases: [{}];min_speedup: 0.02       | 2 | from 1 up
           cases: [{}];min_speedup: 102%       | 2 | ambiguous
           cases: [{}];limits:;  p99: 5        | 3 | with its unit
