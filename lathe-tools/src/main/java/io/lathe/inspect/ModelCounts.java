@@ -1,7 +1,6 @@
 package io.lathe.inspect;
 
 import ai.onnx.proto.OnnxMl.ModelProto;
-import com.google.protobuf.InvalidProtocolBufferException;
 import io.lathe.inspect.ModelSummary.Operator;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -112,11 +111,7 @@ final class ModelCounts {
   }
 
   private static String producer(OnnxModel model) {
-    try {
-      ModelProto rest = ModelProto.parseFrom(model.rest().bytes());
-      return (rest.getProducerName() + " " + rest.getProducerVersion()).strip();
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException("the reader wrote these bytes itself", e);
-    }
+    ModelProto rest = model.rest().parse(ModelProto.parser());
+    return (rest.getProducerName() + " " + rest.getProducerVersion()).strip();
   }
 }

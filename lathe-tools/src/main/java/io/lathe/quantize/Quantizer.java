@@ -150,8 +150,8 @@ public final class Quantizer {
             seeded,
             accuracy(outcome.unrepaired()),
             accuracy(outcome.fidelity()),
-            weightBytes(model),
-            weightBytes(outcome.model()),
+            model.onnx().graph().weightBytes(),
+            outcome.model().onnx().graph().weightBytes(),
             layers));
   }
 
@@ -211,12 +211,6 @@ public final class Quantizer {
 
   private static Quantized.Accuracy accuracy(Fidelity got) {
     return new Quantized.Accuracy(got.error(), got.cosine(), got.agreement(), got.mismatch());
-  }
-
-  private static long weightBytes(Model model) {
-    return model.onnx().graph().initializers().values().stream()
-        .mapToLong(tensor -> tensor.data().byteSize())
-        .sum();
   }
 
   /** Collects a quantizer's settings. With no limit set, the budget is an error of 0.1. */

@@ -43,14 +43,12 @@ final class EventFile {
         "events.out.tfevents.%s.%s.%s"
             .formatted(now.getEpochSecond(), 1_000_000_000L + now.getNano(), UUID.randomUUID());
     try {
-      if (!Files.isDirectory(folder)) {
-        Files.createDirectories(folder);
-      }
+      Files.createDirectories(folder);
       EventFile events = new EventFile(folder.resolve(name));
       events.append(event(0).text(FILE_VERSION, "brain.Event:2"));
       return events;
     } catch (IOException e) {
-      throw failure(folder, e);
+      throw UserFiles.cannotWrite(folder, e);
     }
   }
 
@@ -84,7 +82,7 @@ final class EventFile {
         throw e;
       }
     } catch (IOException e) {
-      throw failure(path, e);
+      throw UserFiles.cannotWrite(path, e);
     }
   }
 
@@ -99,11 +97,7 @@ final class EventFile {
     try {
       file.close();
     } catch (IOException e) {
-      throw failure(path, e);
+      throw UserFiles.cannotWrite(path, e);
     }
-  }
-
-  private static BadInputException failure(Path path, IOException e) {
-    return new BadInputException("cannot write " + path + ": " + UserFiles.reason(e), e);
   }
 }

@@ -8,6 +8,7 @@ import io.lathe.internal.numerics.report.Measure;
 import io.lathe.internal.numerics.report.NumericsFiles;
 import io.lathe.internal.numerics.report.NumericsText;
 import io.lathe.internal.tensorboard.NumericsLog;
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.numerics.Mode;
@@ -179,10 +180,7 @@ final class NumericsCommand extends Subcommand {
       }
       return;
     }
-    Path nearest = out.toAbsolutePath();
-    while (!Files.exists(nearest)) {
-      nearest = Objects.requireNonNull(nearest.getParent());
-    }
+    Path nearest = Folders.nearestExisting(out);
     if (!Files.isDirectory(nearest) || !Files.isWritable(nearest)) {
       throw new BadInputException(
           "cannot write to " + out + ": " + nearest + " is not a folder that can be written");

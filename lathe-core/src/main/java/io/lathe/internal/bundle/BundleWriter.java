@@ -3,6 +3,7 @@ package io.lathe.internal.bundle;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.LibraryFiles;
 import io.lathe.model.Signature;
@@ -50,10 +51,7 @@ public final class BundleWriter {
    * @throws BadInputException if not
    */
   public static void checkDestination(Path folder) {
-    Path existing = folder.toAbsolutePath();
-    while (!Files.exists(existing, LinkOption.NOFOLLOW_LINKS) && existing.getParent() != null) {
-      existing = existing.getParent();
-    }
+    Path existing = Folders.nearestExisting(folder);
     if (!Files.isDirectory(existing)) {
       throw refusal(folder, existing + " is not a folder");
     }
@@ -130,9 +128,7 @@ public final class BundleWriter {
 
   /** What cannot be told is left out, so that the plan is checked wherever it is opened. */
   private static Map<String, String> environment(String provider, Path plan) {
-    return Providers.installed(_ -> {}).stream()
-        .filter(each -> each.name().equals(provider))
-        .findFirst()
+    return Providers.named(provider, Providers.installed(_ -> {}))
         .map(each -> RuntimeFacts.of(each, plan))
         .orElseGet(RuntimeFacts::ofHost);
   }
@@ -185,7 +181,7 @@ public final class BundleWriter {
   /** Removes a staging folder, and a plan that has left it without becoming the bundle's. */
   private static void discard(Path folder, Path staging) {
     uncommitted(staging).ifPresent(manifest -> OldPlans.retire(folder, manifest));
-    OldPlans.remove(staging, _ -> true);
+    Folders.delete(staging, _ -> true);
   }
 
   private static List<Manifest.Entry> list(Path plan) throws IOException {

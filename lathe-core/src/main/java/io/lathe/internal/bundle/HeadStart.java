@@ -23,9 +23,7 @@ public final class HeadStart implements AutoCloseable {
       Map<String, String> manifest = JsonStrings.read(bundle.resolve(Manifest.FILE));
       String plan = manifest.getOrDefault("/plan", "");
       if (plan.matches("plan/[0-9a-f]+")) {
-        installed.stream()
-            .filter(provider -> provider.name().equals(manifest.get("/provider")))
-            .findFirst()
+        Providers.named(manifest.getOrDefault("/provider", ""), installed)
             .filter(Preloading.class::isInstance)
             .ifPresent(provider -> opening(provider, BundleSnapshot.real(bundle.resolve(plan))));
       }

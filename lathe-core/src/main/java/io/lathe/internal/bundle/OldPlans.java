@@ -2,15 +2,14 @@ package io.lathe.internal.bundle;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.AtomicFiles;
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.util.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -61,10 +60,10 @@ final class OldPlans {
   }
 
   private static void removeMarked(Path plan, Set<Path> ours) {
-    remove(plan, ours::contains);
+    Folders.delete(plan, ours::contains);
     String[] left = plan.toFile().list();
     if (left != null && List.of(left).equals(List.of(MARK))) {
-      remove(plan, _ -> true);
+      Folders.delete(plan, _ -> true);
     }
   }
 
@@ -75,20 +74,6 @@ final class OldPlans {
       }
     } catch (BadInputException _) {
       // The next save tries again.
-    }
-  }
-
-  /** Deletes the chosen files under a folder, and the folders that this leaves empty. */
-  static void remove(Path root, Predicate<Path> chosen) {
-    try (Stream<Path> all = Files.walk(root)) {
-      for (Path path : all.toList().reversed()) {
-        if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS) || chosen.test(path)) {
-          // File.delete passes over a folder that still holds something.
-          var _ = path.toFile().delete();
-        }
-      }
-    } catch (IOException | UncheckedIOException _) {
-      // It must not hide the outcome of saving.
     }
   }
 }

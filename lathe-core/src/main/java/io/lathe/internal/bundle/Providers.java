@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
@@ -58,5 +59,9 @@ public final class Providers {
                 new BadInputException(
                     "there is no provider for the device "
                         + device.name().toLowerCase(Locale.ROOT)));
+  }
+
+  public static Optional<Provider> named(String name, List<Provider> providers) {
+    return providers.stream().filter(each -> each.name().equals(name)).findFirst();
   }
 }

@@ -45,6 +45,11 @@ public record Graph(
     return Optional.ofNullable(initializers.get(value)).filter(_ -> !inputs.contains(value));
   }
 
+  /** Returns the size of the initializers together. */
+  public long weightBytes() {
+    return initializers.values().stream().mapToLong(weight -> weight.data().byteSize()).sum();
+  }
+
   public Graph withNodes(List<Node> changed) {
     return new Graph(name, inputs, outputs, changed, initializers, types, otherTypes);
   }

@@ -1,5 +1,7 @@
 package io.lathe.internal.graph;
 
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Parser;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,15 @@ public final class Opaque {
 
   public byte[] bytes() {
     return bytes.clone();
+  }
+
+  /** Returns the message that these bytes were made from. */
+  public <T> T parse(Parser<T> parser) {
+    try {
+      return parser.parseFrom(bytes);
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("a part of the model is not as the reader left it", e);
+    }
   }
 
   @Override

@@ -3,9 +3,7 @@ package io.lathe.internal.machine;
 import static java.util.stream.Collectors.joining;
 
 import io.lathe.internal.util.LibraryFiles;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
+import io.lathe.internal.util.UserFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -28,15 +26,11 @@ public final class HostFacts {
 
   /** Lists those of each kind of core. A virtual machine may hide some that its CPU has. */
   public static List<String> instructionSets() {
-    try (Stream<String> lines = Files.lines(Path.of(CPUS))) {
-      return lines
-          .filter(line -> Stream.of("flags", "Features", "CPU part").anyMatch(line::startsWith))
-          .distinct()
-          .sorted()
-          .toList();
-    } catch (IOException | UncheckedIOException _) {
-      return List.of();
-    }
+    return lines(CPUS)
+        .filter(line -> Stream.of("flags", "Features", "CPU part").anyMatch(line::startsWith))
+        .distinct()
+        .sorted()
+        .toList();
   }
 
   public static Optional<String> nvidiaDriver() {
@@ -54,14 +48,14 @@ public final class HostFacts {
 
   /** Returns the first group of the first line that matches. */
   public static Optional<String> find(String file, String regex) {
-    try (Stream<String> lines = Files.lines(Path.of(file))) {
-      return lines
-          .map(Pattern.compile(regex)::matcher)
-          .filter(Matcher::find)
-          .map(match -> match.group(1))
-          .findFirst();
-    } catch (IOException | UncheckedIOException _) {
-      return Optional.empty();
-    }
+    return lines(file)
+        .map(Pattern.compile(regex)::matcher)
+        .filter(Matcher::find)
+        .map(match -> match.group(1))
+        .findFirst();
+  }
+
+  private static Stream<String> lines(String file) {
+    return UserFiles.textIfAny(Path.of(file)).lines();
   }
 }

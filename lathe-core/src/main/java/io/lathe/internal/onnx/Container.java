@@ -1,7 +1,6 @@
 package io.lathe.internal.onnx;
 
 import ai.onnx.proto.OnnxMl.TypeProto;
-import com.google.protobuf.InvalidProtocolBufferException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Opaque;
 import io.lathe.tensor.DataType;
@@ -104,13 +103,9 @@ public sealed interface Container {
     if (declared == null) {
       return Optional.empty();
     }
-    try {
-      TypeProto type = TypeProto.parseFrom(declared.bytes());
-      boolean optional = type.hasOptionalType();
-      return of(name, optional, optional ? type.getOptionalType().getElemType() : type);
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException("a type is not as the reader left it", e);
-    }
+    TypeProto type = declared.parse(TypeProto.parser());
+    boolean optional = type.hasOptionalType();
+    return of(name, optional, optional ? type.getOptionalType().getElemType() : type);
   }
 
   private static Optional<Container> of(String name, boolean optional, TypeProto type) {

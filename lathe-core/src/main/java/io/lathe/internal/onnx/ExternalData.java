@@ -3,16 +3,17 @@ package io.lathe.internal.onnx;
 import ai.onnx.proto.OnnxMl.StringStringEntryProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** The files of weights beside a model, each mapped once and unmapped with its last tensor. */
 final class ExternalData {
@@ -56,16 +57,12 @@ final class ExternalData {
       return UserFiles.read(
           file,
           () -> {
-            try (FileChannel channel = FileChannel.open(file)) {
-              MemorySegment data =
-                  channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto());
-              ForeignFormats.identifyLfsPointer(data)
-                  .ifPresent(
-                      verdict -> {
-                        throw new BadInputException(verdict);
-                      });
-              return data;
+            MemorySegment data = Segments.map(file, Arena.ofAuto());
+            Optional<String> pointer = ForeignFormats.identifyLfsPointer(data);
+            if (pointer.isPresent()) {
+              throw new BadInputException(pointer.get());
             }
+            return data;
           });
     } catch (InvalidPathException e) {
       throw new BadInputException("external data '" + location + "' is not a valid path", e);

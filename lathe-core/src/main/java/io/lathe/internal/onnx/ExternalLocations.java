@@ -5,10 +5,11 @@ import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageOrBuilder;
+import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.UserFiles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -23,11 +24,10 @@ public final class ExternalLocations {
     return UserFiles.read(
         file,
         () -> {
-          try (FileChannel channel = FileChannel.open(file);
-              Arena arena = Arena.ofConfined()) {
-            return channel.size() > OnnxFormat.MAX_FILE_BYTES
+          try (Arena arena = Arena.ofConfined()) {
+            return Files.size(file) > OnnxFormat.MAX_FILE_BYTES
                 ? Set.of()
-                : of(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena));
+                : of(Segments.map(file, arena));
           } catch (InvalidProtocolBufferException _) {
             return Set.of();
           }

@@ -4,7 +4,6 @@ import ai.onnx.proto.OnnxMl.AttributeProto;
 import ai.onnx.proto.OnnxMl.FunctionProto;
 import ai.onnx.proto.OnnxMl.GraphProto;
 import ai.onnx.proto.OnnxMl.NodeProto;
-import com.google.protobuf.InvalidProtocolBufferException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -181,10 +180,6 @@ final class Inliner {
   }
 
   private static String reference(Opaque attribute) {
-    try {
-      return AttributeProto.parseFrom(attribute.bytes()).getRefAttrName();
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException(e);
-    }
+    return attribute.parse(AttributeProto.parser()).getRefAttrName();
   }
 }

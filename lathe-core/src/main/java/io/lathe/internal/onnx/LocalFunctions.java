@@ -3,7 +3,6 @@ package io.lathe.internal.onnx;
 import ai.onnx.proto.OnnxMl.FunctionProto;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.NodeProto;
-import com.google.protobuf.InvalidProtocolBufferException;
 import io.lathe.internal.graph.OnnxModel;
 import java.util.List;
 import java.util.Set;
@@ -43,10 +42,6 @@ public final class LocalFunctions {
   }
 
   private static List<FunctionProto> of(OnnxModel model) {
-    try {
-      return ModelProto.parseFrom(model.rest().bytes()).getFunctionsList();
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException(e);
-    }
+    return model.rest().parse(ModelProto.parser()).getFunctionsList();
   }
 }

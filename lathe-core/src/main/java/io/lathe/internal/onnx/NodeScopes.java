@@ -4,10 +4,10 @@ import ai.onnx.proto.OnnxMl.GraphProto;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.NodeProto;
 import ai.onnx.proto.OnnxMl.StringStringEntryProto;
+import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.UserFiles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -30,10 +30,8 @@ public final class NodeScopes {
     return UserFiles.read(
         file,
         () -> {
-          try (FileChannel channel = FileChannel.open(file);
-              Arena arena = Arena.ofConfined()) {
-            MemorySegment bytes =
-                channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
+          try (Arena arena = Arena.ofConfined()) {
+            MemorySegment bytes = Segments.map(file, arena);
             GraphProto.Builder graph = GraphProto.newBuilder();
             for (MemorySegment part :
                 Wire.extract(bytes, ModelProto.GRAPH_FIELD_NUMBER, ModelProto.newBuilder())) {

@@ -9,10 +9,10 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
+import io.lathe.internal.util.Segments;
 import io.lathe.internal.util.UserFiles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -38,10 +38,8 @@ public final class OnnxReader {
     return UserFiles.read(
         file,
         () -> {
-          try (FileChannel channel = FileChannel.open(file);
-              Arena arena = Arena.ofShared()) {
-            MemorySegment bytes =
-                channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
+          try (Arena arena = Arena.ofShared()) {
+            MemorySegment bytes = Segments.map(file, arena);
             if (bytes.byteSize() > OnnxFormat.MAX_FILE_BYTES) {
               throw notOnnx(bytes, "it is over ONNX's limit of 2 GiB: save it with external data");
             }

@@ -9,8 +9,6 @@ import ai.onnx.proto.OnnxMl.OperatorSetIdProto;
 import ai.onnx.proto.OnnxMl.TypeProto;
 import ai.onnx.proto.OnnxMl.ValueInfoProto;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.Parser;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
@@ -131,7 +129,7 @@ public final class OnnxWriter {
   }
 
   private List<MemorySegment> serialize() {
-    ModelProto.Builder proto = parse(ModelProto.parser(), model.rest()).toBuilder();
+    ModelProto.Builder proto = model.rest().parse(ModelProto.parser()).toBuilder();
     proto.setIrVersion(model.irVersion());
     model
         .opsets()
@@ -186,7 +184,7 @@ public final class OnnxWriter {
         .or(
             () ->
                 Optional.ofNullable(graph.otherTypes().get(name))
-                    .map(type -> parse(TypeProto.parser(), type)))
+                    .map(type -> type.parse(TypeProto.parser())))
         .ifPresent(info::setType);
     return info.build();
   }
@@ -238,15 +236,7 @@ public final class OnnxWriter {
             .forEach((name, tensor) -> graph.addInitializer(weights.proto(name, tensor, location)));
         yield proto.setType(AttributeType.GRAPH).setG(graph);
       }
-      case Attribute.Other(Opaque bytes) -> parse(AttributeProto.parser(), bytes).toBuilder();
+      case Attribute.Other(Opaque bytes) -> bytes.parse(AttributeProto.parser()).toBuilder();
     };
-  }
-
-  private static <T> T parse(Parser<T> parser, Opaque opaque) {
-    try {
-      return parser.parseFrom(opaque.bytes());
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException("a part of the model is not as the reader left it", e);
-    }
   }
 }

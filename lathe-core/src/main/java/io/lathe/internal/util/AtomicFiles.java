@@ -56,10 +56,7 @@ public final class AtomicFiles {
       }
       Path target = replacing ? file.toRealPath() : file.toAbsolutePath();
       Path temporary = target.resolveSibling(prefix + "-" + UUID.randomUUID() + ".tmp");
-      Path folder = temporary.getParent();
-      if (folder != null && !Files.isDirectory(folder)) {
-        Files.createDirectories(folder);
-      }
+      Files.createDirectories(temporary.resolveSibling(""));
       try {
         Files.createFile(temporary);
         fill(temporary, contents);
@@ -82,9 +79,7 @@ public final class AtomicFiles {
    */
   public static void writeAll(Path folder, SequencedMap<String, Contents> files)
       throws IOException {
-    if (!Files.isDirectory(folder)) {
-      Files.createDirectories(folder);
-    }
+    Files.createDirectories(folder);
     Path staging = Files.createDirectory(folder.resolve(".lathe-" + UUID.randomUUID() + ".tmp"));
     try {
       for (Map.Entry<String, Contents> file : files.entrySet()) {

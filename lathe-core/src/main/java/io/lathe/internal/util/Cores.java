@@ -1,7 +1,5 @@
 package io.lathe.internal.util;
 
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -12,8 +10,8 @@ import java.util.stream.Stream;
 
 /** The cores that this process may use, within its CPU mask and its container's limit. */
 public final class Cores {
-  private static final String CPUINFO = read("/proc/cpuinfo");
-  private static final Set<Integer> MASK = mask(read("/proc/self/status"));
+  private static final String CPUINFO = UserFiles.textIfAny(Path.of("/proc/cpuinfo"));
+  private static final Set<Integer> MASK = mask(UserFiles.textIfAny(Path.of("/proc/self/status")));
   private static final int PHYSICAL = physical(CPUINFO, MASK);
 
   private Cores() {}
@@ -74,13 +72,5 @@ public final class Cores {
             .mapToObj(i -> List.of(sockets.get(i), cores.get(i)))
             .distinct()
             .count();
-  }
-
-  private static String read(String file) {
-    try {
-      return Files.readString(Path.of(file));
-    } catch (IOException notLinux) {
-      return "";
-    }
   }
 }

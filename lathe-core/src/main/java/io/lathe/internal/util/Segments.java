@@ -6,13 +6,23 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 
-/** Streams memory of any size through a small buffer. */
+/** Maps files into memory, and streams memory of any size through a small buffer. */
 public final class Segments {
   private static final int BUFFER_BYTES = 1 << 18;
 
   private Segments() {}
+
+  /** Maps a whole file for reading, for as long as the arena lives. */
+  public static MemorySegment map(Path file, Arena arena) throws IOException {
+    try (FileChannel channel = FileChannel.open(file)) {
+      return channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
+    }
+  }
 
   public static void write(MemorySegment data, OutputStream out) throws IOException {
     byte[] buffer = bufferFor(data);

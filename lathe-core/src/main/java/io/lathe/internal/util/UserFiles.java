@@ -1,5 +1,7 @@
 package io.lathe.internal.util;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.ErrorReportConfiguration;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamWriteConstraints;
@@ -68,6 +70,15 @@ public final class UserFiles {
   /** Decodes as {@link #reader} does. */
   public static String text(byte[] bytes) throws IOException {
     return reader(new ByteArrayInputStream(bytes)).readAllAsString();
+  }
+
+  /** Returns the text of a file that need not be there, such as one of /proc, or else none. */
+  public static String textIfAny(Path file) {
+    try {
+      return new String(Files.readAllBytes(file), UTF_8);
+    } catch (IOException _) {
+      return "";
+    }
   }
 
   public static BadInputException cannotWrite(Path path, IOException failure) {

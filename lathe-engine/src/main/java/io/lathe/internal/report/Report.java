@@ -6,6 +6,7 @@ import java.util.Optional;
 import io.lathe.internal.pack.PaddedRows;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.lathe.internal.bundle.TypeText;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.measure.Interval;
 import io.lathe.internal.measure.Memory;
@@ -21,6 +22,8 @@ import io.lathe.internal.workload.Case;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Profile;
 import io.lathe.policy.Objective;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.TensorType;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -151,6 +154,17 @@ public record Report(
           !each.expected().isEmpty(),
           ranged.map(calls -> texts(calls.ranges())).orElse(null),
           ranged.map(calls -> calls.distribution().bins().stream().map(Bin::of).toList()).orElse(null));
+    }
+
+    /** Returns the sizes in the inputs' types. */
+    public Map<String, Shape> shapes() {
+      Map<String, Shape> shapes = new LinkedHashMap<>();
+      inputs.forEach(
+          (name, type) ->
+              TypeText.parse(type)
+                  .flatMap(TensorType::shape)
+                  .ifPresent(shape -> shapes.put(name, shape)));
+      return shapes;
     }
 
     /** Returns each input's type with its ranges, as in {@code int64[1..32,8..512]}. */

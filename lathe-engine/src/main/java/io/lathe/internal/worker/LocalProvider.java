@@ -1,17 +1,13 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.plan.BuiltCandidate;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
-import io.lathe.plan.Placement;
-import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -19,24 +15,6 @@ import java.util.Optional;
 /** A provider that has no worker, which its row and the report's notes then say. */
 final class LocalProvider extends Proxy {
   private final String why;
-
-  private record Described(Candidate built, Map<String, String> configuration)
-      implements Candidate {
-    @Override
-    public Plan plan() {
-      return built.plan();
-    }
-
-    @Override
-    public void save(Path folder) throws IOException {
-      built.save(folder);
-    }
-
-    @Override
-    public List<Placement> placements() {
-      return built.placements();
-    }
-  }
 
   /** Takes the reason for having no worker, which is empty if the user has asked for none. */
   LocalProvider(Provider local, Map<String, String> options, String why) {
@@ -65,7 +43,7 @@ final class LocalProvider extends Proxy {
                     .formatted(name(), why));
     Candidate built = Objects.requireNonNull(local.build(request), "it built nothing");
     try {
-      return new Described(built, describe(built.configuration(), "caller"));
+      return BuiltCandidate.describing(built, describe(built.configuration(), "caller"));
     } catch (RuntimeException e) {
       built.plan().close();
       throw e;

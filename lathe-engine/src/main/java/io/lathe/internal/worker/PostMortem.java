@@ -1,9 +1,6 @@
 package io.lathe.internal.worker;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import java.io.IOException;
-import java.nio.file.Files;
+import io.lathe.internal.util.UserFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -23,7 +20,7 @@ final class PostMortem {
   private PostMortem() {}
 
   static String of(String doing, int status, Path crashLog, List<String> printed) {
-    String log = read(crashLog);
+    String log = UserFiles.textIfAny(crashLog);
     LOG.log(System.Logger.Level.DEBUG, log);
     Matcher signal = SIGNAL.matcher(log);
     if (signal.find()) {
@@ -52,13 +49,5 @@ final class PostMortem {
 
   private static String shorten(String line) {
     return line.length() > MAX_QUOTE ? "..." + line.substring(line.length() - MAX_QUOTE) : line;
-  }
-
-  private static String read(Path crashLog) {
-    try {
-      return Files.readString(crashLog, ISO_8859_1);
-    } catch (IOException _) {
-      return "";
-    }
   }
 }

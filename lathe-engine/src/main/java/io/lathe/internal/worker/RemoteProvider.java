@@ -124,11 +124,7 @@ final class RemoteProvider extends Proxy {
   }
 
   private Duration limit(Model model) {
-    long bytes =
-        model.onnx().graph().initializers().values().stream()
-            .mapToLong(weight -> weight.data().byteSize())
-            .sum();
-    return workers.timeout().plusSeconds(bytes / BYTES_PER_SECOND);
+    return workers.timeout().plusSeconds(model.onnx().graph().weightBytes() / BYTES_PER_SECOND);
   }
 
   /** Returns a worker in which the provider is available, or nothing if there can be no worker. */

@@ -2,8 +2,10 @@ package io.lathe.internal.worker;
 
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
+import io.lathe.internal.plan.BuiltCandidate;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.util.Segments;
+import io.lathe.internal.util.Unreachable;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Placement;
@@ -14,8 +16,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.ref.Cleaner;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -37,19 +37,12 @@ public record SavedCandidate(
     List<Placement> placements)
     implements Candidate {
 
-  private static final Cleaner CLEANER = Cleaner.create();
-
   /** One file. */
   public record Contents(MemorySegment bytes, boolean executable) {}
 
-  /** Writes a candidate's files into an empty folder. */
-  public interface Source {
-    void save(Path folder) throws IOException;
-  }
-
   /** Opens a private copy of stored files, as a candidate that does not describe itself. */
-  public static SavedCandidate open(Provider provider, Source source, Progress progress)
-      throws IOException {
+  public static SavedCandidate open(
+      Provider provider, BuiltCandidate.Saver source, Progress progress) throws IOException {
     Workspace workspace = new Workspace();
     try {
       Path folder = Files.createDirectory(workspace.folder().resolve("plan"));
@@ -84,7 +77,7 @@ public record SavedCandidate(
       workspace.close();
     } else {
       // Lathe's own plans are done with their folder once open, but another's may read it later.
-      CLEANER.register(plan, workspace::close);
+      var _ = Unreachable.then(plan, workspace::close);
     }
     return new SavedCandidate(plan, files, Map.of(), List.of());
   }
@@ -99,11 +92,7 @@ public record SavedCandidate(
   }
 
   private static Contents map(Path file) throws IOException {
-    try (FileChannel channel = FileChannel.open(file)) {
-      return new Contents(
-          channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto()),
-          Files.isExecutable(file));
-    }
+    return new Contents(Segments.map(file, Arena.ofAuto()), Files.isExecutable(file));
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.lathe.internal.worker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.LatheException;
+import io.lathe.internal.util.Folders;
 import io.lathe.plan.Progress;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -213,7 +214,7 @@ final class Worker {
     close(socket);
     awaitExit();
     process.destroyForcibly();
-    Workspace.remove(folder);
+    Folders.delete(folder, _ -> true);
   }
 
   private boolean awaitExit() {

@@ -1,10 +1,7 @@
 package io.lathe.internal.worker;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
+import io.lathe.internal.util.UserFiles;
 import java.io.File;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
@@ -41,13 +38,10 @@ final class WorkerActivity {
       return !before.equals(process.info().totalCpuDuration());
     }
     for (File thread : threads) {
-      try {
-        String stat = Files.readString(thread.toPath().resolve("stat"), ISO_8859_1);
-        if (stat.startsWith(") R", stat.lastIndexOf(')'))) {
-          return true;
-        }
-      } catch (IOException _) {
-        // The thread has just ended.
+      // A thread that has just ended has no file.
+      String stat = UserFiles.textIfAny(thread.toPath().resolve("stat"));
+      if (stat.startsWith(") R", stat.lastIndexOf(')'))) {
+        return true;
       }
     }
     return false;

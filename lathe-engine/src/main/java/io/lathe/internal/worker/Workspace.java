@@ -2,10 +2,10 @@ package io.lathe.internal.worker;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.util.TempFolder;
 import java.io.File;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -15,7 +15,6 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * A private temporary folder that does not outlast this process.
@@ -61,7 +60,7 @@ public final class Workspace implements AutoCloseable {
       // Some file systems have no locks, and their folders are never swept.
     }
     Path doomed = folder;
-    hook = new Thread(() -> remove(doomed), "lathe-workspace");
+    hook = new Thread(() -> Folders.delete(doomed, _ -> true), "lathe-workspace");
     Runtime.getRuntime().addShutdownHook(hook);
     sweep(folder);
   }
@@ -94,7 +93,7 @@ public final class Workspace implements AutoCloseable {
       // The JVM is exiting, and the hook does the same as this.
       return;
     } finally {
-      remove(folder);
+      Folders.delete(folder, _ -> true);
     }
     janitor.ifPresent(shell -> shell.destroyForcibly().onExit().join());
   }
@@ -118,7 +117,7 @@ public final class Workspace implements AutoCloseable {
       for (Path other : all) {
         // Closing a second channel to one of this process's files would release its lock.
         if (!other.getFileName().toString().startsWith(OWN_PREFIX) && isAbandoned(other, own)) {
-          remove(other);
+          Folders.delete(other, _ -> true);
         }
       }
     } catch (IOException _) {
@@ -136,16 +135,6 @@ public final class Workspace implements AutoCloseable {
       }
     } catch (IOException | OverlappingFileLockException _) {
       return false;
-    }
-  }
-
-  static void remove(Path root) {
-    try (Stream<Path> all = Files.walk(root)) {
-      for (Path path : all.toList().reversed()) {
-        var _ = path.toFile().delete();
-      }
-    } catch (IOException | UncheckedIOException _) {
-      // It is gone already, or will be swept.
     }
   }
 }

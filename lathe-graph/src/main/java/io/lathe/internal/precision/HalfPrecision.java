@@ -59,17 +59,13 @@ public final class HalfPrecision {
             assignment.halfNodes(),
             assignment.kept(),
             conversion.casts(),
-            weightBytes(model.graph()),
-            weightBytes(converted)));
+            model.graph().weightBytes(),
+            converted.weightBytes()));
   }
 
   /** Returns the names of the nodes that {@link #convert} gives to FP16, in the graph's order. */
   public static List<String> convertible(OnnxModel model, Set<String> unfit) {
     Assignment assignment = new Assignment(model, unfit, Set.of());
     return model.graph().nodes().stream().filter(assignment::isHalf).map(Node::name).toList();
-  }
-
-  private static long weightBytes(Graph graph) {
-    return graph.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
   }
 }

@@ -111,8 +111,7 @@ public final class Rewriter {
     }
     OnnxModel model = given.irVersion() < IR_WITH_CONSTANTS ? withPlainConstants(given) : given;
     Graph before = model.graph();
-    long weights =
-        before.initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
+    long weights = before.weightBytes();
     GraphEditor editor = new GraphEditor(model, allowance + weights / 10);
     Driver.Log log = Driver.run(editor, rules);
 

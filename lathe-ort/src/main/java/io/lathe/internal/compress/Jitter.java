@@ -67,11 +67,7 @@ public record Jitter(OnnxModel model, String amount) {
 
   /** Whether a graph has an operator that rounds to integers, at any depth. */
   public static boolean mayRound(Graph graph) {
-    return graph.nodes().stream()
-        .anyMatch(
-            node ->
-                ROUNDERS.containsKey(node.op())
-                    || Subgraphs.of(node).stream().anyMatch(Jitter::mayRound));
+    return Subgraphs.anyNode(graph, node -> ROUNDERS.containsKey(node.op()));
   }
 
   private static final class Writer {

@@ -7,30 +7,23 @@ import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ort.FusedProvider;
+import io.lathe.internal.ort.OrtProvider;
 import io.lathe.internal.ort.TunedProvider;
 import io.lathe.internal.plan.BuildInputs;
+import io.lathe.internal.plan.BuiltCandidate;
 import io.lathe.internal.tuning.Allowance;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
-import io.lathe.plan.Device;
-import io.lathe.plan.OpenOptions;
-import io.lathe.plan.Placement;
-import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
-import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
-import io.lathe.tensor.Shape;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
 /** ONNX Runtime's tuned sessions, on a model that is quantized as far as the user's rule allows. */
-public abstract sealed class QuantizedProvider implements Provider {
-  private final Provider sessions = new TunedProvider();
+public abstract sealed class QuantizedProvider extends OrtProvider {
+
   private final String name;
   private final Scheme.Method method;
 
@@ -69,11 +62,6 @@ public abstract sealed class QuantizedProvider implements Provider {
   }
 
   @Override
-  public Device device() {
-    return Device.CPU;
-  }
-
-  @Override
   public Precision precision() {
     return method == Scheme.Method.WEIGHTS_INT4 ? Precision.INT4 : Precision.INT8;
   }
@@ -96,31 +84,6 @@ public abstract sealed class QuantizedProvider implements Provider {
   }
 
   @Override
-  public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
-    return sessions.tunedShapes(folder);
-  }
-
-  @Override
-  public void checkAvailable() {
-    sessions.checkAvailable();
-  }
-
-  @Override
-  public Map<String, String> fingerprint() {
-    return sessions.fingerprint();
-  }
-
-  @Override
-  public Plan open(Path folder, Progress progress) throws IOException {
-    return sessions.open(folder, progress);
-  }
-
-  @Override
-  public Plan open(Path folder, OpenOptions options) throws IOException {
-    return sessions.open(folder, options);
-  }
-
-  @Override
   public Candidate build(BuildRequest request) {
     Compressor.Outcome outcome = compress(request);
     BuildRequest quantized =
@@ -134,7 +97,10 @@ public abstract sealed class QuantizedProvider implements Provider {
             request.tuning(),
             request.allowance(),
             request.spread());
-    return new Described(tune(quantized), describe(outcome, request.allowance()));
+    Candidate tuned = tune(quantized);
+    Map<String, String> facts = describe(outcome, request.allowance());
+    facts.putAll(tuned.configuration());
+    return BuiltCandidate.describing(tuned, facts);
   }
 
   private Compressor.Outcome compress(BuildRequest request) {
@@ -158,7 +124,7 @@ public abstract sealed class QuantizedProvider implements Provider {
         // The attention is in no known form, and runs as it is written.
       }
     }
-    return sessions.build(request);
+    return new TunedProvider().build(request);
   }
 
   private Map<String, String> describe(Compressor.Outcome outcome, Allowance given) {
@@ -180,29 +146,5 @@ public abstract sealed class QuantizedProvider implements Provider {
     }
     facts.put("held-out error", outcome.fidelity().summary(given.heldOut().size()));
     return facts;
-  }
-
-  private record Described(Candidate tuned, Map<String, String> facts) implements Candidate {
-    @Override
-    public Plan plan() {
-      return tuned.plan();
-    }
-
-    @Override
-    public void save(Path folder) throws IOException {
-      tuned.save(folder);
-    }
-
-    @Override
-    public Map<String, String> configuration() {
-      Map<String, String> all = new LinkedHashMap<>(facts);
-      all.putAll(tuned.configuration());
-      return all;
-    }
-
-    @Override
-    public List<Placement> placements() {
-      return tuned.placements();
-    }
   }
 }

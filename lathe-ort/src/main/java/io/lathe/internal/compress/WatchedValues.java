@@ -32,15 +32,7 @@ final class WatchedValues implements AutoCloseable {
     valuesByOutput
         .keySet()
         .forEach(output -> types.put(output, new TensorType(DataType.FLOAT32, Optional.empty())));
-    Graph watched =
-        new Graph(
-            graph.name(),
-            graph.inputs(),
-            List.copyOf(valuesByOutput.keySet()),
-            graph.nodes(),
-            graph.initializers(),
-            types,
-            graph.otherTypes());
+    Graph watched = graph.withOutputs(List.copyOf(valuesByOutput.keySet())).withTypes(types);
     session = new Fallback(Model.of(copied.withGraph(watched)));
   }
 

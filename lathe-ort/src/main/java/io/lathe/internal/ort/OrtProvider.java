@@ -12,8 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /** What the providers that run on ONNX Runtime's CPU kernels have in common. */
-public abstract sealed class OrtProvider implements Provider
-    permits DefaultProvider, TunedProvider, UnoptimizedProvider {
+public abstract class OrtProvider implements Provider {
 
   @Override
   public Device device() {

@@ -110,9 +110,7 @@ public final class OrtTracer implements Tracer {
             timeline(optimized.graph(), runs),
             calls,
             null,
-            optimized.graph().initializers().values().stream()
-                .mapToLong(t -> t.data().byteSize())
-                .sum(),
+            optimized.graph().weightBytes(),
             held.orElse(null),
             notes);
       }

@@ -114,8 +114,7 @@ final class Session implements AutoCloseable {
 
   private static OrtSession load(OnnxModel model, OrtSession.SessionOptions options)
       throws OrtException {
-    long weights =
-        model.graph().initializers().values().stream().mapToLong(t -> t.data().byteSize()).sum();
+    long weights = model.graph().weightBytes();
     if (weights <= MAX_BYTES_ON_HEAP && OnnxWriter.fitsInOneFile(model)) {
       return Ort.environment().createSession(OnnxWriter.toBytes(model), options);
     }

@@ -61,10 +61,7 @@ public record ScaffoldFile(String file, String pattern, String device) {
       throw new BadInputException(file + " exists already: name another file with --out");
     }
     try {
-      Path parent = file.toAbsolutePath().getParent();
-      if (parent != null && !Files.isDirectory(parent)) {
-        Files.createDirectories(parent);
-      }
+      Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
       Files.writeString(file, scaffold.text(), StandardOpenOption.CREATE_NEW);
     } catch (IOException e) {
       throw UserFiles.cannotWrite(file, e);

@@ -1,6 +1,7 @@
 package io.lathe.internal.assist;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
@@ -61,9 +62,7 @@ public record Subject(
   }
 
   public static Provider provider(Workshop workshop, List<Provider> providers) {
-    return providers.stream()
-        .filter(provider -> provider.name().equals(workshop.provider()))
-        .findFirst()
+    return Providers.named(workshop.provider(), providers)
         .orElseThrow(() -> new UnavailableException("there is no provider " + workshop.provider()));
   }
 

@@ -4,14 +4,13 @@ import static io.lathe.internal.hub.CachedRepository.filesIn;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.plan.Progress;
 import java.io.IOException;
-import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -125,7 +124,7 @@ public final class HubCache {
   private static void tidy(CachedRepository cached, List<String> commits) throws IOException {
     for (String commit : commits) {
       Path snapshot = cached.snapshots().resolve(commit);
-      deleteEmptyFolders(snapshot);
+      Folders.delete(snapshot, _ -> false);
       if (!Files.exists(snapshot)) {
         delete(cached.choice(commit));
         for (String revision : revisionsAt(cached, commit)) {
@@ -134,7 +133,7 @@ public final class HubCache {
       }
     }
     if (filesIn(cached.folder()).isEmpty()) {
-      deleteEmptyFolders(cached.folder());
+      Folders.delete(cached.folder(), _ -> false);
     }
   }
 
@@ -142,20 +141,6 @@ public final class HubCache {
     long bytes = Files.isRegularFile(file, NOFOLLOW_LINKS) ? Files.size(file) : 0;
     Files.deleteIfExists(file);
     return bytes;
-  }
-
-  private static void deleteEmptyFolders(Path top) throws IOException {
-    try (Stream<Path> all = Files.walk(top)) {
-      for (Path path : all.sorted(Comparator.reverseOrder()).toList()) {
-        try {
-          if (Files.isDirectory(path, NOFOLLOW_LINKS)) {
-            Files.delete(path);
-          }
-        } catch (DirectoryNotEmptyException _) {
-          // It holds something that stays.
-        }
-      }
-    }
   }
 
   private List<CachedRepository> repositories() throws IOException {

@@ -1,7 +1,6 @@
 package io.lathe.internal.inspect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonSerializer;
@@ -10,11 +9,11 @@ import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.samskivert.mustache.Mustache;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Sha256;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -110,10 +109,7 @@ public final class GraphPage {
     }
   }
 
-  private static String resource(String name) throws IOException {
-    try (InputStream in = GraphPage.class.getResourceAsStream(name)) {
-      return new String(
-          requireNonNull(in, name + " is not on the class path").readAllBytes(), UTF_8);
-    }
+  private static String resource(String name) {
+    return Resources.text(GraphPage.class, name);
   }
 }

@@ -8,7 +8,6 @@ import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.routing.RoutingProvider;
-import io.lathe.internal.workload.ShapeText;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -85,15 +84,7 @@ public record StoredPlan(
   }
 
   private static Map<String, Shape> shapes(Optional<Report> report) {
-    Map<String, Shape> shapes = new LinkedHashMap<>();
-    report.stream()
-        .flatMap(each -> each.workload().stream().limit(1))
-        .flatMap(traffic -> traffic.inputs().entrySet().stream())
-        .forEach(
-            input ->
-                ShapeText.parse(input.getValue().replaceAll(".*\\[|]", ""))
-                    .ifPresent(shape -> shapes.put(input.getKey(), shape)));
-    return shapes;
+    return report.map(each -> each.workload().getFirst().shapes()).orElse(Map.of());
   }
 
   /** Returns the graph that an ONNX Runtime plan keeps for its first set of shapes. */

@@ -3,11 +3,11 @@ package io.lathe.internal.mobile;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.LatheException;
+import io.lathe.internal.util.Segments;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -36,13 +36,8 @@ final class RequiredOperators {
 
   /** Adds the operators of a file that ONNX Runtime has just written, and counts its nodes. */
   int add(Path file) {
-    try (Arena arena = Arena.ofConfined();
-        FileChannel channel = FileChannel.open(file)) {
-      ByteBuffer bytes =
-          channel
-              .map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena)
-              .asByteBuffer()
-              .order(ByteOrder.LITTLE_ENDIAN);
+    try (Arena arena = Arena.ofConfined()) {
+      ByteBuffer bytes = Segments.map(file, arena).asByteBuffer().order(ByteOrder.LITTLE_ENDIAN);
       Fields graph =
           new Fields(bytes, bytes.getInt(0))
               .table(SESSION_MODEL)

@@ -29,9 +29,7 @@ record Member(String name, Path folder) {
   }
 
   Provider provider(Progress progress) {
-    return Providers.installed(progress::notice).stream()
-        .filter(provider -> provider.name().equals(name))
-        .findFirst()
+    return Providers.named(name, Providers.installed(progress::notice))
         .orElseThrow(
             () ->
                 new UnavailableException(

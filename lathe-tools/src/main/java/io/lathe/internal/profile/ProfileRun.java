@@ -9,6 +9,7 @@ import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.ort.OrtTracer;
+import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.select.Preparation;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
@@ -31,6 +32,7 @@ import io.lathe.plan.Provider;
 import io.lathe.profile.CallProfile;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -106,7 +108,7 @@ public record ProfileRun(
     Member whole = new Member(manifest.provider(), snapshot.plan());
     Model stored = original.orElseGet(() -> whole.model(trusted, progress));
     original.ifPresent(model -> checkSignature(model, manifest));
-    CaseSpec spec = chosen(workload.or(() -> SavedTraffic.of(folder, notes)), notes);
+    CaseSpec spec = chosen(workload.or(() -> savedTraffic(folder, notes)), notes);
     Map<String, Tensor> inputs = Case.resolve(spec, stored, progress::notice).sample();
     Member member = whole.serving(inputs);
     Model names =
@@ -132,6 +134,19 @@ public record ProfileRun(
     }
     return new Analysis(names, recording, passes, hasKernels ? ceilings(provider.device()) : null)
         .profile(provider.name(), true, inputs, notes);
+  }
+
+  /** Returns the calls that a bundle was made for. Its report has their shapes, but no values. */
+  private static Optional<Mix> savedTraffic(Path bundle, List<String> notes) {
+    if (!Files.isRegularFile(bundle.resolve(ReportFile.NAME))) {
+      return Optional.empty();
+    }
+    List<CaseSpec> cases =
+        ReportFile.read(bundle).report().workload().stream()
+            .map(each -> new CaseSpec(each.name(), each.weight(), Map.of(), each.shapes()))
+            .toList();
+    notes.add("The inputs are seeded, in the shapes that the bundle was made for.");
+    return Optional.of(new Mix(null, null, cases));
   }
 
   private static void checkSignature(Model model, Manifest manifest) {

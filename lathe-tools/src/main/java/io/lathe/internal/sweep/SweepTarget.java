@@ -126,9 +126,7 @@ public record SweepTarget(
 
   private static Provider available(String name, Optional<Device> device, List<Provider> all) {
     Provider provider =
-        all.stream()
-            .filter(each -> each.name().equals(name))
-            .findFirst()
+        Providers.named(name, all)
             .orElseThrow(
                 () ->
                     new BadInputException(

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.text.Table;
+import io.lathe.internal.util.Folders;
 import io.lathe.internal.util.UserFiles;
 import io.lathe.model.Model;
 import io.lathe.tensorboard.SummaryWriter;
@@ -33,10 +34,7 @@ public final class TensorBoardRun {
 
   /** Refuses, before the long work and without writing, a place that cannot take the events. */
   public static void check(Path logs) {
-    Path existing = logs.toAbsolutePath();
-    while (!Files.exists(existing) && existing.getParent() != null) {
-      existing = existing.getParent();
-    }
+    Path existing = Folders.nearestExisting(logs);
     if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
       throw new BadInputException(
           "cannot write events into %s: %s is %s"
@@ -53,9 +51,7 @@ public final class TensorBoardRun {
 
   private static Path newFolder(Path parent, String name) {
     try {
-      if (!Files.isDirectory(parent)) {
-        Files.createDirectories(parent);
-      }
+      Files.createDirectories(parent);
       for (int attempt = 1; ; attempt++) {
         try {
           return Files.createDirectory(parent.resolve(attempt == 1 ? name : name + "-" + attempt));

@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.LatheException;
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.Failures;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -240,10 +241,8 @@ final class OpenVino {
     }
     try {
       return (Object) function.invokeExact(plain);
-    } catch (RuntimeException | Error e) {
-      throw e;
     } catch (Throwable e) {
-      throw new IllegalStateException(e);
+      throw Failures.unchecked(e);
     }
   }
 }

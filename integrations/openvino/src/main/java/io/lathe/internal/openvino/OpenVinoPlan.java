@@ -2,10 +2,13 @@ package io.lathe.internal.openvino;
 
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.InputAdapter;
+import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.util.CallGate;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Plan;
+import io.lathe.plan.Precision;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -17,8 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends each call to the network compiled for its shapes, or else to one that takes any. */
 final class OpenVinoPlan implements Plan {
-  /** The relative L2 error that FP32 plans are allowed by default. */
-  private static final double AGREEMENT = 1e-4;
 
   private final OpenVinoRecipe recipe;
   private final Signature signature;
@@ -86,13 +87,7 @@ final class OpenVinoPlan implements Plan {
     if (identical || !one.dataType().isFloat()) {
       return identical;
     }
-    double error = 0;
-    double norm = 0;
-    for (long i = 0; i < one.shape().size(); i++) {
-      error += Math.pow(one.getDouble(i) - other.getDouble(i), 2);
-      norm += Math.pow(one.getDouble(i), 2);
-    }
-    return error <= AGREEMENT * AGREEMENT * norm;
+    return Discrepancy.of(one, other).relativeL2() <= Tolerance.usualLimit(Precision.FP32);
   }
 
   /** Returns the recipe, with only the fixed shapes that are in use. */

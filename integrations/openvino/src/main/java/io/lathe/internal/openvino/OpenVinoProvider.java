@@ -4,6 +4,7 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.InputAdapter;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.plan.BuiltCandidate;
 import io.lathe.internal.util.LibraryFiles;
 import io.lathe.internal.util.OptionRules;
 import io.lathe.internal.util.OptionRules.Rule;
@@ -20,7 +21,6 @@ import io.lathe.plan.Provider;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,18 +59,6 @@ public final class OpenVinoProvider implements Provider {
       Set.of(DataType.FLOAT64, DataType.UINT32, DataType.UINT64);
 
   private final Map<String, String> options;
-
-  private record Built(
-      Plan plan,
-      OpenVinoRecipe recipe,
-      Map<String, String> configuration,
-      List<Placement> placements)
-      implements Candidate {
-    @Override
-    public void save(Path folder) throws IOException {
-      recipe.save(folder);
-    }
-  }
 
   public OpenVinoProvider() {
     this(Map.of());
@@ -142,9 +130,9 @@ public final class OpenVinoProvider implements Provider {
       plan.keepWhatAgrees(request.samples());
       List<String> nodes = graph.nodes().stream().map(Node::name).toList();
       String version = OpenVino.get().version();
-      return new Built(
+      return new BuiltCandidate(
           plan,
-          plan.recipe(),
+          plan.recipe()::save,
           configuration(plan, version),
           List.of(new Placement(nodes, Device.CPU, "OpenVINO " + version + " (CPU)")));
     } catch (RuntimeException e) {
