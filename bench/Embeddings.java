@@ -5,11 +5,15 @@ import dev.langchain4j.model.embedding.onnx.allminilml6v2.AllMiniLmL6V2Embedding
 import io.lathe.Decision;
 import io.lathe.Optimizer;
 import io.lathe.Workload;
+import io.lathe.internal.parity.Discrepancy;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.text.Table;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.langchain4j.BundleEmbeddingModel;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.lang.management.ManagementFactory;
 
 /**
@@ -114,8 +118,7 @@ void race(
 }
 
 double median(List<Round> rounds, ToDoubleFunction<Round> figure) {
-  double[] sorted = rounds.stream().mapToDouble(figure).sorted().toArray();
-  return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+  return Quantiles.median(rounds.stream().mapToDouble(figure));
 }
 
 long cpuNanos() {
@@ -129,9 +132,11 @@ double load() {
 double largestGap(List<Embedding> ours, List<Embedding> theirs) {
   double gap = 0;
   for (int text = 0; text < theirs.size(); text++) {
-    for (int i = 0; i < theirs.get(text).dimension(); i++) {
-      gap = Math.max(gap, Math.abs(ours.get(text).vector()[i] - theirs.get(text).vector()[i]));
-    }
+    Shape shape = Shape.of(theirs.get(text).dimension());
+    Discrepancy found =
+        Discrepancy.of(
+            Tensor.of(shape, theirs.get(text).vector()), Tensor.of(shape, ours.get(text).vector()));
+    gap = Math.max(gap, found.nonFinite().count() > 0 ? Double.NaN : found.maxError());
   }
   return gap;
 }

@@ -4,6 +4,7 @@ import io.lathe.internal.ort.Runner;
 import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.util.IdleThreads;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.workload.SampleFiles;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
@@ -18,14 +19,15 @@ import java.lang.management.ThreadMXBean;
 
 /**
  * Times bundles, and ONNX files in ONNX Runtime's default session, in turns in one process. For the
- * N-th it writes OUT/N.npz: "millis", its median in each round, "rows", its outputs, and for a
- * file "solo", the processor time of a session with one thread, which other work disturbs far less.
+ * N-th it writes OUT/N.npz: "millis", its median in each round, "rows", its outputs, and for a file
+ * "solo", the processor time of a session with one thread, which other work disturbs far less.
  *
  * <pre>
  * scripts/java bench/Interleave.java CALLS OUT ROUNDS PLAN...
  * </pre>
  */
 static final int CALLS_A_TURN = 3;
+
 static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
 void main(String[] arguments) {
@@ -100,12 +102,11 @@ Tensor outputs(Plan plan, List<Map<String, Tensor>> calls) {
 float turn(Runnable call, LongSupplier nanos) {
   IdleThreads.await();
   call.run();
-  float[] millis = new float[CALLS_A_TURN];
+  double[] millis = new double[CALLS_A_TURN];
   for (int i = 0; i < millis.length; i++) {
     long start = nanos.getAsLong();
     call.run();
-    millis[i] = (nanos.getAsLong() - start) / 1e6f;
+    millis[i] = (nanos.getAsLong() - start) / 1e6;
   }
-  Arrays.sort(millis);
-  return millis[millis.length / 2];
+  return (float) Quantiles.median(Arrays.stream(millis));
 }

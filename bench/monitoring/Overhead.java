@@ -1,6 +1,7 @@
 package monitoring;
 
 import io.lathe.internal.sweep.SweepTarget;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.micrometer.PlanMetrics;
 import io.lathe.model.Signature;
 import io.lathe.monitor.Monitor;
@@ -81,7 +82,7 @@ public class Overhead {
     }
 
     private static double median(List<Long> nanos) {
-      return nanos.isEmpty() ? 0 : nanos.stream().sorted().toList().get(nanos.size() / 2);
+      return nanos.isEmpty() ? 0 : Quantiles.median(nanos);
     }
 
     private static double sum(List<Long> nanos) {

@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.bench;
 
 import io.lathe.internal.cuda.CudaProvider;
 import io.lathe.internal.cuda.exec.ResidentCall;
+import io.lathe.internal.util.Quantiles;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -64,9 +65,9 @@ public final class BuildComparison {
           millis[side][Math.max(round, 0)] = sides.get(side).getAsDouble();
         }
       }
-      Stream.of(millis).forEach(Arrays::sort);
-      double first = millis[0][ROUNDS / 2];
-      double second = millis[1][ROUNDS / 2];
+
+      double first = Quantiles.median(Arrays.stream(millis[0]));
+      double second = Quantiles.median(Arrays.stream(millis[1]));
       System.out.printf(
           Locale.ROOT, "%s %s %.4f %.4f %.4f%n", name, mode, first, second, first / second);
     }

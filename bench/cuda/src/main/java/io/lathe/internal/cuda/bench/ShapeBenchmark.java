@@ -2,24 +2,26 @@ package io.lathe.internal.cuda.bench;
 
 import io.lathe.bundle.Bundle;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.machine.ProcessMemory;
+import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.DevicePlan;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
-import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /**
@@ -32,7 +34,7 @@ public final class ShapeBenchmark {
 
   private ShapeBenchmark() {}
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) {
     Map<String, Tensor> sample = Npz.read(Path.of(args[1])).asMap();
     List<Integer> lengths =
         new ArrayList<>(IntStream.rangeClosed(1, Integer.parseInt(args[2])).boxed().toList());
@@ -59,12 +61,12 @@ public final class ShapeBenchmark {
         System.out.printf(
             "%7d %10.0f %9.0f %9.0f %11.0f %9.0f %13.0f%n",
             end,
-            millis[millis.length / 2],
+            Quantiles.median(DoubleStream.of(millis)),
             millis[millis.length - 1],
             plan.deviceBytes() / MIB,
             Gpu.get().usedBytes() / MIB,
             ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / MIB,
-            residentBytes() / MIB);
+            Objects.requireNonNullElse(ProcessMemory.resident(), 0L) / MIB);
       }
     }
   }
@@ -86,12 +88,5 @@ public final class ShapeBenchmark {
       MemorySegment.copy(from, 0, to, at, Math.min(from.byteSize(), to.byteSize() - at));
     }
     return stretched;
-  }
-
-  private static long residentBytes() throws IOException {
-    return Files.readAllLines(Path.of("/proc/self/status")).stream()
-        .filter(line -> line.startsWith("VmRSS:"))
-        .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
-        .sum();
   }
 }
