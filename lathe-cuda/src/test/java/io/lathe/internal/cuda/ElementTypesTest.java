@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.CudaCatalog;
-import io.lathe.internal.cuda.exec.Parallel;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.util.Parallel;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.List;
