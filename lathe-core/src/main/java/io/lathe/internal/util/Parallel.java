@@ -7,6 +7,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Runs slow native work, such as compiling, on all cores. */
@@ -34,6 +35,15 @@ public final class Parallel {
     }
     free.acquireUninterruptibly(COUNT);
     return futures.stream().map(Parallel::join).toList();
+  }
+
+  public static <T> void forEach(List<T> items, Consumer<T> action) {
+    map(
+        items,
+        item -> {
+          action.accept(item);
+          return item;
+        });
   }
 
   /** Waits for a result, and throws a failure as it was thrown. */

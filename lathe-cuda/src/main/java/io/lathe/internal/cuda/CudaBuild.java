@@ -8,7 +8,10 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
-import io.lathe.internal.cuda.tune.Tuner;
+import io.lathe.internal.cuda.tune.CudaDevice;
+import io.lathe.internal.kernel.device.SavedPlan;
+import io.lathe.internal.kernel.device.TunedCandidate;
+import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
@@ -62,7 +65,7 @@ final class CudaBuild {
     }
     this.tuned =
         Tuner.tune(
-            backend,
+            new CudaDevice(backend),
             work.schedules(),
             request.profile(),
             request.tuning(),
@@ -118,14 +121,14 @@ final class CudaBuild {
   private Candidate resident(CudaPlan plan, PartitionedPlan inParts) {
     List<Program> programs = work.shapes().stream().map(plan::prepare).toList();
     Map<String, String> configuration = configuration(programs.subList(0, 1));
-    SavedPlan saved = saved(programs);
+    SavedPlan<CudaIndex> saved = saved(programs, List.of(), Map.of());
     if (frontend.style().fuses()) {
-      Slicer slicer = new Slicer(backend, plan, saved.choices(), tuned.results());
+      Slicer slicer = new Slicer(backend, plan, saved.index().choices(), tuned.results());
       slicer.decide(request.samples());
       configuration.put("slices", slicer.describe());
-      saved = saved.with(slicer.kept(), slicer.code());
+      saved = saved(programs, slicer.kept(), slicer.code());
     }
-    return new CudaCandidate(
+    return new TunedCandidate(
         new ResidentPlan(plan, inParts, request.progress()),
         saved,
         tuned.results(),
@@ -147,37 +150,38 @@ final class CudaBuild {
     configuration.put("onnxruntime", Fallback.version());
     configuration.put("fallback", Placements.cost(shown));
     request.progress().notice(name + ": " + Placements.cost(shown));
-    return new CudaCandidate(
-        plan, saved(GpuParts.programs(legs)), tuned.results(), configuration, Placements.of(shown));
+    return new TunedCandidate(
+        plan,
+        saved(GpuParts.programs(legs), List.of(), Map.of()),
+        tuned.results(),
+        configuration,
+        Placements.of(shown));
   }
 
-  private SavedPlan saved(List<Program> programs) {
-    Map<String, String> choices = SavedPlan.choices(programs);
-    return new SavedPlan(
+  private SavedPlan<CudaIndex> saved(
+      List<Program> programs, List<Slicing> slicings, Map<String, byte[]> slicesCode) {
+    Map<String, String> choices = Program.choices(programs);
+    Map<String, byte[]> code = Program.code(programs);
+    code.putAll(slicesCode);
+    return new SavedPlan<>(
+        CudaIndex.FORMAT,
         model,
-        SavedPlan.machine(Gpu.get()),
-        work.shapes(),
-        choices,
-        frontend.fp8(),
-        List.of(),
-        SavedPlan.code(programs),
-        UserKernels.used(templates, choices.values()));
+        CudaIndex.of(
+            CudaIndex.describe(Gpu.get()), work.shapes(), choices, slicings, frontend.fp8()),
+        UserKernels.used(templates, choices.values()),
+        code);
   }
 
   private Map<String, String> configuration(List<Program> call) {
     List<Result> tuning = tuned.results();
     Map<String, String> configuration = new LinkedHashMap<>();
-    configuration.put("gpu", SavedPlan.machine(Gpu.get()));
+    configuration.put("gpu", CudaIndex.describe(Gpu.get()));
     configuration.put("cudnn", Cudnn.get().version());
     configuration.put("cublaslt", CublasLt.get().version());
     configuration.put("nvrtc", Nvrtc.get().version());
     configuration.put(
         "launches", Long.toString(call.stream().mapToLong(p -> p.launches().size()).sum()));
-    configuration.put("tasks", Integer.toString(tuning.size()));
-    configuration.put("trials", Long.toString(tuning.stream().mapToLong(Result::newTrials).sum()));
-    configuration.put(
-        "trials from records",
-        Long.toString(tuning.stream().mapToLong(Result::recordedTrials).sum()));
+    configuration.putAll(TunedCandidate.effort(tuning));
     configuration.put(
         "choices overruled by the whole plan",
         Long.toString(

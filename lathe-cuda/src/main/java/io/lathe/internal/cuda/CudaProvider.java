@@ -12,6 +12,8 @@ import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.cuda.tune.StepProfiler;
+import io.lathe.internal.kernel.device.PlanFormat;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.partition.CpuStages;
@@ -176,13 +178,13 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   @Override
   public Opening preload(Path plan) {
     Background work = new Background();
-    Supplier<Model> model = work.supply(() -> SavedPlan.model(plan));
+    Supplier<Model> model = work.supply(() -> PlanFormat.model(plan));
     Preloader.start(work, Preloader.needs(plan));
     return new Opening() {
       @Override
       public Plan open(OpenOptions options) throws IOException {
         return CudaProvider.this.open(
-            SavedPlan.read(plan, options.trustsKernels(), model), options);
+            CudaIndex.FORMAT.read(plan, options.trustsKernels(), model), options);
       }
 
       @Override
@@ -195,7 +197,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   @Override
   public Map<String, String> fingerprint() {
     return Map.of(
-        "gpu", SavedPlan.machine(Gpu.get()),
+        "gpu", CudaIndex.describe(Gpu.get()),
         "multiprocessors", Integer.toString(Gpu.get().multiprocessors()),
         "cudnn", Cudnn.get().version(),
         "cublaslt", CublasLt.get().version(),
@@ -215,7 +217,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   @Override
   public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
     // Reading runs none of a user's code.
-    return SavedPlan.read(folder, true).shapes();
+    return CudaIndex.FORMAT.read(folder, true).index().inputShapes();
   }
 
   @Override
@@ -244,32 +246,39 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    return open(SavedPlan.read(folder, options.trustsKernels()), options);
+    return open(CudaIndex.FORMAT.read(folder, options.trustsKernels()), options);
   }
 
-  private Plan open(SavedPlan saved, OpenOptions options) {
+  private Plan open(SavedPlan<CudaIndex> saved, OpenOptions options) {
     Progress progress = options.progress();
     checkAvailable();
     Gpu gpu = Gpu.get();
-    if (!saved.machine().equals(SavedPlan.machine(gpu))) {
+    if (!saved.index().machine().equals(CudaIndex.describe(gpu))) {
       progress.notice(
           "this bundle was tuned and verified on %s, and this is %s: kernels are recompiled where they must be; optimize again for a plan that is measured here"
-              .formatted(saved.machine(), SavedPlan.machine(gpu)));
+              .formatted(saved.index().machine(), CudaIndex.describe(gpu)));
     }
     GpuParts parts =
-        GpuParts.of(saved.frontend(style), saved.backend(style), saved.model(), saved.choices());
+        GpuParts.of(
+            saved.index().frontend(style),
+            CudaIndex.backend(saved, style),
+            saved.model(),
+            saved.index().choices());
     CudaPlan plan = parts.whole();
     PartitionedPlan inParts =
         new PartitionedPlan(saved.model(), parts, new CpuStages(options.threads().orElse(0)));
     return CudaBuild.closingOnFailure(
         inParts,
         () -> {
-          if (saved.shapes().stream().allMatch(each -> restore(parts, saved, each))) {
-            checkChoices(saved.shapes().stream().map(plan::prepare).toList(), saved, progress);
+          if (saved.index().inputShapes().stream().allMatch(each -> restore(parts, saved, each))) {
+            checkChoices(
+                saved.index().inputShapes().stream().map(plan::prepare).toList(), saved, progress);
             return new ResidentPlan(plan, inParts, progress);
           }
           List<Leg> legs =
-              saved.shapes().stream().flatMap(each -> inParts.prepare(each).stream()).toList();
+              saved.index().inputShapes().stream()
+                  .flatMap(each -> inParts.prepare(each).stream())
+                  .toList();
           checkChoices(GpuParts.programs(legs), saved, progress);
           progress.notice(
               "ONNX Runtime runs some or all of this model on the CPU; the bundle's report names the nodes");
@@ -278,22 +287,24 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
   }
 
   /** Makes the programs of the whole model for these shapes, if the GPU can run all of it. */
-  private static boolean restore(GpuParts parts, SavedPlan saved, Map<String, Shape> shapes) {
+  private static boolean restore(
+      GpuParts parts, SavedPlan<CudaIndex> saved, Map<String, Shape> shapes) {
     if (!parts.lowerings().supports(shapes)) {
       return false;
     }
     Slicer.restore(
         parts.whole(),
-        saved.slicings().stream().filter(each -> each.shapes().equals(shapes)).toList());
+        saved.index().slicedCalls().stream().filter(each -> each.shapes().equals(shapes)).toList());
     parts.whole().prepare(shapes);
     return true;
   }
 
-  private static void checkChoices(List<Program> programs, SavedPlan saved, Progress progress) {
-    Map<String, String> used = SavedPlan.choices(programs);
+  private static void checkChoices(
+      List<Program> programs, SavedPlan<CudaIndex> saved, Progress progress) {
+    Map<String, String> used = Program.choices(programs);
     long replaced =
         used.entrySet().stream()
-            .filter(e -> !e.getValue().equals(saved.choices().get(e.getKey())))
+            .filter(e -> !e.getValue().equals(saved.index().choices().get(e.getKey())))
             .count();
     if (replaced > 0) {
       progress.notice(

@@ -5,7 +5,8 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.cuda.tune.Ceilings;
-import io.lathe.internal.cuda.tune.Tuner;
+import io.lathe.internal.cuda.tune.CudaDevice;
+import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
@@ -89,7 +90,8 @@ public final class CudaWorkshop implements Workshop {
   public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
     new CudaProvider.Tuned().checkAvailable();
     List<Template> templates = UserKernels.read(tuning.templates(), Device.CUDA);
-    return Tuner.time(Backend.of(Style.FUSED, Map.of(), templates), tasks, tuning, progress)
+    return Tuner.time(
+            new CudaDevice(Backend.of(Style.FUSED, Map.of(), templates)), tasks, tuning, progress)
         .stream()
         .filter(result -> result.best().micros() != null)
         .collect(

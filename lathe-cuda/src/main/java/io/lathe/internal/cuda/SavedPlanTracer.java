@@ -8,6 +8,7 @@ import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.trace.Parts;
 import io.lathe.internal.cuda.trace.ProgramTracer;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.partition.Accelerator;
@@ -43,11 +44,13 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
       throws IOException {
     Map<String, Tensor> inputs = request.inputs();
     List<String> notes = new ArrayList<>();
-    SavedPlan saved = SavedPlan.read(folder, trusted);
+    SavedPlan<CudaIndex> saved = CudaIndex.FORMAT.read(folder, trusted);
     Style style = provider.style();
-    Backend backend = saved.backend(style);
+    Backend backend = CudaIndex.backend(saved, style);
     Watched gpu =
-        new Watched(GpuParts.of(saved.frontend(style), backend, saved.model(), saved.choices()));
+        new Watched(
+            GpuParts.of(
+                saved.index().frontend(style), backend, saved.model(), saved.index().choices()));
     CudaPlan plan = gpu.inner.whole();
     try (PartitionedPlan inParts = new PartitionedPlan(saved.model(), gpu)) {
       List<Program> programs = new ArrayList<>();

@@ -165,7 +165,7 @@ final class Slicer {
     Map<String, Shape> shapes = Schedule.shapes(sample);
     List<Program> programs = plan.slice(shapes, cut, choices.at(whole, cut));
     double[] millis = medians(List.of(() -> plan.runUnsliced(sample), () -> plan.run(sample)));
-    return new Trial(new Slicing(shapes, cut, SavedPlan.choices(programs)), millis[1], millis[0]);
+    return new Trial(new Slicing(shapes, cut, Program.choices(programs)), millis[1], millis[0]);
   }
 
   /** Leaves the plan as a bundle will open it, if the trial won and its outputs agree. */
@@ -184,7 +184,7 @@ final class Slicer {
       plan.unslice(slicing.shapes());
       return "1 (the outputs of %s differ too much)".formatted(cut);
     }
-    code.putAll(SavedPlan.code(programs));
+    code.putAll(Program.code(programs));
     kept.add(slicing);
     return "%s (%s)".formatted(slicing.cut().count(), times);
   }

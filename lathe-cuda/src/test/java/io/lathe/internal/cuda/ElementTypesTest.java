@@ -3,10 +3,11 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.driver.Nvrtc;
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.util.Parallel;
 import io.lathe.tensor.Tensor;
@@ -21,8 +22,8 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The templates that hold halves themselves work with a type that they have never heard of. */
 class ElementTypesTest {
-  private static final CudaCatalog CATALOG =
-      new CudaCatalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
+  private static final Catalog CATALOG =
+      CudaFamilies.catalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
 
   /** The bound for FP16, times the three bits that BF16 lacks. */
   private static final double TOLERANCE = 8 * 8e-3;

@@ -2,10 +2,11 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Family;
@@ -30,8 +31,8 @@ import org.junit.jupiter.api.io.TempDir;
  */
 @Tag("gxx")
 class InfinitiesTest {
-  private static final CudaCatalog CATALOG =
-      new CudaCatalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
+  private static final Catalog CATALOG =
+      CudaFamilies.catalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
 
   /**
    * Returns noise with an infinity in its first place, one in its last, and one of the other sign.

@@ -3,10 +3,11 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
@@ -28,13 +29,13 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Merged steps, and the kernels that only tuning picks, against the oracle. */
 class MergedKernelsTest {
-  private static final CudaCatalog CATALOG =
-      new CudaCatalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
+  private static final Catalog CATALOG =
+      CudaFamilies.catalog(Style.FUSED, OwnKernels.H100, (_, compile) -> compile.get(), List.of());
 
   private static final List<Family> SPECIALISTS =
       List.of(Families.PATCH_CONV, Families.PATCH_DEPTHWISE, Families.LATENCY_GEMM);
 
-  private static List<Pick> picks(Case test, CudaCatalog catalog, int each) {
+  private static List<Pick> picks(Case test, Catalog catalog, int each) {
     return Pick.random(
         test, catalog, each, op -> op instanceof Merged ? Families.MERGING : SPECIALISTS);
   }
@@ -86,7 +87,8 @@ class MergedKernelsTest {
   void compile(int capability, int multiprocessors, int sharedBytes) {
     OnGpu.assumeNvrtc();
     Target target = new Target(capability, multiprocessors, sharedBytes);
-    CudaCatalog catalog = new CudaCatalog(Style.FUSED, target, CATALOG.code(), List.of());
+    Catalog catalog =
+        CudaFamilies.catalog(Style.FUSED, target, (_, compile) -> compile.get(), List.of());
     Map<String, String> sources = new HashMap<>();
     cases()
         .flatMap(test -> picks(test, catalog, 1).stream())
@@ -101,7 +103,7 @@ class MergedKernelsTest {
   void agreeWithTheOracleOnTheGpu() {
     OnGpu.assumeAGpu();
     Backend backend = Backend.of(Style.FUSED, Map.of());
-    CudaCatalog catalog = backend.catalog();
+    Catalog catalog = backend.catalog();
     List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
     IdentityHashMap<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
     cases.forEach(test -> expected.put(test, test.expected()));

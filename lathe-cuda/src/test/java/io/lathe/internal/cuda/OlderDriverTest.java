@@ -10,12 +10,13 @@ import io.lathe.internal.cuda.driver.Discovery;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.driver.StandIn;
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Step;
@@ -120,7 +121,7 @@ class OlderDriverTest {
               }
               return new byte[1];
             });
-    CudaCatalog catalog = new CudaCatalog(style, new Target(80, 1, 16 << 10), code, List.of());
+    Catalog catalog = CudaFamilies.catalog(style, new Target(80, 1, 16 << 10), code, List.of());
     return Implementation.preferred(conv, catalog, new Modules(Gpu.get(), code)).id();
   }
 }

@@ -6,13 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
@@ -90,7 +91,7 @@ class OlderGpusTest extends OnGpu {
     for (Target target : TARGETS) {
       if (target.capability() <= Gpu.get().capability()) {
         MachineCode code = new MachineCode(target, Map.of(), source -> compile(source, target));
-        CudaCatalog catalog = new CudaCatalog(Style.FUSED, target, code, List.of());
+        Catalog catalog = CudaFamilies.catalog(Style.FUSED, target, code, List.of());
         Backend backend = new Backend(Gpu.get(), catalog, code);
         picks(cases, catalog).forEach(pick -> runs.add(new Run(backend, pick)));
       }
@@ -104,7 +105,7 @@ class OlderGpusTest extends OnGpu {
   }
 
   /** Of each kind of kernel, the variant that takes the most shared memory, and random ones. */
-  static List<Pick> picks(List<Case> cases, CudaCatalog catalog) {
+  static List<Pick> picks(List<Case> cases, Catalog catalog) {
     List<Pick> all =
         new ArrayList<>(
             Parallel.map(cases, test -> Pick.random(test, catalog, 4, op -> own(catalog, op)))
@@ -133,14 +134,14 @@ class OlderGpusTest extends OnGpu {
     return pick.variant().choice().get().derived().getOrDefault("@shared", 0.0);
   }
 
-  private static List<Family> own(CudaCatalog catalog, Operation operation) {
+  private static List<Family> own(Catalog catalog, Operation operation) {
     return Stream.concat(catalog.contenders(operation).stream(), Families.LAST_RESORTS.stream())
         .filter(Families.ALL::contains)
         .toList();
   }
 
   /** The libraries would run this GPU's own code, so all other steps get our kernels too. */
-  static Map<String, String> choices(Pick pick, CudaCatalog catalog) {
+  static Map<String, String> choices(Pick pick, Catalog catalog) {
     Map<String, String> choices = new HashMap<>();
     for (Step step : pick.schedule().steps()) {
       Operation operation = step.operation();
@@ -154,7 +155,7 @@ class OlderGpusTest extends OnGpu {
   }
 
   private String failure(Run run, Map<String, Map<String, Tensor>> expected) {
-    CudaCatalog catalog = run.backend.catalog();
+    Catalog catalog = run.backend.catalog();
     Target target = catalog.target();
     Pick pick = run.pick;
     String failure =

@@ -3,10 +3,10 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
@@ -30,7 +30,7 @@ import java.util.function.Function;
 record Pick(Case test, Schedule schedule, Step step, Variant variant) {
   /** Returns so many random variants of each of some families for each step that it can take. */
   static List<Pick> random(
-      Case test, CudaCatalog catalog, int each, Function<Operation, List<Family>> families) {
+      Case test, Catalog catalog, int each, Function<Operation, List<Family>> families) {
     Random random = new Random(Long.getLong("lathe.seed", 1));
     Schedule schedule = test.lower(Style.FUSED);
     List<Step> steps = new ArrayList<>(schedule.steps());
@@ -62,7 +62,7 @@ record Pick(Case test, Schedule schedule, Step step, Variant variant) {
   }
 
   /** Returns the whole case for the emulator, with our first variant for each other step. */
-  Emulator.Job job(CudaCatalog catalog) {
+  Emulator.Job job(Catalog catalog) {
     List<Kernel> kernels = new ArrayList<>();
     for (Step each : catalog.arrange(schedule, choices())) {
       Schedule alone =

@@ -10,11 +10,11 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
@@ -45,7 +45,7 @@ class RangeChecksOnGpuTest extends OnGpu {
     List<Run> runs = new ArrayList<>();
     Stream.of(Style.PLAIN, Style.HALF, Style.FUSED, Style.TF32)
         .forEach(style -> runs.add(new Run(pair, style, Map.of())));
-    CudaCatalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Schedule schedule = pair.sample().lower(Style.FUSED);
     List<Step> steps = new ArrayList<>(schedule.steps());
     catalog.merges(schedule).all().stream().map(Merges.Merge::step).forEach(steps::add);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -44,10 +45,10 @@ class StoredChoicesTest {
   @Test
   void aReleasedPlanAndItsRecordsStillNameItsTasks() throws Exception {
     Path folder = Path.of(getClass().getResource("format-1").toURI());
-    SavedPlan saved = SavedPlan.read(folder, false);
+    SavedPlan<CudaIndex> saved = CudaIndex.FORMAT.read(folder, false);
     Map<String, Operation> tasks = new HashMap<>();
-    for (Map<String, Shape> shapes : saved.shapes()) {
-      Schedule schedule = saved.frontend(Style.FUSED).lower(saved.model().onnx(), shapes);
+    for (Map<String, Shape> shapes : saved.index().inputShapes()) {
+      Schedule schedule = CudaIndex.lower(saved, Style.FUSED, shapes);
       Stream.concat(
               schedule.steps().stream(),
               new Merges(schedule, _ -> true).all().stream().map(Merges.Merge::step))
@@ -57,7 +58,7 @@ class StoredChoicesTest {
     assertThat(Records.read(folder.resolve("records.jsonl.gz")))
         .hasSize(79)
         .allMatch(entry -> tasks.containsKey(entry.key()));
-    assertThat(saved.choices())
+    assertThat(saved.index().choices())
         .hasSize(8)
         .allSatisfy(
             (key, id) ->

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.CudaCatalog;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
@@ -60,7 +60,7 @@ class VariantsOnGpuTest extends OnGpu {
 
   @Test
   void theFirstAndARandomVariantOfEveryFamilyAgreeWithTheOracle() {
-    CudaCatalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
+    Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Random random = new Random(1);
     List<Run> runs = new ArrayList<>();
     for (Case test :

@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Template;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A GPU, with the ways in which one style of plan may use it. */
-public record Backend(Gpu gpu, CudaCatalog catalog, MachineCode code) {
+public record Backend(Gpu gpu, Catalog catalog, MachineCode code) {
   /** Returns the back end on this machine's GPU, with our own kernels alone. */
   public static Backend of(Style style, Map<String, byte[]> storedCode) {
     return of(style, storedCode, List.of());
@@ -19,7 +20,7 @@ public record Backend(Gpu gpu, CudaCatalog catalog, MachineCode code) {
     Gpu gpu = Gpu.get();
     Target target = new Target(gpu.capability(), gpu.multiprocessors(), gpu.sharedBytesPerBlock());
     MachineCode code = new MachineCode(target, storedCode);
-    return new Backend(gpu, new CudaCatalog(style, target, code, templates), code);
+    return new Backend(gpu, CudaFamilies.catalog(style, target, code, templates), code);
   }
 
   public Modules newModules() {

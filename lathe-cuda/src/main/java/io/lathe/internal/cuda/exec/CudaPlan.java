@@ -111,12 +111,7 @@ public final class CudaPlan implements SlicingPlan {
             () ->
                 Sections.of(whole, cut)
                     .ifPresent(each -> sliced.put(key, engine.inSections(whole, each, choices))));
-    Parallel.map(
-        builds,
-        build -> {
-          build.run();
-          return build;
-        });
+    Parallel.forEach(builds, Runnable::run);
     return Optional.ofNullable(sliced.get(key)).map(HostCall::programs).orElse(List.of());
   }
 

@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
@@ -49,7 +50,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
 
   /** Prepares the variant with this id, or the preferred one if there is none to be had. */
   public static Implementation chosen(
-      Operation operation, @Nullable String id, CudaCatalog catalog, Modules modules) {
+      Operation operation, @Nullable String id, Catalog catalog, Modules modules) {
     return Optional.ofNullable(id)
         .flatMap(wanted -> catalog.find(operation, wanted))
         .map(variant -> of(variant, modules))
@@ -60,8 +61,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
    * Prepares the most preferred variant that can be built. An error is never hidden behind the
    * convolution of last resort, which is only for what all others have declined.
    */
-  public static Implementation preferred(
-      Operation operation, CudaCatalog catalog, Modules modules) {
+  public static Implementation preferred(Operation operation, Catalog catalog, Modules modules) {
     CudaException failure =
         new CudaException("nothing implements " + operation, CudaException.Kind.DECLINED);
     for (Variant variant : catalog.byPreference(operation)) {
@@ -78,7 +78,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
   }
 
   /** Prepares the parts of a merged operation, to run one after the other. */
-  public static Implementation apart(Merged merged, CudaCatalog catalog, Modules modules) {
+  public static Implementation apart(Merged merged, Catalog catalog, Modules modules) {
     List<Launch> launches =
         merged.parts().stream()
             .flatMap(part -> preferred(part, catalog, modules).launches.stream())

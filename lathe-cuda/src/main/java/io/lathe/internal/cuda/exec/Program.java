@@ -15,6 +15,7 @@ import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
@@ -145,6 +146,25 @@ public final class Program implements AutoCloseable {
   }
 
   /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
+  /** Returns the id of each task's variant, by the task's key. */
+  public static Map<String, String> choices(List<Program> programs) {
+    Map<String, String> choices = new HashMap<>();
+    for (Program program : programs) {
+      List<Step> steps = program.steps();
+      List<String> variants = program.variants();
+      for (int i = 0; i < steps.size(); i++) {
+        choices.put(Task.key(steps.get(i).operation()), variants.get(i));
+      }
+    }
+    return choices;
+  }
+
+  public static Map<String, byte[]> code(List<Program> programs) {
+    Map<String, byte[]> code = new HashMap<>();
+    programs.forEach(program -> code.putAll(program.code()));
+    return code;
+  }
+
   @Override
   public void close() {
     recordings.forEach(

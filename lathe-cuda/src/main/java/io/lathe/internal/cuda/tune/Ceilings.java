@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
@@ -48,7 +49,7 @@ public final class Ceilings {
 
   private static double seconds(Backend backend, Operation operation) {
     Task task = new Task(Task.key(operation), List.of(new Step(operation, List.of())));
-    return Tuner.time(backend, List.of(task), Tuning.DEFAULT, Progress.NONE)
+    return Tuner.time(new CudaDevice(backend), List.of(task), Tuning.DEFAULT, Progress.NONE)
             .getFirst()
             .best()
             .microsOrInfinity()

@@ -6,13 +6,13 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
+import io.lathe.internal.kernel.device.TargetDevice;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Bench.Attempt;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Trial;
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Compiles and tries the variants of a plan's tasks on the GPU. */
-final class CudaBench implements Bench, AutoCloseable {
+final class CudaBench implements TargetDevice.TaskBench {
   /** A task with its variants by id, and the one with whose output all others must agree. */
   private static final class Subject {
     final Operation operation;
@@ -57,12 +57,8 @@ final class CudaBench implements Bench, AutoCloseable {
     this.references = backend.newModules();
   }
 
-  /** Returns a task as the search sees it. Any thread may call. */
-  Problem problem(Task task, double share) {
-    return problem(task, share, backend.catalog().candidates(task.operation()));
-  }
-
-  Problem problem(Task task, double share, List<Variant> variants) {
+  @Override
+  public Problem problem(Task task, double share, List<Variant> variants) {
     Subject subject = new Subject(task.operation());
     variants.forEach(variant -> subject.variants.putIfAbsent(variant.id(), variant));
     subjects.putIfAbsent(task.key(), subject);

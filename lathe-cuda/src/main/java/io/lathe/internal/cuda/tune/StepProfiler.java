@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
@@ -23,7 +24,7 @@ public final class StepProfiler {
   public static Profile profile(Backend backend, Schedule schedule, Progress progress) {
     Map<String, Double> millis = new HashMap<>();
     Tuner.tune(
-            backend,
+            new CudaDevice(backend),
             List.of(schedule),
             new Profile("", List.of()),
             Tuning.DEFAULT,

@@ -2,6 +2,8 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
+import io.lathe.internal.kernel.device.TrialChoices;
+import io.lathe.internal.kernel.device.WholePlans;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.tune.Result;
@@ -10,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Times a tuned plan against itself without one optimization at a time, on noise. */
 public final class Switches {
@@ -22,17 +23,17 @@ public final class Switches {
   private final Merges merges;
   private final List<Result> results;
   private final Map<String, String> choices;
-  private final WholePlanTrial plan;
-  private final List<Implementation> chosen;
+  private final Arrangements plan;
+  private final Arrangement on;
   private final List<Switch> timed = new ArrayList<>();
 
   private Switches(
-      Merges merges, List<Result> results, Map<String, String> choices, WholePlanTrial plan) {
-    this.merges = merges;
+      List<Result> results, Map<String, String> choices, Arrangements plan, Arrangement on) {
+    this.merges = plan.merges();
     this.results = results;
     this.choices = choices;
     this.plan = plan;
-    this.chosen = plan.implement(choices);
+    this.on = on;
   }
 
   /**
@@ -41,14 +42,14 @@ public final class Switches {
    */
   public static List<Switch> time(
       Backend backend, Schedule schedule, List<Result> results, Map<String, String> stored) {
-    Merges merges = backend.catalog().merges(schedule);
-    // A bundle stores no choice for the steps that its merges stand for.
-    Map<String, String> choices =
-        merges.apart(new TrialChoices(results, _ -> true).choices(List.of()));
-    choices.putAll(stored);
-    try (MeasuringStream instruments = new MeasuringStream(backend);
-        WholePlanTrial plan = new WholePlanTrial(backend, instruments, schedule, merges, choices)) {
-      return new Switches(merges, results, choices, plan).timeAll();
+    try (Arrangements plan = new Arrangements(backend, schedule)) {
+      // A bundle stores no choice for the steps that its merges stand for.
+      Map<String, String> choices =
+          plan.merges().apart(new TrialChoices(results, _ -> true).choices(List.of()));
+      choices.putAll(stored);
+      try (Arrangement on = plan.open(choices)) {
+        return new Switches(results, choices, plan, on).timeAll();
+      }
     }
   }
 
@@ -60,8 +61,8 @@ public final class Switches {
         List.of("patch_conv", "patch_depthwise", "latency_gemm", "gate", "first_conv")) {
       race(family, without(family + " .*"));
     }
-    race("early launch", chosen, new Arrangement.Manner(false, true));
-    race("prefetch", chosen, new Arrangement.Manner(plan.usual().early(), !plan.prefetches()));
+    race("early launch", on.steps(), new Arrangement.Manner(false, true));
+    race("prefetch", on.steps(), new Arrangement.Manner(plan.usual().early(), !on.prefetches()));
     return timed;
   }
 
@@ -79,16 +80,14 @@ public final class Switches {
   }
 
   private void race(String name, List<Implementation> steps, Arrangement.Manner manner) {
-    if (manner.equals(plan.usual()) && steps.equals(chosen)) {
+    if (manner.equals(plan.usual()) && steps.equals(on.steps())) {
       return;
     }
     try (Arrangement off = plan.capture(steps, manner)) {
-      double[][] rounds = plan.race(off, ROUNDS);
-      timed.add(new Switch(name, median(rounds, 0), median(rounds, 1)));
+      List<WholePlans.Round> rounds = plan.race(on, off, ROUNDS).toList();
+      double with = Quantiles.median(rounds.stream().mapToDouble(WholePlans.Round::present));
+      double without = Quantiles.median(rounds.stream().mapToDouble(WholePlans.Round::challenger));
+      timed.add(new Switch(name, with / 1000, without / 1000));
     }
-  }
-
-  private static double median(double[][] rounds, int side) {
-    return Quantiles.median(Stream.of(rounds).mapToDouble(round -> round[side] / 1000));
   }
 }

@@ -2,8 +2,9 @@ package io.lathe.internal.cuda.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.cuda.exec.CudaCatalog;
+import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -45,8 +46,8 @@ class GpuStepsTest {
         .isEqualTo(4L * 2 * 24 * 12 * 12)
         .isEqualTo(all.getLast().liveBytes());
 
-    CudaCatalog catalog =
-        new CudaCatalog(
+    Catalog catalog =
+        CudaFamilies.catalog(
             Style.FUSED, new Target(90, 132, 232448), (_, compile) -> compile.get(), List.of());
     assertThat(catalog.merges(schedule).all())
         .isNotEmpty()

@@ -6,6 +6,8 @@ import io.lathe.internal.cuda.OnGpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.WholePlanTrial;
+import io.lathe.internal.kernel.device.WholePlans;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
@@ -50,7 +52,7 @@ class CudaBenchTest extends OnGpu {
     Map<String, Trial> trials = new LinkedHashMap<>();
 
     try (CudaBench bench = new CudaBench(backend)) {
-      Problem problem = bench.problem(task, 1);
+      Problem problem = bench.problem(task, 1, backend.catalog().candidates(task.operation()));
       bench.run(
           problem.choices().stream()
               .filter(choice -> Template.isUsers(choice.id()))
@@ -91,10 +93,9 @@ class CudaBenchTest extends OnGpu {
     Operation product = schedule.steps().getFirst().operation();
     Map<String, String> fast = Map.of(key, backend.catalog().candidates(product).getFirst().id());
 
-    try (MeasuringStream instruments = new MeasuringStream(backend);
-        WholePlanTrial plan =
-            new WholePlanTrial(
-                backend, instruments, schedule, backend.catalog().merges(schedule), slow)) {
+    try (WholePlans<?> plans = new CudaDevice(backend).wholePlans(schedule);
+        WholePlanTrial<?> plan =
+            new WholePlanTrial<>(plans, WholePlanTrial.Rule.CLEARLY_FASTER, slow)) {
       assertThat(plan.adopts(fast)).isTrue();
       assertThat(plan.adopts(slow)).isFalse();
     }

@@ -3,11 +3,12 @@ package io.lathe.internal.kernel.cpu;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.kernel.device.TargetDevice;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
+import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Variant;
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Trial;
@@ -15,13 +16,13 @@ import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.ort.Runner;
 import io.lathe.internal.parity.Probe;
+import io.lathe.internal.util.Parallel;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,14 +30,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.ToDoubleFunction;
 
 /**
  * Checks and times each choice in a session that holds just its task, on real weights and noise.
  */
-final class CpuBench implements Bench {
+final class CpuBench implements TargetDevice.TaskBench {
   private static final Duration TURN = Duration.ofMillis(5);
   private static final int TURNS = 6;
 
@@ -44,9 +45,10 @@ final class CpuBench implements Bench {
   private static final int SAMPLES_KEPT = 4;
 
   private final Cpu cpu = Cpu.current();
-  private final CpuCatalog catalog;
+  private final Target target;
   private final Libraries libraries;
-  private final Map<String, Entry> entries = new HashMap<>();
+  private final Map<String, Piece> pieces = new HashMap<>();
+  private final Map<String, Entry> entries = new ConcurrentHashMap<>();
   private final SequencedMap<String, Sample> samples = new LinkedHashMap<>();
 
   /** For operators that ONNX Runtime lacks: from the first choice that ran without a fault. */
@@ -54,35 +56,25 @@ final class CpuBench implements Bench {
 
   private record Entry(Piece piece, Map<String, Variant> variants) {}
 
-  CpuBench(CpuCatalog catalog, Libraries libraries) {
-    this.catalog = catalog;
+  CpuBench(Target target, Libraries libraries, List<Specialized> models) {
+    this.target = target;
     this.libraries = libraries;
+    models.forEach(
+        each -> each.pieces().forEach(piece -> pieces.putIfAbsent(Specialized.key(piece), piece)));
   }
 
-  /** Returns a problem for each of the tasks that a template matches. */
-  List<Problem> problems(
-      List<Task> tasks, Collection<Specialized> origins, ToDoubleFunction<Task> share) {
-    Map<String, Piece> pieces = new HashMap<>();
-    origins.forEach(
-        each -> each.pieces().forEach(piece -> pieces.putIfAbsent(Specialized.key(piece), piece)));
-    List<Problem> problems = new ArrayList<>();
-    for (Task task : tasks) {
-      Piece piece = Objects.requireNonNull(pieces.get(task.key()));
-      SequencedMap<String, Variant> variants = catalog.variants(piece.step().operation());
-      if (!variants.isEmpty()) {
-        entries.put(task.key(), new Entry(piece, variants));
-        List<Variant> all = new ArrayList<>(variants.values());
-        if (CpuCatalog.isStandard(task.operation())) {
-          all.addFirst(
-              new Variant(
-                  CpuCatalog.RUNTIME,
-                  List::of,
-                  () -> Choice.plain(CpuCatalog.RUNTIME, CpuCatalog.RUNTIME, Fallback.version())));
-        }
-        problems.add(Problems.of(task, catalog.target(), share.applyAsDouble(task), all));
-      }
+  /** ONNX Runtime comes first among the choices, for a task that it can do. */
+  @Override
+  public Problem problem(Task task, double share, List<Variant> variants) {
+    Map<String, Variant> byId = new LinkedHashMap<>();
+    variants.forEach(variant -> byId.putIfAbsent(variant.id(), variant));
+    entries.put(task.key(), new Entry(Objects.requireNonNull(pieces.get(task.key())), byId));
+    List<Variant> all = new ArrayList<>(byId.values());
+    if (CpuFamilies.isStandard(task.operation())) {
+      String id = CpuFamilies.RUNTIME;
+      all.addFirst(new Variant(id, List::of, () -> Choice.plain(id, id, Fallback.version())));
     }
-    return problems;
+    return Problems.of(task, target, share, all);
   }
 
   private Entry entry(String key) {
@@ -96,7 +88,7 @@ final class CpuBench implements Bench {
 
   @Override
   public int parallelism() {
-    return Libraries.parallelism();
+    return Parallel.COUNT;
   }
 
   @Override
@@ -166,7 +158,7 @@ final class CpuBench implements Bench {
     Function<Map<String, Tensor>, Tensor> run =
         inputs -> Guarded.run(graft.units(), loaded, inputs, type, Tensor::copy);
     Sample sample =
-        CpuCatalog.isStandard(piece.step().operation())
+        CpuFamilies.isStandard(piece.step().operation())
             ? sample(key, piece)
             : firstResults.computeIfAbsent(key, _ -> Sample.of(piece, run, id));
     Optional<String> fault =

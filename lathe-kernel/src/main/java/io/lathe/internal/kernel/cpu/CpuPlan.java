@@ -1,6 +1,8 @@
 package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.device.Catalog;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Variant;
@@ -8,6 +10,7 @@ import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.Runner;
 import io.lathe.internal.ort.SessionSettings;
 import io.lathe.internal.util.CallGate;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Signature;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
@@ -19,8 +22,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SequencedMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,8 +30,8 @@ final class CpuPlan implements Plan {
   /** Each holds its own packed copy of the weights. */
   private static final int MAX_OTHER_SESSIONS = 4;
 
-  private final SavedCpuPlan saved;
-  private final CpuCatalog catalog;
+  private final SavedPlan<CpuIndex> saved;
+  private final Catalog catalog;
   private final Libraries libraries;
   private final OpenOptions options;
   private final Signature signature;
@@ -39,37 +40,15 @@ final class CpuPlan implements Plan {
   /** Plain ONNX Runtime, unless the model has an operator that only a template can run. */
   private final Optional<Runner> general;
 
-  /** Without that, the sessions for other shapes, the most recently used last. */
-  private final SequencedMap<Map<String, Shape>, Shared> others = new LinkedHashMap<>();
+  /** Without that, the sessions for other shapes. */
+  private final SharedCache<Map<String, Shape>, Runner> others =
+      new SharedCache<>(MAX_OTHER_SESSIONS, Runner::close);
 
   private final CallGate gate = new CallGate();
 
-  /** A session that is made by its first call, and closed by whoever lets go of it last. */
-  private final class Shared {
-    private final AtomicInteger holders = new AtomicInteger(1);
-    private @Nullable Runner runner;
-
-    synchronized Runner runner(Map<String, Shape> shapes) {
-      if (runner == null) {
-        runner = open(SavedCpuPlan.Session.of(shapes, otherSettings(), Map.of()));
-      }
-      return runner;
-    }
-
-    void release() {
-      if (holders.decrementAndGet() == 0) {
-        close();
-      }
-    }
-
-    private synchronized void close() {
-      Optional.ofNullable(runner).ifPresent(Runner::close);
-    }
-  }
-
-  CpuPlan(SavedCpuPlan saved, Libraries libraries, OpenOptions options) {
+  CpuPlan(SavedPlan<CpuIndex> saved, Libraries libraries, OpenOptions options) {
     this.saved = saved;
-    this.catalog = new CpuCatalog(saved.templates(), saved.cpu().target());
+    this.catalog = CpuFamilies.catalog(saved.templates(), saved.index().cpu().target());
     this.libraries = libraries;
     this.options = options;
     this.signature = saved.model().signature();
@@ -78,7 +57,7 @@ final class CpuPlan implements Plan {
             ? Optional.empty()
             : Optional.of(new Runner(saved.model(), otherSettings(), List.of()));
     try {
-      saved.sessions().forEach(session -> tuned.put(session.shapes(), open(session)));
+      saved.index().sessions().forEach(session -> tuned.put(session.shapes(), open(session)));
     } catch (RuntimeException e) {
       close();
       throw e;
@@ -86,15 +65,15 @@ final class CpuPlan implements Plan {
   }
 
   private SessionSettings otherSettings() {
-    return SessionSettings.REWRITTEN.withoutSpinning().fitted(saved.cpu().cores(), options);
+    return SessionSettings.REWRITTEN.withoutSpinning().fitted(saved.index().cpu().cores(), options);
   }
 
-  private Runner open(SavedCpuPlan.Session session) {
+  private Runner open(CpuIndex.Session session) {
     Specialized model = Specialized.of(saved.model().onnx(), session.shapes());
     Map<String, String> choices = new HashMap<>();
-    for (Task task : Specialized.tasks(List.of(model))) {
+    for (Task task : model.tasks()) {
       String id = session.choices().get(task.key());
-      if (id != null || !CpuCatalog.isStandard(task.operation())) {
+      if (id != null || !CpuFamilies.isStandard(task.operation())) {
         variant(task, id).ifPresent(variant -> choices.put(task.key(), variant.id()));
       }
     }
@@ -106,19 +85,20 @@ final class CpuPlan implements Plan {
     }
     return model
         .with(catalog, choices)
-        .open(libraries, session.settings().fitted(saved.cpu().cores(), options));
+        .open(libraries, session.settings().fitted(saved.index().cpu().cores(), options));
   }
 
   /**
    * An operator of the user's own takes, failing its own choice, one that was verified if it can.
    */
   private Optional<Variant> variant(Task task, @Nullable String id) {
-    SequencedMap<String, Variant> all = catalog.variants(task.operation());
-    if (all.containsKey(id) || CpuCatalog.isStandard(task.operation())) {
+    Map<String, Variant> all = new LinkedHashMap<>();
+    catalog.candidates(task.operation()).forEach(each -> all.putIfAbsent(each.id(), each));
+    if (all.containsKey(id) || CpuFamilies.isStandard(task.operation())) {
       return Optional.ofNullable(all.get(id));
     }
     Stream<String> verified =
-        saved.sessions().stream().flatMap(each -> each.choices().values().stream());
+        saved.index().sessions().stream().flatMap(each -> each.choices().values().stream());
     return Optional.of(
         Stream.concat(verified, all.keySet().stream())
             .flatMap(each -> Stream.ofNullable(all.get(each)))
@@ -148,20 +128,10 @@ final class CpuPlan implements Plan {
   }
 
   private Tensors runOther(Map<String, Shape> shapes, Map<String, Tensor> inputs) {
-    Shared shared;
-    synchronized (others) {
-      shared = others.containsKey(shapes) ? others.get(shapes) : new Shared();
-      shared.holders.incrementAndGet();
-      others.putLast(shapes, shared);
-      if (others.size() > MAX_OTHER_SESSIONS) {
-        others.pollFirstEntry().getValue().release();
-      }
-    }
-    try {
-      return shared.runner(shapes).serve(inputs);
-    } finally {
-      shared.release();
-    }
+    return others.use(
+        shapes,
+        () -> open(CpuIndex.Session.of(shapes, otherSettings(), Map.of())),
+        runner -> runner.serve(inputs));
   }
 
   @Override
@@ -170,7 +140,7 @@ final class CpuPlan implements Plan {
         () -> {
           tuned.values().forEach(Runner::close);
           general.ifPresent(Runner::close);
-          others.values().forEach(Shared::release);
+          others.close();
         });
   }
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.RuntimeFacts;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.ort.Fallback;
 import io.lathe.internal.rewrite.Rewriter;
@@ -87,8 +88,8 @@ public final class CpuProvider implements Provider {
 
   @Override
   public List<Map<String, Shape>> tunedShapes(Path folder) throws IOException {
-    return SavedCpuPlan.read(folder, true).sessions().stream()
-        .map(SavedCpuPlan.Session::shapes)
+    return CpuIndex.FORMAT.read(folder, true).index().sessions().stream()
+        .map(CpuIndex.Session::shapes)
         .toList();
   }
 
@@ -105,7 +106,7 @@ public final class CpuProvider implements Provider {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    SavedCpuPlan saved = SavedCpuPlan.read(folder, options.trustsKernels());
+    SavedPlan<CpuIndex> saved = CpuIndex.FORMAT.read(folder, options.trustsKernels());
     Progress progress = options.progress();
     Cpu here = Cpu.current();
     Libraries stored = new Libraries(saved.code(), compiler);
@@ -114,8 +115,8 @@ public final class CpuProvider implements Provider {
     }
     String why =
         "this bundle's kernels were built and verified on %s, and this is %s"
-            .formatted(saved.cpu().describe(), here.describe());
-    if (here.isLike(saved.cpu())) {
+            .formatted(saved.index().cpu().describe(), here.describe());
+    if (here.isLike(saved.index().cpu())) {
       try {
         return new CpuPlan(saved, stored, options);
       } catch (UnavailableException e) {
@@ -126,7 +127,7 @@ public final class CpuProvider implements Provider {
     try {
       var _ = fresh.compiler();
     } catch (UnavailableException missing) {
-      if (!here.runsCodeOf(saved.cpu())) {
+      if (!here.runsCodeOf(saved.index().cpu())) {
         throw new UnavailableException(
             why + ", so they must be recompiled. " + missing.getMessage(), missing);
       }

@@ -1,6 +1,8 @@
 package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.kernel.device.Catalog;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.ops.CustomOperator;
@@ -29,37 +31,38 @@ public final class CpuTracer implements Tracer {
   @Override
   public Recording record(Provider provider, Path folder, boolean trusted, Tracer.Request request)
       throws IOException {
-    SavedCpuPlan saved = SavedCpuPlan.read(folder, trusted);
+    SavedPlan<CpuIndex> saved = CpuIndex.FORMAT.read(folder, trusted);
     Map<String, Shape> shapes = Schedule.shapes(request.inputs());
-    Optional<SavedCpuPlan.Session> session =
-        saved.sessions().stream().filter(each -> each.shapes().equals(shapes)).findFirst();
+    Optional<CpuIndex.Session> session =
+        saved.index().sessions().stream().filter(each -> each.shapes().equals(shapes)).findFirst();
     if (session.isEmpty()) {
       if (CustomOperator.anyIn(saved.model().onnx())) {
         throw new BadInputException(
             "a bundle with custom operators is profiled in the shapes that it was made for: "
-                + saved.sessions().stream().map(SavedCpuPlan.Session::shapes).toList());
+                + saved.index().sessions().stream().map(CpuIndex.Session::shapes).toList());
       }
       return OrtTracer.record(
           saved.model(), Cpu.current().settings().withoutSpinning(), List.of(), request);
     }
     Specialized model = Specialized.of(saved.model().onnx(), shapes);
-    CpuCatalog catalog = new CpuCatalog(saved.templates(), saved.cpu().target());
+    Catalog catalog = CpuFamilies.catalog(saved.templates(), saved.index().cpu().target());
     Map<String, String> choices = session.get().choices();
-    for (Task task : Specialized.tasks(List.of(model))) {
+    for (Task task : model.tasks()) {
       String id = choices.get(task.key());
       if (id == null
-          ? !CpuCatalog.isStandard(task.operation())
-          : !catalog.variants(task.operation()).containsKey(id)) {
+          ? !CpuFamilies.isStandard(task.operation())
+          : catalog.find(task.operation(), id).isEmpty()) {
         throw new BadInputException(
             "some of the bundle's kernel choices do not exist with this Lathe: optimize the model again");
       }
     }
     Graft graft = model.with(catalog, choices);
     Libraries libraries =
-        new Libraries(Cpu.current().isLike(saved.cpu()) ? saved.code() : Map.of(), Compiler::find);
+        new Libraries(
+            Cpu.current().isLike(saved.index().cpu()) ? saved.code() : Map.of(), Compiler::find);
     return OrtTracer.record(
         Model.of(graft.model()),
-        session.get().settings().fitted(saved.cpu().cores(), OpenOptions.defaults()),
+        session.get().settings().fitted(saved.index().cpu().cores(), OpenOptions.defaults()),
         graft.operators(libraries),
         request);
   }

@@ -2,14 +2,14 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.kernel.device.Catalog;
+import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.kernel.template.Variant;
-import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
-import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.ops.ShapeInference;
@@ -26,7 +26,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SequencedMap;
 import java.util.stream.Collectors;
 
 /** The operator assistant on the CPU. Only a user's templates need a compiler. */
@@ -42,9 +41,7 @@ public final class CpuWorkshop implements Workshop {
   private static final Duration CEILING_TIME = Duration.ofMillis(30);
 
   /** A task is timed within its model, so this remembers where each of the latest came from. */
-  private List<Origin> origins = List.of();
-
-  private record Origin(Specialized model, Map<String, Tensor> sample) {}
+  private List<CpuDevice.Sampled> origins = List.of();
 
   @Override
   public Device device() {
@@ -59,31 +56,27 @@ public final class CpuWorkshop implements Workshop {
   @Override
   public List<Task> tasks(
       Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
-    origins =
-        Specialized.byShapes(samples).entrySet().stream()
-            .map(each -> new Origin(Specialized.of(model.onnx(), each.getKey()), each.getValue()))
-            .toList();
-    return Specialized.tasks(models());
-  }
-
-  private List<Specialized> models() {
-    return origins.stream().map(Origin::model).toList();
+    origins = CpuDevice.Sampled.of(model, samples, Integer.MAX_VALUE);
+    return CpuDevice.Sampled.tasks(origins);
   }
 
   @Override
   public List<String> sources(Task task, Optional<String> variant, List<Template> templates) {
-    SequencedMap<String, Variant> all =
-        new CpuCatalog(templates, Cpu.current().target()).variants(task.operation());
-    Optional<String> id = variant.or(() -> all.keySet().stream().findFirst());
-    if (id.isEmpty() || id.get().startsWith(CpuCatalog.RUNTIME)) {
+    if (variant.filter(id -> id.startsWith(CpuFamilies.RUNTIME)).isPresent()) {
       return List.of();
     }
-    Variant found = all.get(id.get());
-    if (found == null) {
+    Optional<Variant> found =
+        CpuFamilies.catalog(templates, Cpu.current().target()).candidates(task.operation()).stream()
+            .filter(each -> variant.map(each.id()::equals).orElse(true))
+            .findFirst();
+    if (found.isEmpty() && variant.isPresent()) {
       throw new BadInputException(
-          "there is no variant '%s' for %s".formatted(id.get(), task.describe()));
+          "there is no variant '%s' for %s".formatted(variant.get(), task.describe()));
     }
-    return found.launches().get().stream().map(launch -> ((Kernel) launch).source()).toList();
+    return found.stream()
+        .flatMap(each -> each.launches().get().stream())
+        .map(launch -> ((Kernel) launch).source())
+        .toList();
   }
 
   /** Takes tasks that the latest call of {@link #tasks} returned. */
@@ -91,26 +84,24 @@ public final class CpuWorkshop implements Workshop {
   public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
     Map<String, InUse> times = new HashMap<>();
     origins.forEach(
-        each -> RuntimeTimes.of(each.model, each.sample, progress).forEach(times::putIfAbsent));
-    CpuCatalog catalog =
-        new CpuCatalog(UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
-    CpuBench bench = new CpuBench(catalog, new Libraries(Map.of(), Compiler::find));
+        each -> RuntimeTimes.of(each.model(), each.sample(), progress).forEach(times::putIfAbsent));
+    Catalog catalog =
+        CpuFamilies.catalog(
+            UserKernels.read(tuning.templates(), Device.CPU), Cpu.current().target());
+    CpuDevice device = new CpuDevice(catalog, new Libraries(Map.of(), Compiler::find), origins);
     List<Task> open =
         tasks.stream()
-            .filter(t -> tuning.records().isPresent() || !CpuCatalog.isStandard(t.operation()))
+            .filter(t -> tuning.records().isPresent() || !CpuFamilies.isStandard(t.operation()))
             .toList();
-    List<Problem> problems = bench.problems(open, models(), _ -> 0);
+    List<Task> matched = device.matched(open);
     for (Result result :
-        problems.isEmpty()
-            ? List.<Result>of()
-            : Search.run(problems, bench, tuning, Duration.ZERO, progress)) {
+        matched.isEmpty() ? List.<Result>of() : Tuner.time(device, matched, tuning, progress)) {
       Trial best = result.best();
-      if (best.micros() != null && !best.variant().equals(CpuCatalog.RUNTIME)) {
+      if (best.micros() != null && !best.variant().equals(CpuFamilies.RUNTIME)) {
         times.put(result.key(), new InUse(best.variant(), best.microsOrInfinity()));
       } else if (result.trials().stream()
-          .noneMatch(trial -> trial.variant().equals(CpuCatalog.RUNTIME))) {
-        throw new BadInputException(
-            "no kernel works for %s: %s".formatted(result.task(), best.problem()));
+          .noneMatch(trial -> trial.variant().equals(CpuFamilies.RUNTIME))) {
+        Tuner.requireKernel(device, result);
       }
     }
     times.keySet().retainAll(tasks.stream().map(Task::key).collect(Collectors.toSet()));

@@ -2,14 +2,13 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
+import io.lathe.internal.util.Parallel;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -46,10 +45,7 @@ final class Libraries {
       return;
     }
     Compiler found = compiler();
-    try (ExecutorService pool =
-        Executors.newFixedThreadPool(Math.min(parallelism(), missing.size()))) {
-      missing.values().forEach(unit -> pool.execute(() -> compile(found, unit, isOver)));
-    }
+    Parallel.forEach(List.copyOf(missing.values()), unit -> compile(found, unit, isOver));
   }
 
   private void compile(Compiler found, Unit unit, BooleanSupplier isOver) {
@@ -60,10 +56,6 @@ final class Libraries {
     } catch (LatheException e) {
       failures.put(unit.key(), String.valueOf(e.getMessage()));
     }
-  }
-
-  static int parallelism() {
-    return Runtime.getRuntime().availableProcessors();
   }
 
   Optional<String> failure(Unit unit) {

@@ -74,12 +74,12 @@ final class RuntimeTimes {
               });
     }
     Map<String, Workshop.InUse> times = new HashMap<>();
-    for (Task task : Specialized.tasks(List.of(model))) {
+    for (Task task : model.tasks()) {
       SortedSet<String> run = operators.get(task.key());
       times.put(
           task.key(),
           new Workshop.InUse(
-              CpuCatalog.RUNTIME
+              CpuFamilies.RUNTIME
                   + " "
                   + (run == null ? "(fused into a neighbour)" : String.join("+", run)),
               micros.getOrDefault(task.key(), 0.0) / task.steps().size()));
@@ -122,7 +122,7 @@ final class RuntimeTimes {
     List<String> sources = new ArrayList<>(graph.inputs());
     Set<String> results = new LinkedHashSet<>(graph.outputs());
     for (Piece piece : model.pieces()) {
-      if (!CpuCatalog.isStandard(piece.step().operation())) {
+      if (!CpuFamilies.isStandard(piece.step().operation())) {
         String value = piece.step().nodes().getLast().output();
         piece.step().nodes().forEach(node -> removed.add(node.name()));
         results.addAll(piece.model().graph().inputs());

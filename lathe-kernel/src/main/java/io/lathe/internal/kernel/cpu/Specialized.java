@@ -4,25 +4,25 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.OpaqueOperation;
 import io.lathe.internal.kernel.lower.Pieces;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.tensor.Shape;
-import io.lathe.tensor.Tensor;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 
 /** A model for one set of input shapes, with its transformer parts recognized, cut into pieces. */
-record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> pieces) {
+record Specialized(
+    Map<String, Shape> shapes, OnnxModel model, List<Piece> pieces, Schedule schedule) {
   static Specialized of(OnnxModel general, Map<String, Shape> shapes) {
     OnnxModel fixed =
         Transformers.recognize(new Rewriter(new OrtEvaluator()).fixShapes(general, shapes).model());
@@ -36,26 +36,14 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
                 .formatted(node, shapes, opaque.reason()));
       }
     }
-    return new Specialized(shapes, fixed, pieces);
+    List<Step> steps = pieces.stream().map(Piece::step).toList();
+    Schedule schedule =
+        new Schedule(new LinkedHashMap<>(), new LinkedHashMap<>(), steps, List.of());
+    return new Specialized(shapes, fixed, pieces, schedule);
   }
 
-  /** Returns the first sample of each set of shapes, by those shapes. */
-  static Map<Map<String, Shape>, Map<String, Tensor>> byShapes(List<Map<String, Tensor>> samples) {
-    Map<Map<String, Shape>, Map<String, Tensor>> distinct = new LinkedHashMap<>();
-    samples.forEach(sample -> distinct.putIfAbsent(Schedule.shapes(sample), sample));
-    return distinct;
-  }
-
-  static List<Task> tasks(Collection<Specialized> all) {
-    return Task.of(all.stream().map(Specialized::schedule).toList());
-  }
-
-  private Schedule schedule() {
-    return new Schedule(
-        new LinkedHashMap<>(),
-        new LinkedHashMap<>(),
-        pieces.stream().map(Piece::step).toList(),
-        List.of());
+  List<Task> tasks() {
+    return Task.of(List.of(schedule));
   }
 
   static String key(Piece piece) {
@@ -68,15 +56,12 @@ record Specialized(Map<String, Shape> shapes, OnnxModel model, List<Piece> piece
    *
    * @param choices the id of a variant, by its task's key
    */
-  Graft with(CpuCatalog catalog, Map<String, String> choices) {
+  Graft with(Catalog catalog, Map<String, String> choices) {
     return Graft.of(
         model,
         pieces,
         piece ->
             Optional.ofNullable(choices.get(key(piece)))
-                .map(
-                    id ->
-                        Objects.requireNonNull(
-                            catalog.variants(piece.step().operation()).get(id), id)));
+                .map(id -> catalog.find(piece.step().operation(), id).orElseThrow()));
   }
 }

@@ -9,6 +9,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Version;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Result;
@@ -134,9 +135,15 @@ class CpuProviderTest {
         .with(Fixtures.catalog(List.of(template)), choices)
         .units()
         .forEach(unit -> code.put(unit.key(), intact ? compiler.compile(unit) : new byte[1]));
-    List<SavedCpuPlan.Session> sessions =
-        List.of(SavedCpuPlan.Session.of(fixed.shapes(), cpu.settings(), choices));
-    new SavedCpuPlan(Model.of(model.model()), cpu, List.of(template), sessions, code).write(folder);
+    List<CpuIndex.Session> sessions =
+        List.of(CpuIndex.Session.of(fixed.shapes(), cpu.settings(), choices));
+    new SavedPlan<>(
+            CpuIndex.FORMAT,
+            Model.of(model.model()),
+            new CpuIndex(cpu, sessions),
+            List.of(template),
+            code)
+        .write(folder);
     return folder;
   }
 
@@ -172,7 +179,7 @@ class CpuProviderTest {
     assertThat(notices.all).isEmpty();
     // Without its templates a folder's machine code is not even read.
     Files.delete(saved.resolve("templates/chain.c"));
-    assertThat(SavedCpuPlan.read(saved, false).code()).isEmpty();
+    assertThat(CpuIndex.FORMAT.read(saved, false).code()).isEmpty();
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Resources;
@@ -62,8 +63,8 @@ final class Fixtures {
         false);
   }
 
-  static CpuCatalog catalog(List<Template> templates) {
-    return new CpuCatalog(templates, Cpu.current().target());
+  static Catalog catalog(List<Template> templates) {
+    return CpuFamilies.catalog(templates, Cpu.current().target());
   }
 
   static Specialized specialize(Case model) {
@@ -72,10 +73,10 @@ final class Fixtures {
 
   /** Returns, by key, the first variant of each task that a template matches. */
   static Map<String, String> firstVariants(Specialized model, List<Template> templates) {
-    CpuCatalog catalog = catalog(templates);
+    Catalog catalog = catalog(templates);
     Map<String, String> variants = new HashMap<>();
-    for (Task task : Specialized.tasks(List.of(model))) {
-      catalog.variants(task.operation()).values().stream()
+    for (Task task : model.tasks()) {
+      catalog.candidates(task.operation()).stream()
           .limit(1)
           .forEach(v -> variants.put(task.key(), v.id()));
     }

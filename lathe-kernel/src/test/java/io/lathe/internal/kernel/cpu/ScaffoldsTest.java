@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.Scaffolds;
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
@@ -35,10 +36,10 @@ class ScaffoldsTest {
     for (Case test : Scaffolds.cases()) {
       Specialized model = Fixtures.specialize(test);
       Map<String, String> chosen = new HashMap<>();
-      for (Task task : Specialized.tasks(List.of(model))) {
+      for (Task task : model.tasks()) {
         for (Template scaffold : scaffolds.reversed()) {
-          CpuCatalog catalog = new CpuCatalog(List.of(scaffold), Cpu.current().target());
-          List<Variant> all = List.copyOf(catalog.variants(task.operation()).values());
+          Catalog catalog = CpuFamilies.catalog(List.of(scaffold), Cpu.current().target());
+          List<Variant> all = catalog.candidates(task.operation());
           if (!all.isEmpty() && (tried.add(scaffold) || Scaffolds.EVERYWHERE)) {
             chosen.put(task.key(), all.get(random.nextInt(all.size())).id());
             break;

@@ -1,7 +1,8 @@
 package io.lathe.internal.cuda.bench;
 
-import io.lathe.internal.cuda.SavedPlan;
+import io.lathe.internal.cuda.CudaIndex;
 import io.lathe.internal.cuda.tune.Switches;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.util.Json;
@@ -17,11 +18,11 @@ final class BundleSwitches {
 
   /** {@code folder} holds {@code plan.json}. */
   static List<Switches.Switch> time(Path folder, Map<String, Shape> shapes) throws IOException {
-    SavedPlan saved = SavedPlan.read(folder, false);
+    SavedPlan<CudaIndex> saved = CudaIndex.FORMAT.read(folder, false);
     return Switches.time(
-        saved.backend(Style.FUSED),
-        saved.lower(Style.FUSED, shapes),
+        CudaIndex.backend(saved, Style.FUSED),
+        CudaIndex.lower(saved, Style.FUSED, shapes),
         List.of(Json.read(folder.resolve("tuning.json"), Result[].class)),
-        saved.choices());
+        saved.index().choices());
   }
 }

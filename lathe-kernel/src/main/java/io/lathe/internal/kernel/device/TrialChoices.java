@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.tune;
+package io.lathe.internal.kernel.device;
 
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Merges.Merge;
@@ -16,8 +16,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** What the trials of tasks by themselves say about a plan. It needs no GPU. */
-final class TrialChoices {
+/** What the trials of tasks by themselves say about a plan. */
+public final class TrialChoices {
   /** What was this much slower by itself has no chance in the plan. */
   private static final double WITHIN_REACH = 1.35;
 
@@ -34,13 +34,13 @@ final class TrialChoices {
   private final Predicate<String> allowed;
 
   /** Looks only at the variants whose ids are {@code allowed}. */
-  TrialChoices(List<Result> results, Predicate<String> allowed) {
+  public TrialChoices(List<Result> results, Predicate<String> allowed) {
     results.forEach(result -> this.results.put(result.key(), result));
     this.allowed = allowed;
   }
 
   /** Returns each task's fastest variant, and those of the merges that beat their parts. */
-  Map<String, String> choices(List<Merges> schedules) {
+  public Map<String, String> choices(List<Merges> schedules) {
     Map<String, String> choices = new HashMap<>();
     results.keySet().forEach(key -> best(key).ifPresent(best -> choices.put(key, best.variant())));
     for (Merges merges : schedules) {
@@ -98,7 +98,7 @@ final class TrialChoices {
   }
 
   /** Returns the choices, with a schedule's own steps apart and as they are without tuning. */
-  Map<String, String> untuned(Merges merges, Map<String, String> choices) {
+  public Map<String, String> untuned(Merges merges, Map<String, String> choices) {
     Map<String, String> untuned = merges.apart(choices);
     for (Task task : Task.ofSteps(merges.arrange(_ -> false))) {
       untuned(task.key()).ifPresent(trial -> untuned.put(task.key(), trial.variant()));

@@ -4,6 +4,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.Implementation;
 import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.exec.Weights;
+import io.lathe.internal.kernel.device.WholePlans;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
@@ -17,16 +18,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * Puts tuned choices to the test in the plan itself. A trial times a step alone, with its operands
- * in the cache; in a plan it meets cold weights, and neighbours with which it may overlap.
- */
-final class WholePlanTrial implements AutoCloseable {
-  /** A challenger must win nearly all of these, which noise alone seldom does. */
-  private static final int ROUNDS = 12;
-
-  private static final int WINS_NEEDED = 11;
-
+/** Captures one schedule under different choices. What they share is compiled and stored once. */
+final class Arrangements implements WholePlans<Arrangement> {
   private final Backend backend;
   private final Schedule schedule;
   private final Merges merges;
@@ -34,63 +27,50 @@ final class WholePlanTrial implements AutoCloseable {
   private final Modules modules;
   private final Weights weights;
   private final IdentityHashMap<Step, Built> built = new IdentityHashMap<>();
-  private Arrangement current;
 
   /** A step's key, and its implementations by the ids that were asked for. */
   private record Built(String key, Map<Optional<String>, Implementation> byId) {}
 
-  /** Captures the plan with the given variant for each task's key. */
-  WholePlanTrial(
-      Backend backend,
-      MeasuringStream instruments,
-      Schedule schedule,
-      Merges merges,
-      Map<String, String> choices) {
+  Arrangements(Backend backend, Schedule schedule) {
     this.backend = backend;
     this.schedule = schedule;
-    this.merges = merges;
-    this.instruments = instruments;
+    this.merges = backend.catalog().merges(schedule);
+    this.instruments = new MeasuringStream(backend);
     this.modules = backend.newModules();
     this.weights = new Weights(backend.gpu());
-    try {
-      this.current = capture(implement(choices), usual());
-    } catch (RuntimeException e) {
-      release();
-      throw e;
-    }
   }
 
-  /** Changes to other choices if the plan is then clearly faster, and says if it is. */
-  boolean adopts(Map<String, String> choices) {
-    List<Implementation> steps = implement(choices);
-    if (steps.equals(current.steps())) {
-      return false;
-    }
-    Arrangement loser = capture(steps, usual());
-    try {
-      long wins = Stream.of(race(loser, ROUNDS)).filter(round -> round[1] < round[0]).count();
-      if (wins >= WINS_NEEDED) {
-        Arrangement winner = loser;
-        loser = current;
-        current = winner;
-      }
-      return wins >= WINS_NEEDED;
-    } finally {
-      loser.close();
-    }
+  @Override
+  public Arrangement open(Map<String, String> choices) {
+    return capture(implement(choices), usual());
   }
 
-  /** Returns the microseconds of the present plan and of another, round by round. */
-  double[][] race(Arrangement other, int rounds) {
-    return instruments.alternate(current::launch, other::launch, rounds);
+  @Override
+  public boolean isSame(Arrangement plan, Map<String, String> choices) {
+    return implement(choices).equals(plan.steps());
+  }
+
+  /**
+   * All rounds are queued at once, so that the GPU never waits for the host. Times are in
+   * microseconds.
+   */
+  @Override
+  public Stream<Round> race(Arrangement present, Arrangement challenger, int rounds) {
+    return Stream.of(instruments.alternate(present::launch, challenger::launch, rounds))
+        .map(round -> new Round(round[0], round[1]));
+  }
+
+  @Override
+  public void release(Arrangement plan) {
+    plan.close();
+  }
+
+  Merges merges() {
+    return merges;
   }
 
   Arrangement.Manner usual() {
     return new Arrangement.Manner(backend.launchesEarly(), true);
-  }
-
-  boolean prefetches() {
-    return current.prefetches();
   }
 
   Arrangement capture(List<Implementation> steps, Arrangement.Manner manner) {
@@ -129,12 +109,8 @@ final class WholePlanTrial implements AutoCloseable {
 
   @Override
   public void close() {
-    current.close();
-    release();
-  }
-
-  private void release() {
     built.values().forEach(step -> step.byId.values().forEach(Implementation::close));
     modules.close();
+    instruments.close();
   }
 }

@@ -1,10 +1,5 @@
-package io.lathe.internal.cuda.tune;
+package io.lathe.internal.kernel.device;
 
-import io.lathe.internal.cuda.driver.CudaException;
-import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.cuda.exec.Implementation;
-import io.lathe.internal.cuda.exec.Modules;
-import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -57,38 +52,46 @@ public final class Tuner {
 
   /** Times each task in its best variant on record, or else in its untuned one. */
   public static List<Result> time(
-      Backend backend, List<Task> tasks, Tuning tuning, Progress progress) {
-    return search(backend, tasks, _ -> 0, tuning, Duration.ZERO, progress);
+      TargetDevice device, List<Task> tasks, Tuning tuning, Progress progress) {
+    return search(device, tasks, _ -> 0, tuning, Duration.ZERO, progress);
   }
 
-  private static List<Result> search(
-      Backend backend,
+  /** Spends a budget on trials of each task by itself, in proportion to their shares. */
+  public static List<Result> search(
+      TargetDevice device,
       List<Task> tasks,
       ToDoubleFunction<Task> share,
       Tuning tuning,
       Duration budget,
       Progress progress) {
     List<Result> results;
-    try (CudaBench bench = new CudaBench(backend)) {
+    try (TargetDevice.TaskBench bench = device.bench()) {
       List<Problem> problems =
-          Parallel.map(tasks, task -> bench.problem(task, share.applyAsDouble(task)));
+          Parallel.map(
+              tasks,
+              task ->
+                  bench.problem(
+                      task,
+                      share.applyAsDouble(task),
+                      device.catalog().candidates(task.operation())));
       results = Search.run(problems, bench, tuning, budget, progress);
     }
     return IntStream.range(0, tasks.size())
-        .mapToObj(i -> orLastResort(backend, tasks.get(i), results.get(i)))
+        .mapToObj(i -> orLastResort(device, tasks.get(i), results.get(i)))
         .toList();
   }
 
   /** A library may propose engines and then have each declined, as for the workspace it wants. */
-  private static Result orLastResort(Backend backend, Task task, Result result) {
+  private static Result orLastResort(TargetDevice device, Task task, Result result) {
     if (task.operation() instanceof Merged || result.best().micros() != null) {
       return result;
     }
-    List<Variant> resorts = backend.catalog().lastResorts(task.operation());
-    if (resorts.isEmpty() || libraryAccepts(backend, task)) {
+    List<Variant> resorts = device.catalog().lastResorts(task.operation());
+    // A library that accepts a task and then fails in every trial is broken, which must show.
+    if (resorts.isEmpty() || device.libraryAccepts(task)) {
       return result;
     }
-    try (CudaBench bench = new CudaBench(backend)) {
+    try (TargetDevice.TaskBench bench = device.bench()) {
       List<Problem> alone = List.of(bench.problem(task, 0, resorts));
       Result slow =
           Search.run(alone, bench, Tuning.DEFAULT, Duration.ZERO, Progress.NONE).getFirst();
@@ -96,24 +99,15 @@ public final class Tuner {
     }
   }
 
-  /** A library that accepts a task and then fails in every trial is broken, which must show. */
-  private static boolean libraryAccepts(Backend backend, Task task) {
-    try (Modules modules = backend.newModules();
-        Implementation first =
-            Implementation.preferred(task.operation(), backend.catalog(), modules)) {
-      return first.launches().stream().anyMatch(LibraryCall.class::isInstance);
-    }
-  }
-
   /** Tunes the schedules' tasks. Without a profile, they are weighed by their untuned times. */
   public static Tuned tune(
-      Backend backend,
+      TargetDevice device,
       List<Schedule> schedules,
       Profile profile,
       Tuning tuning,
       Duration budget,
       Progress progress) {
-    boolean fuses = backend.catalog().style().fuses();
+    boolean fuses = device.catalog().style().fuses();
     List<Task> tasks = Task.of(schedules);
     Duration kept =
         fuses
@@ -121,43 +115,45 @@ public final class Tuner {
             : Duration.ZERO;
     ToDoubleFunction<Task> share =
         fuses && profile.entries().isEmpty() && budget.isPositive()
-            ? shares(backend, tasks, progress)
+            ? shares(device, tasks, progress)
             : task -> Problems.share(task, profile);
-    List<Merges> merges = schedules.stream().map(backend.catalog()::merges).toList();
+    List<Merges> merges = schedules.stream().map(device.catalog()::merges).toList();
     List<Task> merged =
         Task.ofSteps(
             merges.stream().flatMap(each -> each.all().stream()).map(Merges.Merge::step).toList());
     List<Task> all = Stream.concat(tasks.stream(), merged.stream()).toList();
     List<Result> results =
-        search(backend, all, share, fuses ? tuning : BASELINE, budget.minus(kept), progress);
-    for (Result result : results.subList(0, tasks.size())) {
-      if (result.best().micros() == null) {
-        throw new CudaException(
-            "no kernel works for " + result.task() + ": " + result.best().problem());
-      }
-    }
+        search(device, all, share, fuses ? tuning : BASELINE, budget.minus(kept), progress);
+    results.subList(0, tasks.size()).forEach(result -> requireKernel(device, result));
     TrialChoices verdicts = new TrialChoices(results, _ -> true);
     Map<String, String> choices = verdicts.choices(merges);
     // A search of some tasks only is for the records, and leaves the others untuned.
     for (int i = 0; fuses && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
       Duration time = kept.dividedBy(schedules.size());
-      choices = confirm(backend, schedules.get(i), merges.get(i), verdicts, choices, time);
+      choices = confirm(device, schedules.get(i), merges.get(i), verdicts, choices, time);
     }
     return new Tuned(verdicts.inPlan(merges, choices), choices);
   }
 
+  /** Ends a build that has a task for which no variant works. */
+  public static void requireKernel(TargetDevice device, Result result) {
+    if (result.best().micros() == null) {
+      throw device.failure("no kernel works for " + result.task() + ": " + result.best().problem());
+    }
+  }
+
   private static ToDoubleFunction<Task> shares(
-      Backend backend, List<Task> tasks, Progress progress) {
+      TargetDevice device, List<Task> tasks, Progress progress) {
     // A user's kernel runs only where a crash can be survived.
     List<Task> ours =
         tasks.stream()
             .filter(
                 t ->
-                    backend.catalog().candidates(t.operation()).stream()
+                    device.catalog().candidates(t.operation()).stream()
                         .anyMatch(v -> !Template.isUsers(v.id())))
             .toList();
     Map<String, Double> micros =
-        time(backend, ours, Tuning.DEFAULT, progress).stream()
+        time(device, ours, Tuning.DEFAULT, progress).stream()
             .filter(result -> result.best().micros() != null)
             .collect(Collectors.toMap(Result::key, r -> r.count() * r.best().microsOrInfinity()));
     double total = micros.values().stream().mapToDouble(Double::doubleValue).sum();
@@ -178,7 +174,7 @@ public final class Tuner {
    * plan challenge all of them together.
    */
   private static Map<String, String> confirm(
-      Backend backend,
+      TargetDevice device,
       Schedule schedule,
       Merges merges,
       TrialChoices verdicts,
@@ -188,17 +184,17 @@ public final class Tuner {
     if (verdicts.untuned(merges, given).equals(given) && (rivals.isEmpty() || time.isZero())) {
       return given;
     }
-    Map<String, String> choices = given;
-    try (MeasuringStream instruments = new MeasuringStream(backend);
-        WholePlanTrial plan = new WholePlanTrial(backend, instruments, schedule, merges, choices)) {
+    try (WholePlans<?> plans = device.wholePlans(schedule);
+        WholePlanTrial<?> trial =
+            new WholePlanTrial<>(plans, WholePlanTrial.Rule.CLEARLY_FASTER, given)) {
       long deadline = System.nanoTime() + time.toNanos();
       for (TrialChoices.Rival rival : rivals) {
-        if (System.nanoTime() - deadline < 0 && plan.adopts(rival.in(choices))) {
-          choices = rival.in(choices);
+        if (System.nanoTime() - deadline < 0) {
+          trial.adopts(rival.in(trial.choices()));
         }
       }
-      Map<String, String> untuned = verdicts.untuned(merges, choices);
-      return plan.adopts(untuned) ? untuned : choices;
+      trial.adopts(verdicts.untuned(merges, trial.choices()));
+      return trial.choices();
     }
   }
 }

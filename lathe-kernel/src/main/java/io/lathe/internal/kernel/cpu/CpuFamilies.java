@@ -1,9 +1,11 @@
 package io.lathe.internal.kernel.cpu;
 
+import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Family;
@@ -11,40 +13,44 @@ import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.TemplateFamily;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.plan.Device;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.SequencedMap;
 
-/** The ways to run an operation on the CPU, other than ONNX Runtime's own. */
-record CpuCatalog(List<Template> templates, Target target) {
+/** On the CPU only a user's templates compete, against ONNX Runtime's own kernels. */
+final class CpuFamilies implements Catalog.DeviceFamilies {
   /** The id of the choice that leaves a task to ONNX Runtime. */
   static final String RUNTIME = "onnxruntime";
 
   private static final Family COPY =
       new TemplateFamily(
-          Template.parse("copy.cpp", Resources.text(CpuCatalog.class, "copy.cpp"), true),
-          CpuCatalog::copy);
+          Template.parse("copy.cpp", Resources.text(CpuFamilies.class, "copy.cpp"), true),
+          CpuFamilies::copy);
 
-  CpuCatalog {
-    templates = templates.stream().filter(template -> template.device() == Device.CPU).toList();
+  private CpuFamilies() {}
+
+  static Catalog catalog(List<Template> templates, Target target) {
+    List<Template> own = templates.stream().filter(each -> each.device() == Device.CPU).toList();
+    return new Catalog(Style.ROW_MAJOR, target, new CpuFamilies(), own);
+  }
+
+  @Override
+  public List<Family> contenders(Operation operation) {
+    return List.of();
+  }
+
+  @Override
+  public List<Family> lastResorts() {
+    return List.of();
+  }
+
+  @Override
+  public Family of(Template template) {
+    return new TemplateFamily(template, CpuFamilies::copy);
   }
 
   private static Launch copy(Formula value, View output) {
     Operation operation = new Elementwise(value, output);
     return COPY.variants(operation, new Target(0, 1, 0)).getFirst().launches().get().getFirst();
-  }
-
-  /** Returns the variants of all matching templates, by id. */
-  SequencedMap<String, Variant> variants(Operation operation) {
-    SequencedMap<String, Variant> variants = new LinkedHashMap<>();
-    for (Template template : templates) {
-      new TemplateFamily(template, CpuCatalog::copy)
-          .variants(operation, target)
-          .forEach(v -> variants.put(v.id(), v));
-    }
-    return variants;
   }
 
   /** Whether ONNX Runtime can do an operation without any template. */

@@ -1,4 +1,4 @@
-package io.lathe.internal.cuda.tune;
+package io.lathe.internal.kernel.device;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
