@@ -29,6 +29,11 @@
       <version>1.16</version>
     </dependency>
     <dependency>
+      <groupId>com.github.weisj</groupId>
+      <artifactId>jsvg</artifactId>
+      <version>2.2.0</version>
+    </dependency>
+    <dependency>
       <groupId>ar.com.hjg</groupId>
       <artifactId>pngj</artifactId>
       <version>2.1.0</version>
@@ -51,7 +56,7 @@
       <version>2.39.0</version>
       <scope>runtime</scope>
     </dependency>
-    <!-- ELK asks for any version, which would change from one build to the next. -->
+    <!-- ELK uses this too, and asks for any version, which would change from one build to the next. -->
     <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>

@@ -8,7 +8,9 @@ import io.lathe.internal.report.chart.Png;
 import io.lathe.internal.report.chart.RowChart;
 import io.lathe.internal.report.chart.Tone;
 import io.lathe.internal.report.page.PlainPage;
+import io.lathe.internal.report.page.Section;
 import io.lathe.internal.text.Numbers;
+import io.lathe.internal.text.Table;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.sweep.SweepResult.Latency;
 import io.lathe.sweep.SweepResult.Row;
@@ -61,26 +63,26 @@ final class Plots {
   }
 
   private String page() {
-    PlainPage page = new PlainPage("Lathe's benchmark", tables.title(), tables.verdicts());
-    boolean curves = Tables.series(result.rows()).stream().anyMatch(series -> series.size() > 1);
-    page.section("Throughput");
-    if (curves) {
-      page.chart(byBatch("Throughput by batch size", "items/s", Tables::throughput, null));
-    }
-    page.table("Throughput and memory", tables.load())
-        .table("The whole GPU, by NVML", tables.gpu())
-        .section("Latency");
-    if (curves) {
-      page.chart(
+    Section throughput = new Section("Throughput");
+    Section latency = new Section("Latency");
+    if (Tables.series(result.rows()).stream().anyMatch(series -> series.size() > 1)) {
+      throughput.chart(byBatch("Throughput by batch size", "items/s", Tables::throughput, null));
+      latency.chart(
           byBatch("P99 by batch size", "ms", row -> row.latencyMs().p99(), result.maxP99Ms()));
     }
-    return page.chart(spread())
-        .table("Time of a call, in ms", tables.latency())
-        .section("Conditions")
-        .table("Rows that failed", tables.failures())
-        .table("Shapes", tables.shapes())
-        .text(result.notes())
-        .facts("Hardware and versions", result.environment())
+    List<Section> sections =
+        List.of(
+            throughput
+                .table("Throughput and memory", tables.load())
+                .table("The whole GPU, by NVML", tables.gpu()),
+            latency.chart(spread()).table("Time of a call, in ms", tables.latency()),
+            new Section("Conditions")
+                .table("Rows that failed", tables.failures())
+                .table("Shapes", tables.shapes())
+                .text(result.notes())
+                .table("Hardware and versions", Table.of("fact", result.environment())));
+    return new PlainPage(
+            "Lathe's benchmark", tables.title(), tables.verdicts(), List.of(), sections)
         .html();
   }
 

@@ -39,19 +39,12 @@ record Tables(SweepResult result) {
   }
 
   String text() {
-    return Table.paragraph(title() + ". Times of a call, in ms:")
-        + latency().toText()
-        + "\n"
-        + load().toText()
-        + part(gpu())
-        + part(failures())
-        + verdicts().stream()
-            .map(Table::paragraph)
-            .collect(Collectors.joining("", verdicts().isEmpty() ? "" : "\n", ""));
-  }
-
-  private static String part(Table table) {
-    return table.isEmpty() ? "" : "\n" + table.toText();
+    return Table.blocks(
+        Table.paragraph(title() + ". Times of a call, in ms:") + latency().toText(),
+        load().toText(),
+        gpu().toTextIfAny(),
+        failures().toTextIfAny(),
+        Table.paragraphs(verdicts().stream()));
   }
 
   String title() {

@@ -54,18 +54,11 @@ public record Machine(
   /** Returns the tables, as the command prints them. */
   @Override
   public String toString() {
-    return facts("system", system)
-        + (variables.isEmpty() ? "" : "\n" + facts("variable", variables))
-        + "\n"
-        + parts("CUDA", cuda)
-        + "\n"
-        + parts("provider", providers);
-  }
-
-  private static String facts(String heading, Map<String, String> facts) {
-    Table table = new Table(heading, "value");
-    facts.forEach(table::add);
-    return table.toText();
+    return Table.blocks(
+        Table.of("system", system).toText(),
+        Table.of("variable", variables).toTextIfAny(),
+        parts("CUDA", cuda),
+        parts("provider", providers));
   }
 
   private static String parts(String heading, List<Part> parts) {

@@ -3,10 +3,12 @@ package io.lathe.internal.text;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Rows of text under headings, for the terminal, the page or a paper. */
 public final class Table {
@@ -39,6 +41,13 @@ public final class Table {
             .toList();
   }
 
+  /** Returns a table of names and their values. */
+  public static Table of(String heading, Map<String, String> facts) {
+    Table table = new Table(heading, "value");
+    facts.forEach((name, value) -> table.add(name, String.valueOf(value)));
+    return table;
+  }
+
   public void add(String... cells) {
     rows.add(
         IntStream.range(0, cells.length)
@@ -65,6 +74,19 @@ public final class Table {
         + "\n";
   }
 
+  /** Returns each text that is not empty as a {@link #paragraph}. */
+  public static String paragraphs(Stream<String> texts) {
+    return texts
+        .filter(text -> !text.isEmpty())
+        .map(Table::paragraph)
+        .collect(Collectors.joining());
+  }
+
+  /** Joins the blocks of ended lines that are not empty, with a blank line between them. */
+  public static String blocks(String... blocks) {
+    return Stream.of(blocks).filter(block -> !block.isEmpty()).collect(Collectors.joining("\n"));
+  }
+
   /** Returns the headings, without those of columns that hold nothing. */
   public List<Cell> headings() {
     return filled().stream().map(headings::get).toList();
@@ -86,6 +108,11 @@ public final class Table {
     lines.addFirst(headings());
     int[] widths = widths(lines);
     return lines.stream().map(line -> text(line, widths)).collect(Collectors.joining());
+  }
+
+  /** Returns the same, or not even the headings if there are no rows. */
+  public String toTextIfAny() {
+    return isEmpty() ? "" : toText();
   }
 
   private List<Integer> filled() {

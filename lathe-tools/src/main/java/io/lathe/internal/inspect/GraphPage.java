@@ -7,9 +7,9 @@ import com.fasterxml.jackson.databind.JsonSerializer;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.module.SimpleModule;
-import com.samskivert.mustache.Mustache;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.template.Resources;
+import io.lathe.internal.markup.Markup;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Sha256;
@@ -95,15 +95,20 @@ public final class GraphPage {
         script.append(resource(file).replace("\r\n", "\n")).append('\n');
       }
       byte[] hash = HexFormat.of().parseHex(Sha256.of(script.toString().getBytes(UTF_8)));
-      return Mustache.compiler()
-          .compile(resource("graph.mustache"))
-          .execute(
-              Map.of(
-                  "name", Table.printable(name),
-                  "style", resource("graph.css"),
-                  "script", script,
-                  "scriptHash", "sha256-" + Base64.getEncoder().encodeToString(hash),
-                  "data", JSON.writeValueAsString(data).replace("<", "\\u003c")));
+      return Markup.fill(
+          GraphPage.class,
+          "graph.mustache",
+          Map.of(
+              "name",
+              name,
+              "style",
+              resource("graph.css"),
+              "script",
+              script,
+              "scriptHash",
+              "sha256-" + Base64.getEncoder().encodeToString(hash),
+              "data",
+              JSON.writeValueAsString(data).replace("<", "\\u003c")));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

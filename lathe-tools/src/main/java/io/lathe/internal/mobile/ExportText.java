@@ -16,17 +16,15 @@ public final class ExportText {
   private ExportText() {}
 
   public static String of(ExportReport report) {
-    return Stream.of(
-            TextReport.of(report.rewrites()),
-            report.pruning() == null ? "" : pruning(report.pruning()),
-            report.fp16() == null ? "" : RewriteReport.text(report.fp16(), report.rescue()),
-            report.int8() == null ? "" : int8(report.int8()),
-            gaps(report.coverage()),
-            coverage(report),
-            forms(report),
-            verdict(report))
-        .filter(part -> !part.isEmpty())
-        .collect(Collectors.joining("\n"));
+    return Table.blocks(
+        TextReport.of(report.rewrites()),
+        report.pruning() == null ? "" : pruning(report.pruning()),
+        report.fp16() == null ? "" : RewriteReport.text(report.fp16(), report.rescue()),
+        report.int8() == null ? "" : int8(report.int8()),
+        gaps(report.coverage()),
+        coverage(report),
+        forms(report),
+        verdict(report));
   }
 
   private static String pruning(ExportReport.Pruned pruned) {
@@ -86,7 +84,7 @@ public final class ExportText {
                       .map(count -> count.getValue() + " " + count.getKey())
                       .collect(Collectors.joining(", "))));
     }
-    return table.isEmpty() ? "" : table.toText();
+    return table.toTextIfAny();
   }
 
   private static String coverage(ExportReport report) {

@@ -1,12 +1,13 @@
 package io.lathe.internal.profile;
 
+import io.lathe.internal.markup.Markup;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Kernel;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -50,6 +51,12 @@ final class FlameGraph {
       return 1 + children.values().stream().mapToInt(Frame::height).max().orElse(0);
     }
   }
+
+  record Key(String kind, String colour, int x) {}
+
+  record Box(String title, String label, String x, int y, String width, String colour) {}
+
+  record Picture(String provider, String callMs, int height, List<Key> keys, List<Box> boxes) {}
 
   private FlameGraph() {}
 
@@ -96,85 +103,57 @@ final class FlameGraph {
       }
       frame.colour = COLOURS.getOrDefault(kernel.kind(), MODULE_COLOUR);
     }
-    int height = TOP + ROW * root.height() + MARGIN;
-    StringBuilder svg = new StringBuilder();
-    svg.append(
-        String.format(
-            Locale.ROOT,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"monospace\" font-size=\"12\">\n",
-            WIDTH,
-            height));
-    svg.append("<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n");
-    svg.append(
-        text(
-            MARGIN,
-            18,
-            "Time by module on %s. A real call takes %s ms. Point at a frame for its figures."
-                .formatted(profile.provider(), Numbers.millis(profile.totals().callMs()))));
-    int x = MARGIN;
-    for (Map.Entry<String, String> kind : COLOURS.entrySet()) {
-      if (profile.kernels().stream().anyMatch(kernel -> kernel.kind().equals(kind.getKey()))) {
-        svg.append(box(x, 28, 12, 12, kind.getValue())).append(text(x + 16, 38, kind.getKey()));
-        x += 100;
-      }
-    }
+    List<Key> keys = new ArrayList<>();
+    COLOURS.forEach(
+        (kind, colour) -> {
+          if (profile.kernels().stream().anyMatch(kernel -> kernel.kind().equals(kind))) {
+            keys.add(new Key(kind, colour, MARGIN + 100 * keys.size()));
+          }
+        });
+    List<Box> boxes = new ArrayList<>();
     if (root.millis > 0) {
-      draw(svg, "all kernels", root, MARGIN, TOP, root.millis);
+      place(boxes, "all kernels", root, MARGIN, TOP, root.millis);
     }
-    return svg.append("</svg>\n").toString();
+    return Markup.fill(
+        FlameGraph.class,
+        "flame.mustache",
+        new Picture(
+            profile.provider(),
+            Numbers.millis(profile.totals().callMs()),
+            TOP + ROW * root.height() + MARGIN,
+            keys,
+            boxes));
   }
 
-  private static void draw(
-      StringBuilder svg, String name, Frame frame, double x, int y, double total) {
+  private static void place(
+      List<Box> boxes, String name, Frame frame, double x, int y, double total) {
     double scale = (WIDTH - 2 * MARGIN) / total;
     double width = frame.millis * scale;
     String full =
         "%s: %s ms, %s"
             .formatted(name, Numbers.millis(frame.millis), Numbers.percent(frame.millis / total));
-    svg.append("<g><title>")
-        .append(escape(full))
-        .append("</title>")
-        .append(box(x, y, width, ROW, frame.colour));
     int room = (int) ((width - 5) / LETTER);
     String label = full.length() <= room ? full : name;
-    if (label.length() <= room) {
-      svg.append(text(x + 3, y + 13, label));
-    } else if (room >= 4) {
-      svg.append(
-          text(
-              x + 3,
-              y + 13,
-              label.substring(0, room - (Character.isHighSurrogate(label.charAt(room - 2)) ? 2 : 1))
-                  + "…"));
+    if (label.length() > room) {
+      label =
+          room < 4
+              ? ""
+              : label.substring(
+                      0, room - (Character.isHighSurrogate(label.charAt(room - 2)) ? 2 : 1))
+                  + "…";
     }
-    svg.append("</g>\n");
+    boxes.add(
+        new Box(
+            full,
+            label,
+            Numbers.number("%.2f", x),
+            y,
+            Numbers.number("%.2f", width),
+            frame.colour));
     double left = x;
     for (Map.Entry<String, Frame> child : frame.children.entrySet()) {
-      draw(svg, child.getKey(), child.getValue(), left, y + ROW, total);
+      place(boxes, child.getKey(), child.getValue(), left, y + ROW, total);
       left += child.getValue().millis * scale;
     }
-  }
-
-  private static String box(double x, int y, double width, int height, String colour) {
-    return String.format(
-        Locale.ROOT,
-        "<rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"%s\" stroke=\"white\" stroke-width=\"0.5\"/>",
-        x,
-        y,
-        width,
-        height,
-        colour);
-  }
-
-  private static String text(double x, int y, String text) {
-    return String.format(Locale.ROOT, "<text x=\"%.2f\" y=\"%d\">%s</text>", x, y, escape(text));
-  }
-
-  private static String escape(String text) {
-    return Table.printable(text)
-        .replaceAll("[\\ufffe\\uffff]", "?")
-        .replace("&", "&amp;")
-        .replace("<", "&lt;")
-        .replace(">", "&gt;");
   }
 }

@@ -8,7 +8,6 @@ import io.lathe.profile.CallProfile;
 import io.lathe.profile.CallProfile.Group;
 import io.lathe.profile.CallProfile.Kernel;
 import io.lathe.profile.CallProfile.Totals;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -38,21 +37,19 @@ public final class ProfileText {
   /** Returns the text, with at most {@code top} rows in each table. */
   public static String of(CallProfile profile, int top) {
     ProfileText text = new ProfileText(profile, top);
-    List<String> parts = new ArrayList<>(List.of(text.head(), text.totals()));
-    if (!profile.kernels().isEmpty()) {
-      parts.addAll(
-          List.of(
-              text.base(),
-              text.groups("pass", profile.passes()),
-              text.groups("operator", profile.operators()),
-              text.modules(),
-              text.kernels(),
-              text.memory(),
-              text.advice()));
-    }
-    parts.add(profile.notes().stream().map(Table::paragraph).collect(Collectors.joining()));
-    parts.removeIf(String::isEmpty);
-    return String.join("\n", parts);
+    String kernels =
+        profile.kernels().isEmpty()
+            ? ""
+            : Table.blocks(
+                text.base(),
+                text.groups("pass", profile.passes()),
+                text.groups("operator", profile.operators()),
+                text.modules(),
+                text.kernels(),
+                text.memory(),
+                text.advice());
+    return Table.blocks(
+        text.head(), text.totals(), kernels, Table.paragraphs(profile.notes().stream()));
   }
 
   private String head() {

@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,8 +128,6 @@ public record Frame(
     if (drifts.isEmpty()) {
       return windows == 0 ? "Drift: not judged before 2 s and 100 calls\n" : "Drift: none\n";
     }
-    return drifts.stream()
-        .map(drift -> Table.paragraph("Drift: " + drift.message()))
-        .collect(Collectors.joining());
+    return Table.paragraphs(drifts.stream().map(drift -> "Drift: " + drift.message()));
   }
 }

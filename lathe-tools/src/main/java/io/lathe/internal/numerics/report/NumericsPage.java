@@ -2,7 +2,6 @@ package io.lathe.internal.numerics.report;
 
 import io.lathe.internal.report.page.PlainPage;
 import io.lathe.internal.report.page.Section;
-import io.lathe.internal.text.Table;
 import io.lathe.numerics.NumericsReport;
 import io.lathe.numerics.NumericsReport.Column;
 import java.util.List;
@@ -19,14 +18,20 @@ final class NumericsPage {
             .table("Run time and memory", tables.times())
             .text(Findings.TIMES)
             .table(NumericsText.APPROXIMATIONS, tables.approximations())
-            .fold(folded("Time of each layer, in ms", tables.layerTimes()))
-            .fold(folded("Activations alive during each layer, in MiB", tables.layerMemory()));
-    return new PlainPage("Lathe's numerics", report.model(), List.of(findings.subject()))
-        .warnings(findings.warnings())
-        .section(error(report, findings, tables))
-        .section(time)
-        .section(new Section("Accuracy").table(findings.accuracy(), tables.accuracy()))
-        .section(new Section("Notes").text(report.notes()).orElse("Nothing had to be assumed."))
+            .fold("Time of each layer, in ms", tables.layerTimes())
+            .fold("Activations alive during each layer, in MiB", tables.layerMemory());
+    List<Section> sections =
+        List.of(
+            error(report, findings, tables),
+            time,
+            new Section("Accuracy").table(findings.accuracy(), tables.accuracy()),
+            new Section("Notes").text(report.notes()).orElse("Nothing had to be assumed."));
+    return new PlainPage(
+            "Lathe's numerics",
+            report.model(),
+            List.of(findings.subject()),
+            findings.warnings(),
+            sections)
         .html();
   }
 
@@ -46,12 +51,8 @@ final class NumericsPage {
         .table("Error of the worst layers: " + Measure.SQNR.title, tables.worstLayers(Measure.SQNR))
         .text(Findings.KINDS);
     for (Measure measure : Measure.values()) {
-      section.fold(folded("Error of each layer: " + measure.title, tables.allLayers(measure)));
+      section.fold("Error of each layer: " + measure.title, tables.allLayers(measure));
     }
     return section;
-  }
-
-  private static Section folded(String title, Table table) {
-    return new Section(title).table(title, table);
   }
 }

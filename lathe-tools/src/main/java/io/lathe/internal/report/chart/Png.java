@@ -23,13 +23,13 @@ public final class Png {
     // Otherwise Java would try to reach whatever DISPLAY names. An application's own choice stands.
     System.getProperties().putIfAbsent("java.awt.headless", "true");
     try {
-      Painter.checkFonts();
+      Figure.checkFonts();
     } catch (RuntimeException | LinkageError | InternalError e) {
       throw new BadInputException(
           "PNG figures need a font, and Java could load none. Install fontconfig and a font, as with"
               + " 'apt-get install fontconfig fonts-dejavu-core'",
           e);
     }
-    return Painter.paint(chart);
+    return Figure.png(Svg.of(chart));
   }
 }

@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * Charts as the page's template takes them. Only shapes are SVG, in percent of their box, and all
- * text is HTML: so a chart fits any width at one size of type, and no name passes through here as
- * markup.
+ * Draws charts for the templates of pages and figures. Only shapes are drawn here, in percent of
+ * their box, and text is left to the template: so a chart fits any width at one size of type, and
+ * no name passes through here as markup.
  */
 public final class Svg {
   /** How many line styles the style sheet has for curves of no special tone. */

@@ -159,7 +159,7 @@ final class Details {
     if (limits.p99Ms() != null) {
       facts.put("limit on P99", Numbers.exact(limits.p99Ms()) + " ms");
     }
-    return facts("setting", facts);
+    return Table.of("setting", facts);
   }
 
   /** Returns how many nodes each candidate runs on each device. */
@@ -207,12 +207,6 @@ final class Details {
             .forEach(breach -> table.add(row.name(), status, each.name(), breach.message()));
       }
     }
-    return table;
-  }
-
-  static Table facts(String heading, Map<String, String> facts) {
-    Table table = new Table(heading, "value");
-    facts.forEach((name, value) -> table.add(name, String.valueOf(value)));
     return table;
   }
 

@@ -1,22 +1,14 @@
 package io.lathe.internal.report.page;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.samskivert.mustache.Escapers;
-import com.samskivert.mustache.Mustache;
+import io.lathe.internal.markup.Markup;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
-import java.io.IOException;
-import java.io.InputStreamReader;
-import java.io.Reader;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 
 /** A report as one page that needs no other file and no script. The template escapes all text. */
 public final class HtmlReport {
@@ -49,24 +41,7 @@ public final class HtmlReport {
   }
 
   public static String of(Report report) {
-    return render("report.mustache", new HtmlReport(report).page());
-  }
-
-  static String render(String name, Object contents) {
-    try (Reader template = resource(name)) {
-      return Mustache.compiler()
-          .withEscaper(text -> Escapers.HTML.escape(Table.oneLine(text)))
-          .withLoader(HtmlReport::resource)
-          .compile(template)
-          .execute(contents);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  private static Reader resource(String name) {
-    return new InputStreamReader(
-        Objects.requireNonNull(HtmlReport.class.getResourceAsStream(name)), UTF_8);
+    return Markup.fill(HtmlReport.class, "report.mustache", new HtmlReport(report).page());
   }
 
   private Page page() {
@@ -95,7 +70,7 @@ public final class HtmlReport {
                 .table("Why candidates are out", Details.failures(report))
                 .orElse("Every candidate is valid."),
             new Section("Environment")
-                .table("Hardware and versions", Details.facts("fact", report.environment()))
+                .table("Hardware and versions", Table.of("fact", report.environment()))
                 .text("The decision took " + Numbers.seconds(report.totalSeconds()) + " s.")));
   }
 
@@ -196,21 +171,19 @@ public final class HtmlReport {
             .chart(charts.parity())
             .table("The worst of each candidate's checks", Details.parity(report));
     for (Report.Row row : report.candidates()) {
-      section.fold(folded("Every check of " + row.name(), Details.checks(row.parity())));
+      section.fold("Every check of " + row.name(), Details.checks(row.parity()));
     }
     Revalidation again = report.revalidation();
     return again == null
         ? section
-        : section.fold(
-            folded("The fresh checks of the cached plan", Details.checks(again.parity())));
+        : section.fold("The fresh checks of the cached plan", Details.checks(again.parity()));
   }
 
   private Section bottlenecks() {
     return new Section("Bottlenecks")
         .chart(charts.bottlenecks())
-        .fold(
-            folded("Time of each operator", Details.operators(report.profile(), Integer.MAX_VALUE)))
-        .fold(folded("Time of each node", Details.nodes(report.profile())))
+        .fold("Time of each operator", Details.operators(report.profile(), Integer.MAX_VALUE))
+        .fold("Time of each node", Details.nodes(report.profile()))
         .orElse("The model was not profiled.");
   }
 
@@ -219,7 +192,7 @@ public final class HtmlReport {
     Table declined = Details.declined(report.rewrites());
     String title = "Rewrites that were declined, and why";
     return report.rewrites().declined().size() > OPEN_DECLINES
-        ? section.fold(folded(title, declined))
+        ? section.fold(title, declined)
         : section.table(title, declined);
   }
 
@@ -227,7 +200,7 @@ public final class HtmlReport {
     Section section =
         new Section("Placements").table("Where the nodes run", Details.devices(report));
     for (Report.Row row : report.candidates()) {
-      section.fold(folded("Steps of " + row.name(), Details.placements(row)));
+      section.fold("Steps of " + row.name(), Details.placements(row));
     }
     return section.orElse("No candidate says where its nodes run.");
   }
@@ -241,13 +214,8 @@ public final class HtmlReport {
     Section notes = new Section("Assumptions and fallbacks (" + report.notes().size() + ")");
     section.fold(notes.text(report.notes()));
     for (Report.Row row : report.candidates()) {
-      section.fold(
-          folded("Settings of " + row.name(), Details.facts("setting", row.configuration())));
+      section.fold("Settings of " + row.name(), Table.of("setting", row.configuration()));
     }
     return section;
-  }
-
-  private static Section folded(String title, Table table) {
-    return new Section(title).table(title, table);
   }
 }

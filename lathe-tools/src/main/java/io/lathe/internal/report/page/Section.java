@@ -63,6 +63,11 @@ public final class Section {
     return fold.blocks.isEmpty() ? this : add("fold", fold);
   }
 
+  /** Adds a fold of one table. */
+  public Section fold(String title, Table table) {
+    return fold(new Section(title).table(title, table));
+  }
+
   /** Says this, if there has been nothing else to say. */
   public Section orElse(String text) {
     return blocks.isEmpty() ? text(text) : this;

@@ -1,12 +1,14 @@
 package io.lathe.internal.report.page;
 
+import static io.lathe.internal.text.Table.blocks;
+import static io.lathe.internal.text.Table.paragraph;
+import static io.lathe.internal.text.Table.paragraphs;
+
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -17,67 +19,59 @@ import java.util.stream.Stream;
 public final class TextReport {
   private static final int BOTTLENECKS = 5;
 
-  private final List<String> parts = new ArrayList<>();
-
   private TextReport() {}
 
   /** Returns what {@code optimize} prints, which has given the warnings and notes already. */
   public static String of(Report report) {
-    return new TextReport()
-        .add(lines(GainScope.of(report).stream()))
-        .graph(report)
-        .times(report)
-        .add(lines(Prose.reasonsThatMatter(report).stream()))
-        .verdict(report)
-        .toString();
+    return blocks(
+        paragraphs(GainScope.of(report).stream()),
+        graph(report),
+        times(report),
+        paragraphs(Prose.reasonsThatMatter(report).stream()),
+        verdict(report));
   }
 
   /** Returns a saved report, with all that its reader did not see while it was made. */
   public static String whole(Report report) {
-    return new TextReport()
-        .add(
-            lines(
-                Stream.of(
-                    "Report on %s, decided in %s s."
-                        .formatted(report.model(), Numbers.seconds(report.totalSeconds())))))
-        .add(lines(GainScope.of(report).stream()))
-        .add(text(Details.facts("environment", report.environment())))
-        .add(text(Details.policy(report)))
-        .add(text(Details.workload(report)))
-        .add(lines(report.notes().stream().map(note -> "Note: " + note)))
-        .graph(report)
-        .add(text(Details.declined(report.rewrites())))
-        .add(text(Details.parity(report)))
-        .add(text(new ReportTables(report).latency()))
-        .times(report)
-        .add(lines(Prose.reasons(report).stream()))
-        .add(lines(report.warnings().stream().map(warning -> "Warning: " + warning)))
-        .verdict(report)
-        .toString();
+    return blocks(
+        paragraph(
+            "Report on %s, decided in %s s."
+                .formatted(report.model(), Numbers.seconds(report.totalSeconds()))),
+        paragraphs(GainScope.of(report).stream()),
+        Table.of("environment", report.environment()).toTextIfAny(),
+        Details.policy(report).toTextIfAny(),
+        Details.workload(report).toTextIfAny(),
+        paragraphs(report.notes().stream().map(note -> "Note: " + note)),
+        graph(report),
+        Details.declined(report.rewrites()).toTextIfAny(),
+        Details.parity(report).toTextIfAny(),
+        new ReportTables(report).latency().toTextIfAny(),
+        times(report),
+        paragraphs(Prose.reasons(report).stream()),
+        paragraphs(report.warnings().stream().map(warning -> "Warning: " + warning)),
+        verdict(report));
   }
 
   /** Returns what the rewrites did and declined. */
   public static String of(Report.Rewrites rewrites) {
-    return new TextReport()
-        .add(text(Details.hits(rewrites)))
-        .add(text(Details.declined(rewrites)))
-        .add(Table.paragraph(Prose.nodes(rewrites) + "."))
-        .toString();
+    return blocks(
+        Details.hits(rewrites).toTextIfAny(),
+        Details.declined(rewrites).toTextIfAny(),
+        paragraph(Prose.nodes(rewrites) + "."));
   }
 
-  private TextReport graph(Report report) {
-    if (!report.profile().entries().isEmpty()) {
-      add(
-          Table.paragraph("Bottlenecks: " + report.profile().method())
-              + text(Details.operators(report.profile(), BOTTLENECKS)));
-    }
+  private static String graph(Report report) {
+    Table bottlenecks = Details.operators(report.profile(), BOTTLENECKS);
     Report.Rewrites rewrites = report.rewrites();
     String hits =
         rewrites.hits().entrySet().stream()
             .map(hit -> hit.getKey() + " " + hit.getValue())
             .collect(Collectors.joining(", "));
-    return add(
-        Table.paragraph(
+    return blocks(
+        bottlenecks.isEmpty()
+            ? ""
+            : paragraph("Bottlenecks: " + report.profile().method()) + bottlenecks.toText(),
+        paragraph(
             "Rewrites: "
                 + (hits.isEmpty() ? "none" : Prose.nodes(rewrites) + " (" + hits + ")")
                 + (rewrites.declined().isEmpty()
@@ -85,53 +79,32 @@ public final class TextReport {
                     : "; " + rewrites.declined().size() + " declined")));
   }
 
-  private TextReport times(Report report) {
+  private static String times(Report report) {
     ReportTables tables = new ReportTables(report);
     Table cases = tables.cases();
-    add(
-        lines(Stream.of(Prose.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
-            + text(cases));
-    add(text(tables.brief()));
     String byObjective =
         report.policy().objective().equals("mean") || report.baseline() == null
             ? ""
             : "Speed-ups compare " + Prose.objective(report) + ".";
-    return add(text(tables.candidates())
-            + lines(Stream.of(byObjective, Prose.fewCalls(report)))
-            + lines(Prose.routes(report).stream())
-            + lines(Prose.stoppedEarly(report).stream()))
-        .add(lines(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))));
+    return blocks(
+        paragraphs(
+                Stream.of(Prose.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
+            + cases.toTextIfAny(),
+        tables.brief().toTextIfAny(),
+        tables.candidates().toTextIfAny()
+            + paragraphs(Stream.of(byObjective, Prose.fewCalls(report)))
+            + paragraphs(Prose.routes(report).stream())
+            + paragraphs(Prose.stoppedEarly(report).stream()),
+        paragraphs(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))));
   }
 
-  private TextReport verdict(Report report) {
+  private static String verdict(Report report) {
     // The top has scrolled away by now, and a gain should not be read without its scope.
     boolean gained = new Evidence(report).duels().stream().anyMatch(ConfirmationRun.Duel::won);
-    return add(lines(Prose.confirmation(report).stream())
-            + lines(GainScope.of(report).filter(_ -> gained).stream())
-            + lines(Prose.cacheHit(report).stream()))
-        .add(Table.paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
-  }
-
-  private TextReport add(String part) {
-    if (!part.isEmpty()) {
-      parts.add(part);
-    }
-    return this;
-  }
-
-  @Override
-  public String toString() {
-    return String.join("\n", parts);
-  }
-
-  private static String text(Table table) {
-    return table.isEmpty() ? "" : table.toText();
-  }
-
-  private static String lines(Stream<String> paragraphs) {
-    return paragraphs
-        .filter(text -> !text.isEmpty())
-        .map(Table::paragraph)
-        .collect(Collectors.joining());
+    return blocks(
+        paragraphs(Prose.confirmation(report).stream())
+            + paragraphs(GainScope.of(report).filter(_ -> gained).stream())
+            + paragraphs(Prose.cacheHit(report).stream()),
+        paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
   }
 }
