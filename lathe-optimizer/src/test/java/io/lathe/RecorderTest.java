@@ -1,5 +1,12 @@
 package io.lathe;
 
+import static org.assertj.core.api.Assertions.withinPercentage;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.lathe.internal.workload.RangedCalls;
+import io.lathe.internal.routing.CallRange;
+import java.util.stream.LongStream;
+import java.util.function.ToLongFunction;
+import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -164,18 +171,60 @@ class RecorderTest {
   }
 
   @Test
-  void aLongTailIsSpreadOverTheCases() {
+  void aHotShapeGetsItsOwnCaseAndTheRestARangeWithItsStep() {
     Recorder recorder = Recorder.of(new Idle());
-    IntStream.rangeClosed(1, 400).forEach(length -> recorder.plan().run(call(length)));
+    IntStream.rangeClosed(1, 400).forEach(length -> recorder.plan().run(call(8L * length)));
+    IntStream.range(0, 99).forEach(_ -> recorder.plan().run(call(64)));
     List<CaseSpec> cases = written(recorder, 4);
-    assertThat(cases)
-        .extracting(RecorderTest::length)
-        .containsExactlyInAnyOrder(50L, 150L, 250L, 350L);
-    assertThat(cases).extracting(CaseSpec::weight).containsOnly(100.0);
+    assertThat(cases).extracting(CaseSpec::weight).containsExactly(399.0, 100.0);
+    assertThat(cases.getFirst().sizes().ranges().get(X)).hasToString("[8..3200:8]");
+    assertThat(length(cases.getLast())).isEqualTo(64);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"w.yaml, 0", "w.json, 0", "w.yaml, 1000000"})
+  void drawsFromTheFileCostWhatTheRecordedBatchesDid(String name, long valueBytes) {
+    GraphBuilder builder = new GraphBuilder(17);
+    TensorType rows =
+        TensorType.of(DataType.INT64, List.of(new Dim.Symbol("batch"), new Dim.Symbol("length")));
+    String product = builder.op("Mul", builder.input("ids", rows), builder.input("mask", rows));
+    Model model = Model.of(ShapeInference.infer(builder.build(product)));
+    Plan live = new Idle(model.signature(), List.of());
+    Recorder recorder = valueBytes == 0 ? Recorder.of(live) : Recorder.withValues(live, valueBytes);
+    // Short queries come alone, and documents with a long tail of lengths in batches.
+    Random random = new Random(1);
+    List<Map<String, Tensor>> real = new ArrayList<>();
+    for (int i = 0; i < 500; i++) {
+      int batch = i % 3 > 0 ? 1 : random.nextInt(8, 33);
+      int length = 8 + (int) (random.nextExponential() * (batch == 1 ? 10 : 60));
+      long[] kept =
+          IntStream.range(0, batch * length)
+              .mapToLong(at -> at < length || at % length < length / 3 ? 1 : 0)
+              .toArray();
+      Tensor mask = Tensor.ofLongs(Shape.of(batch, length), kept);
+      real.add(Map.of("ids", mask, "mask", mask));
+    }
+    real.forEach(recorder.plan()::run);
+    recorder.write(folder.resolve(name));
+
+    List<Case> cases = Workload.read(folder.resolve(name)).mix().resolve(model, _ -> {});
+    assertThat(cases).singleElement().extracting(Case::generated).isEqualTo(valueBytes == 0);
+    RangedCalls calls = cases.getFirst().ranged().orElseThrow();
+    assertThat(real).allMatch(call -> new CallRange(calls.ranges()).contains(call, Tensor::shape));
+    List<Map<String, Tensor>> drawn = IntStream.range(0, 512).mapToObj(calls::draw).toList();
+    for (ToLongFunction<Tensor> cost :
+        List.<ToLongFunction<Tensor>>of(
+            mask -> mask.shape().size(), mask -> LongStream.of(mask.toLongs()).sum())) {
+      assertThat(mean(drawn, cost)).isCloseTo(mean(real, cost), withinPercentage(5));
+    }
+  }
+
+  private static double mean(List<Map<String, Tensor>> calls, ToLongFunction<Tensor> cost) {
+    return calls.stream().map(call -> call.get("mask")).mapToLong(cost).average().orElseThrow();
   }
 
   @Test
-  void endlessShapesAreForgottenAndALateFavouriteIsNot() {
+  void endlessShapesAreAllCoveredAndALateFavouriteGetsItsCase() {
     Idle live = new Idle();
     Recorder recorder = Recorder.of(live);
     DevicePlan plan = (DevicePlan) recorder.plan();
@@ -186,9 +235,9 @@ class RecorderTest {
     assertThat(live.streams()).hasSize(20_000).containsOnly(7L);
     assertThat(recorder.calls()).isEqualTo(20_000);
     List<CaseSpec> cases = written(recorder, 20_000);
-    assertThat(cases.size()).isBetween(2048, 4096);
-    assertThat(length(cases.getFirst())).isZero();
-    assertThat(cases.getFirst().weight()).isEqualTo(5000);
+    assertThat(cases).extracting(CaseSpec::weight).containsExactly(15_000.0, 5000.0);
+    assertThat(cases.getFirst().sizes().ranges().get(X)).hasToString("[1..19999]");
+    assertThat(length(cases.getLast())).isZero();
   }
 
   @Test

@@ -40,7 +40,7 @@ record DriftRules(double maxUnplanned, double maxMixShift, double maxSlowdown) {
                     share,
                     maxUnplanned,
                     text(
-                        "%.0f%% of the calls have unplanned shapes, most often %s: pad them, or %s",
+                        "%.0f%% of the calls have unplanned shapes, most often %s: %s",
                         100 * share, commonest.shapes(), RETUNE)));
   }
 

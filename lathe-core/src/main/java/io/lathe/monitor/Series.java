@@ -1,5 +1,6 @@
 package io.lathe.monitor;
 
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.monitor.TunedFor;
 import io.lathe.tensor.Shape;
 import java.util.Map;
@@ -9,29 +10,22 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The calls of one set of shapes. */
+/** The calls of one set of shapes, or of a case with ranges. */
 final class Series {
   final int hash;
   final String text;
   final TunedFor.@Nullable Case planned;
   final LongAdder calls = new LongAdder();
   final Histogram times = new Histogram();
-  private final String[] names;
-  private final Shape[] shapes;
+  final CallRange range;
+  final boolean exact;
 
-  Series(Map<String, Shape> inputs, String text, TunedFor.@Nullable Case planned) {
-    this.hash = hash(inputs, shape -> shape);
+  Series(CallRange range, String text, TunedFor.@Nullable Case planned) {
+    this.hash = hash(range.min(), shape -> shape);
     this.text = text;
     this.planned = planned;
-    this.names = inputs.keySet().toArray(String[]::new);
-    this.shapes = inputs.values().toArray(Shape[]::new);
-  }
-
-  static String text(Map<String, Shape> inputs) {
-    return new TreeMap<>(inputs)
-        .entrySet().stream()
-            .map(input -> input.getKey() + input.getValue())
-            .collect(Collectors.joining(" "));
+    this.range = range;
+    this.exact = range.isExact();
   }
 
   /** Returns the same for the same shapes in any order. */
@@ -41,16 +35,6 @@ final class Series {
       hash += shapeOf.apply(input).hashCode();
     }
     return hash;
-  }
-
-  <T> boolean matches(Map<String, T> inputs, Function<T, Shape> shapeOf) {
-    for (int i = 0; i < names.length; i++) {
-      T input = inputs.get(names[i]);
-      if (input == null || !shapes[i].equals(shapeOf.apply(input))) {
-        return false;
-      }
-    }
-    return inputs.size() == names.length;
   }
 
   @Nullable String caseName() {

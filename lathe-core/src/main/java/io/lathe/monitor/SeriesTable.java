@@ -1,5 +1,7 @@
 package io.lathe.monitor;
 
+import java.util.Comparator;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.monitor.TunedFor;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
@@ -18,7 +20,8 @@ final class SeriesTable {
 
   private final int capacity;
   private final Consumer<Series> admitted;
-  private final Series other = new Series(Map.of(), "other", null);
+  private final Series other = new Series(new CallRange(Map.of()), "other", null);
+  private final Series[] ranged;
 
   /** Replaced as a whole, and only by a longer one that begins alike. */
   @SuppressWarnings("VolatileArrayField")
@@ -27,7 +30,12 @@ final class SeriesTable {
   SeriesTable(TunedFor tunedFor, Consumer<Series> admitted) {
     this.known =
         tunedFor.cases().stream()
-            .map(each -> new Series(each.shapes(), Series.text(each.shapes()), each))
+            .map(each -> new Series(each.range(), each.range().toString(), each))
+            .toArray(Series[]::new);
+    this.ranged =
+        Arrays.stream(known)
+            .filter(series -> !series.exact)
+            .sorted(Comparator.comparing(series -> series.range, CallRange.NARROWEST_FIRST))
             .toArray(Series[]::new);
     this.capacity = known.length + MAX_UNPLANNED;
     this.admitted = admitted;
@@ -39,11 +47,16 @@ final class SeriesTable {
     return found != null ? found : all.length == capacity ? other : admit(inputs, shapeOf);
   }
 
-  private static <T> @Nullable Series find(
+  private <T> @Nullable Series find(
       Series[] all, Map<String, T> inputs, Function<T, Shape> shapeOf) {
     int hash = Series.hash(inputs, shapeOf);
     for (Series series : all) {
-      if (series.hash == hash && series.matches(inputs, shapeOf)) {
+      if (series.hash == hash && series.exact && series.range.contains(inputs, shapeOf)) {
+        return series;
+      }
+    }
+    for (Series series : ranged) {
+      if (series.range.contains(inputs, shapeOf)) {
         return series;
       }
     }
@@ -57,7 +70,8 @@ final class SeriesTable {
     }
     Map<String, Shape> shapes = new HashMap<>();
     inputs.forEach((name, input) -> shapes.put(name, shapeOf.apply(input)));
-    Series series = new Series(shapes, Series.text(shapes), null);
+    CallRange range = CallRange.of(shapes);
+    Series series = new Series(range, range.toString(), null);
     Series[] longer = Arrays.copyOf(known, known.length + 1);
     longer[known.length] = series;
     known = longer;

@@ -1,5 +1,10 @@
 package io.lathe.traffic;
 
+import io.lathe.model.Port;
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.seed.Roles;
+import java.util.Locale;
+import java.util.List;
 import io.lathe.error.BadInputException;
 import io.lathe.model.Signature;
 import io.lathe.plan.DevicePlan;
@@ -23,14 +28,24 @@ public final class Recorder {
   private static final int DEFAULT_CASES = 8;
 
   private final ShapeCounts census;
+  private final List<String> masks;
   private final Plan plan;
 
   private Recorder(Plan live, long maxValueBytes) {
     this.census = new ShapeCounts(maxValueBytes);
+    this.masks =
+        live.signature().inputs().stream()
+            .filter(port -> port.name().toLowerCase(Locale.ROOT).matches(Roles.MASK))
+            .filter(port -> Fill.isInteger(port.type().dataType()) || Fill.isReal(port.type().dataType()))
+            .map(Port::name)
+            .toList();
     this.plan = live instanceof DevicePlan device ? new OnDevice(device) : new OnHost(live);
   }
 
-  /** Records which inputs calls give, and their shapes. It never reads a tensor's values. */
+  /**
+   * Records which inputs calls give, their shapes, and what share of their masks is padding. It
+   * reads no other values.
+   */
   public static Recorder of(Plan live) {
     return new Recorder(live, 0);
   }
@@ -69,7 +84,8 @@ public final class Recorder {
    * Writes the calls so far, atomically: as JSON if the name ends in {@code .json}, and else as
    * YAML. Calls may go on meanwhile, and the plan may be closed.
    *
-   * @param maxCases with more shapes than this, the others count towards the nearest in size
+   * @param maxCases with more shapes than this, only the commonest get cases of their own, and the
+   *     others are written as ranges, with their distribution
    * @throws BadInputException if no call has been recorded, or the file cannot be written
    */
   public void write(Path file, int maxCases) {
@@ -81,13 +97,22 @@ public final class Recorder {
       throw new BadInputException("no call has been recorded, so there is no workload to write");
     }
     new WorkloadWriter(file, plan.signature())
-        .write(ValueDigest.of(seen, maxCases), census.calls());
+        .write(RecordedCase.covering(seen, maxCases), census.calls());
   }
 
   private static <T> Map<String, Shape> shapes(Map<String, T> inputs, Function<T, Shape> shape) {
     Map<String, Shape> shapes = HashMap.newHashMap(inputs.size());
     inputs.forEach((name, tensor) -> shapes.put(name, shape.apply(tensor)));
     return shapes;
+  }
+
+  private List<Tensor> masksIn(Map<String, Tensor> inputs) {
+    return masks.isEmpty()
+        ? List.of()
+        : masks.stream()
+            .map(inputs::get)
+            .filter(mask -> mask != null && mask.shape().rank() == 2)
+            .toList();
   }
 
   private class OnHost implements Plan {
@@ -105,7 +130,7 @@ public final class Recorder {
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
       Tensors outputs = live.run(inputs);
-      census.add(shapes(inputs, Tensor::shape), inputs);
+      census.add(shapes(inputs, Tensor::shape), inputs, masksIn(inputs));
       return outputs;
     }
 
@@ -137,7 +162,7 @@ public final class Recorder {
     public void enqueue(
         Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long stream) {
       device.enqueue(inputs, outputs, stream);
-      census.add(shapes(inputs, DeviceTensor::shape), Map.of());
+      census.add(shapes(inputs, DeviceTensor::shape), Map.of(), List.of());
     }
 
     @Override

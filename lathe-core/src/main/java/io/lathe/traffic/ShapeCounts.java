@@ -1,5 +1,9 @@
 package io.lathe.traffic;
 
+import io.lathe.internal.routing.CallRange;
+import java.util.stream.Stream;
+import java.util.HashMap;
+import java.util.Collection;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -13,37 +17,40 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** Counts calls by their shapes. A call with shapes that are known already takes no lock. */
 final class ShapeCounts {
-  /** A full table forgets its rarer half, so that shapes which come late still get in. */
+  /** A full table folds its rarer half into ranges, so that shapes which come late still get in. */
   static final int MAX_KINDS = 4096;
 
   private final Map<Map<String, Shape>, Tally> tallies = new ConcurrentHashMap<>();
   private final LongAdder calls = new LongAdder();
 
+  /** The calls that have left the table, by their rough sizes. Guarded by this object's lock. */
+  private final Map<Object, CallGroup> folded = new HashMap<>();
+
   /** Changed only under this object's lock, as the table's size is. */
   private volatile long freeBytes;
 
-  /**
-   * Calls that have the same inputs, of the same shapes.
-   *
-   * @param sample the values of one of them, or none
-   */
-  record Kind(Map<String, Shape> shapes, long calls, Map<String, Tensor> sample) {
-    /** Equal counts are ordered too, so that the same traffic gives the same file. */
-    static final Comparator<Kind> COMMONEST_FIRST =
-        Comparator.comparingLong(Kind::calls).reversed().thenComparing(Kind::text);
-
-    String text() {
-      return shapes.toString();
-    }
-
-    long elements() {
-      return shapes.values().stream().mapToLong(Shape::size).sum();
-    }
-  }
-
   private static final class Tally {
     final LongAdder calls = new LongAdder();
+    final LongAdder tokens = new LongAdder();
+    final LongAdder positions = new LongAdder();
     volatile Map<String, Tensor> sample = Map.of();
+
+    void count(Collection<Tensor> masks) {
+      for (Tensor mask : masks) {
+        long size = mask.shape().size();
+        long kept = 0;
+        for (long i = 0; i < size; i++) {
+          kept += mask.getDouble(i) == 0 ? 0 : 1;
+        }
+        positions.add(size);
+        tokens.add(kept);
+      }
+      calls.increment();
+    }
+
+    CallGroup read(Map<String, Shape> shapes, Map<String, Tensor> values) {
+      return new CallGroup(CallRange.of(shapes), calls.sum(), tokens.sum(), positions.sum(), values);
+    }
   }
 
   ShapeCounts(long maxValueBytes) {
@@ -51,13 +58,13 @@ final class ShapeCounts {
   }
 
   /** Takes over the map of shapes, and copies the values if they are wanted and there is room. */
-  void add(Map<String, Shape> shapes, Map<String, Tensor> values) {
+  void add(Map<String, Shape> shapes, Map<String, Tensor> values, Collection<Tensor> masks) {
     calls.increment();
     Tally known = tallies.get(shapes);
     if (known != null && !wants(known, values)) {
-      known.calls.increment();
+      known.count(masks);
     } else {
-      admit(shapes, values);
+      admit(shapes, values, masks);
     }
   }
 
@@ -68,12 +75,12 @@ final class ShapeCounts {
         && bytes(values) <= freeBytes;
   }
 
-  private synchronized void admit(Map<String, Shape> shapes, Map<String, Tensor> values) {
+  private synchronized void admit(Map<String, Shape> shapes, Map<String, Tensor> values, Collection<Tensor> masks) {
     if (tallies.size() >= MAX_KINDS && !tallies.containsKey(shapes)) {
-      forgetTheRarerHalf();
+      foldTheRarerHalf();
     }
     Tally tally = tallies.computeIfAbsent(shapes, _ -> new Tally());
-    tally.calls.increment();
+    tally.count(masks);
     if (wants(tally, values)) {
       try {
         Map<String, Tensor> copies = new LinkedHashMap<>();
@@ -87,7 +94,7 @@ final class ShapeCounts {
     }
   }
 
-  private synchronized void forgetTheRarerHalf() {
+  private synchronized void foldTheRarerHalf() {
     // The counts are read once, as they go on changing during the sort.
     List<Map.Entry<Map<String, Shape>, Long>> counts =
         tallies.entrySet().stream()
@@ -96,7 +103,21 @@ final class ShapeCounts {
             .toList();
     for (var rare : counts.subList(0, counts.size() / 2)) {
       Tally gone = tallies.remove(rare.getKey());
-      freeBytes += gone == null ? 0 : bytes(gone.sample);
+      if (gone != null) {
+        freeBytes += bytes(gone.sample);
+        fold(gone.read(rare.getKey(), Map.of()));
+      }
+    }
+  }
+
+  /** Joins calls whose sizes are within a quarter of an octave, or if those are too many, any. */
+  private void fold(CallGroup group) {
+    Object key =
+        folded.size() < MAX_KINDS
+            ? group.coarsened(size -> size == 0 ? 0 : 2 + (long) (4 * Math.log((double) size) / Math.log(2)))
+            : group.layout();
+    if (folded.size() < 2 * MAX_KINDS || folded.containsKey(key)) {
+      folded.merge(key, group, CallGroup::plus);
     }
   }
 
@@ -115,11 +136,11 @@ final class ShapeCounts {
     return calls.sum();
   }
 
-  List<Kind> snapshot() {
-    return tallies.entrySet().stream()
-        .map(
-            e -> new Kind(new TreeMap<>(e.getKey()), e.getValue().calls.sum(), e.getValue().sample))
-        .filter(kind -> kind.calls() > 0)
+  synchronized List<CallGroup> snapshot() {
+    return Stream.concat(
+            tallies.entrySet().stream().map(e -> e.getValue().read(e.getKey(), e.getValue().sample)),
+            folded.values().stream())
+        .filter(group -> group.calls() > 0)
         .toList();
   }
 }

@@ -1,5 +1,7 @@
 package io.lathe.traffic;
 
+import io.lathe.tensor.ShapeRange;
+import java.util.TreeMap;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -7,7 +9,6 @@ import io.lathe.internal.npy.Coercion;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Npz;
-import io.lathe.traffic.ShapeCounts.Kind;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,25 +19,27 @@ import java.util.Map;
 import java.util.UUID;
 
 /**
- * Writes the workload file of docs/optimize.md. Each case is one line of JSON, which YAML takes.
+ * Writes the workload file of docs/optimize.md. Each case is JSON, which YAML takes.
  */
 record WorkloadWriter(Path file, Signature signature) {
-  void write(ValueDigest digest, long calls) {
+  void write(List<RecordedCase> recorded, long calls) {
+    List<CallGroup> all = recorded.stream().map(RecordedCase::calls).toList();
     List<String> cases = new ArrayList<>();
     Map<String, Integer> uses = new HashMap<>();
-    for (Kind kind : digest.cases()) {
-      String name = name(kind, digest.cases());
+    for (RecordedCase each : recorded) {
+      String name = name(each.calls(), all);
       int use = uses.merge(name, 1, Integer::sum);
       cases.add(
           "{\"name\": %s, \"weight\": %s, %s}"
-              .formatted(quote(use == 1 ? name : name + " #" + use), kind.calls(), inputs(kind)));
+              .formatted(
+                  quote(use == 1 ? name : name + " #" + use), each.calls().calls(), fields(each)));
     }
     String text =
         fileName().toLowerCase(Locale.ROOT).endsWith(".json")
             ? "{\"version\": 1, \"name\": \"recorded\", \"cases\": [\n  %s\n]}\n"
                 .formatted(String.join(",\n  ", cases))
             : """
-              # Recorded from %s calls, of which %s had exactly the shapes of a case.
+              # Recorded from %s calls, of which the cases cover %s.
               # The model takes %s.
               version: 1
               name: recorded
@@ -45,36 +48,79 @@ record WorkloadWriter(Path file, Signature signature) {
               """
                 .formatted(
                     calls,
-                    digest.exactCalls(),
+                    all.stream().mapToLong(CallGroup::calls).sum(),
                     quote(signature.inputs().stream().map(String::valueOf).collect(joining(", "))),
                     String.join("\n  - ", cases));
     AtomicFiles.writeString(file, text);
   }
 
   /** Names a case by the first of its shapes in which the cases differ. */
-  private static String name(Kind kind, List<Kind> all) {
-    return kind.shapes().entrySet().stream()
+  private static String name(CallGroup group, List<CallGroup> all) {
+    return group.range().inputs().entrySet().stream()
         .filter(
             input ->
                 all.size() == 1
                     || all.stream()
                         .anyMatch(
-                            other -> !input.getValue().equals(other.shapes().get(input.getKey()))))
+                            other ->
+                                !input.getValue().equals(other.range().inputs().get(input.getKey()))))
         .map(input -> input.getKey() + input.getValue())
         .findFirst()
         .orElse("default");
   }
 
-  private String inputs(Kind kind) {
-    if (kind.sample().isEmpty()) {
-      return kind.shapes().entrySet().stream()
-          .map(input -> quote(input.getKey()) + ": " + Arrays.toString(input.getValue().toArray()))
-          .collect(joining(", ", "\"shapes\": {", "}"));
+  private String fields(RecordedCase each) {
+    CallGroup calls = each.calls();
+    boolean real = !calls.sample().isEmpty();
+    if (each.bins().isEmpty()) {
+      return real ? inputs(calls) : shapes(calls.range().inputs()) + fill(calls, false);
     }
+    List<String> varying =
+        calls.range().inputs().entrySet().stream()
+            .filter(input -> !input.getValue().isExact())
+            .map(Map.Entry::getKey)
+            .toList();
+    String bins =
+        each.bins().stream()
+            .map(
+                bin -> {
+                  Map<String, ShapeRange> own = new TreeMap<>(bin.range().inputs());
+                  own.keySet().retainAll(varying);
+                  return "{\"weight\": %s, %s%s}".formatted(bin.calls(), shapes(own), fill(bin, true));
+                })
+            .collect(joining(",\n      "));
+    return "%s%s, \"distribution\": [\n      %s]"
+        .formatted(real ? inputs(calls) + ", " : "", shapes(calls.range().inputs()), bins);
+  }
+
+  private static String shapes(Map<String, ShapeRange> inputs) {
+    return inputs.entrySet().stream()
+        .map(input -> quote(input.getKey()) + ": " + sizes(input.getValue()))
+        .collect(joining(", ", "\"shapes\": {", "}"));
+  }
+
+  private static String sizes(ShapeRange range) {
+    return range.axes().stream()
+        .map(axis -> axis.isExact() ? axis.toString() : quote(axis.toString()))
+        .collect(joining(", ", "[", "]"));
+  }
+
+  /** Without a fill, the masks of a range are ragged, and those of one shape are full. */
+  private static String fill(CallGroup calls, boolean ranged) {
+    return calls.tokens() == 0 || (!ranged && calls.tokens() >= calls.positions())
+        ? ""
+        : String.format(
+            Locale.ROOT,
+            ", \"fill\": %.3f",
+            Math.clamp((double) calls.tokens() / (double) calls.positions(), 0.001, 1));
+  }
+
+  private String inputs(CallGroup calls) {
     // Named by its shapes, so that an older workload file stays right until it is replaced.
-    String id = UUID.nameUUIDFromBytes(kind.text().getBytes(UTF_8)).toString().substring(24);
+    String shapes = calls.range().inputs().toString();
+    String id = UUID.nameUUIDFromBytes(shapes.getBytes(UTF_8)).toString().substring(24);
     String name = fileName() + "." + id + ".npz";
-    Npz.write(file.resolveSibling(name), Coercion.toNumpy(kind.sample(), _ -> {}));
+    Npz.write(file.resolveSibling(name), Coercion.toNumpy(calls.sample(), _ -> {}));
     return "\"inputs\": " + quote(name);
   }
 

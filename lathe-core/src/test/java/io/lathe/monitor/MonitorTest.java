@@ -1,5 +1,6 @@
 package io.lathe.monitor;
 
+import io.lathe.internal.routing.CallRange;
 import static io.lathe.monitor.Snapshot.Drift.Kind.LATENCY;
 import static io.lathe.monitor.Snapshot.Drift.Kind.MIX;
 import static io.lathe.monitor.Snapshot.Drift.Kind.SHAPES;
@@ -77,6 +78,25 @@ class MonitorTest {
     assertThat(now.latencies().meanMs()).isCloseTo(4, within(1e-9));
     assertThat(now.deviceBytes()).isNull();
     assertThat(service.closed).isTrue();
+  }
+
+  @Test
+  void everyShapeOfARangeIsPlanned() {
+    CallRange range = CallRange.parse(Map.of("x", "1..200"));
+    List<TunedFor.Case> cases =
+        List.of(
+            new TunedFor.Case("any", Map.of("x", Shape.of(100)), 0.99, 1.0, range),
+            new TunedFor.Case("b8", Map.of("x", Shape.of(8)), 0.01, 1.0));
+    Monitor ranged = service.builder().tunedFor(new TunedFor(cases, false)).build();
+    for (int size = 1; size <= 201; size++) {
+      service.call(ranged, 1, size, 1);
+    }
+    Snapshot now = service.aMinuteLater(ranged);
+    assertThat(now.traffic())
+        .map(each -> each.shapes() + " " + each.plannedAs() + " " + each.calls())
+        .containsExactly("x[1..200] any 199", "x[8] b8 1", "x[201] null 1");
+    assertThat(now.windows()).isOne();
+    assertThat(now.drifts()).isEmpty();
   }
 
   @Test

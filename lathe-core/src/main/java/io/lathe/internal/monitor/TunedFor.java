@@ -1,5 +1,6 @@
 package io.lathe.internal.monitor;
 
+import io.lathe.internal.routing.CallRange;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
@@ -34,18 +35,23 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
   private static final Pattern TYPE = Pattern.compile("\\w+\\[(\\d+(?:,\\d+)*)?]");
 
   /**
-   * Calls of one set of shapes.
+   * Calls of one set of shapes, or within ranges.
    *
+   * @param shapes those of a typical call
    * @param share of all calls
    * @param medianMs of serial calls; null if the case was not timed
    */
   public record Case(
-      String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
+      String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs, CallRange range) {
+    public Case(String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
+      this(name, shapes, share, medianMs, CallRange.of(shapes));
+    }
+
     /** A live call does not say which of two such cases it is, so it may be as slow as either. */
     private Case plus(Case other) {
       Double slower =
           medianMs == null || other.medianMs == null ? null : Math.max(medianMs, other.medianMs);
-      return new Case(name + "+" + other.name, shapes, share + other.share, slower);
+      return new Case(name + "+" + other.name, shapes, share + other.share, slower, range);
     }
   }
 
@@ -86,15 +92,18 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
     if (!(total > 0 && Double.isFinite(total))) {
       throw new BadInputException("it has no workload");
     }
-    Map<Map<String, Shape>, Case> cases = new LinkedHashMap<>();
+    Map<CallRange, Case> cases = new LinkedHashMap<>();
     for (JsonNode each : workload) {
       String name = each.path("name").asText();
       Map<String, Shape> shapes = new LinkedHashMap<>();
       each.path("inputs").forEachEntry((input, type) -> shapes.put(input, shape(type.asText())));
       Double median = median(named(row.path("cases"), name).path("samples_ms"));
+      Map<String, String> ranges = new LinkedHashMap<>();
+      each.path("ranges").forEachEntry((input, range) -> ranges.put(input, range.asText()));
+      CallRange range = ranges.isEmpty() ? CallRange.of(shapes) : CallRange.parse(ranges);
       cases.merge(
-          shapes,
-          new Case(name, shapes, each.path("weight").asDouble() / total, median),
+          range,
+          new Case(name, shapes, each.path("weight").asDouble() / total, median, range),
           Case::plus);
     }
     return new TunedFor(List.copyOf(cases.values()), row.path("device").asText().equals("cuda"));

@@ -13,11 +13,22 @@ import java.util.function.Function;
  * inputs that it gives; their element types are fixed by the model.
  *
  * @param table the number of the member for each signature
+ * @param ranges the same for ranges, of which the narrowest that holds a call counts
  * @param fallback the number of the member for any other
  */
-public record Routes(Map<Map<String, Shape>, Integer> table, int fallback) {
+public record Routes(
+    Map<Map<String, Shape>, Integer> table, Map<CallRange, Integer> ranges, int fallback) {
   public Routes {
     table = Collections.unmodifiableMap(new LinkedHashMap<>(table));
+    Map<CallRange, Integer> ordered = new LinkedHashMap<>();
+    ranges.entrySet().stream()
+        .sorted(Map.Entry.comparingByKey(CallRange.NARROWEST_FIRST))
+        .forEach(route -> ordered.put(route.getKey(), route.getValue()));
+    ranges = Collections.unmodifiableMap(ordered);
+  }
+
+  public Routes(Map<Map<String, Shape>, Integer> table, int fallback) {
+    this(table, Map.of(), fallback);
   }
 
   public static Map<String, Shape> signature(Map<String, Tensor> inputs) {
@@ -31,6 +42,15 @@ public record Routes(Map<Map<String, Shape>, Integer> table, int fallback) {
   }
 
   public int memberFor(Map<String, Shape> signature) {
-    return table.getOrDefault(signature, fallback);
+    Integer exact = table.get(signature);
+    if (exact != null) {
+      return exact;
+    }
+    for (Map.Entry<CallRange, Integer> route : ranges.entrySet()) {
+      if (route.getKey().contains(signature, shape -> shape)) {
+        return route.getValue();
+      }
+    }
+    return fallback;
   }
 }

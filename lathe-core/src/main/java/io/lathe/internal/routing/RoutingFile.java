@@ -1,5 +1,6 @@
 package io.lathe.internal.routing;
 
+import org.jspecify.annotations.Nullable;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Json;
 import io.lathe.tensor.Shape;
@@ -18,12 +19,15 @@ import java.util.TreeMap;
  * number.
  *
  * @param members each member's provider
+ * @param ranges null in the files of releases that had none
  */
-record RoutingFile(int version, List<String> members, List<Entry> routes, int fallback) {
+record RoutingFile(int version, List<String> members, List<Entry> routes, @Nullable List<Range> ranges, int fallback) {
   private static final String NAME = "routes.json";
   private static final int VERSION = 1;
 
   record Entry(Map<String, List<Long>> shapes, int member) {}
+
+  record Range(Map<String, String> shapes, int member) {}
 
   private record Header(int version) {}
 
@@ -32,7 +36,8 @@ record RoutingFile(int version, List<String> members, List<Entry> routes, int fa
     if (fallback < 0
         || fallback >= count
         || Objects.requireNonNull(routes, "'routes' is missing").stream()
-            .anyMatch(route -> route.member() < 0 || route.member() >= count)) {
+            .anyMatch(route -> route.member() < 0 || route.member() >= count)
+        || (ranges != null && ranges.stream().anyMatch(route -> route.member() < 0 || route.member() >= count))) {
       throw new IllegalArgumentException("a route leads to no member");
     }
   }
@@ -42,9 +47,13 @@ record RoutingFile(int version, List<String> members, List<Entry> routes, int fa
         routes.table().entrySet().stream()
             .map(route -> new Entry(sizes(route.getKey()), route.getValue()))
             .toList();
+    List<Range> ranges =
+        routes.ranges().entrySet().stream()
+            .map(route -> new Range(route.getKey().texts(), route.getValue()))
+            .toList();
     Files.writeString(
         folder.resolve(NAME),
-        Json.write(new RoutingFile(VERSION, members, entries, routes.fallback())));
+        Json.write(new RoutingFile(VERSION, members, entries, ranges, routes.fallback())));
   }
 
   private static Map<String, List<Long>> sizes(Map<String, Shape> signature) {
@@ -77,6 +86,10 @@ record RoutingFile(int version, List<String> members, List<Entry> routes, int fa
               route.shapes(), sizes -> Shape.of(sizes.stream().mapToLong(size -> size).toArray())),
           route.member());
     }
-    return new Routes(table, fallback);
+    Map<CallRange, Integer> byRange = new LinkedHashMap<>();
+    if (ranges != null) {
+      ranges.forEach(route -> byRange.put(CallRange.parse(route.shapes()), route.member()));
+    }
+    return new Routes(table, byRange, fallback);
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.routing;
 
+import java.util.stream.Stream;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Providers;
@@ -108,7 +109,10 @@ public final class RoutingProvider implements Provider {
 
   @Override
   public List<Map<String, Shape>> tunedShapes(Path folder) {
-    return List.copyOf(RoutingFile.read(folder).table().table().keySet());
+    Routes routes = RoutingFile.read(folder).table();
+    return Stream.concat(
+            routes.table().keySet().stream(), routes.ranges().keySet().stream().map(CallRange::min))
+        .toList();
   }
 
   /** Returns the members of the plan in a folder, in the order in which the routes number them. */

@@ -49,6 +49,13 @@ class TunedForTest {
   }
 
   @Test
+  void aCaseKeepsItsRanges() {
+    String ranged = REPORT.replace("\"weight\": 2,", "\"weight\": 2, \"ranges\": {\"x\": \"[2..16,3]\"},");
+    TunedFor read = TunedFor.read(bundle(Map.of("report.json", ranged)), said::add);
+    assertThat(read.cases().getLast().range()).hasToString("x[2..16,3]");
+  }
+
+  @Test
   void casesOfTheSameShapesAreOne() {
     TunedFor read = TunedFor.read(bundle(Map.of("report.json", REPORT)), said::add);
     assertThat(read.cases())

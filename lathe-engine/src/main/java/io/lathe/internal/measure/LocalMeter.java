@@ -56,7 +56,7 @@ public final class LocalMeter implements Meter {
     }
     List<Double> millis = new ArrayList<>(block.calls());
     for (int i = 0; i < block.calls(); i++) {
-      millis.add(call(inputs));
+      millis.add(call(block.draws().isEmpty() ? inputs : block.draws().get(i)));
     }
     // Growth of the host's memory by now is the JVM's heap filling with outputs, and not the
     // plan's.

@@ -17,8 +17,13 @@ public interface Meter {
    *
    * @param leadMillis how long to make untimed calls first; 0 for none
    * @param calls how many calls to time
+   * @param draws the inputs of each timed call, or none if all have those of the untimed ones
    */
-  record Block(double leadMillis, int calls) {}
+  record Block(double leadMillis, int calls, List<Map<String, Tensor>> draws) {
+    public Block(double leadMillis, int calls) {
+      this(leadMillis, calls, List.of());
+    }
+  }
 
   /** One call's outputs, which the caller closes, and its time. */
   record Call(Tensors outputs, double millis) {}

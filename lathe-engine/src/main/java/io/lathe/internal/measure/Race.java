@@ -1,5 +1,6 @@
 package io.lathe.internal.measure;
 
+import java.util.stream.IntStream;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
@@ -18,7 +19,8 @@ import java.util.function.Supplier;
 
 /**
  * Times plans against each other, host to host. In each round every plan takes one short turn, in
- * shuffled order, so that whatever else the machine does falls on all of them alike.
+ * shuffled order, so that whatever else the machine does falls on all of them alike. In a case with
+ * ranges, each round has new calls from the distribution, the same for every plan.
  */
 public final class Race {
   private static final double WARM_UP_MILLIS = 200;
@@ -29,6 +31,9 @@ public final class Race {
 
   /** A race of calls as short as this is nearly all waiting between turns, so it is cut by half. */
   private static final double TINY_CALL_MILLIS = 0.1;
+
+  /** A race ends only on a multiple of so many draws, which has one from each eighth of the sizes. */
+  private static final int STRATA = 8;
 
   /** The calls of each case that a full heat should have. */
   private static final int HEAT_CALLS = 16;
@@ -117,7 +122,7 @@ public final class Race {
   }
 
   private final List<Case> cases;
-  private final List<Map<String, Tensor>> inputs;
+  private final List<CaseInputs> inputs;
   private final Pace pace;
   private final Clock clock;
   private final Progress progress;
@@ -125,8 +130,7 @@ public final class Race {
 
   public Race(List<Case> cases, Pace pace, Clock clock, Progress progress) {
     this.cases = cases;
-    // Plans in this process read the same memory, as its placement changes the cost of a copy.
-    this.inputs = cases.stream().map(each -> Case.copy(each.sample())).toList();
+    this.inputs = cases.stream().map(CaseInputs::new).toList();
     this.pace = pace;
     this.clock = clock;
     this.progress = progress;
@@ -139,7 +143,7 @@ public final class Race {
    */
   public <R extends Runner> Optional<Map<R, Timings>> run(
       String work, List<R> runners, Function<Map<R, Timings>, Set<R>> losers) {
-    Run<R> run = new Run<>(work, lanes(runners), losers);
+    Run<R> run = new Run<>(work, lanes(runners, 0), losers);
     return run.warmUp()
         ? run.to(() -> run.running.size() > 2 ? Distance.CROWDED : Distance.THIN)
         : Optional.empty();
@@ -153,14 +157,20 @@ public final class Race {
     return clock;
   }
 
-  /** Calls a plan that has just been opened once on each case, which may allocate and compile. */
+  /**
+   * Calls a plan that has just been opened once on each case and on the ends of its ranges, which
+   * may allocate and compile.
+   */
   public void prime(Meter meter) {
-    inputs.forEach(each -> meter.time(each, new Meter.Block(0, 1)));
+    for (CaseInputs each : inputs) {
+      meter.time(each.sample(), new Meter.Block(0, 1));
+      each.ends().forEach(end -> meter.time(end, new Meter.Block(0, 1)));
+    }
   }
 
   /** Prepares short races of the same runners, each of which may have a new plan every time. */
   public <R extends Runner> Heats<R> heats(List<R> runners) {
-    return new Heats<>(lanes(runners));
+    return new Heats<>(lanes(runners, CaseInputs.FIRST_CONFIRMING_DRAW));
   }
 
   /** Short races in which a runner's turns have the same calls, so that they add up to one. */
@@ -206,8 +216,8 @@ public final class Race {
     }
   }
 
-  private <R extends Runner> List<Lane<R>> lanes(List<R> runners) {
-    return runners.stream().map(runner -> new Lane<>(runner)).toList();
+  private <R extends Runner> List<Lane<R>> lanes(List<R> runners, int firstDraw) {
+    return runners.stream().map(runner -> new Lane<>(runner, firstDraw)).toList();
   }
 
   private <R extends Runner> boolean areTiny(List<Lane<R>> lanes) {
@@ -232,14 +242,34 @@ public final class Race {
     boolean warmUp() {
       progress.step(work, 0, 100);
       boolean warm = lanes.stream().allMatch(Lane::warmUp);
+      if (warm) {
+        drawnCases().forEach(this::levelTurns);
+      }
       start = clock.nanos();
       return warm;
+    }
+
+    private IntStream drawnCases() {
+      return IntStream.range(0, cases.size()).filter(i -> inputs.get(i).areDrawn());
+    }
+
+    /** Rounds are compared in pairs, so every plan makes the same draws in one. */
+    private void levelTurns(int index) {
+      int fewest = lanes.stream().mapToInt(lane -> lane.blocks.get(index).calls()).min().orElse(1);
+      int calls = inputs.get(index).drawsPerTurn(fewest);
+      for (Lane<R> lane : lanes) {
+        lane.blocks.set(index, new Meter.Block(lane.blocks.get(index).leadMillis(), calls));
+      }
+    }
+
+    private boolean coversAllSizes() {
+      return drawnCases().allMatch(i -> round * lanes.getFirst().blocks.get(i).calls() % STRATA == 0);
     }
 
     Optional<Map<R, Timings>> to(Supplier<Distance> end) {
       double length = pace.race() / (areTiny(lanes) ? 2 : 1);
       double done = 0;
-      while (done < 1) {
+      while (done < 1 || !coversAllSizes()) {
         Collections.shuffle(running, random);
         if (!running.stream().allMatch(Lane::turn)) {
           return Optional.empty();
@@ -264,18 +294,25 @@ public final class Race {
 
   private final class Lane<R extends Runner> {
     private final R runner;
+    private final int firstDraw;
     private final List<Meter.Block> blocks = new ArrayList<>();
     private final List<List<Double>> samples = new ArrayList<>();
     private int rounds;
     private boolean tiny = true;
 
-    Lane(R runner) {
+    Lane(R runner, int firstDraw) {
       this.runner = runner;
+      this.firstDraw = firstDraw;
     }
 
     boolean warmUp() {
       for (int i = 0; i < cases.size(); i++) {
-        Optional<List<Double>> took = warmUp(i);
+        CaseInputs calls = inputs.get(i);
+        // The typical call may have code of its own, which leaves that of the other sizes cold.
+        if (calls.areDrawn() && warmUp(i, calls.ends().getLast()).isEmpty()) {
+          return false;
+        }
+        Optional<List<Double>> took = warmUp(i, calls.sample());
         if (took.isEmpty()) {
           return false;
         }
@@ -288,8 +325,8 @@ public final class Race {
     }
 
     /** Returns the times of the last calls. */
-    private Optional<List<Double>> warmUp(int index) {
-      Optional<List<Double>> took = time(index, new Meter.Block(0, 1));
+    private Optional<List<Double>> warmUp(int index, Map<String, Tensor> call) {
+      Optional<List<Double>> took = time(index, call, new Meter.Block(0, 1));
       double first = took.map(List::getFirst).orElse(Double.MAX_VALUE);
       double warmUp = Math.min(WARM_UP_MILLIS, pace.race() / 10);
       if (first >= warmUp) {
@@ -300,7 +337,7 @@ public final class Race {
       double fastest = first;
       int made = 0;
       do {
-        took = time(index, block);
+        took = time(index, call, block);
         fastest = Math.min(fastest, took.map(Collections::min).orElse(0.0));
       } while (took.isPresent()
           && ++made < WARM_UP_BLOCKS
@@ -323,7 +360,9 @@ public final class Race {
 
     boolean turn() {
       for (int i = 0; i < cases.size(); i++) {
-        Optional<List<Double>> took = time(i, blocks.get(i));
+        CaseInputs calls = inputs.get(i);
+        Meter.Block block = calls.withDraws(blocks.get(i), firstDraw + samples.get(i).size());
+        Optional<List<Double>> took = time(i, calls.sample(), block);
         if (took.isEmpty()) {
           return false;
         }
@@ -340,8 +379,8 @@ public final class Race {
       }
     }
 
-    private Optional<List<Double>> time(int index, Meter.Block block) {
-      return runner.time(cases.get(index).name(), inputs.get(index), block);
+    private Optional<List<Double>> time(int index, Map<String, Tensor> call, Meter.Block block) {
+      return runner.time(cases.get(index).name(), call, block);
     }
 
     Timings timings() {
@@ -350,7 +389,7 @@ public final class Race {
       for (int i = 0; i < cases.size(); i++) {
         Case each = cases.get(i);
         series.add(
-            new Timings.Series(each.name(), each.weight() / total, List.copyOf(samples.get(i))));
+            new Timings.Series(each.name(), each.weight() / total, List.copyOf(samples.get(i)), inputs.get(i).areDrawn()));
       }
       return Timings.of(series, rounds);
     }

@@ -21,8 +21,13 @@ public record Timings(List<Series> cases, List<Double> rounds) {
    * One case's calls, in the order in which they were made.
    *
    * @param share the case's share of the workload; the shares add up to 1
+   * @param drawn whether they were drawn from ranges, and so differ in size
    */
-  public record Series(String name, double share, List<Double> samples) {}
+  public record Series(String name, double share, List<Double> samples, boolean drawn) {
+    public Series(String name, double share, List<Double> samples) {
+      this(name, share, samples, false);
+    }
+  }
 
   /** A distribution of call times. */
   public record Latency(double mean, double p50, double p90, double p95, double p99) {}
@@ -49,7 +54,7 @@ public record Timings(List<Series> cases, List<Double> rounds) {
                     new Series(
                         each.name(),
                         total > 0 ? each.share() / total : 1.0 / kept.size(),
-                        each.samples()))
+                        each.samples(), each.drawn()))
             .toList(),
         rounds.size());
   }
@@ -61,15 +66,18 @@ public record Timings(List<Series> cases, List<Double> rounds) {
         rounds.size() - round);
   }
 
-  /** Returns one round of each case's fastest call, which other work has disturbed least. */
+  /**
+   * Returns one round of each case's fastest call, which other work has disturbed least. The
+   * fastest of drawn calls is merely the smallest, so they all stay.
+   */
   public Timings fastest() {
-    return withSamples(each -> List.of(Collections.min(each.samples())), 1);
+    return withSamples(each -> each.drawn() ? each.samples() : List.of(Collections.min(each.samples())), 1);
   }
 
   private Timings withSamples(Function<Series, List<Double>> kept, int inRounds) {
     return of(
         cases.stream()
-            .map(each -> new Series(each.name(), each.share(), kept.apply(each)))
+            .map(each -> new Series(each.name(), each.share(), kept.apply(each), each.drawn()))
             .toList(),
         inRounds);
   }
@@ -80,10 +88,15 @@ public record Timings(List<Series> cases, List<Double> rounds) {
 
   /**
    * Returns the rounds' upper quartile over their lower one, which is near 1 on a quiet machine.
+   * Drawn calls differ from round to round anyway, and do not count.
    */
   public double spread() {
-    return Quantiles.of(rounds.stream().mapToDouble(ms -> ms), 0.75)
-        / Quantiles.fromTop(rounds.stream().mapToDouble(ms -> ms), 0.75);
+    List<Double> alike =
+        cases.stream().anyMatch(Series::drawn) ? only(i -> !cases.get(i).drawn()).rounds() : rounds;
+    return cases.stream().allMatch(Series::drawn)
+        ? 1
+        : Quantiles.of(alike.stream().mapToDouble(ms -> ms), 0.75)
+            / Quantiles.fromTop(alike.stream().mapToDouble(ms -> ms), 0.75);
   }
 
   /** Returns the distribution of the mixture of cases, each by its share. */

@@ -1,5 +1,6 @@
 package io.lathe.internal.select;
 
+import io.lathe.internal.measure.CaseInputs;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Timings;
@@ -48,8 +49,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
     candidateRun.build(open, clock);
     Double openSeconds = candidateRun.isValid() ? candidateRun.setupSeconds() : null;
     candidateRun.verify(verifier);
-    List<Map<String, Tensor>> inputs =
-        rules.cases().stream().map(each -> Case.copy(each.sample())).toList();
+    List<CaseInputs> inputs = rules.cases().stream().map(CaseInputs::new).toList();
     Optional<Timings> probe = Optional.empty();
     for (int i = 0;
         i < TRIES && probe.map(last -> fault(candidateRun, last) != null).orElse(true);
@@ -73,19 +73,23 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
         probe.map(now -> rules.breaches(candidateRun, now)).orElse(List.of()));
   }
 
-  private Optional<Timings> probe(CandidateRun candidateRun, List<Map<String, Tensor>> inputs) {
+  private Optional<Timings> probe(CandidateRun candidateRun, List<CaseInputs> inputs) {
     List<Timings.Series> series = new ArrayList<>();
     double total = rules.cases().stream().mapToDouble(Case::weight).sum();
     for (int i = 0; i < inputs.size(); i++) {
       Case each = rules.cases().get(i);
-      double millis = medianBefore(each.name());
+      double millis = Quantiles.median(before(each.name()));
       int calls = Math.clamp((long) (PROBE_MILLIS / inputs.size() / millis), MIN_CALLS, MAX_CALLS);
       Meter.Block block = new Meter.Block(millis < LEAD_MILLIS ? LEAD_MILLIS : 0, calls);
-      Optional<List<Double>> took = candidateRun.time(each.name(), inputs.get(i), block);
+      // The routing plan's stored times are those of the confirmation run.
+      int first = stored.routes().isEmpty() ? 0 : CaseInputs.FIRST_CONFIRMING_DRAW;
+      Optional<List<Double>> took =
+          candidateRun.time(
+              each.name(), inputs.get(i).sample(), inputs.get(i).withDraws(block, first));
       if (took.isEmpty()) {
         return Optional.empty();
       }
-      series.add(new Timings.Series(each.name(), each.weight() / total, took.get()));
+      series.add(new Timings.Series(each.name(), each.weight() / total, took.get(), each.ranged().isPresent()));
     }
     return Optional.of(Timings.of(series, 1));
   }
@@ -110,14 +114,21 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
 
   private double typicalBefore(Timings probe) {
     return probe.cases().stream()
-        .mapToDouble(each -> each.share() * medianBefore(each.name()))
+        .mapToDouble(each -> each.share() * medianBefore(each))
         .sum();
   }
 
-  private double medianBefore(String caseName) {
+  /** Drawn calls are compared with the very same ones. */
+  private double medianBefore(Timings.Series now) {
+    List<Double> all = before(now.name());
+    return Quantiles.median(
+        now.drawn() ? all.subList(0, Math.min(all.size(), now.samples().size())) : all);
+  }
+
+  private List<Double> before(String caseName) {
     return stored.cases().stream()
         .filter(each -> each.name().equals(caseName))
-        .map(each -> Quantiles.median(each.samplesMs()))
+        .map(Report.Samples::samplesMs)
         .findFirst()
         .orElseThrow();
   }

@@ -1,5 +1,9 @@
 package io.lathe.internal.select;
 
+import java.util.stream.Collectors;
+import java.util.HashMap;
+import java.util.Iterator;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
@@ -53,10 +57,16 @@ record Routing(
       return Optional.empty();
     }
     Map<Map<String, Shape>, Integer> table = new LinkedHashMap<>();
-    for (Map<String, Shape> signature : signatures(rules.cases())) {
-      table.put(signature, members.indexOf(winners.get(table.size())));
+    Map<CallRange, Integer> ranges = new LinkedHashMap<>();
+    for (CallRange signature : signatures(rules.cases())) {
+      int member = members.indexOf(winners.get(table.size() + ranges.size()));
+      if (signature.isExact()) {
+        table.put(signature.min(), member);
+      } else {
+        ranges.put(signature, member);
+      }
     }
-    Routes routes = new Routes(table, Math.max(members.indexOf(overall.get()), 0));
+    Routes routes = new Routes(table, ranges, Math.max(members.indexOf(overall.get()), 0));
     return Optional.of(new Routing(members, routes, rules.cases(), clock, CandidateRun::meter));
   }
 
@@ -88,13 +98,13 @@ record Routing(
   static List<Map<CandidateRun, Score>> scoresBySignature(
       Rules rules, Map<CandidateRun, Timings> race) {
     List<Map<CandidateRun, Score>> all = new ArrayList<>();
-    for (Map<String, Shape> signature : signatures(rules.cases())) {
+    for (CallRange signature : signatures(rules.cases())) {
       Map<CandidateRun, Score> scores = new LinkedHashMap<>();
       race.forEach(
           (candidateRun, timings) -> {
             Timings part =
                 timings.only(
-                    i -> Routes.signature(rules.cases().get(i).sample()).equals(signature));
+                    i -> signature(rules.cases().get(i)).equals(signature));
             scores.put(candidateRun, rules.ranksByTail() ? part.quantile(0.99) : part.mean());
           });
       all.add(scores);
@@ -102,10 +112,16 @@ record Routing(
     return all;
   }
 
-  private static List<Map<String, Shape>> signatures(List<Case> cases) {
+  private static CallRange signature(Case of) {
+    return of.ranged()
+        .map(calls -> new CallRange(calls.ranges()))
+        .orElseGet(() -> CallRange.of(Routes.signature(of.sample())));
+  }
+
+  private static List<CallRange> signatures(List<Case> cases) {
     return cases.stream()
         .filter(each -> each.weight() > 0)
-        .map(each -> Routes.signature(each.sample()))
+        .map(Routing::signature)
         .distinct()
         .toList();
   }
@@ -155,15 +171,35 @@ record Routing(
 
   @Override
   public List<Double> time(Map<String, Tensor> inputs, Block block) {
-    CandidateRun member = memberFor(inputs);
+    if (block.draws().isEmpty()) {
+      double lookup = lookupMillis(inputs);
+      return meters.apply(memberFor(inputs)).time(inputs, block).stream()
+          .map(millis -> millis + lookup)
+          .toList();
+    }
+    // A draw may have the shapes of another case, and so go to another member.
+    Map<CandidateRun, Iterator<Double>> times = new HashMap<>();
+    block.draws().stream()
+        .collect(Collectors.groupingBy(this::memberFor, LinkedHashMap::new, Collectors.toList()))
+        .forEach(
+            (member, own) ->
+                times.put(
+                    member,
+                    meters
+                        .apply(member)
+                        .time(inputs, new Block(block.leadMillis(), own.size(), own))
+                        .iterator()));
+    return block.draws().stream()
+        .map(draw -> Objects.requireNonNull(times.get(memberFor(draw))).next() + lookupMillis(draw))
+        .toList();
+  }
+
+  private double lookupMillis(Map<String, Tensor> inputs) {
     long start = clock.nanos();
     for (int i = 0; i < LOOKUPS; i++) {
-      member = memberFor(inputs);
+      var _ = memberFor(inputs);
     }
-    double lookup = (clock.nanos() - start) / 1e6 / LOOKUPS;
-    return meters.apply(member).time(inputs, block).stream()
-        .map(millis -> millis + lookup)
-        .toList();
+    return (clock.nanos() - start) / 1e6 / LOOKUPS;
   }
 
   @Override

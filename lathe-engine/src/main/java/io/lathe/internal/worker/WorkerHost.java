@@ -1,5 +1,6 @@
 package io.lathe.internal.worker;
 
+import io.lathe.internal.measure.OffHeapGarbage;
 import static java.util.Objects.requireNonNull;
 
 import io.lathe.internal.bundle.Preloading;
@@ -26,15 +27,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Holds one provider and its candidate in a worker, and does what each request asks. */
 final class WorkerHost {
-  private static final long MAX_GARBAGE_BYTES = 512L << 20;
 
   private final Progress progress;
   private final Map<Integer, Map<String, Tensor>> timedInputs = new HashMap<>();
+  private final OffHeapGarbage garbage = new OffHeapGarbage();
   private final WorkerCalls calls = new WorkerCalls();
   private @Nullable Provider provider;
   private @Nullable Built built;
-  private @Nullable BufferPoolMXBean offHeap;
-  private long liveBytes;
 
   private record Built(
       Candidate candidate, Plan plan, Meter meter, List<Map<String, Tensor>> samples) {}
@@ -58,7 +57,7 @@ final class WorkerHost {
       case WorkerRequest.Build build -> build(build);
       case WorkerRequest.Open(String folder) -> open(Path.of(folder));
       case WorkerRequest.Run run -> {
-        collectGarbage();
+        garbage.collect();
         yield calls.run(built().plan(), built().meter(), run);
       }
       case WorkerRequest.Time time -> time(time);
@@ -129,28 +128,8 @@ final class WorkerHost {
     }
     Map<String, Tensor> inputs = requireNonNull(timedInputs.get(time.key()));
     List<Double> millis = built().meter().time(inputs, time.block());
-    collectGarbage();
+    garbage.collect();
     return new Reply.Timed(millis);
-  }
-
-  /**
-   * The JVM frees dead tensors only as it nears its own limit, which is most of the machine.
-   * Several workers that each wait so long would exhaust it.
-   */
-  private void collectGarbage() {
-    if (offHeap == null) {
-      offHeap =
-          ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
-              .filter(pool -> pool.getName().equals("direct"))
-              .findFirst()
-              .orElseThrow();
-    }
-    if (offHeap.getMemoryUsed() > liveBytes + MAX_GARBAGE_BYTES) {
-      System.gc();
-      // Another thread frees what the collection has found.
-      Clock.SYSTEM.awaitIdle();
-      liveBytes = offHeap.getMemoryUsed();
-    }
   }
 
   private Provider provider() {

@@ -1,5 +1,6 @@
 package io.lathe.internal.cache;
 
+import io.lathe.tensor.ShapeRange;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -122,6 +123,11 @@ class PlanCacheTest {
     assertThat(bench.hits()).as("%s", bench.notices).isTrue();
   }
 
+  private static Mix over(String range) {
+    CaseSpec real = Bench.given("only", 1, 3, -4).cases().getFirst();
+    return Mix.of(real.over(Map.of("x", ShapeRange.parse(range))));
+  }
+
   @Test
   void eachThingThatADecisionDependsOnChangesTheKey() {
     Tolerance loose = new Tolerance(OptionalDouble.of(0.1), Optional.empty(), 0);
@@ -131,6 +137,8 @@ class PlanCacheTest {
             b -> b.model = Bench.scaling(Tensor.of(Shape.of(), 3)),
             b -> b.model = Bench.scaling(Tensor.of(Shape.of(1), 2)),
             b -> b.workload = Bench.given("only", 1, 3, -5),
+            b -> b.workload = over("1..3"),
+            b -> b.workload = over("0..4"),
             b -> b.workload = Bench.given("only", 1, 3, -4, 0),
             b -> b.workload = Bench.given("only", 2, 3, -4),
             b -> b.workload = Bench.given("other", 1, 3, -4),

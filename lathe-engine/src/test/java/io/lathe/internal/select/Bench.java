@@ -149,6 +149,9 @@ final class Bench implements Clock {
     /** How many cores it keeps at work. */
     int threads = 1;
 
+    /** The size of each drawn call that was timed. */
+    final List<Integer> drawn = new ArrayList<>();
+
     int runs;
     boolean closed;
 
@@ -235,7 +238,13 @@ final class Bench implements Clock {
       turns.add(name);
       List<Double> times = new ArrayList<>();
       while (times.size() < block.calls()) {
-        times.add(spend(millis.applyAsDouble(size)));
+        if (block.draws().isEmpty()) {
+          times.add(spend(millis.applyAsDouble(size)));
+        } else {
+          int own = size(block.draws().get(times.size()));
+          drawn.add(own);
+          times.add(spend(millis.applyAsDouble(own) + (sizes.add(own) ? lazyMillis : 0)));
+        }
       }
       return times;
     }
