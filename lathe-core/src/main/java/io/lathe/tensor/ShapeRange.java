@@ -21,7 +21,8 @@ import java.util.stream.IntStream;
  */
 public record ShapeRange(List<SizeRange> axes) {
   private static final Pattern AXIS =
-      Pattern.compile("([-+]?\\d{1,18})(?:\\h*\\.\\.\\h*(-?\\d{1,18})(?:\\h*:\\h*(-?\\d{1,18}))?)?");
+      Pattern.compile(
+          "([-+]?\\d{1,18})(?:\\h*\\.\\.\\h*(-?\\d{1,18})(?:\\h*:\\h*(-?\\d{1,18}))?)?");
 
   /**
    * Checks the range.
@@ -48,7 +49,9 @@ public record ShapeRange(List<SizeRange> axes) {
       throw new BadInputException("the ends %s and %s differ in rank".formatted(min, max));
     }
     return new ShapeRange(
-        IntStream.range(0, min.rank()).mapToObj(i -> SizeRange.of(min.dim(i), max.dim(i))).toList());
+        IntStream.range(0, min.rank())
+            .mapToObj(i -> SizeRange.of(min.dim(i), max.dim(i)))
+            .toList());
   }
 
   /**
@@ -74,7 +77,8 @@ public record ShapeRange(List<SizeRange> axes) {
   public static Optional<ShapeRange> read(String text) {
     String sizes = text.strip().replaceFirst("^[(\\[](.*?),?\\s*[)\\]]$", "$1");
     List<SizeRange> axes = new ArrayList<>();
-    for (String size : sizes.isBlank() ? List.<String>of() : Arrays.asList(sizes.split("[xX×,]", -1))) {
+    for (String size :
+        sizes.isBlank() ? List.<String>of() : Arrays.asList(sizes.split("[xX×,]", -1))) {
       Matcher axis = AXIS.matcher(size.strip());
       if (!axis.matches()) {
         return Optional.empty();

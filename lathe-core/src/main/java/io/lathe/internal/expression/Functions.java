@@ -21,6 +21,8 @@ final class Functions {
                   1,
                   "ceil_div",
                   2,
+                  "fixed",
+                  1,
                   "floor",
                   1,
                   "log2",
@@ -55,6 +57,7 @@ final class Functions {
       case "-" -> new Compiled(v -> -a.evaluate(v), a.real());
       case "abs" -> new Compiled(v -> Math.abs(a.evaluate(v)), a.real());
       case "ceil" -> new Compiled(v -> Math.ceil(a.evaluate(v)), false);
+      case "fixed" -> new Compiled(_ -> 1, false);
       case "floor" -> new Compiled(v -> Math.floor(a.evaluate(v)), false);
       case "log2" -> new Compiled(v -> Math.log(a.evaluate(v)) / Math.log(2), true);
       case "sqrt" -> new Compiled(v -> Math.sqrt(a.evaluate(v)), true);

@@ -34,6 +34,7 @@ public record BuildInputs(
       Allowance allowance) {
     this(original, rewritten, samples, profile, budget, progress, tuning, allowance, List.of());
   }
+
   public BuildInputs(
       Model original,
       Model rewritten,

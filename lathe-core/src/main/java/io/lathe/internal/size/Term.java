@@ -10,7 +10,9 @@ import java.util.stream.Stream;
 
 /** A coefficient times a product of atoms, which are in order. */
 record Term(long coefficient, List<Atom> factors) {
-  /** The graded lexicographic order, which multiplication preserves, from the greatest term down. */
+  /**
+   * The graded lexicographic order, which multiplication preserves, from the greatest term down.
+   */
   static final Comparator<Term> ORDER =
       (a, b) -> {
         int order = b.factors.size() - a.factors.size();

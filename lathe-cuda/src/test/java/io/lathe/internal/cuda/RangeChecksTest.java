@@ -8,7 +8,6 @@ import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Layout;
-import io.lathe.internal.kernel.lower.Safeguards;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.View;
@@ -86,10 +85,8 @@ class RangeChecksTest {
     for (int i = 0; i < cases.size() - 1; i++) {
       assertRight(results.get(i), cases.get(i), "");
     }
-    assertThat(results.getLast().get(STATUS).toLongs()).startsWith(1, 50);
-    assertThat(cases.getLast().lower(Style.FUSED).safeguards().tables())
-        .extracting(Safeguards.Table::size)
-        .containsExactly(50L);
+    assertThat(results.getLast().get(STATUS).toLongs()).startsWith(50L << 32 | 1, 50);
+    assertThat(cases.getLast().lower(Style.FUSED).safeguards().tables()).hasSize(1);
   }
 
   @Test

@@ -298,3 +298,10 @@ inline int e4m3_code(float x) {
 
 inline unsigned short pack_e4m3(float low, float high) { return e4m3_code(low) | e4m3_code(high) << 8; }
 inline void unpack_e4m3(unsigned short pair, float& low, float& high) { low = e4m3_value(pair & 255), high = e4m3_value(pair >> 8); }
+
+namespace host {
+static const void* argument;
+}
+
+#define DECLARE_ARGUMENT(kernel) \
+  struct Argument { template <int AT> static unsigned word() { return ((const unsigned*)host::argument)[AT]; } }

@@ -23,16 +23,17 @@ final class CallStatus implements AutoCloseable {
    * What kernels have reported.
    *
    * @param table 1 + the number of a table that was read at {@code index}, outside it; else 0
+   * @param size the length of that table
    * @param hidden whether a value was lost that an index may have been computed from
    */
-  record Failure(long table, long index, boolean hidden) {
+  record Failure(long table, long size, long index, boolean hidden) {
     /** Returns the caller's mistake, unless a wider precision has yet to show that it is one. */
     Optional<BadInputException> badIndex(Safeguards safeguards) {
       return Optional.of(table)
           .filter(number -> number > 0)
           .map(number -> safeguards.tables().get(number.intValue() - 1))
           .filter(read -> !(hidden && read.derived()))
-          .map(read -> BadIndex.of(read.node(), index, read.size()));
+          .map(read -> BadIndex.of(read.node(), index, size));
     }
   }
 
@@ -60,7 +61,8 @@ final class CallStatus implements AutoCloseable {
     }
     Failure failure =
         new Failure(
-            word(Buffer.Status.BAD_INDEX),
+            (int) word(Buffer.Status.BAD_INDEX),
+            word(Buffer.Status.BAD_INDEX) >> Integer.SIZE,
             word(Buffer.Status.BAD_INDEX + 1),
             word(Buffer.Status.HIDDEN) != 0);
     words.fill((byte) 0);

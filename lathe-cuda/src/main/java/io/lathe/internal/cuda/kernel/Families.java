@@ -129,8 +129,8 @@ public final class Families {
     Formula nanIfFailed =
         new Formula(
             List.of(
-                new Formula.Load(Buffer.Status.word(Buffer.Status.BAD_INDEX, output.shape())),
-                new Formula.Load(Buffer.Status.word(Buffer.Status.HIDDEN, output.shape())),
+                new Formula.Load(Buffer.Status.word(Buffer.Status.BAD_INDEX, output.dims())),
+                new Formula.Load(Buffer.Status.word(Buffer.Status.HIDDEN, output.dims())),
                 new Formula.Real(Float.NaN),
                 new Formula.Real(0),
                 new Formula.Apply("logical_or", List.of(0, 1), ElementType.BOOL),

@@ -19,6 +19,7 @@ public final class Sources {
           "pixels.cuh",
           "product_rows.cuh",
           "ptx.cuh",
+          "run_time.cuh",
           "softmax.cuh",
           "warpgroup.cuh");
 

@@ -7,9 +7,11 @@ import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.size.Size;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -24,14 +26,22 @@ public final class CublasFamily implements Family {
 
   @Override
   public List<Variant> variants(Operation operation, Target target) {
+    return variants(operation, target, Size::value);
+  }
+
+  /** With open sizes, no algorithm is taken that needs a workspace, as that grows with them. */
+  @Override
+  public List<Variant> variants(Operation operation, Target target, ToLongFunction<Size> typical) {
     if (!(operation instanceof Contraction conv)
         || conv.groups() != 1
         || !conv.geometry().isPointwise()) {
       return List.of();
     }
     Optional<StandardEpilogue> fused = epilogue(conv);
-    List<Variant> variants = variants(conv, fused);
-    return variants.isEmpty() && fused.isPresent() ? variants(conv, Optional.empty()) : variants;
+    List<Variant> variants = variants(conv, fused, typical);
+    return variants.isEmpty() && fused.isPresent()
+        ? variants(conv, Optional.empty(), typical)
+        : variants;
   }
 
   /** Whether cuBLASLt can apply all of a convolution's epilogue itself. */
@@ -44,10 +54,11 @@ public final class CublasFamily implements Family {
         .filter(e -> CublasProduct.ACTIVATIONS.containsKey(e.activation()));
   }
 
-  private List<Variant> variants(Contraction conv, Optional<StandardEpilogue> fused) {
+  private List<Variant> variants(
+      Contraction conv, Optional<StandardEpilogue> fused, ToLongFunction<Size> typical) {
     List<MemorySegment> algorithms;
     try (CublasProduct product = new CublasProduct(new Staged(conv, false, fused))) {
-      algorithms = product.algorithms();
+      algorithms = product.algorithms(typical);
     } catch (CudaException e) {
       if (Staged.isOnlyDeclined(e, fused.isPresent())) {
         return List.of();
@@ -55,6 +66,7 @@ public final class CublasFamily implements Family {
       throw e;
     }
     return IntStream.range(0, algorithms.size())
+        .filter(i -> conv.isFixed() || CublasProduct.workspaceBytes(algorithms.get(i)) == 0)
         .mapToObj(
             i ->
                 variant(

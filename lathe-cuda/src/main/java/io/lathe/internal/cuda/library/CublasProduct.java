@@ -4,14 +4,17 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.library.StandardEpilogue.Activation;
 import io.lathe.internal.cuda.library.StandardEpilogue.Plain;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Size;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -49,30 +52,45 @@ final class CublasProduct implements AutoCloseable {
   private final CublasLt library = CublasLt.get();
   private final Staged staged;
   private final long description;
-  private final long filter;
-  private final long input;
-  private final long residual;
-  private final long output;
+
+  /** The matrices at the sizes of one call. */
+  private final class Matrices implements AutoCloseable {
+    final long filter;
+    final long input;
+    final long residual;
+    final long output;
+
+    Matrices(ToLongFunction<Size> sizes) {
+      this.filter = matrix(staged.filter, sizes);
+      this.input = matrix(staged.input, sizes);
+      this.residual = matrix(staged.epilogue.residual().orElse(staged.output), sizes);
+      this.output = matrix(staged.output, sizes);
+    }
+
+    @Override
+    public void close() {
+      for (long layout : new long[] {filter, input, residual, output}) {
+        library.call("cublasLtMatrixLayoutDestroy", layout);
+      }
+    }
+  }
 
   CublasProduct(Staged staged) {
     this.staged = staged;
     int compute = staged.conv.storage() == ElementType.TF32 ? COMPUTE_TF32 : COMPUTE_32F;
     this.description =
         library.create("cublasLtMatmulDescCreate", compute, TypeCodes.FLOAT.cublas());
-    this.filter = matrix(staged.filter);
-    this.input = matrix(staged.input);
-    this.residual = matrix(staged.epilogue.residual().orElse(staged.output));
-    this.output = matrix(staged.output);
     int activation = ACTIVATIONS.getOrDefault(staged.epilogue.activation(), 0);
     int epilogue = activation | (staged.epilogue.bias().isPresent() ? EPILOGUE_BIAS : 0);
     describe(DESC_TRANSA, TRANSPOSE, Integer.BYTES);
     describe(DESC_EPILOGUE, epilogue == 0 ? EPILOGUE_DEFAULT : epilogue, Integer.BYTES);
   }
 
-  /** Returns the algorithms that the library proposes, in its order. */
-  List<MemorySegment> algorithms() {
+  /** Returns the algorithms that the library proposes for some sizes, in its order. */
+  List<MemorySegment> algorithms(ToLongFunction<Size> sizes) {
     long preference = library.create("cublasLtMatmulPreferenceCreate");
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofConfined();
+        Matrices matrices = new Matrices(sizes)) {
       String setter = "cublasLtMatmulPreferenceSetAttribute";
       set(setter, preference, PREF_MAX_WORKSPACE, MAX_WORKSPACE, Long.BYTES);
       set(setter, preference, PREF_REDUCTION_SCHEMES, REDUCE_IN_COMPUTE_TYPE, Integer.BYTES);
@@ -84,10 +102,10 @@ final class CublasProduct implements AutoCloseable {
           "cublasLtMatmulAlgoGetHeuristic",
           library.handle(),
           description,
-          filter,
-          input,
-          residual,
-          output,
+          matrices.filter,
+          matrices.input,
+          matrices.residual,
+          matrices.output,
           preference,
           MAX_ALGORITHMS,
           results,
@@ -100,11 +118,13 @@ final class CublasProduct implements AutoCloseable {
     }
   }
 
+  static long workspaceBytes(MemorySegment algorithm) {
+    return algorithm.get(JAVA_LONG, RESULT_WORKSPACE);
+  }
+
   /** Returns the call that uses one of the {@link #algorithms}. It takes over closing. */
   LibraryCall call(MemorySegment algorithm) {
-    long workspaceBytes = algorithm.get(JAVA_LONG, RESULT_WORKSPACE);
-    List<View> operands = staged.operands(workspaceBytes);
-    boolean adds = staged.epilogue.residual().isPresent();
+    List<View> operands = staged.operands(workspaceBytes(algorithm));
     return new LibraryCall() {
       @Override
       public List<View> operands() {
@@ -113,30 +133,19 @@ final class CublasProduct implements AutoCloseable {
 
       @Override
       public void enqueue(long stream, long[] at) {
-        if (staged.epilogue.bias().isPresent()) {
-          describe(DESC_BIAS_POINTER, at[3], Long.BYTES);
-        }
-        try (Arena arena = Arena.ofConfined()) {
-          MemorySegment alpha = arena.allocateFrom(JAVA_FLOAT, 1f);
-          MemorySegment beta = arena.allocateFrom(JAVA_FLOAT, adds ? 1f : 0f);
-          library.call(
-              "cublasLtMatmul",
-              library.handle(),
-              description,
-              alpha,
-              at[1],
-              filter,
-              at[0],
-              input,
-              beta,
-              at[adds ? at.length - 2 : 2],
-              residual,
-              at[2],
-              output,
-              algorithm,
-              at[at.length - 1],
-              workspaceBytes,
-              stream);
+        multiply(algorithm, stream, at, Size::value);
+      }
+
+      /** An algorithm may not take other sizes than it was proposed for. The library then picks. */
+      @Override
+      public void enqueue(long stream, long[] at, ToLongFunction<Size> sizes) {
+        try {
+          multiply(algorithm, stream, at, sizes);
+        } catch (CudaException e) {
+          if (!e.isDeclined()) {
+            throw e;
+          }
+          multiply(MemorySegment.NULL, stream, at, sizes);
         }
       }
 
@@ -147,14 +156,43 @@ final class CublasProduct implements AutoCloseable {
     };
   }
 
-  private long matrix(View view) {
-    long width = view.shape().dim(-1);
+  /** Calls take turns, as the description holds the address of the bias. */
+  private synchronized void multiply(
+      MemorySegment algorithm, long stream, long[] at, ToLongFunction<Size> sizes) {
+    boolean adds = staged.epilogue.residual().isPresent();
+    if (staged.epilogue.bias().isPresent()) {
+      describe(DESC_BIAS_POINTER, at[3], Long.BYTES);
+    }
+    try (Arena arena = Arena.ofConfined();
+        Matrices matrices = new Matrices(sizes)) {
+      library.call(
+          "cublasLtMatmul",
+          library.handle(),
+          description,
+          arena.allocateFrom(JAVA_FLOAT, 1f),
+          at[1],
+          matrices.filter,
+          at[0],
+          matrices.input,
+          arena.allocateFrom(JAVA_FLOAT, adds ? 1f : 0f),
+          at[adds ? at.length - 2 : 2],
+          matrices.residual,
+          at[2],
+          matrices.output,
+          algorithm,
+          at[at.length - 1],
+          algorithm.equals(MemorySegment.NULL) ? 0 : workspaceBytes(algorithm),
+          stream);
+    }
+  }
+
+  private long matrix(View view, ToLongFunction<Size> sizes) {
     return library.create(
         "cublasLtMatrixLayoutCreate",
         TypeCodes.of(view.type()).cublas(),
-        width,
-        view.shape().size() / width,
-        view.rowPitch().orElseThrow());
+        sizes.applyAsLong(view.dims().dim(-1)),
+        sizes.applyAsLong(view.dims().rows()),
+        sizes.applyAsLong(view.rowPitch().orElseThrow()));
   }
 
   private void describe(int key, long value, int bytes) {
@@ -169,9 +207,6 @@ final class CublasProduct implements AutoCloseable {
 
   @Override
   public void close() {
-    for (long layout : new long[] {filter, input, residual, output}) {
-      library.call("cublasLtMatrixLayoutDestroy", layout);
-    }
     library.call("cublasLtMatmulDescDestroy", description);
   }
 }

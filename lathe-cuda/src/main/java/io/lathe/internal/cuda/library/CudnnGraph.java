@@ -144,7 +144,7 @@ final class CudnnGraph {
   }
 
   private long tensor(int id, View view, long... dims) {
-    long pitch = staged.planar ? dims[1] : view.rowPitch().orElseThrow();
+    long pitch = staged.planar ? dims[1] : view.rowPitch().orElseThrow().value();
     return draft(id, TypeCodes.of(view.type()).cudnn(), dims, pitch).finish();
   }
 

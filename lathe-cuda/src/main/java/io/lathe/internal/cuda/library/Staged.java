@@ -4,6 +4,7 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.lower.Checks;
 import io.lathe.internal.kernel.lower.Contraction;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
@@ -38,7 +39,7 @@ final class Staged {
   /** With {@code fused} the library applies that epilogue; without, a kernel of ours follows. */
   Staged(Contraction conv, boolean allowPlanar, Optional<StandardEpilogue> fused) {
     this.conv = conv;
-    int rank = conv.output().shape().rank();
+    int rank = conv.output().dims().rank();
     int[] channelsFirst =
         IntStream.range(0, rank).map(a -> a == 0 ? 0 : a == 1 ? rank - 1 : a - 1).toArray();
     this.planar =
@@ -53,7 +54,7 @@ final class Staged {
     this.epilogue =
         new StandardEpilogue(
             wanted.bias().map(bias -> before.dense(bias, type)),
-            wanted.residual().map(view -> image(Formula.of(view), view.shape())),
+            wanted.residual().map(view -> image(Formula.of(view), view.dims())),
             wanted.activation());
 
     scanWhatTheActivationWouldHide(wanted);
@@ -61,7 +62,7 @@ final class Staged {
     if (fused.isPresent() && target.type() == type && isAcceptable(target)) {
       this.output = target;
     } else {
-      this.output = View.temporary(type, target.shape());
+      this.output = View.temporary(type, target.dims());
       Formula rest =
           fused.isPresent() ? Formula.RESULT : conv.epilogue().mapViews(v -> v.permute(order));
       after.add(Families.copy(reading(output, rest), target));
@@ -135,11 +136,10 @@ final class Staged {
     return launches;
   }
 
-  private View image(Formula value, Shape shape) {
-    Shape arranged = Shape.of(IntStream.of(order).mapToLong(shape::dim).toArray());
+  private View image(Formula value, Dims shape) {
     return before.stage(
         value.mapViews(view -> view.permute(order)),
-        arranged,
+        shape.permute(order),
         conv.storage().inMemory(),
         this::isAcceptable);
   }
@@ -149,8 +149,6 @@ final class Staged {
         !planar
             && view.rowPitch().isPresent()
             && view.rowAlignment() * view.type().bytes() == View.VECTOR_BYTES;
-    return !view.isEdge()
-        && view.byteOffset() % View.VECTOR_BYTES == 0
-        && (pitched || view.layout().isRowMajor());
+    return !view.isEdge() && view.startsAligned() && (pitched || view.layout().isRowMajor());
   }
 }

@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.kernel.lower.Contraction;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Formula.Apply;
@@ -73,8 +74,8 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
     while (!pending.isEmpty()
         && other(terms, pending.getFirst(), "add", value) instanceof Formula.Load(View view)) {
       if (bias.isEmpty() && isPerChannel(view)) {
-        Layout channels = Layout.of(Shape.of(view.shape().dim(-1)), view.layout().stride(-1));
-        bias = Optional.of(new View(view.buffer(), view.offset(), channels));
+        Layout channels = new Layout(Dims.of(view.dims().dim(-1)), List.of(view.layout().step(-1)));
+        bias = Optional.of(new View(view.buffer(), view.start(), channels));
       } else if (residual.isEmpty() && !view.isConstant()) {
         residual = Optional.of(view);
       } else {
@@ -132,6 +133,6 @@ record StandardEpilogue(Optional<View> bias, Optional<View> residual, Activation
 
   private static boolean isPerChannel(View view) {
     return view.isConstant()
-        && view.layout().runs(0, view.shape().rank() - 1).stream().allMatch(r -> r.stride() == 0);
+        && view.layout().runs(0, view.dims().rank() - 1).stream().allMatch(r -> r.step().is(0));
   }
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.kernel.device.Tuner;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
@@ -30,7 +31,7 @@ public final class Ceilings {
     Operation product =
         new MatMul(
             Formula.of(halves(square)),
-            square,
+            Dims.of(square),
             halves(Shape.of(SIDE, 1, 1, SIDE)),
             ElementType.F16,
             Formula.RESULT,

@@ -14,6 +14,7 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.size.Size;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -87,7 +88,7 @@ final class TrialHarness implements AutoCloseable {
 
   /** Fills the inputs, and keeps the reference's output. */
   void prime(Implementation reference) {
-    Buffer everything = new Buffer.Temporary(ElementType.U8, sharedEnd);
+    Buffer everything = new Buffer.Temporary(ElementType.U8, Size.of(sharedEnd));
     instruments.fill(everything, scratch.address(), 0);
     shared.forEach(
         (buffer, at) -> instruments.fillInput(buffer, scratch.address() + at, INPUT_AMPLITUDE));

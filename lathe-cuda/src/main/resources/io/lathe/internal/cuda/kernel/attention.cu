@@ -3,22 +3,24 @@
 // and sum for each. Scores, bias and softmax are FP32, so a mask of -3.4e38 acts as in the model.
 //
 // @matches attention
+// @runtime BATCH QUERIES KEYS ROWS
 // @require HALF && D % 8 == 0 && DV % 8 == 0 && max(D, DV) <= 256
 // @knob WARPS 1..8 doubling
 // @knob BLOCK_KEYS 32 64 128
-// @require 8 * WARPS < max(QUERIES, 9) && BLOCK_KEYS < 2 * max(KEYS, 17)
+// @prefer 8 * WARPS < max(QUERIES, 9) && BLOCK_KEYS < 2 * max(KEYS, 17)
 // With RESIDENT, that many blocks stay on each multiprocessor and share all the items: a block then
 // fetches its next item while it computes this one. Without, each item has a block of its own.
-// @let ITEMS = BATCH * HEADS * ceil_div(QUERIES, 16 * WARPS)
+// @let PER_HEAD = ceil_div(QUERIES, 16 * WARPS)
+// @let ITEMS = BATCH * HEADS * PER_HEAD
 // @knob RESIDENT 0..4
 // @let BLOCKS = RESIDENT > 0 ? RESIDENT * MULTIPROCESSORS : ITEMS
-// @require RESIDENT == 0 || (BLOCKS < ITEMS && WARPS * RESIDENT >= 8 && WARPS * RESIDENT <= 24)
+// @prefer RESIDENT == 0 || (BLOCKS < ITEMS && WARPS * RESIDENT >= 8 && WARPS * RESIDENT <= 24)
 // @let THREADS = 32 * WARPS
 // @let BLOCK_QUERIES = 16 * WARPS
-// @let BIAS_V = KEYS % 2 == 0 ? 2 : 1
+// @let BIAS_V = min(2, lowest_bit(KEYS))
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
 // @let QUERY_STAGES = RESIDENT > 0 ? 2 : 1
-// @let SHARED = 2 * ROW * (QUERY_STAGES * BLOCK_QUERIES + (KEYS > BLOCK_KEYS || RESIDENT > 0 ? 4 : 2) * BLOCK_KEYS)
+// @let SHARED = 2 * ROW * (QUERY_STAGES * BLOCK_QUERIES + (!fixed(KEYS) || KEYS > BLOCK_KEYS || RESIDENT > 0 ? 4 : 2) * BLOCK_KEYS)
 // @require RESIDENT * (SHARED + 1024) <= MAX_SHARED + 1024
 // @label attention warps={WARPS} keys={BLOCK_KEYS} resident={RESIDENT}
 // @grid BLOCKS
@@ -36,17 +38,17 @@
 #include "softmax.cuh"
 
 constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), KEY_TILES = BLOCK_KEYS / 8;
-constexpr int PER_HEAD = ceil_div(QUERIES, BLOCK_QUERIES), STAGE = 2 * BLOCK_KEYS * ROW;
+constexpr int STAGE = 2 * BLOCK_KEYS * ROW;
 
-// Starts copying ROWS positions from `first` on. What lies past LENGTH or WIDTH becomes zeros.
-template <int ROWS, int WIDTH, int LENGTH, int STRIDE>
-__device__ __forceinline__ void fetch(Storage* to, const Storage* from, int first) {
+// Starts copying ROWS positions from `first` on. What lies past `length` or WIDTH becomes zeros.
+template <int ROWS, int WIDTH>
+__device__ __forceinline__ void fetch(Storage* to, const Storage* from, int first, int length, int stride) {
   constexpr unsigned CHUNKS = ceil_div(WIDTH, 16) * 2;
   UNROLL for (unsigned pass = 0; pass < ROWS * CHUNKS; pass += THREADS) {
     const int row = (pass + threadIdx.x) / CHUNKS, column = (pass + threadIdx.x) % CHUNKS * 8;
-    const bool valid = first + row < LENGTH && column < WIDTH;
+    const bool valid = first + row < length && column < WIDTH;
     if (ROWS * CHUNKS % THREADS == 0 || row < ROWS) {
-      copy_async<false>(to + row * ROW + column, from + (valid ? (first + row) * STRIDE + column : 0), valid);
+      copy_async<false>(to + row * ROW + column, from + (valid ? (first + row) * stride + column : 0), valid);
     }
   }
 }
@@ -76,10 +78,10 @@ __device__ __forceinline__ void fetch_turn(const Io& io, unsigned number, int fi
   const Item item(number);
   const int b = (unsigned)item.head / HEADS, h = (unsigned)item.head % HEADS;
   if (first_key == 0) {
-    fetch<BLOCK_QUERIES, D, QUERIES, Q_STRIDE_2>(queries_of(number), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), item.first_query);
+    fetch<BLOCK_QUERIES, D>(queries_of(number), io.q + (b * Q_STRIDE_0 + h * Q_STRIDE_1), item.first_query, QUERIES, Q_STRIDE_2);
   }
-  fetch<BLOCK_KEYS, D, KEYS, K_STRIDE_2>(keys_at(turn), io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), first_key);
-  fetch<BLOCK_KEYS, DV, KEYS, V_STRIDE_2>(keys_at(turn) + BLOCK_KEYS * ROW, io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), first_key);
+  fetch<BLOCK_KEYS, D>(keys_at(turn), io.k + (b * K_STRIDE_0 + h * K_STRIDE_1), first_key, KEYS, K_STRIDE_2);
+  fetch<BLOCK_KEYS, DV>(keys_at(turn) + BLOCK_KEYS * ROW, io.v + (b * V_STRIDE_0 + h * V_STRIDE_1), first_key, KEYS, V_STRIDE_2);
   commit_copies();
 }
 
@@ -121,10 +123,10 @@ __device__ __forceinline__ void attend(const Io& io, unsigned number, unsigned& 
       UNROLL for (int i = 0; i < 2 * KEY_TILES; i += BIAS_V) {
         const int key = first_key + i / 2 * 8 + lane % 4 * 2 + i % 2;
         float bias[BIAS_V];
-        io.bias(bias, head * QUERIES + query, KEYS % BLOCK_KEYS == 0 ? key : op::min(key, KEYS - BIAS_V));
+        io.bias(bias, head * QUERIES + query, is_multiple(KEYS, BLOCK_KEYS) ? key : op::min(key, KEYS - BIAS_V));
         UNROLL for (int e = 0; e < BIAS_V; e++) {
           float& s = score[i / 2][2 * r + i % 2 + e];
-          const bool hidden = (KEYS % BLOCK_KEYS != 0 && key + e >= KEYS) || (CAUSAL && key + e > query);
+          const bool hidden = (!is_multiple(KEYS, BLOCK_KEYS) && key + e >= KEYS) || (CAUSAL && key + e > query);
           s = hidden ? op::neutral<op::MAX>() : fmaf(MAY_OVERFLOW ? op::nan_if_infinite(s) : s, SCALE, bias[e]);
           largest = op::max(largest, s);
         }
@@ -173,6 +175,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT > 0 ? RESIDENT : 
   if (threadIdx.x == 0) io.upcoming.prefetch();
   await_previous_kernel();
   unsigned number = blockIdx.x, turn = 0;
+  if (RESIDENT > 0 && number >= ITEMS) return;
   fetch_turn(io, number, 0, turn);
 #pragma unroll 1
   do {

@@ -2,11 +2,12 @@
 // and layout, without tensor cores. A block computes a 32 x 32 tile, four rows to a thread.
 //
 // @matches batched_product
+// @runtime BATCH M N DEPTH ROWS COLUMNS
 // @grid BATCH * ceil_div(M, 32) * ceil_div(N, 32)
 // @threads 256
 
 extern "C" __global__ void __launch_bounds__(256) batched_product(const Io io) {
-  constexpr int TILES_M = ceil_div(M, 32), TILES_N = ceil_div(N, 32);
+  const int TILES_M = ceil_div(M, 32), TILES_N = ceil_div(N, 32);
   __shared__ float left[32][32], right[32][32];
   const int batch = blockIdx.x / (TILES_M * TILES_N), lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int first_m = blockIdx.x / TILES_N % TILES_M * 32, n = blockIdx.x % TILES_N * 32 + lane;

@@ -2,6 +2,7 @@
 // reads each input pixel that the patch needs once.
 //
 // @matches convolution
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @require (HALF || !PLANAR) && GROUPS == C && GROUPS == K
 // @knob V 8 4 2
 // @let WIDEST = min(HALF ? 8 : 4, lowest_bit(C))
@@ -13,11 +14,14 @@
 // @let TAPS = KERNEL_H * KERNEL_W
 // Registers hold the sums, one row of inputs, and the rows of weights that are in use at once.
 // @let REGISTERS = 24 + V * (TILE_H * TILE_W + SPAN_W + min(TILE_H, KERNEL_H) * KERNEL_W)
-// @require TILE_H <= OUT_H && TILE_W <= OUT_W && REGISTERS <= 200
+// @prefer TILE_H <= OUT_H && TILE_W <= OUT_W
+// @require REGISTERS <= 200
 // @require TAPS * TILE_H * TILE_W * V <= 2400  // All is unrolled, so compiling takes as long.
 //
 // @let THREADS = 128
-// @let BLOCKS = ceil_div(N * ceil_div(OUT_H, TILE_H) * ceil_div(OUT_W, TILE_W) * (C / V), THREADS)
+// @let TILES_H = ceil_div(OUT_H, TILE_H)
+// @let TILES_W = ceil_div(OUT_W, TILE_W)
+// @let BLOCKS = ceil_div(N * TILES_H * TILES_W * (C / V), THREADS)
 // @label depthwise tile={TILE_H}x{TILE_W} vector={V}
 // @grid BLOCKS
 // @threads THREADS
@@ -32,9 +36,9 @@
 using Pixel = Packet<unsigned, V * sizeof(Storage) / 4>;
 
 extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
-  constexpr unsigned VECTORS = C / V, TILES_W = ceil_div(OUT_W, TILE_W), TILES_H = ceil_div(OUT_H, TILE_H);
+  constexpr unsigned VECTORS = C / V;
   const unsigned index = blockIdx.x * THREADS + threadIdx.x, tile = index / VECTORS;
-  const int c = index % VECTORS * V, n = tile / (TILES_W * TILES_H);
+  const int c = index % VECTORS * V, n = tile / TILES_W / TILES_H;
   const int first_w = tile % TILES_W * TILE_W, first_h = tile / TILES_W % TILES_H * TILE_H;
   const int top = first_h * STRIDE_H - PAD_H, left = first_w * STRIDE_W - PAD_W;
   await_previous_kernel();
@@ -80,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const Io io) {
   UNROLL for (int i = 0; i < TILE_H; i++) {
     UNROLL for (int j = 0; j < TILE_W; j++) {
       const int h = first_h + i, w = first_w + j;
-      if ((OUT_H % TILE_H == 0 || h < OUT_H) && (OUT_W % TILE_W == 0 || w < OUT_W)) {
+      if ((is_multiple(OUT_H, TILE_H) || h < OUT_H) && (is_multiple(OUT_W, TILE_W) || w < OUT_W)) {
         io.store(sum[i][j], (n * OUT_H + h) * OUT_W + w, c);
       }
     }

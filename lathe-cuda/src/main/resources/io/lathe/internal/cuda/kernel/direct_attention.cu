@@ -2,6 +2,7 @@
 // lane scores one key of 32, then sums its own columns of their values.
 //
 // @matches attention
+// @runtime BATCH QUERIES KEYS ROWS
 // @let V = min(8, lowest_bit(D))
 // @let THREADS = 128
 // @label attention direct

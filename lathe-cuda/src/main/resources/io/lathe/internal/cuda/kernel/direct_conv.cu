@@ -3,6 +3,7 @@
 // (a classifier at batch 1, a squeeze-excite gate) and the last resort for everything else.
 //
 // @matches convolution
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @let V = min(8, lowest_bit(C / GROUPS))
 // @let THREADS = 128
 // @knob LANES 1..32 doubling
@@ -17,10 +18,10 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS) direct_conv(const Io io) {
   constexpr unsigned GROUP_C = C / GROUPS, VECTORS = GROUP_C / V, TAPS = KERNEL_H * KERNEL_W;
-  constexpr unsigned OUTPUTS = N * OUT_H * OUT_W * K;
+  const unsigned OUTPUTS = N * OUT_H * OUT_W * K;
   const unsigned wanted = blockIdx.x * (THREADS / LANES) + threadIdx.x / LANES;
   const unsigned output = op::min(wanted, OUTPUTS - 1), lane = threadIdx.x % LANES;
-  const unsigned pixel = output / K, k = output % K, n = pixel / (OUT_H * OUT_W);
+  const unsigned pixel = output / K, k = output % K, n = pixel / OUT_W / OUT_H;
   const int top = (int)(pixel / OUT_W % OUT_H) * STRIDE_H - PAD_H;
   const int left = (int)(pixel % OUT_W) * STRIDE_W - PAD_W;
   await_previous_kernel();

@@ -1,14 +1,15 @@
 // Any chain of element-wise operators over ROWS x COLUMNS values, V neighbours to a thread.
 //
 // @matches elementwise
+// @runtime ROWS COLUMNS
 // @require !TRANSPOSES
 // @let V = min(8, lowest_bit(COLUMNS))
+// @let VECTORS = COLUMNS / V
 // @let THREADS = 128
-// @grid ceil_div(ROWS * COLUMNS / V, THREADS)
+// @grid ceil_div(ROWS * VECTORS, THREADS)
 // @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) elementwise(const Io io) {
-  constexpr unsigned VECTORS = COLUMNS / V;
   const unsigned index = blockIdx.x * THREADS + threadIdx.x;
   await_previous_kernel();
   if (index >= ROWS * VECTORS) return;

@@ -6,7 +6,7 @@
 // A thread copies one 16-byte column of every ROWS_AT_ONCE-th row.
 constexpr int CHUNKS = BLOCK_K / 8, ROWS_AT_ONCE = THREADS / CHUNKS;
 constexpr int X_ROWS = ceil_div(BLOCK_M, ROWS_AT_ONCE), W_ROWS = ceil_div(BLOCK_N, ROWS_AT_ONCE);
-constexpr bool EVEN_ROWS = M % BLOCK_M == 0;
+constexpr bool EVEN_ROWS = is_multiple(M, BLOCK_M);
 
 // One thread's share of filling the stages.
 struct Feeder {
@@ -28,7 +28,7 @@ struct Feeder {
       const unsigned m = op::max(wanted, 0);
       top[i] = wanted < 0 ? IN_H : (int)(m / OUT_W % OUT_H) * STRIDE_H - PAD_H;
       left[i] = (int)(m % OUT_W) * STRIDE_W - PAD_W;
-      pixel[i] = POINTWISE ? m : ((int)(m / (OUT_H * OUT_W)) * IN_H + top[i]) * IN_W + left[i];
+      pixel[i] = POINTWISE ? m : ((int)(m / OUT_W / OUT_H) * IN_H + top[i]) * IN_W + left[i];
     }
     UNROLL for (int i = 0; i < W_ROWS; i++) {
       const int channel = first_n + channel_at(row + i * ROWS_AT_ONCE);

@@ -6,9 +6,11 @@
 //
 // @matches convolution
 // @merges pool
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W POOL_ROWS POOL_OUT_H POOL_OUT_W
 // @require !POOL || (POOL_COMBINE == POOL_MAX && POOL_DILATION_H * POOL_DILATION_W == 1 && POOL_KERNEL_W <= 4)
 // @let TAPS = KERNEL_H * KERNEL_W
-// @require HALF && GROUPS == 1 && C <= 4 && K % 8 == 0 && TAPS <= 121 && OUT_H > 1
+// @require HALF && GROUPS == 1 && C <= 4 && K % 8 == 0 && TAPS <= 121
+// @prefer OUT_H > 1
 // @knob FRAGMENTS 2 4 1
 // @knob WARPS 4 8 2
 // @let THREADS = 32 * WARPS
@@ -79,7 +81,7 @@ __device__ __forceinline__ void write_maxima(const Io& io, const float (&sum)[FR
 extern "C" __global__ void __launch_bounds__(32 * WARPS) first_conv(const Io io) {
   constexpr int PER_THREAD = ceil_div(SPAN_H * SPAN_W, THREADS);
   __shared__ Pixel patch[PER_THREAD * THREADS];
-  const int n = blockIdx.x / (TILES_H * TILES_W), lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int n = blockIdx.x / TILES_W / TILES_H, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int written_h = blockIdx.x / TILES_W % TILES_H * WRITTEN_H, written_w = blockIdx.x % TILES_W * WRITTEN_W;
   const int first_h = POOL ? written_h * POOL_STRIDE_H - POOL_PAD_H : written_h;
   const int first_w = POOL ? written_w * POOL_STRIDE_W - POOL_PAD_W : written_w;

@@ -4,7 +4,9 @@
 //
 // @matches convolution
 // @merges project
-// @require PROJECT && POINTWISE && ROWS == N && GROUPS == 1 && CONSTANT_FILTER && C % 8 == 0 && K <= 256 && ROWS <= 256
+// @runtime N ROWS
+// @require PROJECT && POINTWISE && ROWS == N && GROUPS == 1 && CONSTANT_FILTER && C % 8 == 0 && K <= 256
+// @prefer ROWS <= 256
 // @knob UNITS 1 2 3 4 6 8
 // @knob LANES 1..16 doubling
 // @let WARPS = ceil_div(K, UNITS)

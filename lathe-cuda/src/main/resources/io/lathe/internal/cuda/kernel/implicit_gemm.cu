@@ -5,6 +5,7 @@
 //
 // @matches convolution
 // @merges pool
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W POOL_ROWS POOL_OUT_H POOL_OUT_W
 // @require !POOL || POOL_HALVES
 // @require HALF && GROUPS == 1 && C % 8 == 0 && K % 8 == 0
 // @let M = POOL ? 16 * ceil_div(POOL_ROWS, 4) : ROWS
@@ -27,7 +28,7 @@
 // @require (BLOCK_K == 16 ? DEPTH < 96 : BLOCK_K < 2 * DEPTH) && BLOCK_M * BLOCK_K <= 64 * THREADS
 // @knob SPLITS 1 2 3 4 6 8 12 16
 // @let STEPS = ceil_div(ceil_div(DEPTH, BLOCK_K), SPLITS)
-// @require SPLITS == 1 || BLOCKS * SPLITS <= 3 * MULTIPROCESSORS
+// @prefer SPLITS == 1 || BLOCKS * SPLITS <= 3 * MULTIPROCESSORS
 // @require (SPLITS - 1) * STEPS * BLOCK_K < DEPTH
 // @knob STAGES 2..5
 // @let SHARED = min(STAGES, STEPS) * (BLOCK_M + BLOCK_N) * (BLOCK_K + 8) * 2

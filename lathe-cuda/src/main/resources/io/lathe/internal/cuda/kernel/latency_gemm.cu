@@ -6,6 +6,7 @@
 //
 // @matches convolution
 // @merges norm
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @require HALF && GROUPS == 1 && CONSTANT_FILTER && C % 8 == 0 && K % 4 == 0 && (!NORM || POINTWISE)
 // @let DEPTH = KERNEL_H * KERNEL_W * C
 // @knob FRAGMENTS 1 2 3 4
@@ -19,11 +20,12 @@
 // @let BLOCKS = ceil_div(ROWS, BLOCK_M) * ceil_div(K, BLOCK_N)
 // @let REGISTERS = 32 + STEPS * (8 * FRAGMENTS + (NORM ? 12 : 4) * TILES) + 4 * FRAGMENTS * TILES
 // @require THREADS <= 512 && THREADS >= 64 && REGISTERS <= min(224, 65536 / 128 / ceil_div(THREADS, 128))
-// @require BLOCK_M < ROWS + 8 && BLOCK_N < K + 16 && (WARPS_K == 1 || 4 * STEPS * WARPS_K * 32 <= 5 * DEPTH + 64)
+// @prefer BLOCK_M < ROWS + 8
+// @require BLOCK_N < K + 16 && (WARPS_K == 1 || 4 * STEPS * WARPS_K * 32 <= 5 * DEPTH + 64)
 // @require !NORM || DEPTH % (32 * WARPS_K) == 0
 // @let RESIDENT = min(65536 / (THREADS * REGISTERS), 16)
 // @let QUEUED = ceil_div(BLOCKS, MULTIPROCESSORS)
-// @require QUEUED <= 2 * RESIDENT && QUEUED <= 8
+// @prefer QUEUED <= 2 * RESIDENT && QUEUED <= 8
 // @let PITCH = BLOCK_N + 4
 // @require WARPS_K * BLOCK_M * (4 * PITCH + 8 * NORM) <= MAX_SHARED  // With the static part of the norm.
 //
@@ -55,8 +57,8 @@ __device__ __forceinline__ bool locate(unsigned m, unsigned k, int& at, int& c) 
   const unsigned tap = DEPTH == C ? 0 : k / C;
   const int h = (int)(m / OUT_W % OUT_H * STRIDE_H + tap / KERNEL_W * DILATION_H) - PAD_H;
   const int w = (int)(m % OUT_W * STRIDE_W + tap % KERNEL_W * DILATION_W) - PAD_W;
-  const bool valid = in_depth(k) && (ROWS % BLOCK_M == 0 || m < ROWS) && (POINTWISE || ((unsigned)h < IN_H && (unsigned)w < IN_W));
-  at = !valid ? 0 : POINTWISE ? m : ((int)(m / (OUT_H * OUT_W)) * IN_H + h) * IN_W + w;
+  const bool valid = in_depth(k) && (is_multiple(ROWS, BLOCK_M) || m < ROWS) && (POINTWISE || ((unsigned)h < IN_H && (unsigned)w < IN_W));
+  at = !valid ? 0 : POINTWISE ? m : ((int)(m / OUT_W / OUT_H) * IN_H + h) * IN_W + w;
   c = in_depth(k) ? k - tap * C : 0;
   return valid;
 }

@@ -6,6 +6,7 @@
 #include "access.h"
 #include "float8.cuh"
 #include "ops.h"
+#include "run_time.cuh"
 
 // The weights that the next kernels will read, if the plan has too many for L2 to keep.
 struct Upcoming {

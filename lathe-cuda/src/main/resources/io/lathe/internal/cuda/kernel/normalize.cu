@@ -2,6 +2,7 @@
 // LANES threads hold one row in FP32 registers, so the input hook runs once for each value.
 //
 // @matches normalization
+// @runtime ROWS
 // @let V = min(8, lowest_bit(COLUMNS))
 // @knob LANES 1..512 doubling
 // @require COLUMNS <= 64 * LANES

@@ -6,6 +6,7 @@
 //
 // @matches convolution
 // @merges pool
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W POOL_ROWS POOL_OUT_H POOL_OUT_W
 // @require CAPABILITY == 90 && HALF && GROUPS == 1 && CONSTANT_FILTER && (!POOL || POOL_HALVES)
 // @require STRIDE_H * STRIDE_W == 1 && C % 8 == 0 && C >= 32 && K % 32 == 0
 // @let TAPS = KERNEL_H * KERNEL_W
@@ -13,7 +14,8 @@
 // @let SPAN_W = 8 + (KERNEL_W - 1) * DILATION_W
 // @let SQUARES_H = ceil_div(OUT_H, 8)
 // @let SQUARES_W = ceil_div(OUT_W, 8)
-// @require TAPS > 1 && TAPS <= 25 && SPAN_H * SPAN_W <= 200 && 2 * OUT_H * OUT_W >= 64 * SQUARES_H * SQUARES_W
+// @require TAPS > 1 && TAPS <= 25 && SPAN_H * SPAN_W <= 200
+// @prefer 2 * OUT_H * OUT_W >= 64 * SQUARES_H * SQUARES_W
 // @let CHUNKS = ceil_div(C, 64)
 // @let PATCH_BYTES = ceil_div(SPAN_H * SPAN_W, 8) * 1024
 //
@@ -87,7 +89,7 @@ struct Square {
   int image, h, w;
 
   __device__ __forceinline__ explicit Square(unsigned index)
-      : image(index / (SQUARES_H * SQUARES_W)), h(index / SQUARES_W % SQUARES_H * 8), w(index % SQUARES_W * 8) {}
+      : image(index / SQUARES_W / SQUARES_H), h(index / SQUARES_W % SQUARES_H * 8), w(index % SQUARES_W * 8) {}
 };
 
 __device__ __forceinline__ void feed_patches(const Io& io, Pipeline& pipeline) {

@@ -10,6 +10,7 @@
 //
 // @matches convolution
 // @merges expand project reduce
+// @runtime N ROWS
 // @require HALF && GROUPS == C && GROUPS == K && C % 8 == 0 && CONSTANT_FILTER && DILATION_H * DILATION_W == 1
 // @require STRIDE_H <= 2 && STRIDE_W <= 2 && KERNEL_H <= 7 && KERNEL_W <= 7 && OUT_H > 1
 // @require !EXPAND_PROLOGUE && EXPAND_C % 8 == 0 && PROJECT_K % 8 == 0

@@ -5,9 +5,11 @@
 // Operands that are not HALF are E4M3, which moves as if each two were a half.
 //
 // @matches convolution
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @require CAPABILITY == 90 && POINTWISE && !PROLOGUE && GROUPS == 1
 // @let WIDE = HALF ? C : C / 2
-// @require C % (HALF ? 8 : 16) == 0 && WIDE >= 64 && K % 32 == 0 && K >= 64 && ROWS >= 1024
+// @require C % (HALF ? 8 : 16) == 0 && WIDE >= 64 && K % 32 == 0 && K >= 64
+// @prefer ROWS >= 1024
 // @let BLOCK_K = 64
 // @let STEPS = ceil_div(WIDE, BLOCK_K)
 //
@@ -106,7 +108,7 @@ __device__ __forceinline__ void multiply(const Io& io, Pipeline& pipeline, int g
     const Corner corner(number);
     write_accumulators<K>(io, sum, corner.n, [&](int i, int r) {
       const int m = corner.m + group_m + 64 * i + threadIdx.x / 32 % 4 * 16 + r;
-      return ROWS % (BLOCK_M * CLUSTER) == 0 || m < ROWS ? m : -1;
+      return is_multiple(ROWS, BLOCK_M * CLUSTER) || m < ROWS ? m : -1;
     });
   }
 }

@@ -2,6 +2,7 @@
 // output, and its neighbours the next ones in the row, so that their reads share cache lines.
 //
 // @matches convolution
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @require PLANAR && GROUPS == C
 // @let THREADS = 256
 // @grid ceil_div(ROWS * K, THREADS)
@@ -10,7 +11,7 @@
 
 extern "C" __global__ void __launch_bounds__(THREADS) planar_depthwise(const Io io) {
   constexpr int TAPS = KERNEL_H * KERNEL_W;
-  const OutputPixel<OUT_H, OUT_W, K, 1, true> at(blockIdx.x * THREADS + threadIdx.x);
+  const OutputPixel<K, 1, true> at(blockIdx.x * THREADS + threadIdx.x, OUT_H, OUT_W);
   await_previous_kernel();
   if (at.image >= N) return;
 

@@ -1,6 +1,7 @@
 // Max or average pooling. A thread computes V channels of one output pixel.
 //
 // @matches pooling
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W
 // @let V = PLANAR ? 1 : min(8, lowest_bit(C))
 // @let THREADS = 128
 // @grid ceil_div(ROWS * C / V, THREADS)
@@ -8,7 +9,7 @@
 #include "pixels.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) pool(const Io io) {
-  const OutputPixel<OUT_H, OUT_W, C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x);
+  const OutputPixel<C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x, OUT_H, OUT_W);
   await_previous_kernel();
   if (at.image >= N) return;
   const int top = at.h * STRIDE_H - PAD_H, left = at.w * STRIDE_W - PAD_W;

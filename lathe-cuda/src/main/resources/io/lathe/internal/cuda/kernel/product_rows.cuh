@@ -3,8 +3,8 @@
 
 // Returns -1 past the edge.
 __device__ __forceinline__ int pixel_at(unsigned m) {
-  if (!POOL) return M % BLOCK_M == 0 || m < M ? m : -1;
-  constexpr unsigned WIDE = POOL ? POOL_OUT_W : 1, HIGH = POOL ? POOL_OUT_H : 1;
+  if (!POOL) return is_multiple(M, BLOCK_M) || m < M ? m : -1;
+  const unsigned WIDE = POOL ? POOL_OUT_W : 1, HIGH = POOL ? POOL_OUT_H : 1;
   const unsigned window = m / 16 * 4 + m % 8 / 2, row = window / WIDE;
   return (int)window < POOL_ROWS ? (row / HIGH * OUT_H + row % HIGH * 2 + m / 8 % 2) * OUT_W + window % WIDE * 2 + m % 2 : -1;
 }
@@ -26,7 +26,8 @@ __device__ __forceinline__ void write_rows(const Hooks& io, const float (&sum)[F
 // With many blocks, others run while one waits, and a dry run would only add to their work.
 template <int APART, int TILES_>
 __device__ __forceinline__ void rehearse_rows(const Io& io, int first_m, int first_n) {
-  if constexpr (!POOL && BLOCKS * SPLITS <= 2 * MULTIPROCESSORS && FRAGMENTS * TILES_ <= 8) {
+  if constexpr (!POOL && FRAGMENTS * TILES_ <= 8) {
+    if (BLOCKS * SPLITS > 2 * MULTIPROCESSORS) return;
     const float zeros[FRAGMENTS][TILES_][4] = {};
     const DryRun<Io> dry{io};
     write_rows<APART>(dry, zeros, first_m, first_n);

@@ -210,3 +210,15 @@ __device__ __forceinline__ void unpack_e4m3(unsigned short pair, float& low, flo
 #endif
   unpack_halves(halves, low, high);
 }
+
+// Declares `Argument::word<AT>()`, which reads the kernel's argument from any function that is
+// inlined into the kernel.
+#define DECLARE_ARGUMENT(kernel)                                                       \
+  struct Argument {                                                                    \
+    template <int AT>                                                                  \
+    static __device__ __forceinline__ unsigned word() {                                \
+      unsigned value;                                                                  \
+      asm("ld.param.u32 %0, [" #kernel "_param_0+%1];" : "=r"(value) : "n"(4 * AT));   \
+      return value;                                                                    \
+    }                                                                                  \
+  }

@@ -2,11 +2,14 @@
 // LANES threads share the rows of each vector.
 //
 // @matches reduction
+// @runtime ROWS COLUMNS LENGTH
 // @let V = min(8, lowest_bit(COLUMNS))
 // @knob WIDE 1..32 doubling
 // @knob LANES 1..1024 doubling
-// @require WIDE < 2 * COLUMNS / V && LANES < 2 * LENGTH
-// @let BLOCKS = ROWS * ceil_div(COLUMNS / V, WIDE)
+// @prefer WIDE < 2 * COLUMNS / V && LANES < 2 * LENGTH
+// @let VECTORS = COLUMNS / V
+// @let BLOCKS_PER_ROW = ceil_div(VECTORS, WIDE)
+// @let BLOCKS = ROWS * BLOCKS_PER_ROW
 // @label reduce lanes={LANES} wide={WIDE}
 // @grid BLOCKS
 // @threads LANES * WIDE
@@ -17,11 +20,10 @@
 // @estimate ceil_div(QUEUED, min(32, 2048 / (LANES * WIDE))) * LATENCY + QUEUED * LENGTH * (0.4 * WIDE + 0.8)
 
 extern "C" __global__ void __launch_bounds__(LANES * WIDE) reduce(const Io io) {
-  constexpr unsigned VECTORS = COLUMNS / V, BLOCKS_PER_ROW = ceil_div(VECTORS, WIDE);
   __shared__ float partial[V][LANES * WIDE];
   const unsigned row = blockIdx.x / BLOCKS_PER_ROW, lane = threadIdx.x / WIDE;
   const unsigned vector = blockIdx.x % BLOCKS_PER_ROW * WIDE + threadIdx.x % WIDE;
-  const unsigned column = op::min(vector, VECTORS - 1) * V;
+  const unsigned column = op::min(vector, VECTORS - 1u) * V;
   await_previous_kernel();
 
   float result[V];

@@ -2,6 +2,7 @@
 // its weight. A thread computes V channels of one output pixel.
 //
 // @matches resize
+// @runtime N ROWS
 // @let V = PLANAR ? 1 : min(8, lowest_bit(C))
 // @let THREADS = 128
 // @grid ceil_div(ROWS * C / V, THREADS)
@@ -11,7 +12,7 @@
 #include "pixels.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS) resize(const Io io) {
-  const OutputPixel<OUT_H, OUT_W, C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x);
+  const OutputPixel<C, V, PLANAR> at(blockIdx.x * THREADS + threadIdx.x, OUT_H, OUT_W);
   await_previous_kernel();
   if (at.image >= N) return;
   const float* rows = io.row_taps + 2 * TAPS * at.h;

@@ -1,6 +1,7 @@
 // Softmax, or its LOGARITHM, over each of ROWS rows. A warp takes one row.
 //
 // @matches softmax
+// @runtime ROWS COLUMNS
 // @let THREADS = 128
 // @grid ceil_div(ROWS * 32, THREADS)
 // @threads THREADS

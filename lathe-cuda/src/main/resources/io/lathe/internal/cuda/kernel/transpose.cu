@@ -3,18 +3,19 @@
 // its reads and its writes are vectors.
 //
 // @matches transpose
-// @let VA = A < 8 ? A : min(8, lowest_bit(A))  // A short axis, such as three colours, is not divided.
-// @let VB = B < 8 ? B : min(8, lowest_bit(B))
+// @runtime BATCH A B ROWS COLUMNS
+// @let VA = fixed(A) && A < 8 ? A : min(8, lowest_bit(A))  // A short axis, such as three colours, is not divided.
+// @let VB = fixed(B) && B < 8 ? B : min(8, lowest_bit(B))
 // @let THREADS = 128
 // @label elementwise
 // @grid ceil_div(BATCH * A * B / VA / VB, THREADS)
 // @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) transpose(const Io io) {
-  constexpr unsigned TILES_A = A / VA, TILES_B = B / VB;
+  const unsigned TILES_A = A / VA, TILES_B = B / VB;
   // A warp covers a patch of tiles, which fills whole sectors on both sides. Narrow writes need a
   // whole row of tiles for that.
-  constexpr unsigned PATCH = VB < 4 && VA > VB ? TILES_B : TILES_B % 4 == 0 ? 4 : TILES_B % 2 == 0 ? 2 : 1;
+  const unsigned PATCH = VB < 4 && VA > VB ? TILES_B : TILES_B % 4 == 0 ? 4 : TILES_B % 2 == 0 ? 2 : 1;
   const unsigned index = blockIdx.x * THREADS + threadIdx.x;
   await_previous_kernel();
   if (index >= BATCH * TILES_A * TILES_B) return;

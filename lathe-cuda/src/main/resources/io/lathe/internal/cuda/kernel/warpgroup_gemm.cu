@@ -5,6 +5,7 @@
 //
 // @matches convolution
 // @merges pool
+// @runtime N ROWS IN_H IN_W OUT_H OUT_W POOL_ROWS POOL_OUT_H POOL_OUT_W
 // @require !POOL || POOL_HALVES
 // @require CAPABILITY == 90 && HALF && GROUPS == 1 && C % 8 == 0 && K % 8 == 0
 // @let M = POOL ? 16 * ceil_div(POOL_ROWS, 4) : ROWS
@@ -12,7 +13,8 @@
 // @let BLOCK_K = 64
 // @let STEPS = ceil_div(DEPTH, BLOCK_K)
 // @let SPLITS = 1
-// @require DEPTH >= 32 && M > 32
+// @require DEPTH >= 32
+// @prefer M > 32
 //
 // @knob BLOCK_N 32 64 96 128 192 256
 // @knob GROUPS_M 1..4
@@ -20,7 +22,8 @@
 // @let BLOCK_M = 64 * GROUPS_M * FRAGMENTS
 // @let THREADS = 128 * GROUPS_M
 // @let SUMS = FRAGMENTS * BLOCK_N / 2  // in each thread's registers
-// @require BLOCK_N < max(2 * K, 33) && BLOCK_M < 2 * M && BLOCK_M <= 256
+// @require BLOCK_N < max(2 * K, 33) && BLOCK_M <= 256
+// @prefer BLOCK_M < 2 * M
 // @require THREADS * (SUMS + 64) <= 65536 && SUMS <= 128
 // @knob OVERLAP 0 1
 // @knob STAGES 2 3 4 5 8

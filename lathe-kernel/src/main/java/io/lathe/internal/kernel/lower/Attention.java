@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -84,14 +83,14 @@ public record Attention(
 
   @Override
   public List<Match> matches(Target target) {
-    Shape query = queries.shape();
+    Dims query = queries.dims();
     return new Match.Builder(PATTERN, output, target)
         .fact("BATCH", query.dim(0))
         .fact("HEADS", query.dim(1))
-        .fact("QUERIES", queryCount())
-        .fact("KEYS", keyCount())
+        .fact("QUERIES", query.dim(2))
+        .fact("KEYS", keys.dims().dim(2))
         .fact("D", query.dim(3))
-        .fact("DV", values.shape().dim(3))
+        .fact("DV", values.dims().dim(3))
         .real("SCALE", scale)
         .flag("CAUSAL", causal)
         .flag("ZERO_MASKED_ROWS", zeroMaskedRows)
@@ -99,7 +98,7 @@ public record Attention(
         .operand("query", queries)
         .operand("key", keys)
         .operand("value", values)
-        .operand("bias", bias, Shape.of(query.dim(0), query.dim(1), queryCount(), keyCount()))
+        .operand("bias", bias, query.with(3, keys.dims().dim(2)))
         .build(epilogue);
   }
 
@@ -119,18 +118,18 @@ public record Attention(
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new Attention(
-        slice.view(queries),
-        slice.view(keys),
-        slice.view(values),
-        slice.formula(bias),
+        to.view(queries),
+        to.view(keys),
+        to.view(values),
+        to.formula(bias),
         scale,
         causal,
         zeroMaskedRows,
         storage,
-        slice.formula(epilogue),
-        slice.output(output, 1));
+        to.formula(epilogue),
+        to.output(output, 1));
   }
 
   private long queryCount() {
@@ -149,16 +148,15 @@ public record Attention(
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
     return Support.when(
-        graph.shape(node.output()).dim(3) > MAX_HEAD_SIZE,
+        Support.mayExceed(graph.dims(node.output()).dim(3), MAX_HEAD_SIZE),
         "its heads are wider than " + MAX_HEAD_SIZE);
   }
 
   /** The result is written with heads inside positions, as the next product wants to read it. */
   static Operation lower(Site site) {
     Node node = site.node;
-    Shape out = site.outShape;
-    long keys = site.operand(1).shape().dim(2);
-    Shape scores = Shape.of(out.dim(0), out.dim(1), out.dim(2), keys);
+    Dims out = site.outShape;
+    Dims scores = out.with(3, site.operand(1).dims().dim(2));
     return new Attention(
         site.operand(0),
         site.operand(1),

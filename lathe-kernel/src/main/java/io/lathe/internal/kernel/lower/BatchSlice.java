@@ -1,13 +1,10 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SequencedMap;
 
 /**
  * Derives, step for step, the schedule that computes one of several equal slices of a batch.
@@ -18,7 +15,7 @@ import java.util.SequencedMap;
  * Then part s of what it writes is one function, for all s, of part s of what it reads; and if all
  * steps pass, that holds from the inputs to the outputs. No value of a sample is looked at.
  */
-public final class BatchSlice {
+public final class BatchSlice extends Resizing {
   /** A slice's schedule, and its part of each of the whole's buffers but the constants. */
   record Divided(Schedule schedule, Map<Buffer, Buffer> parts) {}
 
@@ -42,63 +39,36 @@ public final class BatchSlice {
       return Optional.empty();
     }
     BatchSlice slice = new BatchSlice(count);
-    Schedule schedule = slice.schedule(whole);
+    Schedule schedule = slice.schedule(whole, Safeguards.NONE);
     return slice.proved ? Optional.of(new Divided(schedule, slice.parts)) : Optional.empty();
   }
 
-  private Schedule schedule(Schedule whole) {
-    List<Step> steps =
-        whole.steps().stream()
-            .takeWhile(_ -> proved)
-            .map(step -> new Step(step.operation().sliced(this), step.nodes()))
-            .toList();
-    return new Schedule(edges(whole.inputs()), edges(whole.outputs()), steps, whole.free());
-  }
-
-  private SequencedMap<String, View> edges(SequencedMap<String, View> whole) {
-    SequencedMap<String, View> edges = new LinkedHashMap<>();
-    whole.forEach((name, view) -> edges.put(name, view(view)));
-    return edges;
-  }
-
-  /** Gives up, for an operation whose slices may depend on each other. */
-  Operation unproved(Operation whole) {
+  @Override
+  Operation coupled(Operation resized) {
     require(false);
-    return whole;
+    return resized;
   }
 
-  /** Returns the output of an operation that couples the positions of its last so many axes. */
+  @Override
   View output(View whole, int coupled) {
     require(whole.shape().rank() > coupled);
     return view(whole);
   }
 
-  Formula formula(Formula whole) {
-    return whole.mapTerms(this::term);
-  }
-
-  private Formula.Term term(Formula.Term whole) {
-    return switch (whole) {
-      case Formula.Load(View view) -> new Formula.Load(view(view));
-      case Formula.Lookup(View table, View indices, long size, long stride) ->
-          new Formula.Lookup(view(table, (size - 1) * stride), view(indices), size, stride);
-      case Formula.Result _, Formula.Real _, Formula.Whole _, Formula.Apply _ -> whole;
-    };
-  }
-
-  /** An operand that every slice reads in full. */
+  @Override
   View shared(View view) {
     require(view.isConstant());
     return view;
   }
 
-  View view(View whole) {
-    return view(whole, 0);
+  @Override
+  Size size(Size each) {
+    return each;
   }
 
-  /** {@code reach} is how far from each element of the view an index may lead. */
-  private View view(View whole, long reach) {
-    Layout layout = new Layout(shape(whole.shape()), whole.layout().strides());
+  @Override
+  View view(View whole, Size reach) {
+    Layout layout = new Layout(dims(whole.dims()), whole.layout().steps());
     if (!proved) {
       return whole;
     }
@@ -110,8 +80,8 @@ public final class BatchSlice {
       require(distance == 0 || repeats(weight, distance));
       return new View(weight, whole.offset(), layout);
     }
-    long first = whole.offset() + Math.min(reach, 0);
-    long last = whole.offset() + Math.max(reach, 0);
+    long first = whole.offset() + Math.min(reach.value(), 0);
+    long last = whole.offset() + Math.max(reach.value(), 0);
     for (int axis = 0; axis < layout.shape().rank(); axis++) {
       long extent = (layout.shape().dim(axis) - 1) * layout.stride(axis);
       first += Math.min(extent, 0);
@@ -136,8 +106,8 @@ public final class BatchSlice {
   private Buffer part(Buffer whole) {
     return switch (whole) {
       case Buffer.Edge edge ->
-          new Buffer.Edge(edge.name(), edge.isInput(), edge.type(), divided(edge.count()));
-      case Buffer.Temporary _ -> new Buffer.Temporary(whole.type(), divided(whole.count()));
+          new Buffer.Edge(edge.name(), edge.isInput(), edge.type(), divided(edge.size()));
+      case Buffer.Temporary _ -> new Buffer.Temporary(whole.type(), divided(whole.size()));
       default -> {
         require(false);
         yield whole;
@@ -145,23 +115,15 @@ public final class BatchSlice {
     };
   }
 
-  Geometry geometry(Geometry whole) {
-    return new Geometry(divided(whole.batch()), whole.height(), whole.width());
+  @Override
+  Dims dims(Dims whole) {
+    require(whole.rank() > 0);
+    return whole.rank() > 0 ? whole.with(0, divided(whole.dim(0))) : whole;
   }
 
-  Shape shape(Shape whole) {
-    if (whole.rank() == 0) {
-      require(false);
-      return whole;
-    }
-    long[] dims = whole.toArray();
-    dims[0] = divided(dims[0]);
-    return Shape.of(dims);
-  }
-
-  private long divided(long size) {
-    require(size > 0 && size % count == 0);
-    return size / count;
+  private Size divided(Size size) {
+    require(size.value() > 0 && size.value() % count == 0);
+    return size.floorDiv(count);
   }
 
   private void require(boolean condition) {

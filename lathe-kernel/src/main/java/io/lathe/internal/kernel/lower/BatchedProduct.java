@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
-import java.util.Arrays;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.UnaryOperator;
@@ -41,12 +40,12 @@ public record BatchedProduct(View left, View right, Formula epilogue, View outpu
 
   @Override
   public List<Match> matches(Target target) {
-    Shape out = output.shape();
+    Dims out = output.dims();
     return new Match.Builder(PATTERN, output, target)
-        .fact("BATCH", output.rows() / out.dim(-2))
+        .fact("BATCH", out.then(out.rank() - 2).size())
         .fact("M", out.dim(-2))
         .fact("N", out.dim(-1))
-        .fact("DEPTH", left.shape().dim(-1))
+        .fact("DEPTH", left.dims().dim(-1))
         .operand("left", left)
         .operand("right", right)
         .build(epilogue);
@@ -63,34 +62,27 @@ public record BatchedProduct(View left, View right, Formula epilogue, View outpu
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new BatchedProduct(
-        slice.view(left), slice.view(right), slice.formula(epilogue), slice.output(output, 2));
+        to.view(left), to.view(right), to.formula(epilogue), to.output(output, 2));
   }
 
   /** A vector counts as a matrix of one row on the left, and of one column on the right. */
   static Operation lower(Site site) {
     View left = site.operand(0);
     View right = site.operand(1);
-    long depth = left.shape().dim(-1);
-    long rows = left.shape().rank() > 1 ? left.shape().dim(-2) : 1;
-    long columns = right.shape().rank() > 1 ? right.shape().dim(-1) : 1;
-    int batchRank = Math.max(Math.max(left.shape().rank(), right.shape().rank()) - 2, 0);
+    Size depth = left.dims().dim(-1);
+    Size rows = left.dims().rank() > 1 ? left.dims().dim(-2) : Size.ONE;
+    Size columns = right.dims().rank() > 1 ? right.dims().dim(-1) : Size.ONE;
+    int batchRank = Math.max(Math.max(left.dims().rank(), right.dims().rank()) - 2, 0);
     View matrix =
-        right.shape().rank() > 1 ? right : right.reshape(Shape.of(depth, 1)).orElseThrow();
+        right.dims().rank() > 1 ? right : right.reshape(Dims.of(depth, Size.ONE)).orElseThrow();
     UnaryOperator<View> arrange =
-        view -> view.reshape(matrices(site.outShape, batchRank, rows, columns)).orElseThrow();
+        view -> view.reshape(site.outShape.then(batchRank, rows, columns)).orElseThrow();
     return new BatchedProduct(
-        left.broadcast(matrices(site.outShape, batchRank, rows, depth)),
-        matrix.broadcast(matrices(site.outShape, batchRank, depth, columns)),
+        left.broadcast(site.outShape.then(batchRank, rows, depth)),
+        matrix.broadcast(site.outShape.then(batchRank, depth, columns)),
         site.finish(arrange),
         arrange.apply(site.output(Layout.rowMajor(site.outShape))));
-  }
-
-  private static Shape matrices(Shape batch, int batchRank, long rows, long columns) {
-    long[] dims = Arrays.copyOf(batch.toArray(), batchRank + 2);
-    dims[batchRank] = rows;
-    dims[batchRank + 1] = columns;
-    return Shape.of(dims);
   }
 }

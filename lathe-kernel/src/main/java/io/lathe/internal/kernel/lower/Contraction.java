@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -45,7 +44,7 @@ public sealed interface Contraction extends Operation permits Convolution, MatMu
 
   Formula input();
 
-  Shape inputShape();
+  Dims inputShape();
 
   /** Axes: output channel, window row, window column, input channel of the group. */
   View filter();
@@ -60,7 +59,7 @@ public sealed interface Contraction extends Operation permits Convolution, MatMu
   Formula epilogue();
 
   default long inChannels() {
-    return inputShape().dim(-1);
+    return inputShape().dim(-1).value();
   }
 
   default long outChannels() {
@@ -94,8 +93,8 @@ public sealed interface Contraction extends Operation permits Convolution, MatMu
   default List<Match> matches(Target target) {
     return new Match.Builder(PATTERN, output(), target)
         .window(geometry())
-        .fact("C", inChannels())
-        .fact("K", outChannels())
+        .fact("C", inputShape().dim(-1))
+        .fact("K", filter().dims().dim(0))
         .fact("GROUPS", groups())
         .storage(storage())
         .flag("PROLOGUE", input().asView().isEmpty())
@@ -114,7 +113,7 @@ public sealed interface Contraction extends Operation permits Convolution, MatMu
   default String outline() {
     return "%s -> %s%s%s"
         .formatted(
-            Outline.sizes(inputShape()),
+            Outline.sizes(inputShape().fixed()),
             outChannels(),
             Outline.window(geometry()),
             groups() > 1 ? " groups=" + groups() : "");

@@ -5,7 +5,7 @@ import io.lathe.tensor.Shape;
 /** Slides a filter over images whose channels are their last axis. */
 public record Convolution(
     Formula input,
-    Shape inputShape,
+    Dims inputShape,
     View filter,
     long groups,
     Geometry geometry,
@@ -15,16 +15,16 @@ public record Convolution(
     implements Contraction {
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new Convolution(
-        slice.formula(input),
-        slice.shape(inputShape),
-        slice.shared(filter),
+        to.formula(input),
+        to.dims(inputShape),
+        to.shared(filter),
         groups,
-        slice.geometry(geometry),
+        to.geometry(geometry),
         storage,
-        slice.formula(epilogue),
-        slice.output(output, 1));
+        to.formula(epilogue),
+        to.output(output, 1));
   }
 
   static Operation lower(Site site) {
@@ -39,7 +39,7 @@ public record Convolution(
     return new Convolution(
         site.input().mapViews(Site::channelsLast),
         channelsLast(site.inShape),
-        Site.channelsLast(weights).reshape(filterShape).orElseThrow(),
+        Site.channelsLast(weights).reshape(Dims.of(filterShape)).orElseThrow(),
         site.node.intAttribute("group", 1),
         geometry,
         site.storage,
@@ -47,8 +47,8 @@ public record Convolution(
         site.imageOutput());
   }
 
-  static Shape channelsLast(Shape shape) {
-    return Layout.rowMajor(shape).permute(Layout.axisLast(shape.rank(), 1)).shape();
+  static Dims channelsLast(Dims shape) {
+    return shape.permute(Layout.axisLast(shape.rank(), 1));
   }
 
   /** Returns a convolution's epilogue, which begins with its bias. */

@@ -2,12 +2,14 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -50,11 +52,19 @@ public record Custom(
     return match.build(epilogue);
   }
 
+  @Override
+  public Operation resized(Resizing to) {
+    SequencedMap<String, View> resized = new LinkedHashMap<>(operands);
+    resized.replaceAll((_, view) -> to.view(view));
+    return to.coupled(new Custom(operator, resized, facts, to.formula(epilogue), to.view(output)));
+  }
+
   static Optional<String> refusal(StaticGraph graph, Node node) {
     Optional<CustomOperator> declared = CustomOperator.of(node);
     return declared.isEmpty()
         ? Optional.of("it carries another operator's declaration")
-        : Operations.fromNothing(graph, node, declared.get().inputs().size());
+        : Operations.fromNothing(graph, node, declared.get().inputs().size())
+            .or(() -> graph.unlessFixed(node, IntStream.range(0, node.inputs().size()).toArray()));
   }
 
   static Operation lower(Site site) {
@@ -69,13 +79,13 @@ public record Custom(
     return new Custom(
         declared.name(),
         operands,
-        declared.facts(site.node, shapes, site.outShape),
+        declared.facts(site.node, shapes, site.outShape.fixed()),
         site.finish(Custom::withColumns),
         withColumns(site.output(Layout.rowMajor(site.outShape))));
   }
 
   /** To a hook, a scalar is one row of one column. */
   private static View withColumns(View view) {
-    return view.shape().rank() == 0 ? view.reshape(Shape.of(1)).orElseThrow() : view;
+    return view.shape().rank() == 0 ? view.reshape(Dims.of(Size.ONE)).orElseThrow() : view;
   }
 }

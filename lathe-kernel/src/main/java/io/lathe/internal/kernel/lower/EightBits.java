@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -29,14 +28,14 @@ final class EightBits {
         || graph.graph().constant(node.input(1)).filter(w -> w.shape().rank() == 2).isEmpty()) {
       return false;
     }
-    Shape left = graph.shape(node.input(0));
-    long depth = left.dim(-1);
-    long columns = graph.shape(node.output()).dim(-1);
+    Dims left = graph.dims(node.input(0));
+    long depth = left.dim(-1).value();
+    long columns = graph.dims(node.output()).dim(-1).value();
     return depth >= MIN_DEPTH
         && depth % 16 == 0
         && columns >= MIN_COLUMNS
         && columns % 32 == 0
-        && graph.fp8().covers(node.input(1), left.size() / depth);
+        && graph.fp8().covers(node.input(1), Dims.nominal(left.rows()));
   }
 
   /** Whether nothing but such products reads a value, which can then be written in FP8 at once. */

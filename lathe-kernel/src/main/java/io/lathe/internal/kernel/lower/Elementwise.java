@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
@@ -55,14 +55,14 @@ public record Elementwise(Formula value, View output) implements Operation {
     int[] order = output.layout().order();
     Formula ordered = value.mapViews(view -> view.permute(order));
     View permuted = output.permute(order);
-    Shape shape = merged(Stream.concat(Stream.of(permuted), ordered.loads().stream()).toList());
+    Dims shape = merged(Stream.concat(Stream.of(permuted), ordered.views().stream()).toList());
     UnaryOperator<View> merge = view -> view.reshape(shape).orElseThrow();
     Formula formula = ordered.mapViews(merge);
     View written = merge.apply(permuted);
     Layout source = formula.mainLoad().orElse(written).layout();
     List<Match> matches = new ArrayList<>();
     IntStream.range(0, shape.rank() - 1)
-        .filter(axis -> source.stride(axis) == 1 && source.stride(-1) != 1)
+        .filter(axis -> source.step(axis).is(1) && !source.step(-1).is(1))
         .limit(1)
         .forEach(axis -> matches.addAll(transpose(formula, written, axis, target)));
     matches.addAll(
@@ -79,38 +79,38 @@ public record Elementwise(Formula value, View output) implements Operation {
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
-    return new Elementwise(slice.formula(value), slice.output(output, 0));
+  public Operation resized(Resizing to) {
+    return new Elementwise(to.formula(value), to.output(output, 0));
   }
 
-  private static Shape merged(List<View> views) {
-    Shape shape = views.getFirst().shape();
-    List<Long> dims = new ArrayList<>(List.of(1L));
+  private static Dims merged(List<View> views) {
+    Dims shape = views.getFirst().dims();
+    List<Size> dims = new ArrayList<>(List.of(Size.ONE));
     int previous = -1;
     for (int axis = 0; axis < shape.rank(); axis++) {
-      if (shape.dim(axis) > 1) {
+      if (!shape.dim(axis).is(1) && !shape.dim(axis).is(0)) {
         int from = Math.max(previous, 0);
         int to = axis + 1;
         boolean joins = views.stream().allMatch(view -> view.layout().runs(from, to).size() == 1);
-        dims.add(shape.dim(axis) * (joins ? dims.removeLast() : 1));
+        dims.add(shape.dim(axis).times(joins ? dims.removeLast() : Size.ONE));
         previous = axis;
       }
     }
-    return Shape.of(dims.stream().mapToLong(Long::longValue).toArray());
+    return new Dims(dims);
   }
 
   private static List<Match> transpose(Formula value, View output, int readAxis, Target target) {
-    Shape shape = output.shape();
+    Dims shape = output.dims();
     int last = shape.rank() - 1;
     int[] batch = IntStream.range(0, last).filter(axis -> axis != readAxis).toArray();
     int[] reading = IntStream.concat(IntStream.of(batch), IntStream.of(last, readAxis)).toArray();
     int[] writing = IntStream.concat(IntStream.of(batch), IntStream.of(readAxis, last)).toArray();
     return new Match.Builder(TRANSPOSE, output.permute(writing), target)
-        .fact("BATCH", output.rows() / shape.dim(readAxis))
+        .fact("BATCH", shape.permute(batch).size())
         .fact("A", shape.dim(readAxis))
         .fact("B", shape.dim(last))
         .operand(
-            "value", value.mapViews(view -> view.permute(reading)), output.permute(reading).shape())
+            "value", value.mapViews(view -> view.permute(reading)), output.permute(reading).dims())
         .build(Formula.RESULT);
   }
 }

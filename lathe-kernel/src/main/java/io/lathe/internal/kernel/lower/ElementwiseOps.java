@@ -1,6 +1,8 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.HashMap;
@@ -28,6 +30,7 @@ final class ElementwiseOps {
           "GatherElements", Lookups::refusal,
           "QuantizeLinear", QuantizedOps::quantizeRefusal,
           "DequantizeLinear", QuantizedOps::scalesRefusal,
+          "Range", ElementwiseOps::rangeRefusal,
           "Div", ElementwiseOps::divRefusal,
           "Pow", ElementwiseOps::powRefusal,
           "BatchNormalization", ElementwiseOps::batchNormRefusal);
@@ -109,6 +112,8 @@ final class ElementwiseOps {
     all.put("GatherElements", Lookups::emit);
     all.put("QuantizeLinear", QuantizedOps::quantize);
     all.put("DequantizeLinear", QuantizedOps::dequantize);
+    all.put("Range", ElementwiseOps::range);
+    all.put("ConstantOfShape", ElementwiseOps::fill);
     all.put("Clip", ElementwiseOps::clip);
     all.put("Cast", ElementwiseOps::cast);
     all.put("BatchNormalization", ElementwiseOps::batchNorm);
@@ -174,6 +179,23 @@ final class ElementwiseOps {
     return Support.when(!graph.type(node.output()).isFloat(), "its base is an integer");
   }
 
+  private static Optional<String> rangeRefusal(StaticGraph graph, Node node) {
+    return Support.when(graph.type(node.output()).isFloat(), "it counts in floats")
+        .or(() -> graph.unlessSizes(node, 0, 2));
+  }
+
+  private static int range(Node node, FormulaBuilder f) {
+    int position = f.apply("same", type(node, f), f.count(Size.ZERO, Size.ONE));
+    int distance = f.apply("mul", type(node, f), position, f.value(node.input(2)));
+    return f.apply("add", type(node, f), distance, f.value(node.input(0)));
+  }
+
+  private static int fill(Node node, FormulaBuilder f) {
+    return node.attribute("value", Attribute.Dense.class)
+        .map(given -> f.literal(given.value(), type(node, f)))
+        .orElseGet(() -> f.real(0));
+  }
+
   private static int clip(Node node, FormulaBuilder f) {
     int value = f.value(node.input(0));
     List<String> bounds = List.of("min", "max");
@@ -196,7 +218,7 @@ final class ElementwiseOps {
   private static Optional<String> batchNormRefusal(StaticGraph graph, Node node) {
     if (node.intAttribute("training_mode", 0) != 0
         || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty())
-        || graph.shape(node.input(0)).rank() < 2) {
+        || graph.dims(node.input(0)).rank() < 2) {
       return Optional.of("it is in training mode or has no channel axis");
     }
     if (node.intAttribute("spatial", 1) == 0) {

@@ -102,16 +102,18 @@ final class Formats {
   private boolean isLarge(Node anchor) {
     if (!isProduct(anchor)
         || anchor.op().equals("Attention")
-        || graph.shape(anchor.output()).rank() < 2) {
+        || graph.dims(anchor.output()).rank() < 2) {
       return false;
     }
-    double rows = (double) graph.shape(anchor.output()).size();
-    double channels = (double) graph.shape(anchor.output()).dim(anchor.is("MatMul") ? -1 : 1);
-    return rows / channels * (double) graph.shape(anchor.input(1)).size() >= MIN_TF32_TERMS;
+    double rows = (double) Dims.nominal(graph.dims(anchor.output()).size());
+    double channels =
+        (double) Dims.nominal(graph.dims(anchor.output()).dim(anchor.is("MatMul") ? -1 : 1));
+    return rows / channels * (double) Dims.nominal(graph.dims(anchor.input(1)).size())
+        >= MIN_TF32_TERMS;
   }
 
   private void findActivations(Precisions pass) {
-    List<Node> nodes = graph.graph().nodes();
+    List<Node> nodes = graph.nodes();
     Set<String> wide = new HashSet<>();
     for (Node node : nodes.reversed()) {
       for (String value : node.outputs()) {

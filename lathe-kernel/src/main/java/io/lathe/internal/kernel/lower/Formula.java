@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -53,12 +53,20 @@ public record Formula(List<Term> terms, Checks checks) {
   }
 
   /**
-   * An element of a table, {@code stride} further on for each step of an index below {@code size}.
+   * An element of a table, {@code step} further on for each unit of an index below {@code size}.
    */
-  public record Lookup(View table, View indices, long size, long stride) implements Term {
+  public record Lookup(View table, View indices, Size size, Size step) implements Term {
     @Override
     public ElementType type() {
       return table.type().computed();
+    }
+  }
+
+  /** An integer that grows evenly along each axis: the position of an element in the view. */
+  public record Index(View view) implements Term {
+    @Override
+    public ElementType type() {
+      return view.type();
     }
   }
 
@@ -95,6 +103,13 @@ public record Formula(List<Term> terms, Checks checks) {
         .toList();
   }
 
+  /** Returns its loads, and the views whose positions it counts. */
+  List<View> views() {
+    Stream<View> counted =
+        terms.stream().filter(Index.class::isInstance).map(term -> ((Index) term).view());
+    return Stream.concat(loads().stream(), counted).toList();
+  }
+
   /** Returns the view if this formula only reads one. */
   public Optional<View> asView() {
     return terms.size() == 1 && terms.getFirst() instanceof Load(View view)
@@ -110,13 +125,13 @@ public record Formula(List<Term> terms, Checks checks) {
         .filter(view -> !view.isConstant())
         .filter(
             view ->
-                view.layout().runs(0, view.shape().rank()).stream()
-                    .allMatch(run -> run.stride() != 0))
+                view.layout().runs(0, view.dims().rank()).stream()
+                    .allMatch(run -> !run.step().is(0)))
         .findFirst();
   }
 
   /** Returns the gapless layout that runs through the formula's shape in the order of its reads. */
-  Layout denseLayout(Shape shape) {
+  Layout denseLayout(Dims shape) {
     return mainLoad()
         .map(view -> Layout.dense(shape, view.layout().order()))
         .orElseGet(() -> Layout.rowMajor(shape));
@@ -127,8 +142,9 @@ public record Formula(List<Term> terms, Checks checks) {
         term ->
             switch (term) {
               case Load(View view) -> new Load(change.apply(view));
-              case Lookup(View table, View indices, long size, long stride) ->
-                  new Lookup(change.apply(table), change.apply(indices), size, stride);
+              case Index(View view) -> new Index(change.apply(view));
+              case Lookup(View table, View indices, Size size, Size step) ->
+                  new Lookup(change.apply(table), change.apply(indices), size, step);
               default -> term;
             });
   }

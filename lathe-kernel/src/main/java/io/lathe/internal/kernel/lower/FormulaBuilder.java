@@ -2,10 +2,11 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Formula.Term;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +20,7 @@ final class FormulaBuilder {
   private final Values values;
   private final Formats formats;
   private final Hazards hazards;
-  private final Shape shape;
+  private final Dims shape;
   private final List<Term> terms = new ArrayList<>();
   private final Map<String, Integer> defined = new HashMap<>();
 
@@ -27,7 +28,7 @@ final class FormulaBuilder {
   private final Set<Integer> poisoned = new HashSet<>();
   private final Map<Integer, Integer> lookups = new HashMap<>();
 
-  FormulaBuilder(LoweringState state, Shape shape) {
+  FormulaBuilder(LoweringState state, Dims shape) {
     this.graph = state.graph();
     this.values = state.values();
     this.formats = state.formats();
@@ -60,14 +61,20 @@ final class FormulaBuilder {
     if (known != null) {
       return known;
     }
+    if (graph.isSizes(name)) {
+      return count(graph.sizes(name).getFirst(), Size.ZERO);
+    }
     Optional<Tensor> scalar = graph.graph().constant(name).filter(t -> t.shape().size() == 1);
     if (scalar.isEmpty()) {
       return load(values.view(name));
     }
-    ElementType type = graph.type(name);
+    return literal(scalar.get(), graph.type(name));
+  }
+
+  int literal(Tensor scalar, ElementType type) {
     return type.isFloat()
-        ? real((float) scalar.get().getDouble(0))
-        : add(new Formula.Whole(scalar.get().getLong(0), type));
+        ? real((float) scalar.getDouble(0))
+        : add(new Formula.Whole(scalar.getLong(0), type));
   }
 
   int load(View view) {
@@ -76,10 +83,22 @@ final class FormulaBuilder {
 
   /** Loads one value for each position of axis 1. */
   int perChannel(View vector) {
-    long[] dims = new long[shape.rank() - 1];
-    Arrays.fill(dims, 1);
-    dims[0] = vector.shape().size();
-    return load(vector.reshape(Shape.of(dims)).orElseThrow());
+    return along(1, vector);
+  }
+
+  /** Loads one value for each position of an axis. */
+  int along(int axis, View vector) {
+    Dims ones = new Dims(Collections.nCopies(shape.rank() - axis, Size.ONE));
+    return load(vector.reshape(ones.with(0, vector.dims().size())).orElseThrow());
+  }
+
+  /** Returns the term for {@code start}, plus {@code step} for each position of the last axis. */
+  int count(Size start, Size step) {
+    List<Size> steps = new ArrayList<>(Collections.nCopies(shape.rank(), Size.ZERO));
+    if (!step.is(0)) {
+      steps.set(shape.rank() - 1, step);
+    }
+    return add(new Formula.Index(new View(new Buffer.Indices(), start, new Layout(shape, steps))));
   }
 
   View view(String name) {

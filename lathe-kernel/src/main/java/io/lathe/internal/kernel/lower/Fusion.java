@@ -53,7 +53,7 @@ final class Fusion {
   /** Returns groups that hold each node once, in an order in which they can run. */
   static List<Group> groups(StaticGraph graph, boolean fuse) {
     Fusion fusion = new Fusion(graph);
-    List<Node> nodes = graph.graph().nodes();
+    List<Node> nodes = graph.nodes();
     Map<String, Integer> position = new HashMap<>();
     nodes.forEach(node -> position.put(node.name(), position.size()));
     nodes.reversed().forEach(node -> fusion.place(node, fuse));
@@ -104,7 +104,7 @@ final class Fusion {
     boolean joins =
         readers.stream().allMatch(reader -> group(reader).equals(group))
             && group.epilogue.size() < MAX_CHAIN
-            && graph.shape(value).equals(graph.shape(group.last().output()));
+            && graph.dims(value).equals(graph.dims(group.last().output()));
     return joins ? Optional.of(group) : Optional.empty();
   }
 

@@ -2,26 +2,48 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.Window;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 
-/** How a window slides over a batch of images. A matrix product is a 1×1 window on 1×1 images. */
-public record Geometry(long batch, Axis height, Axis width) {
+/**
+ * How a window slides over a batch of images. A matrix product is a 1×1 window on 1×1 images. The
+ * methods that give sizes as plain numbers are for fixed sizes.
+ */
+public record Geometry(Size images, Axis height, Axis width) {
+  /** Stands for an open size where the padding does not depend on it. */
+  private static final long ANY_LENGTH = 1 << 30;
+
   /** The window along one axis. */
   public record Axis(
-      long in, long out, long kernel, long stride, long dilation, long padBegin, long padEnd) {
-    static final Axis UNIT = new Axis(1, 1, 1, 1, 1, 0, 0);
+      Size input,
+      Size output,
+      long kernel,
+      long stride,
+      long dilation,
+      long padBegin,
+      long padEnd) {
+    static final Axis UNIT = new Axis(Size.ONE, Size.ONE, 1, 1, 1, 0, 0);
 
-    static Axis of(Window window, long[] input, int axis) {
+    static Axis of(Window window, Site site, int axis) {
       return new Axis(
-          input[axis],
-          window.output()[axis],
+          site.inShape.dim(2 + axis),
+          site.outShape.dim(2 + axis),
           window.kernel()[axis],
           window.strides()[axis],
           window.dilations()[axis],
           window.padsBegin()[axis],
           window.padsEnd()[axis]);
+    }
+
+    public long in() {
+      return input.value();
+    }
+
+    public long out() {
+      return output.value();
     }
 
     /** Returns how many input positions {@code outputs} neighbouring outputs read across. */
@@ -38,30 +60,44 @@ public record Geometry(long batch, Axis height, Axis width) {
     return Arrays.copyOfRange(shape.toArray(), 2, shape.rank());
   }
 
+  private static List<Size> spatial(Dims dims) {
+    return dims.sizes().subList(2, dims.rank());
+  }
+
   static Optional<String> refusal(StaticGraph graph, Node node) {
-    long[] output = spatial(graph.shape(node.output()));
-    if (output.length > 2) {
+    List<Size> output = spatial(graph.dims(node.output()));
+    if (output.size() > 2) {
       return Optional.of("it has more than two spatial axes");
     }
-    return Support.when(
-        Arrays.stream(output).anyMatch(size -> size == 0),
-        "its window is larger than its padded input");
+    if (node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
+        && node.intsAttribute("strides").stream().flatMapToLong(Arrays::stream).anyMatch(s -> s > 1)
+        && !output.stream().allMatch(Size::isFixed)) {
+      return Optional.of("its padding depends on an open size");
+    }
+    return Support.when(output.contains(Size.ZERO), "its window is larger than its padded input")
+        .or(() -> graph.unlessFixed(node, 1));
   }
 
   static Geometry of(Site site, long[] kernel) {
-    long batch = site.inShape.dim(0);
-    long[] input = spatial(site.inShape);
+    long[] input =
+        spatial(site.inShape).stream()
+            .mapToLong(size -> size.isFixed() ? size.value() : ANY_LENGTH)
+            .toArray();
     Window window = Window.of(site.node, input, kernel);
-    Axis height = input.length == 2 ? Axis.of(window, input, 0) : Axis.UNIT;
-    return new Geometry(batch, height, Axis.of(window, input, input.length - 1));
+    Axis height = input.length == 2 ? Axis.of(window, site, 0) : Axis.UNIT;
+    return new Geometry(site.inShape.dim(0), height, Axis.of(window, site, input.length - 1));
   }
 
-  static Geometry rows(long count) {
+  static Geometry rows(Size count) {
     return new Geometry(count, Axis.UNIT, Axis.UNIT);
   }
 
+  public long batch() {
+    return images.value();
+  }
+
   public long outputPixels() {
-    return batch * height.out * width.out;
+    return batch() * height.out() * width.out();
   }
 
   public long taps() {

@@ -41,7 +41,7 @@ final class Hazards {
   }
 
   private static boolean narrows(StaticGraph graph, Formats formats, Node layer) {
-    return graph.shape(layer.output()).size() > 0
+    return !graph.dims(layer.output()).isEmpty()
         && (formats.stored(layer.output()).isNarrow()
             || formats.stored(layer.input(0)).isNarrow()
             || (Formats.isProduct(layer) && formats.multiplied(layer).isNarrow()));
@@ -66,8 +66,7 @@ final class Hazards {
 
   /** Returns the number by which kernels report a bad index for this node, if they report any. */
   Optional<Integer> register(Node node, Formula.Lookup lookup) {
-    Safeguards.Table table =
-        new Safeguards.Table(node.name(), lookup.size(), isPoisoned(lookup.indices()));
+    Safeguards.Table table = new Safeguards.Table(node.name(), isPoisoned(lookup.indices()));
     if (reportsIndices && !tables.contains(table)) {
       tables.add(table);
     }

@@ -1,7 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -19,13 +19,20 @@ final class Lookups {
   }
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
-    Shape data = graph.shape(node.input(0));
-    long size = data.dim(Math.floorMod(node.intAttribute("axis", 0), data.rank()));
+    Dims data = graph.dims(node.input(0));
+    Size size = data.dim(Math.floorMod(node.intAttribute("axis", 0), data.rank()));
     Optional<Tensor> known = graph.graph().constant(node.input(1));
     return Support.when(
         known.isPresent()
-            ? LongStream.of(known.get().toLongs()).anyMatch(index -> index < -size || index >= size)
-            : !graph.type(node.input(0)).isFloat() || size == 0,
+            ? LongStream.of(known.get().toLongs())
+                .anyMatch(
+                    index ->
+                        !size.isAtLeast(
+                            Size.of(
+                                index < 0
+                                    ? -Math.max(index, -Long.MAX_VALUE)
+                                    : Math.min(index, Long.MAX_VALUE - 1) + 1)))
+            : (!graph.type(node.input(0)).isFloat() && !graph.isOpen()) || size.is(0),
         "an index outside its table could go unnoticed");
   }
 
@@ -33,27 +40,27 @@ final class Lookups {
     StaticGraph graph = formula.graph();
     View data = formula.view(node.input(0));
     View indices = formula.view(node.input(1));
-    Shape out = graph.shape(node.output());
-    int rank = data.shape().rank();
+    Dims out = graph.dims(node.output());
+    int rank = data.dims().rank();
     int axis = Math.floorMod(node.intAttribute("axis", 0), rank);
-    long size = data.shape().dim(axis);
+    Size size = data.dims().dim(axis);
     Optional<Tensor> known = graph.graph().constant(node.input(1));
-    List<Long> tableStrides = new ArrayList<>(data.layout().strides());
-    List<Long> indexStrides = new ArrayList<>(indices.layout().strides());
+    List<Size> tableStrides = new ArrayList<>(data.layout().steps());
+    List<Size> indexStrides = new ArrayList<>(indices.layout().steps());
     if (node.is("Gather")) {
       tableStrides.remove(axis);
-      tableStrides.addAll(axis, Collections.nCopies(indices.shape().rank(), 0L));
-      indexStrides.addAll(0, Collections.nCopies(axis, 0L));
-      indexStrides.addAll(Collections.nCopies(rank - axis - 1, 0L));
+      tableStrides.addAll(axis, Collections.nCopies(indices.dims().rank(), Size.ZERO));
+      indexStrides.addAll(0, Collections.nCopies(axis, Size.ZERO));
+      indexStrides.addAll(Collections.nCopies(rank - axis - 1, Size.ZERO));
     } else {
-      tableStrides.set(axis, 0L);
+      tableStrides.set(axis, Size.ZERO);
     }
     Formula.Lookup lookup =
         new Formula.Lookup(
-            new View(data.buffer(), data.offset(), new Layout(out, tableStrides)),
-            new View(indices.buffer(), indices.offset(), new Layout(out, indexStrides)),
+            new View(data.buffer(), data.start(), new Layout(out, tableStrides)),
+            new View(indices.buffer(), indices.start(), new Layout(out, indexStrides)),
             size,
-            data.layout().stride(axis));
+            data.layout().step(axis));
     return known.isPresent() ? formula.add(lookup) : formula.checkedLookup(node, lookup);
   }
 }

@@ -4,7 +4,6 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.precision.Precisions;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,7 +16,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Chooses precision, layout and fusion for a graph of fixed shapes. It needs no GPU. */
+/** Chooses precision, layout and fusion for a graph, whose sizes may be open. It needs no GPU. */
 public final class Lowering {
   static final Set<String> OPERATORS =
       Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES)
@@ -55,11 +54,14 @@ public final class Lowering {
 
   /** Lowers a part of a model, whose other parts have their say in what must stay wide. */
   public static Schedule lower(OnnxModel part, OnnxModel whole, Style style, Fp8Scope fp8) {
-    Optional<Support.Refusal> refusal = new Support(part).refusal();
+    return lower(new StaticGraph(part, fp8), whole, style);
+  }
+
+  private static Schedule lower(StaticGraph graph, OnnxModel whole, Style style) {
+    Optional<Support.Refusal> refusal = new Support(graph).refusal();
     if (refusal.isPresent()) {
       throw new UnsupportedModelException(refusal.get().message());
     }
-    StaticGraph graph = new StaticGraph(part, fp8);
     Supplier<Precisions> pass = () -> new Precisions(whole.graph());
     Formats formats = new Formats(graph, style.formats(), false, pass);
     Supplier<Schedule> wider =
@@ -112,14 +114,14 @@ public final class Lowering {
   /** A chain by itself writes in the order in which it reads. */
   private Operation chain(Fusion.Group group) {
     String result = group.last().output();
-    Shape shape = graph.shape(result);
+    Dims shape = graph.dims(result);
     Formula formula = new FormulaBuilder(state, shape).build(group.epilogue, result);
     return new Elementwise(formula, values.allocate(result, formula.denseLayout(shape)));
   }
 
   private void emit(List<Operation> operations, List<Node> nodes) {
     List<Operation> needed =
-        operations.stream().filter(operation -> operation.output().shape().size() > 0).toList();
+        operations.stream().filter(operation -> !operation.output().dims().isEmpty()).toList();
     needed.forEach(operation -> steps.add(new Step(operation, nodes)));
     if (needed.isEmpty()) {
       free.addAll(nodes);

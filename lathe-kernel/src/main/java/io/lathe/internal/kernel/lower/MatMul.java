@@ -1,17 +1,13 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 
 /** Multiplies rows by one matrix, which lies as the filter of a 1×1 convolution would. */
 public record MatMul(
-    Formula input,
-    Shape inputShape,
-    View filter,
-    ElementType storage,
-    Formula epilogue,
-    View output)
+    Formula input, Dims inputShape, View filter, ElementType storage, Formula epilogue, View output)
     implements Contraction {
 
   @Override
@@ -21,24 +17,24 @@ public record MatMul(
 
   @Override
   public Geometry geometry() {
-    return Geometry.rows(inputShape.size() / Math.max(inChannels(), 1));
+    return Geometry.rows(inputShape.isEmpty() ? Size.ZERO : inputShape.rows());
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new MatMul(
-        slice.formula(input),
-        slice.shape(inputShape),
-        slice.shared(filter),
+        to.formula(input),
+        to.dims(inputShape),
+        to.shared(filter),
         storage,
-        slice.formula(epilogue),
-        slice.output(output, 1));
+        to.formula(epilogue),
+        to.output(output, 1));
   }
 
   static Operation lower(Site site) {
     Node node = site.node;
     View right = site.operand(1);
-    if (right.shape().rank() != 2) {
+    if (right.dims().rank() != 2) {
       return BatchedProduct.lower(site);
     }
     View left =
@@ -56,11 +52,11 @@ public record MatMul(
     if (node.hasInput(2) && beta != 0) {
       own = epilogue.apply("add", own, scaled(epilogue, epilogue.value(node.input(2)), beta));
     }
-    long depth = filter.shape().dim(1);
+    Dims matrix = filter.dims();
     return new MatMul(
         Formula.of(left),
-        left.shape(),
-        filter.reshape(Shape.of(filter.shape().dim(0), 1, 1, depth)).orElseThrow(),
+        left.dims(),
+        filter.reshape(matrix.then(1, Size.ONE, Size.ONE, matrix.dim(1))).orElseThrow(),
         site.storage,
         site.finish(own, view -> view),
         site.output(Layout.rowMajor(site.outShape)));

@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,12 +15,14 @@ import java.util.SortedMap;
  * An operation as the templates of one pattern see it.
  *
  * @param facts the constants: each a {@link Long}, or a {@link Float} if it is not an integer
+ * @param open the sizes that would be among those, were they not left to run time
  * @param storage the type in which pointers offer operands
  * @param merged what the steps around a convolution add to it
  */
 public record Match(
     OperatorPattern pattern,
     SequencedMap<String, Number> facts,
+    SequencedMap<String, Size> open,
     SequencedMap<String, Operand> operands,
     ElementType storage,
     Formula epilogue,
@@ -40,7 +42,7 @@ public record Match(
   }
 
   /** Something that a template reads: memory, or a prologue over memory. */
-  public record Operand(Formula value, Shape shape) {}
+  public record Operand(Formula value, Dims dims) {}
 
   public Operand operand(String name) {
     return Objects.requireNonNull(operands.get(name), name);
@@ -52,6 +54,7 @@ public record Match(
     private final View output;
     private final Target target;
     private final SequencedMap<String, Number> facts = new LinkedHashMap<>();
+    private final SequencedMap<String, Size> open = new LinkedHashMap<>();
     private final SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>();
     private ElementType storage = ElementType.F32;
 
@@ -63,6 +66,14 @@ public record Match(
 
     Builder fact(String name, long value) {
       facts.put(name, value);
+      return this;
+    }
+
+    Builder fact(String name, Size size) {
+      if (size.isFixed()) {
+        return fact(name, size.value());
+      }
+      open.put(name, size);
       return this;
     }
 
@@ -92,15 +103,15 @@ public record Match(
     }
 
     Builder window(Geometry geometry) {
-      return fact("N", geometry.batch())
+      return fact("N", geometry.images())
           .flag("POINTWISE", geometry.isPointwise())
           .axis("_H", geometry.height())
           .axis("_W", geometry.width());
     }
 
     private Builder axis(String suffix, Geometry.Axis axis) {
-      return fact("IN" + suffix, axis.in())
-          .fact("OUT" + suffix, axis.out())
+      return fact("IN" + suffix, axis.input())
+          .fact("OUT" + suffix, axis.output())
           .fact("KERNEL" + suffix, axis.kernel())
           .fact("STRIDE" + suffix, axis.stride())
           .fact("DILATION" + suffix, axis.dilation())
@@ -109,25 +120,26 @@ public record Match(
     }
 
     Builder operand(String name, View view) {
-      return operand(name, Formula.of(view), view.shape());
+      return operand(name, Formula.of(view), view.dims());
     }
 
     /** A formula's own views may split the rows of {@code shape} into other axes. */
-    Builder operand(String name, Formula value, Shape shape) {
-      Shape own = value.loads().stream().map(View::shape).findFirst().orElse(shape);
+    Builder operand(String name, Formula value, Dims shape) {
+      Dims own = value.loads().stream().map(View::dims).findFirst().orElse(shape);
       operands.put(name, new Match.Operand(value, own));
       return this;
     }
 
     List<Match> build(Formula epilogue) {
-      fact("ROWS", output.rows())
-          .fact("COLUMNS", output.shape().dim(-1))
-          .flag("PLANAR", output.layout().stride(-1) != 1)
+      fact("ROWS", output.dims().rows())
+          .fact("COLUMNS", output.dims().dim(-1))
+          .flag("PLANAR", !output.layout().step(-1).is(1))
           .fact("CAPABILITY", target.capability())
           .fact("MULTIPROCESSORS", target.multiprocessors())
           .fact("MAX_SHARED", target.sharedBytes());
       return List.of(
-          new Match(pattern, facts, operands, storage, epilogue, output, Match.Neighbours.NONE));
+          new Match(
+              pattern, facts, open, operands, storage, epilogue, output, Match.Neighbours.NONE));
     }
   }
 }

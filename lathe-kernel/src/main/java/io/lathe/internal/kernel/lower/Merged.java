@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -36,6 +37,13 @@ public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbour
   @Override
   public OptionalLong flops() {
     return OptionalLong.of(0);
+  }
+
+  @Override
+  public Operation resized(Resizing to) {
+    SortedMap<MergeRole, Operation> resized = new TreeMap<>(neighbours);
+    resized.replaceAll((_, part) -> part.resized(to));
+    return new Merged((Contraction) main.resized(to), resized);
   }
 
   /** Returns the operations in the order in which they would run apart. */

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -28,6 +29,7 @@ public final class MergedMatch {
   static Match of(Merged op, Target target) {
     Match main = op.main().matches(target).getLast();
     SequencedMap<String, Number> facts = new LinkedHashMap<>(main.facts());
+    SequencedMap<String, Size> open = new LinkedHashMap<>(main.open());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(main.operands());
     SortedMap<MergeRole, Formula> epilogues = new TreeMap<>();
     op.neighbours()
@@ -37,7 +39,13 @@ public final class MergedMatch {
               facts.put(role.name(), 1L);
               Map<String, Number> own = new HashMap<>(match.facts());
               own.put("HALVES", part instanceof Pooling pool && halves(pool) ? 1L : 0L);
-              ownFacts(role).forEach(name -> facts.put(role + "_" + name, own.get(name)));
+              for (String name : ownFacts(role).toList()) {
+                if (match.open().containsKey(name)) {
+                  open.put(role + "_" + name, match.open().get(name));
+                } else {
+                  facts.put(role + "_" + name, own.get(name));
+                }
+              }
               filter(role).ifPresent(name -> operands.put(name, match.operand("filter")));
               epilogues.put(role, match.epilogue());
               if (role.comesFirst()) {
@@ -47,6 +55,7 @@ public final class MergedMatch {
     return new Match(
         main.pattern(),
         facts,
+        open,
         operands,
         main.storage(),
         main.epilogue(),
@@ -57,21 +66,25 @@ public final class MergedMatch {
   /** Whether the windows are 2 × 2, side by side, and all inside the image. */
   private static boolean halves(Pooling pool) {
     return Stream.of(pool.geometry().height(), pool.geometry().width())
-        .allMatch(a -> a.equals(new Geometry.Axis(a.in(), a.in() / 2, 2, 2, 1, 0, 0)));
+        .allMatch(
+            a -> a.equals(new Geometry.Axis(a.input(), a.input().floorDiv(2), 2, 2, 1, 0, 0)));
   }
 
   /** Returns a match in which the roles that nothing fills have constants of 0. */
   public static Match padded(Match match, Set<MergeRole> roles) {
     SequencedMap<String, Number> facts = new LinkedHashMap<>(match.facts());
     SequencedMap<String, Match.Operand> operands = new LinkedHashMap<>(match.operands());
-    Match.Operand nothing = new Match.Operand(Formula.of(NO_FILTER), NO_FILTER.shape());
+    Match.Operand nothing = new Match.Operand(Formula.of(NO_FILTER), NO_FILTER.dims());
     for (MergeRole role : roles) {
-      facts(role).forEach(name -> facts.putIfAbsent(name, 0L));
+      facts(role)
+          .filter(name -> !match.open().containsKey(name))
+          .forEach(name -> facts.putIfAbsent(name, 0L));
       filter(role).ifPresent(name -> operands.putIfAbsent(name, nothing));
     }
     return new Match(
         match.pattern(),
         facts,
+        match.open(),
         operands,
         match.storage(),
         match.epilogue(),

@@ -147,10 +147,11 @@ public final class Merges {
     return switch (next) {
       case Contraction conv when isDense(conv) -> link(MergeRole.PROJECT, main, conv.input());
       case Pooling pool
-          when pool.geometry().height().in() == geometry.height().out()
-              && pool.geometry().width().in() == geometry.width().out() ->
+          when pool.geometry().height().input().equals(geometry.height().output())
+              && pool.geometry().width().input().equals(geometry.width().output()) ->
           link(MergeRole.POOL, main, pool.input());
-      case Reduction sum when sum.length() == geometry.height().out() * geometry.width().out() ->
+      case Reduction sum
+          when sum.length().equals(geometry.height().output().times(geometry.width().output())) ->
           link(MergeRole.REDUCE, main, sum.input());
       default -> Optional.empty();
     };
@@ -177,10 +178,10 @@ public final class Merges {
   /** Whether two views have the same rows in the same order, however their axes count them. */
   static boolean isSame(View a, View b) {
     return a.buffer().equals(b.buffer())
-        && a.offset() == b.offset()
-        && a.shape().rank() > 0
-        && b.shape().rank() > 0
-        && a.shape().dim(-1) == b.shape().dim(-1)
-        && a.layout().runs(0, a.shape().rank()).equals(b.layout().runs(0, b.shape().rank()));
+        && a.start().equals(b.start())
+        && a.dims().rank() > 0
+        && b.dims().rank() > 0
+        && a.dims().dim(-1).equals(b.dims().dim(-1))
+        && a.layout().runs(0, a.dims().rank()).equals(b.layout().runs(0, b.dims().rank()));
   }
 }

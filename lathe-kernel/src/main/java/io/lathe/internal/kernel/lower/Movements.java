@@ -1,7 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -51,7 +51,7 @@ final class Movements {
     return node.is("AveragePool")
         && allAre(1, node.intsAttribute("kernel_shape"))
         && allAre(1, node.intsAttribute("strides"))
-        && graph.shape(node.input(0)).equals(graph.shape(node.output()));
+        && graph.dims(node.input(0)).equals(graph.dims(node.output()));
   }
 
   private static boolean allAre(long expected, Optional<long[]> values) {
@@ -60,11 +60,37 @@ final class Movements {
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
     return switch (node.op()) {
-      case "Slice" -> graph.unlessConstant(node, 1, 3, 4);
+      case "Slice" ->
+          graph
+              .unlessSizes(node, 1)
+              .or(() -> graph.unlessConstant(node, 3, 4))
+              .or(() -> sliceRefusal(graph, node));
       case "Split" -> Support.when(node.outputs().contains(""), "it leaves out a part");
       case "Pad" -> graph.unlessConstant(node, 1, 3).or(() -> padRefusal(graph, node));
       default -> Optional.empty();
     };
+  }
+
+  private static Optional<String> sliceRefusal(StaticGraph graph, Node node) {
+    return Support.when(
+        starts(graph, node).stream()
+            .anyMatch(start -> !start.isAtLeast(Size.ZERO) && !Size.of(-1).isAtLeast(start)),
+        "the end from which it counts depends on an open size");
+  }
+
+  /** A start beyond every tensor's end means the same as any other, and must not overflow. */
+  private static List<Size> starts(StaticGraph graph, Node node) {
+    List<Size> given =
+        node.hasInput(1)
+            ? graph.sizes(node.input(1))
+            : Size.listOf(node.intsAttribute("starts").orElseThrow());
+    return given.stream()
+        .map(
+            start ->
+                start.isFixed()
+                    ? Size.of(Math.clamp(start.value(), Integer.MIN_VALUE, Integer.MAX_VALUE))
+                    : start)
+        .toList();
   }
 
   private static Optional<String> padRefusal(StaticGraph graph, Node node) {
@@ -81,7 +107,7 @@ final class Movements {
       return concat(node);
     }
     View input = values.view(node.input(0));
-    Shape shape = graph.shape(node.output());
+    Dims shape = graph.dims(node.output());
     switch (node.op()) {
       case "Pad" -> {
         return pad(node, input);
@@ -98,19 +124,19 @@ final class Movements {
   }
 
   private List<Operation> reshape(Node node, View input) {
-    Shape shape = graph.shape(node.output());
+    Dims shape = graph.dims(node.output());
     Optional<View> view = input.reshape(shape);
     if (view.isPresent()) {
       values.define(node.output(), view.get());
       return List.of();
     }
-    View copy = View.temporary(input.type(), input.shape());
+    View copy = View.temporary(input.type(), input.dims());
     values.define(node.output(), copy.reshape(shape).orElseThrow());
     return List.of(new Elementwise(state.hazards().read(input), copy));
   }
 
   private static View transpose(Node node, View input) {
-    int rank = input.shape().rank();
+    int rank = input.dims().rank();
     return input.permute(
         node.intsAttribute("perm")
             .map(perm -> Arrays.stream(perm).mapToInt(axis -> Math.floorMod(axis, rank)))
@@ -120,16 +146,17 @@ final class Movements {
 
   /** Shape inference has worked out how many positions each axis keeps. */
   private View slice(Node node, View input) {
-    long[] starts = graph.integers(node, "starts", 1).orElseThrow();
-    long[] axes = axes(node, starts.length);
+    List<Size> starts = starts(graph, node);
+    long[] axes = axes(node, starts.size());
     Optional<long[]> steps = graph.integers(node, "steps", 4);
-    Shape result = graph.shape(node.output());
+    Dims result = graph.dims(node.output());
     View view = input;
-    for (int i = 0; i < starts.length; i++) {
+    for (int i = 0; i < starts.size(); i++) {
       int axis = Math.floorMod(axes[i], result.rank());
-      long size = input.shape().dim(axis);
-      long start =
-          Math.clamp(starts[i] < 0 ? starts[i] + size : starts[i], 0, Math.max(size - 1, 0));
+      Size size = input.dims().dim(axis);
+      Size given = starts.get(i);
+      Size start =
+          (given.isAtLeast(Size.ZERO) ? given : given.plus(size)).min(size.minus(1)).max(Size.ZERO);
       view = view.slice(axis, start, result.dim(axis), steps.isPresent() ? steps.get()[i] : 1);
     }
     return view;
@@ -140,17 +167,17 @@ final class Movements {
   }
 
   private void split(Node node, View input) {
-    int axis = Math.floorMod(node.intAttribute("axis", 0), input.shape().rank());
-    long start = 0;
+    int axis = Math.floorMod(node.intAttribute("axis", 0), input.dims().rank());
+    Size start = Size.ZERO;
     for (String output : node.outputs()) {
-      long count = graph.shape(output).dim(axis);
+      Size count = graph.dims(output).dim(axis);
       values.define(output, input.slice(axis, start, count, 1));
-      start += count;
+      start = start.plus(count);
     }
   }
 
   private List<Operation> concat(Node node) {
-    View whole = values.allocate(node.output(), values.concatLayout(graph.shape(node.output())));
+    View whole = values.allocate(node.output(), values.concatLayout(graph.dims(node.output())));
     List<View> parts = values.parts(node, whole);
     List<Operation> copies = new ArrayList<>();
     for (int i = 0; i < parts.size(); i++) {
@@ -164,13 +191,13 @@ final class Movements {
 
   private List<Operation> pad(Node node, View input) {
     long[] pads = graph.integers(node, "pads", 1).orElseThrow();
-    Shape shape = graph.shape(node.output());
+    Dims shape = graph.dims(node.output());
     View whole = values.allocate(node.output(), Layout.dense(shape, input.layout().order()));
     long[] axes = axes(node, pads.length / 2);
     View inner = whole;
     for (int i = 0; i < axes.length; i++) {
       int axis = Math.floorMod(axes[i], shape.rank());
-      inner = inner.slice(axis, pads[i], input.shape().dim(axis), 1);
+      inner = inner.slice(axis, Size.of(pads[i]), input.dims().dim(axis), 1);
     }
     Formula fill =
         node.hasInput(2)

@@ -59,7 +59,7 @@ public record Norm(boolean centered, float epsilon, Formula input, Formula epilo
     return new Match.Builder(PATTERN, output, target)
         .flag("CENTERED", centered)
         .real("EPSILON", epsilon)
-        .operand("input", input, output.shape())
+        .operand("input", input, output.dims())
         .build(epilogue);
   }
 
@@ -69,14 +69,14 @@ public record Norm(boolean centered, float epsilon, Formula input, Formula epilo
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new Norm(
-        centered, epsilon, slice.formula(input), slice.formula(epilogue), slice.output(output, 1));
+        centered, epsilon, to.formula(input), to.formula(epilogue), to.output(output, 1));
   }
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
     return Support.when(
-        graph.shape(node.input(0)).dim(-1) > MAX_NORM_WIDTH,
+        Support.mayExceed(graph.dims(node.input(0)).dim(-1), MAX_NORM_WIDTH),
         "its rows are longer than " + MAX_NORM_WIDTH);
   }
 

@@ -34,6 +34,11 @@ public record OpaqueOperation(
   }
 
   @Override
+  public Operation resized(Resizing to) {
+    return to.coupled(this);
+  }
+
+  @Override
   public String outline() {
     return (operands.isEmpty() ? "" : Outline.sizes(operands.getFirst().shape()) + " -> ")
         + Outline.sizes(output.shape());

@@ -38,11 +38,12 @@ public interface Operation {
     return Outline.sizes(output().shape());
   }
 
-  /**
-   * Returns the same operation on one slice of the batch, if slices do not depend on each other.
-   */
-  default Operation sliced(BatchSlice slice) {
-    return slice.unproved(this);
+  /** Returns the same operation on a slice of the batch, or with its open sizes fixed. */
+  Operation resized(Resizing to);
+
+  /** Whether none of its sizes is left to run time. */
+  default boolean isFixed() {
+    return output().isFixed() && inputs().stream().allMatch(View::isFixed);
   }
 
   /** Returns the views that it writes. */

@@ -113,8 +113,8 @@ public final class Operations {
   /** Refuses a node that has a result although one of its first so many operands is empty. */
   static Optional<String> fromNothing(StaticGraph graph, Node node, int operands) {
     return Support.when(
-        graph.shape(node.output()).size() != 0
-            && node.inputs().stream().limit(operands).anyMatch(in -> graph.shape(in).size() == 0),
+        !graph.dims(node.output()).isEmpty()
+            && node.inputs().stream().limit(operands).anyMatch(in -> graph.dims(in).isEmpty()),
         "it makes values from an empty tensor");
   }
 

@@ -5,6 +5,7 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -168,7 +169,7 @@ public final class Pieces {
     ElementType element =
         type.map(TensorType::dataType).map(Pieces::nearest).orElse(ElementType.U8);
     return new View(
-        new Buffer.Edge(value, isInput, element, shape.size()), 0, Layout.rowMajor(shape));
+        new Buffer.Edge(value, isInput, element, Size.of(shape.size())), 0, Layout.rowMajor(shape));
   }
 
   /** Returns the type itself, or else one of its size, which is enough to count bytes. */

@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -65,9 +65,9 @@ public record Pooling(
 
   @Override
   public List<Match> matches(Target target) {
-    long channels = output.shape().dim(-1);
-    Shape images =
-        Shape.of(geometry.batch(), geometry.height().in(), geometry.width().in(), channels);
+    Size channels = output.dims().dim(-1);
+    Dims images =
+        Dims.of(geometry.images(), geometry.height().input(), geometry.width().input(), channels);
     return new Match.Builder(PATTERN, output, target)
         .window(geometry)
         .fact("C", channels)
@@ -88,14 +88,14 @@ public record Pooling(
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new Pooling(
         combine,
         countPadding,
-        slice.formula(input),
-        slice.geometry(geometry),
-        slice.formula(epilogue),
-        slice.output(output, 1));
+        to.formula(input),
+        to.geometry(geometry),
+        to.formula(epilogue),
+        to.output(output, 1));
   }
 
   static Operation lower(Site site, Combine combine) {

@@ -1,8 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
-import java.util.Arrays;
 import java.util.Optional;
 
 /** The operators by which a model that arrives quantized rounds its activations. */
@@ -25,7 +23,7 @@ final class QuantizedOps {
         node.intAttribute("block_size", 0) != 0
             || node.inputs().stream()
                 .skip(1)
-                .anyMatch(in -> !in.isEmpty() && graph.shape(in).rank() > 1),
+                .anyMatch(in -> !in.isEmpty() && graph.dims(in).rank() > 1),
         "its scales are by block");
   }
 
@@ -52,12 +50,13 @@ final class QuantizedOps {
 
   /** Returns a scale or zero point as a float: one for all, or one for each position of an axis. */
   private static int parameter(Node node, int index, FormulaBuilder f) {
-    Shape shape = f.graph().shape(node.input(index));
-    int rank = f.graph().shape(node.input(0)).rank();
-    long[] dims =
-        new long[shape.size() == 1 ? 0 : rank - Math.floorMod(node.intAttribute("axis", 1), rank)];
-    Arrays.setAll(dims, axis -> axis == 0 ? shape.size() : 1);
+    View given = f.view(node.input(index));
+    int rank = f.graph().dims(node.input(0)).rank();
     // Even a single one is read from memory, or no two layers would share a task.
-    return f.apply("same", f.load(f.view(node.input(index)).reshape(Shape.of(dims)).orElseThrow()));
+    return f.apply(
+        "same",
+        given.dims().size().is(1)
+            ? f.load(given.reshape(Dims.of()).orElseThrow())
+            : f.along(Math.floorMod(node.intAttribute("axis", 1), rank), given));
   }
 }

@@ -1,7 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -10,7 +10,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** Combines each {@code length} consecutive rows of the input into one row of the output. */
-public record Reduction(Combine combine, Formula input, long length, Formula epilogue, View output)
+public record Reduction(Combine combine, Formula input, Size length, Formula epilogue, View output)
     implements Operation {
   public static final OperatorPattern PATTERN =
       new OperatorPattern(
@@ -55,13 +55,13 @@ public record Reduction(Combine combine, Formula input, long length, Formula epi
     return new Match.Builder(PATTERN, output, target)
         .fact("LENGTH", length)
         .combine(combine)
-        .operand("input", input, Shape.of(output.rows() * length, output.shape().dim(-1)))
+        .operand("input", input, Dims.of(output.dims().rows().times(length), output.dims().dim(-1)))
         .build(epilogue);
   }
 
   @Override
   public OptionalLong flops() {
-    return OptionalLong.of(output.shape().size() * length);
+    return OptionalLong.of(output.shape().size() * length.value());
   }
 
   @Override
@@ -71,14 +71,14 @@ public record Reduction(Combine combine, Formula input, long length, Formula epi
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     // Where axis 0 is reduced, the output has one position on it, and could not be divided.
     return new Reduction(
-        combine, slice.formula(input), length, slice.formula(epilogue), slice.output(output, 1));
+        combine, to.formula(input), to.size(length), to.formula(epilogue), to.output(output, 1));
   }
 
   static List<Integer> reducedAxes(StaticGraph graph, Node node) {
-    int rank = graph.shape(node.input(0)).rank();
+    int rank = graph.dims(node.input(0)).rank();
     if (node.op().startsWith("Global")) {
       return IntStream.range(2, rank).boxed().toList();
     }
@@ -98,14 +98,14 @@ public record Reduction(Combine combine, Formula input, long length, Formula epi
    * memory. An axis of size 1 is appended to play that part when there is none.
    */
   static Operation lower(Site site, Combine combine) {
-    Shape inShape = site.inShape;
+    Dims inShape = site.inShape;
     int rank = inShape.rank();
     List<Integer> reduced = reducedAxes(site.graph, site.node);
     Formula input = site.input();
     Layout source = input.denseLayout(inShape);
     int last =
         IntStream.range(0, rank)
-            .filter(axis -> !reduced.contains(axis) && source.stride(axis) == 1)
+            .filter(axis -> !reduced.contains(axis) && source.step(axis).is(1))
             .findFirst()
             .orElse(rank);
     int[] order =
@@ -115,20 +115,21 @@ public record Reduction(Combine combine, Formula input, long length, Formula epi
                     Arrays.stream(source.order()).filter(reduced::contains)),
                 IntStream.of(last))
             .toArray();
-    long[] wide = Arrays.copyOf(inShape.toArray(), rank + 1);
-    wide[rank] = 1;
-    long[] narrow = wide.clone();
-    reduced.forEach(axis -> narrow[axis] = 1);
-    UnaryOperator<View> arrange = arrangement(Shape.of(narrow), order);
+    Dims wide = inShape.then(rank, Size.ONE);
+    Dims narrow = wide;
+    for (int axis : reduced) {
+      narrow = narrow.with(axis, Size.ONE);
+    }
+    UnaryOperator<View> arrange = arrangement(narrow, order);
     return new Reduction(
         combine,
-        input.mapViews(arrangement(Shape.of(wide), order)),
-        reduced.stream().mapToLong(inShape::dim).reduce(1, (a, b) -> a * b),
+        input.mapViews(arrangement(wide, order)),
+        Size.product(reduced.stream().map(inShape::dim).toList()),
         site.finish(arrange),
         arrange.apply(site.output(Layout.rowMajor(site.outShape))));
   }
 
-  private static UnaryOperator<View> arrangement(Shape withUnitAxes, int[] order) {
+  private static UnaryOperator<View> arrangement(Dims withUnitAxes, int[] order) {
     return view -> view.reshape(withUnitAxes).orElseThrow().permute(order);
   }
 }

@@ -1,6 +1,5 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -45,8 +44,8 @@ public record Resize(View input, View rows, View columns, Formula epilogue, View
 
   @Override
   public List<Match> matches(Target target) {
-    Shape in = input.shape();
-    Shape out = output.shape();
+    Dims in = input.dims();
+    Dims out = output.dims();
     return new Match.Builder(PATTERN, output, target)
         .fact("N", in.dim(0))
         .fact("C", in.dim(3))
@@ -73,12 +72,12 @@ public record Resize(View input, View rows, View columns, Formula epilogue, View
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
+  public Operation resized(Resizing to) {
     return new Resize(
-        slice.view(input),
-        slice.shared(rows),
-        slice.shared(columns),
-        slice.formula(epilogue),
-        slice.output(output, 1));
+        to.view(input),
+        to.shared(rows),
+        to.shared(columns),
+        to.formula(epilogue),
+        to.output(output, 1));
   }
 }

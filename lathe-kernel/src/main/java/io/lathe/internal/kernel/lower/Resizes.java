@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.Arrays;
@@ -28,8 +29,8 @@ final class Resizes {
       Set.of("floor", "ceil", "round_prefer_ceil", "round_prefer_floor");
 
   private final StaticGraph graph;
-  private final Shape inShape;
-  private final Shape outShape;
+  private final Dims inShape;
+  private final Dims outShape;
   private final Node node;
   private final boolean linear;
 
@@ -39,8 +40,8 @@ final class Resizes {
   private Resizes(StaticGraph graph, Node node) {
     this.graph = graph;
     this.node = node;
-    this.inShape = graph.shape(node.input(0));
-    this.outShape = graph.shape(node.output());
+    this.inShape = graph.dims(node.input(0));
+    this.outShape = graph.dims(node.output());
     this.linear = node.textAttribute("mode", "nearest").equals("linear");
     this.legacy = graph.opset() < 11;
   }
@@ -60,6 +61,11 @@ final class Resizes {
         || !node.textAttribute("keep_aspect_ratio_policy", "stretch").equals("stretch")) {
       return Optional.of(
           "only nearest and linear resizing of images, without antialiasing, is implemented");
+    }
+    if (!outShape.with(0, Size.ONE).isFixed()
+        || !inShape.with(0, Size.ONE).isFixed()
+        || (!inShape.isFixed() && !inShape.dim(0).equals(outShape.dim(0)))) {
+      return Optional.of("the size of its images is open");
     }
     return graph
         .unlessConstant(node, scalesInput())
@@ -110,7 +116,10 @@ final class Resizes {
   private float[] scales() {
     float[] scales = new float[4];
     for (int axis = 0; axis < scales.length; axis++) {
-      scales[axis] = (float) outShape.dim(axis) / (float) inShape.dim(axis);
+      scales[axis] =
+          outShape.dim(axis).equals(inShape.dim(axis)) && !inShape.dim(axis).isFixed()
+              ? 1
+              : (float) outShape.dim(axis).value() / (float) inShape.dim(axis).value();
     }
     int input = scalesInput();
     float[] given =
@@ -128,8 +137,8 @@ final class Resizes {
 
   /** Returns, for each output position and tap, an input position and its weight. */
   private View table(int axis, float scale) {
-    long in = inShape.dim(axis);
-    int out = (int) outShape.dim(axis);
+    long in = inShape.dim(axis).value();
+    int out = (int) outShape.dim(axis).value();
     int width = linear ? 4 : 2;
     float[] table = new float[out * width];
     for (int position = 0; position < out; position++) {

@@ -13,10 +13,14 @@ import java.util.function.Supplier;
 public record Safeguards(List<Table> tables, Optional<Supplier<Schedule>> wider) {
   public static final Safeguards NONE = new Safeguards(List.of(), Optional.empty());
 
+  public Safeguards withoutWider() {
+    return new Safeguards(tables, Optional.empty());
+  }
+
   /**
-   * The node that reads a table, and the length of the axis that it indexes.
+   * The node that reads a table.
    *
    * @param derived whether an overflow could be what makes one of its indices bad
    */
-  public record Table(String node, long size, boolean derived) {}
+  public record Table(String node, boolean derived) {}
 }

@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -10,8 +9,8 @@ import java.util.stream.Stream;
 final class Site {
   final StaticGraph graph;
   final Node node;
-  final Shape inShape;
-  final Shape outShape;
+  final Dims inShape;
+  final Dims outShape;
   final ElementType storage;
 
   /** Takes what the operator itself does after its sum, such as adding a bias. */
@@ -27,8 +26,8 @@ final class Site {
     this.values = state.values();
     this.group = group;
     this.node = node;
-    this.inShape = graph.shape(node.input(0));
-    this.outShape = graph.shape(node.output());
+    this.inShape = graph.dims(node.input(0));
+    this.outShape = graph.dims(node.output());
     this.storage = Formats.isProduct(node) ? state.formats().multiplied(node) : ElementType.F32;
     this.epilogue = new FormulaBuilder(state, outShape);
     markResult();
@@ -61,7 +60,7 @@ final class Site {
   }
 
   static View channelsLast(View view) {
-    return view.permute(Layout.axisLast(view.shape().rank(), 1));
+    return view.permute(Layout.axisLast(view.dims().rank(), 1));
   }
 
   /** Returns the first operand, through the prologue. */

@@ -1,7 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -56,7 +55,7 @@ public record Softmax(boolean logarithm, Formula input, Formula epilogue, View o
   public List<Match> matches(Target target) {
     return new Match.Builder(PATTERN, output, target)
         .flag("LOGARITHM", logarithm)
-        .operand("input", input, output.shape())
+        .operand("input", input, output.dims())
         .build(epilogue);
   }
 
@@ -66,28 +65,27 @@ public record Softmax(boolean logarithm, Formula input, Formula epilogue, View o
   }
 
   @Override
-  public Operation sliced(BatchSlice slice) {
-    return new Softmax(
-        logarithm, slice.formula(input), slice.formula(epilogue), slice.output(output, 1));
+  public Operation resized(Resizing to) {
+    return new Softmax(logarithm, to.formula(input), to.formula(epilogue), to.output(output, 1));
   }
 
   /** Before opset 13 the operator runs over all axes from the named one on. */
   static Optional<String> refusal(StaticGraph graph, Node node) {
-    Shape shape = graph.shape(node.input(0));
+    Dims shape = graph.dims(node.input(0));
     return Support.when(
         graph.opset() < 13
             && IntStream.range(axis(graph, node) + 1, shape.rank())
-                .anyMatch(later -> shape.dim(later) != 1),
+                .anyMatch(later -> !shape.dim(later).is(1)),
         "it runs over several axes");
   }
 
   private static int axis(StaticGraph graph, Node node) {
-    int rank = graph.shape(node.input(0)).rank();
+    int rank = graph.dims(node.input(0)).rank();
     return Math.floorMod(node.intAttribute("axis", graph.opset() >= 13 ? -1 : 1), rank);
   }
 
   static Operation lower(Site site, boolean logarithm) {
-    Shape shape = site.inShape;
+    Dims shape = site.inShape;
     int rank = shape.rank();
     int axis = axis(site.graph, site.node);
     UnaryOperator<View> arrange = view -> view.permute(Layout.axisLast(rank, axis));

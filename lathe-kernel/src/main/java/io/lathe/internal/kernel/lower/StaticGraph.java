@@ -4,30 +4,48 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/** The questions that lowering asks of a graph whose shapes are fixed. */
+/**
+ * The questions that lowering asks of a graph whose sizes are known, as numbers or in terms of
+ * symbols.
+ */
 final class StaticGraph {
-  /** Kernels count elements in 32 bits, and round counts up to whole tiles. */
-  private static final long MAX_ELEMENTS = Integer.MAX_VALUE - (1 << 20);
-
   private final OnnxModel model;
   private final Fp8Scope fp8;
   private final Set<String> outputs;
   private final GraphIndex index;
+
+  /** The axes of each value of a model with open sizes; empty for any other. */
+  private final Map<String, List<Size>> open;
+
+  /** The elements of the values that are made of open sizes. */
+  private final Map<String, List<Size>> computed;
 
   StaticGraph(OnnxModel model) {
     this(model, Fp8Scope.LARGE);
   }
 
   StaticGraph(OnnxModel model, Fp8Scope fp8) {
+    this(model, fp8, Map.of(), Map.of());
+  }
+
+  StaticGraph(
+      OnnxModel model,
+      Fp8Scope fp8,
+      Map<String, List<Size>> open,
+      Map<String, List<Size>> computed) {
+    this.open = open;
+    this.computed = computed;
     this.model = model;
     this.fp8 = fp8;
     this.outputs = Set.copyOf(model.graph().outputs());
@@ -41,6 +59,27 @@ final class StaticGraph {
 
   Graph graph() {
     return model.graph();
+  }
+
+  /** Returns the nodes but those that only state sizes, which whoever reads them works out. */
+  List<Node> nodes() {
+    return graph().nodes().stream()
+        .filter(node -> node.outputs().stream().noneMatch(this::isSizes))
+        .toList();
+  }
+
+  boolean isOpen() {
+    return !open.isEmpty();
+  }
+
+  boolean isSizes(String value) {
+    return computed.containsKey(value);
+  }
+
+  /** Returns the elements of a constant, or of a value that is made of open sizes. */
+  List<Size> sizes(String value) {
+    return Optional.ofNullable(computed.get(value))
+        .orElseGet(() -> Size.listOf(graph().constant(value).orElseThrow().toLongs()));
   }
 
   Fp8Scope fp8() {
@@ -76,19 +115,27 @@ final class StaticGraph {
 
   /** Returns why no buffer can hold a value. Otherwise it has a shape and a type. */
   Optional<String> whyNotHeld(String value) {
-    Optional<TensorType> known = graph().type(value).filter(type -> type.shape().isPresent());
+    Optional<TensorType> known =
+        graph().type(value).filter(type -> type.shape().isPresent() || open.containsKey(value));
     if (known.isEmpty()) {
       return Optional.of("its shape is not known before the call");
     }
-    if (shape(value).size() > MAX_ELEMENTS) {
+    if (dims(value).isFixed() && shape(value).size() > Buffer.MAX_ELEMENTS) {
       return Optional.of("its shape " + shape(value) + " has 2^31 elements or more");
     }
     DataType type = known.get().dataType();
     return Support.when(ElementType.of(type).isEmpty(), "it is of type " + type);
   }
 
+  Dims dims(String value) {
+    return Optional.ofNullable(open.get(value))
+        .map(Dims::new)
+        .orElseGet(() -> Dims.of(graph().type(value).flatMap(TensorType::shape).orElseThrow()));
+  }
+
+  /** Returns the shape of a value whose sizes are fixed. */
   Shape shape(String value) {
-    return graph().type(value).flatMap(TensorType::shape).orElseThrow();
+    return dims(value).fixed();
   }
 
   ElementType type(String value) {
@@ -100,6 +147,21 @@ final class StaticGraph {
     return IntStream.of(inputs)
         .filter(index -> node.hasInput(index) && graph().constant(node.input(index)).isEmpty())
         .mapToObj(index -> "its input " + index + " is not a constant")
+        .findFirst();
+  }
+
+  /** Does the same, but takes what is made of open sizes too. */
+  Optional<String> unlessSizes(Node node, int... inputs) {
+    return unlessConstant(
+        node,
+        IntStream.of(inputs).filter(i -> node.hasInput(i) && !isSizes(node.input(i))).toArray());
+  }
+
+  /** Returns the refusal of a node that has one of these inputs with an open size. */
+  Optional<String> unlessFixed(Node node, int... inputs) {
+    return IntStream.of(inputs)
+        .filter(index -> node.hasInput(index) && !dims(node.input(index)).isFixed())
+        .mapToObj(index -> "its input " + index + " has an open size")
         .findFirst();
   }
 

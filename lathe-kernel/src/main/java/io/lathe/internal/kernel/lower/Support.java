@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.size.Size;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,12 +29,16 @@ public final class Support {
   private final StaticGraph graph;
 
   public Support(OnnxModel model) {
-    this.graph = new StaticGraph(model);
+    this(new StaticGraph(model));
+  }
+
+  Support(StaticGraph graph) {
+    this.graph = graph;
   }
 
   /** Returns the first thing that keeps the whole model from being lowered. */
   public Optional<Refusal> refusal() {
-    List<Node> nodes = graph.graph().nodes();
+    List<Node> nodes = graph.nodes();
     return first(nodes.stream().map(Support::unknown))
         .or(() -> unheld(graph.graph().inputs().stream(), ""))
         .or(() -> first(nodes.stream().map(this::refusal)))
@@ -43,7 +48,7 @@ public final class Support {
   /** Returns the message for each node that cannot be lowered, by its name. */
   public Map<String, String> refusals() {
     Map<String, String> refusals = new LinkedHashMap<>();
-    for (Node node : graph.graph().nodes()) {
+    for (Node node : graph.nodes()) {
       refusal(node).ifPresent(refusal -> refusals.put(node.name(), refusal.message()));
     }
     return refusals;
@@ -98,6 +103,10 @@ public final class Support {
 
   private static Optional<Refusal> first(Stream<Optional<Refusal>> answers) {
     return answers.flatMap(Optional::stream).findFirst();
+  }
+
+  static boolean mayExceed(Size size, long limit) {
+    return !Size.of(limit).isAtLeast(size);
   }
 
   /** Returns the reason if its condition holds. */

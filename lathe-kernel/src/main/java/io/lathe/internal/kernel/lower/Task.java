@@ -51,7 +51,7 @@ public record Task(String key, List<Step> steps) {
   /** Returns its operators and shapes, for people. */
   public String describe() {
     Operation main = operation() instanceof Merged merged ? merged.main() : operation();
-    String filter = main instanceof Contraction conv ? " filter " + conv.filter().shape() : "";
-    return operators() + " " + main.output().shape() + filter;
+    String filter = main instanceof Contraction conv ? " filter " + conv.filter().dims() : "";
+    return operators() + " " + main.output().dims() + filter;
   }
 }

@@ -1,10 +1,9 @@
 package io.lathe.internal.kernel.lower;
 
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.stream.LongStream;
 
 /**
  * Spells out what an operation's speed depends on. Bundles and tuning records hold a digest of this
@@ -35,7 +34,7 @@ public final class TaskKey {
 
   private static String spell(Object value) {
     return switch (value) {
-      case Boolean _, Number _, String _ -> value.toString();
+      case Boolean _, Number _, Size _, String _ -> value.toString();
       case Enum<?> constant -> constant.name();
       case List<?> items ->
           items.stream().map(TaskKey::spell).collect(Collectors.joining(", ", "[", "]"));
@@ -43,24 +42,22 @@ public final class TaskKey {
           entries.entrySet().stream()
               .map(entry -> spell(entry.getKey()) + "=" + spell(entry.getValue()))
               .collect(Collectors.joining(", ", "{", "}"));
-      case Shape shape ->
-          LongStream.of(shape.toArray())
-              .mapToObj(Long::toString)
-              .collect(Collectors.joining(",", "[", "]"));
+      case Dims dims ->
+          dims.sizes().stream().map(TaskKey::spell).collect(Collectors.joining(",", "[", "]"));
       case View view -> spell(view);
       case Formula formula -> spell(formula.terms());
       case Formula.Term term -> key(term).toString();
       case Operation operation -> operation.key().toString();
       case Geometry window ->
           new TaskKey("Geometry")
-              .with("batch", window.batch())
+              .with("batch", window.images())
               .with("height", window.height())
               .with("width", window.width())
               .toString();
       case Geometry.Axis axis ->
           new TaskKey("Axis")
-              .with("in", axis.in())
-              .with("out", axis.out())
+              .with("in", axis.input())
+              .with("out", axis.output())
               .with("kernel", axis.kernel())
               .with("stride", axis.stride())
               .with("dilation", axis.dilation())
@@ -76,23 +73,25 @@ public final class TaskKey {
     String kind = view.isConstant() ? "const " : view.isEdge() ? "edge " : "";
     return kind
         + spell(view.type())
-        + spell(view.shape())
+        + spell(view.dims())
         + ":"
-        + spell(view.layout().strides())
+        + spell(view.layout().steps())
         + "+"
-        + view.byteOffset() % View.VECTOR_BYTES;
+        + (view.start().isFixed() ? view.byteOffset() % View.VECTOR_BYTES : view.start());
   }
 
   private static TaskKey key(Formula.Term term) {
     return switch (term) {
       case Formula.Result _ -> new TaskKey("Result");
       case Formula.Load(View view) -> new TaskKey("Load").with("view", view);
-      case Formula.Lookup(View table, View indices, long size, long stride) ->
+      case Formula.Lookup(View table, View indices, Size size, Size step) ->
           new TaskKey("Lookup")
               .with("table", table)
               .with("indices", indices)
               .with("size", size)
-              .with("stride", stride);
+              .with("stride", step);
+      case Formula.Index(View view) ->
+          new TaskKey("Index").with("view", view).with("start", view.start());
       case Formula.Real(float value) -> new TaskKey("Real").with("value", value);
       case Formula.Whole(long value, ElementType type) ->
           new TaskKey("Whole").with("value", value).with("type", type);

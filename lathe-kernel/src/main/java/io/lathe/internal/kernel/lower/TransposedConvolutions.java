@@ -2,12 +2,14 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Geometry.Axis;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
@@ -22,7 +24,7 @@ final class TransposedConvolutions {
   /** One of {@code count} equal ranges of the input's and the output's channels. */
   private record Band(long index, long count, View filter) {
     View channels(View image) {
-      long width = image.shape().dim(3) / count;
+      long width = image.dims().dim(3).value() / count;
       return count == 1 ? image : image.slice(3, index * width, width, 1);
     }
   }
@@ -36,7 +38,7 @@ final class TransposedConvolutions {
   private TransposedConvolutions() {}
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
-    if (graph.shape(node.input(0)).rank() != 4
+    if (graph.dims(node.input(0)).rank() != 4
         || node.attributes().containsKey("output_shape")
         || node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
         || node.intsAttribute("dilations").stream()
@@ -44,8 +46,11 @@ final class TransposedConvolutions {
             .anyMatch(d -> d != 1)) {
       return Optional.of("only two spatial axes, explicit padding and no dilation are implemented");
     }
-    Shape out = graph.shape(node.output());
-    long phases = Math.min(stride(node, 0), out.dim(2)) * Math.min(stride(node, 1), out.dim(3));
+    if (graph.unlessFixed(node, 1).isPresent()
+        || IntStream.of(0, 1).anyMatch(axis -> !phaseCount(graph, node, axis).isFixed())) {
+      return Optional.of("its filter or its number of phases depends on an open size");
+    }
+    long phases = phaseCount(graph, node, 0).times(phaseCount(graph, node, 1)).value();
     if (phases > MAX_PHASES) {
       return Optional.of("its strides are too large");
     }
@@ -63,9 +68,8 @@ final class TransposedConvolutions {
     Formula input = site.input().mapViews(Site::channelsLast);
     Formula epilogue = Convolution.biasedEpilogue(site);
     View output = site.imageOutput();
-    Shape inShape = Convolution.channelsLast(site.inShape);
-    Shape bandShape =
-        Shape.of(inShape.dim(0), inShape.dim(1), inShape.dim(2), inShape.dim(3) / bands.size());
+    Dims inShape = Convolution.channelsLast(site.inShape);
+    Dims bandShape = inShape.with(3, inShape.dim(3).floorDiv(bands.size()));
     List<Operation> operations = new ArrayList<>();
     for (Band band : bands) {
       for (Phase row : rows) {
@@ -101,11 +105,12 @@ final class TransposedConvolutions {
     Shape shape = weights.shape();
     long in = shape.dim(0) / groups;
     return weights
-        .reshape(Shape.of(groups, in, shape.dim(1), shape.dim(2), shape.dim(3)))
+        .reshape(Dims.of(Shape.of(groups, in, shape.dim(1), shape.dim(2), shape.dim(3))))
         .flatMap(
             view ->
                 view.permute(0, 2, 3, 4, 1)
-                    .reshape(Shape.of(groups * shape.dim(1), shape.dim(2), shape.dim(3), in)))
+                    .reshape(
+                        Dims.of(Shape.of(groups * shape.dim(1), shape.dim(2), shape.dim(3), in))))
         .map(whole -> List.of(new Band(0, 1, whole)))
         .orElseGet(
             () ->
@@ -121,27 +126,33 @@ final class TransposedConvolutions {
     return node.intsAttribute("strides").map(all -> all[axis]).orElse(1L);
   }
 
+  private static Size phaseCount(StaticGraph graph, Node node, int axis) {
+    return graph.dims(node.output()).dim(2 + axis).min(Size.of(stride(node, axis)));
+  }
+
   private static List<Phase> phases(Site site, int axis) {
     long stride = stride(site.node, axis);
     long pad = site.node.intsAttribute("pads").map(all -> all[axis]).orElse(0L);
     long kernel = site.operand(1).shape().dim(2 + axis);
-    long in = site.inShape.dim(2 + axis);
-    long out = site.outShape.dim(2 + axis);
-    return LongStream.range(0, Math.min(stride, out))
+    Size in = site.inShape.dim(2 + axis);
+    Size out = site.outShape.dim(2 + axis);
+    return LongStream.range(0, phaseCount(site.graph, site.node, axis).value())
         .mapToObj(
             first -> {
               long firstTap = (first + pad) % stride;
               long taps = Math.max(Math.ceilDiv(kernel - firstTap, stride), 0);
-              long count = Math.ceilDiv(out - first, stride);
+              Size count = out.minus(first).ceilDiv(stride);
               long before = taps - 1 - (first + pad) / stride;
-              Axis window = new Axis(in, count, taps, 1, 1, before, count - 1 + taps - in - before);
+              Axis window =
+                  new Axis(
+                      in, count, taps, 1, 1, before, count.minus(in).value() - 1 + taps - before);
               return new Phase(first, stride, firstTap + (taps - 1) * stride, window);
             })
         .toList();
   }
 
   private static View outputs(View view, int axis, Phase phase) {
-    return view.slice(axis, phase.first, phase.axis.out(), phase.stride);
+    return view.slice(axis, Size.of(phase.first), phase.axis.output(), phase.stride);
   }
 
   private static View taps(View filter, int axis, Phase phase) {

@@ -3,7 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.kernel.lower.Formula.Apply;
 import io.lathe.internal.kernel.lower.Formula.Real;
 import io.lathe.internal.precision.Floors;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -17,11 +17,10 @@ final class UnderflowChecks {
   static Operation lower(Site site, Floors.Check check) {
     Formula operand =
         check.operand() == 0 ? site.input() : Formula.of(site.operand(check.operand()));
-    Shape shape = site.graph.shape(site.node.input(check.operand()));
+    Dims shape = site.graph.dims(site.node.input(check.operand()));
     int rank = shape.rank();
-    long items = rank > 1 ? shape.dim(0) : 1;
-    long[] dims = Arrays.copyOf(shape.toArray(), rank + 1);
-    dims[rank] = 1;
+    Size items = rank > 1 ? shape.dim(0) : Size.ONE;
+    Dims dims = shape.then(rank, Size.ONE);
     int[] order =
         IntStream.concat(
                 IntStream.concat(
@@ -33,10 +32,10 @@ final class UnderflowChecks {
     sizes.add(new Apply("abs", List.of(sizes.size() - 1), ElementType.F32));
     return new Reduction(
         Combine.MAX,
-        new Formula(sizes).mapViews(v -> v.reshape(Shape.of(dims)).orElseThrow().permute(order)),
-        shape.size() / items,
+        new Formula(sizes).mapViews(v -> v.reshape(dims).orElseThrow().permute(order)),
+        (rank > 1 ? shape.with(0, Size.ONE) : shape).size(),
         nanIfBelow(check.limit()),
-        Buffer.Status.hidden(Shape.of(items, 1)));
+        Buffer.Status.hidden(Dims.of(items, Size.ONE)));
   }
 
   private static Formula nanIfBelow(float limit) {

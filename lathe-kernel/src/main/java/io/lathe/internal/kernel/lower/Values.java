@@ -1,8 +1,8 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import io.lathe.plan.Device;
-import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -50,7 +50,7 @@ final class Values {
 
   /** Returns an input or output as the caller sees it: row-major, in the model's own type. */
   View edge(String value, boolean isInput) {
-    Shape shape = graph.shape(value);
+    Dims shape = graph.dims(value);
     Buffer buffer = new Buffer.Edge(value, isInput, graph.type(value), shape.size());
     return new View(buffer, 0, Layout.rowMajor(shape));
   }
@@ -66,13 +66,13 @@ final class Values {
   }
 
   /** Returns the layout in which this style keeps images. */
-  Layout imageLayout(Shape shape) {
+  Layout imageLayout(Dims shape) {
     return style.images() == Style.ImageLayout.CHANNELS_LAST && shape.rank() > 2
         ? Layout.dense(shape, Layout.axisLast(shape.rank(), 1))
         : Layout.rowMajor(shape);
   }
 
-  Layout concatLayout(Shape shape) {
+  Layout concatLayout(Dims shape) {
     return shape.rank() == 4 ? imageLayout(shape) : Layout.rowMajor(shape);
   }
 
@@ -80,11 +80,11 @@ final class Values {
   List<View> parts(Node concat, View whole) {
     int axis = axis(concat);
     List<View> parts = new ArrayList<>();
-    long start = 0;
+    Size start = Size.ZERO;
     for (String input : concat.inputs()) {
-      long count = graph.shape(input).dim(axis);
+      Size count = graph.dims(input).dim(axis);
       parts.add(whole.slice(axis, start, count, 1));
-      start += count;
+      start = start.plus(count);
     }
     return parts;
   }
@@ -105,7 +105,7 @@ final class Values {
     View whole = reserved.get(result);
     if (whole == null) {
       whole =
-          alreadyJoined(concat).orElseGet(() -> fresh(result, concatLayout(graph.shape(result))));
+          alreadyJoined(concat).orElseGet(() -> fresh(result, concatLayout(graph.dims(result))));
       reserved.put(result, whole);
     }
     List<View> parts = parts(concat, whole);
@@ -127,7 +127,7 @@ final class Values {
       return Optional.empty();
     }
     int axis = axis(concat);
-    View joined = first.slice(axis, 0, graph.shape(concat.output()).dim(axis), 1);
+    View joined = first.slice(axis, Size.ZERO, graph.dims(concat.output()).dim(axis), 1);
     List<View> parts = parts(concat, joined);
     for (int i = 0; i < parts.size(); i++) {
       if (!parts.get(i).equals(reserved.get(concat.inputs().get(i)))) {
@@ -138,6 +138,6 @@ final class Values {
   }
 
   private int axis(Node concat) {
-    return Math.floorMod(concat.intAttribute("axis", 0), graph.shape(concat.output()).rank());
+    return Math.floorMod(concat.intAttribute("axis", 0), graph.dims(concat.output()).rank());
   }
 }

@@ -20,11 +20,13 @@ public final class WeightPacker {
   /** Contiguous floats are narrowed by way of arrays of this size, which the JIT vectorizes. */
   private static final int BULK = 256;
 
+  private record Run(long size, long stride) {}
+
   private final Buffer.Weight weight;
   private final long first;
   private final MemorySegment into;
-  private final List<Layout.Run> runs;
-  private final Layout.Run inner;
+  private final List<Run> runs;
+  private final Run inner;
   private final float[] floats = new float[BULK];
   private final short[] halves = new short[BULK];
 
@@ -32,8 +34,11 @@ public final class WeightPacker {
     this.weight = weight;
     this.first = first;
     this.into = into;
-    this.runs = weight.gather().runs(0, weight.gather().shape().rank());
-    this.inner = runs.isEmpty() ? new Layout.Run(1, 0) : runs.getLast();
+    this.runs =
+        weight.gather().runs(0, weight.gather().dims().rank()).stream()
+            .map(run -> new Run(run.size().value(), run.step().value()))
+            .toList();
+    this.inner = runs.isEmpty() ? new Run(1, 0) : runs.getLast();
   }
 
   /** Packs all of a weight, on all cores. */
@@ -87,7 +92,7 @@ public final class WeightPacker {
     long position = weight.offset();
     long rest = index;
     for (int i = runs.size() - 1; i >= 0; i--) {
-      Layout.Run run = runs.get(i);
+      Run run = runs.get(i);
       position += rest % run.size() * run.stride();
       rest /= run.size();
     }

@@ -3,8 +3,10 @@ package io.lathe.internal.kernel.template;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** A kernel template or a library: a source of variants. */
 public interface Family {
@@ -13,6 +15,14 @@ public interface Family {
 
   /** Returns its legal variants for an operation, the most promising first; none if it has none. */
   List<Variant> variants(Operation operation, Target target);
+
+  /**
+   * Returns the variants that serve an operation at all values of its open sizes, the most
+   * promising at the {@code typical} values first.
+   */
+  default List<Variant> variants(Operation operation, Target target, ToLongFunction<Size> typical) {
+    return List.of();
+  }
 
   /** Returns whether a variant, by its id, is of this family. */
   default boolean owns(String variant) {

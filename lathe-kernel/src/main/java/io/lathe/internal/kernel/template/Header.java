@@ -19,6 +19,7 @@ import java.util.stream.Stream;
  *
  * @param definition of its own operator, if the pattern is {@code CUSTOM}
  * @param merges the neighbours that it can do together with a convolution
+ * @param runTime the constants of the pattern that may be known only at run time
  * @param rules the knobs, derived values and constraints, in the order of the file
  * @param label the id of a variant, with {@code {NAME}} for a value
  * @param estimate a guess at the time, in any unit
@@ -27,6 +28,7 @@ public record Header(
     OperatorPattern pattern,
     Optional<CustomOperator> definition,
     Set<MergeRole> merges,
+    Set<String> runTime,
     List<Rule> rules,
     List<Pointer> pointers,
     List<Expression> grid,
@@ -44,8 +46,12 @@ public record Header(
 
   public record Let(String name, Expression value) implements Rule {}
 
-  /** A constraint, with its text for messages. */
-  public record Require(Expression condition, String text) implements Rule {}
+  /**
+   * A constraint, with its text for messages.
+   *
+   * @param binding whether the kernel is wrong without it, and not just slow
+   */
+  public record Require(Expression condition, String text, boolean binding) implements Rule {}
 
   /** A member of {@code Io} that points at memory. */
   public sealed interface Pointer {

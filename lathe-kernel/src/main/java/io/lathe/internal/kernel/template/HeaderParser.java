@@ -37,7 +37,7 @@ final class HeaderParser {
   static final Pattern PLACEHOLDER = Pattern.compile("\\{(\\w+)}");
   private static final String NAME = "([A-Za-z_]\\w*)";
   private static final String KEYWORDS =
-      "matches merges defines attribute output knob let require grid threads shared pointer pack tensor scratch counters label estimate";
+      "matches merges defines attribute output runtime knob let require prefer grid threads shared pointer pack tensor scratch counters label estimate";
 
   /** Tags of documentation tools, which people's comments may carry. */
   private static final Set<String> FOREIGN =
@@ -52,6 +52,7 @@ final class HeaderParser {
   /** The names that have a value only for an element of a packed constant. */
   private final Set<String> perElement = new HashSet<>(Set.of(Header.INDEX));
 
+  private final Set<String> runTime = new TreeSet<>();
   private final List<Header.Rule> rules = new ArrayList<>();
   private final List<Header.Pointer> pointers = new ArrayList<>();
   private final Set<MergeRole> merges = EnumSet.noneOf(MergeRole.class);
@@ -103,10 +104,15 @@ final class HeaderParser {
       throw new BadInputException(
           file + " is for the CPU, where steps are not merged: drop @merges");
     }
+    if (device == Device.CPU && !runTime.isEmpty()) {
+      throw new BadInputException(
+          file + " is for the CPU, where all sizes are constants: drop @runtime");
+    }
     return new Header(
         pattern,
         Optional.ofNullable(definition),
         merges,
+        runTime,
         rules,
         pointers,
         grid,
@@ -146,7 +152,9 @@ final class HeaderParser {
       }
       case "knob" -> knob(form(text, NAME + " *[=: ] *(.+)", "NAME VALUES"));
       case "let" -> let(form(text, NAME + " *= *(.+)", "NAME = EXPRESSION"));
-      case "require" -> rules.add(new Header.Require(one(text), text));
+      case "require" -> rules.add(new Header.Require(one(text), text, true));
+      case "prefer" -> rules.add(new Header.Require(one(text), text, false));
+      case "runtime" -> Stream.of(text.split("[ ,]+")).forEach(this::runTime);
       case "grid" -> grid = list(text, 3, false);
       case "threads" -> threads = list(text, 3, false);
       case "shared" -> sharedBytes = one(text);
@@ -196,6 +204,14 @@ final class HeaderParser {
     MergeRole role = MergeRole.valueOf(word.toUpperCase(Locale.ROOT));
     MergedMatch.facts(role).forEach(this::define);
     merges.add(role);
+  }
+
+  private void runTime(String name) {
+    check(name, false);
+    if (!rules.stream().allMatch(Header.Require.class::isInstance)) {
+      throw new BadInputException("@runtime must come before each @knob and @let");
+    }
+    runTime.add(name);
   }
 
   private void declare(CustomOperator declared) {

@@ -1,17 +1,20 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Size;
 import io.lathe.plan.Device;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +31,8 @@ final class KernelBuilder {
   private final StringBuilder hooks = new StringBuilder();
   private final List<View> operands = new ArrayList<>();
   private final List<String> operandNames = new ArrayList<>();
-  private final SequencedMap<String, Kernel.Boxes> tensors = new LinkedHashMap<>();
+  private final SequencedMap<String, OpenKernel.Boxes> tensors = new LinkedHashMap<>();
+  private final List<Size> runTime = new ArrayList<>();
 
   KernelBuilder(Template template) {
     this.template = template;
@@ -50,6 +54,27 @@ final class KernelBuilder {
     return this;
   }
 
+  /** Adds a constant, or if the size is open, a name that reads it from the argument. */
+  void size(String name, Size size) {
+    if (size.isFixed()) {
+      constant(name, size.value());
+    } else if (template.words().contains(name)) {
+      constants.append("__device__ constexpr %s %s{};\n".formatted(runTimeType(size), name));
+    }
+  }
+
+  /** Returns the code for a size. */
+  private String code(Size size) {
+    return size.isFixed() ? size.toString() : runTimeType(size) + "{}";
+  }
+
+  private String runTimeType(Size size) {
+    if (!runTime.contains(size)) {
+      runTime.add(size);
+    }
+    return "RunTime<Argument, %s>".formatted(runTime.indexOf(size) * OpenKernel.VALUE_WORDS);
+  }
+
   KernelBuilder type(String name, ElementType type) {
     if (template.words().contains(name)) {
       constants.append("using " + name + " = " + type.cudaName() + ";\n");
@@ -65,8 +90,8 @@ final class KernelBuilder {
     return this;
   }
 
-  void tensor(String name, String pointer, List<Kernel.Axis> axes) {
-    tensors.put(name, new Kernel.Boxes(operandNames.indexOf(pointer), axes));
+  void tensor(String name, String pointer, List<Size> axes) {
+    tensors.put(name, new OpenKernel.Boxes(operandNames.indexOf(pointer), axes));
   }
 
   /**
@@ -105,6 +130,11 @@ final class KernelBuilder {
             case Formula.Real(float real) -> literal(real);
             case Formula.Whole(long whole, ElementType _) -> "0x" + Long.toHexString(whole) + "ull";
             case Formula.Apply apply -> call(apply);
+            case Formula.Index(View view) ->
+                "((long long)%s + (int)(%s))"
+                    .formatted(
+                        code(view.start()),
+                        offset(view.layout(), "(column + i) * " + code(view.layout().step(-1))));
             case Formula.Lookup lookup -> {
               loads.append("    " + type + " in" + t + "[V_];\n");
               loads.append(lookUp("in" + t, lookup, formula.checks().lookups().get(t)));
@@ -161,11 +191,17 @@ final class KernelBuilder {
     }
   }
 
-  Kernel build(Kernel.Grid grid) {
+  Launch build(
+      List<Size> blocks, Kernel.Grid grid, List<Predicate<ToLongFunction<String>>> conditions) {
     if (template.prefetches()) {
       pointers.append("  Upcoming upcoming;\n");
     }
     tensors.keySet().forEach(name -> pointers.append("  TensorMap " + name + ";\n"));
+    if (!runTime.isEmpty()) {
+      constants.insert(0, "DECLARE_ARGUMENT(%s);\n".formatted(template.function()));
+      pointers.insert(
+          0, "  long long sizes_[%s];\n".formatted(OpenKernel.leadingWords(runTime.size())));
+    }
     String source =
         """
         #include "lathe.h"
@@ -182,7 +218,17 @@ final class KernelBuilder {
                 hooks,
                 template.file().replaceAll("[\"\\\\\\p{Cntrl}]", "_"),
                 template.text());
-    return new Kernel(template, source, grid, List.copyOf(operands), List.copyOf(tensors.values()));
+    return new OpenKernel(
+            template,
+            source,
+            blocks,
+            grid.threads(),
+            grid.sharedBytes(),
+            List.copyOf(operands),
+            List.copyOf(tensors.values()),
+            List.copyOf(runTime),
+            conditions)
+        .simplified();
   }
 
   private void method(String name, String type, String body) {
@@ -204,31 +250,34 @@ final class KernelBuilder {
   }
 
   private String access(String function, String values, View view) {
-    return "    %s<%s, %s>(%s, %s);\n"
-        .formatted(function, view.layout().stride(-1), width(view), values, address(view));
+    Size step = view.layout().step(-1);
+    return step.isFixed()
+        ? "    %s<%s, %s>(%s, %s);\n".formatted(function, step, width(view), values, address(view))
+        : "    %s<1, 1>(%s, %s, %s);\n".formatted(function, values, address(view), code(step));
   }
 
   /** Makes a word of the status an operand, and returns its address. */
   private String status(int word) {
     String pointer = "p" + operands.size();
-    pointer(pointer, Buffer.Status.word(word, Shape.of()));
+    pointer(pointer, Buffer.Status.word(word, Dims.of()));
     return pointer;
   }
 
   private String lookUp(String values, Formula.Lookup lookup, @Nullable Integer reportedAs) {
     View table = lookup.table();
-    long indexStride = lookup.indices().layout().stride(-1);
-    long width = indexStride == 0 ? Long.lowestOneBit(width(table) | lookup.stride()) : 1;
-    return "    look_up<%s, %s, %s, %s, %s>(%s, %s, %s%s);\n"
+    Size indexStep = lookup.indices().layout().step(-1);
+    long width =
+        indexStep.is(0) ? Long.lowestOneBit(width(table) | lookup.step().knownFactor()) : 1;
+    return "    look_up<%s>(%s, %s, %s, %s, %s, %s, %s%s);\n"
         .formatted(
-            table.layout().stride(-1),
             width,
-            indexStride,
-            lookup.size(),
-            lookup.stride(),
             values,
             address(table),
+            code(table.layout().step(-1)),
+            code(lookup.size()),
+            code(lookup.step()),
             address(lookup.indices()),
+            code(indexStep),
             reportedAs == null ? "" : ", " + status(Buffer.Status.BAD_INDEX) + ", " + reportedAs);
   }
 
@@ -237,7 +286,7 @@ final class KernelBuilder {
    * alignment, and its compiler joins accesses by itself.
    */
   private int width(View view) {
-    return template.device() == Device.CUDA && view.layout().stride(-1) == 1
+    return template.device() == Device.CUDA && view.layout().step(-1).is(1)
         ? view.rowAlignment()
         : 1;
   }
@@ -246,7 +295,7 @@ final class KernelBuilder {
   private String address(View view) {
     String pointer = "p" + operands.size();
     pointer(pointer, view);
-    String column = "column * " + view.layout().stride(-1);
+    String column = "column * " + code(view.layout().step(-1));
     // A CPU's compiler vectorizes along columns only if it knows that their part cannot wrap round.
     return template.device() == Device.CPU
         ? pointer + " + (int)(" + offset(view.layout(), "0") + ") + (ptrdiff_t)(int)" + column
@@ -256,18 +305,20 @@ final class KernelBuilder {
   /**
    * Returns where a row and column lie. A negative stride wraps round, and the cast undoes that.
    */
-  private static String offset(Layout layout, String column) {
+  private String offset(Layout layout, String column) {
     List<String> parts = new ArrayList<>();
-    List<Layout.Run> runs = layout.runs(0, layout.shape().rank() - 1);
-    long inner = 1;
+    List<Layout.Run> runs = layout.runs(0, layout.dims().rank() - 1);
+    Size inner = Size.ONE;
     for (int i = runs.size() - 1; i >= 0; i--) {
       Layout.Run run = runs.get(i);
-      if (run.stride() != 0) {
+      if (!run.step().is(0)) {
         String position =
-            "row" + (inner > 1 ? " / " + inner : "") + (i > 0 ? " % " + run.size() : "");
-        parts.addFirst(position + " * " + run.stride());
+            "row"
+                + (inner.is(1) ? "" : " / " + code(inner))
+                + (i > 0 ? " % " + code(run.size()) : "");
+        parts.addFirst(position + " * " + code(run.step()));
       }
-      inner *= run.size();
+      inner = inner.times(run.size());
     }
     parts.add(column);
     return String.join(" + ", parts);

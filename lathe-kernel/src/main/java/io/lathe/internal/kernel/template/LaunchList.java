@@ -2,10 +2,10 @@ package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Checks;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -25,9 +25,9 @@ public final class LaunchList {
   }
 
   /** Returns a view of a formula's values: its own if that is acceptable, else a row-major copy. */
-  public View stage(Formula value, Shape shape, ElementType type, Predicate<View> acceptable) {
+  public View stage(Formula value, Dims shape, ElementType type, Predicate<View> acceptable) {
     View own = value.asView().orElse(null);
-    if (own != null && own.isConstant()) {
+    if (own != null && own.isConstant() && own.isFixed()) {
       return own.repacked(type);
     }
     if (own != null && own.type() == type && acceptable.test(own)) {
@@ -42,12 +42,9 @@ public final class LaunchList {
   public View dense(View view, ElementType type) {
     return stage(
         Formula.of(view),
-        view.shape(),
+        view.dims(),
         type,
-        own ->
-            own.layout().isRowMajor()
-                && own.byteOffset() % View.VECTOR_BYTES == 0
-                && !own.isEdge());
+        own -> own.layout().isRowMajor() && own.startsAligned() && !own.isEdge());
   }
 
   /** Adds a pass that reports an overflow in an operand, for a kernel that would hide it. */
@@ -58,7 +55,7 @@ public final class LaunchList {
     }
     Formula checked =
         operand.asView().map(view -> operand.with(Checks.of(0, view.type()))).orElse(operand);
-    add(copier.copy(checked, Buffer.Status.hidden(loads.getFirst().shape())));
+    add(copier.copy(checked, Buffer.Status.hidden(loads.getFirst().dims())));
   }
 
   public LaunchList add(Launch launch) {

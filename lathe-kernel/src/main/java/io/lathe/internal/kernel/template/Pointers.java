@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Custom;
+import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
@@ -22,12 +23,12 @@ import java.util.stream.IntStream;
 record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder kernel) {
   /** Whether a copy of the operand, at the least, could lie as the pointer demands. */
   static boolean canOffer(Header.Operand pointer, long alignment, Match match) {
-    Shape shape = match.operand(pointer.operand()).shape();
+    Dims shape = match.operand(pointer.operand()).dims();
     List<Integer> order = pointer.order();
     return (order.isEmpty() || order.size() == shape.rank())
         && Long.bitCount(alignment) == 1
         && alignment * match.storage().bytes() <= View.VECTOR_BYTES
-        && shape.dim(order.isEmpty() ? -1 : order.getLast()) % alignment == 0;
+        && shape.dim(order.isEmpty() ? -1 : order.getLast()).knownFactor() % alignment == 0;
   }
 
   static boolean canPack(Header.Packed pointer, Match match) {
@@ -35,7 +36,11 @@ record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder
         .operand(pointer.operand())
         .value()
         .asView()
-        .filter(view -> view.isConstant() && view.shape().rank() == pointer.indices().size())
+        .filter(
+            view ->
+                view.isConstant()
+                    && view.isFixed()
+                    && view.dims().rank() == pointer.indices().size())
         .isPresent();
   }
 
@@ -44,36 +49,30 @@ record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder
     switch (pointer) {
       case Header.Operand operand -> kernel.pointer(name, offer(operand));
       case Header.Packed packed -> kernel.pointer(name, pack(packed));
-      case Header.Boxes boxes -> kernel.tensor(name, boxes.pointer(), axes(boxes));
+      case Header.Boxes boxes ->
+          kernel.tensor(name, boxes.pointer(), boxes.axes().stream().map(point::size).toList());
       case Header.Scratch scratch ->
           kernel.pointer(
-              name, View.temporary(ElementType.F32, Shape.of(point.whole(scratch.count()))));
+              name, View.temporary(ElementType.F32, Dims.of(point.size(scratch.count()))));
       case Header.Counters counters -> {
-        Shape shape = Shape.of(point.whole(counters.count()));
+        Dims shape = Dims.of(point.size(counters.count()));
         kernel.pointer(
             name,
-            shape.size() == 0
+            shape.isEmpty()
                 ? View.temporary(ElementType.I32, shape)
                 : new View(new Buffer.Counters(), 0, Layout.rowMajor(shape)));
       }
     }
   }
 
-  private List<Kernel.Axis> axes(Header.Boxes boxes) {
-    long[] numbers = boxes.axes().stream().mapToLong(point::whole).toArray();
-    return IntStream.range(0, numbers.length / 3)
-        .mapToObj(i -> new Kernel.Axis(numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]))
-        .toList();
-  }
-
   private View offer(Header.Operand pointer) {
     Match.Operand operand = match.operand(pointer.operand());
     int[] order =
         pointer.order().isEmpty()
-            ? IntStream.range(0, operand.shape().rank()).toArray()
+            ? IntStream.range(0, operand.dims().rank()).toArray()
             : pointer.order().stream().mapToInt(Integer::intValue).toArray();
     Formula value = operand.value().mapViews(view -> view.permute(order));
-    Shape shape = Layout.rowMajor(operand.shape()).permute(order).shape();
+    Dims shape = operand.dims().permute(order);
     boolean integers = match.pattern().equals(Custom.PATTERN) && !value.type().isFloat();
     ElementType type = integers ? value.type() : match.storage();
     Predicate<View> fits = view -> fits(view, pointer);
@@ -85,9 +84,9 @@ record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder
     View view = streamed.orElseGet(() -> recipe.stage(value, shape, type, fits));
 
     String prefix = pointer.name().toUpperCase(Locale.ROOT) + "_";
-    view.rowPitch().ifPresent(pitch -> kernel.constant(prefix + "PITCH", pitch));
+    view.rowPitch().ifPresent(pitch -> kernel.size(prefix + "PITCH", pitch));
     for (int axis = 0; axis < shape.rank(); axis++) {
-      kernel.constant(prefix + "STRIDE_" + axis, view.layout().stride(axis));
+      kernel.size(prefix + "STRIDE_" + axis, view.layout().step(axis));
     }
     if (pointer.raw()) {
       boolean applies = streamed.isPresent() && value.asView().isEmpty();
@@ -104,10 +103,10 @@ record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder
   }
 
   private boolean fits(View view, Header.Operand pointer) {
-    boolean whole = view.layout().stride(-1) == 1 || view.shape().dim(-1) == 1;
-    return view.rowAlignment() >= point.whole(pointer.alignment())
+    boolean whole = view.layout().step(-1).is(1) || view.dims().dim(-1).is(1);
+    return view.rowAlignment() >= point.constant(pointer.alignment())
         && switch (pointer.arrangement()) {
-          case DENSE -> view.layout().isRowMajor() && view.byteOffset() % View.VECTOR_BYTES == 0;
+          case DENSE -> view.layout().isRowMajor() && view.startsAligned();
           case ROWS -> view.rowPitch().isPresent();
           case STRIDED -> whole;
           case ANY -> true;
@@ -118,7 +117,7 @@ record Pointers(Match match, Space.Point point, LaunchList recipe, KernelBuilder
     View constant = match.operand(pointer.operand()).value().asView().orElseThrow();
     Buffer.Weight weight = (Buffer.Weight) constant.buffer();
     IntFunction<long[]> indices = point.indices(pointer.indices());
-    float[] packed = new float[(int) point.whole(pointer.count())];
+    float[] packed = new float[(int) point.constant(pointer.count())];
     for (int i = 0; i < packed.length; i++) {
       long[] index = indices.apply(i);
       long at = constant.offset();

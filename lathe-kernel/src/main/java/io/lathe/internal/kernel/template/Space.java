@@ -5,8 +5,10 @@ import io.lathe.internal.expression.Expression;
 import io.lathe.internal.expression.Expression.Compiled;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Match;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,23 +17,29 @@ import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The legal settings of a template's knobs for one operation. */
+/**
+ * The legal settings of a template's knobs for one operation. Where that has open sizes, these are
+ * the settings that are legal at typical values of them.
+ */
 final class Space {
   private static final int MAX_VISITS = 2_000_000;
   private static final int MAX_POINTS = 100_000;
   private static final int MAX_THREADS = 1024;
-  private static final int MAX_MINOR_BLOCKS = 65535;
+  static final int MAX_MINOR_BLOCKS = 65535;
   private static final int MAX_THREADS_Z = 64;
 
   /**
    * Where a name's value is kept.
    *
    * @param level how many knobs must be set before it has one
+   * @param open whether it is computed from an open size
    */
-  private record Slot(int index, boolean real, int level) {}
+  private record Slot(int index, boolean real, int level, boolean open) {}
 
   /** A value to compute, or with no {@code slot} a constraint to check. */
   private record Statement(@Nullable Slot slot, Compiled value, String text) {}
@@ -40,6 +48,7 @@ final class Space {
   private final Match match;
   private final List<Header.Knob> knobs;
   private final SequencedMap<String, Slot> slots = new LinkedHashMap<>();
+  private final Map<String, Expression> lets = new HashMap<>();
   private final List<List<Statement>> byLevel = new ArrayList<>();
   private final Map<Expression, Compiled> compiled = new ConcurrentHashMap<>();
   private final List<Point> points = new ArrayList<>();
@@ -55,16 +64,18 @@ final class Space {
     this.match = match;
     this.knobs = template.header().knobs();
     IntStream.rangeClosed(0, elementLevel()).forEach(_ -> byLevel.add(new ArrayList<>()));
-    match.facts().forEach((name, value) -> define(name, value instanceof Float, 0));
-    define(Header.INDEX, false, elementLevel());
+    match.facts().forEach((name, value) -> define(name, value instanceof Float, 0, false));
+    match.open().keySet().forEach(name -> define(name, false, 0, true));
+    define(Header.INDEX, false, elementLevel(), false);
     for (Header.Rule rule : template.header().rules()) {
       switch (rule) {
-        case Header.Knob knob -> define(knob.name(), false, knobs.indexOf(knob) + 1);
+        case Header.Knob knob -> define(knob.name(), false, knobs.indexOf(knob) + 1, false);
         case Header.Let(String name, Expression value) -> {
-          Slot slot = define(name, compile(value).real(), level(value));
+          Slot slot = define(name, compile(value).real(), level(value), isOpen(value));
+          lets.put(name, resolved(value));
           byLevel.get(slot.level).add(new Statement(slot, compile(value), name));
         }
-        case Header.Require(Expression condition, String text) ->
+        case Header.Require(Expression condition, String text, boolean _) ->
             byLevel.get(level(condition)).add(new Statement(null, compile(condition), text));
       }
     }
@@ -73,21 +84,27 @@ final class Space {
   /**
    * Returns the points that meet the header's constraints and the device's, in the knobs' order.
    */
-  static List<Point> points(Template template, Match match) {
-    return explored(template, match).points;
+  static List<Point> points(Template template, Match match, ToLongFunction<Size> typical) {
+    return explored(template, match, typical).points;
   }
 
   /** Returns why there are no {@link #points}, if there are none. */
   static Optional<String> obstacle(Template template, Match match) {
-    Space space = explored(template, match);
+    Space space = explored(template, match, Size::value);
     return space.points.isEmpty() ? Optional.of(space.obstacle) : Optional.empty();
   }
 
-  private static Space explored(Template template, Match match) {
+  private static Space explored(Template template, Match match, ToLongFunction<Size> typical) {
     Space space = new Space(template, match);
     double[] values = new double[space.slots.size()];
     match.facts().forEach((name, value) -> values[space.slot(name).index] = value.doubleValue());
-    space.visit(values, 0);
+    match
+        .open()
+        .forEach(
+            (name, size) -> values[space.slot(name).index] = (double) typical.applyAsLong(size));
+    if (template.header().runTime().containsAll(match.open().keySet())) {
+      space.visit(values, 0);
+    }
     return space;
   }
 
@@ -95,8 +112,8 @@ final class Space {
     return knobs.size() + 1;
   }
 
-  private Slot define(String name, boolean real, int level) {
-    Slot slot = new Slot(slots.size(), real, level);
+  private Slot define(String name, boolean real, int level, boolean open) {
+    Slot slot = new Slot(slots.size(), real, level, open);
     slots.put(name, slot);
     return slot;
   }
@@ -109,15 +126,37 @@ final class Space {
     return expression.names().mapToInt(name -> slot(name).level).max().orElse(0);
   }
 
+  private boolean isOpen(Expression expression) {
+    return !match.open().isEmpty() && resolved(expression).names().anyMatch(n -> slot(n).open);
+  }
+
+  /** Puts in what is known of an open size before the call: a factor, and that it is not fixed. */
+  private Expression resolved(Expression expression) {
+    if (!(expression instanceof Expression.Apply(String function, List<Expression> operands))) {
+      return expression;
+    }
+    if (operands.getFirst() instanceof Expression.Name(String name)) {
+      Size size = match.open().get(name);
+      if (function.equals("fixed")) {
+        return new Expression.Literal(slot(name).open ? 0 : 1, false);
+      }
+      if (function.equals("lowest_bit") && size != null) {
+        return new Expression.Literal((double) Long.lowestOneBit(size.knownFactor()), false);
+      }
+    }
+    return new Expression.Apply(function, operands.stream().map(this::resolved).toList());
+  }
+
   private Compiled compile(Expression expression) {
     return compiled.computeIfAbsent(
         expression,
         _ ->
-            expression.compile(
-                name -> {
-                  int index = slot(name).index;
-                  return new Compiled(values -> values[index], slot(name).real);
-                }));
+            resolved(expression)
+                .compile(
+                    name -> {
+                      int index = slot(name).index;
+                      return new Compiled(values -> values[index], slot(name).real);
+                    }));
   }
 
   /** Each constraint is checked as soon as its knobs are set, which cuts off whole branches. */
@@ -185,6 +224,98 @@ final class Space {
       return value == Math.rint(value) && Math.abs(value) <= Integer.MAX_VALUE ? (long) value : -1;
     }
 
+    /** Returns an expression's value for all calls. */
+    Size size(Expression expression) {
+      return asSize(expression)
+          .orElseThrow(
+              () ->
+                  new BadInputException(
+                      template
+                          + " computes a size with more than +, -, *, /, %, min, max and ceil_div"
+                          + " from one that is known only at run time"));
+    }
+
+    private Optional<Size> asSize(Expression expression) {
+      return isOpen(expression)
+          ? new RunTimeValues(this::asSize, this::asConstant).of(resolved(expression))
+          : Optional.of(Size.of(whole(expression)));
+    }
+
+    private Optional<Size> asSize(String name) {
+      return Optional.ofNullable(match.open().get(name))
+          .or(
+              () ->
+                  Optional.ofNullable(lets.get(name))
+                      .filter(_ -> !slot(name).real)
+                      .flatMap(this::asSize));
+    }
+
+    private Optional<Size> asConstant(Expression expression) {
+      return isOpen(expression) || compile(expression).real()
+          ? Optional.empty()
+          : Optional.of(evaluate(expression))
+              .filter(Double::isFinite)
+              .map(value -> Size.of(value.longValue()));
+    }
+
+    /** Returns the value of an expression that the code is compiled for. */
+    long constant(Expression expression) {
+      Size size = size(expression);
+      if (!size.isFixed()) {
+        throw new BadInputException(
+            template
+                + " lets its threads, shared memory, alignment or packed weights depend on a size"
+                + " that is known only at run time");
+      }
+      return size.value();
+    }
+
+    /** Returns the blocks along x, y and z. */
+    List<Size> blocks() {
+      Header header = template.header();
+      header.threads().forEach(this::constant);
+      constant(header.sharedBytes());
+      return IntStream.range(0, 3)
+          .mapToObj(i -> i < header.grid().size() ? size(header.grid().get(i)) : Size.ONE)
+          .toList();
+    }
+
+    /** Returns the constraints that each call must meet, by the values of its symbols. */
+    List<Predicate<ToLongFunction<String>>> conditions() {
+      List<Predicate<ToLongFunction<String>>> conditions = new ArrayList<>();
+      for (Header.Rule rule : template.header().rules()) {
+        if (rule instanceof Header.Require(Expression condition, String _, boolean binding)
+            && binding
+            && asSize(condition).filter(Size::isFixed).isEmpty()) {
+          Map<Integer, Size> read = new HashMap<>();
+          resolved(condition)
+              .names()
+              .filter(name -> slot(name).open)
+              .forEach(name -> read.put(slot(name).index, size(new Expression.Name(name))));
+          Compiled compiled = compile(condition);
+          conditions.add(
+              symbols -> {
+                double[] now = values.clone();
+                read.forEach((index, size) -> now[index] = (double) size.evaluate(symbols));
+                return compiled.holds(now);
+              });
+        }
+      }
+      return conditions;
+    }
+
+    /** Returns the facts and derived values that are computed from open sizes. */
+    SequencedMap<String, Size> sizes() {
+      SequencedMap<String, Size> sizes = new LinkedHashMap<>();
+      slots.forEach(
+          (name, slot) -> {
+            if (slot.open && slot.level < elementLevel()) {
+              asSize(name).ifPresent(size -> sizes.put(name, size));
+            }
+          });
+      return sizes;
+    }
+
     private Kernel.Extent extent(List<Expression> axes) {
       int[] sizes = {1, 1, 1};
       for (int i = 0; i < axes.size(); i++) {
@@ -243,13 +374,15 @@ final class Space {
       return (long) values[slot(name).index];
     }
 
-    /** Returns the facts, knobs and derived values. */
+    /** Returns the facts, knobs and derived values that no open size enters. */
     SequencedMap<String, Number> constants() {
       SequencedMap<String, Number> constants = new LinkedHashMap<>();
       slots.forEach(
           (name, slot) -> {
             double value = values[slot.index];
-            if (slot.level < elementLevel() && (slot.real || Double.isFinite(value))) {
+            if (!slot.open
+                && slot.level < elementLevel()
+                && (slot.real || Double.isFinite(value))) {
               constants.put(name, slot.real ? (Number) (float) value : (Number) (long) value);
             }
           });

@@ -11,10 +11,12 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.size.Size;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
 /** The variants of one template, be it ours or a user's. */
@@ -24,16 +26,26 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
     return template.name();
   }
 
-  /** Orders them by the header's estimate, and otherwise as the knobs' values are listed. */
+  /** An open size counts as the least that it is known to be a multiple of. */
   @Override
   public List<Variant> variants(Operation operation, Target target) {
-    return template.header().matches(operation, target).flatMap(this::variants).toList();
+    return variants(operation, target, Size::knownFactor);
   }
 
-  private Stream<Variant> variants(Match match) {
+  /** Orders them by the header's estimate, and otherwise as the knobs' values are listed. */
+  @Override
+  public List<Variant> variants(Operation operation, Target target, ToLongFunction<Size> typical) {
+    return template
+        .header()
+        .matches(operation, target)
+        .flatMap(match -> variants(match, typical))
+        .toList();
+  }
+
+  private Stream<Variant> variants(Match match, ToLongFunction<Size> typical) {
     String[] label = template.label().split("[{}]", -1);
     String revision = template.revision();
-    return Space.points(template, match).stream()
+    return Space.points(template, match, typical).stream()
         .sorted(Comparator.comparingDouble(Space.Point::estimate))
         .map(
             point -> {
@@ -64,6 +76,7 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
     LaunchList recipe = new LaunchList(copier);
     KernelBuilder kernel = new KernelBuilder(template).type("Storage", match.storage());
     point.constants().forEach(kernel::constant);
+    point.sizes().forEach(kernel::size);
     template.header().pointers().forEach(new Pointers(match, point, recipe, kernel)::add);
     View output = match.output();
     // In FP16 between two kernels, and on its way into a sum of products, an infinity tells enough.
@@ -105,7 +118,7 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
                 .constant("LEAVES_HALF", checked && leavesHalf ? 1 : 0)
                 .transform("epilogue", match.epilogue(), leavesHalf || pooled)
                 .store(output, result, finishes, checked)
-                .build(point.grid()))
+                .build(point.blocks(), point.grid(), point.conditions()))
         .launches();
   }
 
@@ -118,7 +131,7 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
     return operand
         .value()
         .asView()
-        .filter(view -> name.equals("filter") && view.isConstant())
+        .filter(view -> name.equals("filter") && view.isConstant() && view.isFixed())
         .map(view -> Formula.of(view.repacked(match.storage())))
         .orElse(operand.value());
   }

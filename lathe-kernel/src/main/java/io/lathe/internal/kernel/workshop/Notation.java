@@ -72,6 +72,7 @@ final class Notation {
 
   private Text text(Formula.Term term, List<Formula.Term> terms, List<Text> earlier) {
     return switch (term) {
+      case Formula.Index _ -> new Text("position", ATOM);
       case Formula.Result _ -> new Text("result", ATOM);
       case Formula.Real(float value) ->
           new Text(Float.toString(value).replaceFirst("\\.0$", ""), ATOM);

@@ -4,6 +4,7 @@ import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
@@ -30,7 +31,7 @@ public record Work(OptionalLong flops, long bytes) {
     long outputs = operation.output().shape().size();
     long flops = operation.flops().getAsLong() + outputs * functions(match.epilogue());
     for (Match.Operand operand : match.operands().values()) {
-      flops += operand.shape().size() * functions(operand.value());
+      flops += operand.dims().size().value() * functions(operand.value());
       bytes += lookedUp(operand.value());
     }
     return new Work(OptionalLong.of(flops), bytes);
@@ -64,8 +65,10 @@ public record Work(OptionalLong flops, long bytes) {
     return formula.terms().stream()
         .mapToLong(
             term ->
-                term instanceof Formula.Lookup(View table, View _, long size, long _)
-                    ? Math.min(size * bytes(table), table.shape().size() * table.type().bytes())
+                term instanceof Formula.Lookup(View table, View _, Size size, Size _)
+                    ? Math.min(
+                            size.value() * bytes(table),
+                            table.shape().size() * table.type().bytes())
                         - bytes(table)
                     : 0)
         .sum();

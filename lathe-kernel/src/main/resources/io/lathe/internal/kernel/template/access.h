@@ -40,23 +40,23 @@ LATHE_CONSTEXPR int access_width(int count, int alignment) {
   return (count & -count) < alignment ? count & -count : alignment;
 }
 
-// Reads V elements that lie STRIDE apart. ALIGNMENT is 1 unless STRIDE is.
+// Reads V elements that lie STRIDE apart, or else `stride`. ALIGNMENT is 1 unless that is.
 template <int STRIDE, int ALIGNMENT, typename R, int V, typename T>
-LATHE_INLINE void load(R (&v)[V], const T* p) {
+LATHE_INLINE void load(R (&v)[V], const T* p, int stride = STRIDE) {
   constexpr int WIDTH = access_width(V, ALIGNMENT);
   UNROLL for (int i = 0; i < V; i += WIDTH) {
     if constexpr (is_half<T> && WIDTH > 1) {
       const auto words = *reinterpret_cast<const Packet<unsigned, WIDTH / 2>*>(p + i);
       unpack<T>(v + i, words);
     } else {
-      const auto packet = *reinterpret_cast<const Packet<T, WIDTH>*>(p + i * STRIDE);
+      const auto packet = *reinterpret_cast<const Packet<T, WIDTH>*>(p + i * stride);
       UNROLL for (int j = 0; j < WIDTH; j++) convert(v[i + j], packet.at[j]);
     }
   }
 }
 
 template <int STRIDE, int ALIGNMENT, typename R, int V, typename T>
-LATHE_INLINE void save(const R (&v)[V], T* p) {
+LATHE_INLINE void save(const R (&v)[V], T* p, int stride = STRIDE) {
   constexpr int WIDTH = access_width(V, ALIGNMENT);
   UNROLL for (int i = 0; i < V; i += WIDTH) {
     if constexpr (is_half<T> && WIDTH > 1) {
@@ -66,7 +66,7 @@ LATHE_INLINE void save(const R (&v)[V], T* p) {
     } else {
       Packet<T, WIDTH> packet;
       UNROLL for (int j = 0; j < WIDTH; j++) convert(packet.at[j], v[i + j]);
-      *reinterpret_cast<Packet<T, WIDTH>*>(p + i * STRIDE) = packet;
+      *reinterpret_cast<Packet<T, WIDTH>*>(p + i * stride) = packet;
     }
   }
 }
@@ -79,18 +79,21 @@ LATHE_INLINE void report_nan(const R (&v)[V], long long* word) {
   if (any) *word = 1;
 }
 
-// Reads V elements of a table, at positions along an axis of SIZE that `indices` give. A negative
+// Reads V elements of a table, at positions along an axis of `size` that `indices` give. A negative
 // index counts from the end. One outside the axis gives NaN, and goes to `status` with the table's
-// number, in one access, so that the two belong together whichever thread writes last.
-template <int STRIDE, int ALIGNMENT, int INDEX_STRIDE, int SIZE, int AXIS_STRIDE, typename R, int V, typename T, typename I>
-LATHE_INLINE void look_up(R (&v)[V], const T* table, const I* indices, long long* status = nullptr, int number = -1) {
+// number and size, in one access, so that they belong together whichever thread writes last.
+template <int ALIGNMENT, typename R, int V, typename T, typename I>
+LATHE_INLINE void look_up(R (&v)[V], const T* table, int stride, int size, int axis_stride, const I* indices,
+                          int index_stride, long long* status = nullptr, int number = -1) {
   constexpr int WIDTH = access_width(V, ALIGNMENT);
   UNROLL for (int i = 0; i < V; i += WIDTH) {
-    const long long given = indices[i * INDEX_STRIDE], index = given < 0 ? given + SIZE : given;
-    const bool valid = index >= 0 && index < SIZE;
-    if (!valid && number >= 0) *reinterpret_cast<Packet<long long, 2>*>(status) = {{number + 1, given}};
+    const long long given = indices[i * index_stride], index = given < 0 ? given + size : given;
+    const bool valid = index >= 0 && index < size;
+    if (!valid && number >= 0) {
+      *reinterpret_cast<Packet<long long, 2>*>(status) = {{(long long)size << 32 | (number + 1), given}};
+    }
     R part[WIDTH];
-    load<STRIDE, WIDTH>(part, table + (valid ? (int)index * AXIS_STRIDE : 0) + i * STRIDE);
+    load<1, WIDTH>(part, table + (valid ? (int)index * axis_stride : 0) + i * stride, stride);
     UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = valid ? part[j] : (R)__int_as_float(0x7fffffff);
   }
 }

@@ -7,6 +7,7 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,7 +27,9 @@ class MemoryPlanTest {
 
   private static View edge(String name, boolean isInput, long count) {
     return new View(
-        new Buffer.Edge(name, isInput, ElementType.U8, count), 0, Layout.rowMajor(Shape.of(count)));
+        new Buffer.Edge(name, isInput, ElementType.U8, Size.of(count)),
+        0,
+        Layout.rowMajor(Shape.of(count)));
   }
 
   @Test

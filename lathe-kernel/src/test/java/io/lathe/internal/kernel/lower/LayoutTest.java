@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -43,10 +44,11 @@ class LayoutTest {
     for (int trial = 0; trial < 2000; trial++) {
       List<Integer> order = new ArrayList<>(IntStream.range(0, 4).boxed().toList());
       Collections.shuffle(order, random);
-      Layout layout = Layout.dense(shapeOf72(random), order.stream().mapToInt(a -> a).toArray());
+      Layout layout =
+          Layout.dense(Dims.of(shapeOf72(random)), order.stream().mapToInt(a -> a).toArray());
       Shape target = shapeOf72(random);
 
-      Optional<Layout> reshaped = layout.reshape(target);
+      Optional<Layout> reshaped = layout.reshape(Dims.of(target));
 
       if (layout.isRowMajor()) {
         assertThat(reshaped).contains(Layout.rowMajor(target));
@@ -62,7 +64,7 @@ class LayoutTest {
   void aSliceOfChannelsKeepsThePitchAndLosesAlignmentWithItsOffset() {
     View whole = View.temporary(ElementType.F16, Shape.of(2, 5, 40));
 
-    assertThat(whole.slice(2, 8, 16, 1).rowPitch()).contains(40L);
+    assertThat(whole.slice(2, 8, 16, 1).rowPitch()).contains(Size.of(40));
     assertThat(whole.slice(2, 8, 16, 1).rowAlignment()).isEqualTo(8);
     assertThat(whole.slice(2, 6, 16, 1).rowAlignment()).isEqualTo(2);
     assertThat(whole.slice(1, 0, 3, 1).rowPitch()).isEmpty();

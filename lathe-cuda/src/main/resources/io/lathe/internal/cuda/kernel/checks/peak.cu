@@ -2,8 +2,9 @@
 // stops as soon as the epilogue lets one pass, which as a rule is after the first values.
 //
 // @matches reduction
+// @runtime ROWS LENGTH
 // @require COLUMNS == 1 && COMBINE == MAX
-// @let THREADS = min(256, 32 * ceil_div(LENGTH, 32))
+// @let THREADS = fixed(LENGTH) ? min(256, 32 * ceil_div(LENGTH, 32)) : 256
 // @grid ROWS
 // @threads THREADS
 

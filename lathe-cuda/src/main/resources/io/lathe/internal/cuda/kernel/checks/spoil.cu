@@ -1,6 +1,7 @@
 // Fills an output with NaN if its call has failed. The value is the same everywhere: NaN if so.
 //
 // @matches elementwise
+// @runtime ROWS COLUMNS
 // @let THREADS = 128
 // @grid 4
 // @threads THREADS

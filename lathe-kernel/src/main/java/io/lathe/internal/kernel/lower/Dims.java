@@ -1,0 +1,86 @@
+package io.lathe.internal.kernel.lower;
+
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Shape;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** The sizes of a tensor's axes, of which each is fixed or known only at run time. */
+public record Dims(List<Size> sizes) {
+  /** What a symbol counts as where only speed depends on it. */
+  private static final long NOMINAL = 128;
+
+  public Dims {
+    sizes = List.copyOf(sizes);
+  }
+
+  public static Dims of(Size... sizes) {
+    return new Dims(List.of(sizes));
+  }
+
+  public static Dims of(Shape shape) {
+    return new Dims(Arrays.stream(shape.toArray()).mapToObj(Size::of).toList());
+  }
+
+  /** Returns a size's value, or a plausible one if it is open. No result may depend on it. */
+  static long nominal(Size size) {
+    return size.evaluate(_ -> NOMINAL);
+  }
+
+  public int rank() {
+    return sizes.size();
+  }
+
+  /** Returns the size of an axis; a negative axis counts from the last. */
+  public Size dim(int axis) {
+    return sizes.get(axis < 0 ? axis + rank() : axis);
+  }
+
+  /** Returns the number of elements. */
+  public Size size() {
+    return Size.product(sizes);
+  }
+
+  /** Returns the positions of all axes but the last, together. */
+  public Size rows() {
+    return Size.product(sizes.subList(0, rank() - 1));
+  }
+
+  /** No call has an open size of 0, so only a fixed one makes a tensor empty. */
+  public boolean isEmpty() {
+    return sizes.contains(Size.ZERO);
+  }
+
+  public boolean isFixed() {
+    return sizes.stream().allMatch(Size::isFixed);
+  }
+
+  /** Returns the shape, which must be fixed. */
+  public Shape fixed() {
+    return Shape.of(sizes.stream().mapToLong(Size::value).toArray());
+  }
+
+  public Dims with(int axis, Size size) {
+    List<Size> changed = new ArrayList<>(sizes);
+    changed.set(axis, size);
+    return new Dims(changed);
+  }
+
+  /** Returns the first {@code kept} axes, and then others. */
+  Dims then(int kept, Size... others) {
+    List<Size> changed = new ArrayList<>(sizes.subList(0, kept));
+    changed.addAll(List.of(others));
+    return new Dims(changed);
+  }
+
+  public Dims permute(int... order) {
+    return new Dims(Arrays.stream(order).mapToObj(this::dim).toList());
+  }
+
+  @Override
+  public String toString() {
+    return sizes.stream().map(Size::toString).collect(Collectors.joining(",", "[", "]"));
+  }
+}
