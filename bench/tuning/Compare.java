@@ -1,15 +1,15 @@
 import io.lathe.error.BadInputException;
+import io.lathe.internal.cuda.bench.Replay;
+import io.lathe.internal.cuda.bench.Replay.Course;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Entry;
 import io.lathe.internal.kernel.tune.Records;
-import io.lathe.internal.kernel.tune.Replay;
-import io.lathe.internal.kernel.tune.Replay.Course;
 
 /**
  * Compares the tuning strategies by replaying exhaustive timings. It needs no GPU.
  *
  * <pre>
- * scripts/java bench/tuning/Compare.java RECORDS... [--svg FILE] [--header TEMPLATE] [--seeds N] [--batch N]
+ * bench/java bench/tuning/Compare.java RECORDS... [--svg FILE] [--header TEMPLATE] [--seeds N] [--batch N]
  * </pre>
  */
 static final int MIN_SPACE = 500;

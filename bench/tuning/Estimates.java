@@ -1,10 +1,10 @@
 import io.lathe.error.BadInputException;
+import io.lathe.internal.cuda.bench.Replay;
 import io.lathe.internal.expression.Expression;
 import io.lathe.internal.kernel.template.Header;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Problem;
-import io.lathe.internal.kernel.tune.Replay;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

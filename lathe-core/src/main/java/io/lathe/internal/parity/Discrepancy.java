@@ -41,6 +41,12 @@ public record Discrepancy(
     return between(expected, actual, 0, expected.shape().size());
   }
 
+  /** Takes what a device has summed, where an infinite error stands for any that is not finite. */
+  public static Discrepancy ofSums(double signal, double noise, double maxError) {
+    Faults nonFinite = Double.isInfinite(maxError) ? Faults.NONE.plus(0) : Faults.NONE;
+    return new Discrepancy(signal, noise, Double.NaN, Double.NaN, maxError, nonFinite, Faults.NONE);
+  }
+
   /** Compares the elements from one index up to another. */
   public static Discrepancy between(Tensor expected, Tensor actual, long from, long to) {
     return measure(expected, actual, from, to, 0, Double.POSITIVE_INFINITY, 1);

@@ -10,7 +10,6 @@ import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.cuda.tune.CudaDevice;
 import io.lathe.internal.kernel.device.SavedPlan;
-import io.lathe.internal.kernel.device.TunedCandidate;
 import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.partition.Leg;
@@ -128,9 +127,8 @@ final class CudaBuild {
       configuration.put("slices", slicer.describe());
       saved = saved(programs, slicer.kept(), slicer.code());
     }
-    return new TunedCandidate(
+    return saved.candidate(
         new ResidentPlan(plan, inParts, request.progress()),
-        saved,
         tuned.results(),
         configuration,
         Placements.of(programs.getFirst()));
@@ -150,12 +148,8 @@ final class CudaBuild {
     configuration.put("onnxruntime", Fallback.version());
     configuration.put("fallback", Placements.cost(shown));
     request.progress().notice(name + ": " + Placements.cost(shown));
-    return new TunedCandidate(
-        plan,
-        saved(GpuParts.programs(legs), List.of(), Map.of()),
-        tuned.results(),
-        configuration,
-        Placements.of(shown));
+    return saved(GpuParts.programs(legs), List.of(), Map.of())
+        .candidate(plan, tuned.results(), configuration, Placements.of(shown));
   }
 
   private SavedPlan<CudaIndex> saved(
@@ -181,7 +175,7 @@ final class CudaBuild {
     configuration.put("nvrtc", Nvrtc.get().version());
     configuration.put(
         "launches", Long.toString(call.stream().mapToLong(p -> p.launches().size()).sum()));
-    configuration.putAll(TunedCandidate.effort(tuning));
+    configuration.putAll(Result.effort(tuning));
     configuration.put(
         "choices overruled by the whole plan",
         Long.toString(

@@ -18,6 +18,7 @@ import io.lathe.internal.kernel.template.UserKernels;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.kernel.workshop.Workshops;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
@@ -32,9 +33,6 @@ import java.util.stream.Stream;
 
 /** Shows the operator assistant the tasks of {@code cuda-tuned}. */
 public final class CudaWorkshop implements Workshop {
-  /** Stands in where there is no GPU to ask. */
-  private static final Target H100 = new Target(90, 132, 232448);
-
   private final Frontend frontend = new Frontend(Style.FUSED, false);
 
   @Override
@@ -82,7 +80,7 @@ public final class CudaWorkshop implements Workshop {
     try {
       return Backend.of(Style.FUSED, Map.of()).catalog().target();
     } catch (UnavailableException noGpu) {
-      return H100;
+      return Workshops.typical(Device.CUDA);
     }
   }
 

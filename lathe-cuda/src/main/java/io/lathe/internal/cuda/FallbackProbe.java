@@ -62,11 +62,6 @@ record FallbackProbe(List<Schedule> schedules, List<Leg.Timed> onCpu) {
     }
 
     @Override
-    public Map<String, String> refusals(OnnxModel fixed) {
-      return frontend.refusals(fixed);
-    }
-
-    @Override
     public Stage open(OnnxModel part, OnnxModel fixed) {
       schedules.add(frontend.lowerPart(part, fixed));
       return cpu.part(part);

@@ -89,10 +89,6 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
     return Transformers.recognize(fixed);
   }
 
-  Map<String, String> refusals(OnnxModel fixed) {
-    return new Support(fixed).refusals();
-  }
-
   Schedule lower(OnnxModel fixed) {
     return Lowering.lower(fixed, style, fp8);
   }

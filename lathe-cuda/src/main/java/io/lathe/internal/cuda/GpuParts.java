@@ -65,11 +65,6 @@ record GpuParts(Lowerings lowerings, CudaPlan whole) implements Accelerator {
   }
 
   @Override
-  public Map<String, String> refusals(OnnxModel fixed) {
-    return lowerings.frontend().refusals(fixed);
-  }
-
-  @Override
   public Stage open(OnnxModel part, OnnxModel fixed) {
     return new Compiled(
         new CheckedProgram(whole.engine(), lowerings.frontend().lowerPart(part, fixed)));

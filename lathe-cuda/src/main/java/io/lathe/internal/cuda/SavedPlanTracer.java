@@ -123,11 +123,6 @@ public record SavedPlanTracer(CudaProvider provider, Supplier<Cupti> cupti) {
     }
 
     @Override
-    public Map<String, String> refusals(OnnxModel fixed) {
-      return inner.refusals(fixed);
-    }
-
-    @Override
     public Stage open(OnnxModel part, OnnxModel fixed) {
       return new Remembering(inner.open(part, fixed));
     }

@@ -11,8 +11,10 @@ import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Result;
-import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.plan.Precision;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -22,6 +24,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Supplier;
 
 /** Decides whether a plan's large calls from the host run in slices, and makes them do so. */
@@ -33,9 +37,8 @@ final class Slicer {
   private static final int ROUNDS = 15;
 
   /** Half of what the verifier allows an FP16 plan, as is the bound on each element. */
-  private static final double RELATIVE_L2 = 5e-3;
-
-  private static final double ELEMENT_ERROR = 10 * RELATIVE_L2;
+  private static final Tolerance TOLERANCE =
+      new Tolerance(OptionalDouble.of(5e-3), Optional.empty(), 0);
 
   /** Calls in slices, timed in turn with whole ones. */
   private record Trial(Slicing slicing, double millis, double wholeMillis) {
@@ -198,12 +201,7 @@ final class Slicer {
   }
 
   static boolean agree(Tensor whole, Tensor sliced) {
-    if (!whole.dataType().isFloat()) {
-      return whole.data().mismatch(sliced.data()) < 0;
-    }
-    double rms = Math.sqrt(Discrepancy.of(sliced, whole).signal() / (double) whole.shape().size());
-    Discrepancy found = Discrepancy.bounded(sliced, whole, ELEMENT_ERROR, ELEMENT_ERROR * rms, 1);
-    return found.faults().count() == 0 && found.relativeL2() <= RELATIVE_L2;
+    return Parity.compare("", sliced, whole, Precision.FP16, TOLERANCE).failure() == null;
   }
 
   /** Times calls in turn, and returns the median milliseconds of each. */

@@ -14,6 +14,7 @@ import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Plan;
@@ -201,7 +202,7 @@ class CudaPlanTest extends OnGpu {
     assertThat(profile.entries()).allMatch(entry -> entry.millis() > 0);
     Candidate candidate =
         provider.build(
-            new Request(
+            new BuildInputs(
                 model,
                 model,
                 List.of(network.inputs()),

@@ -14,16 +14,15 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.Definitions;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
-import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
-import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,16 +39,6 @@ import org.junit.jupiter.api.io.TempDir;
 class CustomOperatorOnGpuTest {
   private static final Template GATE = Gate.template("gate.cu");
   private static final Model MODEL = Definitions.of(Gate.model(), List.of(GATE)).model();
-
-  private record Tuned(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress,
-      Tuning tuning)
-      implements BuildRequest {}
 
   private static Emulator.Job job(Case call) {
     Schedule schedule = new Case("gate", MODEL.onnx(), call.inputs()).lower(Style.FUSED);
@@ -111,7 +100,7 @@ class CustomOperatorOnGpuTest {
             "default");
     Candidate built =
         provider.build(
-            new Tuned(
+            new BuildInputs(
                 MODEL,
                 MODEL,
                 List.of(Gate.sample(4).inputs()),

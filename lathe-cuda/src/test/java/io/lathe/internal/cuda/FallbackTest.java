@@ -9,6 +9,7 @@ import io.lathe.internal.kernel.FakeGpu;
 import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
 import io.lathe.model.Model;
@@ -92,7 +93,7 @@ class FallbackTest {
     Frontend frontend = new Frontend(Style.FUSED, false);
     OnnxModel fixed = frontend.specialize(test.model(), Schedule.shapes(test.inputs()));
 
-    assertThat(frontend.refusals(fixed)).isEmpty();
+    assertThat(new Support(fixed).refusals()).isEmpty();
     for (double mean : List.of(-3.0, 3.0)) {
       Map<String, Tensor> inputs = Map.of(h.x, h.net.noise(1, mean, 6, Hybrids.WIDTH));
       Case.assertAgrees(

@@ -8,6 +8,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.OutOfRangeException;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.Parallel;
@@ -103,7 +104,9 @@ class HardModelsOnGpuTest extends OnGpu {
     List<Map<String, Tensor>> samples = List.of(read(run.folder, "inputs"));
     Profile none = new Profile("", List.of());
     return run.provider
-        .build(new Request(model, Model.of(rewritten), samples, none, Duration.ZERO, Progress.NONE))
+        .build(
+            new BuildInputs(
+                model, Model.of(rewritten), samples, none, Duration.ZERO, Progress.NONE))
         .plan();
   }
 

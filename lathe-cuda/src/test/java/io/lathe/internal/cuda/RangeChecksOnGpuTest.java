@@ -24,6 +24,7 @@ import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.util.Parallel;
 import io.lathe.monitor.Monitor;
+import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
@@ -198,7 +199,8 @@ class RangeChecksOnGpuTest extends OnGpu {
 
   @Test
   void aPlanThatWouldRepeatItsOwnSampleIsNoCandidate() {
-    Request request = Request.untuned(UnseenCalls.outOfRange().getFirst().later(), Progress.NONE);
+    BuildRequest request =
+        Request.untuned(UnseenCalls.outOfRange().getFirst().later(), Progress.NONE);
     assertThatThrownBy(() -> new CudaProvider.Tuned().build(request))
         .isInstanceOf(OutOfRangeException.class);
     new CudaProvider.Tf32().build(request).plan().close();

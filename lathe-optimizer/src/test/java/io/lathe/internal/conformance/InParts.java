@@ -5,7 +5,6 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.kernel.partition.Accelerator;
 import io.lathe.internal.kernel.partition.CpuStages;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
@@ -66,11 +65,6 @@ final class InParts implements Provider, Accelerator {
   public OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
     return Transformers.recognize(
         new Rewriter(new OrtEvaluator()).specialize(model, shapes).model());
-  }
-
-  @Override
-  public Map<String, String> refusals(OnnxModel fixed) {
-    return new Support(fixed).refusals();
   }
 
   @Override

@@ -11,11 +11,17 @@ import java.util.UUID;
 
 /** What the driver tells of all visible GPUs. Unlike {@link Gpu}, this makes no context on any. */
 record Devices(NativeLibrary driver) {
+  static final String TOO_OLD = "is older than sm_75. Use a Turing GPU or a later one, or the CPU.";
+
   private static final int MULTIPROCESSOR_COUNT = 16;
   private static final int CAPABILITY_MAJOR = 75;
   private static final int CAPABILITY_MINOR = 76;
 
-  record Device(String name, int capability, int multiprocessors, long bytes) {}
+  record Device(String name, int capability, int multiprocessors, long bytes) {
+    boolean isTooOld() {
+      return capability < 75;
+    }
+  }
 
   /** Returns the newest CUDA that the driver supports, as 1000 × major + 10 × minor. */
   int cudaVersion() {
@@ -72,7 +78,7 @@ record Devices(NativeLibrary driver) {
     return text("cuDeviceGetPCIBusId", handle(ordinal));
   }
 
-  private int handle(int ordinal) {
+  int handle(int ordinal) {
     check("cuInit", driver.status("cuInit", 0));
     return (int) query("cuDeviceGet", ordinal);
   }
@@ -95,14 +101,19 @@ record Devices(NativeLibrary driver) {
 
   private void check(String function, int status) {
     if (status != 0) {
-      try (Arena arena = Arena.ofConfined()) {
-        MemorySegment text = arena.allocate(JAVA_LONG);
-        driver.call("cuGetErrorString", status, text);
-        throw new UnavailableException(
-            ("%s failed with error %s (%s). See that nvidia-smi lists a GPU and that"
-                    + " CUDA_VISIBLE_DEVICES does not hide it.")
-                .formatted(function, status, NativeLibrary.string(text.get(JAVA_LONG, 0))));
-      }
+      throw new UnavailableException(
+          ("%s failed with error %s (%s). See that nvidia-smi lists a GPU and that"
+                  + " CUDA_VISIBLE_DEVICES does not hide it.")
+              .formatted(function, status, reason(driver, status)));
+    }
+  }
+
+  /** Returns the driver's words for a status. */
+  static String reason(NativeLibrary driver, int status) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment text = arena.allocate(JAVA_LONG);
+      driver.call("cuGetErrorString", status, text);
+      return NativeLibrary.string(text.get(JAVA_LONG, 0));
     }
   }
 }

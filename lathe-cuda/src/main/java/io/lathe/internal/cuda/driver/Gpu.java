@@ -11,27 +11,25 @@ import java.util.List;
 /** The GPU of this process, through the driver API and the primary context. */
 public final class Gpu {
   private static final int OLDEST_DRIVER = 12000;
-  private static final int OLDEST_CAPABILITY = 75;
   private static final int OUT_OF_MEMORY = 2;
   private static final int INVALID_CONTEXT = 201;
-  private static final int MULTIPROCESSOR_COUNT = 16;
-  private static final int CAPABILITY_MAJOR = 75;
-  private static final int CAPABILITY_MINOR = 76;
   private static final int SHARED_MEMORY_PER_BLOCK_OPT_IN = 97;
 
   private static final Once<Gpu> INSTANCE = new Once<>(() -> open(driver()));
 
   private final NativeLibrary driver;
+  private final Devices devices;
   private final int ordinal;
-  private final int device;
+  private final Devices.Device properties;
   private final long context;
   private final long usedAtStart;
 
   private Gpu(NativeLibrary driver) {
     this.driver = driver;
-    this.ordinal = new Devices(driver).find(ChosenGpu.name());
-    this.device = (int) query("cuDeviceGet", ordinal);
-    this.context = query("cuDevicePrimaryCtxRetain", device);
+    this.devices = new Devices(driver);
+    this.ordinal = devices.find(ChosenGpu.name());
+    this.properties = devices.describe(ordinal);
+    this.context = query("cuDevicePrimaryCtxRetain", devices.handle(ordinal));
     this.usedAtStart = usedBytes();
   }
 
@@ -78,9 +76,8 @@ public final class Gpu {
       throw new UnavailableException(
           "NVIDIA's driver is older than CUDA 12. Install driver 525 or later.");
     }
-    if (gpu.capability() < OLDEST_CAPABILITY) {
-      throw new UnavailableException(
-          gpu.name() + " is older than sm_75. Use a Turing GPU or a later one, or the CPU.");
+    if (gpu.properties.isTooOld()) {
+      throw new UnavailableException(gpu.name() + " " + Devices.TOO_OLD);
     }
     return gpu;
   }
@@ -91,20 +88,16 @@ public final class Gpu {
    * @throws UnavailableException if not
    */
   public void checkChosen() {
-    new Devices(driver).requireChosen(ordinal);
+    devices.requireChosen(ordinal);
   }
 
   public String name() {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment name = arena.allocate(256);
-      call("cuDeviceGetName", name, name.byteSize(), device);
-      return name.getString(0);
-    }
+    return properties.name();
   }
 
   /** Returns the newest CUDA that the driver supports, as 1000 × major + 10 × minor. */
   public int driverVersion() {
-    return (int) query("cuDriverGetVersion");
+    return devices.cudaVersion();
   }
 
   /** Returns the major versions of CUDA whose libraries work with this driver, newest first. */
@@ -113,15 +106,16 @@ public final class Gpu {
   }
 
   public int capability() {
-    return 10 * attribute(CAPABILITY_MAJOR) + attribute(CAPABILITY_MINOR);
+    return properties.capability();
   }
 
   public int multiprocessors() {
-    return attribute(MULTIPROCESSOR_COUNT);
+    return properties.multiprocessors();
   }
 
   public int sharedBytesPerBlock() {
-    return attribute(SHARED_MEMORY_PER_BLOCK_OPT_IN);
+    return (int)
+        query("cuDeviceGetAttribute", SHARED_MEMORY_PER_BLOCK_OPT_IN, devices.handle(ordinal));
   }
 
   /** Whether a kernel in a graph can start before the one that it follows has finished. */
@@ -182,10 +176,6 @@ public final class Gpu {
     }
   }
 
-  private int attribute(int which) {
-    return (int) query("cuDeviceGetAttribute", which, device);
-  }
-
   private long query(String function, Object... arguments) {
     return driver.result(function, status -> check(driver, function, status), arguments);
   }
@@ -197,12 +187,8 @@ public final class Gpu {
           CudaException.Kind.OUT_OF_MEMORY);
     }
     if (status != 0) {
-      try (Arena arena = Arena.ofConfined()) {
-        MemorySegment text = arena.allocate(JAVA_LONG);
-        driver.call("cuGetErrorString", status, text);
-        String reason = NativeLibrary.string(text.get(JAVA_LONG, 0));
-        throw new CudaException(function + " failed with error " + status + ": " + reason);
-      }
+      throw new CudaException(
+          function + " failed with error " + status + ": " + Devices.reason(driver, status));
     }
   }
 }

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.lathe.internal.util.Failures;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -25,10 +26,8 @@ public final class HostMemory {
   public static void copy(MemorySegment from, MemorySegment to) {
     try {
       MEMCPY.invokeExact(to.asSlice(0, from.byteSize()), from, from.byteSize());
-    } catch (RuntimeException | Error e) {
-      throw e;
     } catch (Throwable e) {
-      throw new IllegalStateException(e);
+      throw Failures.unchecked(e);
     }
   }
 }

@@ -3,6 +3,7 @@ package io.lathe.internal.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.Failures;
 import io.lathe.internal.util.LibraryFiles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -91,10 +92,8 @@ public final class NativeLibrary {
     }
     try {
       return (long) handle.invokeExact(words);
-    } catch (RuntimeException | Error e) {
-      throw e;
     } catch (Throwable e) {
-      throw new IllegalStateException(e);
+      throw Failures.unchecked(e);
     } finally {
       Reference.reachabilityFence(arguments);
     }

@@ -16,8 +16,6 @@ import java.util.function.Supplier;
  * missing hides no other, and a version that does not fit is named.
  */
 public final class NvidiaStack implements GpuStack {
-  private static final int OLDEST_CAPABILITY = 75;
-
   private final Function<String, Optional<NativeLibrary>> loaderPath;
   private final Discovery discovery;
 
@@ -125,9 +123,7 @@ public final class NvidiaStack implements GpuStack {
                       gpu.bytes() >> 20,
                       i == chosen && count > 1 ? "; Lathe uses this one" : ""),
               null,
-              gpu.capability() < OLDEST_CAPABILITY
-                  ? "It is older than sm_75. Use a Turing GPU or a later one, or the CPU."
-                  : null));
+              gpu.isTooOld() ? "It " + Devices.TOO_OLD : null));
     }
     return gpus;
   }

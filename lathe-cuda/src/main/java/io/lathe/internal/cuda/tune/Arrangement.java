@@ -18,9 +18,9 @@ import java.util.Map;
 import java.util.function.ToLongFunction;
 
 /** One implementation for each step, captured over an arena of its own with noise for inputs. */
-final class Arrangement implements AutoCloseable {
+public final class Arrangement implements AutoCloseable {
   /** Which of the overlaps between kernels are on. */
-  record Manner(boolean early, boolean prefetches) {}
+  public record Manner(boolean early, boolean prefetches) {}
 
   private final List<Implementation> steps;
   private final Prefetches prefetches;
@@ -71,11 +71,11 @@ final class Arrangement implements AutoCloseable {
     }
   }
 
-  List<Implementation> steps() {
+  public List<Implementation> steps() {
     return steps;
   }
 
-  boolean prefetches() {
+  public boolean prefetches() {
     return !prefetches.isEmpty();
   }
 

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Captures one schedule under different choices. What they share is compiled and stored once. */
-final class Arrangements implements WholePlans<Arrangement> {
+public final class Arrangements implements WholePlans<Arrangement> {
   private final Backend backend;
   private final Schedule schedule;
   private final Merges merges;
@@ -31,7 +31,7 @@ final class Arrangements implements WholePlans<Arrangement> {
   /** A step's key, and its implementations by the ids that were asked for. */
   private record Built(String key, Map<Optional<String>, Implementation> byId) {}
 
-  Arrangements(Backend backend, Schedule schedule) {
+  public Arrangements(Backend backend, Schedule schedule) {
     this.backend = backend;
     this.schedule = schedule;
     this.merges = backend.catalog().merges(schedule);
@@ -65,21 +65,21 @@ final class Arrangements implements WholePlans<Arrangement> {
     plan.close();
   }
 
-  Merges merges() {
+  public Merges merges() {
     return merges;
   }
 
-  Arrangement.Manner usual() {
+  public Arrangement.Manner usual() {
     return new Arrangement.Manner(backend.launchesEarly(), true);
   }
 
-  Arrangement capture(List<Implementation> steps, Arrangement.Manner manner) {
+  public Arrangement capture(List<Implementation> steps, Arrangement.Manner manner) {
     return new Arrangement(
         backend, instruments, weights, schedule.inputs().values(), steps, manner);
   }
 
   /** Returns what runs under some choices. The same step and choice give the same object. */
-  List<Implementation> implement(Map<String, String> choices) {
+  public List<Implementation> implement(Map<String, String> choices) {
     List<Step> steps = merges.arrange(choices::containsKey);
     Map<Boolean, List<Step>> ready =
         steps.stream()

@@ -11,6 +11,7 @@ import io.lathe.internal.cuda.exec.Modules;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.ElementType;
+import io.lathe.internal.parity.Discrepancy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -25,8 +26,12 @@ final class MeasuringStream implements AutoCloseable {
   private static final int MAX_INTERVALS = 64;
   private static final int THREADS = 256;
 
-  /** How far an output is from the expected one: by its worst element, and as a whole. */
-  record Difference(double ofLargest, double relativeL2) {}
+  /** How far an output is from the expected one, whose largest finite magnitude is given. */
+  record Difference(Discrepancy found, double largest) {
+    double ofLargest() {
+      return found.maxError() == 0 ? 0 : found.maxError() / largest;
+    }
+  }
 
   final CudaStream stream;
   private final Backend backend;
@@ -77,9 +82,7 @@ final class MeasuringStream implements AutoCloseable {
         buffer.type().isFloat() ? 1 : 0,
         result.address());
     float[] sums = read().toArray(JAVA_FLOAT);
-    return sums[0] == 0
-        ? new Difference(0, 0)
-        : new Difference(sums[0] / sums[1], Math.sqrt(sums[2] / sums[3]));
+    return new Difference(Discrepancy.ofSums(sums[3], sums[2], sums[0]), sums[1]);
   }
 
   /** Returns a hash of the memory between each two of the addresses, all multiples of 16. */

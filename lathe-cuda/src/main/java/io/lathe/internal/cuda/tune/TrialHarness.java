@@ -156,9 +156,9 @@ final class TrialHarness implements AutoCloseable {
       return Optional.of(
           "its output differs by " + (float) difference.ofLargest() + " of the largest value");
     }
-    return difference.relativeL2() > TOLERANCE_L2
+    return difference.found().relativeL2() > TOLERANCE_L2
         ? Optional.of(
-            "its output differs by " + (float) difference.relativeL2() + " in relative L2")
+            "its output differs by " + (float) difference.found().relativeL2() + " in relative L2")
         : Optional.empty();
   }
 

@@ -17,6 +17,7 @@ import io.lathe.internal.ort.Reference;
 import io.lathe.internal.ort.Runner;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.util.Parallel;
+import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
@@ -29,7 +30,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.SequencedMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -49,7 +49,7 @@ final class CpuBench implements TargetDevice.TaskBench {
   private final Libraries libraries;
   private final Map<String, Piece> pieces = new HashMap<>();
   private final Map<String, Entry> entries = new ConcurrentHashMap<>();
-  private final SequencedMap<String, Sample> samples = new LinkedHashMap<>();
+  private final SharedCache<String, Sample> samples = new SharedCache<>(SAMPLES_KEPT, _ -> {});
 
   /** For operators that ONNX Runtime lacks: from the first choice that ran without a fault. */
   private final Map<String, Sample> firstResults = new HashMap<>();
@@ -159,7 +159,7 @@ final class CpuBench implements TargetDevice.TaskBench {
         inputs -> Guarded.run(graft.units(), loaded, inputs, type, Tensor::copy);
     Sample sample =
         CpuFamilies.isStandard(piece.step().operation())
-            ? sample(key, piece)
+            ? samples.use(key, () -> sample(piece), Function.identity())
             : firstResults.computeIfAbsent(key, _ -> Sample.of(piece, run, id));
     Optional<String> fault =
         graft.units().isEmpty()
@@ -171,20 +171,11 @@ final class CpuBench implements TargetDevice.TaskBench {
     return sample;
   }
 
-  private Sample sample(String key, Piece piece) {
-    Sample sample = samples.get(key);
-    if (sample == null) {
-      Model standard = Model.of(Transformers.expand(piece.model()));
-      try (Plan reference = Reference.open(standard)) {
-        sample =
-            Sample.of(piece, inputs -> only(Probe.of(reference, inputs).outputs()), "ONNX Runtime");
-      }
+  private static Sample sample(Piece piece) {
+    try (Plan reference = Reference.open(Model.of(Transformers.expand(piece.model())))) {
+      return Sample.of(
+          piece, inputs -> only(Probe.of(reference, inputs).outputs()), "ONNX Runtime");
     }
-    samples.putLast(key, sample);
-    if (samples.size() > SAMPLES_KEPT) {
-      samples.pollFirstEntry();
-    }
-    return sample;
   }
 
   private static Tensor only(Map<String, Tensor> outputs) {

@@ -2,7 +2,6 @@ package io.lathe.internal.kernel.cpu;
 
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.device.SavedPlan;
-import io.lathe.internal.kernel.device.TunedCandidate;
 import io.lathe.internal.kernel.device.Tuner;
 import io.lathe.internal.kernel.device.WholePlanTrial;
 import io.lathe.internal.kernel.device.WholePlans;
@@ -93,9 +92,8 @@ final class CpuBuild {
     List<Template> used = UserKernels.used(templates, chosen);
     SavedPlan<CpuIndex> saved =
         new SavedPlan<>(CpuIndex.FORMAT, model, new CpuIndex(cpu, sessions), used, code);
-    return new TunedCandidate(
+    return saved.candidate(
         new CpuPlan(saved, libraries, OpenOptions.defaults().withProgress(progress)),
-        saved,
         results,
         configuration(results),
         List.copyOf(placements));
@@ -175,7 +173,7 @@ final class CpuBuild {
     sessions.forEach(
         session ->
             configuration.put("session for " + session.shapes(), session.settings().describe()));
-    configuration.putAll(TunedCandidate.effort(results));
+    configuration.putAll(Result.effort(results));
     return configuration;
   }
 }

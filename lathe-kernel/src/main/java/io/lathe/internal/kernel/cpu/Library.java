@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.lathe.error.UnavailableException;
+import io.lathe.internal.util.Failures;
 import io.lathe.internal.util.Scratch;
 import io.lathe.internal.util.TempFolder;
 import java.io.IOException;
@@ -46,10 +47,8 @@ record Library(MemorySegment operator, MemorySegment job) {
   void run(MemorySegment addresses, long index) {
     try {
       JOB.invokeExact(job, addresses, index);
-    } catch (RuntimeException | Error e) {
-      throw e;
     } catch (Throwable e) {
-      throw new IllegalStateException(e);
+      throw Failures.unchecked(e);
     }
   }
 }

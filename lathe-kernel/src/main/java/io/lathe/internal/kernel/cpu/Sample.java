@@ -1,22 +1,18 @@
 package io.lathe.internal.kernel.cpu;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Pieces.Piece;
 import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.seed.Fill;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -29,14 +25,6 @@ import java.util.stream.Stream;
 
 /** Seeded inputs for a piece, and the result that every way to run it must give. */
 record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
-  /** The limits of the parity check on FP32 plans. A task that misses them would fail the plan. */
-  private static final double RELATIVE_L2 = 1e-4;
-
-  private static final double ELEMENT_FACTOR = 10;
-
-  /** ONNX Runtime rounds after each operator of a chain, and a kernel only at the end. */
-  private static final double RELATIVE_L2_OF_HALVES = 1e-2;
-
   /** Inputs reach the bends of the usual activations. */
   private static final double AMPLITUDE = 4;
 
@@ -79,37 +67,30 @@ record Sample(Map<String, Tensor> inputs, Tensor expected, String reference) {
   }
 
   static Tensor noise(TensorType type, double least, long limit, SplittableRandom random) {
-    Tensor tensor = Tensor.zeros(type.dataType(), type.shape().orElseThrow());
-    MemorySegment data = tensor.data();
-    for (long i = 0, size = tensor.shape().size(); i < size; i++) {
-      switch (type.dataType()) {
-        case FLOAT32 -> data.setAtIndex(JAVA_FLOAT, i, (float) random.nextDouble(least, AMPLITUDE));
-        case FLOAT16 ->
-            data.setAtIndex(
-                ValueLayout.JAVA_SHORT,
-                i,
-                Float.floatToFloat16((float) random.nextDouble(least, AMPLITUDE)));
-        case INT64 -> data.setAtIndex(JAVA_LONG, i, random.nextLong(limit));
-        case INT32 -> data.setAtIndex(JAVA_INT, i, (int) random.nextLong(limit));
-        case BOOL -> data.set(JAVA_BYTE, i, (byte) random.nextInt(2));
-        default -> data.set(JAVA_BYTE, i, (byte) random.nextLong(limit));
-      }
-    }
-    return tensor;
+    DataType element = type.dataType();
+    Shape shape = type.shape().orElseThrow();
+    return element.isFloat()
+        ? Fill.reals(element, shape, _ -> random.nextDouble(least, AMPLITUDE))
+        : Fill.integers(
+            element,
+            shape,
+            _ -> element == DataType.BOOL ? random.nextInt(2) : random.nextLong(limit));
   }
 
   /** Returns how a result differs from the expected one, if by more than rounding. */
   Optional<String> fault(Tensor actual) {
-    long size = expected.shape().size();
+    // These are the limits of the parity check, so a task that misses them would fail the plan. In
+    // FP16, ONNX Runtime rounds after each operator of a chain, and a kernel only at the end.
+    boolean halves =
+        Stream.concat(inputs.values().stream(), Stream.of(expected))
+            .anyMatch(t -> t.dataType() == DataType.FLOAT16);
     double limit =
-        !expected.dataType().isFloat()
-            ? 0
-            : Stream.concat(inputs.values().stream(), Stream.of(expected))
-                    .anyMatch(t -> t.dataType() == DataType.FLOAT16)
-                ? RELATIVE_L2_OF_HALVES
-                : RELATIVE_L2;
-    double rms = Math.sqrt(Discrepancy.of(expected, actual).signal() / (double) size);
-    double rtol = ELEMENT_FACTOR * limit;
+        expected.dataType().isFloat()
+            ? Tolerance.usualLimit(halves ? Precision.FP16 : Precision.FP32)
+            : 0;
+    double rms =
+        Math.sqrt(Discrepancy.of(expected, actual).signal() / (double) expected.shape().size());
+    double rtol = Tolerance.ELEMENT_FACTOR * limit;
     double typical = Math.min(rms, Math.max(median(), 1));
     Discrepancy found = Discrepancy.bounded(expected, actual, rtol, rtol * typical, 1);
     if (found.faults().count() > 0) {

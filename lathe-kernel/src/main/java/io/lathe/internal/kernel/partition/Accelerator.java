@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.partition;
 
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.tensor.Shape;
 import java.util.Map;
 
@@ -10,7 +11,9 @@ public interface Accelerator extends AutoCloseable {
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes);
 
   /** Returns why nodes of a specialized model cannot run, by their names. */
-  Map<String, String> refusals(OnnxModel fixed);
+  default Map<String, String> refusals(OnnxModel fixed) {
+    return new Support(fixed).refusals();
+  }
 
   /** Prepares a part of a specialized model, of which no node was refused. */
   Stage open(OnnxModel part, OnnxModel fixed);

@@ -49,10 +49,10 @@ final class FamilyEstimate implements TrialProposer {
     if (taken < enough) {
       double weights = PRIOR_TASKS;
       double gains = taken == 0 ? PRIOR_TASKS * Gaussian.expectedGain(0, 0, DEVIATION) : 0;
-      for (Experience.Contest optimization : experience.contests(task, family.getFirst())) {
-        double weight = Math.exp(-optimization.distance() * optimization.distance());
+      for (Experience.Contest contest : experience.contests(task, family.getFirst())) {
+        double weight = Math.exp(-contest.distance() * contest.distance());
         weights += weight;
-        gains += weight * Gaussian.expectedGain(0, optimization.behind(), DEVIATION);
+        gains += weight * Gaussian.expectedGain(0, contest.behind(), DEVIATION);
       }
       gain = gains / weights;
     }

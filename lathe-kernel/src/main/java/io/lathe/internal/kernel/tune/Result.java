@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.tune;
 
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -35,5 +36,16 @@ public record Result(
   public Result inPlan(int steps, @Nullable Trial untuned) {
     return new Result(
         key, task, steps, share, best, trials, newTrials, recordedTrials, space, untuned, families);
+  }
+
+  /** Returns the size of a search, as a part of a configuration. */
+  public static Map<String, String> effort(List<Result> tuning) {
+    Map<String, String> effort = new LinkedHashMap<>();
+    effort.put("tasks", Integer.toString(tuning.size()));
+    effort.put("trials", Long.toString(tuning.stream().mapToLong(Result::newTrials).sum()));
+    effort.put(
+        "trials from records",
+        Long.toString(tuning.stream().mapToLong(Result::recordedTrials).sum()));
+    return effort;
   }
 }

@@ -37,7 +37,7 @@ public final class Search {
   private final Bench bench;
   private final Tuning tuning;
   private final Strategy strategy;
-  private final TrialStore ledger;
+  private final TrialStore store;
   private final Budget budget;
   private final Progress progress;
   private final FamilyStatistics families = new FamilyStatistics();
@@ -47,13 +47,13 @@ public final class Search {
       Bench bench,
       Tuning tuning,
       Strategy strategy,
-      TrialStore ledger,
+      TrialStore store,
       Budget budget,
       Progress progress) {
     this.bench = bench;
     this.tuning = tuning;
     this.strategy = strategy;
-    this.ledger = ledger;
+    this.store = store;
     this.budget = budget;
     this.progress = progress;
   }
@@ -74,22 +74,31 @@ public final class Search {
       List<Problem> problems, Bench bench, Tuning tuning, Budget budget, Progress progress) {
     Strategy strategy =
         Strategy.named(tuning.strategy(), bench.machine(), 0, tuning.trials().isEmpty());
-    TrialStore ledger = new TrialStore(bench.machine(), tuning, List.of(), progress);
-    return new Search(bench, tuning, strategy, ledger, budget, progress).run(problems);
+    TrialStore store = new TrialStore(bench.machine(), tuning, List.of(), progress);
+    return new Search(bench, tuning, strategy, store, budget, progress).run(problems);
+  }
+
+  /** Searches one problem with no limit on the time, as if {@code past} were on record. */
+  public static void rehearse(
+      Problem problem, Bench bench, Tuning tuning, long seed, List<Entry.Tried> past) {
+    Strategy strategy = Strategy.named(tuning.strategy(), bench.machine(), seed, true);
+    TrialStore store = new TrialStore(bench.machine(), tuning, past, Progress.NONE);
+    Budget endless = new Budget(Duration.ofDays(1), () -> 0);
+    new Search(bench, tuning, strategy, store, endless, Progress.NONE).run(List.of(problem));
   }
 
   List<Result> run(List<Problem> problems) {
     budget.report(WORK, progress);
     problems.forEach(
         problem -> tasks.computeIfAbsent(problem.key(), _ -> new TaskProgress(problem)));
-    ledger.recall(tasks.values());
+    store.recall(tasks.values());
     List<TaskProgress> open =
         new ArrayList<>(
             tasks.values().stream()
-                .filter(task -> isWanted(task) && !ledger.hasEnded(task, manner()))
+                .filter(task -> isWanted(task) && !store.hasEnded(task, manner()))
                 .sorted(BY_SHARE)
                 .toList());
-    ledger.trials().forEach(this::learn);
+    store.trials().forEach(this::learn);
     secure();
     introduce(open);
 
@@ -97,7 +106,7 @@ public final class Search {
     playOff();
     // Whoever asks for a sweep wants all of its trials.
     if (strategy.adapts()) {
-      ledger.tidy();
+      store.tidy();
     }
     budget.finish(WORK, progress);
     return problems.stream().map(problem -> standing(problem).result()).toList();
@@ -196,7 +205,7 @@ public final class Search {
   private boolean tryToEnd(TaskProgress task) {
     boolean ends = slowBuilds(task).findAny().isEmpty();
     if (ends) {
-      ledger.end(task, manner());
+      store.end(task, manner());
     }
     return ends;
   }
@@ -271,12 +280,12 @@ public final class Search {
 
           @Override
           public void starting(Attempt attempt) {
-            ledger.start(standing(attempt.problem()), attempt.choice());
+            store.start(standing(attempt.problem()), attempt.choice());
           }
 
           @Override
           public void finished(Attempt attempt, Trial trial) {
-            results.add(ledger.finish(standing(attempt.problem()), attempt.choice(), trial));
+            results.add(store.finish(standing(attempt.problem()), attempt.choice(), trial));
             budget.report(WORK, progress);
           }
         });

@@ -27,7 +27,7 @@ public final class Workshops {
   }
 
   /** Returns a stand-in for a device that this process has not opened. */
-  static Target typical(Device device) {
+  public static Target typical(Device device) {
     return device == Device.CUDA
         ? H100
         : new Target(0, Runtime.getRuntime().availableProcessors(), 0);

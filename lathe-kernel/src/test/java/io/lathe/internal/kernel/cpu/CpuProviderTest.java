@@ -60,8 +60,7 @@ class CpuProviderTest {
   private Result tune(Template template) throws IOException {
     Compiler compiler = Fixtures.compiler();
     Candidate candidate =
-        new CpuProvider(() -> compiler)
-            .build(Fixtures.Request.of(model, folder, notices, template));
+        new CpuProvider(() -> compiler).build(Fixtures.request(model, folder, notices, template));
     Path saved = Files.createDirectory(folder.resolve("plan"));
     try (Plan plan = candidate.plan()) {
       Case.assertAgrees("plan", plan.run(model.inputs()).asMap(), model.expected(), Style.PLAIN);

@@ -186,7 +186,7 @@ class CustomOperatorsTest {
             Gate.sample(4).inputs());
     Candidate built =
         new CpuProvider(() -> compiler)
-            .build(Fixtures.Request.of(marked, folder, Progress.NONE, stranger, gate));
+            .build(Fixtures.request(marked, folder, Progress.NONE, stranger, gate));
     assertThat(built.placements().getFirst().nodes()).hasSize(2).startsWith("gate");
     assertThat(built.configuration()).containsEntry("trials", "3");
     try (Plan plan = built.plan()) {

@@ -8,6 +8,7 @@ import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.ort.Runner;
+import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -104,30 +105,20 @@ final class Fixtures {
     }
   }
 
-  record Request(
-      Model original,
-      Model rewritten,
-      List<Map<String, Tensor>> samples,
-      Profile profile,
-      Duration budget,
-      Progress progress,
-      Tuning tuning)
-      implements BuildRequest {
-    static Request of(Case given, Path folder, Progress progress, Template... templates)
-        throws IOException {
-      List<Path> files = new ArrayList<>();
-      for (Template template : templates) {
-        files.add(Files.writeString(folder.resolve(template.file()), template.text()));
-      }
-      Model model = Model.of(given.model());
-      return new Request(
-          model,
-          model,
-          List.of(given.inputs()),
-          new Profile("", List.of()),
-          Duration.ofMinutes(1),
-          progress,
-          Tuning.of(files, Optional.empty(), "exhaustive"));
+  static BuildRequest request(Case given, Path folder, Progress progress, Template... templates)
+      throws IOException {
+    List<Path> files = new ArrayList<>();
+    for (Template template : templates) {
+      files.add(Files.writeString(folder.resolve(template.file()), template.text()));
     }
+    Model model = Model.of(given.model());
+    return new BuildInputs(
+        model,
+        model,
+        List.of(given.inputs()),
+        new Profile("", List.of()),
+        Duration.ofMinutes(1),
+        progress,
+        Tuning.of(files, Optional.empty(), "exhaustive"));
   }
 }

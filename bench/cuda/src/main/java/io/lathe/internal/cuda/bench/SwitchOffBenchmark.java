@@ -20,6 +20,6 @@ public final class SwitchOffBenchmark {
     Map<String, Shape> shapes = Schedule.shapes(Npz.read(Path.of(args[1])).asMap());
     Path bundle = Path.of(args[0]);
     Path plan = bundle.resolve(Manifest.read(bundle).plan());
-    System.out.print(Json.write(Map.of("switches", BundleSwitches.time(plan, shapes))));
+    System.out.print(Json.write(Map.of("switches", Switches.time(plan, shapes))));
   }
 }

@@ -1,20 +1,28 @@
-package io.lathe.internal.cuda.tune;
+package io.lathe.internal.cuda.bench;
 
-import io.lathe.internal.cuda.exec.Backend;
+import io.lathe.internal.cuda.CudaIndex;
 import io.lathe.internal.cuda.exec.Implementation;
+import io.lathe.internal.cuda.tune.Arrangement;
+import io.lathe.internal.cuda.tune.Arrangements;
+import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.device.TrialChoices;
 import io.lathe.internal.kernel.device.WholePlans;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.tune.Result;
+import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.tensor.Shape;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Times a tuned plan against itself without one optimization at a time, on noise. */
-public final class Switches {
+final class Switches {
   private static final int ROUNDS = 15;
 
   /** The medians of calls in turn, with and without an optimization. */
@@ -37,16 +45,18 @@ public final class Switches {
   }
 
   /**
-   * Returns the switches that change the plan. What one takes away is replaced by the best of the
-   * remaining trials in {@code results}, with no new tuning.
+   * Returns the switches that change the {@code cuda-tuned} plan in a folder. What one takes away
+   * is replaced by the best of the plan's remaining trials, with no new tuning.
    */
-  public static List<Switch> time(
-      Backend backend, Schedule schedule, List<Result> results, Map<String, String> stored) {
-    try (Arrangements plan = new Arrangements(backend, schedule)) {
+  static List<Switch> time(Path folder, Map<String, Shape> shapes) throws IOException {
+    SavedPlan<CudaIndex> saved = CudaIndex.FORMAT.read(folder, false);
+    List<Result> results = List.of(Json.read(folder.resolve("tuning.json"), Result[].class));
+    Schedule schedule = CudaIndex.lower(saved, Style.FUSED, shapes);
+    try (Arrangements plan = new Arrangements(CudaIndex.backend(saved, Style.FUSED), schedule)) {
       // A bundle stores no choice for the steps that its merges stand for.
       Map<String, String> choices =
           plan.merges().apart(new TrialChoices(results, _ -> true).choices(List.of()));
-      choices.putAll(stored);
+      choices.putAll(saved.index().choices());
       try (Arrangement on = plan.open(choices)) {
         return new Switches(results, choices, plan, on).timeAll();
       }

@@ -1,8 +1,12 @@
-package io.lathe.internal.kernel.tune;
+package io.lathe.internal.cuda.bench;
 
+import io.lathe.internal.kernel.tune.Bench;
+import io.lathe.internal.kernel.tune.Choice;
+import io.lathe.internal.kernel.tune.Entry;
+import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.Search;
+import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.tuning.Tuning;
-import io.lathe.plan.Progress;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -13,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Random;
+import java.util.stream.Collectors;
 
 /**
  * A task of which every choice is on record, so that the real search can run on it without a
@@ -70,8 +75,12 @@ public record Replay(String machine, Problem problem, Map<String, Trial> trials)
   /** Returns the task as if it had only its largest family. */
   public Replay templateAlone() {
     List<Choice> largest =
-        new TaskProgress(problem)
-            .families().stream().max(Comparator.comparingInt(List::size)).orElseThrow();
+        problem.choices().stream()
+            .collect(Collectors.groupingBy(Choice::family, LinkedHashMap::new, Collectors.toList()))
+            .values()
+            .stream()
+            .max(Comparator.comparingInt(List::size))
+            .orElseThrow();
     return new Replay(machine, problem.with(largest), trials);
   }
 
@@ -102,14 +111,7 @@ public record Replay(String machine, Problem problem, Map<String, Trial> trials)
             OptionalInt.of(most),
             List.of(),
             Optional.empty());
-    new Search(
-            player,
-            tuning,
-            Strategy.named(strategy, machine, seed, true),
-            new TrialStore(machine, tuning, past, Progress.NONE),
-            new Budget(Duration.ofDays(1), () -> 0),
-            Progress.NONE)
-        .run(List.of(problem));
+    Search.rehearse(problem, player, tuning, seed, past);
     return new Course(player.picks, List.copyOf(player.seen.values()));
   }
 

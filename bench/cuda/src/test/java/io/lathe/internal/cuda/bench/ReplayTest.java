@@ -1,7 +1,9 @@
-package io.lathe.internal.kernel.tune;
+package io.lathe.internal.cuda.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.kernel.tune.Entry;
+import io.lathe.internal.kernel.tune.Records;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
@@ -10,7 +12,7 @@ import org.junit.jupiter.api.Test;
 /** One seed of what bench/tuning/Compare.java reports, on the timings of an H100. */
 class ReplayTest {
   private static final List<Replay> TASKS =
-      Replay.of(Records.read(Path.of("../bench/tuning/h100.jsonl.gz")));
+      Replay.of(Records.read(Path.of("../tuning/h100.jsonl.gz")));
 
   private static Replay.Course cold(Replay task, String strategy) {
     return task.search(strategy, 0, 4, task.space() / 20, List.of());
