@@ -12,8 +12,8 @@ import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.bundle.Bundle;
 import io.lathe.error.NoPlanException;
-import io.lathe.internal.kernel.Case;
-import io.lathe.internal.kernel.Gate;
+import io.lathe.internal.kernel.GateOperator;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.cpu.CpuProvider;
 import io.lathe.internal.kernel.lower.Style;
@@ -45,12 +45,13 @@ class CustomOperatorTest {
   @BeforeEach
   void writeFiles() throws IOException {
     model = folder.resolve("gate.onnx");
-    Gate.model().write(model);
-    kernel = Files.writeString(folder.resolve("gate.cpp"), Gate.template("gate.cpp").text());
+    GateOperator.model().write(model);
+    kernel =
+        Files.writeString(folder.resolve("gate.cpp"), GateOperator.template("gate.cpp").text());
     x = folder.resolve("x.npz");
     y = folder.resolve("y.npy");
-    TensorFiles.writeOutputs(x, Gate.sample(4).inputs(), _ -> {});
-    TensorFiles.writeOutputs(y, Gate.sample(4).expected(), _ -> {});
+    TensorFiles.writeOutputs(x, GateOperator.sample(4).inputs(), _ -> {});
+    TensorFiles.writeOutputs(y, GateOperator.sample(4).expected(), _ -> {});
   }
 
   private Outcome optimize(Object... more) {
@@ -109,8 +110,9 @@ class CustomOperatorTest {
         .doesNotContain("The reference is ONNX Runtime");
     assertThatThrownBy(() -> Bundle.open(bundle)).hasMessageContaining("openTrusted");
     try (Plan plan = Bundle.openTrusted(bundle)) {
-      for (Case call : List.of(Gate.sample(4), Gate.sample(9))) {
-        Case.assertAgrees("gate", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
+      for (ModelCase call : List.of(GateOperator.sample(4), GateOperator.sample(9))) {
+        ModelCase.assertAgrees(
+            "gate", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
       }
     }
     lathe("verify", bundle).fails(2, "--trust-kernels");
@@ -136,10 +138,10 @@ class CustomOperatorTest {
             .budget(Duration.ZERO)
             .cache(folder.resolve("cache"))
             .build();
-    Case call = Gate.sample(4);
+    ModelCase call = GateOperator.sample(4);
     try (Decision decision =
         optimizer.optimize(Model.read(model), Workload.of(call.inputs(), call.expected()))) {
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           "gate", decision.plan().run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
     }
     Map<String, Tensor> other = call.with(Map.of("in0", new Net(99).noise(1, 0, 4, 8))).expected();
@@ -155,7 +157,7 @@ class CustomOperatorTest {
     needsACompiler();
     Path script =
         Files.writeString(
-            folder.resolve("export.py"), Resources.text(Gate.class, "custom/export.py"));
+            folder.resolve("export.py"), Resources.text(GateOperator.class, "custom/export.py"));
     String python = System.getenv("LATHE_PYTHON");
     assumeTrue(python != null && !python.isEmpty(), "LATHE_PYTHON is not set");
     Process export =

@@ -11,7 +11,7 @@ import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.ResidentCall;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.plan.BuildInputs;
@@ -45,9 +45,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class CudaPlanTest extends OnGpu {
   private final Net net = new Net(5);
-  private final Case network = network();
+  private final ModelCase network = network();
 
-  private Case network() {
+  private ModelCase network() {
     List<Dim> dims =
         List.of(new Dim.Symbol("batch"), new Dim.Fixed(3), new Dim.Fixed(64), new Dim.Fixed(64));
     String x = net.input(net.noise(1, 0, 2, 3, 64, 64), TensorType.of(DataType.FLOAT32, dims));
@@ -56,20 +56,20 @@ class CudaPlanTest extends OnGpu {
     return net.build("network", net.linear(net.op("Flatten", net.op("GlobalMaxPool", second)), 24));
   }
 
-  private Case batch(long size) {
+  private ModelCase batch(long size) {
     return network.with(Map.of("in0", net.noise(1, 0, size, 3, 64, 64)));
   }
 
-  private static void assertRuns(Plan plan, Case test) {
-    Case.assertAgrees(
+  private static void assertRuns(Plan plan, ModelCase test) {
+    ModelCase.assertAgrees(
         test.inputs().toString(), plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
   }
 
   @ParameterizedTest
   @EnumSource(names = {"PLAIN", "HALF", "FUSED"})
   void followsTheCallersDeviceTensorsAndStreams(Style style) {
-    Case one = batch(2);
-    Case other = batch(2);
+    ModelCase one = batch(2);
+    ModelCase other = batch(2);
     Gpu gpu = Gpu.get();
     try (CudaPlan plan = plan(network, style, Map.of());
         CudaStream a = new CudaStream(gpu);
@@ -84,8 +84,8 @@ class CudaPlanTest extends OnGpu {
       a.synchronize();
       b.synchronize();
 
-      Case.assertAgrees("first", first.outputs(), one.expected(), style);
-      Case.assertAgrees("second", second.outputs(), other.expected(), style);
+      ModelCase.assertAgrees("first", first.outputs(), one.expected(), style);
+      ModelCase.assertAgrees("second", second.outputs(), other.expected(), style);
     }
   }
 
@@ -93,10 +93,10 @@ class CudaPlanTest extends OnGpu {
   @Test
   void aLayerWhoseEveryEngineIsDeclinedStillGetsAPlan() {
     Net net = new Net(7);
-    Case test = net.build("deep", net.conv(net.input(128, 512, 7, 7), 512, 3));
+    ModelCase test = net.build("deep", net.conv(net.input(128, 512, 7, 7), 512, 3));
 
     try (Plan plan = new CudaProvider.Plain().build(Request.untuned(test, Progress.NONE)).plan()) {
-      Case.assertAgrees("deep", plan.run(test.inputs()).asMap(), test.expected(), Style.PLAIN);
+      ModelCase.assertAgrees("deep", plan.run(test.inputs()).asMap(), test.expected(), Style.PLAIN);
     }
   }
 
@@ -163,13 +163,14 @@ class CudaPlanTest extends OnGpu {
 
   @Test
   void givesEachThreadItsOwnAnswer() throws Exception {
-    List<Case> calls = IntStream.range(0, 16).mapToObj(_ -> batch(2)).toList();
+    List<ModelCase> calls = IntStream.range(0, 16).mapToObj(_ -> batch(2)).toList();
     try (CudaPlan plan = plan(network, Style.FUSED, Map.of());
         ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       List<Future<Map<String, Tensor>>> answers = new ArrayList<>();
       calls.forEach(call -> answers.add(threads.submit(() -> plan.run(call.inputs()).asMap())));
       for (int i = 0; i < calls.size(); i++) {
-        Case.assertAgrees("call " + i, answers.get(i).get(), calls.get(i).expected(), Style.FUSED);
+        ModelCase.assertAgrees(
+            "call " + i, answers.get(i).get(), calls.get(i).expected(), Style.FUSED);
       }
     }
   }

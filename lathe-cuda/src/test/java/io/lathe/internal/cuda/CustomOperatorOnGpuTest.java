@@ -7,8 +7,8 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
-import io.lathe.internal.kernel.Gate;
+import io.lathe.internal.kernel.GateOperator;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Kernel;
@@ -37,11 +37,11 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** An operator that only a user's template defines. */
 class CustomOperatorOnGpuTest {
-  private static final Template GATE = Gate.template("gate.cu");
-  private static final Model MODEL = Definitions.of(Gate.model(), List.of(GATE)).model();
+  private static final Template GATE = GateOperator.template("gate.cu");
+  private static final Model MODEL = Definitions.of(GateOperator.model(), List.of(GATE)).model();
 
-  private static Emulator.Job job(Case call) {
-    Schedule schedule = new Case("gate", MODEL.onnx(), call.inputs()).lower(Style.FUSED);
+  private static Emulator.Job job(ModelCase call) {
+    Schedule schedule = new ModelCase("gate", MODEL.onnx(), call.inputs()).lower(Style.FUSED);
     List<Kernel> kernels =
         schedule.steps().stream()
             .map(
@@ -65,8 +65,8 @@ class CustomOperatorOnGpuTest {
   @Tag("gxx")
   void agreesWithItsTwinInTheEmulator(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    Case call = Gate.sample(13);
-    Case.assertAgrees(
+    ModelCase call = GateOperator.sample(13);
+    ModelCase.assertAgrees(
         "gate", Emulator.run(List.of(job(call)), folder).getFirst(), call.expected(), Style.FUSED);
   }
 
@@ -80,7 +80,7 @@ class CustomOperatorOnGpuTest {
     }
     assertThat(
             new MachineCode(OwnKernels.H100, Map.of())
-                .get(job(Gate.sample(13)).kernels().get(1).source()))
+                .get(job(GateOperator.sample(13)).kernels().get(1).source()))
         .startsWith(0x7f, 'E', 'L', 'F');
   }
 
@@ -103,7 +103,7 @@ class CustomOperatorOnGpuTest {
             new BuildInputs(
                 MODEL,
                 MODEL,
-                List.of(Gate.sample(4).inputs()),
+                List.of(GateOperator.sample(4).inputs()),
                 new Profile("", List.of()),
                 Duration.ofSeconds(1),
                 Progress.NONE,
@@ -115,10 +115,10 @@ class CustomOperatorOnGpuTest {
     Path saved = Files.createDirectory(folder.resolve("plan"));
     built.save(saved);
     try (Plan plan = provider.open(saved, OpenOptions.defaults().withTrustedKernels(true))) {
-      assertThat(List.of(Gate.sample(4), Gate.sample(37)))
+      assertThat(List.of(GateOperator.sample(4), GateOperator.sample(37)))
           .allSatisfy(
               call ->
-                  Case.assertAgrees(
+                  ModelCase.assertAgrees(
                       "gate", plan.run(call.inputs()).asMap(), call.expected(), Style.FUSED));
     }
   }

@@ -7,7 +7,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
@@ -34,7 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Products in FP8, against the oracle on a model that rounds its operands in the same way. */
 class EightBitsTest {
   /** Two products with weights far under E4M3's range. Each one's operand is written in FP8. */
-  private static Case layers(long rows, long width, boolean rounds) {
+  private static ModelCase layers(long rows, long width, boolean rounds) {
     Net n = new Net(1, 21);
     String x = n.op("Neg", n.input(rows, 144));
     for (long columns : new long[] {width, 96}) {
@@ -71,7 +71,7 @@ class EightBitsTest {
     return schedule.steps().stream().skip(1).map(step -> (Contraction) step.operation()).toList();
   }
 
-  private static Map<String, Tensor> emulate(Case test, Path folder) throws Exception {
+  private static Map<String, Tensor> emulate(ModelCase test, Path folder) throws Exception {
     Schedule schedule = test.lower(Style.FP8);
     // Without Hopper, the last resort multiplies through the same hooks.
     List<Kernel> kernels =
@@ -100,7 +100,7 @@ class EightBitsTest {
   @Tag("gxx")
   void theEmulatorRoundsAsTheOracleDoesAndAnOverflowIsNaN(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    Case test = layers(1024, 128, false);
+    ModelCase test = layers(1024, 128, false);
     Tensor x = test.inputs().get("in0");
     float[] values = x.toFloats();
     values[0] = 470;
@@ -135,7 +135,7 @@ class EightBitsTest {
     OnGpu.assumeAGpu();
     Target target = Backend.of(Style.FP8, Map.of()).catalog().target();
     assumeTrue(target.capability() == 90, "the kernel is for sm_90");
-    Case test = layers(20011, 352, false);
+    ModelCase test = layers(20011, 352, false);
     Map<String, Tensor> expected = layers(20011, 352, true).expected();
     List<Map<String, String>> choices = new ArrayList<>();
     for (Operation product : products(test.lower(Style.FP8))) {

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.util.Parallel;
@@ -28,7 +28,7 @@ class ElementTypesTest {
   /** The bound for FP16, times the three bits that BF16 lacks. */
   private static final double TOLERANCE = 8 * 8e-3;
 
-  private static Stream<Pick> picks(Case test, String... kinds) {
+  private static Stream<Pick> picks(ModelCase test, String... kinds) {
     List<Pick> all = Pick.random(test, CATALOG, 1, _ -> Families.ALL);
     return Stream.of(kinds)
         .map(
@@ -36,7 +36,7 @@ class ElementTypesTest {
                 all.stream().filter(pick -> pick.kind().equals(kind)).findFirst().orElseThrow());
   }
 
-  private static Case merged(String name) {
+  private static ModelCase merged(String name) {
     return MergedCases.all(1).stream()
         .filter(test -> test.name().equals(name))
         .findFirst()
@@ -88,7 +88,7 @@ class ElementTypesTest {
             picks.stream().map(pick -> pick.job(CATALOG)).toList(), folder, HalfType.BFLOAT16);
 
     for (int i = 0; i < picks.size(); i++) {
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           picks.get(i).toString(), results.get(i), picks.get(i).test().expected(), TOLERANCE);
     }
   }

@@ -2,8 +2,8 @@ package io.lathe.internal.cuda;
 
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Variant;
@@ -39,7 +39,7 @@ class EmulatedKernelsTest {
   Stream<DynamicTest> agreeWithTheOracle(@TempDir Path root) {
     ExecutorService pool = Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors());
     List<DynamicTest> tests = new ArrayList<>();
-    for (Case test : cases().toList()) {
+    for (ModelCase test : cases().toList()) {
       Future<?> done =
           pool.submit(
               () -> {
@@ -51,11 +51,11 @@ class EmulatedKernelsTest {
     return tests.stream().onClose(pool::close);
   }
 
-  private static Stream<Case> cases() {
+  private static Stream<ModelCase> cases() {
     return Stream.concat(Cases.all().stream(), IntStream.range(0, 8).mapToObj(Cases::random));
   }
 
-  private static void check(Case test, Path folder) throws Exception {
+  private static void check(ModelCase test, Path folder) throws Exception {
     Random random = new Random(test.name().hashCode());
     Function<List<Variant>, Variant> any = all -> all.get(random.nextInt(all.size()));
     List<Style> styles = List.of(Style.FUSED, Style.FUSED, Style.FUSED, Style.HALF, Style.PLAIN);
@@ -74,7 +74,7 @@ class EmulatedKernelsTest {
 
     Map<String, Tensor> expected = test.expected();
     for (int i = 0; i < jobs.size(); i++) {
-      Case.assertAgrees(styles.get(i) + " " + i, results.get(i), expected, styles.get(i));
+      ModelCase.assertAgrees(styles.get(i) + " " + i, results.get(i), expected, styles.get(i));
     }
   }
 }

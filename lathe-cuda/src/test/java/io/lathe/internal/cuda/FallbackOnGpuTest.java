@@ -3,8 +3,8 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.graph.Graph;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Hybrids;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
@@ -29,14 +29,14 @@ class FallbackOnGpuTest extends OnGpu {
 
   @TempDir Path folder;
 
-  private static void assertRuns(Plan plan, Case test) {
-    Case.assertAgrees(
+  private static void assertRuns(Plan plan, ModelCase test) {
+    ModelCase.assertAgrees(
         test.name() + test.inputs(), plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
   }
 
   @Test
   void aModelInPartsIsProfiledBuiltSavedAndOpened() throws IOException {
-    Case test = h.build("parts", h.dense(h.filter(h.dense(h.x))));
+    ModelCase test = h.build("parts", h.dense(h.filter(h.dense(h.x))));
     Profile profile =
         provider.profile(Model.of(test.model()), test.inputs(), Progress.NONE).orElseThrow();
     assertThat(profile.entries()).extracting(Profile.Entry::op).contains("MatMul", "CPU part");
@@ -65,7 +65,7 @@ class FallbackOnGpuTest extends OnGpu {
 
   @Test
   void aModelWithNothingForTheGpuStillRuns() throws IOException {
-    Case test = h.build("none", h.foreign(h.x));
+    ModelCase test = h.build("none", h.foreign(h.x));
     Candidate candidate = provider.build(Request.untuned(test, notices));
     candidate.plan().close();
     candidate.save(folder);
@@ -83,11 +83,12 @@ class FallbackOnGpuTest extends OnGpu {
   @Test
   void aCallThatOverridesAShapeFallsBack() {
     String shape = h.net.longs(-1, 16);
-    Case plain = h.build("override", h.net.op("Reshape", h.dense(h.x), shape));
+    ModelCase plain = h.build("override", h.net.op("Reshape", h.dense(h.x), shape));
     Graph graph = plain.model().graph();
     Graph overridable = graph.withInputs(List.of(h.x, shape), graph.initializers());
-    Case test = new Case("override", plain.model().withGraph(overridable), plain.inputs());
-    Case overridden =
+    ModelCase test =
+        new ModelCase("override", plain.model().withGraph(overridable), plain.inputs());
+    ModelCase overridden =
         test.with(Map.of(h.x, test.inputs().get(h.x), shape, graph.initializers().get(shape)));
 
     try (Plan plan = provider.build(Request.untuned(test, notices)).plan()) {

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.FakeGpu;
 import io.lathe.internal.kernel.Hybrids;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class FallbackTest {
   private final Hybrids h = new Hybrids(2);
 
-  private static List<Leg.Timed> measure(Case test) {
+  private static List<Leg.Timed> measure(ModelCase test) {
     try (PartitionedPlan plan = new PartitionedPlan(Model.of(test.model()), new FakeGpu())) {
       return plan.measure(test.inputs());
     }
@@ -70,7 +70,7 @@ class FallbackTest {
 
   @Test
   void theSurveyLowersPartsThatOnlyDataGivesAShape() {
-    Case test = h.build("", h.dense(h.filter(h.dense(h.x))));
+    ModelCase test = h.build("", h.dense(h.filter(h.dense(h.x))));
     Frontend frontend = new Frontend(Style.FUSED, false);
     String output = test.model().graph().outputs().getFirst();
 
@@ -89,17 +89,17 @@ class FallbackTest {
 
   @Test
   void cheapBranchesStayOnTheGpuAndGiveTheSameAnswerEitherWay() {
-    Case test = h.branchingBy("Neg", "", h.choice(h.dense(h.x), h.x));
+    ModelCase test = h.branchingBy("Neg", "", h.choice(h.dense(h.x), h.x));
     Frontend frontend = new Frontend(Style.FUSED, false);
     OnnxModel fixed = frontend.specialize(test.model(), Schedule.shapes(test.inputs()));
 
     assertThat(new Support(fixed).refusals()).isEmpty();
     for (double mean : List.of(-3.0, 3.0)) {
       Map<String, Tensor> inputs = Map.of(h.x, h.net.noise(1, mean, 6, Hybrids.WIDTH));
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           "mean " + mean,
-          new Case("", fixed, inputs).expected(),
-          new Case("", test.model(), inputs).expected(),
+          new ModelCase("", fixed, inputs).expected(),
+          new ModelCase("", test.model(), inputs).expected(),
           Style.FUSED);
     }
   }
@@ -108,7 +108,7 @@ class FallbackTest {
   @CsvSource({"Log,false", "Neg,true"})
   void branchesThatMayFailOrDifferInShapeStayAnIf(String op, boolean reduced) {
     String other = reduced ? h.net.op("ReduceMax", h.x) : h.x;
-    Case test = h.branchingBy(op, "", h.choice(h.dense(h.x), other));
+    ModelCase test = h.branchingBy(op, "", h.choice(h.dense(h.x), other));
 
     OnnxModel fixed =
         new Frontend(Style.FUSED, false).specialize(test.model(), Schedule.shapes(test.inputs()));
@@ -159,14 +159,15 @@ class FallbackTest {
 
   @Test
   void aRefusedCallFallsBackIsReportedOnceAndIsNotLoweredAgain() {
-    Case test = h.build("late", h.net.op("Sin", h.dense(h.x)));
+    ModelCase test = h.build("late", h.net.op("Sin", h.dense(h.x)));
     Model model = Model.of(test.model());
     Refusing whole = new Refusing(model.signature(), new AtomicInteger());
     Notices notices = new Notices();
     try (Plan plan = new ResidentPlan(whole, new PartitionedPlan(model, new FakeGpu()), notices)) {
       for (long rows : new long[] {2, 2, 3, 2, 3}) {
-        Case call = test.with(h.rows(rows));
-        Case.assertAgrees("late", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
+        ModelCase call = test.with(h.rows(rows));
+        ModelCase.assertAgrees(
+            "late", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN);
       }
     }
     assertThat(whole.asked).hasValue(2);

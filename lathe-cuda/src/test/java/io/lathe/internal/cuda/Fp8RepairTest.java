@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.compress.Judge;
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Style;
@@ -40,7 +40,7 @@ import org.junit.jupiter.api.io.TempDir;
 class Fp8RepairTest {
   private static final int WIDTH = 128;
 
-  private final Case test = layers(Set.of());
+  private final ModelCase test = layers(Set.of());
   private final Model model = Model.of(test.model());
   private final Frontend frontend = new Frontend(Style.FP8, false);
   private final Map<String, String> products =
@@ -49,7 +49,7 @@ class Fp8RepairTest {
   private final Map<String, Tensor> loud = call(3, 12);
 
   /** Rounds the left operands of the layers with these numbers. */
-  private static Case layers(Set<Integer> rounded) {
+  private static ModelCase layers(Set<Integer> rounded) {
     Net n = new Net(1, 21);
     List<Dim> dims = List.of(new Dim.Symbol("rows"), new Dim.Fixed(WIDTH));
     String x =

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Operation;
@@ -54,12 +54,12 @@ class InfinitiesTest {
     return n.op("Clip", x, n.scalar(-2), n.scalar(2));
   }
 
-  private static Case depthwise() {
+  private static ModelCase depthwise() {
     Net n = new Net(1);
     return n.build("depthwise", n.depthwise(input(n, 2, 24, 7, 9), 3, ""));
   }
 
-  private static Case invertedResidual() {
+  private static ModelCase invertedResidual() {
     Net n = new Net(2);
     String wide = n.op("Mul", n.conv(n.input(2, 8, 9, 11), 40, 1), input(n, 40, 1, 1));
     // With a stride of its own size, each window has one tap that lies on an infinite input.
@@ -67,13 +67,13 @@ class InfinitiesTest {
     return n.build("inverted residual", n.conv(clip(n, mixed), 16, 1));
   }
 
-  private static Case squeezed() {
+  private static ModelCase squeezed() {
     Net n = new Net(3);
     String mixed = clip(n, n.depthwise(input(n, 2, 24, 11, 13), 5, "strides=2,2"));
     return n.build("squeezed", n.op("Mul", mixed, n.op("GlobalAveragePool", mixed)));
   }
 
-  private static Case dense() {
+  private static ModelCase dense() {
     Net n = new Net(4);
     return n.build(
         "dense",
@@ -82,7 +82,7 @@ class InfinitiesTest {
         n.linear(clip(n, n.linear(input(n, 5, 24), 10)), 24));
   }
 
-  private static Case others() {
+  private static ModelCase others() {
     Net n = new Net(5, 23);
     String image = input(n, 2, 8, 5, 7);
     String heads = input(n, 3, 5, 7);
@@ -96,7 +96,7 @@ class InfinitiesTest {
   }
 
   /** Returns the oracle's outputs, with NaN where the result has one that an infinity explains. */
-  private static Map<String, Tensor> allowed(Case test, Map<String, Tensor> result) {
+  private static Map<String, Tensor> allowed(ModelCase test, Map<String, Tensor> result) {
     Map<String, Tensor> marked = new LinkedHashMap<>(test.inputs());
     marked.replaceAll((_, x) -> nanWhere(x, i -> Double.isInfinite(x.getDouble(i))));
     Map<String, Tensor> reached = test.with(marked).expected();
@@ -158,7 +158,7 @@ class InfinitiesTest {
       Map<String, Tensor> result = results.get(i);
       softly.check(
           () ->
-              Case.assertAgrees(
+              ModelCase.assertAgrees(
                   pick.toString(), result, allowed(pick.test(), result), Style.FUSED));
     }
     softly.assertAll();

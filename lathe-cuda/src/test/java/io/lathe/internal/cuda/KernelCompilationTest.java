@@ -8,8 +8,8 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
@@ -41,7 +41,7 @@ class KernelCompilationTest {
   }
 
   /** Only a plan in FP32 has channels-first images. */
-  private static Stream<Style> styles(Case test) {
+  private static Stream<Style> styles(ModelCase test) {
     return test.name().equals("depthwise 3x3")
         ? Stream.of(Style.FUSED, Style.PLAIN)
         : Stream.of(Style.FUSED);

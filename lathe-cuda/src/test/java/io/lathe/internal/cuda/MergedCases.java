@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import java.util.List;
 
@@ -9,7 +9,7 @@ final class MergedCases {
   private MergedCases() {}
 
   /** {@code scale} stretches the batch, so that resident blocks get several tiles. */
-  static List<Case> all(long scale) {
+  static List<ModelCase> all(long scale) {
     return List.of(
         invertedResidual(scale), gated(scale), pooled(scale), stem(scale), normed(scale));
   }
@@ -18,7 +18,7 @@ final class MergedCases {
     return n.op("Clip", x, n.scalar(0), n.scalar(6));
   }
 
-  private static Case invertedResidual(long scale) {
+  private static ModelCase invertedResidual(long scale) {
     Net n = new Net(1);
     String x = n.conv(n.input(2 * scale, 8, 13, 15), 24, 1);
     String wide = relu6(n, n.depthwise(relu6(n, n.conv(x, 88, 1)), 3, ""));
@@ -27,7 +27,7 @@ final class MergedCases {
     return n.build("inverted residual", y, n.conv(n.op("Relu", strided), 40, 1));
   }
 
-  private static Case gated(long scale) {
+  private static ModelCase gated(long scale) {
     Net n = new Net(2);
     String x = n.conv(n.input(3 * scale, 8, 21, 17), 16, 1);
     String wide = n.silu(n.depthwise(n.silu(n.conv(x, 72, 1)), 3, "strides=2,2 pads=0,0,1,1"));
@@ -37,7 +37,7 @@ final class MergedCases {
     return n.build("gated", y, n.conv(n.depthwise(y, 4, "pads=1,2,2,1"), 16, 1));
   }
 
-  private static Case pooled(long scale) {
+  private static ModelCase pooled(long scale) {
     Net n = new Net(3);
     String x = n.conv(n.input(scale, 8, 15, scale > 1 ? 23 : 7), 72, 1);
     String wide = n.op("Relu", n.conv(x, scale > 1 ? 96 : 32, 3));
@@ -48,7 +48,7 @@ final class MergedCases {
     return n.build("pooled", n.op("Tanh", mean), dilated);
   }
 
-  private static Case stem(long scale) {
+  private static ModelCase stem(long scale) {
     Net n = new Net(4);
     String x = n.op("Elu", n.conv(n.input(scale, 3, 37, 45), 24, 7, "strides=2,2"));
     String pooled = n.with("MaxPool", "kernel_shape=3,3 strides=2,2 pads=1,1,1,1", x);
@@ -56,7 +56,7 @@ final class MergedCases {
   }
 
   /** The rows lie far from 0, which a variance from raw squares would not survive. */
-  private static Case normed(long scale) {
+  private static ModelCase normed(long scale) {
     Net n = new Net(5);
     String x = n.op("Add", n.linear(n.input(21 * scale, 8), 192), n.scalar(3));
     String norm = n.op("LayerNormalization", x, n.weight(1, 192), n.weight(0.3, 192));

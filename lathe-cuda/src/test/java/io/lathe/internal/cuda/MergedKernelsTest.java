@@ -6,7 +6,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Style;
@@ -35,12 +35,12 @@ class MergedKernelsTest {
   private static final List<Family> SPECIALISTS =
       List.of(Families.PATCH_CONV, Families.PATCH_DEPTHWISE, Families.LATENCY_GEMM);
 
-  private static List<Pick> picks(Case test, Catalog catalog, int each) {
+  private static List<Pick> picks(ModelCase test, Catalog catalog, int each) {
     return Pick.random(
         test, catalog, each, op -> op instanceof Merged ? Families.MERGING : SPECIALISTS);
   }
 
-  private static Stream<Case> cases() {
+  private static Stream<ModelCase> cases() {
     return MergedCases.all(1).stream();
   }
 
@@ -67,7 +67,7 @@ class MergedKernelsTest {
   @ParameterizedTest
   @MethodSource("cases")
   @Tag("gxx")
-  void agreeWithTheOracleInTheEmulator(Case test, @TempDir Path folder) throws Exception {
+  void agreeWithTheOracleInTheEmulator(ModelCase test, @TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
     List<Pick> picks =
         picks(test, CATALOG, Integer.getInteger("lathe.variants", 1)).stream()
@@ -77,7 +77,7 @@ class MergedKernelsTest {
     Map<String, Tensor> expected = test.expected();
     List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
     for (int i = 0; i < picks.size(); i++) {
-      Case.assertAgrees(picks.get(i).toString(), results.get(i), expected, Style.FUSED);
+      ModelCase.assertAgrees(picks.get(i).toString(), results.get(i), expected, Style.FUSED);
     }
   }
 
@@ -104,8 +104,8 @@ class MergedKernelsTest {
     OnGpu.assumeAGpu();
     Backend backend = Backend.of(Style.FUSED, Map.of());
     Catalog catalog = backend.catalog();
-    List<Case> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
-    IdentityHashMap<Case, Map<String, Tensor>> expected = new IdentityHashMap<>();
+    List<ModelCase> cases = Stream.concat(cases(), MergedCases.all(131).stream()).toList();
+    IdentityHashMap<ModelCase, Map<String, Tensor>> expected = new IdentityHashMap<>();
     cases.forEach(test -> expected.put(test, test.expected()));
     int each = Integer.getInteger("lathe.variants", 3);
     List<Pick> picks = cases.stream().flatMap(test -> picks(test, catalog, each).stream()).toList();

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -28,12 +28,13 @@ class MixedPlanTest {
   private final String small = n.op("Relu", n.conv(n.input(n.noise(20, 0, 2, 8, 5, 7)), 16, 3));
   private final String huge = n.op("Relu", n.op("Conv", small, n.weight(5e3, 16, 16, 1, 1)));
   private final String back = n.op("Conv", huge, n.weight(1e-6, 16, 16, 1, 1));
-  private final Case original = n.build("overflow", n.conv(n.conv(back, 16, 3), 8, 1));
+  private final ModelCase original = n.build("overflow", n.conv(n.conv(back, 16, 3), 8, 1));
 
-  private Case repaired() {
+  private ModelCase repaired() {
     Peaks peaks = new Peaks(original.model());
-    Set<String> unfit = peaks.unfit(new Case("peaks", peaks.model(), original.inputs()).expected());
-    return new Case(
+    Set<String> unfit =
+        peaks.unfit(new ModelCase("peaks", peaks.model(), original.inputs()).expected());
+    return new ModelCase(
         "repaired", HalfPrecision.convert(original.model(), unfit).model(), original.inputs());
   }
 
@@ -54,9 +55,9 @@ class MixedPlanTest {
     List<Map<String, Tensor>> outputs = Emulator.run(jobs, folder);
 
     assertThatThrownBy(
-            () -> Case.assertAgrees("", outputs.getFirst(), original.expected(), Style.FUSED))
+            () -> ModelCase.assertAgrees("", outputs.getFirst(), original.expected(), Style.FUSED))
         .hasMessageContaining("NaN");
-    Case.assertAgrees("mixed", outputs.getLast(), original.expected(), Style.MIXED);
+    ModelCase.assertAgrees("mixed", outputs.getLast(), original.expected(), Style.MIXED);
     assertThat(mixed.steps())
         .map(Step::operation)
         .filteredOn(Contraction.class::isInstance)
@@ -69,7 +70,7 @@ class MixedPlanTest {
   void agreesWithTheOracleOnTheGpu() {
     OnGpu.assumeAGpu();
     try (CudaPlan plan = OnGpu.plan(repaired(), Style.MIXED, Map.of())) {
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           "mixed", plan.run(original.inputs()).asMap(), original.expected(), Style.MIXED);
     }
   }

@@ -11,8 +11,8 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -84,7 +84,8 @@ class OlderGpusTest extends OnGpu {
 
   @Test
   void theirVariantsAgreeWithTheOracle() {
-    List<Case> cases = Stream.concat(Cases.all().stream(), MergedCases.all(1).stream()).toList();
+    List<ModelCase> cases =
+        Stream.concat(Cases.all().stream(), MergedCases.all(1).stream()).toList();
     Map<String, Map<String, Tensor>> expected = new ConcurrentHashMap<>();
     Parallel.map(cases, test -> expected.put(test.name(), test.expected()));
     List<Run> runs = new ArrayList<>();
@@ -105,7 +106,7 @@ class OlderGpusTest extends OnGpu {
   }
 
   /** Of each kind of kernel, the variant that takes the most shared memory, and random ones. */
-  static List<Pick> picks(List<Case> cases, Catalog catalog) {
+  static List<Pick> picks(List<ModelCase> cases, Catalog catalog) {
     List<Pick> all =
         new ArrayList<>(
             Parallel.map(cases, test -> Pick.random(test, catalog, 4, op -> own(catalog, op)))
@@ -213,7 +214,7 @@ class OlderGpusTest extends OnGpu {
 
   @Test
   void storedCodeForAnotherGpuIsCompiledAgain() {
-    Case test = Cases.named("resizes");
+    ModelCase test = Cases.named("resizes");
     Map<String, byte[]> stored;
     try (CudaPlan plan = plan(test, Style.FUSED, Map.of())) {
       stored = new HashMap<>(plan.prepare(Schedule.shapes(test.inputs())).code());
@@ -223,7 +224,7 @@ class OlderGpusTest extends OnGpu {
     stored.replaceAll((_, _) -> foreign);
 
     try (CudaPlan plan = plan(Backend.of(Style.FUSED, stored), test, Map.of())) {
-      Case.assertAgrees("", plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
+      ModelCase.assertAgrees("", plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
       assertThat(plan.prepare(Schedule.shapes(test.inputs())).code().values())
           .isNotEmpty()
           .doesNotContain(foreign);

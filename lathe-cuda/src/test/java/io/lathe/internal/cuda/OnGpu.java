@@ -6,7 +6,7 @@ import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Signature;
 import java.util.Map;
@@ -37,11 +37,11 @@ public abstract class OnGpu {
     }
   }
 
-  protected static CudaPlan plan(Case test, Style style, Map<String, String> choices) {
+  protected static CudaPlan plan(ModelCase test, Style style, Map<String, String> choices) {
     return plan(Backend.of(style, Map.of()), test, choices);
   }
 
-  static CudaPlan plan(Backend backend, Case test, Map<String, String> choices) {
+  static CudaPlan plan(Backend backend, ModelCase test, Map<String, String> choices) {
     return new CudaPlan(
         backend,
         Signature.of(test.model().graph()),

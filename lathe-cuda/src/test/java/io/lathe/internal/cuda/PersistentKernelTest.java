@@ -7,7 +7,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -28,14 +28,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Its blocks wait for each other and for the copy engine, which the emulator cannot follow. */
 class PersistentKernelTest {
   /** No tile divides it, and each block gets several tiles, an odd number for some. */
-  static Case product(long rows, long depth, long columns) {
+  static ModelCase product(long rows, long depth, long columns) {
     Net n = new Net(5);
     String x = n.linear(n.input(rows, 8), depth);
     String y = n.op("Gelu", n.linear(x, columns));
     return n.build("product", n.op("Add", y, n.input(rows, columns)));
   }
 
-  private static Operation operation(Case test) {
+  private static Operation operation(ModelCase test) {
     return test.lower(Style.FUSED).steps().get(1).operation();
   }
 
@@ -46,7 +46,7 @@ class PersistentKernelTest {
     OnGpu.assumeAGpu();
     Target target = Backend.of(Style.FUSED, Map.of()).catalog().target();
     assumeTrue(target.capability() == 90, "the kernel is for sm_90");
-    Case test = product(rows, depth, columns);
+    ModelCase test = product(rows, depth, columns);
     Operation operation = operation(test);
     Map<String, Tensor> expected = test.expected();
     List<Variant> variants = Families.PERSISTENT_GEMM.variants(operation, target);
@@ -59,7 +59,7 @@ class PersistentKernelTest {
                   OnGpu.plan(test, Style.FUSED, Map.of(Task.key(operation), variant.id()))) {
                 assertThat(plan.prepare(Schedule.shapes(test.inputs())).variants())
                     .contains(variant.id());
-                Case.assertAgrees("", plan.run(test.inputs()).asMap(), expected, Style.FUSED);
+                ModelCase.assertAgrees("", plan.run(test.inputs()).asMap(), expected, Style.FUSED);
                 return "";
               } catch (RuntimeException | AssertionError e) {
                 return variant.id() + ": " + e;

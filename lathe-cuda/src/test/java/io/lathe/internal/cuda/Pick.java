@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.Merged;
@@ -27,10 +27,10 @@ import java.util.Set;
 import java.util.function.Function;
 
 /** A case in which one step, which may be a merge, runs in one variant. */
-record Pick(Case test, Schedule schedule, Step step, Variant variant) {
+record Pick(ModelCase test, Schedule schedule, Step step, Variant variant) {
   /** Returns so many random variants of each of some families for each step that it can take. */
   static List<Pick> random(
-      Case test, Catalog catalog, int each, Function<Operation, List<Family>> families) {
+      ModelCase test, Catalog catalog, int each, Function<Operation, List<Family>> families) {
     Random random = new Random(Long.getLong("lathe.seed", 1));
     Schedule schedule = test.lower(Style.FUSED);
     List<Step> steps = new ArrayList<>(schedule.steps());
@@ -82,7 +82,7 @@ record Pick(Case test, Schedule schedule, Step step, Variant variant) {
       assertThat(plan.prepare(Schedule.shapes(test.inputs())).variants()).contains(variant.id());
       // The second call shows what the first left behind, such as a counter that was not reset.
       for (int call = 0; call < 2; call++) {
-        Case.assertAgrees("", plan.run(test.inputs()).asMap(), expected, Style.FUSED);
+        ModelCase.assertAgrees("", plan.run(test.inputs()).asMap(), expected, Style.FUSED);
       }
       return "";
     } catch (RuntimeException | AssertionError e) {

@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.CudaPlan;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.Step;
@@ -49,7 +49,7 @@ class QuantizedModelTest {
   }
 
   /** Has ties, saturation at both ends, and scales for the whole tensor and by channel. */
-  private Case network() {
+  private ModelCase network() {
     String x = rounded(n.input(2, 8, 5, 7), steps(1, -2), integers(DataType.UINT8));
     String filter =
         n.with("DequantizeLinear", "axis=0", integers(DataType.INT8, 16, 8, 3, 3), steps(16, -3));
@@ -58,14 +58,14 @@ class QuantizedModelTest {
     return n.build("quantized", y, n.op("QuantizeLinear", sum, steps(1, -5)));
   }
 
-  private static Case prepared(Case test, Style style) {
+  private static ModelCase prepared(ModelCase test, Style style) {
     Model model = new Frontend(style, false).prepare(Model.of(test.model()));
-    return new Case(test.name(), model.onnx(), test.inputs());
+    return new ModelCase(test.name(), model.onnx(), test.inputs());
   }
 
   @Test
   void itsWeightsBecomeConstantsAgain() {
-    Case test = prepared(network(), Style.FUSED);
+    ModelCase test = prepared(network(), Style.FUSED);
 
     assertThat(test.lower(Style.FUSED).steps())
         .map(Step::operation)
@@ -80,7 +80,7 @@ class QuantizedModelTest {
   @Tag("gxx")
   void agreesWithTheOracleInTheEmulator(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    Case test = network();
+    ModelCase test = network();
     List<Emulator.Job> jobs =
         Stream.of(test.lower(Style.PLAIN), prepared(test, Style.FUSED).lower(Style.FUSED))
             .map(
@@ -92,7 +92,7 @@ class QuantizedModelTest {
             .toList();
 
     for (Map<String, Tensor> outputs : Emulator.run(jobs, folder)) {
-      Case.assertAgrees(test.name(), outputs, test.expected(), Style.PLAIN);
+      ModelCase.assertAgrees(test.name(), outputs, test.expected(), Style.PLAIN);
     }
   }
 
@@ -100,10 +100,10 @@ class QuantizedModelTest {
   @Tag("gpu")
   void agreesWithTheOracleOnTheGpu() {
     OnGpu.assumeAGpu();
-    Case test = network();
+    ModelCase test = network();
     for (Style style : List.of(Style.PLAIN, Style.HALF, Style.FUSED)) {
       try (CudaPlan plan = OnGpu.plan(prepared(test, style), style, Map.of())) {
-        Case.assertAgrees(
+        ModelCase.assertAgrees(
             style.name(), plan.run(test.inputs()).asMap(), test.expected(), Style.PLAIN);
       }
     }

@@ -12,7 +12,7 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.ResidentCall;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Merges;
@@ -82,8 +82,8 @@ class RangeChecksOnGpuTest extends OnGpu {
     assertThat(failures).isNotEmpty().filteredOn(failure -> !failure.isEmpty()).isEmpty();
   }
 
-  private static void assertRuns(Plan plan, Case test) {
-    Case.assertAgrees("", plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
+  private static void assertRuns(Plan plan, ModelCase test) {
+    ModelCase.assertAgrees("", plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
   }
 
   @Test
@@ -92,7 +92,7 @@ class RangeChecksOnGpuTest extends OnGpu {
     assertAll(
         Stream.concat(UnseenCalls.outOfRange().stream(), merged),
         run -> {
-          Case later = run.pair.later();
+          ModelCase later = run.pair.later();
           boolean narrow = run.style == Style.HALF || run.style == Style.FUSED;
           try (CudaPlan plan = plan(later, run.style, run.choices);
               CudaStream stream = new CudaStream(Gpu.get());
@@ -111,7 +111,7 @@ class RangeChecksOnGpuTest extends OnGpu {
             }
             call.enqueue(stream.handle());
             plan.synchronize(stream.handle());
-            Case.assertAgrees("queued again", call.outputs(), later.expected(), Style.FUSED);
+            ModelCase.assertAgrees("queued again", call.outputs(), later.expected(), Style.FUSED);
           }
         });
   }
@@ -133,7 +133,7 @@ class RangeChecksOnGpuTest extends OnGpu {
     assertAll(
         Stream.of(UnseenCalls.badIndex()),
         run -> {
-          Case sample = run.pair.sample();
+          ModelCase sample = run.pair.sample();
           Map<String, Tensor> bad = run.pair.later().inputs();
           String message = "index 50 is outside the table";
           try (CudaPlan plan = plan(sample, run.style, run.choices);
@@ -149,7 +149,7 @@ class RangeChecksOnGpuTest extends OnGpu {
             own.synchronize();
             assertRuns(plan, sample);
             plan.synchronize(other.handle());
-            Case.assertAgrees("other", right.outputs(), sample.expected(), Style.FUSED);
+            ModelCase.assertAgrees("other", right.outputs(), sample.expected(), Style.FUSED);
             UnseenCalls.assertNanOrRight("own", wrong.outputs(), sample.expected());
             assertThatThrownBy(() -> right.enqueue(own.handle()))
                 .isInstanceOf(BadInputException.class)
@@ -187,7 +187,7 @@ class RangeChecksOnGpuTest extends OnGpu {
     try (Plan plan =
         new CudaProvider.Tuned().build(Request.untuned(pair.sample(), Progress.NONE)).plan()) {
       Map<String, Tensor> outputs = plan.run(pair.sample().inputs()).asMap();
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           "exact",
           Map.of(angle, outputs.get(angle)),
           Map.of(angle, pair.sample().expected().get(angle)),
@@ -210,11 +210,11 @@ class RangeChecksOnGpuTest extends OnGpu {
   void largeProductsOfTheWideFormUseTf32() {
     Net n = new Net(2);
     String wide = n.op("Relu", n.conv(n.input(4, 64, 32, 32), 64, 3));
-    Case test = n.build("large", n.conv(n.op("Relu", n.conv(wide, 320, 1)), 64, 1));
+    ModelCase test = n.build("large", n.conv(n.op("Relu", n.conv(wide, 320, 1)), 64, 1));
     try (CudaPlan plan = plan(test, Style.TF32, Map.of())) {
       Map<String, Tensor> outputs = plan.run(test.inputs()).asMap();
-      Case.assertAgrees("", outputs, test.expected(), Style.TF32);
-      assertThatThrownBy(() -> Case.assertAgrees("", outputs, test.expected(), Style.PLAIN))
+      ModelCase.assertAgrees("", outputs, test.expected(), Style.TF32);
+      assertThatThrownBy(() -> ModelCase.assertAgrees("", outputs, test.expected(), Style.PLAIN))
           .isInstanceOf(AssertionError.class);
     }
   }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Layout;
@@ -34,7 +34,7 @@ class RangeChecksTest {
   }
 
   /** Returns a call as {@code enqueue} makes it, with the status as one more output. */
-  private static Emulator.Job job(Schedule schedule, Case test) {
+  private static Emulator.Job job(Schedule schedule, ModelCase test) {
     List<Kernel> kernels = new ArrayList<>(kernels(schedule));
     schedule.outputs().values().forEach(output -> kernels.add((Kernel) Families.spoil(output)));
     Map<String, View> outputs = new LinkedHashMap<>(schedule.outputs());
@@ -42,9 +42,9 @@ class RangeChecksTest {
     return new Emulator.Job(test.inputs(), kernels, outputs);
   }
 
-  private static void assertRight(Map<String, Tensor> outputs, Case test, String label) {
+  private static void assertRight(Map<String, Tensor> outputs, ModelCase test, String label) {
     assertThat(outputs.remove(STATUS).toLongs()).as("%s %s", test, label).containsOnly(0);
-    Case.assertAgrees(test + " " + label, outputs, test.expected(), Style.FUSED);
+    ModelCase.assertAgrees(test + " " + label, outputs, test.expected(), Style.FUSED);
   }
 
   @Test
@@ -62,7 +62,7 @@ class RangeChecksTest {
     }
     List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
     for (int i = 0; i < pairs.size(); i++) {
-      Case later = pairs.get(i).later();
+      ModelCase later = pairs.get(i).later();
       Map<String, Tensor> failed = results.get(3 * i + 1);
       assertRight(results.get(3 * i), pairs.get(i).sample(), "on the sample");
       assertThat(failed.get(STATUS).toLongs()).as(later.name()).contains(1);
@@ -76,7 +76,7 @@ class RangeChecksTest {
   void whatTheGraphShowsToNeedFp32IsRightAtOnceAndABadIndexIsNamed(@TempDir Path folder)
       throws Exception {
     Emulator.assumeAvailable(folder);
-    List<Case> cases = new ArrayList<>();
+    List<ModelCase> cases = new ArrayList<>();
     UnseenCalls.keptWide().forEach(pair -> cases.add(pair.later()));
     cases.addAll(List.of(UnseenCalls.badIndex().sample(), UnseenCalls.badIndex().later()));
     List<Map<String, Tensor>> results =
@@ -93,8 +93,8 @@ class RangeChecksTest {
   @Tag("nvrtc")
   void theChecksCompile() {
     OnGpu.assumeNvrtc();
-    Case quiet = UnseenCalls.outOfRange().getLast().sample();
-    Case lookup = UnseenCalls.badIndex().sample();
+    ModelCase quiet = UnseenCalls.outOfRange().getLast().sample();
+    ModelCase lookup = UnseenCalls.badIndex().sample();
     List<Kernel> kernels =
         Stream.of(quiet, lookup)
             .flatMap(c -> job(c.lower(Style.FUSED), c).kernels().stream())
@@ -110,9 +110,9 @@ class RangeChecksTest {
   void whatIsProvedToFitIsNotChecked() {
     Net n = new Net(1);
     String norm = n.op("LayerNormalization", n.input(5, 32), n.weight(1, 32), n.weight(0.3, 32));
-    Case proved = n.build("proved", n.linear(n.op("Relu", n.linear(norm, 64)), 8));
+    ModelCase proved = n.build("proved", n.linear(n.op("Relu", n.linear(norm, 64)), 8));
     Net m = new Net(1);
-    Case open = m.build("open", m.linear(m.op("Relu", m.linear(m.input(5, 32), 64)), 8));
+    ModelCase open = m.build("open", m.linear(m.op("Relu", m.linear(m.input(5, 32), 64)), 8));
 
     assertThat(kernels(proved.lower(Style.FUSED)))
         .noneMatch(RangeChecksTest::guards)

@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
@@ -13,7 +13,7 @@ import java.util.List;
 final class Request {
   private Request() {}
 
-  static BuildRequest untuned(Case test, Progress progress) {
+  static BuildRequest untuned(ModelCase test, Progress progress) {
     Model model = Model.of(test.model());
     return new BuildInputs(
         model, model, List.of(test.inputs()), new Profile("", List.of()), Duration.ZERO, progress);

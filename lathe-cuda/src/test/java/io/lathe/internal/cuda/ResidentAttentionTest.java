@@ -2,8 +2,8 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Attention;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
@@ -35,9 +35,9 @@ class ResidentAttentionTest {
   void agreeWithTheOracle(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
     Random random = new Random(1);
-    List<Case> cases = new ArrayList<>();
+    List<ModelCase> cases = new ArrayList<>();
     List<Emulator.Job> jobs = new ArrayList<>();
-    for (Case test : Cases.all()) {
+    for (ModelCase test : Cases.all()) {
       Schedule schedule = test.lower(Style.FUSED);
       if (schedule.steps().stream().anyMatch(step -> step.operation() instanceof Attention)) {
         List<Kernel> kernels =
@@ -53,7 +53,8 @@ class ResidentAttentionTest {
 
     assertThat(cases).hasSizeGreaterThan(1);
     for (int i = 0; i < cases.size(); i++) {
-      Case.assertAgrees(cases.get(i).name(), results.get(i), cases.get(i).expected(), Style.FUSED);
+      ModelCase.assertAgrees(
+          cases.get(i).name(), results.get(i), cases.get(i).expected(), Style.FUSED);
     }
   }
 }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Cut;
 import java.util.ArrayList;
@@ -14,7 +14,7 @@ public final class SectionCases {
    * It has an early output, an input that is read late, one that is read at both ends, a Concat
    * that is filled over several steps, and a pair that could merge but for a late reader.
    */
-  public static Case network() {
+  public static ModelCase network() {
     Net n = new Net(11);
     String gain = n.input(4, 32, 1, 1);
     String stem = n.op("Relu", n.conv(n.input(4, 3, 9, 11), 32, 3, "pads=1,0,0,0"));

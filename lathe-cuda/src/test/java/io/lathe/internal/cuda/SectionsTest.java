@@ -2,7 +2,7 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.MergeRole;
@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Wherever a schedule is cut, its sections together give the oracle's answer. */
 class SectionsTest {
-  private final Case test = SectionCases.network();
+  private final ModelCase test = SectionCases.network();
   private final Schedule whole = test.lower(Style.FUSED);
   private final int steps = whole.steps().size();
   private final List<Sections> all =
@@ -90,7 +90,7 @@ class SectionsTest {
 
     Map<String, Tensor> expected = test.expected();
     for (Map<String, Tensor> outputs : Emulator.run(jobs, folder)) {
-      Case.assertAgrees(test.name(), outputs, expected, Style.FUSED);
+      ModelCase.assertAgrees(test.name(), outputs, expected, Style.FUSED);
     }
   }
 

@@ -10,9 +10,9 @@ import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Engine;
 import io.lathe.internal.cuda.exec.ScheduleSource;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Crowd;
 import io.lathe.internal.kernel.Hybrids;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Contraction;
@@ -47,7 +47,7 @@ class ServingOnGpuTest extends OnGpu {
   private final Net net = h.net;
 
   /** The second product is long and narrow, which kernels split with the help of counters. */
-  Case perceptron() {
+  ModelCase perceptron() {
     String wide = net.op("Relu", net.linear(h.x, 4096));
     return h.build("perceptron", net.linear(wide, 64));
   }
@@ -71,13 +71,13 @@ class ServingOnGpuTest extends OnGpu {
     return choices;
   }
 
-  private static Runnable checkedCall(Plan plan, Case test, Style style) {
+  private static Runnable checkedCall(Plan plan, ModelCase test, Style style) {
     Map<String, Tensor> expected = test.expected();
     String label = test.name() + test.inputs();
-    return () -> Case.assertAgrees(label, plan.run(test.inputs()).asMap(), expected, style);
+    return () -> ModelCase.assertAgrees(label, plan.run(test.inputs()).asMap(), expected, style);
   }
 
-  private static CudaPlan plan(Case test, Style style, ScheduleSource lowering) {
+  private static CudaPlan plan(ModelCase test, Style style, ScheduleSource lowering) {
     return new CudaPlan(
         Backend.of(style, Map.of()), Signature.of(test.model().graph()), lowering, Map.of());
   }
@@ -85,7 +85,7 @@ class ServingOnGpuTest extends OnGpu {
   @ParameterizedTest
   @EnumSource(names = {"HALF", "FUSED"})
   void manyThreadsShareAFewContextsUntilThePlanCloses(Style style) throws Exception {
-    Case test = perceptron();
+    ModelCase test = perceptron();
     Target target = Backend.of(style, Map.of()).catalog().target();
     Map<String, String> choices = style.fuses() ? counting(test.lower(style), target) : Map.of();
     try (CudaPlan plan = plan(test, style, choices)) {
@@ -115,7 +115,7 @@ class ServingOnGpuTest extends OnGpu {
     Net flat = new Net(6);
     String x = flat.input(flat.noise(1, 0, 5040), free);
     String sum = flat.op("Add", flat.op("Reshape", x, flat.longs(-1)), flat.weight(1, 5040));
-    Case test = flat.build("shapes", sum);
+    ModelCase test = flat.build("shapes", sum);
     Map<String, Tensor> expected = test.expected();
     // Shapes of one size share their kernel, which keeps the compiler out of this test's time.
     long[] divisors = LongStream.rangeClosed(1, 5040).filter(d -> 5040 % d == 0).toArray();
@@ -130,7 +130,8 @@ class ServingOnGpuTest extends OnGpu {
       long used = 0;
       for (int i = 0; i < 500; i++) {
         Tensor input = test.inputs().get(x).reshape(shapes.get(i));
-        Case.assertAgrees("" + input, plan.run(Map.of(x, input)).asMap(), expected, Style.FUSED);
+        ModelCase.assertAgrees(
+            "" + input, plan.run(Map.of(x, input)).asMap(), expected, Style.FUSED);
         if (i == 2 * CudaPlan.MAX_PROGRAMS) {
           held = plan.deviceBytes();
           used = Gpu.get().usedBytes();
@@ -143,13 +144,14 @@ class ServingOnGpuTest extends OnGpu {
 
   @Test
   void openingAndClosingLeaksNothing() {
-    Case test = perceptron();
+    ModelCase test = perceptron();
     Schedule schedule = test.lower(Style.FUSED);
     Map<String, Tensor> expected = test.expected();
     long before = 0;
     for (int round = 0; round < 200; round++) {
       try (CudaPlan plan = plan(test, Style.FUSED, _ -> schedule)) {
-        Case.assertAgrees("round " + round, plan.run(test.inputs()).asMap(), expected, Style.FUSED);
+        ModelCase.assertAgrees(
+            "round " + round, plan.run(test.inputs()).asMap(), expected, Style.FUSED);
       }
       before = round == 5 ? Gpu.get().usedBytes() : before;
     }
@@ -166,7 +168,7 @@ class ServingOnGpuTest extends OnGpu {
     while (outputs.size() < 128) {
       outputs.add(outer.op("Neg", outputs.getLast()));
     }
-    Case test = outer.build("outer sum", outputs.toArray(String[]::new));
+    ModelCase test = outer.build("outer sum", outputs.toArray(String[]::new));
     // 128 outputs of 4 GiB each.
     Map<String, Tensor> huge = Map.of(x, outer.noise(1, 0, 1 << 15, 1));
     try (CudaPlan plan = plan(test, Style.PLAIN, Map.of())) {

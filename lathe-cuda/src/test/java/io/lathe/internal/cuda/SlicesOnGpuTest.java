@@ -7,8 +7,8 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Crowd;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -30,22 +30,22 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SlicesOnGpuTest extends OnGpu {
   private final Net net = new Net(8);
-  private final Case first = network();
-  private final Case second = first.with(Map.of("in0", net.noise(1, 0, 12, 3, 201, 203)));
+  private final ModelCase first = network();
+  private final ModelCase second = first.with(Map.of("in0", net.noise(1, 0, 12, 3, 201, 203)));
   private final Map<String, Shape> shapes = Schedule.shapes(first.inputs());
 
   /** A third of the batch is several transfers of odd sizes, and one output is tiny. */
-  private Case network() {
+  private ModelCase network() {
     String image = net.op("Relu", net.conv(net.input(12, 3, 201, 203), 16, 3, "strides=2,2"));
     return net.build(
         "large", image, net.linear(net.op("Flatten", net.op("GlobalMaxPool", image)), 5));
   }
 
-  private static Runnable checkedCall(Plan plan, Case test) {
+  private static Runnable checkedCall(Plan plan, ModelCase test) {
     Map<String, Tensor> expected = test.expected();
     return () -> {
       try (Tensors outputs = plan.run(test.inputs())) {
-        Case.assertAgrees(test.name(), outputs.asMap(), expected, Style.FUSED);
+        ModelCase.assertAgrees(test.name(), outputs.asMap(), expected, Style.FUSED);
       }
     };
   }
@@ -66,14 +66,14 @@ class SlicesOnGpuTest extends OnGpu {
         }
       }
       stream.synchronize();
-      Case.assertAgrees("resident", resident.outputs(), second.expected(), Style.FUSED);
+      ModelCase.assertAgrees("resident", resident.outputs(), second.expected(), Style.FUSED);
       Crowd.callUntilClosed(calls, 4, plan::close);
     }
   }
 
   @Test
   void aCallAgreesWithTheOracleWhereverItIsCut() {
-    Case one = SectionCases.network();
+    ModelCase one = SectionCases.network();
     Map<String, Tensor> noise = new HashMap<>(one.inputs());
     noise.replaceAll((_, input) -> net.noise(1, 0, input.shape().toArray()));
     Map<String, Shape> small = Schedule.shapes(noise);

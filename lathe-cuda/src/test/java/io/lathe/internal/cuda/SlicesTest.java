@@ -2,8 +2,8 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.BatchSlice;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -31,7 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** What is sliced, and that the slices together give the oracle's answer for the whole batch. */
 class SlicesTest {
-  private record Sliced(Case test, Schedule slice, int count) {}
+  private record Sliced(ModelCase test, Schedule slice, int count) {}
 
   private static Optional<Schedule> halves(Function<Net, String> body) {
     Net net = new Net(1);
@@ -87,7 +87,7 @@ class SlicesTest {
     String joined = n.concat(stem, n.depthwise(stem, 3, ""));
     String gated = n.op("Mul", joined, n.op("Sigmoid", n.op("GlobalAveragePool", joined)));
     String pooled = n.op("Flatten", n.with("MaxPool", "kernel_shape=4,4 strides=4,4", gated));
-    Case test = n.build("network", n.op("Softmax", n.linear(pooled, 10)));
+    ModelCase test = n.build("network", n.op("Softmax", n.linear(pooled, 10)));
 
     Schedule slice = BatchSlice.of(test.lower(Style.FUSED), 4).orElseThrow();
 
@@ -104,9 +104,9 @@ class SlicesTest {
   void slicesTogetherAgreeWithTheOracle(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
     List<Sliced> all = new ArrayList<>();
-    Stream<Case> random =
+    Stream<ModelCase> random =
         IntStream.range(0, 120).filter(seed -> seed < 8 || seed % 2 == 1).mapToObj(Cases::random);
-    for (Case test : Stream.concat(Cases.all().stream(), random).toList()) {
+    for (ModelCase test : Stream.concat(Cases.all().stream(), random).toList()) {
       Schedule whole = test.lower(Style.FUSED);
       Stream.of(2, 3)
           .flatMap(n -> BatchSlice.of(whole, n).map(slice -> new Sliced(test, slice, n)).stream())
@@ -138,7 +138,7 @@ class SlicesTest {
         part(joined, each.slice.outputs(), s)
             .forEach((name, into) -> into.data().copyFrom(result.get(name).data()));
       }
-      Case.assertAgrees(each.test.name(), joined, expected, Style.FUSED);
+      ModelCase.assertAgrees(each.test.name(), joined, expected, Style.FUSED);
     }
   }
 

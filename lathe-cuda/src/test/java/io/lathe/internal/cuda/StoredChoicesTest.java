@@ -3,8 +3,8 @@ package io.lathe.internal.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
@@ -28,7 +28,7 @@ class StoredChoicesTest {
   @Test
   void keysAndIdsOfTheFirstFormatStillNameAKernel() {
     Set<String> current = new HashSet<>();
-    for (Case test : Cases.all()) {
+    for (ModelCase test : Cases.all()) {
       for (Task task : Task.of(List.of(test.lower(Style.FUSED)))) {
         Families.ALL.stream()
             .flatMap(family -> family.variants(task.operation(), OwnKernels.H100).stream())

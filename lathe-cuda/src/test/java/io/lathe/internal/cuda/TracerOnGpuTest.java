@@ -5,8 +5,8 @@ import static org.junit.jupiter.api.Assumptions.abort;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.cuda.driver.Cupti;
 import io.lathe.internal.cuda.profile.CudaTracer;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Hybrids;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.trace.Recording;
 import io.lathe.internal.trace.Timeline;
 import io.lathe.internal.trace.Tracer;
@@ -47,9 +47,9 @@ class TracerOnGpuTest extends OnGpu {
 
   private void check(CudaTracer tracer, String method) throws IOException {
     Hybrids h = new Hybrids(3);
-    Case inParts = h.build("parts", h.dense(h.filter(h.dense(h.x))));
+    ModelCase inParts = h.build("parts", h.dense(h.filter(h.dense(h.x))));
     SoftAssertions all = new SoftAssertions();
-    for (Case test : List.of(MergedCases.all(1).getFirst(), inParts)) {
+    for (ModelCase test : List.of(MergedCases.all(1).getFirst(), inParts)) {
       for (Provider provider : List.of(new CudaProvider.Plain(), new CudaProvider.Tuned())) {
         Candidate candidate = provider.build(Request.untuned(test, Progress.NONE));
         candidate.plan().close();

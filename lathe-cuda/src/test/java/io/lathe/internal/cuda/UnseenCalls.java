@@ -1,6 +1,6 @@
 package io.lathe.internal.cuda;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.tensor.Shape;
@@ -16,7 +16,7 @@ import java.util.stream.LongStream;
 /** Models whose samples suit FP16, each with a later call that does not. */
 final class UnseenCalls {
   /** A sample, and the same model with other inputs. */
-  record Pair(Case sample, Case later) {
+  record Pair(ModelCase sample, ModelCase later) {
     @Override
     public String toString() {
       return sample.name();
@@ -48,17 +48,17 @@ final class UnseenCalls {
     all.add(inner());
     Net n = new Net(9);
     String x = n.op("Relu", n.op("MatMul", n.input(4, 16), n.weight(0.3, 16, 16)));
-    Case quiet = n.build("underflow", n.op("MatMul", x, n.weight(0.3, 16, 8)));
+    ModelCase quiet = n.build("underflow", n.op("MatMul", x, n.weight(0.3, 16, 8)));
     all.add(new Pair(quiet, quiet.with(Map.of("in0", n.noise(1e-7, 0, 4, 16)))));
     return all;
   }
 
   /** Returns a case in which the first element of the first input is far outside FP16's range. */
-  static Pair spiked(Case sample) {
+  static Pair spiked(ModelCase sample) {
     return spiked(sample, "in0", -3e6f);
   }
 
-  private static Pair spiked(Case sample, String input, float value) {
+  private static Pair spiked(ModelCase sample, String input, float value) {
     Map<String, Tensor> inputs = new HashMap<>(sample.inputs());
     float[] values = inputs.get(input).toFloats();
     values[0] = value;
@@ -121,15 +121,15 @@ final class UnseenCalls {
     String positions = n.with("Cast", "to=1", n.input(positions(0)));
     String angles = n.op("MatMul", positions, n.weight(0.5, 1, 16));
     String waves = n.concat(n.op("Sin", angles), n.op("Cos", angles));
-    Case rotary = n.build("angles", n.linear(waves, 8));
+    ModelCase rotary = n.build("angles", n.linear(waves, 8));
 
     Net m = new Net(10);
     String power =
         m.op("MatMul", m.input(m.noise(0.2, 1, 6, 16)), m.constant(m.noise(0.2, 1, 16, 8)));
-    Case logarithm = m.build("logarithm", m.linear(m.op("Log", power), 8));
+    ModelCase logarithm = m.build("logarithm", m.linear(m.op("Log", power), 8));
 
     Net f = new Net(11);
-    Case fourier =
+    ModelCase fourier =
         f.build("features", f.linear(f.op("Sin", f.linear(f.linear(f.input(6, 8), 16), 16)), 8));
     return List.of(
         new Pair(rotary, rotary.with(Map.of("in0", positions(3000)))),
@@ -146,7 +146,7 @@ final class UnseenCalls {
     Net n = new Net(12);
     String ids = n.input(Tensor.ofLongs(Shape.of(4), 3, -50, 49, 0));
     String rows = n.op("Gather", n.weight(1, 50, 16), ids);
-    Case sample = n.build("index", n.linear(n.op("Relu", n.linear(rows, 16)), 8));
+    ModelCase sample = n.build("index", n.linear(n.op("Relu", n.linear(rows, 16)), 8));
     return new Pair(sample, sample.with(Map.of("in0", Tensor.ofLongs(Shape.of(4), 3, 50, 49, 0))));
   }
 
@@ -162,6 +162,6 @@ final class UnseenCalls {
           }
           mended.put(name, Tensor.of(want.shape(), values));
         });
-    Case.assertAgrees(label, mended, expected, Style.FUSED);
+    ModelCase.assertAgrees(label, mended, expected, Style.FUSED);
   }
 }

@@ -6,8 +6,8 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Every style and every family against the oracle. All failures are reported, not the first. */
 class VariantsOnGpuTest extends OnGpu {
   private record Run(
-      Case test, Map<String, Tensor> expected, Style style, Map<String, String> choices) {}
+      ModelCase test, Map<String, Tensor> expected, Style style, Map<String, String> choices) {}
 
   private final Set<String> used = ConcurrentHashMap.newKeySet();
 
@@ -47,7 +47,7 @@ class VariantsOnGpuTest extends OnGpu {
   @Test
   void randomGraphsAgreeWithTheOracle() {
     List<Run> runs = new ArrayList<>();
-    for (Case test :
+    for (ModelCase test :
         IntStream.range(0, Integer.getInteger("lathe.graphs", 48))
             .mapToObj(Cases::random)
             .toList()) {
@@ -63,7 +63,7 @@ class VariantsOnGpuTest extends OnGpu {
     Catalog catalog = Backend.of(Style.FUSED, Map.of()).catalog();
     Random random = new Random(1);
     List<Run> runs = new ArrayList<>();
-    for (Case test :
+    for (ModelCase test :
         Stream.concat(Cases.all().stream(), Stream.of(WarpgroupKernelTest.network())).toList()) {
       Map<String, Tensor> expected = test.expected();
       for (Step step : test.lower(Style.FUSED).steps()) {
@@ -125,7 +125,7 @@ class VariantsOnGpuTest extends OnGpu {
       assertThat(program.variants()).as(label).containsAll(run.choices.values());
       // The second call shows what the first left behind, such as a counter that was not reset.
       for (int call = 0; call < 2; call++) {
-        Case.assertAgrees(
+        ModelCase.assertAgrees(
             label + program.variants(),
             plan.run(run.test.inputs()).asMap(),
             run.expected,

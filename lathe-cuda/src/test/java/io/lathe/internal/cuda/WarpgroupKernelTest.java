@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Hopper's own product, which is never a step's first choice and so escapes the general tests. */
 class WarpgroupKernelTest {
   /** Has a prologue, padding, a residual, and sizes that no tile divides. */
-  static Case network() {
+  static ModelCase network() {
     Net n = new Net(3);
     String x = n.conv(n.input(1, 8, 13, 11), 72, 1);
     String narrow = n.conv(n.op("Relu", n.batchNorm(x)), 24, 1);
@@ -54,7 +54,7 @@ class WarpgroupKernelTest {
   @Tag("gxx")
   void agreesWithTheOracleInTheEmulator(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    Case test = network();
+    ModelCase test = network();
     Schedule schedule = test.lower(Style.FUSED);
     Random random = new Random(1);
     List<Emulator.Job> jobs =
@@ -66,7 +66,7 @@ class WarpgroupKernelTest {
 
     Map<String, Tensor> expected = test.expected();
     Emulator.run(jobs, folder)
-        .forEach(outputs -> Case.assertAgrees(test.name(), outputs, expected, Style.FUSED));
+        .forEach(outputs -> ModelCase.assertAgrees(test.name(), outputs, expected, Style.FUSED));
   }
 
   @Test

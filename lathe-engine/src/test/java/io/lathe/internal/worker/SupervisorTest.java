@@ -4,14 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.LatheException;
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Entry;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Records;
 import io.lathe.internal.kernel.tune.Result;
-import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.kernel.tune.TrialBench;
+import io.lathe.internal.kernel.tune.VariantSearch;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.BuildRequest;
@@ -44,7 +44,7 @@ class SupervisorTest {
   private final List<String> notices = new ArrayList<>();
 
   /** Each of its option {@code choices} is a time or a fault. It logs each one that it runs. */
-  public static final class Searching extends Faulty implements Bench {
+  public static final class Searching extends Faulty implements TrialBench {
     @Override
     public Candidate build(BuildRequest request) {
       System.setProperty("lathe.trialSeconds", script.getOrDefault("patience", "100"));
@@ -55,7 +55,8 @@ class SupervisorTest {
       Problem task = new Problem("key", "product", "MatMul", 1, new LinkedHashMap<>(), 1, choices);
       log("budget " + (request.budget().equals(AMPLE) ? "whole" : "less"));
       Result result =
-          Search.run(List.of(task), this, request.tuning(), request.budget(), request.progress())
+          VariantSearch.run(
+                  List.of(task), this, request.tuning(), request.budget(), request.progress())
               .getFirst();
       request
           .progress()

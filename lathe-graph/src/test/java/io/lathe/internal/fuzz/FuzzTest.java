@@ -22,22 +22,23 @@ class FuzzTest {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @EnumSource(Target.class)
-  void seedsAreValid(Target target) throws IOException {
+  @EnumSource(FuzzTarget.class)
+  void seedsAreValid(FuzzTarget target) throws IOException {
     for (byte[] seed : Seeds.of(target, folder)) {
       assertThatCode(() -> target.read(seed, folder)).doesNotThrowAnyException();
     }
   }
 
   @ParameterizedTest
-  @EnumSource(Target.class)
-  void changedSeedsAreReadOrRefused(Target target) throws IOException {
+  @EnumSource(FuzzTarget.class)
+  void changedSeedsAreReadOrRefused(FuzzTarget target) throws IOException {
     Random random = new Random(1);
     List<byte[]> seeds = Seeds.of(target, folder);
     Set<Boolean> outcomes = new HashSet<>();
     for (int i = 0; i < MUTANTS; i++) {
-      byte[] input = target == Target.GRAPH ? new byte[256] : seeds.get(i % seeds.size()).clone();
-      for (int changes = target == Target.GRAPH ? 1000 : 1 + random.nextInt(3);
+      byte[] input =
+          target == FuzzTarget.GRAPH ? new byte[256] : seeds.get(i % seeds.size()).clone();
+      for (int changes = target == FuzzTarget.GRAPH ? 1000 : 1 + random.nextInt(3);
           changes > 0;
           changes--) {
         input[random.nextInt(input.length)] = (byte) random.nextInt();
@@ -49,7 +50,7 @@ class FuzzTest {
 
   @ParameterizedTest(name = "{0}: {1}")
   @CsvFileSource(resources = "findings.csv")
-  void pastFindingsStayFixed(Target target, String fault, String base64) {
+  void pastFindingsStayFixed(FuzzTarget target, String fault, String base64) {
     assertThatCode(() -> target.accepts(Base64.getDecoder().decode(base64), folder))
         .as(fault)
         .doesNotThrowAnyException();

@@ -8,14 +8,14 @@ import java.util.Locale;
 
 /** What {@code scripts/fuzz} gives Jazzer, which finds these methods by their names. */
 public final class JazzerTarget {
-  private static Target target;
+  private static FuzzTarget target;
   private static Path scratch;
 
   private JazzerTarget() {}
 
   /** Adds the named target's seeds to the folder {@code corpus}. */
   public static void fuzzerInitialize(String[] arguments) throws IOException {
-    target = Target.valueOf(arguments[0].toUpperCase(Locale.ROOT));
+    target = FuzzTarget.valueOf(arguments[0].toUpperCase(Locale.ROOT));
     scratch = Files.createDirectories(Path.of("scratch"));
     List<byte[]> seeds = Seeds.of(target, scratch);
     for (int i = 0; i < seeds.size(); i++) {

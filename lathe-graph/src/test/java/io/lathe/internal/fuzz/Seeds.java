@@ -26,7 +26,7 @@ final class Seeds {
 
   private Seeds() {}
 
-  static List<byte[]> of(Target target, Path scratch) throws IOException {
+  static List<byte[]> of(FuzzTarget target, Path scratch) throws IOException {
     return switch (target) {
       case ONNX -> {
         List<byte[]> models = new ArrayList<>();

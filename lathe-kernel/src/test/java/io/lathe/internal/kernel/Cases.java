@@ -9,11 +9,11 @@ import java.util.stream.Stream;
 
 /** Small networks, of odd sizes, that between them reach every kernel and every kind of fusion. */
 public final class Cases {
-  private final List<Case> all = new ArrayList<>();
+  private final List<ModelCase> all = new ArrayList<>();
 
   private Cases() {}
 
-  public static List<Case> all() {
+  public static List<ModelCase> all() {
     Cases cases = new Cases();
     cases.convolutions();
     cases.blocks();
@@ -26,7 +26,7 @@ public final class Cases {
     return cases.all;
   }
 
-  public static Case named(String name) {
+  public static ModelCase named(String name) {
     return all().stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
   }
 
@@ -344,11 +344,11 @@ public final class Cases {
   }
 
   /** Returns a seeded graph of random operators, shapes and wiring. */
-  public static Case random(int seed) {
+  public static ModelCase random(int seed) {
     return seed % 2 == 0 ? randomImages(seed / 2) : RandomTensorGraph.of(seed / 2);
   }
 
-  private static Case randomImages(int seed) {
+  private static ModelCase randomImages(int seed) {
     Net n = new Net(seed * 7919L + 1);
     long[] widths = {3, 6, 8, 8, 16, 24, 40};
     List<String> values = new ArrayList<>();

@@ -53,13 +53,13 @@ public final class Hybrids {
     return net.op("Where", net.op("Greater", sum, net.scalar(0)), one, other);
   }
 
-  public Case build(String name, String... outputs) {
+  public ModelCase build(String name, String... outputs) {
     return branchingBy("Atan", name, outputs);
   }
 
   /** Builds a model in which each branch of a choice applies this operator to its value. */
-  public Case branchingBy(String op, String name, String... outputs) {
-    Case plain = net.build(name, outputs);
+  public ModelCase branchingBy(String op, String name, String... outputs) {
+    ModelCase plain = net.build(name, outputs);
     Graph graph = plain.model().graph();
     Map<String, TensorType> types = new HashMap<>(graph.types());
     for (String output : outputs) {
@@ -67,7 +67,7 @@ public final class Hybrids {
     }
     List<Node> nodes = graph.nodes().stream().map(node -> toIf(node, op)).toList();
     OnnxModel model = plain.model().withGraph(graph.withNodes(nodes).withTypes(types));
-    return new Case(name, ShapeInference.infer(model), plain.inputs());
+    return new ModelCase(name, ShapeInference.infer(model), plain.inputs());
   }
 
   private static Node toIf(Node node, String op) {

@@ -144,8 +144,8 @@ public final class Net {
     return typed.graph().type(value).flatMap(TensorType::shape).orElseThrow();
   }
 
-  public Case build(String name, String... outputs) {
-    return new Case(name, ShapeInference.infer(builder.build(outputs)), inputs);
+  public ModelCase build(String name, String... outputs) {
+    return new ModelCase(name, ShapeInference.infer(builder.build(outputs)), inputs);
   }
 
   private static Map<String, Attribute> parse(String attributes) {

@@ -26,11 +26,11 @@ final class RandomTensorGraph {
     this.random = net.random;
   }
 
-  static Case of(int seed) {
+  static ModelCase of(int seed) {
     return new RandomTensorGraph(seed).build("random tensors " + seed);
   }
 
-  private Case build(String name) {
+  private ModelCase build(String name) {
     values.add(net.input(sizes()));
     while (values.size() <= NODES) {
       String next = grow(random.nextInt(4) == 0 ? pick(values) : values.getLast());

@@ -42,7 +42,7 @@ public final class Scaffolds {
   }
 
   /** Returns a part of the cases, or with {@code -Dlathe.allCases} all of them. */
-  public static List<Case> cases() {
+  public static List<ModelCase> cases() {
     return Cases.all().stream().filter(each -> EVERYWHERE || QUICK.contains(each.name())).toList();
   }
 }

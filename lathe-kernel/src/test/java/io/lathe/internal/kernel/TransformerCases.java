@@ -9,11 +9,11 @@ import java.util.stream.LongStream;
 
 /** The parts of transformers, written as exporters write them, in odd sizes. */
 final class TransformerCases {
-  private final List<Case> all = new ArrayList<>();
+  private final List<ModelCase> all = new ArrayList<>();
 
   private TransformerCases() {}
 
-  static List<Case> all() {
+  static List<ModelCase> all() {
     TransformerCases cases = new TransformerCases();
     cases.attention();
     cases.others();

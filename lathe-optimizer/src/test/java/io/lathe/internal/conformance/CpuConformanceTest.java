@@ -52,8 +52,10 @@ class CpuConformanceTest {
             .filter(test -> test.name().equals("relu"))
             .findFirst()
             .orElseThrow();
-    assertThat(Trial.run(relu, new Echo(Precision.FP32), scratch).kind()).isEqualTo(Kind.FAILED);
-    assertThat(Trial.run(relu, new Echo(Precision.FP16), scratch).kind()).isEqualTo(Kind.REJECTED);
+    assertThat(ConformanceRun.run(relu, new Echo(Precision.FP32), scratch).kind())
+        .isEqualTo(Kind.FAILED);
+    assertThat(ConformanceRun.run(relu, new Echo(Precision.FP16), scratch).kind())
+        .isEqualTo(Kind.REJECTED);
   }
 
   /** Computes Identity, whatever the model says. */
@@ -75,7 +77,8 @@ class CpuConformanceTest {
       Node identity =
           new Node(node.name(), "", "Identity", node.inputs(), node.outputs(), Map.of());
       Model wrong = Model.of(model.withGraph(model.graph().withNodes(List.of(identity))));
-      return new UnoptimizedProvider().build(Trial.request(wrong, request.samples().getFirst()));
+      return new UnoptimizedProvider()
+          .build(ConformanceRun.request(wrong, request.samples().getFirst()));
     }
 
     @Override

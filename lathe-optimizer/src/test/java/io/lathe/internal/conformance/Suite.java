@@ -85,7 +85,7 @@ final class Suite {
       tasks.add(
           () -> {
             started.add(test.name());
-            return Trial.run(test, provider, scratch);
+            return ConformanceRun.run(test, provider, scratch);
           });
     }
     long start = System.nanoTime();

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.OnGpu;
 import io.lathe.internal.cuda.exec.Backend;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.WholePlanTrial;
 import io.lathe.internal.kernel.device.WholePlans;
@@ -13,9 +13,9 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Template;
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.kernel.tune.TrialBench;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,7 +45,7 @@ class CudaBenchTest extends OnGpu {
   @Test
   void aVariantThatIsWrongInAnyWayGetsNoTimeAndHarmsNoOther() {
     Net net = new Net(1);
-    Case test = net.build("product", net.linear(net.input(37, 40), 24));
+    ModelCase test = net.build("product", net.linear(net.input(37, 40), 24));
     Task task = Task.of(List.of(test.lower(Style.FUSED))).getFirst();
     Backend backend =
         Backend.of(Style.FUSED, Map.of(), List.of(Template.parse("faulty.cu", TEMPLATE, false)));
@@ -56,19 +56,19 @@ class CudaBenchTest extends OnGpu {
       bench.run(
           problem.choices().stream()
               .filter(choice -> Template.isUsers(choice.id()))
-              .map(choice -> new Bench.Attempt(problem, choice))
+              .map(choice -> new TrialBench.Attempt(problem, choice))
               .toList(),
-          new Bench.Observer() {
+          new TrialBench.Observer() {
             @Override
             public boolean isOver() {
               return false;
             }
 
             @Override
-            public void starting(Bench.Attempt attempt) {}
+            public void starting(TrialBench.Attempt attempt) {}
 
             @Override
-            public void finished(Bench.Attempt attempt, Trial trial) {
+            public void finished(TrialBench.Attempt attempt, Trial trial) {
               trials.put(trial.variant().replace("user:faulty FAULT=", ""), trial);
             }
           });

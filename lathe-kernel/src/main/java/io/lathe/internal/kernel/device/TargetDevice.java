@@ -3,8 +3,8 @@ package io.lathe.internal.kernel.device;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Variant;
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Problem;
+import io.lathe.internal.kernel.tune.TrialBench;
 import java.util.List;
 
 /**
@@ -13,7 +13,7 @@ import java.util.List;
  */
 public interface TargetDevice {
   /** A bench for tasks, which holds memory or code until it is closed. */
-  interface TaskBench extends Bench, AutoCloseable {
+  interface TaskBench extends TrialBench, AutoCloseable {
     /**
      * Takes on a task with these variants, and returns it as the search sees it. Any thread may
      * call.

@@ -9,7 +9,7 @@ import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Problem;
 import io.lathe.internal.kernel.tune.Result;
-import io.lathe.internal.kernel.tune.Search;
+import io.lathe.internal.kernel.tune.VariantSearch;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Parallel;
 import io.lathe.plan.Profile;
@@ -74,7 +74,7 @@ public final class Tuner {
                       task,
                       share.applyAsDouble(task),
                       device.catalog().candidates(task.operation())));
-      results = Search.run(problems, bench, tuning, budget, progress);
+      results = VariantSearch.run(problems, bench, tuning, budget, progress);
     }
     return IntStream.range(0, tasks.size())
         .mapToObj(i -> orLastResort(device, tasks.get(i), results.get(i)))
@@ -94,7 +94,7 @@ public final class Tuner {
     try (TargetDevice.TaskBench bench = device.bench()) {
       List<Problem> alone = List.of(bench.problem(task, 0, resorts));
       Result slow =
-          Search.run(alone, bench, Tuning.DEFAULT, Duration.ZERO, Progress.NONE).getFirst();
+          VariantSearch.run(alone, bench, Tuning.DEFAULT, Duration.ZERO, Progress.NONE).getFirst();
       return slow.best().micros() == null ? result : slow;
     }
   }

@@ -105,11 +105,11 @@ public final class TaskProgress {
     return rank(recorded.id()) >= 0 && choice(recorded.id()).revision().equals(recorded.revision());
   }
 
-  Bench.Attempt take(Choice choice) {
+  TrialBench.Attempt take(Choice choice) {
     if (isOpen(choice)) {
       pending.add(choice.id());
     }
-    return new Bench.Attempt(problem, choice);
+    return new TrialBench.Attempt(problem, choice);
   }
 
   /** Opens again the choices that were taken, and then not tried. */

@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.tune;
 
-import io.lathe.internal.kernel.tune.Bench.Attempt;
+import io.lathe.internal.kernel.tune.TrialBench.Attempt;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;

@@ -63,7 +63,7 @@ public final class LoopNest {
 
   /** Returns comments that say what each array holds, with the fused operators as formulas. */
   private List<String> operands() {
-    Notation notation = new Notation();
+    FormulaNotation notation = new FormulaNotation();
     List<String> lines = new ArrayList<>();
     match
         .operands()

@@ -25,7 +25,8 @@ class CompilerTest {
 
   private static Unit unit(String body) {
     Net n = new Net(1);
-    return Fixtures.graft(n.build("neg", n.op("Neg", n.input(8))), Fixtures.elementwise("1", body))
+    return CpuFixtures.graft(
+            n.build("neg", n.op("Neg", n.input(8))), CpuFixtures.elementwise("1", body))
         .units()
         .getFirst();
   }
@@ -43,7 +44,7 @@ class CompilerTest {
             folder.resolve("counting.sh"),
             "echo \"$@\" >> '%s'\nexec %s \"$@\"\n"
                 .formatted(
-                    folder.resolve("calls"), String.join(" ", Fixtures.compiler().command())));
+                    folder.resolve("calls"), String.join(" ", CpuFixtures.compiler().command())));
     Path cache = folder.resolve("cache");
     Compiler compiler =
         Compiler.find(Map.of("CXX", "sh " + script, "LATHE_KERNEL_CACHE", cache.toString()));
@@ -60,7 +61,7 @@ class CompilerTest {
 
   @Test
   void blamesTheUsersOwnLine() {
-    Compiler compiler = Fixtures.compiler();
+    Compiler compiler = CpuFixtures.compiler();
     assertThatThrownBy(() -> compiler.compile(unit("io.store(missing, row, i);")))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("mine.cpp:5:14: error", "io.store(missing, row, i);");
@@ -77,7 +78,7 @@ class CompilerTest {
 
   @Test
   void namesTheRemedyWhereThereIsNone() {
-    assertThatThrownBy(Fixtures::none)
+    assertThatThrownBy(CpuFixtures::none)
         .isInstanceOf(UnavailableException.class)
         .hasMessageContaining("CXX is 'no-such-compiler'");
   }

@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Version;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Style;
@@ -44,9 +44,9 @@ import org.junit.jupiter.api.io.TempDir;
 class CpuProviderTest {
   @TempDir Path folder;
 
-  private final Fixtures.Notices notices = new Fixtures.Notices();
+  private final CpuFixtures.Notices notices = new CpuFixtures.Notices();
   private final Net net = new Net(1);
-  private final Case model =
+  private final ModelCase model =
       net.build(
           "chain",
           net.op(
@@ -58,12 +58,14 @@ class CpuProviderTest {
                           DataType.FLOAT32, List.of(new Dim.Symbol("n"), new Dim.Fixed(50)))))));
 
   private Result tune(Template template) throws IOException {
-    Compiler compiler = Fixtures.compiler();
+    Compiler compiler = CpuFixtures.compiler();
     Candidate candidate =
-        new CpuProvider(() -> compiler).build(Fixtures.request(model, folder, notices, template));
+        new CpuProvider(() -> compiler)
+            .build(CpuFixtures.request(model, folder, notices, template));
     Path saved = Files.createDirectory(folder.resolve("plan"));
     try (Plan plan = candidate.plan()) {
-      Case.assertAgrees("plan", plan.run(model.inputs()).asMap(), model.expected(), Style.PLAIN);
+      ModelCase.assertAgrees(
+          "plan", plan.run(model.inputs()).asMap(), model.expected(), Style.PLAIN);
     }
     candidate.save(saved);
     return Json.read(saved.resolve("tuning.json"), Result[].class)[0];
@@ -79,7 +81,7 @@ class CpuProviderTest {
   void timesOnlyTheSettingsThatPassEveryCheck() throws IOException {
     Result result =
         tune(
-            Fixtures.elementwise(
+            CpuFixtures.elementwise(
                 "0..7",
                 """
                 if (K != 1 || i != 7) io.store(io.value(row, i) * (K == 2 ? 1.1f : K == 3 ? 1.0003f : 1), row, i);
@@ -105,10 +107,10 @@ class CpuProviderTest {
 
   @Test
   void savesNoTemplateThatItDoesNotUse() throws IOException {
-    tune(Fixtures.elementwise("1", "io.store(0, row, i);"));
+    tune(CpuFixtures.elementwise("1", "io.store(0, row, i);"));
 
     assertThat(folder.resolve("plan/templates")).doesNotExist();
-    new CpuProvider(Fixtures::none).open(folder.resolve("plan"), notices).close();
+    new CpuProvider(CpuFixtures::none).open(folder.resolve("plan"), notices).close();
   }
 
   @Test
@@ -125,13 +127,13 @@ class CpuProviderTest {
 
   /** Saves a plan that uses a kernel, whatever its speed, as if it were made on {@code cpu}. */
   private Path saveOn(Cpu cpu, boolean intact) throws IOException {
-    Template template = Fixtures.template("chain.c");
-    Specialized fixed = Fixtures.specialize(model);
-    Map<String, String> choices = Fixtures.firstVariants(fixed, List.of(template));
-    Compiler compiler = Fixtures.compiler();
+    Template template = CpuFixtures.template("chain.c");
+    Specialized fixed = CpuFixtures.specialize(model);
+    Map<String, String> choices = CpuFixtures.firstVariants(fixed, List.of(template));
+    Compiler compiler = CpuFixtures.compiler();
     Map<String, byte[]> code = new HashMap<>();
     fixed
-        .with(Fixtures.catalog(List.of(template)), choices)
+        .with(CpuFixtures.catalog(List.of(template)), choices)
         .units()
         .forEach(unit -> code.put(unit.key(), intact ? compiler.compile(unit) : new byte[1]));
     List<CpuIndex.Session> sessions =
@@ -149,13 +151,13 @@ class CpuProviderTest {
   private void assertRuns(Supplier<Compiler> compiler, Path saved) throws IOException {
     OpenOptions options = OpenOptions.defaults().withProgress(notices).withTrustedKernels(true);
     try (Plan plan = new CpuProvider(compiler).open(saved, options)) {
-      List<Case> calls = List.of(model, model.with(Map.of("in0", net.noise(1, 0, 7, 50))));
-      List<Map<String, Tensor>> expected = calls.stream().map(Case::expected).toList();
+      List<ModelCase> calls = List.of(model, model.with(Map.of("in0", net.noise(1, 0, 7, 50))));
+      List<Map<String, Tensor>> expected = calls.stream().map(ModelCase::expected).toList();
       IntStream.range(0, 40)
           .parallel()
           .forEach(
               i ->
-                  Case.assertAgrees(
+                  ModelCase.assertAgrees(
                       "call",
                       plan.run(calls.get(i % 2).inputs()).asMap(),
                       expected.get(i % 2),
@@ -174,7 +176,7 @@ class CpuProviderTest {
     assertThatThrownBy(() -> new CpuProvider().open(saved, notices))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("--trust-kernels");
-    assertRuns(Fixtures::none, saved);
+    assertRuns(CpuFixtures::none, saved);
     assertThat(notices.all).isEmpty();
     // Without its templates a folder's machine code is not even read.
     Files.delete(saved.resolve("templates/chain.c"));
@@ -184,10 +186,10 @@ class CpuProviderTest {
   @Test
   void neverLoadsCodeForInstructionsThatThisCpuLacks() throws IOException {
     Path saved = saveOn(like("Future", List.of("avx4096")), false);
-    assertThatThrownBy(() -> assertRuns(Fixtures::none, saved))
+    assertThatThrownBy(() -> assertRuns(CpuFixtures::none, saved))
         .isInstanceOf(UnavailableException.class)
         .hasMessageContainingAll("Future", "must be recompiled", "CXX");
-    assertRuns(Fixtures::compiler, saved);
+    assertRuns(CpuFixtures::compiler, saved);
     assertThat(notices.all)
         .singleElement()
         .asString()
@@ -197,7 +199,7 @@ class CpuProviderTest {
   @Test
   void runsAnOlderCpusCodeWhereThereIsNoCompiler() throws IOException {
     assertRuns(
-        Fixtures::none,
+        CpuFixtures::none,
         saveOn(like("Older", Cpu.current().features().stream().limit(3).toList()), true));
     assertThat(notices.all).singleElement().asString().contains("run as they are");
   }

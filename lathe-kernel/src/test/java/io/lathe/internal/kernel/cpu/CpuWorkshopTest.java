@@ -3,8 +3,8 @@ package io.lathe.internal.kernel.cpu;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
@@ -22,9 +22,9 @@ import org.junit.jupiter.api.Test;
 class CpuWorkshopTest {
   private final Workshop workshop = new CpuWorkshop();
 
-  private Map<String, String> inUse(Case model) {
+  private Map<String, String> inUse(ModelCase model) {
     List<Task> tasks = workshop.tasks(Model.of(model.model()), List.of(model.inputs()), List.of());
-    Fixtures.Notices notices = new Fixtures.Notices();
+    CpuFixtures.Notices notices = new CpuFixtures.Notices();
     Map<String, Workshop.InUse> times = workshop.time(tasks, Tuning.DEFAULT, notices);
     assertThat(notices.all).isEmpty();
     assertThat(times).hasSameSizeAs(tasks);
@@ -72,8 +72,8 @@ class CpuWorkshopTest {
 
   @Test
   void cutsEveryCaseIntoPiecesThatKeepItsAnswer() {
-    for (Case each : Cases.all()) {
-      Specialized model = Fixtures.specialize(each);
+    for (ModelCase each : Cases.all()) {
+      Specialized model = CpuFixtures.specialize(each);
       List<Node> covered =
           model.pieces().stream().flatMap(piece -> piece.step().nodes().stream()).toList();
       assertThat(covered).as(each.name()).doesNotHaveDuplicates();
@@ -83,9 +83,9 @@ class CpuWorkshopTest {
               node ->
                   covered.contains(node)
                       || node.op().matches("Reshape|Flatten|Identity|(Uns|S)queeze"));
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           each.name(),
-          Fixtures.run(model.with(Fixtures.catalog(List.of()), Map.of()), each.inputs()),
+          CpuFixtures.run(model.with(CpuFixtures.catalog(List.of()), Map.of()), each.inputs()),
           each.expected(),
           Style.PLAIN);
     }
@@ -94,13 +94,15 @@ class CpuWorkshopTest {
   @Test
   void showsATemplatesSourceAndNoneForOnnxRuntime() {
     Net n = new Net(3);
-    Case model = n.build("relu", n.op("Relu", n.input(4, 5)));
+    ModelCase model = n.build("relu", n.op("Relu", n.input(4, 5)));
     Task task =
         workshop.tasks(Model.of(model.model()), List.of(model.inputs()), List.of()).getFirst();
     assertThat(workshop.sources(task, Optional.empty(), List.of())).isEmpty();
     assertThat(
             workshop.sources(
-                task, Optional.of("user:chain TILE=1000"), List.of(Fixtures.template("chain.c"))))
+                task,
+                Optional.of("user:chain TILE=1000"),
+                List.of(CpuFixtures.template("chain.c"))))
         .singleElement()
         .asString()
         .contains("TILE = 1000", "op::relu");

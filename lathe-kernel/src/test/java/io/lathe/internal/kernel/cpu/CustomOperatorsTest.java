@@ -8,8 +8,8 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.Case;
-import io.lathe.internal.kernel.Gate;
+import io.lathe.internal.kernel.GateOperator;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.Definitions;
@@ -131,17 +131,19 @@ class CustomOperatorsTest {
 
   @Test
   void templatesOfOneOperatorMustAgreeAndDecideTheDevice() {
-    Template cpu = Gate.template("gate.cpp");
-    Template gpu = Gate.template("gate.cu");
-    assertThat(Definitions.of(Gate.model(), List.of(cpu, gpu)).device(Optional.empty())).isEmpty();
-    assertThat(Definitions.of(Gate.model(), List.of(cpu)).device(Optional.empty()))
+    Template cpu = GateOperator.template("gate.cpp");
+    Template gpu = GateOperator.template("gate.cu");
+    assertThat(Definitions.of(GateOperator.model(), List.of(cpu, gpu)).device(Optional.empty()))
+        .isEmpty();
+    assertThat(Definitions.of(GateOperator.model(), List.of(cpu)).device(Optional.empty()))
         .contains(Device.CPU);
     assertThatThrownBy(
-            () -> Definitions.of(Gate.model(), List.of(gpu)).device(Optional.of(Device.CPU)))
+            () ->
+                Definitions.of(GateOperator.model(), List.of(gpu)).device(Optional.of(Device.CPU)))
         .hasMessageContaining("do not define com.example.Gate for the CPU");
     Template other =
         Template.parse("other.cpp", cpu.text().replace("X_COLUMNS / 2", "X_COLUMNS"), false);
-    assertThatThrownBy(() -> Definitions.of(Gate.model(), List.of(cpu, other)))
+    assertThatThrownBy(() -> Definitions.of(GateOperator.model(), List.of(cpu, other)))
         .hasMessageContaining("gate.cpp and other.cpp both define");
   }
 
@@ -160,9 +162,10 @@ class CustomOperatorsTest {
             Map.of("ids", inputs.get("ids").type(), "step", inputs.get("step").type()),
             Map.of(),
             "Neg");
-    Case marked = new Case("ids", Definitions.of(model, List.of(template)).model().onnx(), inputs);
+    ModelCase marked =
+        new ModelCase("ids", Definitions.of(model, List.of(template)).model().onnx(), inputs);
     assertThat(
-            Fixtures.run(Fixtures.graft(marked, template), inputs)
+            CpuFixtures.run(CpuFixtures.graft(marked, template), inputs)
                 .values()
                 .iterator()
                 .next()
@@ -173,29 +176,29 @@ class CustomOperatorsTest {
   @Test
   @Tag("gxx")
   void servesMoreNewShapesAtOnceThanItKeeps(@TempDir Path folder) throws IOException {
-    Compiler compiler = Fixtures.compiler();
-    Template gate = Gate.template("gate.cpp");
+    Compiler compiler = CpuFixtures.compiler();
+    Template gate = GateOperator.template("gate.cpp");
     // A kernel for another operator, with as many inputs, must not be taken for this one.
     Template stranger =
         Template.parse(
             "a.cpp", gate.text().replace("Gate(", "Door(").replace("a * op", "op"), false);
-    Case marked =
-        new Case(
+    ModelCase marked =
+        new ModelCase(
             "gate",
-            Definitions.of(Gate.model(), List.of(gate)).model().onnx(),
-            Gate.sample(4).inputs());
+            Definitions.of(GateOperator.model(), List.of(gate)).model().onnx(),
+            GateOperator.sample(4).inputs());
     Candidate built =
         new CpuProvider(() -> compiler)
-            .build(Fixtures.request(marked, folder, Progress.NONE, stranger, gate));
+            .build(CpuFixtures.request(marked, folder, Progress.NONE, stranger, gate));
     assertThat(built.placements().getFirst().nodes()).hasSize(2).startsWith("gate");
     assertThat(built.configuration()).containsEntry("trials", "3");
     try (Plan plan = built.plan()) {
       IntStream.of(4, 1, 2, 3, 5, 70, 1, 70)
           .parallel()
-          .mapToObj(Gate::sample)
+          .mapToObj(GateOperator::sample)
           .forEach(
               call ->
-                  Case.assertAgrees(
+                  ModelCase.assertAgrees(
                       "gate", plan.run(call.inputs()).asMap(), call.expected(), Style.PLAIN));
     }
   }

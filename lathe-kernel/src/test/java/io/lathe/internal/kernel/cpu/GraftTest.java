@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Template;
@@ -26,10 +26,10 @@ import org.junit.jupiter.api.Test;
 
 @Tag("gxx")
 class GraftTest {
-  private static Graft assertAgrees(Case model, Template... templates) {
-    Graft graft = Fixtures.graft(model, templates);
-    Case.assertAgrees(
-        model.name(), Fixtures.run(graft, model.inputs()), model.expected(), Style.PLAIN);
+  private static Graft assertAgrees(ModelCase model, Template... templates) {
+    Graft graft = CpuFixtures.graft(model, templates);
+    ModelCase.assertAgrees(
+        model.name(), CpuFixtures.run(graft, model.inputs()), model.expected(), Style.PLAIN);
     return graft;
   }
 
@@ -42,8 +42,8 @@ class GraftTest {
     Graft graft =
         assertAgrees(
             n.build("mixed", n.linear(rows, 5), image),
-            Fixtures.template("chain.c"),
-            Fixtures.template("conv.cpp"));
+            CpuFixtures.template("chain.c"),
+            CpuFixtures.template("conv.cpp"));
     assertThat(graft.placements())
         .map(
             each ->
@@ -60,12 +60,12 @@ class GraftTest {
   @Test
   void givesEachLayerOfATaskItsOwnValuesAndWeights() {
     Net n = new Net(7);
-    Case model = n.build("layers", n.linear(n.linear(n.linear(n.input(3, 8), 8), 8), 8));
-    assertThat(assertAgrees(model, Fixtures.template("conv.cpp")).units())
+    ModelCase model = n.build("layers", n.linear(n.linear(n.linear(n.input(3, 8), 8), 8), 8));
+    assertThat(assertAgrees(model, CpuFixtures.template("conv.cpp")).units())
         .hasSize(3)
         .map(Unit::key)
         .containsOnly(
-            Fixtures.graft(model, Fixtures.template("conv.cpp")).units().getFirst().key());
+            CpuFixtures.graft(model, CpuFixtures.template("conv.cpp")).units().getFirst().key());
   }
 
   @Test
@@ -78,20 +78,20 @@ class GraftTest {
             n.with("Transpose", "perm=0,1,3,2", n.input(2, 3, 7, 4)));
     String weights =
         n.op("Softmax", n.op("Add", n.op("Mul", scores, n.scalar(0.5f)), n.input(2, 1, 1, 7)));
-    Case model = n.build("attention", n.op("MatMul", weights, n.input(2, 3, 7, 6)));
-    assertThat(assertAgrees(model, Fixtures.template("attention.cpp")).units()).hasSize(1);
+    ModelCase model = n.build("attention", n.op("MatMul", weights, n.input(2, 3, 7, 6)));
+    assertThat(assertAgrees(model, CpuFixtures.template("attention.cpp")).units()).hasSize(1);
   }
 
   @Test
   void refusesAnIndexOutsideItsTableAsOnnxRuntimeDoes() {
     Net n = new Net(5);
     String rows = n.op("Gather", n.weight(1, 50, 8), n.input(Tensor.ofLongs(Shape.of(2), -50, 49)));
-    Case model = n.build("lookup", n.op("Relu", rows));
-    Case bad = model.with(Map.of("in0", Tensor.ofLongs(Shape.of(2), 3, 50)));
-    Graft graft = assertAgrees(model, Fixtures.template("chain.c"));
+    ModelCase model = n.build("lookup", n.op("Relu", rows));
+    ModelCase bad = model.with(Map.of("in0", Tensor.ofLongs(Shape.of(2), 3, 50)));
+    Graft graft = assertAgrees(model, CpuFixtures.template("chain.c"));
 
     assertThat(graft.placements().getFirst().nodes()).hasSize(2);
-    assertThatThrownBy(() -> Fixtures.run(graft, bad.inputs()))
+    assertThatThrownBy(() -> CpuFixtures.run(graft, bad.inputs()))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("index 50 is outside the table")
         .hasMessage(catchThrowable(bad::expected).getMessage());
@@ -101,12 +101,13 @@ class GraftTest {
   void leavesADivisionByMinusOneToOnnxRuntime() {
     Net n = new Net(6);
     String x = n.input(Tensor.ofLongs(Shape.of(2), 7, 9));
-    Case model = n.build("division", n.op("Div", x, n.longs(2, -1)));
-    Graft graft = assertAgrees(model, Fixtures.template("chain.c"));
+    ModelCase model = n.build("division", n.op("Div", x, n.longs(2, -1)));
+    Graft graft = assertAgrees(model, CpuFixtures.template("chain.c"));
 
     assertThatThrownBy(
             () ->
-                Fixtures.run(graft, Map.of("in0", Tensor.ofLongs(Shape.of(2), 1, Long.MIN_VALUE))))
+                CpuFixtures.run(
+                    graft, Map.of("in0", Tensor.ofLongs(Shape.of(2), 1, Long.MIN_VALUE))))
         .isInstanceOf(BadInputException.class);
   }
 
@@ -114,8 +115,8 @@ class GraftTest {
   void carriesOtherTypesAndScalars() {
     Net n = new Net(3);
     String flags = n.op("Greater", n.with("Cast", "to=1", n.bytes(3, 5)), n.scalar(100));
-    Case model = n.build("types", flags, n.op("Neg", n.input()));
-    assertThat(assertAgrees(model, Fixtures.template("chain.c")).units()).hasSize(2);
+    ModelCase model = n.build("types", flags, n.op("Neg", n.input()));
+    assertThat(assertAgrees(model, CpuFixtures.template("chain.c")).units()).hasSize(2);
   }
 
   @Test
@@ -131,14 +132,15 @@ class GraftTest {
                   + new int[] {0, 4095, 4096, 4097, 4096}[i % 5]);
     }
     Net n = new Net(4);
-    Case model =
+    ModelCase model =
         n.build(
             "halves",
             n.with("Cast", "to=1", n.input(halves)),
             n.with("Cast", "to=10", n.input(Tensor.of(halves.shape(), floats))));
     List<Tensor> got =
         List.copyOf(
-            Fixtures.run(Fixtures.graft(model, Fixtures.template("chain.c")), model.inputs())
+            CpuFixtures.run(
+                    CpuFixtures.graft(model, CpuFixtures.template("chain.c")), model.inputs())
                 .values());
     for (int i = 0; i < floats.length; i++) {
       if (Double.compare(got.getFirst().getDouble(i), halves.getDouble(i)) != 0
@@ -190,9 +192,9 @@ class GraftTest {
             """,
             false);
     Net n = new Net(5);
-    Case model = n.build("functions", n.op("Neg", n.input(Tensor.of(Shape.of(x.length), x))));
+    ModelCase model = n.build("functions", n.op("Neg", n.input(Tensor.of(Shape.of(x.length), x))));
     float[] got =
-        Fixtures.run(Fixtures.graft(model, functions), model.inputs())
+        CpuFixtures.run(CpuFixtures.graft(model, functions), model.inputs())
             .values()
             .iterator()
             .next()
@@ -227,9 +229,9 @@ class GraftTest {
     Net n = new Net(6);
     TensorType open = TensorType.of(DataType.FLOAT32, List.of(new Dim.Unknown()));
     Graft graft =
-        Fixtures.graft(
+        CpuFixtures.graft(
             n.build("sizes", n.op("Neg", n.input(n.noise(1, 0, 8), open))),
-            Fixtures.template("chain.c"));
+            CpuFixtures.template("chain.c"));
     Graph graph = graft.model().graph();
     Graft lying =
         new Graft(
@@ -238,7 +240,7 @@ class GraftTest {
                 .withGraph(graph.withTypes(Map.of("in0", open, graph.outputs().getFirst(), open))),
             graft.units(),
             List.of());
-    assertThatThrownBy(() -> Fixtures.run(lying, Map.of("in0", n.noise(1, 0, 4))))
+    assertThatThrownBy(() -> CpuFixtures.run(lying, Map.of("in0", n.noise(1, 0, 4))))
         .hasMessageContaining("the shape that its kernel was built for");
   }
 }

@@ -7,8 +7,8 @@ import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class LoweringTest {
-  private static List<String> steps(Case test) {
+  private static List<String> steps(ModelCase test) {
     return test.lower(Style.FUSED).steps().stream()
         .map(step -> step.nodes().stream().map(Node::op).collect(Collectors.joining("+")))
         .toList();
@@ -75,7 +75,7 @@ class LoweringTest {
 
   @Test
   void everyNodeIsLoweredAndEveryStepReadsOnlyWhatHasBeenWritten() {
-    for (Case test : IntStream.range(0, 100).mapToObj(Cases::random).toList()) {
+    for (ModelCase test : IntStream.range(0, 100).mapToObj(Cases::random).toList()) {
       for (Style style : Style.values()) {
         OnnxModel model = Transformers.recognize(test.model());
         Schedule schedule = Lowering.lower(model, style);
@@ -136,7 +136,7 @@ class LoweringTest {
   void refusalsNameOnlyTheNodesAtFault() {
     Net net = new Net(1);
     String kept = net.op("Relu", net.op("Hardmax", net.op("Neg", net.input(2, 3))));
-    Case test = net.build("", net.with("Cast", "to=1", net.op("NonZero", kept)));
+    ModelCase test = net.build("", net.with("Cast", "to=1", net.op("NonZero", kept)));
 
     assertThat(new Support(test.model()).refusals())
         .containsOnlyKeys("Hardmax_1", "NonZero_3", "Cast_4");
@@ -148,7 +148,7 @@ class LoweringTest {
     String image = net.input(1, 2, 4, 4);
     String whole = net.input(Tensor.ofLongs(Shape.of(2), 1, 2));
     String channels = net.input(2);
-    Case test =
+    ModelCase test =
         net.build(
             "",
             net.op("Div", whole, whole),
@@ -171,9 +171,9 @@ class LoweringTest {
   @Test
   void whatCannotRunIsNamedWithTheReason() {
     Net unknown = new Net(1);
-    Case hardmax = unknown.build("", unknown.op("Hardmax", unknown.input(2, 3)));
+    ModelCase hardmax = unknown.build("", unknown.op("Hardmax", unknown.input(2, 3)));
     Net volume = new Net(1);
-    Case conv3d =
+    ModelCase conv3d =
         volume.build(
             "", volume.op("Conv", volume.input(1, 2, 3, 3, 3), volume.weight(1, 2, 2, 1, 1, 1)));
 

@@ -2,8 +2,8 @@ package io.lathe.internal.kernel.lower;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import java.util.HashSet;
 import java.util.List;
@@ -71,7 +71,7 @@ class MergesTest {
   @Test
   void everyArrangementOfRandomGraphsWritesWhatItReadsAndHasEachNodeInItsPlace() {
     int merged = 0;
-    for (Case test : IntStream.range(0, 60).mapToObj(Cases::random).toList()) {
+    for (ModelCase test : IntStream.range(0, 60).mapToObj(Cases::random).toList()) {
       Schedule schedule = test.lower(Style.FUSED);
       List<Step> steps = new Merges(schedule, _ -> true).arrange(_ -> true);
       merged += schedule.steps().size() - steps.size();

@@ -2,7 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -97,7 +97,7 @@ class ResizesTest {
     return n.input(Tensor.of(Shape.of(1, 1, height, width), pixels));
   }
 
-  private static void assertAgrees(Case test) {
+  private static void assertAgrees(ModelCase test) {
     Map<String, Tensor> expected = test.expected();
     List<Step> steps = test.lower(Style.PLAIN).steps();
     assertThat(steps).hasSameSizeAs(expected.keySet());
@@ -105,7 +105,7 @@ class ResizesTest {
       Resize resize = (Resize) step.operation();
       String output = step.nodes().getLast().output();
       Tensor input = test.inputs().get(step.nodes().getFirst().input(0));
-      Case.assertAgrees(
+      ModelCase.assertAgrees(
           test + " from " + input.shape(),
           Map.of(output, resized(input, resize)),
           Map.of(output, expected.get(output)),

@@ -12,10 +12,10 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Crowd;
 import io.lathe.internal.kernel.FakeGpu;
 import io.lathe.internal.kernel.Hybrids;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
@@ -33,35 +33,35 @@ class PartitionedPlanTest {
   private final Net net = h.net;
   private final FakeGpu gpu = new FakeGpu();
 
-  private PartitionedPlan plan(Case test) {
+  private PartitionedPlan plan(ModelCase test) {
     return new PartitionedPlan(Model.of(test.model()), gpu);
   }
 
   /** Checks a call against the oracle, and returns the parts that answered it. */
-  private static List<Part> check(PartitionedPlan plan, Case test) {
+  private static List<Part> check(PartitionedPlan plan, ModelCase test) {
     List<Leg.Timed> trace = new ArrayList<>();
     Map<String, Tensor> outputs = plan.run(test.inputs(), trace).asMap();
-    Case.assertAgrees(test.name(), outputs, test.expected(), Style.PLAIN);
+    ModelCase.assertAgrees(test.name(), outputs, test.expected(), Style.PLAIN);
     return trace.stream().map(timed -> timed.leg().part()).toList();
   }
 
-  private List<Part> check(Case test) {
+  private List<Part> check(ModelCase test) {
     try (PartitionedPlan plan = plan(test)) {
       return check(plan, test);
     }
   }
 
-  private Case sandwich() {
+  private ModelCase sandwich() {
     return h.build("sandwich", h.dense(h.foreign(h.dense(h.x))));
   }
 
   @Test
   void closingTheOutputsFreesThoseOfThePartsThatMadeThem() {
-    Case test = sandwich();
+    ModelCase test = sandwich();
     try (PartitionedPlan plan = plan(test)) {
       Tensors outputs = plan.run(test.inputs());
       Tensor kept = outputs.asMap().firstEntry().getValue();
-      Case.assertAgrees("open", outputs.asMap(), test.expected(), Style.PLAIN);
+      ModelCase.assertAgrees("open", outputs.asMap(), test.expected(), Style.PLAIN);
 
       outputs.close();
 
@@ -71,7 +71,7 @@ class PartitionedPlanTest {
 
   @Test
   void aBranchGetsWhatItCaptures() {
-    Case test = h.build("if", h.dense(h.choice(h.dense(h.x), h.dense(h.x))));
+    ModelCase test = h.build("if", h.dense(h.choice(h.dense(h.x), h.dense(h.x))));
     try (PartitionedPlan plan = plan(test)) {
       for (double mean : new double[] {-1, 1}) {
         assertThat(check(plan, test.with(Map.of(h.x, net.noise(1, mean, 6, Hybrids.WIDTH)))))
@@ -102,7 +102,7 @@ class PartitionedPlanTest {
     Map<String, Tensor> inputs =
         Map.of(rows + "[0]", h.rows(60).get(h.x), rows + "[1]", h.rows(5).get(h.x));
 
-    assertThat(check(new Case("lists", whole.withGraph(cut), inputs)))
+    assertThat(check(new ModelCase("lists", whole.withGraph(cut), inputs)))
         .extracting(Part::kind)
         .containsExactly(CPU, GPU, CPU);
   }
@@ -123,7 +123,8 @@ class PartitionedPlanTest {
   @Test
   void heavyWorkAfterADataDependentShapeIsSpecializedForWhatArrives() {
     String kept = h.filter(h.dense(h.x));
-    Case test = h.build("filter", net.op("Reshape", h.dense(kept), net.op("Shape", kept)), kept);
+    ModelCase test =
+        h.build("filter", net.op("Reshape", h.dense(kept), net.op("Shape", kept)), kept);
     try (PartitionedPlan plan = plan(test)) {
       for (double mean : new double[] {9, 0, -9, 9}) {
         List<Part> parts = check(plan, test.with(Map.of(h.x, net.noise(1, mean, 9, 32))));
@@ -142,7 +143,8 @@ class PartitionedPlanTest {
 
   @Test
   void anOperatorOfAnotherDomainNeedsNoShapeRule() {
-    Case plain = h.build("domain", h.dense(net.op("Tanh", h.dense(net.op("Tanh", h.dense(h.x))))));
+    ModelCase plain =
+        h.build("domain", h.dense(net.op("Tanh", h.dense(net.op("Tanh", h.dense(h.x))))));
     Graph graph = plain.model().graph();
     List<Node> nodes =
         graph.nodes().stream()
@@ -162,7 +164,7 @@ class PartitionedPlanTest {
         new OnnxModel(
             10, Map.of("", 20, "com.microsoft", 1), graph.withNodes(nodes), plain.model().rest());
 
-    assertThat(check(new Case("domain", model, plain.inputs())))
+    assertThat(check(new ModelCase("domain", model, plain.inputs())))
         .extracting(Part::kind)
         .containsExactly(GPU, CPU, GPU, CPU, GPU);
   }
@@ -180,7 +182,7 @@ class PartitionedPlanTest {
   @Test
   void outputsThatNoNodeComputesAreCopies() {
     String constant = net.weight(1, 3);
-    Case test = h.build("through", constant, h.x, net.op("Sin", h.dense(h.x)));
+    ModelCase test = h.build("through", constant, h.x, net.op("Sin", h.dense(h.x)));
     try (PartitionedPlan plan = plan(test)) {
       plan.run(test.inputs()).asMap().values().forEach(tensor -> tensor.data().fill((byte) 0));
 
@@ -193,7 +195,7 @@ class PartitionedPlanTest {
   @Test
   void aBadCallIsNamedAndLeavesThePlanWorking() {
     String index = net.input(Tensor.ofLongs(Shape.of(1), 2));
-    Case test = h.build("gather", net.op("Gather", h.dense(h.x), index));
+    ModelCase test = h.build("gather", net.op("Gather", h.dense(h.x), index));
     Map<String, Tensor> beyond =
         Map.of(h.x, test.inputs().get(h.x), index, Tensor.ofLongs(Shape.of(1), 99));
     try (PartitionedPlan plan = plan(test)) {
@@ -207,7 +209,7 @@ class PartitionedPlanTest {
 
   @Test
   void keepsABoundedNumberOfShapesAndFreesThemAll() {
-    Case test = h.build("shapes", net.op("Sin", h.dense(h.x)));
+    ModelCase test = h.build("shapes", net.op("Sin", h.dense(h.x)));
     PartitionedPlan plan = plan(test);
     for (int rows = 0; rows < 40; rows++) {
       check(plan, test.with(h.rows(rows)));
@@ -222,13 +224,14 @@ class PartitionedPlanTest {
 
   @Test
   void eachThreadGetsItsOwnAnswersUntilThePlanCloses() throws Exception {
-    Case test = sandwich();
+    ModelCase test = sandwich();
     PartitionedPlan plan = plan(test);
     List<Runnable> calls = new ArrayList<>();
     for (int thread = 0; thread < 32; thread++) {
-      Case own = test.with(h.rows(1 + thread % 20));
+      ModelCase own = test.with(h.rows(1 + thread % 20));
       Map<String, Tensor> expected = own.expected();
-      calls.add(() -> Case.assertAgrees("", plan.run(own.inputs()).asMap(), expected, Style.PLAIN));
+      calls.add(
+          () -> ModelCase.assertAgrees("", plan.run(own.inputs()).asMap(), expected, Style.PLAIN));
     }
 
     Crowd.callUntilClosed(calls, 1, plan::close);
@@ -256,7 +259,7 @@ class PartitionedPlanTest {
               default -> writer.dense(b);
             });
       }
-      Case test =
+      ModelCase test =
           writer.build(
               "seed " + seed,
               writer.dense(writer.filter(values.getLast())),

@@ -22,13 +22,13 @@ class GuidedTest {
 
   @TempDir Path folder;
 
-  private Run recorded() {
-    return new Run().records(folder.resolve("records"));
+  private SearchRun recorded() {
+    return new SearchRun().records(folder.resolve("records"));
   }
 
   @Test
   void itFindsTheBestAndStops() {
-    Result result = new Run().search(TASK);
+    Result result = new SearchRun().search(TASK);
     assertThat(result.best().micros()).isEqualTo(100);
     assertThat(result.newTrials()).isLessThan(80);
   }
@@ -38,7 +38,7 @@ class GuidedTest {
     recorded().search(problem("near", 2048, 1));
     recorded().search(problem("far", 16, 1));
     assertThat(recorded().trials(3).search(problem("new", 1024, 1)).best().micros()).isEqualTo(100);
-    assertThat(new Run().trials(3).search(problem("new", 1024, 1)).best().micros())
+    assertThat(new SearchRun().trials(3).search(problem("new", 1024, 1)).best().micros())
         .isGreaterThan(105);
   }
 
@@ -47,15 +47,15 @@ class GuidedTest {
     recorded().machine("there").search(TASK);
     assertThat(recorded().trials(3).search(TASK).best().micros()).isEqualTo(100);
 
-    Run other = recorded().machine("with other tastes");
+    SearchRun other = recorded().machine("with other tastes");
     Problem larger = problem("a", 512, 1);
-    other.bench.outcome = a -> Landscape.time(new Bench.Attempt(larger, a.choice()));
+    other.bench.outcome = a -> Landscape.time(new TrialBench.Attempt(larger, a.choice()));
     assertThat(other.search(TASK).best().micros()).isEqualTo(100);
   }
 
   @Test
   void itKeepsAwayFromWhereChoicesFail() {
-    Run run = new Run().trials(60);
+    SearchRun run = new SearchRun().trials(60);
     run.bench.outcome =
         a ->
             a.choice().knobs().getOrDefault("UNROLL", 0.0) > 8
@@ -68,7 +68,7 @@ class GuidedTest {
 
   @Test
   void aHopelessFamilyIsDropped() {
-    Run run = new Run();
+    SearchRun run = new SearchRun();
     run.bench.outcome = library(_ -> 10.0);
     assertThat(run.search(TASK).newTrials()).isBetween(13, 24);
   }
@@ -82,19 +82,19 @@ class GuidedTest {
     return problem(key, 64, 1).with(choices);
   }
 
-  private static Function<Bench.Attempt, Trial> times(double library, double template) {
+  private static Function<TrialBench.Attempt, Trial> times(double library, double template) {
     return a -> Trial.timed(a.choice().id(), a.choice().knobs().isEmpty() ? library : template);
   }
 
   private List<String> afterASisterTask(String family, double library, double template) {
-    Run sister = recorded();
+    SearchRun sister = recorded();
     sister.bench.outcome = times(library, template);
     sister.search(estimated("sister", family));
-    Run run = recorded();
+    SearchRun run = recorded();
     run.bench.outcome = times(library, template);
     run.search(estimated("new", family));
     return run.bench.finished.stream()
-        .map(Bench.Attempt::choice)
+        .map(TrialBench.Attempt::choice)
         .distinct()
         .map(Choice::family)
         .toList();
@@ -119,10 +119,10 @@ class GuidedTest {
 
   @Test
   void aTemplateThatDidWellOnSimilarTasksSurvivesABadStart() {
-    Run sister = recorded();
+    SearchRun sister = recorded();
     sister.bench.outcome = times(100, 105);
     sister.search(estimated("sister", "tiled"));
-    Run run = recorded();
+    SearchRun run = recorded();
     run.bench.outcome =
         a -> {
           long before = run.ran().stream().filter(id -> id.startsWith("tiled")).count();
@@ -133,7 +133,7 @@ class GuidedTest {
 
   @Test
   void aTemplateThatNeverWorksIsDropped() {
-    Run run = new Run();
+    SearchRun run = new SearchRun();
     run.bench.outcome =
         a -> a.choice().knobs().isEmpty() ? Landscape.time(a) : Trial.failed(a.choice().id(), "no");
     assertThat(run.search(TASK).newTrials()).isBetween(13, 20);
@@ -147,7 +147,7 @@ class GuidedTest {
             .toList();
     Function<String, Double> times =
         id -> id.equals("3 compiled") ? 500.0 : id.equals("0") ? 600 : 900;
-    Run hurried = recorded().attempts(100);
+    SearchRun hurried = recorded().attempts(100);
     hurried.bench.outcome = library(times);
     hurried.search(TASK.with(engines));
     assertThat(hurried.ran())
@@ -155,18 +155,18 @@ class GuidedTest {
         .hasSizeLessThan(12)
         .noneMatch(id -> id.endsWith("compiled"));
 
-    Run later = recorded();
+    SearchRun later = recorded();
     later.bench.outcome = library(times);
     assertThat(later.search(TASK.with(engines)).best().variant()).isEqualTo("3 compiled");
     assertThat(later.ran()).containsExactly("1 compiled", "3 compiled");
 
-    Run small = new Run();
+    SearchRun small = new SearchRun();
     small.bench.outcome = library(times.andThen(micros -> micros / 100));
     small.search(TASK.with(engines));
     assertThat(small.ran()).noneMatch(id -> id.endsWith("compiled"));
   }
 
-  private static Function<Bench.Attempt, Trial> library(Function<String, Double> times) {
+  private static Function<TrialBench.Attempt, Trial> library(Function<String, Double> times) {
     return a ->
         a.choice().knobs().isEmpty()
             ? Trial.timed(a.choice().id(), times.apply(a.choice().id()))
@@ -183,7 +183,7 @@ class GuidedTest {
       choices.add(
           new Choice("c" + i, "odd", "1", knobs, new LinkedHashMap<>(Map.of("V", value)), value));
     }
-    Run run = recorded().trials(600);
+    SearchRun run = recorded().trials(600);
     run.bench.outcome = a -> Trial.timed(a.choice().id(), a.choice().id().equals("c0") ? 0 : 5);
     List<Problem> tasks =
         List.of(TASK.with(choices), problem("b", 8, 1).with(choices.subList(0, 1)));
@@ -193,7 +193,7 @@ class GuidedTest {
   @Test
   void afterResNet50ResNet101NeedsNoNewTrial() {
     List<Result> first = recorded().search(resNet(6));
-    Run run = recorded();
+    SearchRun run = recorded();
     List<Result> second = run.search(resNet(23));
     assertThat(first).hasSizeGreaterThan(20).allMatch(result -> result.newTrials() > 1);
     assertThat(second).anyMatch(result -> result.count() >= 22);

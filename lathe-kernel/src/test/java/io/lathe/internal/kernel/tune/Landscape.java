@@ -8,7 +8,7 @@ import java.util.SequencedMap;
 import java.util.function.Function;
 
 /** A bench on which a kernel is fastest with a tile that suits the task's size. */
-final class Landscape implements Bench {
+final class Landscape implements TrialBench {
   final List<List<Attempt>> waves = new ArrayList<>();
   final List<Attempt> finished = new ArrayList<>();
   String machine = "here";

@@ -32,7 +32,7 @@ class RecordsTest {
   public static final class Searcher {
     public static void main(String[] args) {
       Path file = Path.of(args[0]);
-      Run run = new Run().records(file).machine(args[1]).strategy("exhaustive");
+      SearchRun run = new SearchRun().records(file).machine(args[1]).strategy("exhaustive");
       run.bench.outcome =
           attempt -> {
             int done = run.bench.finished.size();
@@ -53,7 +53,7 @@ class RecordsTest {
   }
 
   private Path recorded(String machine, int trials) {
-    new Run()
+    new SearchRun()
         .records(file(machine))
         .machine(machine)
         .strategy("random")
@@ -131,7 +131,7 @@ class RecordsTest {
   void aReadOnlyFileIsStillUsed() {
     Path file = recorded("here", 5);
     assumeTrue(file.toFile().setReadOnly() && !Files.isWritable(file));
-    Run run = new Run().records(file);
+    SearchRun run = new SearchRun().records(file);
     assertThat(run.search(TASK).recordedTrials()).isEqualTo(5);
     assertThat(run.notices).singleElement().asString().contains("not kept", file.toString());
   }
@@ -140,7 +140,7 @@ class RecordsTest {
   void whatIsNotARecordsFileIsLeftAlone() throws IOException {
     Path notes = Files.writeString(file("notes"), "my notes\n");
     for (Path path : List.of(notes, folder, notes.resolve("below"))) {
-      Run run = new Run().records(path).trials(3);
+      SearchRun run = new SearchRun().records(path).trials(3);
       assertThat(run.search(TASK).newTrials()).isEqualTo(3);
       assertThat(run.notices).singleElement().asString().contains(path.toString());
     }
@@ -190,7 +190,7 @@ class RecordsTest {
       out.write(text.getBytes(UTF_8));
     }
     for (String name : List.of("windows", "powershell", "power cut", "zipped")) {
-      Result result = new Run().records(file(name)).trials(4).search(TASK);
+      Result result = new SearchRun().records(file(name)).trials(4).search(TASK);
       assertThat(result.recordedTrials()).as(name).isEqualTo(5);
       assertThat(trials(file(name))).as(name).isEqualTo(9);
     }
@@ -201,7 +201,7 @@ class RecordsTest {
     Records.merge(file("all.gz"), List.of(recorded("here", 5)));
     byte[] merged = Files.readAllBytes(file("all.gz"));
     assertThat(merged).startsWith(0x1f, 0x8b);
-    Run run = new Run().records(file("all.gz"));
+    SearchRun run = new SearchRun().records(file("all.gz"));
     assertThat(run.search(TASK).recordedTrials()).isEqualTo(5);
     assertThat(run.notices).singleElement().asString().contains("is compressed");
     assertThat(file("all.gz")).hasBinaryContent(merged);
@@ -222,12 +222,12 @@ class RecordsTest {
     List<Problem> tasks = new ArrayList<>();
     for (int i = 0; i < 10; i++) {
       tasks.add(problem("t" + i, 64, 1));
-      new Run().records(file).strategy("exhaustive").trials(300).search(tasks.getLast());
+      new SearchRun().records(file).strategy("exhaustive").trials(300).search(tasks.getLast());
     }
     new Records(file, Progress.NONE).trim(50_000);
     assertThat(file.toFile().length()).isBetween(10_000L, 25_000L);
     Result newest =
-        new Run().records(file).strategy("exhaustive").trials(300).search(tasks.getLast());
+        new SearchRun().records(file).strategy("exhaustive").trials(300).search(tasks.getLast());
     assertThat(newest.newTrials()).isZero();
     assertThat(newest.best().micros()).isEqualTo(100);
     assertThat(Records.read(file)).noneMatch(entry -> entry.key().equals("t0"));

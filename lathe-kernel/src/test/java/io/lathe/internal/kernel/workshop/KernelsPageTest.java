@@ -3,7 +3,7 @@ package io.lathe.internal.kernel.workshop;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Scaffolds;
 import io.lathe.internal.kernel.lower.Custom;
 import io.lathe.internal.kernel.lower.Match;
@@ -42,7 +42,7 @@ class KernelsPageTest {
 
   @Test
   void everyMatchHasWhatItsPatternPromises() {
-    for (Case each : Scaffolds.cases()) {
+    for (ModelCase each : Scaffolds.cases()) {
       for (var step : each.lower(Style.FUSED).steps()) {
         for (Match match : Workshops.matches(step.operation())) {
           assertThat(match.facts()).containsOnlyKeys(match.pattern().facts());

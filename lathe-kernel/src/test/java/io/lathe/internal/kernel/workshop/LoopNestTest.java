@@ -2,8 +2,8 @@ package io.lathe.internal.kernel.workshop;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
 import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
@@ -121,7 +121,7 @@ class LoopNestTest {
   @Test
   void noNestKeepsAConstantsNameOrAnythingOfThreads() {
     Set<OperatorPattern> seen = new HashSet<>();
-    for (Case each : Cases.all()) {
+    for (ModelCase each : Cases.all()) {
       for (var step : each.lower(Style.FUSED).steps()) {
         Match match = Workshops.matches(step.operation()).getFirst();
         seen.add(match.pattern());

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.bench;
 
-import io.lathe.internal.kernel.tune.Bench;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.kernel.tune.Entry;
 import io.lathe.internal.kernel.tune.Problem;
-import io.lathe.internal.kernel.tune.Search;
 import io.lathe.internal.kernel.tune.Trial;
+import io.lathe.internal.kernel.tune.TrialBench;
+import io.lathe.internal.kernel.tune.VariantSearch;
 import io.lathe.internal.tuning.Tuning;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -111,12 +111,12 @@ public record Replay(String machine, Problem problem, Map<String, Trial> trials)
             OptionalInt.of(most),
             List.of(),
             Optional.empty());
-    Search.rehearse(problem, player, tuning, seed, past);
+    VariantSearch.rehearse(problem, player, tuning, seed, past);
     return new Course(player.picks, List.copyOf(player.seen.values()));
   }
 
   /** Answers trials from the record. One that is timed again is not counted again. */
-  private static final class Player implements Bench {
+  private static final class Player implements TrialBench {
     final List<Double> picks = new ArrayList<>();
     final Map<String, Entry.Tried> seen = new LinkedHashMap<>();
     private final Replay task;

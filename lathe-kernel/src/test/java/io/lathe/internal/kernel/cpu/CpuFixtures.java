@@ -1,7 +1,7 @@
 package io.lathe.internal.kernel.cpu;
 
 import io.lathe.error.UnavailableException;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Task;
@@ -26,8 +26,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The compiler and the templates that the tests share. */
-final class Fixtures {
-  private Fixtures() {}
+final class CpuFixtures {
+  private CpuFixtures() {}
 
   /** Returns the system's compiler, with no cache, or skips the test. */
   static Compiler compiler() {
@@ -44,7 +44,7 @@ final class Fixtures {
   }
 
   static Template template(String file) {
-    return Template.parse(file, Resources.text(Fixtures.class, file), false);
+    return Template.parse(file, Resources.text(CpuFixtures.class, file), false);
   }
 
   /** Returns an element-wise template of one job, with a knob {@code K}. */
@@ -68,7 +68,7 @@ final class Fixtures {
     return CpuFamilies.catalog(templates, Cpu.current().target());
   }
 
-  static Specialized specialize(Case model) {
+  static Specialized specialize(ModelCase model) {
     return Specialized.of(model.model(), Schedule.shapes(model.inputs()));
   }
 
@@ -84,14 +84,14 @@ final class Fixtures {
     return variants;
   }
 
-  static Graft graft(Case model, Template... templates) {
+  static Graft graft(ModelCase model, Template... templates) {
     Specialized fixed = specialize(model);
     return fixed.with(catalog(List.of(templates)), firstVariants(fixed, List.of(templates)));
   }
 
   static Map<String, Tensor> run(Graft graft, Map<String, Tensor> inputs) {
     try (Runner runner =
-        graft.open(new Libraries(Map.of(), Fixtures::compiler), Cpu.current().settings())) {
+        graft.open(new Libraries(Map.of(), CpuFixtures::compiler), Cpu.current().settings())) {
       return runner.run(inputs);
     }
   }
@@ -105,8 +105,8 @@ final class Fixtures {
     }
   }
 
-  static BuildRequest request(Case given, Path folder, Progress progress, Template... templates)
-      throws IOException {
+  static BuildRequest request(
+      ModelCase given, Path folder, Progress progress, Template... templates) throws IOException {
     List<Path> files = new ArrayList<>();
     for (Template template : templates) {
       files.add(Files.writeString(folder.resolve(template.file()), template.text()));

@@ -16,11 +16,11 @@ import java.util.List;
 import java.util.Map;
 
 /** A model with the custom operator of examples/kernels/custom, and its twin in standard ONNX. */
-public final class Gate {
+public final class GateOperator {
   private static final int WIDTH = 12;
   private static final float ALPHA = 1.702f;
 
-  private Gate() {}
+  private GateOperator() {}
 
   /** Returns the model that has the custom node, as an exporter would leave it. */
   public static Model model() {
@@ -52,11 +52,11 @@ public final class Gate {
   }
 
   /** Returns inputs of a batch size, with the twin, whose answers are the right ones. */
-  public static Case sample(int batch) {
+  public static ModelCase sample(int batch) {
     return twin().with(Map.of("in0", new Net(batch).noise(1, 0, batch, 8)));
   }
 
-  private static Case twin() {
+  private static ModelCase twin() {
     Net n = new Net(1);
     String x =
         n.input(
@@ -73,6 +73,6 @@ public final class Gate {
 
   /** Returns {@code gate.cpp} or {@code gate.cu}. */
   public static Template template(String file) {
-    return Template.parse(file, Resources.text(Gate.class, "custom/" + file), false);
+    return Template.parse(file, Resources.text(GateOperator.class, "custom/" + file), false);
   }
 }

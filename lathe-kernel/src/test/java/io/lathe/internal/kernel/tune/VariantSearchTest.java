@@ -21,13 +21,13 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class SearchTest {
+class VariantSearchTest {
   private static final Problem TASK = problem("a", 64, 1);
 
   @TempDir Path folder;
 
-  private Run recorded() {
-    return new Run().records(folder.resolve("records"));
+  private SearchRun recorded() {
+    return new SearchRun().records(folder.resolve("records"));
   }
 
   private static Problem plus(Problem task, List<Choice> more) {
@@ -36,7 +36,7 @@ class SearchTest {
 
   @Test
   void withNoBudgetATaskGetsItsFirstChoiceThatWorks() {
-    Run run = new Run().attempts(0);
+    SearchRun run = new SearchRun().attempts(0);
     run.bench.outcome =
         a ->
             a.choice().id().equals("library 0")
@@ -49,7 +49,7 @@ class SearchTest {
   @Test
   void withNoBudgetATaskOnRecordGetsItsBestAndNoTrial() {
     Result first = recorded().attempts(20).search(TASK);
-    Run run = recorded().attempts(0);
+    SearchRun run = recorded().attempts(0);
     Result second = run.search(TASK);
     assertThat(run.ran()).isEmpty();
     assertThat(second.best()).isEqualTo(first.best());
@@ -61,8 +61,8 @@ class SearchTest {
   void aBrokenTemplateThatComesFirstIsNotCompiledInEverySetting() {
     List<Choice> choices = new ArrayList<>(Landscape.template("user:broken", "1"));
     choices.addAll(TASK.choices());
-    Run run = new Run().attempts(0);
-    run.bench.outcome = SearchTest::failUsers;
+    SearchRun run = new SearchRun().attempts(0);
+    run.bench.outcome = VariantSearchTest::failUsers;
     assertThat(run.search(TASK.with(choices)).best().variant()).isEqualTo("library 0");
     assertThat(run.ran()).hasSize(4);
   }
@@ -70,24 +70,24 @@ class SearchTest {
   @Test
   void whereNothingWorksTheResultIsTheFirstFailureAndTheNextRunTriesAgain() {
     Problem few = TASK.with(TASK.choices().subList(0, 3));
-    Run run = recorded();
+    SearchRun run = recorded();
     run.bench.outcome = a -> Trial.failed(a.choice().id(), "out of memory");
     assertThat(run.search(few).best()).isEqualTo(Trial.failed("library 0", "out of memory"));
     assertThat(recorded().search(few).best().micros()).isEqualTo(300);
-    assertThat(new Run().search(TASK.with(List.of())).best().micros()).isNull();
+    assertThat(new SearchRun().search(TASK.with(List.of())).best().micros()).isNull();
   }
 
   @Test
   void aUsersTemplateThatNeverWorkedIsTriedAgain() {
     Problem task = plus(TASK, Landscape.template("user:mine", "1"));
-    Run without = recorded();
-    without.bench.outcome = SearchTest::failUsers;
+    SearchRun without = recorded();
+    without.bench.outcome = VariantSearchTest::failUsers;
     without.search(task);
     assertThat(recorded().search(task).trials())
         .anyMatch(trial -> trial.variant().startsWith("user:") && trial.micros() != null);
   }
 
-  private static Trial failUsers(Bench.Attempt attempt) {
+  private static Trial failUsers(TrialBench.Attempt attempt) {
     return FamilyStatistics.isUsers(attempt.choice())
         ? Trial.failed(attempt.choice().id(), "no compiler")
         : Landscape.time(attempt);
@@ -96,7 +96,7 @@ class SearchTest {
   @Test
   void usersTemplatesComeStraightAfterTheUntunedChoices() {
     List<Choice> mine = Landscape.template("user:mine", "1");
-    Run run = new Run().attempts(4);
+    SearchRun run = new SearchRun().attempts(4);
     run.search(List.of(plus(TASK, mine), plus(problem("b", 128, 0), mine)));
     String head = mine.getFirst().id();
     assertThat(run.ran()).containsExactly("library 0", "library 0", head, head);
@@ -106,7 +106,7 @@ class SearchTest {
   @ValueSource(strings = {"default", "random", "exhaustive"})
   void anEndedSearchNeedsNoNewTrialInAnotherModel(String strategy) {
     Result first = recorded().strategy(strategy).search(TASK);
-    Run run = recorded().strategy(strategy);
+    SearchRun run = recorded().strategy(strategy);
     List<Result> second = run.search(List.of(problem("b", 512, 0.9), problem("a", 64, 0.1)));
     assertThat(run.bench.finished).isNotEmpty().allMatch(a -> a.problem().key().equals("b"));
     assertThat(second.getLast().trials()).isEqualTo(first.trials());
@@ -141,7 +141,7 @@ class SearchTest {
     assertThat(result.recordedTrials()).isBetween(1, 3);
     assertThat(result.newTrials()).isPositive();
 
-    Run run = recorded();
+    SearchRun run = recorded();
     run.search(plus(TASK, Landscape.template("user:mine", "1")));
     assertThat(run.ran()).anyMatch(id -> id.startsWith("user:"));
   }
@@ -156,7 +156,7 @@ class SearchTest {
 
   @Test
   void theBudgetGoesToTasksByTheirShare() {
-    Run run = new Run().strategy("random").attempts(400);
+    SearchRun run = new SearchRun().strategy("random").attempts(400);
     List<Result> results = run.search(List.of(problem("a", 64, 0.1), problem("b", 128, 0.9)));
     assertThat(results.getLast().newTrials() / (double) results.getFirst().newTrials())
         .isBetween(7.0, 11.0);
@@ -165,7 +165,7 @@ class SearchTest {
 
   @Test
   void wavesFillAllThreadsFromManyTasks() {
-    Run run = new Run().attempts(200);
+    SearchRun run = new SearchRun().attempts(200);
     run.search(IntStream.range(0, 20).mapToObj(i -> problem("t" + i, 8 << (i % 8), 0.05)).toList());
     assertThat(run.bench.waves.subList(0, 8))
         .allMatch(wave -> wave.size() >= 4 * run.bench.parallelism());
@@ -186,7 +186,7 @@ class SearchTest {
   @Test
   void aLeaderByLuckLosesThePlayOff() {
     Set<String> seen = new HashSet<>();
-    Run run = recorded().strategy("exhaustive");
+    SearchRun run = recorded().strategy("exhaustive");
     run.bench.outcome =
         a -> {
           String id = a.choice().id();
@@ -209,7 +209,7 @@ class SearchTest {
     List<Result> results = List.of();
     int crashes = 0;
     while (results.isEmpty()) {
-      Run run = new Run().journal(file).attempts(200);
+      SearchRun run = new SearchRun().journal(file).attempts(200);
       run.bench.outcome =
           a -> {
             if (FamilyStatistics.isUsers(a.choice())) {
@@ -237,14 +237,14 @@ class SearchTest {
 
   @Test
   void problemsWithOneKeyShareASearch() {
-    List<Result> results = new Run().search(Collections.nCopies(2, TASK));
-    assertThat(results).containsExactly(new Run().search(TASK), new Run().search(TASK));
+    List<Result> results = new SearchRun().search(Collections.nCopies(2, TASK));
+    assertThat(results).containsExactly(new SearchRun().search(TASK), new SearchRun().search(TASK));
     assertThat(Json.write(results)).contains("\"task\"", "\"best\"", "\"new_trials\"");
   }
 
   @Test
   void anUnknownStrategyIsRefused() {
-    assertThatThrownBy(() -> new Run().strategy("best").search(TASK))
+    assertThatThrownBy(() -> new SearchRun().strategy("best").search(TASK))
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("default, random, exhaustive");
   }

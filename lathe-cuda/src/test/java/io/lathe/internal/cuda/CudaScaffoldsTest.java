@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.Scaffolds;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -31,7 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What {@code lathe ops --scaffold} and the tutorial give a user, against the oracle. */
-class ScaffoldsTest {
+class CudaScaffoldsTest {
   private static final List<Template> SCAFFOLDS = Scaffolds.all(Device.CUDA);
   private static final Template TUTORIAL =
       Template.read(Path.of("../examples/kernels/cuda/tensor_product.cu"));
@@ -52,10 +52,10 @@ class ScaffoldsTest {
   }
 
   /** Returns a job for each case, in which every step runs in a random setting of a scaffold. */
-  private static List<Emulator.Job> scaffolded(List<Case> cases) {
+  private static List<Emulator.Job> scaffolded(List<ModelCase> cases) {
     Random random = new Random(5);
     List<Emulator.Job> jobs = new ArrayList<>();
-    for (Case test : cases) {
+    for (ModelCase test : cases) {
       Schedule schedule = test.lower(Style.FUSED);
       List<Kernel> kernels = kernels(schedule, SCAFFOLDS, v -> v.get(random.nextInt(v.size())));
       jobs.add(new Emulator.Job(test.inputs(), kernels, schedule.outputs()));
@@ -65,14 +65,14 @@ class ScaffoldsTest {
     return jobs;
   }
 
-  private static Case product() {
+  private static ModelCase product() {
     Net n = new Net(1);
     String sum = n.op("MatMul", n.input(2, 128, 128), n.input(2, 128, 128));
     return n.build("product", n.op("Tanh", n.op("Mul", sum, n.scalar(0.08f))));
   }
 
   /** Returns settings of the tutorial's kernel among which each knob has each of its values. */
-  private static List<Emulator.Job> tutorial(Case test) {
+  private static List<Emulator.Job> tutorial(ModelCase test) {
     Schedule schedule = test.lower(Style.FUSED);
     return List.of(0, 5, 10, 15).stream()
         .map(index -> kernels(schedule, List.of(TUTORIAL), all -> all.get(index)))
@@ -84,12 +84,13 @@ class ScaffoldsTest {
   @Tag("gxx")
   void everyScaffoldAgreesWithTheOracle(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    List<Case> cases = Scaffolds.cases();
+    List<ModelCase> cases = Scaffolds.cases();
 
     List<Map<String, Tensor>> results = Emulator.run(scaffolded(cases), folder);
 
     for (int i = 0; i < cases.size(); i++) {
-      Case.assertAgrees(cases.get(i).name(), results.get(i), cases.get(i).expected(), Style.FUSED);
+      ModelCase.assertAgrees(
+          cases.get(i).name(), results.get(i), cases.get(i).expected(), Style.FUSED);
     }
   }
 
@@ -97,11 +98,12 @@ class ScaffoldsTest {
   @Tag("gxx")
   void theTutorialsKernelAgreesWithTheOracle(@TempDir Path folder) throws Exception {
     Emulator.assumeAvailable(folder);
-    Case test = product();
+    ModelCase test = product();
 
     assertThat(Emulator.run(tutorial(test), folder))
         .hasSize(4)
-        .allSatisfy(result -> Case.assertAgrees("tutorial", result, test.expected(), Style.FUSED));
+        .allSatisfy(
+            result -> ModelCase.assertAgrees("tutorial", result, test.expected(), Style.FUSED));
   }
 
   @Test

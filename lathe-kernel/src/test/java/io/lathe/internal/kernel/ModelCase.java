@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A model with inputs, and the oracle's opinion of any answer. */
-public record Case(String name, OnnxModel model, Map<String, Tensor> inputs) {
+public record ModelCase(String name, OnnxModel model, Map<String, Tensor> inputs) {
   /** Lowers the nodes with no algebra done, so that no rewrite hides one from the back end. */
   public Schedule lower(Style style, Map<String, Shape> shapes) {
     OnnxModel fixed = new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model();
@@ -30,8 +30,8 @@ public record Case(String name, OnnxModel model, Map<String, Tensor> inputs) {
     return lower(style, Schedule.shapes(inputs));
   }
 
-  public Case with(Map<String, Tensor> otherInputs) {
-    return new Case(name, model, otherInputs);
+  public ModelCase with(Map<String, Tensor> otherInputs) {
+    return new ModelCase(name, model, otherInputs);
   }
 
   public Map<String, Tensor> expected() {

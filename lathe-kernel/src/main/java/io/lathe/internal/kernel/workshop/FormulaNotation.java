@@ -12,7 +12,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Writes a task's formulas as people would, with a short name for each tensor that they read. */
-final class Notation {
+final class FormulaNotation {
   private static final int LONGEST = 60;
   private static final int ATOM = 9;
 

@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A reader under test. Whatever its input, only a {@link BadInputException} may come out. */
-enum Target {
+enum FuzzTarget {
   /** A file, through shape inference, the rewriter and the writer. */
   ONNX {
     @Override

@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /** A search of a {@link Landscape}, on that bench's clock. */
-final class Run implements Progress {
+final class SearchRun implements Progress {
   final Landscape bench = new Landscape();
   final List<String> notices = new ArrayList<>();
   private Optional<Path> records = Optional.empty();
@@ -20,38 +20,38 @@ final class Run implements Progress {
   private List<String> tasks = List.of();
   private Duration budget = Duration.ofDays(1);
 
-  Run records(Path file) {
+  SearchRun records(Path file) {
     records = Optional.of(file);
     return this;
   }
 
-  Run journal(Path file) {
+  SearchRun journal(Path file) {
     journal = Optional.of(file);
     return this;
   }
 
-  Run strategy(String name) {
+  SearchRun strategy(String name) {
     strategy = name;
     return this;
   }
 
-  Run trials(int most) {
+  SearchRun trials(int most) {
     trials = OptionalInt.of(most);
     return this;
   }
 
-  Run only(String key) {
+  SearchRun only(String key) {
     tasks = List.of(key);
     return this;
   }
 
-  Run machine(String name) {
+  SearchRun machine(String name) {
     bench.machine = name;
     return this;
   }
 
   /** Sets a budget that lasts for about this many attempts. */
-  Run attempts(int count) {
+  SearchRun attempts(int count) {
     budget = Duration.ofMillis(10L * count);
     return this;
   }
@@ -62,7 +62,7 @@ final class Run implements Progress {
 
   List<Result> search(List<Problem> problems) {
     Tuning tuning = new Tuning(List.of(), records, strategy, trials, tasks, journal);
-    return Search.run(problems, bench, tuning, new Budget(budget, () -> bench.nanos), this);
+    return VariantSearch.run(problems, bench, tuning, new Budget(budget, () -> bench.nanos), this);
   }
 
   /** Returns the ids of the choices that ran, in order. */

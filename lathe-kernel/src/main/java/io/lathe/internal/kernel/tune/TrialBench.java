@@ -3,7 +3,7 @@ package io.lathe.internal.kernel.tune;
 import java.util.List;
 
 /** A device on which choices are tried. */
-public interface Bench {
+public interface TrialBench {
   record Attempt(Problem problem, Choice choice) {}
 
   /** Hears of a wave's progress. One thread calls it at a time. */

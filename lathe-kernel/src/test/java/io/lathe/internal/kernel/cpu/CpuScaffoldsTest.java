@@ -2,7 +2,7 @@ package io.lathe.internal.kernel.cpu;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.kernel.Case;
+import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.Scaffolds;
 import io.lathe.internal.kernel.device.Catalog;
@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Test;
 
 /** What {@code lathe ops --scaffold} and the tutorial give a user, compiled and run. */
 @Tag("gxx")
-class ScaffoldsTest {
+class CpuScaffoldsTest {
   /**
    * Each runs on one task, or with {@code -Dlathe.allCases} on all. The CUDA scaffolds have the
    * same bodies, and their test takes every branch.
@@ -33,8 +33,8 @@ class ScaffoldsTest {
     List<Template> scaffolds = Scaffolds.all(Device.CPU);
     Set<Template> tried = new HashSet<>();
     Random random = new Random(6);
-    for (Case test : Scaffolds.cases()) {
-      Specialized model = Fixtures.specialize(test);
+    for (ModelCase test : Scaffolds.cases()) {
+      Specialized model = CpuFixtures.specialize(test);
       Map<String, String> chosen = new HashMap<>();
       for (Task task : model.tasks()) {
         for (Template scaffold : scaffolds.reversed()) {
@@ -47,9 +47,9 @@ class ScaffoldsTest {
         }
       }
       if (!chosen.isEmpty()) {
-        Case.assertAgrees(
+        ModelCase.assertAgrees(
             test.name(),
-            Fixtures.run(model.with(Fixtures.catalog(scaffolds), chosen), test.inputs()),
+            CpuFixtures.run(model.with(CpuFixtures.catalog(scaffolds), chosen), test.inputs()),
             test.expected(),
             Style.PLAIN);
       }
@@ -60,10 +60,12 @@ class ScaffoldsTest {
   @Test
   void theTutorialsKernelDoesWhatIsLeftOfARow() {
     Net n = new Net(1);
-    Case test = n.build("odd", n.silu(n.op("Add", n.input(3, 77), n.input(3, 1))));
-    Graft graft = Fixtures.graft(test, Template.read(Path.of("../examples/kernels/cpu/chain.cpp")));
+    ModelCase test = n.build("odd", n.silu(n.op("Add", n.input(3, 77), n.input(3, 1))));
+    Graft graft =
+        CpuFixtures.graft(test, Template.read(Path.of("../examples/kernels/cpu/chain.cpp")));
 
     assertThat(graft.units()).isNotEmpty();
-    Case.assertAgrees("chain", Fixtures.run(graft, test.inputs()), test.expected(), Style.PLAIN);
+    ModelCase.assertAgrees(
+        "chain", CpuFixtures.run(graft, test.inputs()), test.expected(), Style.PLAIN);
   }
 }

@@ -35,7 +35,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Takes one case through read, rewrite, write and read again, and runs it on a provider. */
-final class Trial {
+final class ConformanceRun {
   /** The tolerances of ONNX's own runner, which no node case overrides. */
   private static final double RTOL = 1e-3;
 
@@ -45,14 +45,14 @@ final class Trial {
   private final NodeCase test;
   private final Path folder;
 
-  private Trial(NodeCase test, Path folder) {
+  private ConformanceRun(NodeCase test, Path folder) {
     this.test = test;
     this.folder = folder;
   }
 
   static Verdict run(NodeCase test, Provider provider, Path scratch) {
     try {
-      return new Trial(test, Files.createTempDirectory(scratch, "case")).run(provider);
+      return new ConformanceRun(test, Files.createTempDirectory(scratch, "case")).run(provider);
     } catch (IOException | RuntimeException | AssertionError e) {
       // An FP16 build checks its own range on the sample, and so rejects itself before parity can.
       boolean rejected = e instanceof OutOfRangeException && provider.precision() == Precision.FP16;

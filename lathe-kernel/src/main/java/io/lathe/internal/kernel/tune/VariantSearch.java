@@ -1,6 +1,6 @@
 package io.lathe.internal.kernel.tune;
 
-import io.lathe.internal.kernel.tune.Bench.Attempt;
+import io.lathe.internal.kernel.tune.TrialBench.Attempt;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Progress;
 import java.time.Duration;
@@ -17,7 +17,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** Chooses each task's variant by timing, in waves that a strategy fills. */
-public final class Search {
+public final class VariantSearch {
   private static final String WORK = "Tuning kernels";
 
   /** After so many failures and no success, the other families go first. */
@@ -34,7 +34,7 @@ public final class Search {
   private static final int FINALISTS = 4;
   private static final int PLAY_OFF_ROUNDS = 3;
 
-  private final Bench bench;
+  private final TrialBench bench;
   private final Tuning tuning;
   private final Strategy strategy;
   private final TrialStore store;
@@ -43,8 +43,8 @@ public final class Search {
   private final FamilyStatistics families = new FamilyStatistics();
   private final Map<String, TaskProgress> tasks = new LinkedHashMap<>();
 
-  Search(
-      Bench bench,
+  VariantSearch(
+      TrialBench bench,
       Tuning tuning,
       Strategy strategy,
       TrialStore store,
@@ -66,25 +66,25 @@ public final class Search {
    * @throws io.lathe.error.BadInputException if there is no such strategy
    */
   public static List<Result> run(
-      List<Problem> problems, Bench bench, Tuning tuning, Duration budget, Progress progress) {
+      List<Problem> problems, TrialBench bench, Tuning tuning, Duration budget, Progress progress) {
     return run(problems, bench, tuning, new Budget(budget, System::nanoTime), progress);
   }
 
   static List<Result> run(
-      List<Problem> problems, Bench bench, Tuning tuning, Budget budget, Progress progress) {
+      List<Problem> problems, TrialBench bench, Tuning tuning, Budget budget, Progress progress) {
     Strategy strategy =
         Strategy.named(tuning.strategy(), bench.machine(), 0, tuning.trials().isEmpty());
     TrialStore store = new TrialStore(bench.machine(), tuning, List.of(), progress);
-    return new Search(bench, tuning, strategy, store, budget, progress).run(problems);
+    return new VariantSearch(bench, tuning, strategy, store, budget, progress).run(problems);
   }
 
   /** Searches one problem with no limit on the time, as if {@code past} were on record. */
   public static void rehearse(
-      Problem problem, Bench bench, Tuning tuning, long seed, List<Entry.Tried> past) {
+      Problem problem, TrialBench bench, Tuning tuning, long seed, List<Entry.Tried> past) {
     Strategy strategy = Strategy.named(tuning.strategy(), bench.machine(), seed, true);
     TrialStore store = new TrialStore(bench.machine(), tuning, past, Progress.NONE);
     Budget endless = new Budget(Duration.ofDays(1), () -> 0);
-    new Search(bench, tuning, strategy, store, endless, Progress.NONE).run(List.of(problem));
+    new VariantSearch(bench, tuning, strategy, store, endless, Progress.NONE).run(List.of(problem));
   }
 
   List<Result> run(List<Problem> problems) {
@@ -272,7 +272,7 @@ public final class Search {
     List<Entry.Tried> results = new ArrayList<>();
     bench.run(
         wave,
-        new Bench.Observer() {
+        new TrialBench.Observer() {
           @Override
           public boolean isOver() {
             return isOver.getAsBoolean();
