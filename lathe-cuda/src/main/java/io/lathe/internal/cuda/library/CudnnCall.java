@@ -28,7 +28,7 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
       } else {
         plan = Cudnn.get().withHandle(handle -> build(descriptors, staged, engine, handle));
       }
-      long workspace = descriptors.numbers(plan, Field.PLAN_WORKSPACE, 1)[0];
+      long workspace = descriptors.numbers(plan, CudnnField.PLAN_WORKSPACE, 1)[0];
       return new CudnnCall(descriptors, plan, staged.operands(workspace), code);
     } catch (RuntimeException e) {
       descriptors.close();
@@ -38,25 +38,26 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
 
   private static long restore(Descriptors descriptors, byte[] serialized) {
     return Cudnn.get()
-        .withHandle(handle -> draft(descriptors, handle).set(Field.PLAN_JSON, serialized).finish());
+        .withHandle(
+            handle -> draft(descriptors, handle).set(CudnnField.PLAN_JSON, serialized).finish());
   }
 
   private static byte[] compile(Staged staged, CudnnEngine engine) {
     try (Descriptors descriptors = new Descriptors()) {
       long plan =
           Cudnn.get().withHandleInParallel(handle -> build(descriptors, staged, engine, handle));
-      return descriptors.text(plan, Field.PLAN_JSON);
+      return descriptors.text(plan, CudnnField.PLAN_JSON);
     }
   }
 
   private static long build(
       Descriptors descriptors, Staged staged, CudnnEngine engine, long handle) {
     long config = engine.configure(descriptors, CudnnGraph.describe(descriptors, staged, handle));
-    return draft(descriptors, handle).set(Field.PLAN_CONFIG, config).finish();
+    return draft(descriptors, handle).set(CudnnField.PLAN_CONFIG, config).finish();
   }
 
   private static Draft draft(Descriptors descriptors, long handle) {
-    return descriptors.create(Descriptors.Kind.PLAN).set(Field.PLAN_HANDLE, handle);
+    return descriptors.create(Descriptors.Kind.PLAN).set(CudnnField.PLAN_HANDLE, handle);
   }
 
   @Override
@@ -66,9 +67,9 @@ record CudnnCall(Descriptors descriptors, long plan, List<View> operands, Map<St
       long pack =
           scratch
               .create(Descriptors.Kind.VARIANT_PACK)
-              .set(Field.PACK_POINTERS, Arrays.copyOf(addresses, tensors))
-              .set(Field.PACK_IDS, LongStream.rangeClosed(1, tensors).toArray())
-              .set(Field.PACK_WORKSPACE, addresses[tensors])
+              .set(CudnnField.PACK_POINTERS, Arrays.copyOf(addresses, tensors))
+              .set(CudnnField.PACK_IDS, LongStream.rangeClosed(1, tensors).toArray())
+              .set(CudnnField.PACK_WORKSPACE, addresses[tensors])
               .finish();
       Cudnn.get().execute(plan, pack, stream);
     }

@@ -78,13 +78,13 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
       long heuristics =
           descriptors
               .create(Descriptors.Kind.HEURISTICS)
-              .set(Field.HEURISTICS_GRAPH, graph)
-              .set(Field.HEURISTICS_MODE, mode)
+              .set(CudnnField.HEURISTICS_GRAPH, graph)
+              .set(CudnnField.HEURISTICS_MODE, mode)
               .finish();
       for (long config :
           descriptors.children(
               heuristics,
-              Field.HEURISTICS_RESULTS,
+              CudnnField.HEURISTICS_RESULTS,
               Descriptors.Kind.ENGINE_CONFIG,
               MAX_PROPOSALS)) {
         read(descriptors, config, conv.storage(), mode == HEURISTICS_FALLBACK)
@@ -96,22 +96,23 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
 
   private static Optional<CudnnEngine> read(
       Descriptors from, long config, ElementType type, boolean fallback) {
-    long engine = from.children(config, Field.CONFIG_ENGINE, Descriptors.Kind.ENGINE, 1)[0];
-    if (Arrays.stream(from.numbers(engine, Field.ENGINE_NUMERICAL_NOTES, MAX_NOTES))
+    long engine = from.children(config, CudnnField.CONFIG_ENGINE, Descriptors.Kind.ENGINE, 1)[0];
+    if (Arrays.stream(from.numbers(engine, CudnnField.ENGINE_NUMERICAL_NOTES, MAX_NOTES))
         .anyMatch(
             note -> NEVER.contains(note) || (note == TENSOR_CORE && type == ElementType.F32))) {
       return Optional.empty();
     }
     SortedMap<Long, Long> knobs = new TreeMap<>();
     for (long knob :
-        from.children(config, Field.CONFIG_KNOBS, Descriptors.Kind.KNOB_CHOICE, MAX_KNOBS)) {
+        from.children(config, CudnnField.CONFIG_KNOBS, Descriptors.Kind.KNOB_CHOICE, MAX_KNOBS)) {
       knobs.put(
-          from.numbers(knob, Field.KNOB_TYPE, 1)[0], from.numbers(knob, Field.KNOB_VALUE, 1)[0]);
+          from.numbers(knob, CudnnField.KNOB_TYPE, 1)[0],
+          from.numbers(knob, CudnnField.KNOB_VALUE, 1)[0]);
     }
     boolean compiles =
-        Arrays.stream(from.numbers(engine, Field.ENGINE_BEHAVIOR_NOTES, MAX_NOTES))
+        Arrays.stream(from.numbers(engine, CudnnField.ENGINE_BEHAVIOR_NOTES, MAX_NOTES))
             .anyMatch(note -> note == RUNTIME_COMPILATION);
-    long index = from.numbers(engine, Field.ENGINE_INDEX, 1)[0];
+    long index = from.numbers(engine, CudnnField.ENGINE_INDEX, 1)[0];
     // Engine 0 is a plain loop, which even the first mode proposes when it has nothing better.
     Origin ready = fallback || index == 0 ? Origin.FALLBACK : Origin.PRECOMPILED;
     return Optional.of(new CudnnEngine(index, knobs, compiles ? Origin.COMPILED : ready));
@@ -122,8 +123,8 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
     long engine =
         descriptors
             .create(Descriptors.Kind.ENGINE)
-            .set(Field.ENGINE_GRAPH, graph)
-            .set(Field.ENGINE_INDEX, index)
+            .set(CudnnField.ENGINE_GRAPH, graph)
+            .set(CudnnField.ENGINE_INDEX, index)
             .finish();
     long[] choices =
         knobs.entrySet().stream()
@@ -131,14 +132,14 @@ record CudnnEngine(long index, SortedMap<Long, Long> knobs, Origin origin) {
                 knob ->
                     descriptors
                         .create(Descriptors.Kind.KNOB_CHOICE)
-                        .set(Field.KNOB_TYPE, knob.getKey())
-                        .set(Field.KNOB_VALUE, knob.getValue())
+                        .set(CudnnField.KNOB_TYPE, knob.getKey())
+                        .set(CudnnField.KNOB_VALUE, knob.getValue())
                         .finish())
             .toArray();
     Draft config =
-        descriptors.create(Descriptors.Kind.ENGINE_CONFIG).set(Field.CONFIG_ENGINE, engine);
+        descriptors.create(Descriptors.Kind.ENGINE_CONFIG).set(CudnnField.CONFIG_ENGINE, engine);
     if (choices.length > 0) {
-      config.set(Field.CONFIG_KNOBS, choices);
+      config.set(CudnnField.CONFIG_KNOBS, choices);
     }
     return config.finish();
   }

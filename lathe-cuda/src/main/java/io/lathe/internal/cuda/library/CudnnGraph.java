@@ -65,17 +65,17 @@ final class CudnnGraph {
       Draft operation =
           descriptors
               .create(Descriptors.Kind.POINTWISE_OPERATION)
-              .set(Field.OPERATION_POINTWISE, stages.get(i).pointwise)
-              .set(Field.OPERATION_X, value)
-              .set(Field.OPERATION_Y, next);
-      stages.get(i).operand.ifPresent(operand -> operation.set(Field.OPERATION_B, operand));
+              .set(CudnnField.OPERATION_POINTWISE, stages.get(i).pointwise)
+              .set(CudnnField.OPERATION_X, value)
+              .set(CudnnField.OPERATION_Y, next);
+      stages.get(i).operand.ifPresent(operand -> operation.set(CudnnField.OPERATION_B, operand));
       operations.add(operation.finish());
       value = next;
     }
     return descriptors
         .create(Descriptors.Kind.OPERATION_GRAPH)
-        .set(Field.GRAPH_OPERATIONS, operations.stream().mapToLong(Long::longValue).toArray())
-        .set(Field.GRAPH_HANDLE, handle)
+        .set(CudnnField.GRAPH_OPERATIONS, operations.stream().mapToLong(Long::longValue).toArray())
+        .set(CudnnField.GRAPH_HANDLE, handle)
         .finish();
   }
 
@@ -89,24 +89,24 @@ final class CudnnGraph {
     long convolution =
         descriptors
             .create(Descriptors.Kind.CONVOLUTION)
-            .set(Field.CONVOLUTION_PRECISION, FLOAT)
-            .set(Field.CONVOLUTION_MODE, CROSS_CORRELATION)
-            .set(Field.CONVOLUTION_SPATIAL_AXES, 2)
-            .set(Field.CONVOLUTION_PADS_BEGIN, height.padBegin(), width.padBegin())
-            .set(Field.CONVOLUTION_PADS_END, height.padEnd(), width.padEnd())
-            .set(Field.CONVOLUTION_DILATIONS, height.dilation(), width.dilation())
-            .set(Field.CONVOLUTION_STRIDES, height.stride(), width.stride())
+            .set(CudnnField.CONVOLUTION_PRECISION, FLOAT)
+            .set(CudnnField.CONVOLUTION_MODE, CROSS_CORRELATION)
+            .set(CudnnField.CONVOLUTION_SPATIAL_AXES, 2)
+            .set(CudnnField.CONVOLUTION_PADS_BEGIN, height.padBegin(), width.padBegin())
+            .set(CudnnField.CONVOLUTION_PADS_END, height.padEnd(), width.padEnd())
+            .set(CudnnField.CONVOLUTION_DILATIONS, height.dilation(), width.dilation())
+            .set(CudnnField.CONVOLUTION_STRIDES, height.stride(), width.stride())
             .finish();
     return descriptors
         .create(Descriptors.Kind.CONVOLUTION_OPERATION)
         .set(
-            Field.FORWARD_X,
+            CudnnField.FORWARD_X,
             tensor(1, staged.input, geometry.batch(), inChannels, height.in(), width.in()))
-        .set(Field.FORWARD_W, tensor(2, staged.filter, filterDims))
-        .set(Field.FORWARD_Y, result)
-        .set(Field.FORWARD_CONVOLUTION, convolution)
-        .set(Field.FORWARD_ALPHA, Float.floatToIntBits(1))
-        .set(Field.FORWARD_BETA, Float.floatToIntBits(0))
+        .set(CudnnField.FORWARD_W, tensor(2, staged.filter, filterDims))
+        .set(CudnnField.FORWARD_Y, result)
+        .set(CudnnField.FORWARD_CONVOLUTION, convolution)
+        .set(CudnnField.FORWARD_ALPHA, Float.floatToIntBits(1))
+        .set(CudnnField.FORWARD_BETA, Float.floatToIntBits(0))
         .finish();
   }
 
@@ -119,8 +119,8 @@ final class CudnnGraph {
         switch (activation) {
           case Clip(float low, float high) ->
               relu()
-                  .set(Field.POINTWISE_LOWER_CLIP, Double.doubleToLongBits(low))
-                  .set(Field.POINTWISE_UPPER_CLIP, Double.doubleToLongBits(high));
+                  .set(CudnnField.POINTWISE_LOWER_CLIP, Double.doubleToLongBits(low))
+                  .set(CudnnField.POINTWISE_UPPER_CLIP, Double.doubleToLongBits(high));
           case Plain.RELU -> relu();
           case Plain.SIGMOID -> pointwise(SIGMOID);
           case Plain.SILU -> pointwise(SWISH);
@@ -133,14 +133,14 @@ final class CudnnGraph {
   }
 
   private Draft relu() {
-    return pointwise(RELU).set(Field.POINTWISE_NAN, PROPAGATE_NAN);
+    return pointwise(RELU).set(CudnnField.POINTWISE_NAN, PROPAGATE_NAN);
   }
 
   private Draft pointwise(int mode) {
     return descriptors
         .create(Descriptors.Kind.POINTWISE)
-        .set(Field.POINTWISE_MODE, mode)
-        .set(Field.POINTWISE_PRECISION, FLOAT);
+        .set(CudnnField.POINTWISE_MODE, mode)
+        .set(CudnnField.POINTWISE_PRECISION, FLOAT);
   }
 
   private long tensor(int id, View view, long... dims) {
@@ -150,7 +150,7 @@ final class CudnnGraph {
 
   private long virtual(long[] dims) {
     int id = FIRST_VIRTUAL_ID + descriptors.count();
-    return draft(id, FLOAT, dims, dims[1]).set(Field.TENSOR_VIRTUAL, 1).finish();
+    return draft(id, FLOAT, dims, dims[1]).set(CudnnField.TENSOR_VIRTUAL, 1).finish();
   }
 
   /** cuDNN always lists axes as batch, channel, height, width: the strides give the layout. */
@@ -162,10 +162,10 @@ final class CudnnGraph {
             : new long[] {pixels * pitch, 1, dims[3] * pitch, pitch};
     return descriptors
         .create(Descriptors.Kind.TENSOR)
-        .set(Field.TENSOR_TYPE, type)
-        .set(Field.TENSOR_DIMS, dims)
-        .set(Field.TENSOR_STRIDES, strides)
-        .set(Field.TENSOR_ID, id)
-        .set(Field.TENSOR_ALIGNMENT, View.VECTOR_BYTES);
+        .set(CudnnField.TENSOR_TYPE, type)
+        .set(CudnnField.TENSOR_DIMS, dims)
+        .set(CudnnField.TENSOR_STRIDES, strides)
+        .set(CudnnField.TENSOR_ID, id)
+        .set(CudnnField.TENSOR_ALIGNMENT, View.VECTOR_BYTES);
   }
 }

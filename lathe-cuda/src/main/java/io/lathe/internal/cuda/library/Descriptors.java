@@ -46,7 +46,7 @@ final class Descriptors implements AutoCloseable {
     }
 
     /** Sets an attribute; a float or double is given by its bits. */
-    Draft set(Field key, long... values) {
+    Draft set(CudnnField key, long... values) {
       try (Arena arena = Arena.ofConfined()) {
         MemorySegment packed = arena.allocate(JAVA_LONG, values.length + 1);
         for (int i = 0; i < values.length; i++) {
@@ -59,7 +59,7 @@ final class Descriptors implements AutoCloseable {
       return this;
     }
 
-    Draft set(Field key, byte[] text) {
+    Draft set(CudnnField key, byte[] text) {
       try (Arena arena = Arena.ofConfined()) {
         MemorySegment terminated =
             arena.allocate(text.length + 1L).copyFrom(MemorySegment.ofArray(text));
@@ -89,16 +89,16 @@ final class Descriptors implements AutoCloseable {
   }
 
   /** Returns up to {@code limit} numbers from an attribute. */
-  long[] numbers(long descriptor, Field key, int limit) {
+  long[] numbers(long descriptor, CudnnField key, int limit) {
     return get(descriptor, key, new long[limit]);
   }
 
   /** Returns up to {@code limit} descriptors from an attribute. */
-  long[] children(long descriptor, Field key, Kind kind, int limit) {
+  long[] children(long descriptor, CudnnField key, Kind kind, int limit) {
     return get(descriptor, key, LongStream.range(0, limit).map(_ -> create(kind).handle).toArray());
   }
 
-  byte[] text(long descriptor, Field key) {
+  byte[] text(long descriptor, CudnnField key) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment count = arena.allocate(JAVA_LONG);
       cudnn.call("cudnnBackendGetAttribute", descriptor, key.code, key.type.code, 0, count, 0);
@@ -115,7 +115,7 @@ final class Descriptors implements AutoCloseable {
     }
   }
 
-  private long[] get(long descriptor, Field key, long[] slots) {
+  private long[] get(long descriptor, CudnnField key, long[] slots) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment packed = arena.allocateFrom(JAVA_LONG, slots);
       MemorySegment count = arena.allocate(JAVA_LONG);

@@ -1,7 +1,7 @@
 package io.lathe.internal.cuda.library;
 
 /** Values of cudnnBackendAttributeName_t, with the type of each. */
-enum Field {
+enum CudnnField {
   POINTWISE_MODE(0, Type.POINTWISE_MODE),
   POINTWISE_PRECISION(1, Type.DATA_TYPE),
   POINTWISE_NAN(2, Type.NAN_PROPAGATION),
@@ -54,7 +54,7 @@ enum Field {
   final int code;
   final Type type;
 
-  Field(int code, Type type) {
+  CudnnField(int code, Type type) {
     this.code = code;
     this.type = type;
   }
