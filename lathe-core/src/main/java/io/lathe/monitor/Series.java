@@ -1,13 +1,11 @@
 package io.lathe.monitor;
 
-import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.monitor.TunedFor;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.tensor.Shape;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of one set of shapes, or of a case with ranges. */

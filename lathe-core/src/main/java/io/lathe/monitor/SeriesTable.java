@@ -1,11 +1,11 @@
 package io.lathe.monitor;
 
-import java.util.Comparator;
-import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.monitor.TunedFor;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -29,7 +29,8 @@ public record Snapshot(
   /**
    * The calls of one set of shapes, or of a case with ranges.
    *
-   * @param shapes as in {@code image[1,3,224,224]} or {@code ids[1..32,8..512]}; {@code other} for all after the 64th
+   * @param shapes as in {@code image[1,3,224,224]} or {@code ids[1..32,8..512]}; {@code other} for
+   *     all after the 64th
    * @param plannedAs the name of the bundle's case with these shapes
    * @param calls those that were queued on device tensors too, which have no time
    */

@@ -67,8 +67,8 @@ record CallGroup(
   }
 
   /**
-   * Joins a group of the same layout. The smaller sample stays, as the lengths and indices among its
-   * values are valid in a larger call too.
+   * Joins a group of the same layout. The smaller sample stays, as the lengths and indices among
+   * its values are valid in a larger call too.
    */
   CallGroup plus(CallGroup other) {
     Map<String, ShapeRange> both = new TreeMap<>(range.inputs());

@@ -35,7 +35,9 @@ record RecordedCase(CallGroup calls, List<CallGroup> bins) {
         commonest.stream()
             .collect(
                 Collectors.groupingBy(
-                    CallGroup::layout, LinkedHashMap::new, Collectors.toCollection(ArrayList::new)));
+                    CallGroup::layout,
+                    LinkedHashMap::new,
+                    Collectors.toCollection(ArrayList::new)));
     double hot = HOT_SHARE * (double) seen.stream().mapToLong(CallGroup::calls).sum();
     List<RecordedCase> cases = new ArrayList<>();
     int room = maxCases - layouts.size();
@@ -59,7 +61,8 @@ record RecordedCase(CallGroup calls, List<CallGroup> bins) {
     return own.range().isExact()
         ? new RecordedCase(own, List.of())
         : new RecordedCase(
-            new CallGroup(whole.range(), own.calls(), own.tokens(), own.positions(), whole.sample()),
+            new CallGroup(
+                whole.range(), own.calls(), own.tokens(), own.positions(), whole.sample()),
             histogram(groups));
   }
 
@@ -68,7 +71,8 @@ record RecordedCase(CallGroup calls, List<CallGroup> bins) {
     List<List<CallGroup>> bins = new ArrayList<>(List.of(groups));
     List<CallGroup> done = new ArrayList<>();
     while (!bins.isEmpty() && bins.size() + done.size() < MAX_BINS) {
-      List<CallGroup> worst = Collections.max(bins, Comparator.comparingDouble(RecordedCase::doubt));
+      List<CallGroup> worst =
+          Collections.max(bins, Comparator.comparingDouble(RecordedCase::doubt));
       bins.remove(worst);
       List<List<CallGroup>> halves = halves(worst);
       if (halves.size() == 2) {
@@ -95,7 +99,8 @@ record RecordedCase(CallGroup calls, List<CallGroup> bins) {
             .mapToObj(i -> bin.stream().mapToDouble(each -> middle(each, i)).summaryStatistics())
             .toList();
     DoubleSummaryStatistics widest =
-        Collections.max(spans, Comparator.comparingDouble(s -> (s.getMax() + 1) / (s.getMin() + 1)));
+        Collections.max(
+            spans, Comparator.comparingDouble(s -> (s.getMax() + 1) / (s.getMin() + 1)));
     int axis = spans.indexOf(widest);
     double cut = (widest.getMin() + widest.getMax()) / 2;
     return bin.stream()

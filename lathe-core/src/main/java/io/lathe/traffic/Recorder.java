@@ -1,11 +1,9 @@
 package io.lathe.traffic;
 
-import io.lathe.model.Port;
+import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
 import io.lathe.internal.seed.Roles;
-import java.util.Locale;
-import java.util.List;
-import io.lathe.error.BadInputException;
+import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
@@ -16,6 +14,8 @@ import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.SequencedMap;
 import java.util.function.Function;
@@ -36,7 +36,9 @@ public final class Recorder {
     this.masks =
         live.signature().inputs().stream()
             .filter(port -> port.name().toLowerCase(Locale.ROOT).matches(Roles.MASK))
-            .filter(port -> Fill.isInteger(port.type().dataType()) || Fill.isReal(port.type().dataType()))
+            .filter(
+                port ->
+                    Fill.isInteger(port.type().dataType()) || Fill.isReal(port.type().dataType()))
             .map(Port::name)
             .toList();
     this.plan = live instanceof DevicePlan device ? new OnDevice(device) : new OnHost(live);

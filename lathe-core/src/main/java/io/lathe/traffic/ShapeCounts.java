@@ -1,19 +1,17 @@
 package io.lathe.traffic;
 
 import io.lathe.internal.routing.CallRange;
-import java.util.stream.Stream;
-import java.util.HashMap;
-import java.util.Collection;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
-import java.util.Comparator;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Stream;
 
 /** Counts calls by their shapes. A call with shapes that are known already takes no lock. */
 final class ShapeCounts {
@@ -49,7 +47,8 @@ final class ShapeCounts {
     }
 
     CallGroup read(Map<String, Shape> shapes, Map<String, Tensor> values) {
-      return new CallGroup(CallRange.of(shapes), calls.sum(), tokens.sum(), positions.sum(), values);
+      return new CallGroup(
+          CallRange.of(shapes), calls.sum(), tokens.sum(), positions.sum(), values);
     }
   }
 
@@ -75,7 +74,8 @@ final class ShapeCounts {
         && bytes(values) <= freeBytes;
   }
 
-  private synchronized void admit(Map<String, Shape> shapes, Map<String, Tensor> values, Collection<Tensor> masks) {
+  private synchronized void admit(
+      Map<String, Shape> shapes, Map<String, Tensor> values, Collection<Tensor> masks) {
     if (tallies.size() >= MAX_KINDS && !tallies.containsKey(shapes)) {
       foldTheRarerHalf();
     }
@@ -114,7 +114,8 @@ final class ShapeCounts {
   private void fold(CallGroup group) {
     Object key =
         folded.size() < MAX_KINDS
-            ? group.coarsened(size -> size == 0 ? 0 : 2 + (long) (4 * Math.log((double) size) / Math.log(2)))
+            ? group.coarsened(
+                size -> size == 0 ? 0 : 2 + (long) (4 * Math.log((double) size) / Math.log(2)))
             : group.layout();
     if (folded.size() < 2 * MAX_KINDS || folded.containsKey(key)) {
       folded.merge(key, group, CallGroup::plus);
@@ -138,7 +139,8 @@ final class ShapeCounts {
 
   synchronized List<CallGroup> snapshot() {
     return Stream.concat(
-            tallies.entrySet().stream().map(e -> e.getValue().read(e.getKey(), e.getValue().sample)),
+            tallies.entrySet().stream()
+                .map(e -> e.getValue().read(e.getKey(), e.getValue().sample)),
             folded.values().stream())
         .filter(group -> group.calls() > 0)
         .toList();

@@ -1,7 +1,5 @@
 package io.lathe.traffic;
 
-import io.lathe.tensor.ShapeRange;
-import java.util.TreeMap;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -9,18 +7,17 @@ import io.lathe.internal.npy.Coercion;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Npz;
+import io.lathe.tensor.ShapeRange;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.UUID;
 
-/**
- * Writes the workload file of docs/optimize.md. Each case is JSON, which YAML takes.
- */
+/** Writes the workload file of docs/optimize.md. Each case is JSON, which YAML takes. */
 record WorkloadWriter(Path file, Signature signature) {
   void write(List<RecordedCase> recorded, long calls) {
     List<CallGroup> all = recorded.stream().map(RecordedCase::calls).toList();
@@ -63,7 +60,9 @@ record WorkloadWriter(Path file, Signature signature) {
                     || all.stream()
                         .anyMatch(
                             other ->
-                                !input.getValue().equals(other.range().inputs().get(input.getKey()))))
+                                !input
+                                    .getValue()
+                                    .equals(other.range().inputs().get(input.getKey()))))
         .map(input -> input.getKey() + input.getValue())
         .findFirst()
         .orElse("default");
@@ -86,7 +85,8 @@ record WorkloadWriter(Path file, Signature signature) {
                 bin -> {
                   Map<String, ShapeRange> own = new TreeMap<>(bin.range().inputs());
                   own.keySet().retainAll(varying);
-                  return "{\"weight\": %s, %s%s}".formatted(bin.calls(), shapes(own), fill(bin, true));
+                  return "{\"weight\": %s, %s%s}"
+                      .formatted(bin.calls(), shapes(own), fill(bin, true));
                 })
             .collect(joining(",\n      "));
     return "%s%s, \"distribution\": [\n      %s]"

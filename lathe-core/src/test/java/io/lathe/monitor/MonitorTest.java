@@ -1,6 +1,5 @@
 package io.lathe.monitor;
 
-import io.lathe.internal.routing.CallRange;
 import static io.lathe.monitor.Snapshot.Drift.Kind.LATENCY;
 import static io.lathe.monitor.Snapshot.Drift.Kind.MIX;
 import static io.lathe.monitor.Snapshot.Drift.Kind.SHAPES;
@@ -10,6 +9,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.monitor.TunedFor;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.monitor.Snapshot.Drift;
 import io.lathe.monitor.Snapshot.Traffic;
 import io.lathe.plan.DevicePlan;

@@ -1,9 +1,9 @@
 package io.lathe.internal.monitor;
 
-import io.lathe.internal.routing.CallRange;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.tensor.Shape;
@@ -42,7 +42,11 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
    * @param medianMs of serial calls; null if the case was not timed
    */
   public record Case(
-      String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs, CallRange range) {
+      String name,
+      Map<String, Shape> shapes,
+      double share,
+      @Nullable Double medianMs,
+      CallRange range) {
     public Case(String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
       this(name, shapes, share, medianMs, CallRange.of(shapes));
     }

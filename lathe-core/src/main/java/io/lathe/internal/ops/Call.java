@@ -1,6 +1,8 @@
 package io.lathe.internal.ops;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -20,6 +22,7 @@ import java.util.stream.LongStream;
 record Call(
     Node node,
     int opset,
+    Assumptions assumptions,
     Function<String, Optional<Fact>> facts,
     Map<String, List<Optional<Fact>>> subgraphs,
     int output) {
@@ -100,6 +103,54 @@ record Call(
       index = Math.addExact(Math.multiplyExact(index, size), at);
     }
     return input(input).element(index);
+  }
+
+  /** Returns the index of a condition that holds in every call, or -1 if none is known to. */
+  int choose(Guard... alternatives) {
+    return assumptions.choose(List.of(alternatives));
+  }
+
+  /** Whether a rule may rely on one size being at least another. */
+  boolean assumesAtLeast(Size a, Size b) {
+    return choose(Guard.atLeast(a, b)) == 0;
+  }
+
+  /** States that the node fails unless the two are equal. */
+  void requireEqual(Size a, Size b) {
+    Undecided.unless(a.equals(b) || assumptions.admit(Guard.equal(a, b)));
+  }
+
+  /** States that the node fails unless the first is at least the second. */
+  void requireAtLeast(Size a, Size b) {
+    Undecided.unless(assumptions.admit(Guard.atLeast(a, b)));
+  }
+
+  /** States that the node fails unless an operand, if it is given, broadcasts to these sizes. */
+  void requireBroadcast(int input, List<Size> target) {
+    List<Size> own = Undecided.attempt(() -> dims(input)).orElse(List.of());
+    requireAtLeast(Size.of(target.size()), Size.of(own.size()));
+    for (int back = 1; back <= Math.min(own.size(), target.size()); back++) {
+      Size size = own.get(own.size() - back);
+      Size full = target.get(target.size() - back);
+      if (choose(Guard.equal(size, full), Guard.equal(size, Size.ONE)) < 0) {
+        requireEqual(size, full);
+      }
+    }
+  }
+
+  /** States that the node fails unless an axis of an operand, if that is known, has this size. */
+  void requireDim(int input, int axis, Size size) {
+    Undecided.attempt(() -> dim(input, axis)).ifPresent(own -> requireEqual(own, size));
+  }
+
+  /** Returns the quotient of a division that leaves no remainder unless the node fails. */
+  Size quotient(Size a, Size b) {
+    if (b.is(0) || (a.isFixed() && b.isFixed())) {
+      return a.exactQuotient(b).orElseGet(Unknowns::any);
+    }
+    Size quotient = a.floorDiv(b);
+    requireEqual(quotient.times(b), a);
+    return quotient;
   }
 
   long attribute(String key, long fallback) {

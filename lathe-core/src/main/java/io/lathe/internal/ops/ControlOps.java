@@ -1,5 +1,6 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -16,14 +17,16 @@ final class ControlOps {
   }
 
   private static List<Size> either(Call call) {
-    Size condition = Undecided.attempt(() -> call.scalar(0)).orElse(Size.ANY);
+    Size condition = Undecided.attempt(() -> call.scalar(0)).orElseGet(Unknowns::any);
     if (condition.isFixed()) {
       return dims(call, condition.is(0) ? ELSE : THEN);
     }
     List<Size> a = dims(call, THEN);
     List<Size> b = dims(call, ELSE);
     Undecided.unless(a.size() == b.size());
-    return IntStream.range(0, a.size()).mapToObj(axis -> a.get(axis).or(b.get(axis))).toList();
+    return IntStream.range(0, a.size())
+        .mapToObj(axis -> Unknowns.either(a.get(axis), b.get(axis)))
+        .toList();
   }
 
   private static List<Size> dims(Call call, String branch) {

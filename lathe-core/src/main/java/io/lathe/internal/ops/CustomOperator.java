@@ -5,6 +5,7 @@ import io.lathe.internal.expression.Expression;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import java.util.HashMap;
@@ -336,7 +337,7 @@ public record CustomOperator(
     }
     Function<String, Number> number = name -> numbers.getOrDefault(name, Double.NaN);
     if (size.names().map(number).anyMatch(each -> Double.isNaN(each.doubleValue()))) {
-      return Size.ANY;
+      return Unknowns.any();
     }
     double value =
         size.compile(
@@ -346,6 +347,6 @@ public record CustomOperator(
             .evaluate(new double[0]);
     return value >= 0 && value == Math.rint(value) && value < Integer.MAX_VALUE
         ? Size.of((long) value)
-        : Size.ANY;
+        : Unknowns.any();
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
@@ -20,8 +21,6 @@ record Fact(
 
   Fact {
     dims = dims.filter(all -> all.size() <= MAX_RANK);
-    // Once an axis of unknown size has a symbol, later nodes can tell that it is the same axis.
-    dims = dims.map(all -> all.stream().map(Size::asAxis).toList());
   }
 
   static Fact of(DataType type, Optional<List<Size>> dims) {
@@ -29,7 +28,12 @@ record Fact(
   }
 
   static Fact of(TensorType type) {
-    return of(type.dataType(), type.dims().map(all -> all.stream().map(Size::of).toList()));
+    return of(type, AnyCall.INSTANCE);
+  }
+
+  static Fact of(TensorType type, Assumptions assumptions) {
+    return of(
+        type.dataType(), type.dims().map(all -> all.stream().map(assumptions::size).toList()));
   }
 
   static Fact of(Tensor constant) {
@@ -55,7 +59,7 @@ record Fact(
       Undecided.unless(index < tensor.shape().size());
       return Size.of(tensor.getLong(index));
     }
-    return index < elements.size() ? elements.get((int) index) : Size.ANY;
+    return index < elements.size() ? elements.get((int) index) : Unknowns.any();
   }
 
   Fact withElements(List<Size> values) {
@@ -63,10 +67,10 @@ record Fact(
   }
 
   Fact withRankOnly() {
-    return of(type, dims.map(all -> Size.anyOfRank(all.size())));
+    return of(type, dims.map(all -> Unknowns.axes(all.size())));
   }
 
-  TensorType toType() {
-    return new TensorType(type, dims.map(all -> all.stream().map(Size::toDim).toList()));
+  TensorType toType(Assumptions assumptions) {
+    return new TensorType(type, dims.map(all -> all.stream().map(assumptions::dim).toList()));
   }
 }

@@ -1,9 +1,11 @@
 package io.lathe.internal.ops;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Operators outside the standard that stand for a part of a transformer. */
 public final class FusedOps {
@@ -21,7 +23,8 @@ public final class FusedOps {
               ElementwiseShapes.unary("RmsNorm"),
               ElementwiseShapes.unary("Gelu"),
               Operator.of("Attention", FusedOps::attention),
-              Operator.of("PackedAttention", FusedOps::packedAttention)),
+              Operator.of("PackedAttention", FusedOps::packedAttention),
+              SizesNodes.rules()),
           MICROSOFT,
           List.of(
               ElementwiseShapes.unary("BiasGelu"),
@@ -44,7 +47,13 @@ public final class FusedOps {
 
   /** Outputs 1 and 2 are statistics, and output 3 is the sum that is normalized. */
   private static Operator norm(String name) {
-    return Operator.of(name, call -> call.dims(0))
+    return Operator.of(
+            name,
+            call -> {
+              List<Size> dims = call.dims(0);
+              IntStream.range(1, call.inputCount()).forEach(i -> call.requireBroadcast(i, dims));
+              return dims;
+            })
         .typed(
             call -> {
               Undecided.unless(

@@ -3,6 +3,7 @@ package io.lathe.internal.ops;
 import static io.lathe.internal.ops.Operator.family;
 
 import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -65,14 +66,16 @@ final class GeneratorOps {
   private static Size rangeLength(Call call) {
     return Undecided.attempt(
             () -> call.type(0).isFloat() ? floatRangeLength(call) : integerRangeLength(call))
-        .orElse(Size.ANY);
+        .orElseGet(Unknowns::any);
   }
 
   private static Size integerRangeLength(Call call) {
-    Size span = call.scalar(1).minus(call.scalar(0));
-    return call.scalar(2).is(1) && span.isNonNegative()
-        ? span
-        : span.combine(call.scalar(2), (length, step) -> Math.max(0, Math.ceilDiv(length, step)));
+    Size length = call.scalar(1).minus(call.scalar(0)).ceilDiv(call.scalar(2).value());
+    if (length.isFixed()) {
+      return length.max(Size.ZERO);
+    }
+    Undecided.unless(call.assumesAtLeast(length, Size.ZERO));
+    return length;
   }
 
   /** Runtimes round in different precisions, so a length counts only where they all agree. */
@@ -99,7 +102,7 @@ final class GeneratorOps {
     Size depth =
         Undecided.attempt(
                 () -> call.type(1).isFloat() ? Size.of((long) number(call, 1)) : call.scalar(1))
-            .orElse(Size.ANY);
+            .orElseGet(Unknowns::any);
     dims.add(Call.axis(call.attribute("axis", -1), dims.size() + 1), depth);
     return dims;
   }

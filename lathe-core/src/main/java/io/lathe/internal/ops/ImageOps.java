@@ -3,6 +3,7 @@ package io.lathe.internal.ops;
 import static io.lathe.internal.ops.Operator.family;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -13,8 +14,7 @@ import java.util.stream.Stream;
 
 /** Operators on tensors laid out as batch, channels and spatial axes. */
 final class ImageOps {
-  /** Larger than any kernel. */
-  private static final long PROBE = 1L << 40;
+  private static final long MAX_DENOMINATOR = 1 << 9;
 
   private ImageOps() {}
 
@@ -29,7 +29,7 @@ final class ImageOps {
                 Operator.of("SpaceToDepth", call -> moveBlocks(call, false)),
                 Operator.of("GridSample", ImageOps::gridSample),
                 Operator.of("RoiAlign", ImageOps::roiAlign),
-                Operator.of("NonMaxSuppression", _ -> List.of(Size.ANY, Size.of(3)))
+                Operator.of("NonMaxSuppression", _ -> List.of(Unknowns.any(), Size.of(3)))
                     .typed(DataType.INT64)),
             family(
                 "AveragePool LpPool MaxPool",
@@ -44,6 +44,8 @@ final class ImageOps {
 
   private static List<Size> conv(Call call, int weights) {
     List<Size> dims = slide(call, kernel(call, weights));
+    Size each = Undecided.attempt(() -> call.dim(weights, 1)).orElseGet(Unknowns::any);
+    call.requireEqual(dims.get(1), each.times(call.attribute("group", 1)));
     dims.set(1, call.dim(weights, 0));
     return dims;
   }
@@ -59,14 +61,10 @@ final class ImageOps {
     long[] kernel = node.intsAttribute("kernel_shape").orElseThrow(Undecided::new);
     // ONNX Runtime and the specification give different sizes for this combination.
     Undecided.unless(
-        !padsToSame(node)
+        !Window.padsToSame(node)
             || Arrays.stream(Window.perAxis(node, "dilations", kernel.length, 1))
                 .allMatch(dilation -> dilation == 1));
     return slide(call, kernel);
-  }
-
-  private static boolean padsToSame(Node node) {
-    return node.textAttribute("auto_pad", "").startsWith("SAME");
   }
 
   private static List<Size> slide(Call call, long[] kernel) {
@@ -74,12 +72,11 @@ final class ImageOps {
     Undecided.unless(dims.size() == kernel.length + 2);
     for (int axis = 0; axis < kernel.length; axis++) {
       Size input = dims.get(axis + 2);
-      if (input.isFixed()) {
-        dims.set(axis + 2, Size.of(Window.outputSize(call.node(), kernel, axis, input.value())));
-      } else if (Window.outputSize(call.node(), kernel, axis, PROBE) != PROBE) {
-        // A window that keeps one huge size has a stride of 1, and keeps every size.
-        dims.set(axis + 2, Size.ANY);
-      }
+      Size output = Window.outputSize(call.node(), kernel, axis, input);
+      boolean fits =
+          (!input.isFixed() && output.equals(input)) || call.assumesAtLeast(output, Size.ONE);
+      Undecided.unless(fits || !input.isFixed());
+      dims.set(axis + 2, fits ? output : Unknowns.any());
     }
     return dims;
   }
@@ -96,10 +93,16 @@ final class ImageOps {
     int rank = kernel.length;
     List<Size> dims = call.dims(0);
     Undecided.unless(dims.size() == rank + 2);
+    call.requireDim(1, 0, dims.get(1));
     dims.set(1, call.dim(1, 1).times(Size.of(call.attribute("group", 1))));
     long[] stated = node.intsAttribute("output_shape").orElse(new long[0]);
     Undecided.unless(stated.length == 0 || stated.length >= rank);
     for (int axis = 0; axis < rank; axis++) {
+      if (stated.length > 0) {
+        // The padding then follows from the input's size, which only a fixed one settles.
+        Size input = dims.get(axis + 2);
+        call.requireEqual(input, input.isFixed() ? input : Unknowns.any());
+      }
       dims.set(
           axis + 2,
           stated.length > 0
@@ -115,9 +118,9 @@ final class ImageOps {
     long extent = (kernel[axis] - 1) * Window.perAxis(node, "dilations", rank, 1)[axis] + 1;
     long overhang = extent - stride + Window.perAxis(node, "output_padding", rank, 0)[axis];
     Size scaled = input.times(Size.of(stride));
-    if (padsToSame(node)) {
+    if (Window.padsToSame(node)) {
       // With nothing to crop, ONNX Runtime stops short of the size in the specification.
-      return overhang >= 0 ? scaled : Size.ANY;
+      return overhang >= 0 ? scaled : Unknowns.any();
     }
     long[] pads = Window.perAxis(node, "pads", 2 * rank, 0);
     return scaled.plus(Size.of(overhang - pads[axis] - pads[rank + axis]));
@@ -127,13 +130,14 @@ final class ImageOps {
     List<Size> dims = call.dims(0, 4);
     Size block = Size.of(call.positive("blocksize"));
     Size area = block.times(block);
-    dims.set(1, toSpace ? dims.get(1).dividedBy(area) : dims.get(1).times(area));
-    dims.subList(2, 4).replaceAll(size -> toSpace ? size.times(block) : size.dividedBy(block));
+    dims.set(1, toSpace ? call.quotient(dims.get(1), area) : dims.get(1).times(area));
+    dims.subList(2, 4).replaceAll(size -> toSpace ? size.times(block) : call.quotient(size, block));
     return dims;
   }
 
   private static List<Size> gridSample(Call call) {
     List<Size> dims = call.dims(1, 3);
+    call.requireEqual(dims.getFirst(), call.dim(0, 0));
     dims.removeLast();
     dims.add(1, call.dim(0, 1));
     return dims;
@@ -175,10 +179,25 @@ final class ImageOps {
       if (scale == Math.rint(scale)) {
         after.add(size.times(Size.of((long) scale)));
       } else {
-        after.add(size.isFixed() ? Size.of((long) (scale * (float) size.value())) : Size.ANY);
+        after.add(
+            size.isFixed()
+                ? Size.of((long) (scale * (float) size.value()))
+                : scaled(call, size, scale));
       }
     }
     return after;
+  }
+
+  /** A scale is a fraction, and float32 holds the product exactly while that has 24 bits. */
+  private static Size scaled(Call call, Size size, float scale) {
+    long denominator = 1;
+    while (denominator < MAX_DENOMINATOR && scale * denominator != Math.rint(scale * denominator)) {
+      denominator *= 2;
+    }
+    Size product = size.times((long) (scale * denominator));
+    return denominator < MAX_DENOMINATOR && call.assumesAtLeast(Size.of(1 << 24), product)
+        ? product.floorDiv(denominator)
+        : Unknowns.any();
   }
 
   private static List<Size> toSizes(Call call, List<Size> before) {

@@ -1,5 +1,6 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,8 +20,11 @@ final class LayoutOps {
             .computing((call, _, position) -> transposed(call, position)),
         Operator.of("Concat", LayoutOps::concat)
             .computing((call, _, position) -> concatenated(call, position)),
-        Operator.of("Split", LayoutOps::split).keepingRank(),
-        Operator.of("Expand", call -> ElementwiseShapes.broadcast(call.dims(0), call.values(1)))
+        Operator.of("Split", LayoutOps::split)
+            .keepingRank()
+            .computing((call, _, position) -> splitOff(call, position)),
+        Operator.of(
+                "Expand", call -> ElementwiseShapes.broadcast(call, call.dims(0), call.values(1)))
             .computing((call, _, position) -> call.element(0, position)),
         Operator.of("Tile", LayoutOps::tile).keepingRank(),
         Operator.of("Pad", LayoutOps::pad).keepingRank(),
@@ -29,8 +33,9 @@ final class LayoutOps {
   }
 
   /**
-   * A symbolic size in the target is taken at its word. Were it 0 in some call, Reshape would copy
-   * the input's size instead; fixing the input shapes and inferring again gets that case right.
+   * Without guards, an open size in the target is taken at its word. Were it 0 in some call,
+   * Reshape would copy the input's size instead; fixing the input shapes and inferring again gets
+   * that case right.
    */
   private static List<Size> reshape(Call call) {
     List<Size> dims = new ArrayList<>(call.values(1));
@@ -42,14 +47,17 @@ final class LayoutOps {
         inferred = axis;
         dims.set(axis, Size.ONE);
       } else if (dims.get(axis).is(0) && call.attribute("allowzero", 0) == 0) {
-        dims.set(axis, Undecided.attempt(() -> call.dim(0, copied)).orElse(Size.ANY));
-      } else if (!dims.get(axis).isNonNegative()) {
-        dims.set(axis, Size.ANY);
+        dims.set(axis, Undecided.attempt(() -> call.dim(0, copied)).orElseGet(Unknowns::any));
+      } else if (!call.assumesAtLeast(dims.get(axis), Size.ZERO)) {
+        dims.set(axis, Unknowns.any());
       }
     }
+    Size total = Undecided.attempt(() -> Size.product(call.dims(0))).orElseGet(Unknowns::any);
     if (inferred >= 0) {
-      Size total = Undecided.attempt(() -> Size.product(call.dims(0))).orElse(Size.ANY);
-      dims.set(inferred, total.dividedBy(Size.product(dims)));
+      dims.set(inferred, call.quotient(total, Size.product(dims)));
+    } else {
+      call.requireEqual(
+          total, Undecided.attempt(() -> Size.product(dims)).orElseGet(Unknowns::any));
     }
     return dims;
   }
@@ -65,10 +73,13 @@ final class LayoutOps {
     List<Size> dims = call.dims(0);
     Optional<List<Size>> given = call.list("axes", 1);
     if (given.isEmpty()) {
-      return dims.stream().filter(size -> size.value() != 1).toList();
+      return dims.stream()
+          .filter(size -> ElementwiseShapes.equal(call, size, Size.ONE).value() == 0)
+          .toList();
     }
     List<Integer> axes = Call.axes(given.orElseThrow(), dims.size());
     Undecided.unless(!axes.isEmpty()); // Runtimes differ on whether none means all.
+    axes.forEach(axis -> call.requireEqual(dims.get(axis), Size.ONE));
     return IntStream.range(0, dims.size())
         .filter(axis -> !axes.contains(axis))
         .mapToObj(dims::get)
@@ -111,12 +122,13 @@ final class LayoutOps {
         Size a = dims.get(axis);
         Size b = next.get(axis);
         if (axis == joined) {
-          dims.set(axis, a.plus(b));
-        } else if (!a.same(b) && (dims.get(joined).is(0) || next.get(joined).is(0))) {
+          dims.set(axis, Undecided.attempt(() -> a.plus(b)).orElseGet(Unknowns::any));
+        } else if (!a.equals(b) && (dims.get(joined).is(0) || next.get(joined).is(0))) {
           // ONNX Runtime does not check the other sizes of an empty input.
-          dims.set(axis, Size.ANY);
-        } else if (b.isFixed()) {
-          dims.set(axis, a.isFixed() ? a.or(b) : b);
+          dims.set(axis, Unknowns.any());
+        } else {
+          call.requireEqual(a, b);
+          dims.set(axis, !b.isFixed() ? a : a.isFixed() ? Unknowns.either(a, b) : b);
         }
       }
     }
@@ -136,22 +148,41 @@ final class LayoutOps {
   private static List<Size> split(Call call) {
     List<Size> dims = call.dims(0);
     int axis = call.axis(0);
-    dims.set(axis, Undecided.attempt(() -> part(call, dims.get(axis))).orElse(Size.ANY));
+    dims.set(
+        axis,
+        Undecided.attempt(() -> part(call, dims.get(axis), call.output()))
+            .orElseGet(Unknowns::any));
     return dims;
   }
 
-  private static Size part(Call call, Size whole) {
+  private static Size splitOff(Call call, long[] position) {
+    int axis = call.axis(0);
+    long[] source = position.clone();
+    for (int earlier = 0; earlier < call.output(); earlier++) {
+      source[axis] += part(call, call.dim(0, axis), earlier).value();
+    }
+    return call.element(0, source);
+  }
+
+  private static Size part(Call call, Size whole, int output) {
     int parts = call.node().outputs().size();
     List<Size> sizes = call.list("split", 1).orElse(List.of());
     if (!sizes.isEmpty()) {
       Undecided.unless(sizes.size() == parts);
-      return sizes.get(call.output());
+      call.requireEqual(whole, sizes.stream().reduce(Size.ZERO, Size::plus));
+      return sizes.get(output);
     }
-    if (!whole.isFixed()) {
-      return whole.dividedBy(Size.of(parts));
+    if (!whole.isFixed() && call.attribute("num_outputs", 0) == 0) {
+      return call.quotient(whole, Size.of(parts));
     }
-    long each = Math.ceilDiv(whole.value(), parts);
-    return Size.of(Math.min(each, whole.value() - each * call.output()));
+    Size each = whole.ceilDiv(parts);
+    Size left = whole.minus(each.times(output));
+    if (whole.isFixed()) {
+      return each.min(left);
+    }
+    Size last = whole.minus(each.times(parts - 1));
+    Undecided.unless(call.assumesAtLeast(last, Size.ZERO));
+    return output == parts - 1 ? last : each;
   }
 
   private static List<Size> tile(Call call) {
@@ -170,8 +201,19 @@ final class LayoutOps {
     Undecided.unless(pads.size() == 2 * axes.size());
     for (int i = 0; i < axes.size(); i++) {
       Size added = pads.get(i).plus(pads.get(axes.size() + i));
-      dims.set(axes.get(i), dims.get(axes.get(i)).plus(added));
+      Size size = dims.get(axes.get(i));
+      if (!size.isFixed() || !added.isFixed()) {
+        requireRoom(call, size, pads.get(i), pads.get(axes.size() + i));
+      }
+      dims.set(axes.get(i), size.plus(added));
     }
     return dims;
+  }
+
+  /** Cropping must leave something of an axis, and a reflection must stay within that. */
+  private static void requireRoom(Call call, Size size, Size before, Size after) {
+    Size kept = size.plus(before.min(Size.ZERO)).plus(after.min(Size.ZERO));
+    boolean reflects = call.node().textAttribute("mode", "").equals("reflect");
+    call.requireAtLeast(kept.minus(1), reflects ? before.max(after).max(Size.ZERO) : Size.ZERO);
   }
 }

@@ -1,5 +1,7 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import java.util.List;
 import java.util.Optional;
@@ -12,13 +14,15 @@ import java.util.stream.Stream;
  *
  * @param type an output's element type
  * @param shape an output's sizes
- * @param element one element of the first output, for operators with which models compute shapes
+ * @param element one element of an output, for operators with which models compute shapes
+ * @param harmless whether it is cheap, element-wise, and has a value for all operands
  */
 record Operator(
     String name,
     Function<Call, DataType> type,
     Function<Call, List<Size>> shape,
-    Optional<Element> element) {
+    Optional<Element> element,
+    boolean harmless) {
 
   /** Tensors that hold shapes are smaller than this. */
   private static final long MAX_TRACKED_ELEMENTS = 64;
@@ -31,7 +35,7 @@ record Operator(
 
   /** Defines an operator whose outputs have its first input's element type. */
   static Operator of(String name, Function<Call, List<Size>> shape) {
-    return new Operator(name, call -> call.type(0), shape, Optional.empty());
+    return new Operator(name, call -> call.type(0), shape, Optional.empty(), false);
   }
 
   /** Defines several operators alike; their names are separated by white space. */
@@ -40,7 +44,7 @@ record Operator(
   }
 
   Operator typed(Function<Call, DataType> rule) {
-    return new Operator(name, rule, shape, element);
+    return new Operator(name, rule, shape, element, harmless);
   }
 
   Operator typed(DataType fixed) {
@@ -53,7 +57,11 @@ record Operator(
   }
 
   Operator computing(Element rule) {
-    return new Operator(name, type, shape, Optional.of(rule));
+    return new Operator(name, type, shape, Optional.of(rule), harmless);
+  }
+
+  Operator asHarmless() {
+    return new Operator(name, type, shape, element, true);
   }
 
   /** Marks an operator whose output has its first input's elements in the same order. */
@@ -67,20 +75,24 @@ record Operator(
         name,
         type,
         call ->
-            Undecided.attempt(() -> shape.apply(call))
-                .orElseGet(() -> Size.anyOfRank(call.rank(0))),
-        element);
+            Undecided.attempt(() -> shape.apply(call)).orElseGet(() -> Unknowns.axes(call.rank(0))),
+        element,
+        harmless);
   }
 
   /** Returns nothing if not even the element type follows from what is known of the inputs. */
   Optional<Fact> infer(Call call) {
     return Undecided.attempt(() -> type.apply(call))
-        .map(dataType -> Fact.of(dataType, Undecided.attempt(() -> shape.apply(call))))
+        .map(dataType -> Fact.of(dataType, Undecided.attempt(() -> dims(call))))
         .map(
             fact ->
-                element.isPresent() && call.output() == 0 && fact.isIntegral()
+                element.isPresent() && fact.isIntegral()
                     ? Undecided.attempt(() -> fact.withElements(elements(call, fact))).orElse(fact)
                     : fact);
+  }
+
+  private List<Size> dims(Call call) {
+    return shape.apply(call).stream().map(call.assumptions()::axis).toList();
   }
 
   private List<Size> elements(Call call, Fact fact) {
@@ -89,7 +101,7 @@ record Operator(
     Undecided.unless(count <= MAX_TRACKED_ELEMENTS);
     return LongStream.range(0, count)
         .mapToObj(index -> element.orElseThrow().at(call, index, position(index, dims)))
-        .map(value -> narrow(value, fact.type()))
+        .map(value -> narrow(call, value, fact.type()))
         .toList();
   }
 
@@ -103,12 +115,19 @@ record Operator(
     return position;
   }
 
-  /** Converts as Cast does, short of overflow. A symbolic size is taken to fit an int32. */
-  private static Size narrow(Size value, DataType type) {
+  /** Converts as Cast does, short of overflow. Without guards, an open size is taken to fit. */
+  private static Size narrow(Call call, Size value, DataType type) {
     return switch (type) {
-      case BOOL -> value.isFixed() ? Size.of(!value.is(0)) : Size.ANY;
-      case INT32 -> value.isFixed() && value.value() != (int) value.value() ? Size.ANY : value;
+      case BOOL -> Size.ONE.minus(ElementwiseShapes.equal(call, value, Size.ZERO));
+      case INT32 -> fitsInt(call, value) ? value : Unknowns.any();
       default -> value;
     };
+  }
+
+  private static boolean fitsInt(Call call, Size value) {
+    return value.isFixed()
+        ? value.value() == (int) value.value()
+        : call.assumptions().admit(Guard.atLeast(Size.of(Integer.MAX_VALUE), value))
+            && call.assumptions().admit(Guard.atLeast(value, Size.of(Integer.MIN_VALUE)));
   }
 }

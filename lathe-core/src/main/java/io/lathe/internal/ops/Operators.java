@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The table of operators. */
-final class Operators {
+public final class Operators {
   private static final Map<String, Operator> STANDARD =
       Stream.of(
               ElementwiseShapes.all(),
@@ -23,6 +23,11 @@ final class Operators {
           .collect(Collectors.toUnmodifiableMap(Operator::name, operator -> operator));
 
   private Operators() {}
+
+  /** Whether computing a node that is not needed costs next to nothing, and cannot fail. */
+  public static boolean isHarmless(Node node) {
+    return node.is("Constant") || of(node).filter(Operator::harmless).isPresent();
+  }
 
   static Optional<Operator> of(Node node) {
     if (CustomOperator.isDeclared(node)) {

@@ -1,5 +1,7 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,15 +37,18 @@ final class ProductOps {
   private static List<Size> gemm(Call call) {
     List<Size> dims = call.dims(0, call.opset() < FIRST_BATCHED_GEMM ? 2 : 1);
     boolean transposed = call.attribute("transA", 0) != 0 && dims.size() > 1;
-    dims.remove(dims.size() - (transposed ? 2 : 1));
-    dims.add(call.dim(1, call.attribute("transB", 0) == 0 ? 1 : 0));
+    int columns = call.attribute("transB", 0) == 0 ? 1 : 0;
+    call.requireDim(1, 1 - columns, dims.remove(dims.size() - (transposed ? 2 : 1)));
+    dims.add(call.dim(1, columns));
+    call.requireBroadcast(2, dims);
     return dims;
   }
 
   private static List<Size> matMul(Call call, int second) {
     List<Size> a = call.dims(0, 1);
     List<Size> b = call.dims(second, 1);
-    List<Size> dims = ElementwiseShapes.broadcast(batchDims(a), batchDims(b));
+    call.requireEqual(a.getLast(), b.get(Math.max(0, b.size() - 2)));
+    List<Size> dims = ElementwiseShapes.broadcast(call, batchDims(a), batchDims(b));
     if (a.size() > 1) {
       dims.add(a.get(a.size() - 2));
     }
@@ -71,17 +76,21 @@ final class ProductOps {
       Undecided.unless(ellipsis < 0 ? covered == 0 : covered >= 0);
       if (ellipsis >= 0) {
         broadcast =
-            ElementwiseShapes.broadcast(broadcast, dims.subList(ellipsis, ellipsis + covered));
+            ElementwiseShapes.broadcast(
+                call, broadcast, dims.subList(ellipsis, ellipsis + covered));
         dims.subList(ellipsis, ellipsis + covered).clear();
       }
       for (int axis = 0; axis < dims.size(); axis++) {
-        sizes.merge(letters.charAt(axis), dims.get(axis), ElementwiseShapes::broadcast);
+        sizes.merge(
+            letters.charAt(axis),
+            dims.get(axis),
+            (a, b) -> ElementwiseShapes.broadcast(call, a, b));
       }
     }
     String result = sides.length > 1 ? sides[1] : ELLIPSIS + lettersUsedOnce(sides[0], sizes);
     List<Size> dims = new ArrayList<>();
     for (char letter : result.replace(ELLIPSIS, "").toCharArray()) {
-      dims.add(sizes.getOrDefault(letter, Size.ANY));
+      dims.add(sizes.getOrDefault(letter, Unknowns.any()));
     }
     if (result.contains(ELLIPSIS)) {
       dims.addAll(result.indexOf(ELLIPSIS), broadcast);
@@ -104,6 +113,16 @@ final class ProductOps {
     List<Size> value = byHead(call, 2, "kv_num_heads");
     Size batch = query.get(0);
     Size length = call.has(4) ? call.dim(4, 2).plus(key.get(2)) : key.get(2);
+    call.requireEqual(key.get(0), batch);
+    call.requireEqual(value.get(0), batch);
+    call.requireEqual(value.get(2), key.get(2));
+    call.requireEqual(key.get(3), query.get(3));
+    // A mask with fewer keys is padded, and not broadcast.
+    Size masked = Undecided.attempt(() -> call.dim(3, -1)).orElse(length);
+    if (call.choose(Guard.equal(masked, length)) < 0) {
+      call.requireAtLeast(length, masked);
+    }
+    call.requireBroadcast(3, List.of(batch, query.get(1), query.get(2), masked));
     return switch (call.output()) {
       case 0 ->
           call.rank(0) == 3
@@ -122,7 +141,7 @@ final class ProductOps {
       return dims;
     }
     Size heads = Size.of(call.positive(headsAttribute));
-    return List.of(dims.get(0), heads, dims.get(1), dims.get(2).dividedBy(heads));
+    return List.of(dims.get(0), heads, dims.get(1), call.quotient(dims.get(2), heads));
   }
 
   /** The first output has every step's state, and the others the last step's. */

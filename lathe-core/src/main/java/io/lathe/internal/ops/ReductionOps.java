@@ -2,6 +2,7 @@ package io.lathe.internal.ops;
 
 import static io.lathe.internal.ops.Operator.family;
 
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,15 +26,18 @@ final class ReductionOps {
                 name -> Operator.of(name, ReductionOps::argReduce).typed(DataType.INT64)),
             family(
                 """
-                CumProd CumSum GroupNormalization Hardmax InstanceNormalization LogCumSumExp
+                CumProd CumSum GroupNormalization Hardmax LogCumSumExp
                 LogSoftmax LpNormalization LRN MeanVarianceNormalization Softmax
                 """,
                 ElementwiseShapes::unary),
             List.of(
                 Operator.of("ReduceProd", ReductionOps::reduce)
                     .computing((call, _, _) -> productOfAll(call)),
+                Operator.of("InstanceNormalization", ReductionOps::byChannel),
                 // The outputs of training are statistics, like input 3.
-                Operator.of("BatchNormalization", call -> call.dims(call.output() == 0 ? 0 : 3))
+                Operator.of(
+                        "BatchNormalization",
+                        call -> call.output() == 0 ? byChannel(call) : call.dims(3))
                     .typed(call -> call.type(call.output() == 0 ? 0 : 3)),
                 Operator.of("LayerNormalization", ReductionOps::layerNorm)
                     .typed(
@@ -41,7 +45,8 @@ final class ReductionOps {
                             call.output() == 0
                                 ? call.type(0)
                                 : call.typeAttribute("stash_type").orElse(DataType.FLOAT32)),
-                ElementwiseShapes.unary("RMSNormalization").typed(call -> call.type(1))))
+                Operator.of("RMSNormalization", ReductionOps::layerNorm)
+                    .typed(call -> call.type(1))))
         .flatMap(List::stream)
         .toList();
   }
@@ -75,8 +80,16 @@ final class ReductionOps {
     return Size.product(call.values(0));
   }
 
+  private static List<Size> byChannel(Call call) {
+    List<Size> dims = call.dims(0);
+    call.requireDim(1, 0, dims.size() > 1 ? dims.get(1) : Size.ONE);
+    return dims;
+  }
+
   private static List<Size> layerNorm(Call call) {
     if (call.output() == 0) {
+      call.requireBroadcast(1, call.dims(0));
+      call.requireBroadcast(2, call.dims(0));
       return call.dims(0);
     }
     int first = call.axis(-1);

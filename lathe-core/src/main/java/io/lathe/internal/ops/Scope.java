@@ -18,14 +18,20 @@ final class Scope {
   private static final int OLDEST_OPSET = 7;
 
   private final int opset;
+  private final Assumptions assumptions;
   private final Declarations declarations;
   private final Function<String, Optional<Fact>> outer;
 
   /** A value of which nothing is known is listed too, as it hides an outer one of its name. */
   private final Map<String, Optional<Fact>> facts = new HashMap<>();
 
-  Scope(int opset, Declarations declarations, Function<String, Optional<Fact>> outer) {
+  Scope(
+      int opset,
+      Assumptions assumptions,
+      Declarations declarations,
+      Function<String, Optional<Fact>> outer) {
     this.opset = opset;
+    this.assumptions = assumptions;
     this.declarations = declarations;
     this.outer = outer;
   }
@@ -46,13 +52,13 @@ final class Scope {
     for (Node node : graph.nodes()) {
       nodes.add(infer(node, graph.types()));
       for (String output : node.outputs()) {
-        fact(output).ifPresent(fact -> types.put(output, fact.toType()));
+        fact(output).ifPresent(fact -> types.put(output, fact.toType(assumptions)));
       }
     }
     for (String output : graph.outputs()) {
       Optional<TensorType> declared = graph.type(output);
       fact(output)
-          .map(Fact::toType)
+          .map(fact -> fact.toType(assumptions))
           .map(type -> Declarations.withDeclaredNames(type, declared.orElse(type)))
           .ifPresent(type -> types.put(output, type));
     }
@@ -68,7 +74,8 @@ final class Scope {
     Map<String, List<Optional<Fact>>> subgraphs = new HashMap<>();
     for (Map.Entry<String, Attribute> attribute : node.attributes().entrySet()) {
       if (attribute.getValue() instanceof Attribute.Subgraph(Graph body)) {
-        Scope inner = new Scope(opset, declarations, this::fact);
+        // No guard comes from a subgraph, which a call may never enter.
+        Scope inner = new Scope(opset, AnyCall.INSTANCE, declarations, this::fact);
         // What a loop carries may change its shape in each iteration, whatever is declared.
         Graph inferred = inner.infer(body, type -> Fact.of(type.dataType(), Optional.empty()));
         typed = typed.withAttribute(attribute.getKey(), new Attribute.Subgraph(inferred));
@@ -78,7 +85,8 @@ final class Scope {
     for (int output = 0; output < node.outputs().size(); output++) {
       String name = node.outputs().get(output);
       if (!name.isEmpty()) {
-        Optional<Fact> inferred = byRule(new Call(node, opset, this::fact, subgraphs, output));
+        Optional<Fact> inferred =
+            byRule(new Call(node, opset, assumptions, this::fact, subgraphs, output));
         facts.put(name, reconcile(node, inferred, Optional.ofNullable(declaredTypes.get(name))));
       }
     }
@@ -99,7 +107,8 @@ final class Scope {
     if (inferred.isEmpty()) {
       return declared.map(type -> declarations.believe(type, hasFixedOperands(node)));
     }
-    declared.ifPresent(type -> declarations.compare(type, inferred.orElseThrow().toType()));
+    declared.ifPresent(
+        type -> declarations.compare(type, inferred.orElseThrow().toType(assumptions)));
     return inferred;
   }
 

@@ -1,15 +1,8 @@
 package io.lathe.internal.ops;
 
 import io.lathe.internal.graph.Graph;
-import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 
 /**
  * Derives each value's type from the types of the model's inputs.
@@ -30,43 +23,8 @@ public final class ShapeInference {
     return model.withGraph(trusting.misled() ? infer(model, Declarations.distrusted()) : graph);
   }
 
-  /**
-   * Returns the types of those outputs of one node for which a rule gives one.
-   *
-   * @param types what is known of a value that the node reads
-   * @param constants a value's contents, if no call can change them
-   */
-  public static Map<String, TensorType> infer(
-      Node node,
-      int opset,
-      Function<String, Optional<TensorType>> types,
-      Function<String, Optional<Tensor>> constants) {
-    // One fact for each value, so that its open axes are known to be the same ones each time.
-    Map<String, Optional<Fact>> operands = new HashMap<>();
-    Scope scope =
-        new Scope(
-            opset,
-            Declarations.distrusted(),
-            name ->
-                operands.computeIfAbsent(
-                    name,
-                    _ ->
-                        constants
-                            .apply(name)
-                            .map(Fact::of)
-                            .or(() -> types.apply(name).map(Fact::of))));
-    scope.infer(node, Map.of());
-    Map<String, TensorType> outputs = new LinkedHashMap<>();
-    for (String output : node.outputs()) {
-      if (!output.isEmpty()) {
-        scope.fact(output).ifPresent(fact -> outputs.put(output, fact.toType()));
-      }
-    }
-    return outputs;
-  }
-
   private static Graph infer(OnnxModel model, Declarations declarations) {
-    return new Scope(model.opset(), declarations, _ -> Optional.empty())
+    return new Scope(model.opset(), AnyCall.INSTANCE, declarations, _ -> Optional.empty())
         .infer(model.graph(), Fact::of);
   }
 }

@@ -3,6 +3,7 @@ package io.lathe.internal.ops;
 import io.lathe.error.BadInputException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -46,8 +47,45 @@ public final class Window {
   }
 
   /** Returns the output size along one axis, whatever the sizes of the others. */
-  static long outputSize(Node node, long[] kernel, int axis, long input) {
-    return resolve(node, kernel, axis, input).output();
+  static Size outputSize(Node node, long[] kernels, int axis, Size input) {
+    long stride = perAxis(node, "strides", kernels.length, 1)[axis];
+    long extent = extent(node, kernels, axis);
+    boolean ceil = node.intAttribute("ceil_mode", 0) != 0;
+    if (padsToSame(node)) {
+      Size slack = Size.of(covered(node, kernels, axis) - extent);
+      return input.ceilDiv(stride).plus(ceil ? slack.ceilDiv(stride) : slack.floorDiv(stride));
+    }
+    long[] pads = statedPads(node, kernels.length);
+    long slack = pads[axis] + pads[kernels.length + axis] - extent;
+    // Under ceil_mode, the last window is dropped if it would start in the trailing padding.
+    return ceil
+        ? input.plus(Math.clamp(pads[axis], slack, slack + stride)).ceilDiv(stride)
+        : input.plus(slack).floorDiv(stride).plus(1);
+  }
+
+  static boolean padsToSame(Node node) {
+    return List.of("SAME_UPPER", "SAME_LOWER").contains(node.textAttribute("auto_pad", ""));
+  }
+
+  private static long[] statedPads(Node node, int rank) {
+    String autoPad = node.textAttribute("auto_pad", "NOTSET");
+    return switch (autoPad) {
+      case "NOTSET", "" -> perAxis(node, "pads", 2 * rank, 0);
+      case "VALID" -> new long[2 * rank];
+      default -> throw new BadInputException(node + " has the auto_pad '" + autoPad + "'");
+    };
+  }
+
+  private static long extent(Node node, long[] kernels, int axis) {
+    if (kernels[axis] < 1) {
+      throw new BadInputException(node + " has the kernel " + Arrays.toString(kernels));
+    }
+    return (kernels[axis] - 1) * perAxis(node, "dilations", kernels.length, 1)[axis] + 1;
+  }
+
+  /** Unlike the specification, ONNX Runtime pads a pool as if it were not dilated. */
+  private static long covered(Node node, long[] kernels, int axis) {
+    return node.op().endsWith("Pool") ? kernels[axis] : extent(node, kernels, axis);
   }
 
   /**
@@ -69,45 +107,29 @@ public final class Window {
 
   private static Axis resolve(Node node, long[] kernels, int axis, long input) {
     int rank = kernels.length;
-    long kernel = kernels[axis];
-    if (kernel < 1) {
-      throw new BadInputException(node + " has the kernel " + Arrays.toString(kernels));
-    }
+    long extent = extent(node, kernels, axis);
     long stride = perAxis(node, "strides", rank, 1)[axis];
-    long dilation = perAxis(node, "dilations", rank, 1)[axis];
-    long extent = (kernel - 1) * dilation + 1;
-    long begin = 0;
-    long end = 0;
-    String autoPad = node.textAttribute("auto_pad", "NOTSET");
-    switch (autoPad) {
-      case "NOTSET", "" -> {
-        long[] pads = perAxis(node, "pads", 2 * rank, 0);
-        begin = pads[axis];
-        end = pads[rank + axis];
-      }
-      case "VALID" -> {}
-      case "SAME_UPPER", "SAME_LOWER" -> {
-        // Unlike the specification, ONNX Runtime pads a pool as if it were not dilated, and lets
-        // the total go below zero.
-        long covered = node.op().endsWith("Pool") ? kernel : extent;
-        long total = (Math.ceilDiv(input, stride) - 1) * stride + covered - input;
-        begin = (autoPad.equals("SAME_LOWER") ? total + 1 : total) / 2;
-        end = total - begin;
-      }
-      default -> throw new BadInputException(node + " has the auto_pad '" + autoPad + "'");
+    long begin;
+    long end;
+    if (padsToSame(node)) {
+      // Unlike the specification, ONNX Runtime lets the total go below zero.
+      long total =
+          (Math.ceilDiv(input, stride) - 1) * stride + covered(node, kernels, axis) - input;
+      begin = (node.textAttribute("auto_pad", "").equals("SAME_LOWER") ? total + 1 : total) / 2;
+      end = total - begin;
+    } else {
+      long[] pads = statedPads(node, rank);
+      begin = pads[axis];
+      end = pads[rank + axis];
     }
-    long slack = input + begin + end - extent;
-    boolean ceil = node.intAttribute("ceil_mode", 0) != 0;
-    long output = (ceil ? Math.ceilDiv(slack, stride) : Math.floorDiv(slack, stride)) + 1;
-    if (ceil && (output - 1) * stride >= input + begin) {
-      output--; // No window starts in the trailing padding.
-    }
+    long output = outputSize(node, kernels, axis, Size.of(input)).value();
     if (output < 1) {
       throw new UnsupportedModelException(
           "%s has a window of %s over a padded input of %s"
               .formatted(node, extent, input + begin + end));
     }
-    return new Axis(kernel, stride, dilation, begin, Math.max(end, 0), output);
+    long dilation = perAxis(node, "dilations", rank, 1)[axis];
+    return new Axis(kernels[axis], stride, dilation, begin, Math.max(end, 0), output);
   }
 
   public long[] kernel() {

@@ -53,7 +53,9 @@ public final class RoutingCandidate implements Candidate {
         .table()
         .forEach(
             (shapes, member) -> all.put("plan for " + new TreeMap<>(shapes), names.get(member)));
-    routes.ranges().forEach((range, member) -> all.put("plan for " + range.inputs(), names.get(member)));
+    routes
+        .ranges()
+        .forEach((range, member) -> all.put("plan for " + range.inputs(), names.get(member)));
     all.put("plan for other shapes", names.get(routes.fallback()));
     members.forEach(
         (name, member) ->

@@ -1,6 +1,5 @@
 package io.lathe.internal.routing;
 
-import org.jspecify.annotations.Nullable;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Json;
 import io.lathe.tensor.Shape;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The contents of {@code routes.json}. Each member's files are beside it, in a folder named by its
@@ -21,7 +21,12 @@ import java.util.TreeMap;
  * @param members each member's provider
  * @param ranges null in the files of releases that had none
  */
-record RoutingFile(int version, List<String> members, List<Entry> routes, @Nullable List<Range> ranges, int fallback) {
+record RoutingFile(
+    int version,
+    List<String> members,
+    List<Entry> routes,
+    @Nullable List<Range> ranges,
+    int fallback) {
   private static final String NAME = "routes.json";
   private static final int VERSION = 1;
 
@@ -37,7 +42,8 @@ record RoutingFile(int version, List<String> members, List<Entry> routes, @Nulla
         || fallback >= count
         || Objects.requireNonNull(routes, "'routes' is missing").stream()
             .anyMatch(route -> route.member() < 0 || route.member() >= count)
-        || (ranges != null && ranges.stream().anyMatch(route -> route.member() < 0 || route.member() >= count))) {
+        || (ranges != null
+            && ranges.stream().anyMatch(route -> route.member() < 0 || route.member() >= count))) {
       throw new IllegalArgumentException("a route leads to no member");
     }
   }

@@ -1,6 +1,5 @@
 package io.lathe.internal.routing;
 
-import java.util.stream.Stream;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Providers;
@@ -22,6 +21,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Opens a saved {@link RoutingCandidate}. It builds nothing: the optimizer makes a routing plan out

@@ -7,16 +7,23 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Proves inequalities between sizes whose symbols are at least 1. It may miss one that holds. */
+/**
+ * Proves inequalities between sizes from a lower bound on their symbols. It may miss one that
+ * holds.
+ */
 final class Prover {
   /** Each minimum and maximum can double the cases. */
   private int stepsLeft = 200;
 
-  private Prover() {}
+  private final long leastSymbol;
 
-  static boolean provesAtLeast(Size a, Size b) {
+  private Prover(long leastSymbol) {
+    this.leastSymbol = leastSymbol;
+  }
+
+  static boolean provesAtLeast(Size a, Size b, long leastSymbol) {
     try {
-      return new Prover().isNonNegative(a.minus(b));
+      return new Prover(leastSymbol).isNonNegative(a.minus(b));
     } catch (ArithmeticException tooLarge) {
       return false;
     }
@@ -65,19 +72,25 @@ final class Prover {
   }
 
   /** Counts each atom from its own lower bound: then no coefficient may be negative. */
-  private static Optional<Long> lowerBound(Size size) {
-    Map<Atom, Size> shifted = new HashMap<>();
+  private Optional<Long> lowerBound(Size size) {
+    Map<Atom, Size> bounds = new HashMap<>();
+    boolean rising = true;
     for (Term term : size.terms()) {
       for (Atom atom : term.factors()) {
         Optional<Long> bound = lowerBound(atom);
         if (bound.isEmpty()) {
           return bound;
         }
-        shifted.put(atom, Size.of(atom).plus(bound.orElseThrow()));
+        rising &= term.coefficient() > 0 && bound.orElseThrow() >= 0;
+        bounds.put(atom, Size.of(bound.orElseThrow()));
       }
     }
+    if (rising) {
+      return Optional.of(size.replace(bounds::get).value());
+    }
+    bounds.replaceAll((atom, bound) -> bound.plus(Size.of(atom)));
     long constant = 0;
-    for (Term term : size.replace(shifted::get).terms()) {
+    for (Term term : size.replace(bounds::get).terms()) {
       if (term.factors().isEmpty()) {
         constant = term.coefficient();
       } else if (term.coefficient() < 0) {
@@ -87,9 +100,9 @@ final class Prover {
     return Optional.of(constant);
   }
 
-  private static Optional<Long> lowerBound(Atom atom) {
+  private Optional<Long> lowerBound(Atom atom) {
     if (!(atom instanceof Atom.Apply apply)) {
-      return Optional.of(1L);
+      return Optional.of(leastSymbol);
     }
     List<Long> bounds = apply.operands().stream().flatMap(x -> lowerBound(x).stream()).toList();
     if (apply.kind() == Kind.MAX) {

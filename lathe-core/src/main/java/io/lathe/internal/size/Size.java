@@ -176,9 +176,17 @@ public final class Size {
   }
 
   public Size floorDiv(Size divisor) {
-    return divisor.isFixed()
-        ? floorDiv(divisor.constant)
-        : exactQuotient(divisor).orElseGet(() -> of(Atom.Apply.of(Kind.FLOOR_DIV, this, divisor)));
+    if (divisor.isFixed()) {
+      return floorDiv(divisor.constant);
+    }
+    for (Atom factor : divisor.open.getFirst().factors()) {
+      Optional<Size> above = exactQuotient(of(factor));
+      Optional<Size> below = divisor.exactQuotient(of(factor));
+      if (above.isPresent() && below.isPresent()) {
+        return above.orElseThrow().floorDiv(below.orElseThrow());
+      }
+    }
+    return exactQuotient(divisor).orElseGet(() -> of(Atom.Apply.of(Kind.FLOOR_DIV, this, divisor)));
   }
 
   /** Divides a size whose coefficients are all positive and less than the divisor. */
@@ -258,7 +266,7 @@ public final class Size {
   public boolean isAtLeast(Size other) {
     return isFixed() && other.isFixed()
         ? constant >= other.constant
-        : equals(other) || Prover.provesAtLeast(this, other);
+        : equals(other) || Prover.provesAtLeast(this, other, 1);
   }
 
   /** Returns the names of the symbols, in alphabetical order. */

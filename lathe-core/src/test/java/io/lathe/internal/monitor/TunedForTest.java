@@ -50,7 +50,8 @@ class TunedForTest {
 
   @Test
   void aCaseKeepsItsRanges() {
-    String ranged = REPORT.replace("\"weight\": 2,", "\"weight\": 2, \"ranges\": {\"x\": \"[2..16,3]\"},");
+    String ranged =
+        REPORT.replace("\"weight\": 2,", "\"weight\": 2, \"ranges\": {\"x\": \"[2..16,3]\"},");
     TunedFor read = TunedFor.read(bundle(Map.of("report.json", ranged)), said::add);
     assertThat(read.cases().getLast().range()).hasToString("x[2..16,3]");
   }

@@ -60,8 +60,8 @@ class OperatorsTest {
     List<String> outputs = op.equals("Split") ? List.of("first", "y") : List.of("y");
     Node node = new Node("n", "", op, inputs, outputs, Notation.attributes(attributes));
     Map<String, TensorType> types =
-        ShapeInference.infer(
-            node, opset, name -> Optional.of(Notation.type(name)), OperatorsTest::constant);
+        NodeInference.forAnyCall(opset)
+            .infer(node, name -> Optional.of(Notation.type(name)), OperatorsTest::constant);
     assertThat(types.get("y")).hasToString("float32" + dims);
   }
 

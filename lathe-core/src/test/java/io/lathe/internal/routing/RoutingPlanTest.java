@@ -127,7 +127,8 @@ class RoutingPlanTest {
   @Test
   void rangesAreStoredAndAnExactRouteComesFirst() throws IOException {
     Map<CallRange, Integer> ranges = Map.of(CallRange.parse(Map.of("x", "1..9:2")), 1);
-    RoutingFile.write(folder, List.of("a", "b"), new Routes(Map.of(Map.of("x", ONE), 0), ranges, 0));
+    RoutingFile.write(
+        folder, List.of("a", "b"), new Routes(Map.of(Map.of("x", ONE), 0), ranges, 0));
     Routes read = RoutingFile.read(folder).table();
     assertThat(List.of(1, 3, 4, 9, 11))
         .map(size -> read.memberFor(Map.of("x", Shape.of(size))))

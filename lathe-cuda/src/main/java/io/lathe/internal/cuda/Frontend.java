@@ -80,13 +80,7 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
   }
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
-    Rewriter rewriter = new Rewriter(new OrtEvaluator());
-    OnnxModel fixed =
-        (keepsNodes
-                ? rewriter.fixShapes(model, shapes)
-                : rewriter.specializeForDevice(model, shapes))
-            .model();
-    return Transformers.recognize(fixed);
+    return Transformers.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
   }
 
   Schedule lower(OnnxModel fixed) {

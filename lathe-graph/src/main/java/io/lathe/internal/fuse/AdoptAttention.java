@@ -4,8 +4,9 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
-import io.lathe.tensor.Shape;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -51,24 +52,25 @@ final class AdoptAttention implements Rule {
     if (query == null || key == null || value == null) {
       return Outcome.NO_MATCH;
     }
-    Shape q = splice.shape(query);
-    Shape k = splice.shape(key);
-    Shape v = splice.shape(value);
-    if (!k.equals(Shape.of(q.dim(0), v.dim(1), v.dim(2), q.dim(3)))
-        || v.dim(0) != q.dim(0)
-        || q.dim(1) % k.dim(1) != 0
+    Dims q = splice.sizes(query);
+    Dims k = splice.sizes(key);
+    Dims v = splice.sizes(value);
+    if (!k.equals(Dims.of(q.dim(0), v.dim(1), v.dim(2), q.dim(3)))
+        || !v.dim(0).equals(q.dim(0))
+        || !Shapes.divides(k.dim(1), q.dim(1))
+        || !q.dim(3).isFixed()
         || splice.dataType(value) != splice.dataType(query)) {
       return Outcome.NO_MATCH;
     }
     String bias = null;
     if (node.hasInput(3)) {
-      Shape scores = Shapes.matrices(Shapes.stack(q), q.dim(2), k.dim(2));
+      Dims scores = Shapes.matrices(Shapes.stack(q), q.dim(2), k.dim(2));
       bias = bias(node.input(3), scores, splice, graph);
       if (bias == null) {
         return Outcome.declined("its mask does not cover every key");
       }
     }
-    float scale = node.floatAttribute("scale", (float) (1 / Math.sqrt((double) q.dim(3))));
+    float scale = node.floatAttribute("scale", (float) (1 / Math.sqrt((double) q.dim(3).value())));
     if (!(scale > 0)) {
       return Outcome.declined("its scale is not positive");
     }
@@ -83,37 +85,36 @@ final class AdoptAttention implements Rule {
                 bias != null)
             .emit(splice);
     return splice.finish(
-        splice.shape(node.input(0)).rank() == 3
+        splice.sizes(node.input(0)).rank() == 3
             ? AttentionPattern.joinHeads(result, splice)
             : result);
   }
 
   private static boolean isOperand(String value, GraphEditor graph) {
-    return PatternMatch.isFusable(value, graph) && graph.shape(value).orElseThrow().size() > 0;
+    return PatternMatch.isFusable(value, graph) && !graph.sizes(value).orElseThrow().isEmpty();
   }
 
   private static @Nullable String byHead(String value, long heads, Splice splice) {
-    Shape shape = splice.shape(value);
-    if (shape.rank() == 3 && heads > 0 && shape.dim(2) % heads == 0) {
-      return AttentionPattern.splitHeads(value, heads, splice);
+    Dims shape = splice.sizes(value);
+    if (shape.rank() == 3 && heads > 0 && Shapes.divides(Size.of(heads), shape.dim(2))) {
+      return AttentionPattern.splitHeads(value, Size.of(heads), splice);
     }
     return shape.rank() == 4 ? value : null;
   }
 
-  private static String repeated(String value, long heads, Splice splice) {
-    long[] dims = splice.shape(value).toArray();
-    String apart = splice.reshape(value, Shape.of(dims[0], dims[1], 1, dims[2], dims[3]));
+  private static String repeated(String value, Size heads, Splice splice) {
+    Dims own = splice.sizes(value);
+    String apart = splice.reshape(value, own.then(2, Size.ONE, own.dim(2), own.dim(3)));
     String groups =
-        splice.expand(apart, Shape.of(dims[0], dims[1], heads / dims[1], dims[2], dims[3]));
-    return splice.reshape(groups, Shape.of(dims[0], heads, dims[2], dims[3]));
+        splice.expand(apart, own.then(2, heads.floorDiv(own.dim(1)), own.dim(2), own.dim(3)));
+    return splice.reshape(groups, own.then(1, heads, own.dim(2), own.dim(3)));
   }
 
   /** A mask with fewer keys is padded, not broadcast. */
-  private static @Nullable String bias(
-      String mask, Shape scores, Splice splice, GraphEditor graph) {
-    Shape shape = graph.shape(mask).orElse(Shape.of());
+  private static @Nullable String bias(String mask, Dims scores, Splice splice, GraphEditor graph) {
+    Dims shape = graph.sizes(mask).orElse(Dims.of());
     if (shape.rank() == 0
-        || shape.dim(-1) != scores.dim(-1)
+        || !shape.dim(-1).equals(scores.dim(-1))
         || !Shapes.broadcastsTo(shape, scores)) {
       return null;
     }

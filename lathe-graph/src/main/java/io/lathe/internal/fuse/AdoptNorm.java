@@ -4,8 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
-import java.util.Arrays;
+import io.lathe.internal.size.Dims;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -39,7 +38,7 @@ final class AdoptNorm implements Rule {
     if (!PatternMatch.onlyFirstOutputIsUsed(node, graph)) {
       return Outcome.declined("its statistics are used");
     }
-    Shape shape = graph.shape(x).orElseThrow();
+    Dims shape = graph.sizes(x).orElseThrow();
     long axis = node.intAttribute("axis", -1);
     if (axis < -shape.rank() || axis >= shape.rank()) {
       return Outcome.NO_MATCH;
@@ -55,11 +54,9 @@ final class AdoptNorm implements Rule {
     if (!norm.fits(shape)) {
       return Outcome.NO_MATCH;
     }
-    Shape row =
-        Shapes.toRank(
-            Shape.of(Arrays.copyOfRange(shape.toArray(), first, shape.rank())), shape.rank());
+    Dims row = Shapes.toRank(new Dims(shape.sizes().subList(first, shape.rank())), shape.rank());
     Splice splice = new Splice(node, graph);
-    if (parameters.stream().allMatch(p -> Shapes.toRank(splice.shape(p), row.rank()).equals(row))) {
+    if (parameters.stream().allMatch(p -> Shapes.toRank(splice.sizes(p), row.rank()).equals(row))) {
       return splice.finish(norm.emit(splice, parameters));
     }
     String scaled = splice.op("Mul", norm.emit(splice), parameters.getFirst());
@@ -68,8 +65,8 @@ final class AdoptNorm implements Rule {
   }
 
   private static boolean suits(String parameter, String x, GraphEditor graph) {
-    Shape shape = graph.shape(x).orElseThrow();
+    Dims shape = graph.sizes(x).orElseThrow();
     return PatternMatch.hasType(parameter, graph.type(x).orElseThrow().dataType(), graph)
-        && graph.shape(parameter).filter(own -> Shapes.broadcastsTo(own, shape)).isPresent();
+        && graph.sizes(parameter).filter(own -> Shapes.broadcastsTo(own, shape)).isPresent();
   }
 }

@@ -4,7 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,13 +35,14 @@ final class AdoptSkipNorm implements Rule {
       return Outcome.declined("its statistics are used");
     }
     Splice splice = new Splice(node, graph);
-    Shape shape = splice.shape(node.input(0));
+    Dims shape = splice.sizes(node.input(0));
     List<String> parameters =
         layer && node.hasInput(3) ? List.of(node.input(2), node.input(3)) : List.of(node.input(2));
     if (shape.rank() < 2
-        || shape.size() == 0
-        || !Shapes.broadcastsTo(splice.shape(node.input(1)), shape)
-        || !parameters.stream().allMatch(p -> splice.shape(p).equals(Shape.of(shape.dim(-1))))) {
+        || shape.isEmpty()
+        || !shape.dim(-1).isFixed()
+        || !Shapes.broadcastsTo(splice.sizes(node.input(1)), shape)
+        || !parameters.stream().allMatch(p -> splice.sizes(p).equals(Dims.of(shape.dim(-1))))) {
       return Outcome.NO_MATCH;
     }
     int bias = layer ? 4 : 3;

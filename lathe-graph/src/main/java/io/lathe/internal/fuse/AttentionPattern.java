@@ -3,6 +3,8 @@ package io.lathe.internal.fuse;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.Floats;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
@@ -46,7 +48,7 @@ record AttentionPattern(
   String emit(Splice splice) {
     List<String> operands = new ArrayList<>(List.of(query, key, value));
     if (bias != null) {
-      operands.add(splice.reshape(bias, Shapes.toRank(splice.shape(bias), 4)));
+      operands.add(splice.reshape(bias, Shapes.toRank(splice.sizes(bias), 4)));
     }
     return splice.fused(
         "Attention",
@@ -58,26 +60,28 @@ record AttentionPattern(
   }
 
   /** Reads {@code [B,S,H·D]} as {@code [B,H,S,D]}. */
-  static String splitHeads(String tokens, long heads, Splice splice) {
-    Shape shape = splice.shape(tokens);
-    Shape split = Shape.of(shape.dim(0), shape.dim(1), heads, shape.dim(2) / heads);
+  static String splitHeads(String tokens, Size heads, Splice splice) {
+    Dims shape = splice.sizes(tokens);
+    Dims split = Dims.of(shape.dim(0), shape.dim(1), heads, shape.dim(2).floorDiv(heads));
     return splice.transpose(splice.reshape(tokens, split), 0, 2, 1, 3);
   }
 
   /** Reads {@code [B,H,S,D]} as {@code [B,S,H·D]}. */
   static String joinHeads(String heads, Splice splice) {
-    Shape shape = splice.shape(heads);
-    Shape joined = Shape.of(shape.dim(0), shape.dim(2), shape.dim(1) * shape.dim(3));
+    Dims shape = splice.sizes(heads);
+    Dims joined = Dims.of(shape.dim(0), shape.dim(2), shape.dim(1).times(shape.dim(3)));
     return splice.reshape(splice.transpose(heads, 0, 2, 1, 3), joined);
   }
 
-  /** Adds the matrix that is 0 where a causal query sees a key, and −∞ elsewhere. */
+  /**
+   * Adds the matrix that is 0 where a causal query sees a key, and −∞ elsewhere. Sizes are fixed.
+   */
   String causalBias(Splice splice) {
-    long keys = splice.shape(key).dim(2);
+    long keys = splice.sizes(key).dim(2).value();
     return splice.constant(
         Floats.tensor(
             DataType.FLOAT32,
-            Shape.of(1, 1, splice.shape(query).dim(2), keys),
+            Shape.of(1, 1, splice.sizes(query).dim(2).value(), keys),
             i -> i % keys > i / keys ? Double.NEGATIVE_INFINITY : 0));
   }
 }

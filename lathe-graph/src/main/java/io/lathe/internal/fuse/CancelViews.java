@@ -4,7 +4,8 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 
 /**
  * Joins two Transposes or two Reshapes in a row, which often undo each other. On a CPU, each
@@ -28,10 +29,10 @@ final class CancelViews implements Rule {
         return splice.finish(splice.transpose(node.input(0), order));
       }
     }
-    if (PatternMatch.isReshape(node) && graph.shape(node.input(0)).isPresent()) {
+    if (PatternMatch.isReshape(node) && graph.sizes(node.input(0)).isPresent()) {
       Splice splice = new Splice(node, graph);
-      Shape shape = graph.shape(node.output()).orElse(Shape.of(0));
-      if (shape.size() > 0 && splice.reshapedFrom(node.input(0)).isPresent()) {
+      Dims shape = graph.sizes(node.output()).orElse(Dims.of(Size.ZERO));
+      if (!shape.isEmpty() && splice.reshapedFrom(node.input(0)).isPresent()) {
         return splice.finish(splice.reshape(node.input(0), shape));
       }
     }

@@ -51,7 +51,7 @@ final class ExpandFused implements Rule {
   }
 
   private static String mean(String x, Splice splice) {
-    int last = splice.shape(x).rank() - 1;
+    int last = splice.sizes(x).rank() - 1;
     return splice.opset() >= 18
         ? splice.op("ReduceMean", x, splice.longs(last))
         : splice.op("ReduceMean", Map.of("axes", Attribute.ints(last)), x);

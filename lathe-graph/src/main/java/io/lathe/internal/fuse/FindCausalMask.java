@@ -4,15 +4,15 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
 import java.util.Optional;
 import java.util.function.DoublePredicate;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
- * Replaces a constant triangular mask by the attribute {@code causal}.
+ * Replaces a triangular mask by the attribute {@code causal}.
  *
  * <p>A mask that hides with a large finite number counts only when there is no other. Beside a
  * padding mask, a row whose visible keys are all padding would give weight to hidden ones.
@@ -36,12 +36,12 @@ final class FindCausalMask implements Rule {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
-    long queries = splice.shape(attention.query()).dim(2);
-    Triangle triangle = new Triangle(queries, splice.shape(attention.key()).dim(2), graph);
+    Size queries = splice.sizes(attention.query()).dim(2);
+    Triangle triangle = new Triangle(queries, splice.sizes(attention.key()).dim(2), graph);
     String mask =
         splice
             .reshapedFrom(bias)
-            .filter(v -> Shapes.toRank(splice.shape(v), 4).equals(splice.shape(bias)))
+            .filter(v -> Shapes.toRank(splice.sizes(v), 4).equals(splice.sizes(bias)))
             .orElse(bias);
     if (triangle.isBias(mask, AttentionPattern.SWAMPING)) {
       return splice.finish(attention.withMasks(null, true).emit(splice));
@@ -79,7 +79,7 @@ final class FindCausalMask implements Rule {
     return Optional.empty();
   }
 
-  private record Triangle(long queries, long keys, GraphEditor graph) {
+  private record Triangle(Size queries, Size keys, GraphEditor graph) {
     /** Whether a value is 0 for visible keys, and at most {@code fill} for hidden ones. */
     boolean isBias(String value, double fill) {
       Node choice = PatternMatch.producer(value, "Where", graph).orElse(null);
@@ -99,12 +99,16 @@ final class FindCausalMask implements Rule {
     }
 
     private boolean holds(String value, DoublePredicate visible, DoublePredicate hidden) {
+      if (graph
+          .sizes(value)
+          .filter(own -> Shapes.sameMatrices(own, Dims.of(queries, keys)))
+          .isEmpty()) {
+        return false;
+      }
       Tensor mask = graph.constant(value).orElse(null);
       return mask != null
-          && Shapes.sameMatrices(mask.shape(), Shape.of(queries, keys))
-          && LongStream.range(0, mask.shape().size())
-              .allMatch(
-                  i -> (i % keys > i / keys % queries ? hidden : visible).test(mask.getDouble(i)));
+          ? PositionalValues.isTriangle(mask, visible, hidden)
+          : new PositionalValues(graph).isTriangle(value, visible, hidden);
     }
   }
 }

@@ -4,7 +4,8 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,12 +46,12 @@ final class FoldAffineIntoNorm implements Rule {
     long width = graph.shape(norm.input(1)).orElseThrow().size();
     if (!PatternMatch.keepsShape(node, norm.output(), graph)
         || constant.shape().size() != width
-        || Shapes.toRank(constant.shape(), 1).dim(-1) != width) {
+        || !Shapes.toRank(Dims.of(constant.shape()), 1).dim(-1).is(width)) {
       return Outcome.declined("the constant does not lie along the normalized axis");
     }
     Splice splice = new Splice(node, graph);
     List<String> operands = new ArrayList<>(norm.inputs().subList(0, node.is("Mul") ? 1 : 2));
-    operands.add(splice.reshape(parameter, Shape.of(width)));
+    operands.add(splice.reshape(parameter, Dims.of(Size.of(width))));
     return splice.finish(splice.copy(norm, operands));
   }
 }

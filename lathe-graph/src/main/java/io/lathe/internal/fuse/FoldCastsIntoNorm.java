@@ -38,7 +38,8 @@ final class FoldCastsIntoNorm implements Rule {
     }
     Splice splice = new Splice(node, graph);
     String ones =
-        splice.constant(Floats.tensor(DataType.FLOAT16, splice.shape(norm.input(1)), _ -> 1));
+        splice.constant(
+            Floats.tensor(DataType.FLOAT16, splice.sizes(norm.input(1)).fixed(), _ -> 1));
     return splice.finish(splice.copy(norm, List.of(widen.input(0), ones)));
   }
 }

@@ -4,8 +4,9 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -40,9 +41,9 @@ final class FuseAttention implements Rule {
     if (scores.shared()) {
       return Outcome.declined("its scores or weights are also used elsewhere");
     }
-    Shape result = graph.shape(node.output()).orElseThrow();
-    Shape weights = graph.shape(node.input(0)).orElseThrow();
-    if (Shapes.stack(result).size() != Shapes.stack(weights).size()) {
+    Dims result = graph.sizes(node.output()).orElseThrow();
+    Dims weights = graph.sizes(node.input(0)).orElseThrow();
+    if (!Shapes.sameCount(Shapes.stack(result), Shapes.stack(weights))) {
       return Outcome.declined("one matrix of weights serves several of values");
     }
     Splice splice = new Splice(node, graph);
@@ -76,13 +77,13 @@ final class FuseAttention implements Rule {
   private static boolean hasPlainOperands(Node product, GraphEditor graph) {
     return PatternMatch.isFusable(product.output(), graph)
         && product.inputs().stream()
-            .allMatch(v -> graph.shape(v).filter(s -> s.rank() >= 2 && s.size() > 0).isPresent())
+            .allMatch(v -> graph.sizes(v).filter(s -> s.rank() >= 2 && !s.isEmpty()).isPresent())
         && graph.constant(product.input(1)).filter(t -> t.shape().rank() == 2).isEmpty();
   }
 
   /** Takes the model's own division into batch and heads, where it shows one. */
-  private static Shape batchAndHeads(Scores scores, Splice splice) {
-    Shape stack = Shapes.stack(splice.shape(scores.product().output()));
+  private static Dims batchAndHeads(Scores scores, Splice splice) {
+    Dims stack = Shapes.stack(splice.sizes(scores.product().output()));
     return Stream.of(
             scores.steps().stream()
                 .map(Scores.Step::node)
@@ -90,31 +91,31 @@ final class FuseAttention implements Rule {
                 .map(Node::output),
             Stream.of(scores.product().output()),
             splice.reshapedFrom(scores.product().input(0)).stream())
-        .flatMap(values -> values.map(splice::shape))
+        .flatMap(values -> values.map(splice::sizes))
         .filter(shape -> shape.rank() == 4)
         .map(Shapes::stack)
-        .filter(candidate -> candidate.size() == stack.size())
+        .filter(candidate -> Shapes.sameCount(candidate, stack))
         .findFirst()
-        .orElse(Shape.of(stack.size(), 1));
+        .orElse(Dims.of(stack.size(), Size.ONE));
   }
 
   /** Brings the operands of nodes with any stack of matrices to one of batch and heads. */
-  private record Heads(Shape stack, Splice splice) {
+  private record Heads(Dims stack, Splice splice) {
     String operand(String value, Node reader) {
-      Shape own = Shapes.toRank(splice.shape(value), 2);
-      Shape theirs = Shapes.stack(splice.shape(reader.output()));
+      Dims own = Shapes.toRank(splice.sizes(value), 2);
+      Dims theirs = Shapes.stack(splice.sizes(reader.output()));
       String full = splice.expand(value, Shapes.matrices(theirs, own.dim(-2), own.dim(-1)));
       return splice.reshape(full, Shapes.matrices(stack, own.dim(-2), own.dim(-1)));
     }
 
     /** Does the same for a value that may go on broadcasting. */
     String mask(String value, Node reader) {
-      Shape own = Shapes.toRank(splice.shape(value), 2);
-      if (Shapes.stack(splice.shape(reader.output())).equals(stack)) {
+      Dims own = Shapes.toRank(splice.sizes(value), 2);
+      if (Shapes.stack(splice.sizes(reader.output())).equals(stack)) {
         return value;
       }
-      return Shapes.stack(own).size() == 1
-          ? splice.reshape(value, Shape.of(1, 1, own.dim(-2), own.dim(-1)))
+      return Shapes.stack(own).size().is(1)
+          ? splice.reshape(value, Dims.of(Size.ONE, Size.ONE, own.dim(-2), own.dim(-1)))
           : operand(value, reader);
     }
   }

@@ -4,9 +4,8 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.Tensor;
-import java.util.Arrays;
 
 /**
  * Replaces a gather of all elements in their own order, which is how Hugging Face's models reshape
@@ -27,26 +26,22 @@ final class GatherToReshape implements Rule {
     if (!node.is("GatherND") && !node.is("Gather")) {
       return Outcome.NO_MATCH;
     }
-    Tensor indices = graph.constant(node.input(1)).orElse(null);
-    Shape from = graph.shape(node.input(0)).orElse(null);
-    Shape to = graph.shape(node.output()).orElse(null);
-    if (indices == null
-        || from == null
-        || to == null
-        || to.size() != from.size()
-        || to.size() == 0
-        || node.intAttribute("batch_dims", 0) != 0) {
+    Dims from = graph.sizes(node.input(0)).orElse(null);
+    Dims to = graph.sizes(node.output()).orElse(null);
+    if (from == null || to == null || to.isEmpty() || node.intAttribute("batch_dims", 0) != 0) {
       return Outcome.NO_MATCH;
     }
-    long[] extents =
-        node.is("Gather")
-            ? new long[] {from.dim((int) node.intAttribute("axis", 0))}
-            : Arrays.copyOf(from.toArray(), (int) indices.shape().dim(-1));
-    if (!countsUp(indices, extents)) {
-      return Outcome.NO_MATCH;
-    }
+    Tensor constant = graph.constant(node.input(1)).orElse(null);
+    Indices indices = Indices.of(node, graph).orElse(null);
+    boolean inOrder =
+        constant == null
+            ? indices != null && indices.countUp() && indices.coverAll()
+            : indices != null
+                && Shapes.sameCount(from, to)
+                && indices.extents().isFixed()
+                && countsUp(constant, indices.extents().fixed().toArray());
     Splice splice = new Splice(node, graph);
-    return splice.finish(splice.reshape(node.input(0), to));
+    return inOrder ? splice.finish(splice.reshape(node.input(0), to)) : Outcome.NO_MATCH;
   }
 
   private static boolean countsUp(Tensor indices, long[] extents) {

@@ -29,8 +29,9 @@ final class NarrowConstant implements Rule {
     if (!node.is("Add") && !node.is("Mul")) {
       return Outcome.NO_MATCH;
     }
-    int side = graph.constant(node.input(0)).isPresent() ? 0 : 1;
-    Tensor constant = graph.constant(node.input(side)).orElse(null);
+    int side = graph.constant(PatternMatch.unexpanded(node.input(0), graph)).isPresent() ? 0 : 1;
+    String source = PatternMatch.unexpanded(node.input(side), graph);
+    Tensor constant = graph.constant(source).orElse(null);
     if (constant == null
         || !PatternMatch.isFusable(node.input(side), graph)
         || !PatternMatch.keepsShape(node, node.input(1 - side), graph)) {
@@ -46,7 +47,7 @@ final class NarrowConstant implements Rule {
       data = data.asSlice(0, period);
       dims[axis] = 1;
     }
-    if (data.byteSize() == constant.data().byteSize()) {
+    if (data.byteSize() == constant.data().byteSize() && source.equals(node.input(side))) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);

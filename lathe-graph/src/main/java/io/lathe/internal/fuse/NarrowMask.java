@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -44,9 +45,14 @@ final class NarrowMask implements Rule {
       return splice.finish(attention.withMasks(null, attention.causal()).emit(splice));
     }
     String narrowed = new Walk(splice, graph, new HashMap<>()).narrow(bias, MAX_DEPTH);
-    return splice.shape(narrowed).size() < splice.shape(bias).size()
+    return isSmaller(splice.sizes(narrowed), splice.sizes(bias))
         ? splice.finish(attention.withMasks(narrowed, attention.causal()).emit(splice))
         : Outcome.NO_MATCH;
+  }
+
+  /** Compares a value with one that it broadcasts to. */
+  private static boolean isSmaller(Dims narrowed, Dims whole) {
+    return !whole.isEmpty() && !Shapes.sameCount(narrowed, whole);
   }
 
   private record Walk(Splice splice, GraphEditor graph, Map<String, String> done) {
@@ -61,15 +67,15 @@ final class NarrowMask implements Rule {
     }
 
     private String rebuild(String value, int depth) {
-      if (splice.shape(value).size() > 1 && PatternMatch.number(value, graph).isPresent()) {
-        Tensor all = graph.constant(value).orElseThrow();
+      Tensor all = graph.constant(value).filter(PatternMatch::isUniform).orElse(null);
+      if (all != null && all.shape().size() > 1) {
         MemorySegment first = all.data().asSlice(0, all.dataType().byteSize(1));
         return splice.constant(Tensor.wrap(all.dataType(), Shape.of(), first).copy());
       }
       Node node = graph.producer(value).filter(n -> n.domain().isEmpty()).orElse(null);
       if (node == null
           || !(node.is("Expand") || ELEMENTWISE.contains(node.op()))
-          || !node.inputs().stream().allMatch(v -> graph.shape(v).isPresent())) {
+          || !node.inputs().stream().allMatch(v -> graph.sizes(v).isPresent())) {
         return value;
       }
       if (node.is("Expand")) {

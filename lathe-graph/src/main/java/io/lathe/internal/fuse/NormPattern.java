@@ -4,12 +4,13 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.Floats;
 import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -26,33 +27,31 @@ record NormPattern(String op, String input, List<Integer> axes, float epsilon) {
   }
 
   /** Returns how many elements are normalized together. */
-  long width(Shape shape) {
-    return axes.stream().mapToLong(shape::dim).reduce(1, Math::multiplyExact);
+  Size width(Dims shape) {
+    return Size.product(axes.stream().map(shape::dim).toList());
   }
 
   /** Adds the norm with a scale of ones. */
   String emit(Splice splice) {
-    Shape width = Shape.of(width(splice.shape(input)));
+    Shape width = Shape.of(width(splice.sizes(input)).value());
     return emit(
         splice, List.of(splice.constant(Floats.tensor(splice.dataType(input), width, _ -> 1))));
   }
 
   /** Adds the norm with a scale, and perhaps a bias, of {@link #width} elements. */
   String emit(Splice splice, List<String> parameters) {
-    Shape shape = splice.shape(input);
+    Dims shape = splice.sizes(input);
     List<Integer> kept =
         IntStream.range(0, shape.rank()).boxed().filter(axis -> !axes.contains(axis)).toList();
     List<Integer> order = Stream.concat(kept.stream(), axes.stream()).toList();
     String moved = splice.transpose(input, order.stream().mapToLong(axis -> axis).toArray());
-    long width = width(shape);
-    Shape rows =
-        Shape.of(
-            LongStream.concat(kept.stream().mapToLong(shape::dim), LongStream.of(width)).toArray());
+    Size width = width(shape);
+    Dims rows = splice.sizes(moved).then(kept.size(), width);
     List<String> operands = new ArrayList<>(List.of(splice.reshape(moved, rows)));
-    parameters.forEach(value -> operands.add(splice.reshape(value, Shape.of(width))));
+    parameters.forEach(value -> operands.add(splice.reshape(value, Dims.of(width))));
     String result = splice.fused(op, Map.of("epsilon", new Attribute.Real(epsilon)), operands);
     return splice.transpose(
-        splice.reshape(result, splice.shape(moved)),
+        splice.reshape(result, splice.sizes(moved)),
         IntStream.range(0, shape.rank()).mapToLong(order::indexOf).toArray());
   }
 
@@ -61,8 +60,12 @@ record NormPattern(String op, String input, List<Integer> axes, float epsilon) {
     return !norm.hasInput(2) && PatternMatch.isNumber(norm.input(1), 1, graph);
   }
 
-  /** Whether {@link #emit} can bring the axes together: a Reshape reads a size of 0 as "keep". */
-  boolean fits(Shape shape) {
-    return shape.size() > 0 || (axes.size() == 1 && width(shape) > 0);
+  /**
+   * Whether {@link #emit} can bring the axes together, as one of fixed width. A Reshape reads a
+   * size of 0 as "keep".
+   */
+  boolean fits(Dims shape) {
+    return width(shape).isFixed()
+        && (!shape.isEmpty() || (axes.size() == 1 && !width(shape).is(0)));
   }
 }

@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.rewrite.Floats;
 import io.lathe.internal.rewrite.GraphEditor;
+import io.lathe.internal.rewrite.Integers;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -28,9 +29,9 @@ final class PatternMatch {
     return graph.producer(value).filter(node -> node.is(op));
   }
 
-  /** Whether a value has a fixed shape, and a type that fused nodes take. */
+  /** Whether a value has known sizes, and a type that fused nodes take. */
   static boolean isFusable(String value, GraphEditor graph) {
-    return graph.shape(value).isPresent()
+    return graph.sizes(value).isPresent()
         && (hasType(value, DataType.FLOAT32, graph) || hasType(value, DataType.FLOAT16, graph));
   }
 
@@ -40,25 +41,37 @@ final class PatternMatch {
 
   /** Whether a node's result has the shape of a value, which it therefore does not broadcast. */
   static boolean keepsShape(Node node, String value, GraphEditor graph) {
-    return graph.shape(value).isPresent() && graph.shape(value).equals(graph.shape(node.output()));
+    return graph.sizes(value).isPresent() && graph.sizes(value).equals(graph.sizes(node.output()));
   }
 
-  /** Returns the number that fills a constant. */
+  /** Returns the number that fills a constant, which may be expanded to open sizes. */
   static Optional<Double> number(String value, GraphEditor graph) {
-    return graph.constant(value).filter(PatternMatch::isUniform).map(tensor -> tensor.getDouble(0));
+    return graph
+        .constant(unexpanded(value, graph))
+        .filter(PatternMatch::isUniform)
+        .map(tensor -> tensor.getDouble(0));
+  }
+
+  /** Returns what a value with open sizes is an Expand of, or else the value itself. */
+  static String unexpanded(String value, GraphEditor graph) {
+    return producer(value, "Expand", graph)
+        .filter(_ -> isOpen(value, graph))
+        .map(expand -> expand.input(0))
+        .orElse(value);
+  }
+
+  /** Whether a value has known sizes, and a call chooses some of them. */
+  static boolean isOpen(String value, GraphEditor graph) {
+    return graph.sizes(value).filter(sizes -> !sizes.isFixed()).isPresent();
   }
 
   static boolean isNumber(String value, double expected, GraphEditor graph) {
     return number(value, graph).filter(number -> number == expected).isPresent();
   }
 
-  private static boolean isUniform(Tensor tensor) {
+  static boolean isUniform(Tensor tensor) {
     DataType type = tensor.dataType();
-    boolean readable =
-        Floats.isFoldable(type)
-            || type == DataType.BOOL
-            || type == DataType.INT32
-            || type == DataType.INT64;
+    boolean readable = Floats.isFoldable(type) || Integers.isFoldable(type);
     if (!readable || tensor.shape().size() == 0) {
       return false;
     }

@@ -2,7 +2,7 @@ package io.lathe.internal.fuse;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
@@ -35,20 +35,20 @@ final class RootMeanSquare {
     if (epsilon == null || !(epsilon.number() >= 0) || !PatternMatch.isFusable(x, graph)) {
       return Optional.empty();
     }
-    Shape shape = graph.shape(x).orElseThrow();
+    Dims shape = graph.sizes(x).orElseThrow();
     return mean(epsilon.value(), graph)
         .filter(mean -> isSquare(mean.input(), x, graph))
         .map(mean -> new NormPattern(NormPattern.RMS, x, mean.axes(), (float) epsilon.number()))
-        .filter(norm -> norm.fits(shape) && norm.width(shape) <= MAX_WIDTH);
+        .filter(norm -> norm.fits(shape) && norm.width(shape).value() <= MAX_WIDTH);
   }
 
   /** Matches a mean that keeps its axes: one that drops them broadcasts along others. */
   static Optional<Mean> mean(String value, GraphEditor graph) {
     Node node = PatternMatch.producer(value, "ReduceMean", graph).orElse(null);
-    if (node == null || node.intAttribute("keepdims", 1) == 0 || graph.shape(value).isEmpty()) {
+    if (node == null || node.intAttribute("keepdims", 1) == 0 || graph.sizes(value).isEmpty()) {
       return Optional.empty();
     }
-    int rank = graph.shape(value).orElseThrow().rank();
+    int rank = graph.sizes(value).orElseThrow().rank();
     Optional<long[]> axes =
         node.hasInput(1)
             ? graph.constant(node.input(1)).map(Tensor::toLongs)

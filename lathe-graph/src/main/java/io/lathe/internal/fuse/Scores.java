@@ -84,7 +84,7 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
       return false;
     }
     long axis = node.intAttribute("axis", graph.opset() < 13 ? 1 : -1);
-    return axis == -1 || axis == graph.shape(node.input(0)).orElseThrow().rank() - 1;
+    return axis == -1 || axis == graph.sizes(node.input(0)).orElseThrow().rank() - 1;
   }
 
   private static boolean keepsMatrices(Node node, GraphEditor graph) {
@@ -92,7 +92,7 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
         && PatternMatch.isFusable(node.input(0), graph)
         && PatternMatch.isFusable(node.output(), graph)
         && Shapes.sameMatrices(
-            graph.shape(node.input(0)).orElseThrow(), graph.shape(node.output()).orElseThrow());
+            graph.sizes(node.input(0)).orElseThrow(), graph.sizes(node.output()).orElseThrow());
   }
 
   private static Optional<List<Step>> steps(String value, GraphEditor graph, int depth) {
@@ -122,7 +122,7 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
     if (!node.domain().isEmpty()
         || !node.hasInput(operand)
         || !PatternMatch.keepsShape(node, node.input(operand), graph)
-        || !node.inputs().stream().allMatch(value -> graph.shape(value).isPresent())) {
+        || !node.inputs().stream().allMatch(value -> graph.sizes(value).isPresent())) {
       return false;
     }
     return switch (node.op()) {

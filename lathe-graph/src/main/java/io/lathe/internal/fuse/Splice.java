@@ -3,10 +3,12 @@ package io.lathe.internal.fuse;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.FusedOps;
-import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.ops.SizesNodes;
 import io.lathe.internal.rewrite.Floats;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -42,8 +44,8 @@ final class Splice {
     return graph.opset();
   }
 
-  Shape shape(String value) {
-    return type(value).flatMap(TensorType::shape).orElseThrow();
+  Dims sizes(String value) {
+    return type(value).flatMap(graph::sizes).orElseThrow();
   }
 
   DataType dataType(String value) {
@@ -68,6 +70,15 @@ final class Splice {
 
   String longs(long... values) {
     return constant(Tensor.ofLongs(Shape.of(values.length), values));
+  }
+
+  /** Adds a list of sizes, which is a constant if all are fixed. */
+  String list(List<Size> sizes) {
+    if (sizes.stream().allMatch(Size::isFixed)) {
+      return longs(sizes.stream().mapToLong(Size::value).toArray());
+    }
+    Node node = SizesNodes.of("", "", sizes, false);
+    return copy(node, List.of());
   }
 
   String op(String op, String... operands) {
@@ -99,7 +110,7 @@ final class Splice {
     // Sorted, so that the same model gives the same file.
     Node node = new Node(name, domain, op, operands, List.of(name), new TreeMap<>(attributes));
     added.put(name, node);
-    types.putAll(ShapeInference.infer(node, opset(), this::type, graph::constant));
+    types.putAll(graph.infer(node, this::type));
     return node;
   }
 
@@ -110,8 +121,8 @@ final class Splice {
   }
 
   /** Reshapes to a shape that is not empty, from before any reshapes that made the value. */
-  String reshape(String value, Shape to) {
-    if (shape(value).equals(to)) {
+  String reshape(String value, Dims to) {
+    if (sizes(value).equals(to)) {
       return value;
     }
     Optional<String> source = reshapedFrom(value);
@@ -120,21 +131,21 @@ final class Splice {
     }
     return graph
         .constant(value)
-        .map(tensor -> constant(tensor.reshape(to)))
-        .orElseGet(() -> op("Reshape", value, longs(to.toArray())));
+        .map(tensor -> constant(tensor.reshape(to.fixed())))
+        .orElseGet(() -> op("Reshape", value, list(to.sizes())));
   }
 
   Optional<String> reshapedFrom(String value) {
     return producer(value)
         .filter(PatternMatch::isReshape)
         .map(node -> node.input(0))
-        .filter(source -> type(source).flatMap(TensorType::shape).isPresent());
+        .filter(source -> type(source).flatMap(graph::sizes).isPresent());
   }
 
-  String expand(String value, Shape to) {
-    return shape(value).size() == to.size()
+  String expand(String value, Dims to) {
+    return Shapes.sameCount(sizes(value), to)
         ? reshape(value, to)
-        : op("Expand", value, longs(to.toArray()));
+        : op("Expand", value, list(to.sizes()));
   }
 
   /** Transposes, in one step with a Transpose that made the value. */
@@ -151,10 +162,10 @@ final class Splice {
 
   /** Swaps the last two axes, undoing such a swap where one made the value. */
   String transposeMatrices(String value) {
-    Shape shape = shape(value);
-    Optional<String> source = reshapedFrom(value).filter(v -> Shapes.sameMatrices(shape(v), shape));
+    Dims shape = sizes(value);
+    Optional<String> source = reshapedFrom(value).filter(v -> Shapes.sameMatrices(sizes(v), shape));
     if (source.isPresent()) {
-      Shape swapped = Shapes.matrices(Shapes.stack(shape), shape.dim(-1), shape.dim(-2));
+      Dims swapped = Shapes.matrices(Shapes.stack(shape), shape.dim(-1), shape.dim(-2));
       return reshape(transposeMatrices(source.get()), swapped);
     }
     int rank = shape.rank();

@@ -6,8 +6,8 @@ import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.DataType;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 /** Gives float32 attention to ONNX Runtime's MultiHeadAttention. An instance serves one model. */
 final class ToOrtAttention implements Rule {
   /** Layers share the causal mask for each count of queries and keys. */
-  private final Map<Shape, String> triangles = new HashMap<>();
+  private final Map<Dims, String> triangles = new HashMap<>();
 
   @Override
   public String name() {
@@ -31,8 +31,8 @@ final class ToOrtAttention implements Rule {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);
-    Shape query = splice.shape(attention.query());
-    Shape scores = Shape.of(query.dim(2), splice.shape(attention.key()).dim(2));
+    Dims query = splice.sizes(attention.query());
+    Dims scores = Dims.of(query.dim(2), splice.sizes(attention.key()).dim(2));
     String bias = attention.bias();
     boolean mayHideRows = attention.zeroMaskedRows() && bias != null && !isFinite(bias, graph);
     if (attention.causal()) {
@@ -54,12 +54,12 @@ final class ToOrtAttention implements Rule {
     Stream.of(attention.query(), attention.key(), attention.value())
         .forEach(value -> operands.add(AttentionPattern.joinHeads(value, splice)));
     if (bias != null) {
-      Shape full = Shapes.matrices(Shapes.stack(splice.shape(bias)), scores.dim(0), scores.dim(1));
+      Dims full = Shapes.matrices(Shapes.stack(splice.sizes(bias)), scores.dim(0), scores.dim(1));
       operands.addAll(List.of("", "", splice.expand(bias, full)));
     }
     Map<String, Attribute> attributes =
         Map.of(
-            "num_heads", new Attribute.Int(query.dim(1)),
+            "num_heads", new Attribute.Int(query.dim(1).value()),
             "scale", new Attribute.Real(attention.scale()));
     String tokens = splice.main(FusedOps.MICROSOFT, "MultiHeadAttention", attributes, operands);
     String result = AttentionPattern.splitHeads(tokens, query.dim(1), splice);

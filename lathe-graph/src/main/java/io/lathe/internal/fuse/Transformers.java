@@ -3,8 +3,10 @@ package io.lathe.internal.fuse;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.FusedOps;
+import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.rewrite.Rule;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -31,6 +33,7 @@ public final class Transformers {
 
   private static final List<Rule> RECOGNITION =
       List.of(
+          new FoldUniform(),
           new AdoptNorm(),
           new AdoptSkipNorm(),
           new FuseLayerNorm(),
@@ -57,6 +60,27 @@ public final class Transformers {
   /** Returns a specialized model with fused nodes. Its weights are the same tensors. */
   public static OnnxModel recognize(OnnxModel fixedShapes) {
     return apply(fixedShapes, RECOGNITION);
+  }
+
+  /** Returns an open model with fused nodes, under the same guards or a few more. */
+  public static OpenModel recognize(OpenModel open) {
+    OpenModel result = Rewriter.apply(open, RECOGNITION);
+    return new OpenModel(
+        withOpsets(result.model()), result.sizes(), result.guards(), result.samples());
+  }
+
+  /**
+   * Returns the graph that a device lowers for one set of shapes.
+   *
+   * @param keepsNodes whether nodes that do real work stay as written, short of recognition
+   */
+  public static OnnxModel specialize(
+      Rewriter rewriter, OnnxModel model, Map<String, Shape> shapes, boolean keepsNodes) {
+    Rewriter.Result fixed =
+        keepsNodes
+            ? rewriter.fixShapes(model, shapes)
+            : rewriter.specializeForDevice(model, shapes);
+    return recognize(fixed.model());
   }
 
   /** Whether a Softmax comes after one MatMul and before another. This needs no shapes. */
@@ -89,13 +113,18 @@ public final class Transformers {
             type.shape().isPresent()
                 ? type
                 : model.graph().type(value).filter(t -> t.shape().isPresent()).orElse(type));
-    Map<String, Integer> opsets = new LinkedHashMap<>(result.opsets());
+    return withOpsets(result.withGraph(graph.withTypes(types)));
+  }
+
+  private static OnnxModel withOpsets(OnnxModel model) {
+    Graph graph = model.graph();
+    Map<String, Integer> opsets = new LinkedHashMap<>(model.opsets());
     opsets.remove(DOMAIN);
     for (String domain : List.of(DOMAIN, FusedOps.MICROSOFT)) {
       if (graph.nodes().stream().anyMatch(node -> node.domain().equals(domain))) {
         opsets.putIfAbsent(domain, 1);
       }
     }
-    return new OnnxModel(result.irVersion(), opsets, graph.withTypes(types), result.rest());
+    return new OnnxModel(model.irVersion(), opsets, graph, model.rest());
   }
 }

@@ -4,7 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
+import io.lathe.internal.size.Dims;
 import java.util.List;
 import java.util.Map;
 
@@ -31,27 +31,23 @@ final class UnflattenGemm implements Rule {
     if (gemm == null || !isPlain(gemm, graph) || graph.isShared(gemm.output())) {
       return Outcome.NO_MATCH;
     }
-    Shape in = graph.shape(gemm.input(0)).orElse(null);
-    Shape flat = graph.shape(gemm.output()).orElse(null);
-    Shape out = graph.shape(reshape.output()).orElse(null);
+    Dims in = graph.sizes(gemm.input(0)).orElse(null);
+    Dims flat = graph.sizes(gemm.output()).orElse(null);
+    Dims out = graph.sizes(reshape.output()).orElse(null);
     if (in == null
         || flat == null
         || out == null
         || out.rank() < 3
-        || out.dim(-1) != flat.dim(1)
-        || in.size() == 0
-        || out.size() == 0) {
+        || !out.dim(-1).equals(flat.dim(1))
+        || in.isEmpty()
+        || out.isEmpty()) {
       return Outcome.NO_MATCH;
     }
-    long[] rows = out.toArray();
-    rows[rows.length - 1] = in.dim(1);
+    Dims rows = out.then(out.rank() - 1, in.dim(1));
     Splice product = new Splice(gemm, graph);
     String result =
         product.main(
-            "",
-            "MatMul",
-            Map.of(),
-            List.of(product.reshape(gemm.input(0), Shape.of(rows)), gemm.input(1)));
+            "", "MatMul", Map.of(), List.of(product.reshape(gemm.input(0), rows), gemm.input(1)));
     if (gemm.hasInput(2)) {
       result = product.op("Add", result, gemm.input(2));
     }
@@ -67,6 +63,6 @@ final class UnflattenGemm implements Rule {
         && node.floatAttribute("alpha", 1) == 1
         && node.floatAttribute("beta", 1) == 1
         && (!node.hasInput(2)
-            || graph.shape(node.input(2)).filter(bias -> bias.rank() < 2).isPresent());
+            || graph.sizes(node.input(2)).filter(bias -> bias.rank() < 2).isPresent());
   }
 }

@@ -2,10 +2,11 @@ package io.lathe.internal.precision;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
-import io.lathe.tensor.Shape;
+import io.lathe.tensor.Dim;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -124,8 +125,9 @@ public final class Bounds {
         : lastAxis(node) * sizes.peak();
   }
 
+  /** A sum over an open axis has no bound from its length. */
   private double lastAxis(Node node) {
-    Optional<Shape> shape = graph.type(node.input(0)).flatMap(TensorType::shape);
-    return shape.filter(each -> each.rank() > 0).map(each -> (double) each.dim(-1)).orElse(NONE);
+    List<Dim> dims = graph.type(node.input(0)).flatMap(TensorType::dims).orElse(List.of());
+    return !dims.isEmpty() && dims.getLast() instanceof Dim.Fixed(long size) ? size : NONE;
   }
 }

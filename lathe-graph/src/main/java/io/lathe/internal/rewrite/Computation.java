@@ -6,6 +6,7 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Opaque;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.ops.SizesNodes;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.TensorType;
 import java.util.List;
@@ -40,7 +41,9 @@ record Computation(
 
   /** Whether a node is known to give the same results whenever it has the same operands. */
   static boolean isPure(Node node) {
-    return node.domain().isEmpty() && !RANDOM.contains(node.op()) && Subgraphs.of(node).isEmpty();
+    return (node.domain().isEmpty() || SizesNodes.is(node))
+        && !RANDOM.contains(node.op())
+        && Subgraphs.of(node).isEmpty();
   }
 
   static Computation of(Node node, GraphEditor graph) {

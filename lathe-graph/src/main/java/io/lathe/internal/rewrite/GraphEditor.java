@@ -6,7 +6,11 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Opaque;
 import io.lathe.internal.graph.Subgraphs;
-import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.ops.NodeInference;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Guards;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -21,6 +25,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A graph under edit: what rules ask about it, and the changes that they make. */
 public final class GraphEditor {
@@ -37,17 +43,25 @@ public final class GraphEditor {
   private final Set<String> takenNames;
   private final Map<String, Integer> lastSuffix = new HashMap<>();
   private final Map<Computation, String> firstToCompute = new HashMap<>();
+  private final @Nullable Guards guards;
+  private final NodeInference inference;
   private long allowance;
 
   /**
    * Starts an edit.
    *
    * @param allowance the bytes by which rewrites may grow the initializers, all told
+   * @param guards those of an {@link OpenModel}, which the edit adds to; null for any other model
    */
-  GraphEditor(OnnxModel model, long allowance) {
+  GraphEditor(OnnxModel model, long allowance, @Nullable Guards guards) {
     Graph graph = model.graph();
     this.model = model;
     this.allowance = allowance;
+    this.guards = guards;
+    inference =
+        guards == null
+            ? NodeInference.forAnyCall(model.opset())
+            : NodeInference.under(guards, model.opset());
     index = new GraphIndex(graph.nodes());
     index.touchAll();
     inputs = new HashSet<>(graph.inputs());
@@ -89,6 +103,37 @@ public final class GraphEditor {
 
   public Optional<Shape> shape(String value) {
     return type(value).flatMap(TensorType::shape);
+  }
+
+  /** Returns a value's sizes if all are fixed, or in an {@link OpenModel} if all are known. */
+  public Optional<Dims> sizes(String value) {
+    return type(value).flatMap(this::sizes);
+  }
+
+  public Optional<Dims> sizes(TensorType type) {
+    return inference.sizes(type);
+  }
+
+  /** Returns the elements of a constant of integers, or of a list of open sizes. */
+  public Optional<List<Size>> integers(String value) {
+    return constant(value)
+        .filter(tensor -> Integers.isFoldable(tensor.dataType()))
+        .map(tensor -> Size.listOf(tensor.toLongs()))
+        .or(() -> computedSizes(value));
+  }
+
+  Optional<List<Size>> computedSizes(String value) {
+    return inference.elements(value);
+  }
+
+  /** Whether a rule may rely on a condition. In an {@link OpenModel} that can make it a guard. */
+  public boolean assume(Guard guard) {
+    return guards == null ? guard.isProved() : guards.assume(guard);
+  }
+
+  /** Returns the types of the outputs of a node that is not in the graph yet. */
+  public Map<String, TensorType> infer(Node node, Function<String, Optional<TensorType>> operands) {
+    return inference.infer(node, operands, this::constant);
   }
 
   /** Whether a node, a subgraph or the caller reads a value. */
@@ -226,8 +271,7 @@ public final class GraphEditor {
   }
 
   private void inferTypes(Node node) {
-    Map<String, TensorType> inferred =
-        ShapeInference.infer(node, opset(), this::type, this::constant);
+    Map<String, TensorType> inferred = infer(node, this::type);
     for (String value : node.outputs()) {
       Optional<TensorType> type =
           Optional.ofNullable(inferred.get(value)).or(() -> declaredElementsAndRank(value));

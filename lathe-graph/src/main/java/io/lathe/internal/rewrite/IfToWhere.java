@@ -2,7 +2,7 @@ package io.lathe.internal.rewrite;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.ops.Operators;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
@@ -23,39 +23,6 @@ import java.util.function.Function;
  * </pre>
  */
 final class IfToWhere implements Rule {
-  /** These fuse with the Where, and have a value for all operands. */
-  private static final Set<String> HARMLESS =
-      Set.of(
-          "Abs",
-          "Add",
-          "And",
-          "Ceil",
-          "Clip",
-          "Constant",
-          "Equal",
-          "Erf",
-          "Floor",
-          "Gelu",
-          "Greater",
-          "GreaterOrEqual",
-          "HardSigmoid",
-          "HardSwish",
-          "Identity",
-          "LeakyRelu",
-          "Less",
-          "LessOrEqual",
-          "Max",
-          "Min",
-          "Mul",
-          "Neg",
-          "Not",
-          "Or",
-          "Relu",
-          "Sigmoid",
-          "Sub",
-          "Tanh",
-          "Where");
-
   /** What every runtime's Where takes. */
   private static final Set<DataType> SELECTABLE =
       Set.of(DataType.FLOAT32, DataType.INT32, DataType.INT64);
@@ -81,7 +48,8 @@ final class IfToWhere implements Rule {
     // Where would broadcast a result to the other's shape, or to the condition's rank.
     Optional<List<TensorType>> types =
         resultsIfHarmless(then.get(), graph)
-            .filter(all -> all.stream().allMatch(type -> isSelectable(type, condition.get())));
+            .filter(
+                all -> all.stream().allMatch(type -> isSelectable(type, condition.get(), graph)));
     if (types.isEmpty() || !types.equals(resultsIfHarmless(otherwise.get(), graph))) {
       return Outcome.NO_MATCH;
     }
@@ -100,20 +68,16 @@ final class IfToWhere implements Rule {
   /** Derives the types of a branch's results, as those that it declares may be for other shapes. */
   private static Optional<List<TensorType>> resultsIfHarmless(Graph branch, GraphEditor graph) {
     Map<String, TensorType> own = new HashMap<>();
-    branch
-        .initializers()
-        .forEach((name, t) -> own.put(name, TensorType.of(t.dataType(), t.shape())));
+    branch.initializers().forEach((name, tensor) -> own.put(name, tensor.type()));
     Function<String, Optional<TensorType>> types =
         value -> Optional.ofNullable(own.get(value)).or(() -> graph.type(value));
     for (Node node : branch.nodes()) {
-      if (HARMLESS.stream().noneMatch(node::is)) {
+      if (!Operators.isHarmless(node)) {
         return Optional.empty();
       }
-      TensorType type =
-          ShapeInference.infer(node, graph.opset(), types, _ -> Optional.empty())
-              .get(node.output());
+      TensorType type = graph.infer(node, types).get(node.output());
       // The operands of a node without a shape may not broadcast in this call.
-      if (type == null || type.shape().isEmpty()) {
+      if (type == null || graph.sizes(type).isEmpty()) {
         return Optional.empty();
       }
       own.put(node.output(), type);
@@ -122,8 +86,8 @@ final class IfToWhere implements Rule {
         .filter(all -> all.size() == branch.outputs().size());
   }
 
-  private static boolean isSelectable(TensorType type, Shape condition) {
+  private static boolean isSelectable(TensorType type, Shape condition, GraphEditor graph) {
     return SELECTABLE.contains(type.dataType())
-        && type.shape().filter(shape -> shape.rank() >= condition.rank()).isPresent();
+        && graph.sizes(type).filter(sizes -> sizes.rank() >= condition.rank()).isPresent();
   }
 }

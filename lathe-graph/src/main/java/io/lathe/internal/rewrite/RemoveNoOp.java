@@ -43,6 +43,9 @@ final class RemoveNoOp implements Rule {
 
   /** Compares sizes only: a symbol's name is a hint, to which no call is held. */
   private static boolean keepsShape(Node node, GraphEditor graph, int openAxes) {
+    if (graph.sizes(node.output()).isPresent() && graph.sizes(node.input(0)).isPresent()) {
+      return graph.sizes(node.output()).equals(graph.sizes(node.input(0)));
+    }
     List<Dim> in = graph.dims(node.input(0)).orElse(null);
     List<Dim> out = graph.dims(node.output()).orElse(null);
     if (in == null || out == null || in.size() != out.size()) {

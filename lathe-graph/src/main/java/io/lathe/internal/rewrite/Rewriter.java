@@ -1,6 +1,7 @@
 package io.lathe.internal.rewrite;
 
 import io.lathe.error.BadInputException;
+import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.Container;
@@ -45,6 +46,9 @@ public final class Rewriter {
           new FoldPadIntoConv(),
           new FoldPadIntoPool());
 
+  private static final List<Rule> FOR_DEVICE =
+      Stream.concat(ALGEBRA.stream(), Stream.of(new IfToWhere())).toList();
+
   private final ConstantEvaluator evaluator;
 
   /**
@@ -83,8 +87,29 @@ public final class Rewriter {
 
   /** Does what {@link #specialize} does, and computes both branches of each cheap If. */
   public Result specializeForDevice(OnnxModel model, Map<String, Shape> inputShapes) {
-    List<Rule> more = Stream.concat(ALGEBRA.stream(), Stream.of(new IfToWhere())).toList();
-    return run(withShapes(model, inputShapes), rules(more), FIXED_SHAPE_ALLOWANCE, false);
+    return run(withShapes(model, inputShapes), rules(FOR_DEVICE), FIXED_SHAPE_ALLOWANCE, false);
+  }
+
+  /**
+   * Does what {@link #specializeForDevice} does, but leaves open each size that the model does.
+   *
+   * @param samples the shapes of some calls, which decide the guards; the first one says which
+   *     overridable initializers are inputs. One that the model does not treat like the others may
+   *     fail the guards.
+   * @throws BadInputException if the model does not allow the first sample's shapes
+   */
+  public Generalization generalize(OnnxModel given, List<Map<String, Shape>> samples) {
+    if (given.opset() < OLDEST_OPSET) {
+      return Generalization.refused("its opset is older than " + OLDEST_OPSET);
+    }
+    if (samples.isEmpty()) {
+      return Generalization.refused("there is no sample of its shapes");
+    }
+    OnnxModel model = withPlainConstants(withShapes(given, samples.getFirst()));
+    List<Rule> rules =
+        Stream.concat(rules(FOR_DEVICE).stream(), Stream.of(new FoldSizes())).toList();
+    return Generalizer.start(
+        given.graph(), model, samples, rules, allowance(model, FIXED_SHAPE_ALLOWANCE));
   }
 
   /** Does what {@link #specialize} does, but leaves each node that does real work as it is. */
@@ -99,9 +124,30 @@ public final class Rewriter {
    * @param sameSignature whether outputs keep their declared types, or take the inferred ones
    */
   public static Result apply(OnnxModel model, List<Rule> rules, boolean sameSignature) {
+    return run(model, tidied(rules), 0, sameSignature);
+  }
+
+  /**
+   * Does the same for an open model, whose guards the rules may add to.
+   *
+   * @throws UnsupportedModelException if the sizes of a value in the result do not follow
+   */
+  public static OpenModel apply(OpenModel model, List<Rule> rules) {
+    List<Rule> all = tidied(Stream.concat(Stream.of(new FoldSizes()), rules.stream()).toList());
+    Generalization result = Generalizer.run(model, all, allowance(model.model(), 0));
+    return result
+        .model()
+        .orElseThrow(() -> new UnsupportedModelException(result.refusal().orElseThrow()));
+  }
+
+  private static List<Rule> tidied(List<Rule> rules) {
     Stream<Rule> cleanUp =
         Stream.of(new RemoveDeadNode(), new RemoveIdentity(), new MergeDuplicateNodes());
-    return run(model, Stream.concat(cleanUp, rules.stream()).toList(), 0, sameSignature);
+    return Stream.concat(cleanUp, rules.stream()).toList();
+  }
+
+  private static long allowance(OnnxModel model, long more) {
+    return more + model.graph().weightBytes() / 10;
   }
 
   private static Result run(
@@ -109,10 +155,9 @@ public final class Rewriter {
     if (given.opset() < OLDEST_OPSET) {
       return new Result(ShapeInference.infer(given), Map.of(), List.of());
     }
-    OnnxModel model = given.irVersion() < IR_WITH_CONSTANTS ? withPlainConstants(given) : given;
+    OnnxModel model = withPlainConstants(given);
     Graph before = model.graph();
-    long weights = before.weightBytes();
-    GraphEditor editor = new GraphEditor(model, allowance + weights / 10);
+    GraphEditor editor = new GraphEditor(model, allowance(model, allowance), null);
     Driver.Log log = Driver.run(editor, rules);
 
     Graph after = editor.toGraph();
@@ -145,6 +190,9 @@ public final class Rewriter {
 
   /** Before IR 4 every initializer is listed as an input, yet no call can override one. */
   private static OnnxModel withPlainConstants(OnnxModel model) {
+    if (model.irVersion() >= IR_WITH_CONSTANTS) {
+      return model;
+    }
     Graph graph = model.graph();
     List<String> inputs =
         graph.inputs().stream().filter(name -> !graph.initializers().containsKey(name)).toList();

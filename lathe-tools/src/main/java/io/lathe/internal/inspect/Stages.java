@@ -62,8 +62,7 @@ public final class Stages {
 
   private static GraphStage lowered(OnnxModel rewritten, Map<String, Shape> shapes) {
     OnnxModel fixed =
-        Transformers.recognize(
-            REWRITER.specialize(Transformers.mergeProjections(rewritten), shapes).model());
+        Transformers.specialize(REWRITER, Transformers.mergeProjections(rewritten), shapes, false);
     Schedule schedule = Lowering.lower(fixed, Style.FUSED);
     List<Report.Step> steps = new ArrayList<>();
     schedule.steps().forEach(step -> steps.add(step(step.nodes(), "one step on the GPU")));
@@ -147,8 +146,8 @@ public final class Stages {
 
   private static List<Graph> derivations(OnnxModel stored, Map<String, Shape> shapes) {
     try {
-      return Stream.of(REWRITER.specialize(stored, shapes), REWRITER.fixShapes(stored, shapes))
-          .map(fixed -> Transformers.recognize(fixed.model()).graph())
+      return Stream.of(false, true)
+          .map(keepsNodes -> Transformers.specialize(REWRITER, stored, shapes, keepsNodes).graph())
           .toList();
     } catch (LatheException _) {
       // The stored graph is shown then, with a note.

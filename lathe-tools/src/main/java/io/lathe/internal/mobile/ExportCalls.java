@@ -67,7 +67,10 @@ record ExportCalls(
           "int8 needs at least two different samples: one to calibrate on, and one to check on");
     }
     Stream<Map<String, Tensor>> all =
-        Stream.of(described.stream().map(Case::sample).toList(), Case.spread(described), samples.calls())
+        Stream.of(
+                described.stream().map(Case::sample).toList(),
+                Case.spread(described),
+                samples.calls())
             .flatMap(List::stream);
     return new ExportCalls(
         checks, split.calibration(), settings.fixShapes() ? shapes(all) : Map.of());
