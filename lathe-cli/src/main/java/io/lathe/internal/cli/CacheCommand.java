@@ -7,7 +7,6 @@ import io.lathe.internal.cache.CacheFolder;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
-import io.lathe.internal.util.Json;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -47,14 +46,18 @@ final class CacheCommand extends Subcommand {
             .map(CacheFolder::new)
             .orElseThrow(
                 () -> new BadInputException("name the cache: give --cache DIR or set LATHE_CACHE"));
-    main.terminal.result(action == Action.LIST ? list(folder) : clear(folder));
+    if (action == Action.LIST) {
+      list(folder);
+    } else {
+      CacheFolder.Cleared cleared = folder.clear();
+      main.print(
+          cleared, written("Removed " + amount(cleared.entries(), cleared.bytes()), folder.path()));
+    }
   }
 
-  private String list(CacheFolder folder) {
+  private void list(CacheFolder folder) {
     List<CacheFolder.Listed> entries = folder.list();
-    if (main.json) {
-      return Json.write(new Listing(folder.path().toString(), entries));
-    }
+
     Table table = new Table("key", "stored", ">MiB", "model", "plan");
     for (CacheFolder.Listed entry : entries) {
       table.add(
@@ -65,15 +68,9 @@ final class CacheCommand extends Subcommand {
           requireNonNullElse(entry.selected(), "unusable: " + entry.problem()));
     }
     long bytes = entries.stream().mapToLong(CacheFolder.Listed::bytes).sum();
-    return (entries.isEmpty() ? "" : table.toText())
-        + written(amount(entries.size(), bytes), folder.path());
-  }
-
-  private String clear(CacheFolder folder) {
-    CacheFolder.Cleared cleared = folder.clear();
-    return main.json
-        ? Json.write(cleared)
-        : written("Removed " + amount(cleared.entries(), cleared.bytes()), folder.path());
+    main.print(
+        new Listing(folder.path().toString(), entries),
+        table.toTextIfAny() + written(amount(entries.size(), bytes), folder.path()));
   }
 
   private static String amount(int entries, long bytes) {

@@ -1,7 +1,6 @@
 package io.lathe.internal.cli;
 
 import io.lathe.internal.report.Report;
-import io.lathe.internal.util.Json;
 import java.util.Map;
 import picocli.AutoComplete;
 import picocli.CommandLine;
@@ -38,6 +37,6 @@ final class CompletionCommand extends Subcommand {
             .replace("compopt -o filenames", "compopt -o default")
             // In zsh that is an alias, which eval does not expand.
             .replace("type compopt &>", "[ -z \"${ZSH_VERSION-}\" ] && type compopt &>");
-    main.terminal.result(main.json ? Json.write(Map.of("script", script)) : script);
+    main.print(Map.of("script", script), script);
   }
 }

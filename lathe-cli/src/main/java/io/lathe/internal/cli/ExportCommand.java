@@ -10,9 +10,7 @@ import io.lathe.internal.mobile.Exporter;
 import io.lathe.internal.mobile.Sparsity;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.CaseSpec;
-import io.lathe.internal.workload.Defaults;
 import io.lathe.internal.workload.Mix;
 import io.lathe.internal.workload.SampleFiles;
 import io.lathe.internal.workload.Samples;
@@ -22,7 +20,6 @@ import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -118,9 +115,10 @@ final class ExportCommand extends Subcommand {
   public void run() {
     Map<String, Shape> shapes = inputs.shapesByName();
     Optional<Sparsity> sparsity = Optional.ofNullable(prune).map(ExportCommand::sparsity);
-    Tolerance tolerance = tolerance();
+    Tolerance tolerance =
+        maxError == null ? parity.tolerance() : parity.tolerance().withMaxError(maxError);
     Model original = Model.read(file);
-    Model model = inputs.freeze ? Defaults.frozen(original) : original;
+    Model model = inputs.served(original);
     Samples samples =
         calibration == null
             ? Samples.NONE
@@ -131,19 +129,8 @@ final class ExportCommand extends Subcommand {
     try (Tensors sample = inputs.sample(model, main.terminal)) {
       Mix mix = Mix.of(new CaseSpec("default", 1, sample.asMap(), shapes));
       ExportReport report = Exporter.export(original, model, mix, settings, out, main.terminal);
-      main.terminal.result(
-          main.json ? Json.write(report) : ExportText.of(report) + written("Written", out));
+      main.print(report, ExportText.of(report) + written("Written", out));
     }
-  }
-
-  private Tolerance tolerance() {
-    Tolerance plain = parity.tolerance();
-    return new Tolerance(
-        plain.relativeL2(),
-        plain.allclose(),
-        plain.mismatchShare(),
-        plain.lossy(),
-        maxError == null ? OptionalDouble.empty() : OptionalDouble.of(maxError));
   }
 
   private static Sparsity sparsity(String text) {

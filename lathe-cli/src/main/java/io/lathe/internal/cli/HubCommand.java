@@ -13,9 +13,7 @@ import io.lathe.internal.hub.Puller;
 import io.lathe.internal.hub.RemoteFile;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
-import io.lathe.internal.util.Json;
 import java.util.List;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -62,8 +60,8 @@ final class HubCommand {
       table.add(
           each.name(), known(each.task()), known(each.licence()), Numbers.count(each.downloads()));
     }
-    print(
-        found, () -> found.isEmpty() ? "No repository with ONNX files matches.\n" : table.toText());
+    main.print(
+        found, found.isEmpty() ? "No repository with ONNX files matches.\n" : table.toText());
   }
 
   @Command(
@@ -81,17 +79,16 @@ final class HubCommand {
     Table files = new Table("file", ">MiB");
     info.files().forEach(file -> files.add(file.path(), Numbers.mebibytes(file.bytes())));
     HubApi.Summary about = info.repository();
-    print(
+    main.print(
         info,
-        () ->
-            line("Repository", about.name() + (info.gated() ? " (gated)" : ""))
-                + line("Commit", info.commit())
-                + line("Task", known(about.task()))
-                + line("Licence", known(about.licence()))
-                + line("Downloads", Numbers.count(about.downloads()))
-                + line("Model", known(model))
-                + "\n"
-                + files.toText());
+        line("Repository", about.name() + (info.gated() ? " (gated)" : ""))
+            + line("Commit", info.commit())
+            + line("Task", known(about.task()))
+            + line("Licence", known(about.licence()))
+            + line("Downloads", Numbers.count(about.downloads()))
+            + line("Model", known(model))
+            + "\n"
+            + files.toText());
     if (model == null) {
       main.terminal.notice(ModelFiles.advice(name, paths));
     }
@@ -104,9 +101,8 @@ final class HubCommand {
   void pull(@Parameters(paramLabel = "NAME", description = NAME) String text) {
     Puller.Pulled pulled = new Puller(settings(), main.terminal).pull(HubName.parse(text));
     String path = pulled.path().toString();
-    print(
-        new Fetched(pulled.name().toString(), path, pulled.data()),
-        () -> Table.printable(path) + "\n");
+    main.print(
+        new Fetched(pulled.name().toString(), path, pulled.data()), Table.printable(path) + "\n");
   }
 
   @Command(
@@ -124,11 +120,10 @@ final class HubCommand {
           Numbers.mebibytes(model.bytes()),
           model.whole() ? "" : "lacks external data");
     }
-    print(
+    main.print(
         new Listing(cache.folder().toString(), models),
-        () ->
-            (models.isEmpty() ? "" : table.toText())
-                + Subcommand.written(Numbers.count(models.size(), "model"), cache.folder()));
+        table.toTextIfAny()
+            + Subcommand.written(Numbers.count(models.size(), "model"), cache.folder()));
   }
 
   @Command(
@@ -137,13 +132,10 @@ final class HubCommand {
       description = "Delete a cached file, or all of a repository's ONNX models.")
   void remove(@Parameters(paramLabel = "NAME", description = NAME) String text) {
     HubCache.Removed removed = new HubCache(settings()).remove(HubName.parse(text), main.terminal);
-    print(
+    main.print(
         removed,
-        () ->
-            removed.files().stream()
-                    .map(file -> line("Removed", file))
-                    .collect(Collectors.joining())
-                + line("Freed", Numbers.mebibytes(removed.bytes()) + " MiB"));
+        removed.files().stream().map(file -> line("Removed", file)).collect(Collectors.joining())
+            + line("Freed", Numbers.mebibytes(removed.bytes()) + " MiB"));
   }
 
   @Command(
@@ -157,7 +149,7 @@ final class HubCommand {
       table.add(
           entry.name(), entry.description(), entry.licence(), Numbers.mebibytes(entry.bytes()));
     }
-    print(Catalogue.ENTRIES, table::toText);
+    main.print(Catalogue.ENTRIES, table.toText());
   }
 
   private HubSettings settings() {
@@ -166,10 +158,6 @@ final class HubCommand {
 
   private HubApi api() {
     return new HubApi(settings(), main.terminal);
-  }
-
-  private void print(Object result, Supplier<String> text) {
-    main.terminal.result(main.json ? Json.write(result) : text.get());
   }
 
   private static String line(String label, String value) {

@@ -1,18 +1,19 @@
 package io.lathe.internal.cli;
 
-import java.util.function.Function;
-import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.workload.Defaults;
 import io.lathe.internal.workload.TensorFiles;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -27,14 +28,19 @@ final class InputOptions {
   @Option(
       names = "--shape",
       paramLabel = "NAME=SIZES",
-      description = 
-"The shape of a seeded input, as in input=8x3x224x224. optimize, tune and ops take ranges too, as in input_ids=1..32x8..512. Repeatable.")
+      description =
+          "The shape of a seeded input, as in input=8x3x224x224. optimize, tune and ops take ranges too, as in input_ids=1..32x8..512. Repeatable.")
   List<Syntax.NamedShape> shapes = new ArrayList<>();
 
   @Option(
       names = "--freeze-initializers",
       description = "Make each input that has a default a constant, which no call can override.")
   boolean freeze;
+
+  /** Returns the model as plans are to take its inputs. */
+  Model served(Model model) {
+    return freeze ? Defaults.frozen(model) : model;
+  }
 
   Map<String, Shape> shapesByName() {
     return byName(Syntax.NamedShape::shape);

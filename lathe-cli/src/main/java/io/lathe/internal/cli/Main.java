@@ -6,6 +6,7 @@ import io.lathe.error.NoPlanException;
 import io.lathe.error.UnavailableException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.bundle.Version;
+import io.lathe.internal.util.Json;
 import io.lathe.internal.util.TimeLimit;
 import java.io.PrintWriter;
 import java.nio.charset.Charset;
@@ -113,6 +114,11 @@ public final class Main {
   /** Runs a command line, and returns its exit status. */
   int execute(String... args) {
     return commandLine().execute(withHelpAsOption(args));
+  }
+
+  /** Prints a command's result, as JSON if that was asked for. */
+  void print(Object result, String text) {
+    terminal.result(json ? Json.write(result) : text);
   }
 
   CommandLine commandLine() {

@@ -9,7 +9,6 @@ import io.lathe.internal.numerics.report.NumericsFiles;
 import io.lathe.internal.numerics.report.NumericsText;
 import io.lathe.internal.tensorboard.NumericsLog;
 import io.lathe.internal.util.Folders;
-import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.numerics.Mode;
 import io.lathe.numerics.NumericsReport;
@@ -139,7 +138,7 @@ final class NumericsCommand extends Subcommand {
     checkOut();
     board.check();
     Model original = Model.read(file);
-    Model model = inputs.freeze ? Defaults.frozen(original) : original;
+    Model model = inputs.served(original);
     Numerics numerics =
         Numerics.of(model)
             .modes(chosen)

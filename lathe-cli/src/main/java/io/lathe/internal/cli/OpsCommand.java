@@ -129,7 +129,7 @@ final class OpsCommand extends Subcommand {
 
   private void write(OperatorPattern pattern, Device target, Path where) {
     ScaffoldFile done = ScaffoldFile.write(pattern, target, where);
-    main.terminal.result(main.json ? Json.write(done) : written("Template", Path.of(done.file())));
+    main.print(done, written("Template", Path.of(done.file())));
   }
 
   private void withModel(Consumer<OpsRun> work) {
@@ -149,7 +149,7 @@ final class OpsCommand extends Subcommand {
             work.accept(
                 new OpsRun(
                     new Subject(
-                        calls.served(model),
+                        calls.inputs.served(model),
                         workload.mix(),
                         device.only(),
                         search,

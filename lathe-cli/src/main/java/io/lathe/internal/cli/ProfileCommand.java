@@ -4,9 +4,7 @@ import io.lathe.Profiler;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.profile.ProfileText;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.CaseSpec;
-import io.lathe.internal.workload.Defaults;
 import io.lathe.internal.workload.Mix;
 import io.lathe.model.Model;
 import io.lathe.profile.CallProfile;
@@ -119,13 +117,10 @@ final class ProfileCommand extends Subcommand {
     }
     CallProfile profile = Files.isDirectory(subject) ? bundle(profiler()) : model(profiler());
     List<Path> files = out == null ? List.of() : Profiler.write(profile, out);
-    main.terminal.result(
-        main.json
-            ? Json.write(profile)
-            : ProfileText.of(profile, top)
-                + files.stream()
-                    .map(file -> written("Written", file))
-                    .collect(Collectors.joining()));
+    main.print(
+        profile,
+        ProfileText.of(profile, top)
+            + files.stream().map(file -> written("Written", file)).collect(Collectors.joining()));
   }
 
   private CallProfile model(Profiler profiler) {
@@ -145,8 +140,7 @@ final class ProfileCommand extends Subcommand {
   }
 
   private Model read(Path file) {
-    Model model = Model.read(file);
-    return inputs.freeze ? Defaults.frozen(model) : model;
+    return inputs.served(Model.read(file));
   }
 
   private Profiler profiler() {

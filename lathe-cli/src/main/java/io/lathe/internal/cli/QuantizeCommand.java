@@ -1,7 +1,6 @@
 package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.SampleFiles;
 import io.lathe.model.Model;
 import io.lathe.quantize.Quantized;
@@ -127,8 +126,7 @@ final class QuantizeCommand extends Subcommand {
     Quantized result = quantizer.quantize(model, read(calibration, model), read(validation, model));
     result.model().write(out);
     Quantized.Summary summary = result.summary();
-    main.terminal.result(
-        main.json ? Json.write(summary) : QuantizeText.of(summary) + written("Written", out));
+    main.print(summary, QuantizeText.of(summary) + written("Written", out));
   }
 
   private List<Map<String, Tensor>> read(@Nullable Path path, Model model) {

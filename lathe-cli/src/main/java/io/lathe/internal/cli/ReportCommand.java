@@ -10,7 +10,6 @@ import io.lathe.internal.report.compare.ReportComparison;
 import io.lathe.internal.report.export.Export;
 import io.lathe.internal.report.export.ExportFormat;
 import io.lathe.internal.report.page.TextReport;
-import io.lathe.internal.util.Json;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -133,7 +132,7 @@ final class ReportCommand extends Subcommand {
             threshold == null ? Gate.DEFAULT_THRESHOLD : share(threshold),
             force);
     ReportComparison comparison = gate.compare(before.report(), after.report());
-    main.terminal.result(main.json ? Json.write(comparison) : comparison.toText());
+    main.print(comparison, comparison.toText());
     if (comparison.regression()) {
       throw new NoPlanException(after.path() + " is a regression from " + before.path());
     }
@@ -150,12 +149,11 @@ final class ReportCommand extends Subcommand {
       main.terminal.notice(
           "warning: these files are still from another report: " + String.join(", ", done.stale()));
     }
-    main.terminal.result(
-        main.json
-            ? Json.write(done)
-            : done.files().stream()
-                .map(name -> written("Written", folder.resolve(name)))
-                .collect(Collectors.joining()));
+    main.print(
+        done,
+        done.files().stream()
+            .map(name -> written("Written", folder.resolve(name)))
+            .collect(Collectors.joining()));
   }
 
   /** A bare 5 could mean 5% or 500%, so it is refused. */

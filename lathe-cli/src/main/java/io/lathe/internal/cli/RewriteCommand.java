@@ -4,9 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.portable.PortableRewrite;
 import io.lathe.internal.portable.RewriteReport;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.CaseSpec;
-import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.Shape;
@@ -78,15 +76,14 @@ final class RewriteCommand extends Subcommand {
     Precision precision = width == Width.FP16 ? Precision.FP16 : Precision.FP32;
     PortableRewrite rewrite = new PortableRewrite(precision, parity.tolerance(), main.terminal);
     Model original = Model.read(file);
-    Model model = inputs.freeze ? Defaults.frozen(original) : original;
+    Model model = inputs.served(original);
     try (Tensors sample = inputs.sample(model, main.terminal)) {
       CaseSpec spec = new CaseSpec("default", 1, sample.asMap(), shapes);
       PortableRewrite.Outcome outcome =
           noCheck ? rewrite.unchecked(model) : rewrite.checked(original, model, spec);
       outcome.model().write(out);
       RewriteReport report = RewriteReport.of(original, outcome);
-      main.terminal.result(
-          main.json ? Json.write(report) : report.toText() + written("Written", out));
+      main.print(report, report.toText() + written("Written", out));
     }
   }
 }

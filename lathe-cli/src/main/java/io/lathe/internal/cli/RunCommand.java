@@ -3,7 +3,6 @@ package io.lathe.internal.cli;
 import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.text.Table;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.workload.TensorFiles;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
@@ -79,10 +78,7 @@ final class RunCommand extends Subcommand {
               .toList();
       Table table = new Table("output", "type");
       rows.forEach(row -> table.add(row.name(), row.type()));
-      main.terminal.result(
-          main.json
-              ? Json.write(new Result(output.toString(), rows))
-              : table.toText() + written("Written", output));
+      main.print(new Result(output.toString(), rows), table.toText() + written("Written", output));
     }
   }
 }

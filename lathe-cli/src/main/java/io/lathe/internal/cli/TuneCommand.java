@@ -12,7 +12,6 @@ import io.lathe.internal.tensorboard.TuneLog;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.tuning.Tuning;
-import io.lathe.internal.util.Json;
 import io.lathe.internal.worker.Lineup;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -103,9 +102,13 @@ final class TuneCommand extends Subcommand {
           (model, workload) -> {
             Subject subject =
                 new Subject(
-                    calls.served(model), workload.mix(), device.only(), search, main.terminal);
+                    calls.inputs.served(model),
+                    workload.mix(),
+                    device.only(),
+                    search,
+                    main.terminal);
             TuneReport report = TuneRun.of(subject, budget, lineup);
-            main.terminal.result(main.json ? Json.write(report) : report.toText());
+            main.print(report, report.toText());
             board.log("tune", main.terminal, run -> TuneLog.write(run, report, model));
           });
     }
@@ -139,8 +142,7 @@ final class TuneCommand extends Subcommand {
                 Numbers.count(done.tasks(), "task"),
                 Numbers.count(done.machines().size(), "kind") + " of machine");
     if (file == null) {
-      main.terminal.result(
-          main.json ? Json.write(done) : Table.paragraph(summary) + written("Records", into));
+      main.print(done, Table.paragraph(summary) + written("Records", into));
     } else {
       main.terminal.notice(summary);
     }

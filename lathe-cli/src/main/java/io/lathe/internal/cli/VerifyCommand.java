@@ -3,12 +3,12 @@ package io.lathe.internal.cli;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.check.BundleOpener;
 import io.lathe.internal.check.CheckVerdict;
+import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.OpenOptions;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Locale;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -77,15 +77,11 @@ final class VerifyCommand extends Subcommand {
       table.add(
           each.inputs(),
           each.name(),
-          each.error() == null ? "-" : number(each.error()),
-          number(each.limit()),
+          Numbers.error(each.error()),
+          Numbers.error(each.limit()),
           each.failure() == null ? "passed" : "FAILED");
     }
     return "%s, against its %s:\n\n%s"
         .formatted(findings.provider(), findings.verdict().basis(), table.toText());
-  }
-
-  private static String number(double value) {
-    return value == 0 ? "0" : String.format(Locale.ROOT, "%.1e", value);
   }
 }

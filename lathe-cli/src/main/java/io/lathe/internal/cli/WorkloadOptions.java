@@ -2,7 +2,6 @@ package io.lathe.internal.cli;
 
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
-import io.lathe.internal.workload.Defaults;
 import io.lathe.model.Model;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.ShapeRange;
@@ -36,11 +35,6 @@ final class WorkloadOptions {
       description = "Give zeros in the output rows of padded tokens, so that plans can skip them.")
   boolean ignorePadding;
 
-  /** Returns the model as plans are to take its inputs. */
-  Model served(Model model) {
-    return inputs.freeze ? Defaults.frozen(model) : model;
-  }
-
   /** Reads the model and its workload, whose tensors are open while {@code work} runs. */
   void with(Path modelFile, Progress progress, BiConsumer<Model, Workload> work) {
     Map<String, ShapeRange> shapes = inputs.rangesByName();
@@ -60,7 +54,9 @@ final class WorkloadOptions {
       Workload workload =
           inputs.file == null
               ? described
-              : expected == null ? Workload.ofRanges(shapes, sample.asMap()) : Workload.of(sample.asMap(), expected);
+              : expected == null
+                  ? Workload.ofRanges(shapes, sample.asMap())
+                  : Workload.of(sample.asMap(), expected);
       work.accept(model, ignorePadding ? workload.withPaddingIgnored() : workload);
     }
   }

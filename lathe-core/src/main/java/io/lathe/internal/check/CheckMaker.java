@@ -3,6 +3,7 @@ package io.lathe.internal.check;
 import io.lathe.internal.check.ReferenceRuntime.Jittered;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
@@ -59,9 +60,9 @@ public final class CheckMaker implements AutoCloseable {
     Draft(SeededCall call, Plan source, Precision precision, Tolerance tolerance) {
       this.call = call;
       this.inputs = call.make();
-      try (Tensors outputs = source.run(inputs)) {
-        outputs.asMap().forEach((name, output) -> add(name, output, precision, tolerance));
-      }
+      Probe.of(source, inputs)
+          .outputs()
+          .forEach((name, output) -> add(name, output, precision, tolerance));
     }
 
     private void add(String name, Tensor output, Precision precision, Tolerance tolerance) {

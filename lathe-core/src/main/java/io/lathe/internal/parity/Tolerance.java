@@ -93,6 +93,12 @@ public record Tolerance(
     return new Tolerance(relativeL2, allclose, mismatchShare, lossy, maxError, measured);
   }
 
+  /** Returns this with another limit for lossy plans. */
+  public Tolerance withMaxError(double limit) {
+    return new Tolerance(
+        relativeL2, allclose, mismatchShare, lossy, OptionalDouble.of(limit), leeway);
+  }
+
   /** Returns what widens one output's limits, if anything does. */
   Optional<QuantizedTolerance.Move> move(String output, Precision precision) {
     return isUsers() ? Optional.empty() : leeway.of(output, precision);

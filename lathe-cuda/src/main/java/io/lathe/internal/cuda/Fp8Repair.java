@@ -84,7 +84,7 @@ final class Fp8Repair {
     if (samples.isEmpty()) {
       samples.addAll(request.samples());
     }
-    this.judge = new Judge(request.original(), samples, progress);
+    this.judge = Judge.of(request.original(), samples, progress);
   }
 
   Outcome run() {

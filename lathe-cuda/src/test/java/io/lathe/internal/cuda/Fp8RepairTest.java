@@ -126,7 +126,7 @@ class Fp8RepairTest {
   void aRepairedPlanIsSavedWithItsWideProduct(@TempDir Path folder) throws Exception {
     OnGpu.assumeAGpu();
     assumeTrue(Gpu.get().capability() == 90, "the kernel is for sm_90");
-    Judge judge = new Judge(model, List.of(call(1024, 12)), Progress.NONE);
+    Judge judge = Judge.of(model, List.of(call(1024, 12)), Progress.NONE);
     Candidate built = new CudaProvider.Fp8().build(request(0.1, loud));
     try (Plan plan = built.plan()) {
       built.save(folder);

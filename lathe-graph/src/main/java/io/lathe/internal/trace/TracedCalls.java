@@ -1,5 +1,6 @@
 package io.lathe.internal.trace;
 
+import io.lathe.internal.util.Stopwatch;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,14 +16,7 @@ public final class TracedCalls {
 
   /** Returns the microseconds of each call after the first few. */
   public static List<Double> time(Runnable call, Duration time) {
-    return repeat(
-        () -> {
-          long start = System.nanoTime();
-          call.run();
-          return (System.nanoTime() - start) / 1e3;
-        },
-        time,
-        MOST);
+    return repeat(() -> 1e3 * Stopwatch.millis(call), time, MOST);
   }
 
   /** Returns the results of the calls after the first few, which allocate and compile. */

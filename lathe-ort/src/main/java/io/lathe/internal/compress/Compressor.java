@@ -67,7 +67,7 @@ public record Compressor(
     if (heldOut.isEmpty()) {
       throw new BadInputException("no sample is left to judge by: give two different ones or more");
     }
-    Judge judge = new Judge(original, heldOut, progress);
+    Judge judge = Judge.of(original, heldOut, progress);
     if (budget.minAgreement().isPresent() && !judge.hasScores()) {
       throw new BadInputException(
           "top-1 agreement could not fail, as the model's first float output has no rows of two or more scores: limit the error or the cosine instead");

@@ -1,12 +1,12 @@
 package io.lathe.internal.compress;
 
 import io.lathe.internal.parity.Discrepancy;
-import io.lathe.tensor.DataType;
+import io.lathe.internal.parity.Parity;
+import io.lathe.internal.parity.Tolerance;
+import io.lathe.plan.Precision;
 import io.lathe.tensor.Tensor;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.LongPredicate;
-import java.util.stream.LongStream;
 
 /**
  * How close a model's outputs are to the original's, over some calls.
@@ -29,6 +29,19 @@ public record Fidelity(
         error,
         cosine,
         calls);
+  }
+
+  /** Returns where in a row its first largest element is, or -1 if the row has a NaN. */
+  public static long argMax(Tensor tensor, long start, long width) {
+    long best = 0;
+    for (long i = 0; i < width; i++) {
+      double score = tensor.getDouble(start + i);
+      if (Double.isNaN(score)) {
+        return -1;
+      }
+      best = score > tensor.getDouble(start + best) ? i : best;
+    }
+    return best;
   }
 
   /** Adds up the comparisons of calls. */
@@ -74,30 +87,13 @@ public record Fidelity(
       long width = want.shape().rank() == 0 ? 1 : want.shape().dim(-1);
       for (long start = 0; start < want.shape().size(); start += width) {
         rows++;
-        agreeing += largest(want, start, width) == largest(got, start, width) ? 1 : 0;
+        agreeing += argMax(want, start, width) == argMax(got, start, width) ? 1 : 0;
       }
-    }
-
-    /** Returns where a row's largest element is, or -1 if the row has a NaN. */
-    private static long largest(Tensor tensor, long start, long width) {
-      long best = start;
-      for (long i = start; i < start + width; i++) {
-        if (Double.isNaN(tensor.getDouble(i))) {
-          return -1;
-        }
-        best = tensor.getDouble(i) > tensor.getDouble(best) ? i : best;
-      }
-      return best;
     }
 
     private void addOthers(Tensor want, Tensor got) {
-      long size = want.shape().size();
-      LongPredicate differs =
-          want.dataType() == DataType.STRING
-              ? i -> !want.strings().get((int) i).equals(got.strings().get((int) i))
-              : i -> want.getLong(i) != got.getLong(i);
-      long differing = LongStream.range(0, size).filter(differs).count();
-      mismatch = Math.max(mismatch, (double) differing / (double) Math.max(size, 1));
+      long differing = Parity.compare("", want, got, Precision.FP32, Tolerance.DEFAULT).outliers();
+      mismatch = Math.max(mismatch, (double) differing / (double) Math.max(want.shape().size(), 1));
     }
 
     Fidelity total() {

@@ -17,32 +17,28 @@ import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
 /** The original's answers to some calls, with which other models are compared. */
-public final class Judge {
-  private final List<Probe> calls = new ArrayList<>();
-
-  public Judge(Model original, List<Map<String, Tensor>> inputs, Progress progress) {
+public record Judge(List<Probe> probes) {
+  public static Judge of(Model original, List<Map<String, Tensor>> inputs, Progress progress) {
+    List<Probe> probes = new ArrayList<>();
     try (Plan reference = Reference.open(original)) {
       for (Map<String, Tensor> call : inputs) {
-        progress.step("Running the reference", calls.size(), inputs.size());
-        calls.add(Probe.of(reference, call));
+        progress.step("Running the reference", probes.size(), inputs.size());
+        probes.add(Probe.of(reference, call));
       }
     }
-  }
-
-  private Judge(Judge all, List<Integer> kept) {
-    kept.forEach(i -> calls.add(all.calls.get(i)));
+    return new Judge(probes);
   }
 
   /** Whether the first float output has rows of which one element can be the largest. */
   boolean hasScores() {
-    return calls.stream()
+    return probes.stream()
         .map(Probe::outputs)
         .flatMap(answer -> answer.values().stream().filter(t -> t.dataType().isFloat()).limit(1))
         .anyMatch(first -> first.shape().rank() > 0 && first.shape().dim(-1) > 1);
   }
 
   public int calls() {
-    return calls.size();
+    return probes.size();
   }
 
   /** Runs a model with its optimizations on, so that the integer kernels are what is judged. */
@@ -54,29 +50,29 @@ public final class Judge {
 
   public Fidelity compare(Plan plan, IntConsumer onCall) {
     Fidelity.Tally tally = new Fidelity.Tally();
-    for (int i = 0; i < calls.size(); i++) {
+    for (int i = 0; i < probes.size(); i++) {
       onCall.accept(i);
-      try (Tensors outputs = plan.run(calls.get(i).inputs())) {
-        tally.add(calls.get(i).outputs(), outputs.asMap());
+      try (Tensors outputs = plan.run(probes.get(i).inputs())) {
+        tally.add(probes.get(i).outputs(), outputs.asMap());
       }
     }
     return tally.total();
   }
 
-  /** Returns the judge of just those calls on which a plan errs most. */
+  /** Returns just those calls on which a plan errs most. */
   public Judge worst(Plan plan, int count, IntConsumer onCall) {
-    double[] errors = new double[calls.size()];
+    double[] errors = new double[probes.size()];
     for (int i = 0; i < errors.length; i++) {
       onCall.accept(i);
-      Fidelity one = new Judge(this, List.of(i)).compare(plan, _ -> {});
+      Fidelity one = new Judge(List.of(probes.get(i))).compare(plan, _ -> {});
       errors[i] = one.error() + one.mismatch();
     }
     return new Judge(
-        this,
         IntStream.range(0, errors.length)
             .boxed()
             .sorted(Comparator.comparingDouble(i -> -errors[i]))
             .limit(count)
+            .map(probes::get)
             .toList());
   }
 }

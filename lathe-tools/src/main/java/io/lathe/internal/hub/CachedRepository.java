@@ -102,17 +102,7 @@ record CachedRepository(Path cache, String repository) {
   /** Makes a snapshot's file show a blob, in one step. */
   void link(Path file, Path blob) throws IOException {
     Path parent = Files.createDirectories(requireNonNull(file.getParent()));
-    Path temporary = temporary();
-    try {
-      try {
-        Files.createSymbolicLink(temporary, parent.relativize(blob));
-      } catch (FileSystemException | UnsupportedOperationException _) {
-        Files.copy(blob, temporary);
-      }
-      Files.move(temporary, file, ATOMIC_MOVE);
-    } finally {
-      Files.deleteIfExists(temporary);
-    }
+    replace(file, blob, temporary -> Files.createSymbolicLink(temporary, parent.relativize(blob)));
   }
 
   /**
@@ -122,22 +112,30 @@ record CachedRepository(Path cache, String repository) {
   void gather(Path file) throws IOException {
     Optional<Path> blob = blobOf(file).filter(Files::isSymbolicLink);
     if (blob.isPresent()) {
-      Path temporary = temporary();
-      try {
-        try {
-          Files.createLink(temporary, blob.get().toRealPath());
-        } catch (FileSystemException | UnsupportedOperationException _) {
-          Files.copy(blob.get(), temporary);
-        }
-        Files.move(temporary, blob.get(), ATOMIC_MOVE);
-      } finally {
-        Files.deleteIfExists(temporary);
-      }
+      replace(
+          blob.get(),
+          blob.get(),
+          temporary -> Files.createLink(temporary, blob.get().toRealPath()));
     }
   }
 
-  private Path temporary() {
-    return blobs().resolve(UUID.randomUUID() + PARTIAL);
+  private interface Linker {
+    void linkAt(Path temporary) throws IOException;
+  }
+
+  /** Puts a link to a blob in a file's place, or a copy of it where no link can be made. */
+  private void replace(Path file, Path blob, Linker linker) throws IOException {
+    Path temporary = blobs().resolve(UUID.randomUUID() + PARTIAL);
+    try {
+      try {
+        linker.linkAt(temporary);
+      } catch (FileSystemException | UnsupportedOperationException _) {
+        Files.copy(blob, temporary);
+      }
+      Files.move(temporary, file, ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(temporary);
+    }
   }
 
   /** Returns the files and links under a folder, by relative path, without following any link. */

@@ -179,14 +179,7 @@ public final class Exporter {
   private Tolerance scaled(double share) {
     Tolerance whole = settings.tolerance();
     OptionalDouble limit = whole.l2Limit(settings.rule());
-    return limit.isEmpty()
-        ? whole
-        : new Tolerance(
-            whole.relativeL2(),
-            whole.allclose(),
-            whole.mismatchShare(),
-            whole.lossy(),
-            OptionalDouble.of(share * limit.getAsDouble()));
+    return limit.isEmpty() ? whole : whole.withMaxError(share * limit.getAsDouble());
   }
 
   /** FP16 is held to the model that it is made from, so pruning's error cannot hide an overflow. */

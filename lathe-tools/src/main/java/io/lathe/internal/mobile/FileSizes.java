@@ -1,5 +1,6 @@
 package io.lathe.internal.mobile;
 
+import com.google.common.io.CountingOutputStream;
 import io.lathe.error.LatheException;
 import io.lathe.internal.util.AtomicFiles.Contents;
 import java.io.IOException;
@@ -11,13 +12,13 @@ final class FileSizes {
   private FileSizes() {}
 
   static long plain(Contents contents) {
-    Counter counter = new Counter();
+    CountingOutputStream counter = new CountingOutputStream(OutputStream.nullOutputStream());
     try {
       contents.writeTo(counter);
     } catch (IOException e) {
       throw new LatheException("cannot measure a file: " + e, e);
     }
-    return counter.bytes;
+    return counter.getCount();
   }
 
   /** Returns the size in a zip file, such as an app's package. Only there do zeros take less. */
@@ -28,19 +29,5 @@ final class FileSizes {
             contents.writeTo(deflating);
           }
         });
-  }
-
-  private static final class Counter extends OutputStream {
-    private long bytes;
-
-    @Override
-    public void write(int b) {
-      bytes++;
-    }
-
-    @Override
-    public void write(byte[] b, int offset, int length) {
-      bytes += length;
-    }
   }
 }

@@ -1,6 +1,7 @@
 package io.lathe.internal.numerics;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.compress.Fidelity;
 import io.lathe.internal.parity.Discrepancy;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -16,7 +17,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Accuracy {
   private static final int TOP = 5;
-  private static final long NO_ANSWER = Long.MIN_VALUE;
 
   private final DoubleSummaryStatistics top1 = new DoubleSummaryStatistics();
   private final DoubleSummaryStatistics top5 = new DoubleSummaryStatistics();
@@ -107,23 +107,14 @@ final class Accuracy {
         // Coarse formats make ties, which go to the lower index, as they do for the answer.
         ahead += other > score || (other == score && i < label) ? 1 : 0;
       }
-      top5.accept(answer != NO_ANSWER && ahead < TOP ? 1 : 0);
+      top5.accept(answer >= 0 && ahead < TOP ? 1 : 0);
     }
   }
 
   private static long answer(Tensor output, long row, long classes) {
-    if (!output.dataType().isFloat()) {
-      return output.getLong(row);
-    }
-    long best = 0;
-    for (long i = 0; i < classes; i++) {
-      double score = output.getDouble(row * classes + i);
-      if (Double.isNaN(score)) {
-        return NO_ANSWER;
-      }
-      best = score > output.getDouble(row * classes + best) ? i : best;
-    }
-    return best;
+    return output.dataType().isFloat()
+        ? Fidelity.argMax(output, row * classes, classes)
+        : output.getLong(row);
   }
 
   /** Is 0 where a NaN, an infinity or a zero vector leaves no angle, unless both sides have it. */

@@ -1,13 +1,14 @@
 package io.lathe.internal.numerics;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.parity.Probe;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
-import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Holds the original's answers on the data, and scores each mode against them and the labels. */
@@ -54,21 +55,19 @@ final class Scoring {
   }
 
   private Tensor scored(Plan plan, Dataset.Batch batch) {
-    try (Tensors outputs = plan.run(batch.inputs())) {
-      Map<String, Tensor> all = outputs.asMap();
-      if (output == null) {
-        output =
-            all.keySet().stream()
-                .filter(name -> Accuracy.canScore(outputs.get(name)))
-                .findFirst()
-                .orElseThrow(() -> new BadInputException("no output holds numbers: " + all));
-      }
-      Tensor tensor = all.get(output);
-      if (tensor == null || !Accuracy.canScore(tensor)) {
-        throw new BadInputException(
-            "the model has no output of numbers named '%s'; it gives %s".formatted(output, all));
-      }
-      return tensor.copy();
+    Map<String, Tensor> all = Probe.of(plan, batch.inputs()).outputs();
+    if (output == null) {
+      output =
+          all.keySet().stream()
+              .filter(name -> Accuracy.canScore(Objects.requireNonNull(all.get(name))))
+              .findFirst()
+              .orElseThrow(() -> new BadInputException("no output holds numbers: " + all));
     }
+    Tensor tensor = all.get(output);
+    if (tensor == null || !Accuracy.canScore(tensor)) {
+      throw new BadInputException(
+          "the model has no output of numbers named '%s'; it gives %s".formatted(output, all));
+    }
+    return tensor;
   }
 }

@@ -13,6 +13,7 @@ import io.lathe.internal.numerics.layers.Lockstep;
 import io.lathe.internal.numerics.layers.Masks;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Probe;
+import io.lathe.internal.select.ProgressLog;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -40,12 +41,12 @@ import java.util.function.Predicate;
 /** Takes the modes one at a time, so that only the reference and one other are ever loaded. */
 public final class Study {
   private final NumericsRequest request;
-  private final Progress progress;
+  private final ProgressLog progress;
   private final Map<String, Tensor> sample;
   private final Scoring scoring;
   private final Modes modes;
 
-  private Study(Model model, NumericsRequest request, Progress progress) {
+  private Study(Model model, NumericsRequest request, ProgressLog progress) {
     this.request = request;
     this.progress = progress;
     Layering.checkInputs(model.onnx().graph());
@@ -67,21 +68,7 @@ public final class Study {
 
   /** Compares the modes. The report has, as its notes, what {@code progress} is told to notice. */
   public static NumericsReport run(Model model, NumericsRequest request, Progress progress) {
-    List<String> notes = new ArrayList<>();
-    Progress noting =
-        new Progress() {
-          @Override
-          public void step(String work, int done, int total) {
-            progress.step(work, done, total);
-          }
-
-          @Override
-          public void notice(String message) {
-            notes.add(message);
-            progress.notice(message);
-          }
-        };
-    return new Study(model, request, noting).report(model, notes);
+    return new Study(model, request, new ProgressLog(progress)).report(model);
   }
 
   private Map<String, Tensor> sample(Model model) {
@@ -98,7 +85,7 @@ public final class Study {
     return resolved.sample();
   }
 
-  private NumericsReport report(Model model, List<String> notes) {
+  private NumericsReport report(Model model) {
     List<Column> columns = new ArrayList<>();
     List<Approximation> approximations = List.of();
     Mode first = request.reference();
@@ -131,7 +118,7 @@ public final class Study {
         layers(model),
         List.copyOf(columns),
         approximations,
-        List.copyOf(notes));
+        progress.notes());
   }
 
   private List<Layer> measured() {

@@ -2,6 +2,7 @@ package io.lathe.internal.numerics;
 
 import io.lathe.internal.numerics.layers.LayeredPlan;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.internal.util.Stopwatch;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
@@ -35,13 +36,11 @@ record Timing(double call, Map<String, Double> layers) {
   }
 
   private static double repeat(Runnable call) {
-    List<Long> nanos = new ArrayList<>();
+    List<Double> millis = new ArrayList<>();
     long first = System.nanoTime();
     do {
-      long start = System.nanoTime();
-      call.run();
-      nanos.add(System.nanoTime() - start);
-    } while (nanos.size() < MAX_CALLS && System.nanoTime() - first < PATIENCE.toNanos());
-    return Quantiles.median(nanos) / 1e6;
+      millis.add(Stopwatch.millis(call));
+    } while (millis.size() < MAX_CALLS && System.nanoTime() - first < PATIENCE.toNanos());
+    return Quantiles.median(millis);
   }
 }

@@ -2,10 +2,10 @@ package io.lathe.internal.profile;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.tensor.TensorType;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -82,14 +82,9 @@ record Passes(Set<String> forward, String basis) {
   }
 
   private static Passes endingAt(Graph graph, List<String> results, String why) {
-    Set<String> needed = new HashSet<>(results);
-    Set<String> forward = new HashSet<>();
-    for (Node node : graph.nodes().reversed()) {
-      if (node.outputs().stream().anyMatch(needed::contains)) {
-        forward.add(node.name());
-        needed.addAll(Subgraphs.reads(node));
-      }
-    }
+    Set<String> forward =
+        new GraphIndex(graph.nodes())
+            .upstream(results, Set.of()).stream().map(Node::name).collect(Collectors.toSet());
     return new Passes(
         forward, "The forward pass ends at '%s', %s.".formatted(String.join("', '", results), why));
   }

@@ -1,5 +1,6 @@
 package io.lathe.internal.sweep;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.lathe.error.LatheException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -56,7 +57,8 @@ final class Callers {
       while (ready.getCount() > 0) {
         ready.countDown();
       }
-      threads.forEach(Callers::join);
+      // The plan and its inputs must outlive the calls in progress.
+      threads.forEach(Uninterruptibles::joinUninterruptibly);
     }
     switch (failure.get()) {
       case null -> {}
@@ -76,21 +78,6 @@ final class Callers {
       stopped = true;
     } finally {
       done.countDown();
-    }
-  }
-
-  /** Waits through interrupts, as the plan and its inputs must outlive the call in progress. */
-  private static void join(Thread thread) {
-    boolean interrupted = Thread.interrupted();
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException _) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.lathe.internal.sweep;
 
+import com.google.common.math.Stats;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
@@ -38,10 +39,7 @@ public record Load(Plan plan, Map<String, Tensor> inputs, int callers, LongSuppl
 
     /** Returns the sample's standard deviation, which needs two calls. */
     public double deviationMs() {
-      double mean = meanMs();
-      return Math.sqrt(
-          Arrays.stream(nanos).mapToDouble(each -> Math.pow(each / 1e6 - mean, 2)).sum()
-              / (nanos.length - 1));
+      return Stats.of(nanos).sampleStandardDeviation() / 1e6;
     }
 
     /** Returns the least time within which this percentage of the calls ended. */

@@ -2,6 +2,7 @@ package io.lathe.internal.numerics.layers;
 
 import static java.util.Objects.requireNonNull;
 
+import io.lathe.internal.util.Stopwatch;
 import io.lathe.numerics.Deviation;
 import io.lathe.numerics.NumericsReport.Approximation;
 import io.lathe.tensor.Tensor;
@@ -89,8 +90,8 @@ public final class Lockstep {
                 Tensor x = requireNonNull(values.get(function.input()));
                 Tensor want = exact.step(index, values).values().get(layer.outputs().getFirst());
                 Deviation error = Masks.compare(requireNonNull(want), function.apply(x));
-                double exactly = millis(() -> exact.step(index, values));
-                double roughly = millis(() -> function.apply(x));
+                double exactly = Stopwatch.millis(() -> exact.step(index, values));
+                double roughly = Stopwatch.millis(() -> function.apply(x));
                 byOp.merge(
                     layer.op(),
                     new Approximation(layer.op(), 1, error, exactly, roughly),
@@ -111,12 +112,6 @@ public final class Lockstep {
         a.error().plus(b.error()),
         a.exactMillis() + b.exactMillis(),
         a.approximateMillis() + b.approximateMillis());
-  }
-
-  private static double millis(Runnable work) {
-    long start = System.nanoTime();
-    work.run();
-    return (double) (System.nanoTime() - start) / 1e6;
   }
 
   private static void track(

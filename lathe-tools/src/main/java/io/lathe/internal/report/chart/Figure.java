@@ -133,11 +133,15 @@ final class Figure {
     return lines;
   }
 
-  /** Spells out what the font lacks, and drops the middle of what is too long. */
+  /** Spells out what the font or JSVG cannot draw, and drops the middle of what is too long. */
   private static String fit(String text, Font font, double room) {
     List<String> letters =
         text.codePoints()
-            .mapToObj(c -> font.canDisplay(c) ? Character.toString(c) : "[U+%04X]".formatted(c))
+            .mapToObj(
+                c ->
+                    Character.isBmpCodePoint(c) && font.canDisplay(c)
+                        ? Character.toString(c)
+                        : "[U+%04X]".formatted(c))
             .toList();
     String fitted = String.join("", letters);
     for (int kept = Math.min(letters.size() / 2, 80);

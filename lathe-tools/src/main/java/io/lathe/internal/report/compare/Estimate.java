@@ -1,5 +1,6 @@
 package io.lathe.internal.report.compare;
 
+import com.google.common.math.Stats;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Mixture;
 import java.util.List;
@@ -85,9 +86,6 @@ public record Estimate(double value, double lower, double upper) {
   }
 
   private static double standardError(DoubleStream stretches) {
-    double[] values = stretches.toArray();
-    double mean = DoubleStream.of(values).sum() / STRETCHES;
-    double squares = DoubleStream.of(values).map(value -> (value - mean) * (value - mean)).sum();
-    return Math.sqrt(squares / (STRETCHES - 1) / STRETCHES);
+    return Stats.of(stretches).sampleStandardDeviation() / Math.sqrt(STRETCHES);
   }
 }

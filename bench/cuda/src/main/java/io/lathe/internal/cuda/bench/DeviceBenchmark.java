@@ -9,6 +9,7 @@ import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.util.Json;
+import io.lathe.internal.util.Stopwatch;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Npz;
@@ -107,11 +108,7 @@ public final class DeviceBenchmark {
   }
 
   private static DoubleSupplier clocked(Runnable call) {
-    return () -> {
-      long sent = System.nanoTime();
-      call.run();
-      return (System.nanoTime() - sent) / 1e6;
-    };
+    return () -> Stopwatch.millis(call);
   }
 
   private static List<Double> sample(int calls, long warmUpNanos, DoubleSupplier timed) {

@@ -4,6 +4,7 @@ import io.lathe.bundle.Bundle;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.machine.ProcessMemory;
 import io.lathe.internal.util.Quantiles;
+import io.lathe.internal.util.Stopwatch;
 import io.lathe.plan.DevicePlan;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
@@ -74,9 +75,7 @@ public final class ShapeBenchmark {
   private static double firstCall(DevicePlan plan, Map<String, Tensor> sample, int length) {
     Map<String, Tensor> inputs = new HashMap<>();
     sample.forEach((name, tensor) -> inputs.put(name, stretch(tensor, length)));
-    long start = System.nanoTime();
-    plan.run(inputs).close();
-    return (System.nanoTime() - start) / 1e6;
+    return Stopwatch.millis(() -> plan.run(inputs).close());
   }
 
   /** Returns one sequence of this length, which repeats the tensor's elements. */
