@@ -5,12 +5,7 @@ import io.lathe.error.BadInputException;
 /** How an activation's range is chosen from the values that calibration saw. */
 public sealed interface RangeRule {
   /** From the smallest to the largest. */
-  record MinMax() implements RangeRule {
-    @Override
-    public String toString() {
-      return "min-max";
-    }
-  }
+  record MinMax() implements RangeRule {}
 
   /** Leaves {@code 100 - percent} percent of the values outside, at each end. */
   record Percentile(double percent) implements RangeRule {
@@ -19,11 +14,6 @@ public sealed interface RangeRule {
         throw new BadInputException(
             "the percentile must be above 50 and at most 100, not " + percent);
       }
-    }
-
-    @Override
-    public String toString() {
-      return "percentile " + percent;
     }
   }
 

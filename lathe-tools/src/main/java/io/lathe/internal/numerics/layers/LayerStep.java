@@ -56,10 +56,6 @@ final class LayerStep implements AutoCloseable {
     return layer;
   }
 
-  List<String> inputs() {
-    return slice.graph().inputs();
-  }
-
   /** Returns the bits in which the mode would store each weight that it rounds. */
   Map<String, Double> weightBits() {
     Map<String, Double> bits = new HashMap<>();
