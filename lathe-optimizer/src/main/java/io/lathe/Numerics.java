@@ -2,8 +2,8 @@ package io.lathe;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.numerics.Dataset;
+import io.lathe.internal.numerics.ModeComparison;
 import io.lathe.internal.numerics.NumericsRequest;
-import io.lathe.internal.numerics.Study;
 import io.lathe.internal.numerics.format.BlockFormat;
 import io.lathe.internal.numerics.report.NumericsFiles;
 import io.lathe.internal.numerics.report.NumericsText;
@@ -166,7 +166,7 @@ public final class Numerics {
             output,
             evaluator,
             activations);
-    return Study.run(model, request, progress);
+    return ModeComparison.run(model, request, progress);
   }
 
   /** Returns the tables that {@code lathe numerics} prints. */

@@ -2,8 +2,8 @@ package io.lathe;
 
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.compare.RegressionGate;
 import io.lathe.internal.report.compare.ReportComparison;
 import io.lathe.internal.report.export.Export;
 import io.lathe.internal.report.export.ExportFormat;
@@ -48,7 +48,8 @@ public final class SavedReport {
    */
   public Optional<String> regressionFrom(SavedReport earlier, double threshold) {
     ReportComparison comparison =
-        new Gate(Metric.MEAN, threshold, false).compare(earlier.file.report(), file.report());
+        new RegressionGate(Metric.MEAN, threshold, false)
+            .compare(earlier.file.report(), file.report());
     return comparison.regression() ? Optional.of(comparison.toText()) : Optional.empty();
   }
 

@@ -178,7 +178,7 @@ public final class Sweep {
     }
     ProgressLog notes = new ProgressLog(progress);
     try (SweepTarget target = opener.apply(notes)) {
-      return new Run(target, target.sensor(notes), warmup, length, notes, System::nanoTime)
+      return new SweepRun(target, target.sensor(notes), warmup, length, notes, System::nanoTime)
           .sweep(grid().points(target, notes::notice), callers, maxP99Ms);
     }
   }

@@ -39,7 +39,7 @@ class SweepTest {
   private static SweepResult simulate(
       Simulated plan, GpuSensor sensor, Load.Length length, Double limit, long... batches) {
     SweepTarget target = SweepTarget.of(plan);
-    return new Run(
+    return new SweepRun(
             target,
             sensor,
             new Load.Length(3, Duration.ZERO),

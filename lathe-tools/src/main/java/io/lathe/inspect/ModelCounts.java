@@ -7,7 +7,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.inspect.NodeCosts;
-import io.lathe.internal.inspect.Typed;
+import io.lathe.internal.inspect.TypedGraphs;
 import io.lathe.internal.inspect.WeightSummary;
 import io.lathe.model.Model;
 import io.lathe.model.Port;
@@ -39,7 +39,7 @@ final class ModelCounts {
       ModelSummary.@Nullable BundleFacts bundle,
       List<String> notes) {
     ModelCounts census = new ModelCounts();
-    census.count(Typed.graph(model.onnx(), shapes), true);
+    census.count(TypedGraphs.graph(model.onnx(), shapes), true);
     List<Operator> operators =
         census.operators.values().stream()
             .sorted(

@@ -6,8 +6,8 @@ import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.inspect.AttributeText;
 import io.lathe.internal.inspect.ModuleTree;
-import io.lathe.internal.inspect.Texts;
 import io.lathe.model.Model;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
@@ -83,7 +83,7 @@ final class GraphDef {
       Optional.ofNullable(sources.get(input)).ifPresent(source -> node.text(3, source));
     }
     attributes.forEach(
-        (key, value) -> attribute(node, key, new Message().text(2, Texts.of(value))));
+        (key, value) -> attribute(node, key, new Message().text(2, AttributeText.of(value))));
     Message shapes = new Message();
     for (int i = 0; i < outputs.size(); i++) {
       if (!outputs.get(i).isEmpty()) {

@@ -32,7 +32,7 @@ final class Summaries {
         .message(METADATA, new Message().message(/* plugin_data */ 1, plugin));
   }
 
-  static Message image(String tag, Picture picture) {
+  static Message image(String tag, PngImage picture) {
     return tagged(tag)
         .message(
             IMAGE,

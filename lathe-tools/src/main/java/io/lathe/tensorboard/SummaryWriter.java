@@ -60,12 +60,12 @@ public final class SummaryWriter implements AutoCloseable {
    * @param format the order of its axes: {@code CHW}, {@code HWC} or {@code HW}
    */
   public void addImage(String tag, Tensor image, long step, String format) {
-    events.addSummary(step, Summaries.image(tag, Picture.of(image, format)));
+    events.addSummary(step, Summaries.image(tag, PngImage.of(image, format)));
   }
 
   /** Adds an image from the contents of a PNG file. */
   public void addImage(String tag, byte[] png, long step) {
-    events.addSummary(step, Summaries.image(tag, Picture.ofPng(png)));
+    events.addSummary(step, Summaries.image(tag, PngImage.ofPng(png)));
   }
 
   /** Adds a model's graph, without its weights' values. TensorBoard shows a run's last graph. */

@@ -11,7 +11,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.Decision;
 import io.lathe.SavedReport;
-import io.lathe.agent.Refusal.Code;
+import io.lathe.agent.ToolError.Code;
 import io.lathe.error.LatheException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -78,7 +78,7 @@ final class BundleStore {
   /** Returns the answer of get_report. */
   synchronized ObjectNode report(String name, String detail) {
     if (!hasReport(name)) {
-      throw new Refusal(
+      throw new ToolError(
           Code.NO_REPORT, "'" + name + "' has no report yet: call optimize_workload first");
     }
     SavedReport saved =

@@ -1,7 +1,7 @@
 package io.lathe.agent;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.lathe.agent.Refusal.Code;
+import io.lathe.agent.ToolError.Code;
 import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -44,7 +44,7 @@ final class ModelInspection {
   private JsonNode look() {
     Optional<String> workload = optimizing.get();
     if (workload.isPresent()) {
-      throw new Refusal(
+      throw new ToolError(
           Code.BUSY,
           "trying the providers would disturb the timing of '%s': call again when it is optimized"
               .formatted(workload.get()));
@@ -66,7 +66,7 @@ final class ModelInspection {
     }
   }
 
-  private static Refusal cancelled() {
-    return new Refusal(Code.CANCELLED, "the call was cancelled");
+  private static ToolError cancelled() {
+    return new ToolError(Code.CANCELLED, "the call was cancelled");
   }
 }

@@ -1,6 +1,6 @@
 package io.lathe.agent;
 
-import io.lathe.agent.Refusal.Code;
+import io.lathe.agent.ToolError.Code;
 import io.lathe.plan.Progress;
 import java.time.Duration;
 import java.util.Optional;
@@ -111,7 +111,7 @@ final class OptimizationLock {
     if (job.failure != null) {
       throw job.failure instanceof RuntimeException e
           ? e
-          : new Refusal(Code.FAILED, "internal error: " + job.failure);
+          : new ToolError(Code.FAILED, "internal error: " + job.failure);
     }
   }
 
@@ -137,7 +137,7 @@ final class OptimizationLock {
     try {
       while (running != null) {
         if (!running.cancelled && System.nanoTime() - deadline > 0) {
-          throw new Refusal(
+          throw new ToolError(
               Code.BUSY,
               "'%s' is being optimized, and only one optimization runs at a time: call again when it has ended"
                   .formatted(running.workload));
@@ -159,7 +159,7 @@ final class OptimizationLock {
     notifyAll();
   }
 
-  private static Refusal cancelled() {
-    return new Refusal(Code.CANCELLED, "the optimization was cancelled, and nothing was saved");
+  private static ToolError cancelled() {
+    return new ToolError(Code.CANCELLED, "the optimization was cancelled, and nothing was saved");
   }
 }

@@ -11,7 +11,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.Decision;
 import io.lathe.Optimizer;
 import io.lathe.Workload;
-import io.lathe.agent.Refusal.Code;
+import io.lathe.agent.ToolError.Code;
 import io.lathe.bundle.Bundle;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
@@ -100,11 +100,11 @@ public final class Toolkit implements AutoCloseable {
             default -> store.report(given.path("workload").asText(), given.path("detail").asText());
           };
       return new ToolResult(false, answer.toString());
-    } catch (Refusal e) {
+    } catch (ToolError e) {
       return e.toResult();
     } catch (RuntimeException e) {
       String message = e instanceof LatheException ? e.getMessage() : "internal error: " + e;
-      return new Refusal(Code.FAILED, String.valueOf(message)).toResult();
+      return new ToolError(Code.FAILED, String.valueOf(message)).toResult();
     }
   }
 
@@ -121,7 +121,7 @@ public final class Toolkit implements AutoCloseable {
             .findFirst()
             .orElseThrow(
                 () ->
-                    new Refusal(
+                    new ToolError(
                         Code.UNKNOWN_TOOL,
                         "there is no tool '%s'; there are %s"
                             .formatted(name, schemas.stream().map(ToolSchema::name).toList())));
@@ -129,7 +129,7 @@ public final class Toolkit implements AutoCloseable {
     try {
       given = JSON.readTree(arguments.isBlank() ? "{}" : arguments);
     } catch (JsonProcessingException e) {
-      throw new Refusal(
+      throw new ToolError(
           Code.INVALID_ARGUMENTS, "the arguments are not JSON: " + e.getOriginalMessage());
     } catch (NumberFormatException _) {
       throw outOfRange();
@@ -137,7 +137,7 @@ public final class Toolkit implements AutoCloseable {
     requireModestNumbers(given);
     List<String> violations = Schemas.violations(tool.inputSchema(), given);
     if (!violations.isEmpty()) {
-      throw new Refusal(Code.INVALID_ARGUMENTS, String.join("; ", violations));
+      throw new ToolError(Code.INVALID_ARGUMENTS, String.join("; ", violations));
     }
     return given;
   }
@@ -150,8 +150,8 @@ public final class Toolkit implements AutoCloseable {
     value.forEach(Toolkit::requireModestNumbers);
   }
 
-  private static Refusal outOfRange() {
-    return new Refusal(Code.INVALID_ARGUMENTS, "a number's exponent is out of range");
+  private static ToolError outOfRange() {
+    return new ToolError(Code.INVALID_ARGUMENTS, "a number's exponent is out of range");
   }
 
   private ObjectNode list() {
@@ -175,7 +175,7 @@ public final class Toolkit implements AutoCloseable {
             : entry.workload();
     if (given.path("objective").asText().equals("lifecycle")
         && workload.expectedCalls().isEmpty()) {
-      throw new Refusal(Code.INVALID_ARGUMENTS, "the lifecycle objective needs expected_calls");
+      throw new ToolError(Code.INVALID_ARGUMENTS, "the lifecycle objective needs expected_calls");
     }
     AtomicReference<JsonNode> answer = new AtomicReference<>();
     slot.run(
@@ -191,7 +191,7 @@ public final class Toolkit implements AutoCloseable {
           } catch (NoPlanException e) {
             job.commit();
             e.reportJson().ifPresent(json -> store.saveFailure(name, json));
-            throw new Refusal(Code.NO_PLAN, String.valueOf(e.getMessage()));
+            throw new ToolError(Code.NO_PLAN, String.valueOf(e.getMessage()));
           }
         });
     return Objects.requireNonNull(answer.get());

@@ -170,7 +170,7 @@ public final class Main {
   }
 
   private int misused(ParameterException e) {
-    terminal.notice(Misuse.explain(e));
+    terminal.notice(UsageErrors.explain(e));
     return BAD_INPUT;
   }
 

@@ -4,7 +4,7 @@ import io.lathe.Numerics;
 import io.lathe.Workload;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.numerics.format.BlockFormat;
-import io.lathe.internal.numerics.report.Measure;
+import io.lathe.internal.numerics.report.ErrorMeasure;
 import io.lathe.internal.numerics.report.NumericsFiles;
 import io.lathe.internal.numerics.report.NumericsText;
 import io.lathe.internal.tensorboard.NumericsLog;
@@ -114,7 +114,7 @@ final class NumericsCommand extends Subcommand {
       names = "--measure",
       paramLabel = "sqnr|mse|max-delta",
       description = "The figure that is printed for layers (default: ${DEFAULT-VALUE}).")
-  Measure measure = Measure.SQNR;
+  ErrorMeasure measure = ErrorMeasure.SQNR;
 
   @Option(names = "--out", paramLabel = "DIR", description = "Write HTML, JSON and CSV here.")
   @Nullable Path out;

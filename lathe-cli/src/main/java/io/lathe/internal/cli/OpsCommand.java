@@ -5,8 +5,8 @@ import io.lathe.internal.assist.LastListing;
 import io.lathe.internal.assist.OpsReport;
 import io.lathe.internal.assist.OpsRun;
 import io.lathe.internal.assist.ScaffoldFile;
-import io.lathe.internal.assist.Subject;
 import io.lathe.internal.assist.TaskReport;
+import io.lathe.internal.assist.TuningTarget;
 import io.lathe.internal.kernel.lower.Operations;
 import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.workshop.KernelFiles;
@@ -148,7 +148,7 @@ final class OpsCommand extends Subcommand {
         (model, workload) ->
             work.accept(
                 new OpsRun(
-                    new Subject(
+                    new TuningTarget(
                         calls.inputs.served(model),
                         workload.mix(),
                         device.only(),

@@ -4,8 +4,8 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
-import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.compare.RegressionGate;
 import io.lathe.internal.report.compare.ReportComparison;
 import io.lathe.internal.report.export.Export;
 import io.lathe.internal.report.export.ExportFormat;
@@ -126,10 +126,10 @@ final class ReportCommand extends Subcommand {
   }
 
   private void compare(ReportFile before, ReportFile after) {
-    Gate gate =
-        new Gate(
+    RegressionGate gate =
+        new RegressionGate(
             Objects.requireNonNullElse(metric, Metric.MEAN),
-            threshold == null ? Gate.DEFAULT_THRESHOLD : share(threshold),
+            threshold == null ? RegressionGate.DEFAULT_THRESHOLD : share(threshold),
             force);
     ReportComparison comparison = gate.compare(before.report(), after.report());
     main.print(comparison, comparison.toText());

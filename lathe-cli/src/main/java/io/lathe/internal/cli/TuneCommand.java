@@ -1,9 +1,9 @@
 package io.lathe.internal.cli;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.assist.Subject;
 import io.lathe.internal.assist.TuneReport;
 import io.lathe.internal.assist.TuneRun;
+import io.lathe.internal.assist.TuningTarget;
 import io.lathe.internal.kernel.tune.Records;
 import io.lathe.internal.kernel.workshop.KernelFiles;
 import io.lathe.internal.kernel.workshop.Kernels;
@@ -100,8 +100,8 @@ final class TuneCommand extends Subcommand {
           file,
           main.terminal,
           (model, workload) -> {
-            Subject subject =
-                new Subject(
+            TuningTarget subject =
+                new TuningTarget(
                     calls.inputs.served(model),
                     workload.mix(),
                     device.only(),

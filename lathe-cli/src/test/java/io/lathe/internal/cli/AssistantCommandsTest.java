@@ -1,7 +1,7 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
-import static io.lathe.internal.cli.Outcome.latheIn;
+import static io.lathe.internal.cli.CommandResult.lathe;
+import static io.lathe.internal.cli.CommandResult.latheIn;
 import static io.lathe.internal.cli.Tutorial.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,7 +31,9 @@ class AssistantCommandsTest {
   void cudaTasksAreListedShownAndScaffoldedWithoutAGpu() throws Exception {
     Path product = Tutorial.file("propagate.onnx", folder);
     JsonNode ops =
-        json(Outcome.java(folder, Main.class.getName(), "ops", product, "--device=cuda", "--json"));
+        json(
+            CommandResult.java(
+                folder, Main.class.getName(), "ops", product, "--device=cuda", "--json"));
     JsonNode task = ops.at("/tasks/0");
     String id = task.get("id").asText();
 

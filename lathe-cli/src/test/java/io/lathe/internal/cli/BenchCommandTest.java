@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -63,13 +63,13 @@ class BenchCommandTest {
         .succeeds();
   }
 
-  private static Outcome bench(Object... args) {
+  private static CommandResult bench(Object... args) {
     return lathe(
         Stream.concat(Stream.of("bench", "--warmup=1", "--iterations=3"), Stream.of(args))
             .toArray());
   }
 
-  private static JsonNode json(Outcome outcome) throws IOException {
+  private static JsonNode json(CommandResult outcome) throws IOException {
     return new ObjectMapper().readTree(outcome.succeeds().out());
   }
 
@@ -110,7 +110,7 @@ class BenchCommandTest {
 
   @Test
   void aLimitThatNoRowMeetsIsStatusThreeAfterTheFigures() {
-    Outcome outcome = bench(bundle, "--max-p99=0.001us");
+    CommandResult outcome = bench(bundle, "--max-p99=0.001us");
     assertThat(outcome.status()).as(outcome.err()).isEqualTo(3);
     assertThat(outcome.out()).contains("none, as the lowest p99 is");
   }

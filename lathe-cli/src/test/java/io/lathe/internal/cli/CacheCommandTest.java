@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.bundle.Bundle;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 class CacheCommandTest {
   @TempDir Path folder;
 
-  private Outcome optimize(String model, String out) {
+  private CommandResult optimize(String model, String out) {
     GraphBuilder graph = new GraphBuilder(17);
     Model.of(ShapeInference.infer(graph.build(graph.op("Neg", graph.input("x", 2)))))
         .write(folder.resolve(model));
@@ -46,7 +46,7 @@ class CacheCommandTest {
     assertThat(lathe("cache", "list", "--json", "--cache", folder).succeeds().out())
         .containsPattern("provider ort-default.*onnxruntime=1\\.");
 
-    Outcome second = optimize("renamed.onnx", "warm").succeeds();
+    CommandResult second = optimize("renamed.onnx", "warm").succeeds();
     assertThat(second.out()).as(second.err()).contains("\"cache_hit\" : true");
     assertThat(second.err()).contains("the plan is from the cache");
 

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -54,7 +54,7 @@ class CustomOperatorTest {
     TensorFiles.writeOutputs(y, GateOperator.sample(4).expected(), _ -> {});
   }
 
-  private Outcome optimize(Object... more) {
+  private CommandResult optimize(Object... more) {
     return lathe(
         Stream.concat(
                 Stream.of("optimize", model, "--out", folder.resolve("bundle"), "--budget=0s"),
@@ -86,7 +86,8 @@ class CustomOperatorTest {
   void rejectsAWrongKernel() throws IOException {
     needsACompiler();
     Files.writeString(kernel, Files.readString(kernel).replace("ALPHA * b", "b"));
-    Outcome outcome = optimize("--kernels", kernel, "--input", x, "--expected", y, "--in-process");
+    CommandResult outcome =
+        optimize("--kernels", kernel, "--input", x, "--expected", y, "--in-process");
     assertThat(outcome.status()).as(outcome.err()).isEqualTo(3);
     assertThat(outcome.err()).contains("cpu-kernels: on input 1");
     assertThat(folder.resolve("bundle/manifest.json")).doesNotExist();

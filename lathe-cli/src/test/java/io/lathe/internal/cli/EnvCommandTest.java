@@ -13,7 +13,8 @@ class EnvCommandTest {
   @Test
   void namesWhatWorksAndWhyTheRestDoesNot(@TempDir Path temp) throws Exception {
     String json =
-        Outcome.java(temp, "-Dservice.password=made-up-word", Main.class.getName(), "env", "--json")
+        CommandResult.java(
+                temp, "-Dservice.password=made-up-word", Main.class.getName(), "env", "--json")
             .succeeds()
             .out();
     assertThat(json).doesNotContain("made-up-word", '"' + System.getProperty("user.home") + "/");

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -55,7 +55,7 @@ class ExportCommandTest {
   void jsonIsTheSavedReport() throws IOException {
     Path samples = temp.resolve("samples.npz");
     Npz.write(samples, Map.of("x", rows(40)));
-    Outcome done =
+    CommandResult done =
         lathe(
             "export",
             model,

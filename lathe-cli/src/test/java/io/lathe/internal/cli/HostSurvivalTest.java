@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -95,7 +95,7 @@ class HostSurvivalTest {
   @Test
   void theServerCancelsAnEndlessLoopAndEndsWithItsInput() throws Exception {
     Process server =
-        Outcome.jvm(
+        CommandResult.jvm(
                 dir,
                 Main.class.getName(),
                 "mcp",
@@ -143,8 +143,8 @@ class HostSurvivalTest {
   @Test
   void memoryStaysFlatAndThreadsKeepToTheLimit() throws Exception {
     assumeTrue(Files.exists(STATUS), "memory is read on Linux alone");
-    Outcome service =
-        Outcome.java(
+    CommandResult service =
+        CommandResult.java(
             dir,
             "-Xmx128m",
             "-XX:+DisableExplicitGC",
@@ -205,7 +205,8 @@ class HostSurvivalTest {
   }
 
   private String loadWith(Path tmpdir) throws IOException {
-    ProcessBuilder process = Outcome.jvm(dir, Loader.class.getName()).redirectErrorStream(true);
+    ProcessBuilder process =
+        CommandResult.jvm(dir, Loader.class.getName()).redirectErrorStream(true);
     process.environment().put("TMPDIR", tmpdir.toString());
     return new String(process.start().getInputStream().readAllBytes(), UTF_8);
   }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.latheIn;
+import static io.lathe.internal.cli.CommandResult.latheIn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
@@ -50,7 +50,7 @@ class HubCommandTest {
     hub.close();
   }
 
-  private Outcome lathe(Object... args) {
+  private CommandResult lathe(Object... args) {
     return latheIn(environment, args);
   }
 
@@ -169,7 +169,7 @@ class HubCommandTest {
   void aShortNameIsDownloadedFromTheRealHubAndRead() {
     environment = new HashMap<>(System.getenv());
     environment.put("HF_HUB_CACHE", folder.toString());
-    Outcome pull = lathe("hub", "pull", "minilm-int8");
+    CommandResult pull = lathe("hub", "pull", "minilm-int8");
     assumeFalse(pull.status() == 3 && !pull.err().contains("checksum"), pull.err());
     assertThat(Path.of(pull.succeeds().out().strip())).hasSize(22_972_370);
     Path config = Hub.of(environment).pull("hf:Xenova/all-MiniLM-L6-v2/config.json");

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -33,7 +33,7 @@ class IgnorePaddingTest {
 
   @TempDir Path temp;
 
-  private Outcome optimize(List<String> inputs, String option) {
+  private CommandResult optimize(List<String> inputs, String option) {
     GraphBuilder graph = new GraphBuilder(17);
     inputs.forEach(input -> graph.input(input, TOKENS));
     String table = graph.constant(Tensor.of(Shape.of(3, 2), 1, 2, 3, 4, 5, 6));

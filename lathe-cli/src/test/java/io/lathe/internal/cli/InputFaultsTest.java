@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static io.lathe.tensor.DataType.FLOAT32;
 import static io.lathe.tensor.DataType.FLOAT64;
 import static io.lathe.tensor.DataType.INT32;
@@ -130,7 +130,7 @@ class InputFaultsTest {
     Path x = npz(Map.of("x", doubles, "ids", ints));
     Path y = temp.resolve("y.npz");
     Path out = temp.resolve("converted");
-    for (Outcome outcome :
+    for (CommandResult outcome :
         List.of(
             lathe("optimize", model, "--out", out, "--input", x, "--device=cpu", "--budget=0"),
             lathe("rewrite", model, "--out", temp.resolve("converted.onnx"), "--input", x),
@@ -154,13 +154,13 @@ class InputFaultsTest {
     isRefused(run(bundle, file, never), cause);
   }
 
-  private static void isRefused(Outcome outcome, String cause) {
+  private static void isRefused(CommandResult outcome, String cause) {
     outcome.fails(2, cause);
     assertThat(outcome.err()).hasLineCount(1).startsWith("lathe: ");
     assertThat(never).doesNotExist();
   }
 
-  private static Outcome run(Path folder, Path input, Path output) {
+  private static CommandResult run(Path folder, Path input, Path output) {
     return lathe("run", folder, "--input", input, "--output", output);
   }
 

@@ -91,7 +91,7 @@ class LargeModelTest {
 
   /** The limit on allocations off the heap is the same by default. Only C2 hashes quickly. */
   private void lathe(Object... arguments) throws Exception {
-    Outcome.java(
+    CommandResult.java(
             folder,
             Stream.concat(
                     Stream.of("-Xmx96m", "-XX:TieredStopAtLevel=4", Main.class.getName()),

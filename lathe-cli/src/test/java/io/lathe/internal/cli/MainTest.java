@@ -1,7 +1,7 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.java;
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.java;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -37,7 +37,7 @@ class MainTest {
   private static Path model;
   private static Path bundle;
   private static Path never;
-  private static Outcome demo;
+  private static CommandResult demo;
 
   @BeforeAll
   static void runTheDemo() {
@@ -74,7 +74,8 @@ class MainTest {
     Path y = temp.resolve("logits.npz");
     Npy.write(x, image);
 
-    Outcome run = java(temp, Main.class.getName(), "run", bundle, "--input", x, "--output", y);
+    CommandResult run =
+        java(temp, Main.class.getName(), "run", bundle, "--input", x, "--output", y);
 
     assertThat(run.succeeds().out()).contains("logits  float32[2,16]");
     assertThat(run.err()).isEmpty();
@@ -98,7 +99,7 @@ class MainTest {
     Path out = temp.resolve("pad");
     Npz.write(x, Map.of("a=b:0/c", Tensor.of(Shape.of(1, 1, 2), -1, -2)));
 
-    Outcome optimized =
+    CommandResult optimized =
         lathe("optimize", file, "--input", x, "--out", out, "--device=cpu", "--budget=0", "--json");
     lathe("run", out, "--input", x, "--output", y).succeeds();
 
@@ -112,7 +113,7 @@ class MainTest {
   @Test
   void rewriteWritesASmallerModel() throws IOException {
     Path out = temp.resolve("rewritten.onnx");
-    Outcome rewrite = lathe("--json", "rewrite", model, "--out", out).succeeds();
+    CommandResult rewrite = lathe("--json", "rewrite", model, "--out", out).succeeds();
     var nodes = Model.read(out).onnx().graph().nodes();
     assertThat(nodes).noneMatch(node -> node.is("BatchNormalization"));
     assertThat(new ObjectMapper().readTree(rewrite.out()).get("nodes_after").asInt())
@@ -182,7 +183,7 @@ class MainTest {
   void theOutFolderIsCheckedBeforeAnyWork() throws IOException {
     Path mine = Files.createDirectory(temp.resolve("mine"));
     Files.writeString(mine.resolve("notes.txt"), "keep");
-    Outcome refused = lathe("optimize", model, "--out", mine);
+    CommandResult refused = lathe("optimize", model, "--out", mine);
     refused.fails(2, "not empty");
     assertThat(refused.err()).hasLineCount(1);
     assertThat(mine.toFile().list()).containsOnly("notes.txt");
@@ -201,7 +202,7 @@ class MainTest {
     assertThat(lathe("help", "run").succeeds().out()).contains("--output").doesNotContain("begin");
   }
 
-  private static Outcome optimize(Object... options) {
+  private static CommandResult optimize(Object... options) {
     Object[] command = {"optimize", model, "--out", never};
     return lathe(Stream.of(command, options).flatMap(Arrays::stream).toArray());
   }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -72,7 +72,7 @@ class NumericsCommandTest {
 
   @Test
   void takesAnyReference() throws Exception {
-    Outcome run =
+    CommandResult run =
         lathe("numerics", model, "--modes", "fp8,baseline", "--reference", "bfp-approx", "--json");
     JsonNode json = new ObjectMapper().readTree(run.succeeds().out());
     assertThat(json.get("outputs").findValuesAsText("mode"))
@@ -88,7 +88,7 @@ class NumericsCommandTest {
     Npz.write(calls.resolve("a.npz"), Npz.read(data).asMap());
     Npz.write(
         calls.resolve("b.npz"), Map.of("x", X, "labels", Tensor.ofLongs(Shape.of(3), 1, 0, 1)));
-    Outcome run =
+    CommandResult run =
         lathe("numerics", model, "--modes", "int8", "--data", calls, "--calibration", data);
     assertThat(run.succeeds().out()).contains("on 6 samples").containsPattern("top1 +83.3%");
     assertThat(run.err()).doesNotContain("flatters");

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -39,7 +39,7 @@ class ProfileCommandTest {
     Model.of(ShapeInference.infer(graph.build(graph.op("Sin", product)))).write(model);
   }
 
-  private static Outcome profile(Object... args) {
+  private static CommandResult profile(Object... args) {
     return lathe(
         Stream.concat(Stream.of("profile", "--time=0s", "--no-roofline"), Stream.of(args))
             .toArray());

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -94,7 +94,7 @@ class QuantizeCommandTest {
   @Test
   void keepsOnlyTheSensitiveLayerWide() {
     for (String method : List.of("static", "dynamic")) {
-      Outcome outcome =
+      CommandResult outcome =
           lathe("quantize", model, "--calibration", samples, "--method", method, "--out", out);
 
       assertThat(outcome.succeeds().out())
@@ -105,7 +105,7 @@ class QuantizeCommandTest {
 
   @Test
   void writesNothingIfTheBudgetCannotBeMet() {
-    Outcome outcome =
+    CommandResult outcome =
         lathe("quantize", model, "--calibration", samples, "--min-cosine", "1", "--out", out);
 
     assertThat(outcome.status()).isEqualTo(3);
@@ -115,7 +115,7 @@ class QuantizeCommandTest {
 
   @Test
   void saysWhenItHadNoRealInputs() {
-    Outcome outcome =
+    CommandResult outcome =
         lathe("quantize", model, "--method", "weights-int8", "--out", out, "--json").succeeds();
 
     assertThat(outcome.err()).contains("made-up inputs");
@@ -145,7 +145,7 @@ class QuantizeCommandTest {
             List.of("--max-error", "NaN"), "finite number");
     faults.forEach(
         (options, message) -> {
-          Outcome outcome =
+          CommandResult outcome =
               lathe(
                   Stream.concat(Stream.of("quantize", model, "--out", out), options.stream())
                       .toArray());
@@ -162,7 +162,8 @@ class QuantizeCommandTest {
         labelled,
         Map.of("x", noise(8, WIDTH), "labels", Tensor.zeros(DataType.INT64, Shape.of(8))));
 
-    Outcome outcome = lathe("quantize", model, "--calibration", labelled, "--out", out).succeeds();
+    CommandResult outcome =
+        lathe("quantize", model, "--calibration", labelled, "--out", out).succeeds();
 
     assertThat(outcome.err()).contains("labels", "not used");
     assertThat(outcome.out()).contains("on 6 calls");
@@ -174,7 +175,7 @@ class QuantizeCommandTest {
     String score = graph.op("MatMul", graph.input("x", 3, WIDTH), graph.constant(noise(WIDTH, 1)));
     Model.of(ShapeInference.infer(graph.build(score))).write(model);
 
-    Outcome outcome =
+    CommandResult outcome =
         lathe("quantize", model, "--calibration", samples, "--min-agreement=1", "--out", out);
 
     assertThat(outcome.status()).isEqualTo(2);
@@ -186,7 +187,7 @@ class QuantizeCommandTest {
     lathe("quantize", model, "--calibration", samples, "--max-error=99", "--out", out).succeeds();
     Path bundle = folder.resolve("bundle");
 
-    Outcome outcome =
+    CommandResult outcome =
         lathe(
             "optimize",
             out,
@@ -244,8 +245,9 @@ class QuantizeCommandTest {
     List<Object> allow =
         List.of("--allow", "int8,fp8", "--calibration", samples, "--max-error", "0.08");
 
-    Outcome exact = lathe(optimize.toArray()).succeeds();
-    Outcome lossy = lathe(Stream.concat(optimize.stream(), allow.stream()).toArray()).succeeds();
+    CommandResult exact = lathe(optimize.toArray()).succeeds();
+    CommandResult lossy =
+        lathe(Stream.concat(optimize.stream(), allow.stream()).toArray()).succeeds();
 
     assertThat(exact.out()).doesNotContain("ort-int", "Lossy");
     assertThat(lossy.out())

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
@@ -45,7 +45,7 @@ class ReportCommandTest {
         Tensors out = plan.run(Map.of("x", Tensor.of(Shape.of(4), 1f, -2f, 3f, 0f)))) {
       assertThat(out.get("y").toFloats()).containsExactly(2, 0, 6, 0);
     }
-    Outcome shown = lathe("report", old).succeeds();
+    CommandResult shown = lathe("report", old).succeeds();
     assertThat(shown.out())
         .containsSubsequence(
             "tiny.onnx", "onnxruntime", "Note:", "Bottlenecks", "Warning:", "Selected ort-default")
@@ -86,8 +86,8 @@ class ReportCommandTest {
   @Test
   @Tag("fonts")
   void figuresNeedNoDisplay() throws Exception {
-    Outcome outcome =
-        Outcome.java(
+    CommandResult outcome =
+        CommandResult.java(
             temp, Main.class.getName(), "report", old, "--export", temp, "--format", "png");
     assumeFalse(outcome.err().contains("PNG figures need"), outcome.err());
     assertThat(outcome.succeeds().err()).isEmpty();
@@ -100,7 +100,7 @@ class ReportCommandTest {
   @Test
   void aRegressionIsStatusThree() throws IOException {
     Path slow = slowed(1000);
-    Outcome worse = lathe("report", old, slow);
+    CommandResult worse = lathe("report", old, slow);
     assertThat(worse.status()).isEqualTo(3);
     assertThat(worse.out())
         .containsPattern("the workload .* 1000.00x .* slower")
@@ -148,10 +148,10 @@ class ReportCommandTest {
     lathe("report", old, "--export", cut).fails(2, "it is a file");
   }
 
-  private Outcome lean(Object... args) throws Exception {
+  private CommandResult lean(Object... args) throws Exception {
     String modules =
         "java.base,java.logging,java.management,java.net.http,java.sql,java.xml,jdk.management,jdk.unsupported,jdk.zipfs";
-    return Outcome.java(
+    return CommandResult.java(
         temp,
         Stream.concat(
                 Stream.of("--limit-modules=" + modules, Main.class.getName()), Stream.of(args))
@@ -167,7 +167,7 @@ class ReportCommandTest {
     return Files.writeString(temp.resolve(factor + ".json"), Json.write(report));
   }
 
-  private static JsonNode parse(Outcome outcome) throws IOException {
+  private static JsonNode parse(CommandResult outcome) throws IOException {
     return Json.parse(outcome.out().getBytes(UTF_8), JsonNode.class);
   }
 }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -41,7 +41,7 @@ class RewriteCommandTest {
   @Test
   void fp16HalvesTheFileAndKeepsTheSignature() throws IOException {
     DemoModel.create().write(model);
-    Outcome done = lathe("rewrite", model, "--out", out, "--precision", "fp16", "--json");
+    CommandResult done = lathe("rewrite", model, "--out", out, "--precision", "fp16", "--json");
     JsonNode report = new ObjectMapper().readTree(done.succeeds().out());
     assertThat(report.at("/check/inputs").asInt()).isEqualTo(2);
     assertThat(report.at("/check/unlike").toString())

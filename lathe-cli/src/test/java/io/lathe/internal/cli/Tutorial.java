@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -36,7 +36,7 @@ final class Tutorial {
     return copy;
   }
 
-  static JsonNode json(Outcome outcome) throws IOException {
+  static JsonNode json(CommandResult outcome) throws IOException {
     return Json.parse(outcome.succeeds().out().getBytes(StandardCharsets.UTF_8), JsonNode.class);
   }
 

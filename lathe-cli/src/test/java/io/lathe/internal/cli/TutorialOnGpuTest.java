@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static io.lathe.internal.cli.Tutorial.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -53,8 +53,8 @@ class TutorialOnGpuTest {
     }
   }
 
-  private static Outcome logged(Object... args) {
-    Outcome outcome = lathe(args);
+  private static CommandResult logged(Object... args) {
+    CommandResult outcome = lathe(args);
     System.out.print(outcome.err() + (outcome.out().length() < 6000 ? outcome.out() : ""));
     return outcome;
   }

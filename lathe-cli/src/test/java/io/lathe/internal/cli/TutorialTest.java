@@ -1,7 +1,7 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
-import static io.lathe.internal.cli.Outcome.latheIn;
+import static io.lathe.internal.cli.CommandResult.lathe;
+import static io.lathe.internal.cli.CommandResult.latheIn;
 import static io.lathe.internal.cli.Tutorial.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -67,7 +67,7 @@ class TutorialTest {
         .extracting(kernel -> kernel.get("outcome").asText())
         .containsExactlyInAnyOrder("chosen", "slower");
     Path records = folder.resolve("home/.cache/lathe/records.jsonl");
-    Outcome merged =
+    CommandResult merged =
         lathe("tune", "--merge", records, "--records", folder.resolve("all"), "--json");
     assertThat(json(merged).get("added").asInt()).isEqualTo(3);
 
@@ -94,7 +94,7 @@ class TutorialTest {
     Tutorial.assertRunsOnTrust(bundle, model, "chain.cpp", 1e-5);
 
     // A busy machine can fail a hit's probe of its latency, but never its opening.
-    Outcome again = latheIn(home, optimize);
+    CommandResult again = latheIn(home, optimize);
     assertThat(json(again).get("selected").asText()).isEqualTo("cpu-kernels");
     assertThat(again.err()).contains("Checking the cached plan").doesNotContain("not Lathe's");
   }

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ai.onnx.proto.OnnxMl.ModelProto;
@@ -57,11 +57,11 @@ class ValueKindsTest {
   }
 
   /** Workers take seconds to start, so only one test has them. */
-  private Outcome optimize(Path model, Object... options) {
+  private CommandResult optimize(Path model, Object... options) {
     return inWorkers(model, Stream.concat(Stream.of("--in-process"), Stream.of(options)).toArray());
   }
 
-  private Outcome inWorkers(Path model, Object... options) {
+  private CommandResult inWorkers(Path model, Object... options) {
     Stream<Object> always =
         Stream.of(
             "optimize",
@@ -79,11 +79,11 @@ class ValueKindsTest {
     return folder.resolve("in.npz");
   }
 
-  private Outcome run(Path inputs, Path outputs) {
+  private CommandResult run(Path inputs, Path outputs) {
     return lathe("run", folder.resolve("b"), "--input", inputs, "--output", outputs);
   }
 
-  private Outcome run(Map<String, Tensor> inputs) {
+  private CommandResult run(Map<String, Tensor> inputs) {
     return run(file(inputs), folder.resolve("out.npz"));
   }
 
@@ -234,7 +234,7 @@ class ValueKindsTest {
       run(inputs, folder.resolve(name + "-out.npz")).succeeds();
     }
     Python.run("sklearn_models.py", "check", folder);
-    Outcome rewritten =
+    CommandResult rewritten =
         lathe("rewrite", folder.resolve("linear.onnx"), "--out", folder.resolve("r.onnx"));
     assertThat(rewritten.succeeds().out() + rewritten.err())
         .doesNotContainIgnoringCase("not checked");

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -91,7 +91,7 @@ class VerifyCommandTest {
         Bundles.relist(bundle, file.getFileName().toString());
       }
     }
-    Outcome failed = lathe("verify", bundle, "--json");
+    CommandResult failed = lathe("verify", bundle, "--json");
     assertThat(failed.status()).as(failed.err()).isEqualTo(3);
     assertThat(json(failed.out()).get("passed").asBoolean()).isFalse();
     assertThat(json(failed.out()).at("/outputs/0/error").asDouble()).isBetween(0.09, 0.11);
@@ -99,7 +99,7 @@ class VerifyCommandTest {
     run(bundle).fails(3, "fails its check here", fact + " was another");
   }
 
-  private Outcome run(Path bundle) {
+  private CommandResult run(Path bundle) {
     return lathe("run", bundle, "--input", dir.resolve("x.npz"), "--output", dir.resolve("y.npz"));
   }
 

@@ -1,6 +1,6 @@
 package io.lathe.internal.cli;
 
-import static io.lathe.internal.cli.Outcome.lathe;
+import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -49,7 +49,7 @@ class WorkloadOptionTest {
     Model.of(ShapeInference.infer(graph.build(graph.op("Tanh", x)))).write(model);
   }
 
-  private Outcome optimize(String workload, String option) throws IOException {
+  private CommandResult optimize(String workload, String option) throws IOException {
     Path file = Files.writeString(temp.resolve("w.yaml"), workload);
     return lathe(
         "optimize",

@@ -81,7 +81,7 @@ public final class CheckMaker implements AutoCloseable {
     }
 
     /** Widens the limits for another right answer, and drops the outputs on which it disagrees. */
-    void allow(Map<String, Sketch> other) {
+    void allow(Map<String, OutputSketch> other) {
       for (String name : all) {
         kept.computeIfPresent(name, (_, each) -> each.allowing(other.get(name)).orElse(null));
       }
@@ -139,7 +139,7 @@ public final class CheckMaker implements AutoCloseable {
         new Tolerance(OptionalDouble.empty(), Optional.empty(), tolerance.mismatchShare());
     Draft draft = new Draft(call, verified, Precision.FP16, usual);
     allowNudges(draft, verified, Precision.FP16);
-    Map<String, Sketch> exact = hasReference() ? sketch(reference(), draft.inputs) : Map.of();
+    Map<String, OutputSketch> exact = hasReference() ? sketch(reference(), draft.inputs) : Map.of();
     draft.kept.replaceAll(
         (name, each) ->
             each.allowing(exact.get(name)).orElseGet(() -> each.atLeast(QuantizedTolerance.CAP)));
@@ -231,10 +231,10 @@ public final class CheckMaker implements AutoCloseable {
     return List.of(share, -share);
   }
 
-  private static Map<String, Sketch> sketch(Plan plan, Map<String, Tensor> inputs) {
+  private static Map<String, OutputSketch> sketch(Plan plan, Map<String, Tensor> inputs) {
     try (Tensors outputs = plan.run(inputs)) {
-      Map<String, Sketch> sketches = new HashMap<>();
-      outputs.asMap().forEach((name, output) -> sketches.put(name, Sketch.of(output)));
+      Map<String, OutputSketch> sketches = new HashMap<>();
+      outputs.asMap().forEach((name, output) -> sketches.put(name, OutputSketch.of(output)));
       return sketches;
     }
   }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param usual that limit before anything widened it
  * @param peak an error that any one float may have, even if the limit would not allow it
  */
-record Expectation(String name, Sketch sketch, double limit, double usual, double peak) {
+record Expectation(String name, OutputSketch sketch, double limit, double usual, double peak) {
   /** The share of near ties that may fall the other way, where there is reason to expect any. */
   private static final double TIES = 0.05;
 
@@ -34,7 +34,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
 
   /** Holds an output to the rule for plans of a precision. */
   static Expectation of(String name, Tensor output, Precision precision, Tolerance tolerance) {
-    Sketch sketch = Sketch.of(output);
+    OutputSketch sketch = OutputSketch.of(output);
     if (!sketch.floats()) {
       double share = tolerance.mismatchShare();
       Expectation exact = new Expectation(name, sketch, share, share, 0);
@@ -74,7 +74,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
    *
    * @return nothing if it lies so near the cap, or beyond, that right plans would fail
    */
-  Optional<Expectation> allowing(@Nullable Sketch other) {
+  Optional<Expectation> allowing(@Nullable OutputSketch other) {
     if (other == null || mismatch(other).isPresent()) {
       return Optional.empty();
     }
@@ -97,7 +97,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
 
   /** Compares what a plan gave for a call, or null if it left this output out. */
   CheckVerdict.Output judge(String call, @Nullable Tensor output) {
-    Sketch actual = output == null ? null : Sketch.of(output);
+    OutputSketch actual = output == null ? null : OutputSketch.of(output);
     Optional<String> mismatch = actual == null ? Optional.of("is missing") : mismatch(actual);
     if (actual == null || mismatch.isPresent()) {
       return new CheckVerdict.Output(call, name, null, limit, mismatch.orElseThrow());
@@ -115,7 +115,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
     return new CheckVerdict.Output(call, name, error(result), limit, failure);
   }
 
-  private Optional<String> mismatch(Sketch other) {
+  private Optional<String> mismatch(OutputSketch other) {
     if (!other.type().equals(sketch.type())) {
       return Optional.of("is " + other.type() + ", not " + sketch.type());
     }
@@ -125,7 +125,7 @@ record Expectation(String name, Sketch sketch, double limit, double usual, doubl
         : Optional.empty();
   }
 
-  private Parity.Output compare(Sketch other) {
+  private Parity.Output compare(OutputSketch other) {
     Tensor expected = sketch.tensor();
     Tolerance tolerance;
     if (sketch.floats()) {

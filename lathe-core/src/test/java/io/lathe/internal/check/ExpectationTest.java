@@ -51,7 +51,7 @@ class ExpectationTest {
     assertThat(failure(exact, right)).isNull();
     assertThat(failure(exact, tie)).isNotNull();
     for (Expectation loose :
-        List.of(of(right, Precision.FP16), exact.allowing(Sketch.of(tie)).orElseThrow())) {
+        List.of(of(right, Precision.FP16), exact.allowing(OutputSketch.of(tie)).orElseThrow())) {
       assertThat(failure(loose, tie)).isNull();
       assertThat(failure(loose, wrong)).isNotNull();
     }
@@ -60,13 +60,13 @@ class ExpectationTest {
   @Test
   void anotherRightAnswerWidensTheLimitOnlySoFar() {
     Expectation expected = of(floats(_ -> 0), Precision.FP32);
-    Expectation wider = expected.allowing(Sketch.of(floats(_ -> 0.01))).orElseThrow();
+    Expectation wider = expected.allowing(OutputSketch.of(floats(_ -> 0.01))).orElseThrow();
     assertThat(failure(wider, floats(_ -> -0.015))).isNull();
     assertThat(failure(wider, floats(_ -> 0.03))).isNotNull();
     assertThat(failure(wider.strict(), floats(_ -> 0.001))).isNotNull();
-    assertThat(expected.allowing(Sketch.of(floats(_ -> 0.1))).orElseThrow().limit())
+    assertThat(expected.allowing(OutputSketch.of(floats(_ -> 0.1))).orElseThrow().limit())
         .isEqualTo(0.25);
-    assertThat(expected.allowing(Sketch.of(floats(_ -> 0.2)))).isEmpty();
+    assertThat(expected.allowing(OutputSketch.of(floats(_ -> 0.2)))).isEmpty();
   }
 
   /** Saved checks would fail right plans if the recipes or the sketches changed. */
@@ -92,7 +92,7 @@ class ExpectationTest {
         .extracting(
             call ->
                 call.make().values().stream()
-                    .map(Sketch::of)
+                    .map(OutputSketch::of)
                     .map(sketch -> sketch.values() + sketch.rest())
                     .toList()
                     .hashCode())

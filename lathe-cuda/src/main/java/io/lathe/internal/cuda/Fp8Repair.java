@@ -3,7 +3,7 @@ package io.lathe.internal.cuda;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.compress.ErrorBudget;
 import io.lathe.internal.compress.Fidelity;
-import io.lathe.internal.compress.Judge;
+import io.lathe.internal.compress.HeldOutCalls;
 import io.lathe.internal.compress.Repair;
 import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.tuning.Allowance;
@@ -61,7 +61,7 @@ final class Fp8Repair {
   private final Function<Fp8Scope, Plan> plans;
   private final Progress progress;
   private final ErrorBudget budget;
-  private final Judge judge;
+  private final HeldOutCalls judge;
 
   /**
    * Runs the reference on the held-out calls.
@@ -84,7 +84,7 @@ final class Fp8Repair {
     if (samples.isEmpty()) {
       samples.addAll(request.samples());
     }
-    this.judge = Judge.of(request.original(), samples, progress);
+    this.judge = HeldOutCalls.of(request.original(), samples, progress);
   }
 
   Outcome run() {
@@ -124,7 +124,7 @@ final class Fp8Repair {
   }
 
   private List<String> ranking() {
-    Judge worst;
+    HeldOutCalls worst;
     try (Plan plan = plans.apply(allBut(Set.of()).atAnySize())) {
       worst = judge.worst(plan, RANKING_CALLS, this::checked);
     }
@@ -136,7 +136,7 @@ final class Fp8Repair {
     return Repair.rank(errors);
   }
 
-  private Fidelity judged(Judge by, Fp8Scope scope, IntConsumer onCall) {
+  private Fidelity judged(HeldOutCalls by, Fp8Scope scope, IntConsumer onCall) {
     try (Plan plan = plans.apply(scope.atAnySize())) {
       return by.compare(plan, onCall);
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.error.UnsupportedModelException;
-import io.lathe.internal.compress.Judge;
+import io.lathe.internal.compress.HeldOutCalls;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
@@ -126,7 +126,7 @@ class Fp8RepairTest {
   void aRepairedPlanIsSavedWithItsWideProduct(@TempDir Path folder) throws Exception {
     OnGpu.assumeAGpu();
     assumeTrue(Gpu.get().capability() == 90, "the kernel is for sm_90");
-    Judge judge = Judge.of(model, List.of(call(1024, 12)), Progress.NONE);
+    HeldOutCalls judge = HeldOutCalls.of(model, List.of(call(1024, 12)), Progress.NONE);
     Candidate built = new CudaProvider.Fp8().build(request(0.1, loud));
     try (Plan plan = built.plan()) {
       built.save(folder);

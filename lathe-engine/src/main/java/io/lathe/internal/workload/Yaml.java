@@ -1,7 +1,7 @@
 package io.lathe.internal.workload;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.util.Edits;
+import io.lathe.internal.util.EditDistance;
 import io.lathe.internal.util.UserFiles;
 import java.io.IOException;
 import java.io.InputStream;
@@ -158,7 +158,8 @@ record Yaml(Path file, String label, Node node) {
         String nearest =
             Collections.min(
                 known,
-                Comparator.comparingInt(k -> Edits.withoutReplacements(words(typed), words(k))));
+                Comparator.comparingInt(
+                    k -> EditDistance.withoutReplacements(words(typed), words(k))));
         throw key(tuple)
             .fault(
                 "unknown key '%s'; the nearest is '%s', and %s takes %s"

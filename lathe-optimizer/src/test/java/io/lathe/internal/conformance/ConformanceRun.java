@@ -4,7 +4,7 @@ import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnxruntime.OrtException;
 import io.lathe.error.LatheException;
 import io.lathe.error.OutOfRangeException;
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
@@ -50,13 +50,13 @@ final class ConformanceRun {
     this.folder = folder;
   }
 
-  static Verdict run(NodeCase test, Provider provider, Path scratch) {
+  static CaseResult run(NodeCase test, Provider provider, Path scratch) {
     try {
       return new ConformanceRun(test, Files.createTempDirectory(scratch, "case")).run(provider);
     } catch (IOException | RuntimeException | AssertionError e) {
       // An FP16 build checks its own range on the sample, and so rejects itself before parity can.
       boolean rejected = e instanceof OutOfRangeException && provider.precision() == Precision.FP16;
-      return new Verdict(test, rejected ? Kind.REJECTED : Kind.FAILED, describe(e));
+      return new CaseResult(test, rejected ? Kind.REJECTED : Kind.FAILED, describe(e));
     }
   }
 
@@ -65,7 +65,7 @@ final class ConformanceRun {
     return new BuildInputs(model, model, List.of(inputs), none, Duration.ZERO, Progress.NONE);
   }
 
-  private Verdict run(Provider provider) throws IOException {
+  private CaseResult run(Provider provider) throws IOException {
     Model original = read("original", test.model());
     Path written = folder.resolve("rewritten.onnx");
     Model.of(new Rewriter(new OrtEvaluator()).rewrite(original.onnx()).model()).write(written);
@@ -137,8 +137,8 @@ final class ConformanceRun {
         : Optional.of("the outputs are " + actual + ", not " + expected);
   }
 
-  private Verdict verdict(Kind kind, Optional<String> detail) {
-    return new Verdict(test, kind, detail.orElse(""));
+  private CaseResult verdict(Kind kind, Optional<String> detail) {
+    return new CaseResult(test, kind, detail.orElse(""));
   }
 
   private static String describe(Throwable failure) {

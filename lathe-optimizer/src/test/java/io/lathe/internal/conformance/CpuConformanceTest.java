@@ -2,7 +2,7 @@ package io.lathe.internal.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.UnoptimizedProvider;
@@ -28,20 +28,20 @@ class CpuConformanceTest {
 
   @Test
   void everyCasePassesOrIsListed() throws Exception {
-    List<Verdict> verdicts = Suite.run(Suite.pinned(), new UnoptimizedProvider(), scratch);
-    List<Verdict> given = verdicts.stream().filter(each -> !each.test().isVariant()).toList();
+    List<CaseResult> verdicts = Suite.run(Suite.pinned(), new UnoptimizedProvider(), scratch);
+    List<CaseResult> given = verdicts.stream().filter(each -> !each.test().isVariant()).toList();
     List<String> faults = Exclusions.parse(Suite.resource("exclusions.txt")).disagreements(given);
     assertThat(String.join("\n", faults)).isEmpty();
-    assertThat(verdicts).extracting(Verdict::kind).doesNotContain(Kind.FAILED);
+    assertThat(verdicts).extracting(CaseResult::kind).doesNotContain(Kind.FAILED);
   }
 
   /** What no GPU holds must pass through the CUDA back end's fallback, which needs no GPU. */
   @Test
   void containersAndNarrowTypesPassInParts() throws Exception {
     List<NodeCase> cases = Suite.pinned().stream().filter(test -> !test.isOrdinary()).toList();
-    List<Verdict> verdicts = Suite.run(cases, new InParts(), scratch);
-    assertThat(verdicts).extracting(Verdict::kind).doesNotContain(Kind.FAILED);
-    assertThat(verdicts.stream().filter(Verdict::passed).count()).isGreaterThan(170);
+    List<CaseResult> verdicts = Suite.run(cases, new InParts(), scratch);
+    assertThat(verdicts).extracting(CaseResult::kind).doesNotContain(Kind.FAILED);
+    assertThat(verdicts.stream().filter(CaseResult::passed).count()).isGreaterThan(170);
   }
 
   /** The GPU's run is worth something only if the runner notices wrong answers. */

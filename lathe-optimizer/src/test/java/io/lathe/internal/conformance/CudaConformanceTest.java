@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Providers;
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import io.lathe.plan.Provider;
 import java.nio.file.Path;
 import java.util.List;
@@ -56,10 +56,10 @@ class CudaConformanceTest {
     check(Suite.run(cases, provider("cuda-tuned"), scratch));
   }
 
-  private static void check(List<Verdict> verdicts) {
+  private static void check(List<CaseResult> verdicts) {
     assertThat(verdicts.stream().filter(verdict -> verdict.kind() == Kind.FAILED).count())
         .as("failures, which the report above lists")
         .isZero();
-    assertThat(verdicts.stream().filter(Verdict::passed).count()).as("passes").isPositive();
+    assertThat(verdicts.stream().filter(CaseResult::passed).count()).as("passes").isPositive();
   }
 }

@@ -1,6 +1,6 @@
 package io.lathe.internal.conformance;
 
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -11,7 +11,7 @@ import java.util.Set;
 record Exclusions(List<Entry> entries) {
   /** A name, in which {@code *} stands for any text, under the heading that gives its reason. */
   record Entry(String glob, Kind kind, boolean mayPass) {
-    boolean allows(Verdict verdict) {
+    boolean allows(CaseResult verdict) {
       return verdict.kind() == kind || (mayPass && verdict.passed());
     }
 
@@ -43,10 +43,10 @@ record Exclusions(List<Entry> entries) {
   }
 
   /** Returns a line for each case that does not end as listed, and for each entry without one. */
-  List<String> disagreements(List<Verdict> verdicts) {
+  List<String> disagreements(List<CaseResult> verdicts) {
     List<String> lines = new ArrayList<>();
     Set<Entry> unused = new LinkedHashSet<>(entries);
-    for (Verdict verdict : verdicts) {
+    for (CaseResult verdict : verdicts) {
       Optional<Entry> entry = find(verdict.test());
       entry.ifPresent(unused::remove);
       if (!entry.map(listed -> listed.allows(verdict)).orElse(verdict.passed())) {

@@ -3,21 +3,21 @@ package io.lathe.internal.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ai.onnx.proto.OnnxMl.ModelProto;
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ExclusionsTest {
-  private static Verdict verdict(String name, Kind kind) {
-    return new Verdict(
+  private static CaseResult verdict(String name, Kind kind) {
+    return new CaseResult(
         new NodeCase(name, ModelProto.getDefaultInstance(), Map.of(), Map.of()), kind, "");
   }
 
   @Test
   void unlistedFailuresAndStaleEntriesAreBothFound() {
     Exclusions list = Exclusions.parse("# note\nORT_FAILS: no kernel\n  a_* gone\n  b\n");
-    List<Verdict> verdicts =
+    List<CaseResult> verdicts =
         List.of(
             verdict("a_1", Kind.ORT_FAILS),
             verdict("a_2", Kind.NATIVE),

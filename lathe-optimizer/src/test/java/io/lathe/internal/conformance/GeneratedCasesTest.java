@@ -3,7 +3,7 @@ package io.lathe.internal.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import io.lathe.internal.ort.UnoptimizedProvider;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,9 +17,9 @@ class GeneratedCasesTest {
   @Test
   void theCasesOfTheInstalledOnnxPass(@TempDir Path scratch) throws Exception {
     assumeTrue(Suite.variable("LATHE_PYTHON").isPresent(), "LATHE_PYTHON is not set");
-    List<Verdict> verdicts =
+    List<CaseResult> verdicts =
         Suite.run(Suite.generated(scratch), new UnoptimizedProvider(), scratch);
-    assertThat(verdicts).extracting(Verdict::kind).doesNotContain(Kind.FAILED);
-    assertThat(verdicts.stream().filter(Verdict::passed).count()).isGreaterThan(1000);
+    assertThat(verdicts).extracting(CaseResult::kind).doesNotContain(Kind.FAILED);
+    assertThat(verdicts.stream().filter(CaseResult::passed).count()).isGreaterThan(1000);
   }
 }

@@ -3,7 +3,7 @@ package io.lathe.internal.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lathe.internal.conformance.Verdict.Kind;
+import io.lathe.internal.conformance.CaseResult.Kind;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Lowering;

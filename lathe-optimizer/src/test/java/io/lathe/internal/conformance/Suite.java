@@ -66,7 +66,7 @@ final class Suite {
   }
 
   /** Runs each case as it is given and with constant operands, and prints the report. */
-  static List<Verdict> run(List<NodeCase> given, Provider provider, Path scratch)
+  static List<CaseResult> run(List<NodeCase> given, Provider provider, Path scratch)
       throws InterruptedException {
     List<NodeCase> cases =
         given.stream()
@@ -80,7 +80,7 @@ final class Suite {
     ExecutorService pool =
         Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().factory());
     Set<String> started = ConcurrentHashMap.newKeySet();
-    List<Callable<Verdict>> tasks = new ArrayList<>();
+    List<Callable<CaseResult>> tasks = new ArrayList<>();
     for (NodeCase test : cases) {
       tasks.add(
           () -> {
@@ -89,22 +89,24 @@ final class Suite {
           });
     }
     long start = System.nanoTime();
-    List<Future<Verdict>> futures = pool.invokeAll(tasks, DEADLINE.toSeconds(), TimeUnit.SECONDS);
+    List<Future<CaseResult>> futures =
+        pool.invokeAll(tasks, DEADLINE.toSeconds(), TimeUnit.SECONDS);
     pool.shutdown();
-    List<Verdict> verdicts = new ArrayList<>();
+    List<CaseResult> verdicts = new ArrayList<>();
     for (int i = 0; i < cases.size(); i++) {
-      Future<Verdict> future = futures.get(i);
+      Future<CaseResult> future = futures.get(i);
       NodeCase test = cases.get(i);
       String late = started.contains(test.name()) ? "was running at the deadline" : "never started";
       verdicts.add(
           switch (future.state()) {
             case SUCCESS -> future.resultNow();
-            case FAILED -> new Verdict(test, Verdict.Kind.FAILED, future.exceptionNow().toString());
-            default -> new Verdict(test, Verdict.Kind.FAILED, late);
+            case FAILED ->
+                new CaseResult(test, CaseResult.Kind.FAILED, future.exceptionNow().toString());
+            default -> new CaseResult(test, CaseResult.Kind.FAILED, late);
           });
     }
     long seconds = TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start);
-    System.out.print(Verdict.report("%s in %s s".formatted(provider.name(), seconds), verdicts));
+    System.out.print(CaseResult.report("%s in %s s".formatted(provider.name(), seconds), verdicts));
     return verdicts;
   }
 

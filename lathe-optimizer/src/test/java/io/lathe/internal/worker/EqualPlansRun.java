@@ -85,7 +85,7 @@ class EqualPlansRun {
   }
 
   private Series series(Machine machine, double gain, int races) throws IOException {
-    Field field = new Field(temp);
+    ProviderFixture field = new ProviderFixture(temp);
     field.builder.device(Device.CPU);
     for (Twin twin : twins().subList(0, PLANS)) {
       field.add(twin, "stretch=" + (twin instanceof Twin.B ? 1 : gain));

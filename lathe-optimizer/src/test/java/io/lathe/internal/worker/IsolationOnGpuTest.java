@@ -1,6 +1,6 @@
 package io.lathe.internal.worker;
 
-import static io.lathe.internal.worker.Field.outcome;
+import static io.lathe.internal.worker.ProviderFixture.outcome;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -92,8 +92,8 @@ class IsolationOnGpuTest {
           .assertThat(catchThrowable(() -> stalling.first(Faulty.SAMPLE)))
           .hasMessageContaining("hung while making its first call");
     }
-    Field field =
-        new Field(folder)
+    ProviderFixture field =
+        new ProviderFixture(folder)
             .add(new OnCuda(), "build=poison")
             .add(new CudaProvider.Plain())
             .add(new Late(), "timing=poison")

@@ -1,6 +1,6 @@
 package io.lathe.internal.worker;
 
-import static io.lathe.internal.worker.Field.outcome;
+import static io.lathe.internal.worker.ProviderFixture.outcome;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,8 +25,8 @@ class IsolationTest {
 
   @Test
   void aCandidateThatDiesCostsOnlyItsRow() throws IOException {
-    Field field =
-        new Field(folder)
+    ProviderFixture field =
+        new ProviderFixture(folder)
             .add(new Faulty.A(), "baseline=", "profile=segfault", "build=noise", "millis=2")
             .add(new Faulty.B(), "check=segfault")
             .add(new Faulty.C(), "build=exit")
@@ -49,7 +49,7 @@ class IsolationTest {
           .isEqualTo("failed: java.lang.IllegalStateException: out of cheese");
       assertThat(decision.reportJson()).contains("crashed while profiling", "A says hello");
       assertThat(decision.reportJson()).contains("H did not close properly: its process exited");
-      JsonNode configuration = Field.row(decision, "A").get("configuration");
+      JsonNode configuration = ProviderFixture.row(decision, "A").get("configuration");
       assertThat(configuration.get("pid").asText()).isNotEqualTo(OWN_PID);
       assertThat(configuration.get("property").asText()).isEqualTo("set late");
       assertThat(configuration.get("option millis").asText()).isEqualTo("2");
@@ -64,8 +64,8 @@ class IsolationTest {
 
   @Test
   void aWorkerHidesNoWrongAnswerAndTheWinnerIsCheckedAsItWasSaved() throws IOException {
-    Field field =
-        new Field(folder)
+    ProviderFixture field =
+        new ProviderFixture(folder)
             .add(new Faulty.A(), "baseline=", "millis=10")
             .add(new Faulty.B(), "answer=in one buffer")
             .add(new Faulty.C(), "answer=and spoils")
@@ -82,8 +82,8 @@ class IsolationTest {
 
   @Test
   void aLuckyProcessDoesNotWin() throws IOException {
-    Field field =
-        new Field(folder)
+    ProviderFixture field =
+        new ProviderFixture(folder)
             .add(new Faulty.A(), "baseline=", "millis=15")
             .add(new Faulty.B(), "lucky=", "millis=30");
     try (Decision decision = field.optimize()) {
@@ -97,7 +97,7 @@ class IsolationTest {
   void lathesOwnWinnerLeavesNoProcessOrFileAndStillSaves() throws IOException {
     List<Path> before = workspaces();
     List<ProcessHandle> children = ProcessHandle.current().children().toList();
-    Decision decision = new Field(folder).add(new DefaultProvider()).optimize();
+    Decision decision = new ProviderFixture(folder).add(new DefaultProvider()).optimize();
     assertThat(workspaces()).isSubsetOf(before);
     assertThat(ProcessHandle.current().children().toList()).isSubsetOf(children);
     decision.close();
@@ -109,25 +109,27 @@ class IsolationTest {
 
   @Test
   void theReportSaysWhatRanInTheCallersProcess() throws IOException {
-    Field added = new Field(folder);
+    ProviderFixture added = new ProviderFixture(folder);
     added.builder.provider(new Faulty.A());
     try (Decision decision = added.optimize()) {
       assertThat(decision.reportJson()).contains("A runs in the caller's process", "an instance");
     }
-    Field optedOut = new Field(folder).add(new Faulty.B());
+    ProviderFixture optedOut = new ProviderFixture(folder).add(new Faulty.B());
     optedOut.builder.workers(false);
     try (Decision decision = optedOut.optimize()) {
       assertThat(decision.reportJson()).contains("caller's process, as asked");
-      assertThat(Field.row(decision, "B").at("/configuration/pid").asText()).isEqualTo(OWN_PID);
+      assertThat(ProviderFixture.row(decision, "B").at("/configuration/pid").asText())
+          .isEqualTo(OWN_PID);
     }
   }
 
   @Test
   void anOptionThatFitsNoProviderIsRefused() {
-    assertThatThrownBy(new Field(folder).add(new DefaultProvider(), "threads=2")::optimize)
+    assertThatThrownBy(
+            new ProviderFixture(folder).add(new DefaultProvider(), "threads=2")::optimize)
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("ort-default takes no options, but was given [threads]");
-    Field misspelt = new Field(folder).add(new DefaultProvider());
+    ProviderFixture misspelt = new ProviderFixture(folder).add(new DefaultProvider());
     misspelt.builder.option("ort-defualt", "threads", "2");
     assertThatThrownBy(misspelt::optimize)
         .isInstanceOf(BadInputException.class)

@@ -75,15 +75,19 @@ class RoutingAcrossWorkersTest {
           - {name: scaled, weight: 1, inputs: scaled.npz}
           - {name: long, weight: 0, shapes: {x: 100, scale: 1}}
         """;
-    Field field = new Field(temp).add(new Twin.A(), "slow=2").add(new Twin.B(), "slow=1");
+    ProviderFixture field =
+        new ProviderFixture(temp).add(new Twin.A(), "slow=2").add(new Twin.B(), "slow=1");
     field.builder.device(Device.CPU);
     Path bundle = temp.resolve("bundle");
     try (Decision decision =
         field.optimize(scaling(), Workload.read(Files.writeString(temp.resolve("w"), workload)))) {
       assertThat(decision.selected()).as(decision.reason()).isEqualTo("routing");
-      assertThat(Field.row(decision, "routing").at("/configuration/plan for {x=[2]}").asText())
+      assertThat(
+              ProviderFixture.row(decision, "routing")
+                  .at("/configuration/plan for {x=[2]}")
+                  .asText())
           .isEqualTo("A");
-      assertThat(Field.row(decision, "B").get("parity").findValuesAsText("case"))
+      assertThat(ProviderFixture.row(decision, "B").get("parity").findValuesAsText("case"))
           .containsOnly("plain", "scaled", "long");
       isRight(decision.plan());
       decision.saveBundle(bundle);

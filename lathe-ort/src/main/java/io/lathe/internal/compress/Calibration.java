@@ -29,7 +29,7 @@ final class Calibration {
     Map<String, float[]> extremes = new HashMap<>();
     Map<String, List<QuantizableLayer>> readers =
         layers.stream().collect(Collectors.groupingBy(layer -> layer.node().input(0)));
-    try (WatchedValues watch = new WatchedValues(model, values)) {
+    try (ActivationObserver watch = new ActivationObserver(model, values)) {
       watch.run(
           "Measuring ranges",
           samples,

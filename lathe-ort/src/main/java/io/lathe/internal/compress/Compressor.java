@@ -67,7 +67,7 @@ public record Compressor(
     if (heldOut.isEmpty()) {
       throw new BadInputException("no sample is left to judge by: give two different ones or more");
     }
-    Judge judge = Judge.of(original, heldOut, progress);
+    HeldOutCalls judge = HeldOutCalls.of(original, heldOut, progress);
     if (budget.minAgreement().isPresent() && !judge.hasScores()) {
       throw new BadInputException(
           "top-1 agreement could not fail, as the model's first float output has no rows of two or more scores: limit the error or the cosine instead");
@@ -114,7 +114,7 @@ public record Compressor(
   }
 
   /** The ranges fit the calibration calls, so only the others show which layers clip. */
-  private Judge hardest(Judge heldOut, Quantization ready) {
+  private HeldOutCalls hardest(HeldOutCalls heldOut, Quantization ready) {
     try (Plan plan = Fallback.plan(Model.of(ready.build(Set.of())))) {
       return heldOut.worst(
           plan,
@@ -124,7 +124,7 @@ public record Compressor(
   }
 
   /** A layer's own error says little: a large one may be damped, and a small one amplified. */
-  private Map<String, Double> measure(Judge judge, Quantization ready) {
+  private Map<String, Double> measure(HeldOutCalls judge, Quantization ready) {
     Map<String, Double> errors = new LinkedHashMap<>();
     for (String layer : ready.layers()) {
       Set<String> others = new HashSet<>(ready.layers());

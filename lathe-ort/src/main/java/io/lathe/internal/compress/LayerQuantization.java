@@ -21,7 +21,7 @@ final class LayerQuantization implements Quantization {
   private final Map<String, QuantizableLayer> layers = new LinkedHashMap<>();
   private final Scheme scheme;
   private final Smoothing smoothing;
-  private final Roundings roundings = new Roundings();
+  private final Int8WeightCache roundings = new Int8WeightCache();
   private final Map<String, Int4Weights> packed = new HashMap<>();
 
   LayerQuantization(
@@ -43,7 +43,7 @@ final class LayerQuantization implements Quantization {
 
   @Override
   public OnnxModel build(Set<String> wide) {
-    Assembly out = new Assembly(model);
+    ModelRebuilder out = new ModelRebuilder(model);
     Map<String, List<String>> quantized = new HashMap<>();
     for (Node node : model.graph().nodes()) {
       QuantizableLayer layer = layers.get(node.name());
@@ -64,7 +64,7 @@ final class LayerQuantization implements Quantization {
   }
 
   /** Only the rows that are looked up are turned back into floats. */
-  private void lookUp(QuantizableLayer layer, Assembly out) {
+  private void lookUp(QuantizableLayer layer, ModelRebuilder out) {
     Int8Weights table = roundings.of(layer, new Int8Weights.Form(false, true, 0));
     String stem = layer.weightName();
     String indices = layer.node().input(1);
@@ -77,7 +77,7 @@ final class LayerQuantization implements Quantization {
   }
 
   /** Returns a value's bytes, scale and zero point, which each call finds anew. */
-  private List<String> quantize(String value, Assembly out) {
+  private List<String> quantize(String value, ModelRebuilder out) {
     String smoothed =
         smoothing
             .factors(value)
@@ -91,7 +91,7 @@ final class LayerQuantization implements Quantization {
   }
 
   /** ONNX Runtime makes one kernel of these standard nodes, if they come in just this form. */
-  private void dynamic(QuantizableLayer layer, List<String> input, Assembly out) {
+  private void dynamic(QuantizableLayer layer, List<String> input, ModelRebuilder out) {
     Int8Weights weights = roundings.of(layer, new Int8Weights.Form(!scheme.fullRange(), true, 1));
     String stem = layer.weightName();
     String sums =
@@ -107,7 +107,7 @@ final class LayerQuantization implements Quantization {
     finish(layer, out.op("Mul", layer.name(), out.toFloat(sums), scales), out);
   }
 
-  private void int8(QuantizableLayer layer, Assembly out) {
+  private void int8(QuantizableLayer layer, ModelRebuilder out) {
     boolean perChannel = model.opset() >= Scheme.PER_CHANNEL_OPSET;
     Int8Weights weights =
         roundings.of(layer, new Int8Weights.Form(false, perChannel, layer.axis()));
@@ -117,7 +117,7 @@ final class LayerQuantization implements Quantization {
     out.add(layer.node().withInputs(inputs));
   }
 
-  private void int4(QuantizableLayer layer, Assembly out) {
+  private void int4(QuantizableLayer layer, ModelRebuilder out) {
     String stem = layer.weightName();
     Int4Weights weights = packed.computeIfAbsent(layer.axis() + stem, _ -> Int4Weights.of(layer));
     Map<String, Attribute> attributes = new LinkedHashMap<>();
@@ -135,7 +135,7 @@ final class LayerQuantization implements Quantization {
     finish(layer, name, out);
   }
 
-  private static void finish(QuantizableLayer layer, String product, Assembly out) {
+  private static void finish(QuantizableLayer layer, String product, ModelRebuilder out) {
     if (layer.node().hasInput(2)) {
       out.op("Add", layer.name(), product, layer.node().input(2));
     }

@@ -40,7 +40,7 @@ final class Smoothing {
         products.stream().collect(Collectors.groupingBy(layer -> layer.node().input(0)));
     Map<String, Channels> seen = new HashMap<>();
     readers.forEach((value, layers) -> seen.put(value, new Channels(layers.getFirst().depth())));
-    try (WatchedValues watch = new WatchedValues(model, readers.keySet())) {
+    try (ActivationObserver watch = new ActivationObserver(model, readers.keySet())) {
       watch.run(
           "Finding outliers",
           samples,

@@ -47,7 +47,7 @@ final class StaticQuantization implements Quantization {
   private final Map<String, QuantizableLayer> layers = new LinkedHashMap<>();
   private final Scheme scheme;
   private final Calibration calibration;
-  private final Roundings roundings = new Roundings();
+  private final Int8WeightCache roundings = new Int8WeightCache();
 
   StaticQuantization(
       OnnxModel model,
@@ -58,7 +58,7 @@ final class StaticQuantization implements Quantization {
     this.model = model;
     this.scheme = scheme;
     found.forEach(layer -> layers.put(layer.name(), layer));
-    Set<String> values = new Regions(model.graph(), layers.keySet(), _ -> true).values();
+    Set<String> values = new QuantizedRegions(model.graph(), layers.keySet(), _ -> true).values();
     calibration = new Calibration(model, values, found, samples, scheme.ranges(), progress);
     for (QuantizableLayer layer : found) {
       if (!calibration.covers(layer.node().input(0))) {
@@ -77,7 +77,7 @@ final class StaticQuantization implements Quantization {
   public OnnxModel build(Set<String> wide) {
     Set<String> narrow = new HashSet<>(layers.keySet());
     narrow.removeAll(wide);
-    Writer writer = new Writer(new Regions(model.graph(), narrow, calibration::covers));
+    Writer writer = new Writer(new QuantizedRegions(model.graph(), narrow, calibration::covers));
     for (Node node : model.graph().nodes()) {
       writer.write(node, narrow.contains(node.name()) ? layers.get(node.name()) : null);
     }
@@ -88,11 +88,11 @@ final class StaticQuantization implements Quantization {
   private record Quantized(String bytes, String scale, String zero, String floats) {}
 
   private final class Writer {
-    private final Assembly out = new Assembly(model);
+    private final ModelRebuilder out = new ModelRebuilder(model);
     private final Map<String, Quantized> quantized = new HashMap<>();
-    private final Regions regions;
+    private final QuantizedRegions regions;
 
-    Writer(Regions regions) {
+    Writer(QuantizedRegions regions) {
       this.regions = regions;
     }
 

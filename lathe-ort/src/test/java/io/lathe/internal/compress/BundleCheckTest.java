@@ -171,7 +171,7 @@ class BundleCheckTest {
 
   @Test
   void anInputThatDecidesAShapeGetsValuesToo() {
-    Networks net = new Networks(17);
+    SeededNetworks net = new SeededNetworks(17);
     TensorType sizes = TensorType.of(DataType.INT64, Shape.of(2));
     String x = net.graph.input("x", 4, 64);
     Model model = Model.of(net.finish(net.graph.op("Reshape", x, net.graph.input("to", sizes))));
@@ -188,7 +188,7 @@ class BundleCheckTest {
     assertThat(verify().passed()).isTrue();
 
     // A session for one shape, which disagrees with the model beside it.
-    Networks net = new Networks(17);
+    SeededNetworks net = new SeededNetworks(17);
     Path plan = Bundles.plan(bundle);
     named(net, times(net.graph, net.graph.input("x", 7, 64), 3.1f))
         .write(plan.resolve("fixed-0.onnx"));
@@ -253,7 +253,7 @@ class BundleCheckTest {
           String value = times(graph, x, factor);
           for (int layer = 0; layer < 4; layer++) {
             String rounded = graph.op("QuantizeLinear", value, step, zero);
-            String weights = graph.constant(new Networks(17).noise(0.12, 64, 64));
+            String weights = graph.constant(new SeededNetworks(17).noise(0.12, 64, 64));
             value = graph.op("MatMul", graph.op("DequantizeLinear", rounded, step, zero), weights);
           }
           return value;
@@ -266,13 +266,13 @@ class BundleCheckTest {
 
   /** Makes a model from x[n,64] to y. */
   private static Model model(BiFunction<GraphBuilder, String, String> body) {
-    Networks net = new Networks(17);
+    SeededNetworks net = new SeededNetworks(17);
     List<Dim> dims = List.of(new Dim.Symbol("n"), new Dim.Fixed(64));
     return named(
         net, body.apply(net.graph, net.graph.input("x", TensorType.of(DataType.FLOAT32, dims))));
   }
 
-  private static Model named(Networks net, String result) {
+  private static Model named(SeededNetworks net, String result) {
     net.graph.add(new Node("y", "", "Identity", List.of(result), List.of("y"), Map.of()));
     return Model.of(net.finish("y"));
   }

@@ -46,7 +46,7 @@ class QuantizationTest {
   void eachMethodIsCloseAndExactWithAllLayersWide() {
     for (int opset : new int[] {11, 17}) {
       for (Scheme.Method method : Scheme.Method.values()) {
-        Networks networks = new Networks(opset);
+        SeededNetworks networks = new SeededNetworks(opset);
         OnnxModel model = networks.cnn();
         Quantization ready =
             Scheme.of(method).prepare(model, networks.calls(16, 1, 4, 8, 8), Progress.NONE);
@@ -67,7 +67,7 @@ class QuantizationTest {
   @Test
   void noTwoWeightsOfAChannelCanSaturate() {
     for (Scheme.Method method : List.of(Scheme.Method.STATIC, Scheme.Method.DYNAMIC)) {
-      Networks networks = new Networks(17);
+      SeededNetworks networks = new SeededNetworks(17);
       float[] weights = networks.noise(0.001, 64, 16).toFloats();
       for (int i = 0; i < weights.length; i++) {
         weights[i] += i % 2 == 0 ? 1 : -1;
@@ -92,7 +92,7 @@ class QuantizationTest {
   /** One scale for the middle layer's weights would round all of its useful channels to zero. */
   @Test
   void aWideLayerBetweenQuantizedOnesKeepsItsFloatWeights() {
-    Networks networks = new Networks(17);
+    SeededNetworks networks = new SeededNetworks(17);
     GraphBuilder graph = networks.graph;
     float[] filter = networks.noise(0.3, 8, 8, 1, 1).toFloats();
     Arrays.fill(filter, 0, 8, -1000);
@@ -109,7 +109,7 @@ class QuantizationTest {
 
   @Test
   void theRepairFindsClippingThatOnlyHeldOutCallsShow() {
-    Networks n = new Networks(17);
+    SeededNetworks n = new SeededNetworks(17);
     // On calibration calls the second product errs more, as the cube has long tails.
     String clips = n.graph.op("MatMul", n.graph.input("a", 32, 16), n.weights(1, 16, 8));
     String b = n.graph.input("b", 32, 16);
@@ -131,7 +131,7 @@ class QuantizationTest {
 
   @Test
   void aDeadChannelKeepsItsBias() {
-    Networks networks = new Networks(17);
+    SeededNetworks networks = new SeededNetworks(17);
     GraphBuilder graph = networks.graph;
     String x = graph.input("x", 1, 4, 8, 8);
     OnnxModel model =
@@ -145,7 +145,7 @@ class QuantizationTest {
 
   @Test
   void smoothingRescuesChannelsThatAnOutlierWouldDrown() {
-    Networks networks = new Networks(17);
+    SeededNetworks networks = new SeededNetworks(17);
     GraphBuilder graph = networks.graph;
     float[] gains = new float[64];
     Arrays.fill(gains, 1);
@@ -170,7 +170,7 @@ class QuantizationTest {
 
   @Test
   void anEmbeddingIsStoredAsBytes() {
-    Networks networks = new Networks(17);
+    SeededNetworks networks = new SeededNetworks(17);
     String ids = networks.graph.input("ids", TensorType.of(DataType.INT64, Shape.of(1, 3)));
     String table = networks.weights(1, 512, 32);
     OnnxModel model = networks.finish(networks.graph.op("Gather", table, ids));
@@ -184,7 +184,7 @@ class QuantizationTest {
 
   @Test
   void eachRuleChoosesItsRange() {
-    float[] values = new Networks(17).noise(1, 1_000_000).toFloats();
+    float[] values = new SeededNetworks(17).noise(1, 1_000_000).toFloats();
     values[0] = 100;
     ActivationHistogram histogram = new ActivationHistogram(-6, 100);
     histogram.add(values);

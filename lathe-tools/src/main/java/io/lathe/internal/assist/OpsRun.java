@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A model's tasks on one device, to list, to show or to write a kernel for. */
 public final class OpsRun {
-  private final Subject subject;
+  private final TuningTarget subject;
   private final Workshop workshop;
 
   /** Each as it is in the case that has most of it. */
@@ -39,10 +39,10 @@ public final class OpsRun {
 
   private @Nullable String notTimed;
 
-  public OpsRun(Subject subject) {
+  public OpsRun(TuningTarget subject) {
     this.subject = subject;
     this.workshop =
-        Subject.workshop(
+        TuningTarget.workshop(
             subject.device(), Providers.installed(subject.progress()::notice), subject.progress());
     BuildRequest request = subject.request(Duration.ZERO, subject.kernels().tuning());
     List<CaseSpec> cases = subject.workload().cases();

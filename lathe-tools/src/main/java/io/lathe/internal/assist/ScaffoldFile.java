@@ -32,7 +32,8 @@ public record ScaffoldFile(String file, String pattern, String device) {
         .or(() -> ending(out))
         .orElseGet(
             () ->
-                Subject.workshop(asked, Providers.installed(progress::notice), progress).device());
+                TuningTarget.workshop(asked, Providers.installed(progress::notice), progress)
+                    .device());
   }
 
   private static Optional<Device> ending(Path out) {

@@ -22,17 +22,17 @@ import java.util.List;
 public final class TuneRun {
   private TuneRun() {}
 
-  public static TuneReport of(Subject subject, Duration budget, Lineup lineup) {
+  public static TuneReport of(TuningTarget subject, Duration budget, Lineup lineup) {
     return lineup.limit(() -> search(subject, budget, lineup));
   }
 
-  private static TuneReport search(Subject subject, Duration budget, Lineup lineup) {
+  private static TuneReport search(TuningTarget subject, Duration budget, Lineup lineup) {
     long start = System.nanoTime();
     // No provider is expected, so only the one that is used gets a process.
     try (Workers workers = new Workers(lineup.timeout(), _ -> false)) {
       List<Provider> providers = lineup.providers(workers, subject.progress()::notice);
-      Workshop workshop = Subject.workshop(subject.device(), providers, subject.progress());
-      Provider provider = Subject.provider(workshop, providers);
+      Workshop workshop = TuningTarget.workshop(subject.device(), providers, subject.progress());
+      Provider provider = TuningTarget.provider(workshop, providers);
       Tuning tuning = subject.kernels().tuning();
       if (!provider.appliesTo(subject.model(), tuning)) {
         throw new BadInputException(

@@ -41,7 +41,7 @@ public final class GraphPage {
   /** A way to colour the boxes, with a note for each stage. */
   record Colouring(String title, String kind, List<String> notes) {}
 
-  record Data(List<List<String>> facts, List<Colouring> measures, List<GraphSheet.Drawn> stages) {}
+  record Data(List<List<String>> facts, List<Colouring> measures, List<StageView.Drawn> stages) {}
 
   /** Keeps a name from reversing or hiding the text around it. */
   private static final class Printable extends JsonSerializer<String> {
@@ -52,14 +52,13 @@ public final class GraphPage {
     }
   }
 
-  private final List<GraphSheet> sheets = new ArrayList<>();
+  private final List<StageView> sheets = new ArrayList<>();
   private final List<Colouring> colourings = new ArrayList<>();
 
   /** Starts a page, given the modules of the first stage's nodes. */
   public GraphPage(List<GraphStage> stages, Map<String, List<String>> modules) {
     for (GraphStage stage : stages) {
-      sheets.add(
-          sheets.isEmpty() ? GraphSheet.first(stage, modules) : sheets.getLast().next(stage));
+      sheets.add(sheets.isEmpty() ? StageView.first(stage, modules) : sheets.getLast().next(stage));
     }
     // These are the first two figures of each unit.
     counted("FLOPs", "Counted from the shapes, with two for a multiply-add.");
@@ -88,7 +87,7 @@ public final class GraphPage {
   /** Returns the page. Each fact is a name and its value. */
   public String html(String name, List<List<String>> facts) {
     try {
-      Data data = new Data(facts, colourings, sheets.stream().map(GraphSheet::draw).toList());
+      Data data = new Data(facts, colourings, sheets.stream().map(StageView::draw).toList());
       StringBuilder script = new StringBuilder("/* D3: " + resource(D3 + "LICENSE") + "*/\n");
       for (String file : SCRIPTS) {
         // A browser hashes the script with its line ends made plain.

@@ -43,7 +43,7 @@ public final class Stages {
           GraphStage.of(
               "Rewritten",
               "After the rewrites from which every plan is built. This graph has not been run.",
-              Typed.graph(rewritten, shapes));
+              TypedGraphs.graph(rewritten, shapes));
       if (second.drawsLike(stages.getFirst())) {
         stages.set(0, stages.getFirst().withNote(" The portable rewrites keep all of its nodes."));
       } else {
@@ -57,7 +57,8 @@ public final class Stages {
   }
 
   private static GraphStage original(OnnxModel model, Map<String, Shape> shapes) {
-    return GraphStage.of("Original", "The graph in the model's file.", Typed.graph(model, shapes));
+    return GraphStage.of(
+        "Original", "The graph in the model's file.", TypedGraphs.graph(model, shapes));
   }
 
   private static GraphStage lowered(OnnxModel rewritten, Map<String, Shape> shapes) {
@@ -88,7 +89,7 @@ public final class Stages {
       return stages;
     }
     OnnxModel stored = plan.model().orElseThrow().onnx();
-    Graph typed = Typed.graph(stored, shapes);
+    Graph typed = TypedGraphs.graph(stored, shapes);
     String hint =
         original.isPresent()
             ? ""
@@ -122,7 +123,7 @@ public final class Stages {
     }
     String note = "What " + plan.member() + " runs.";
     if (!plan.shapes().isEmpty()) {
-      note = "What %s runs for %s.".formatted(plan.member(), Typed.describe(plan.shapes()));
+      note = "What %s runs for %s.".formatted(plan.member(), TypedGraphs.describe(plan.shapes()));
     }
     if (steps.stream()
         .anyMatch(step -> step.implementation().matches(".*(ONNX Runtime|OpenVINO).*"))) {

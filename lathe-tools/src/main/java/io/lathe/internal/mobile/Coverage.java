@@ -30,19 +30,19 @@ public record Coverage(
 
   /** Judges the nodes of a model's main graph for every accelerator. */
   static List<Coverage> of(OnnxModel model) {
-    List<MobileSite> sites = MobileSite.of(ShapeInference.infer(model));
+    List<NodeContext> sites = NodeContext.of(ShapeInference.infer(model));
     return MobileAccelerator.ALL.stream().map(accelerator -> of(sites, accelerator)).toList();
   }
 
-  private static Coverage of(List<MobileSite> sites, MobileAccelerator accelerator) {
-    Map<MobileSite, Gap> gaps = new LinkedHashMap<>();
-    for (MobileSite site : sites) {
+  private static Coverage of(List<NodeContext> sites, MobileAccelerator accelerator) {
+    Map<NodeContext, Gap> gaps = new LinkedHashMap<>();
+    for (NodeContext site : sites) {
       accelerator
           .refusal(site)
           .filter(_ -> !isAbsorbed(site, accelerator))
           .ifPresent(reason -> gaps.put(site, new Gap(site.node.name(), site.operator(), reason)));
     }
-    List<MobileSite> products = sites.stream().filter(site -> isHeavy(site.node)).toList();
+    List<NodeContext> products = sites.stream().filter(site -> isHeavy(site.node)).toList();
     return new Coverage(
         accelerator.name,
         sites.size(),
@@ -58,8 +58,8 @@ public record Coverage(
     return node.op().matches("\\w*(Conv|MatMul|Gemm)\\w*");
   }
 
-  private static boolean isAbsorbed(MobileSite site, MobileAccelerator accelerator) {
-    List<MobileSite> groups =
+  private static boolean isAbsorbed(NodeContext site, MobileAccelerator accelerator) {
+    List<NodeContext> groups =
         site.node.is("DequantizeLinear")
             ? site.readers()
             : site.node.is("QuantizeLinear") ? site.source(0).stream().toList() : List.of();
@@ -69,9 +69,9 @@ public record Coverage(
   }
 
   /** Finds the path that enters the accelerator most often. */
-  private static int partitions(List<MobileSite> sites, Map<MobileSite, Gap> gaps) {
-    Map<MobileSite, Integer> entries = new HashMap<>();
-    for (MobileSite site : sites) {
+  private static int partitions(List<NodeContext> sites, Map<NodeContext, Gap> gaps) {
+    Map<NodeContext, Integer> entries = new HashMap<>();
+    for (NodeContext site : sites) {
       int entry = gaps.containsKey(site) ? 0 : 1;
       entries.put(
           site,

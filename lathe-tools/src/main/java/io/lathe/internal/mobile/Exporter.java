@@ -20,7 +20,7 @@ import io.lathe.internal.ort.OrtFormat;
 import io.lathe.internal.ort.OrtFormat.Fusion;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Tolerance;
-import io.lathe.internal.portable.Chance;
+import io.lathe.internal.portable.RandomOutputs;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.precision.HalfWeights;
 import io.lathe.internal.report.Report;
@@ -115,7 +115,7 @@ public final class Exporter {
             ? rewriter.specialize(model.onnx(), calls.shapes())
             : rewriter.rewrite(model.onnx());
     current = rewrites.model();
-    random = Chance.randomOutputs(current.graph());
+    random = RandomOutputs.randomOutputs(current.graph());
     progress.step("Running the reference", 0, 1);
     comparison = new EquivalenceCheck(original, calls.checks(), random);
     if (!settings.rule().isLossy()) {

@@ -1,19 +1,19 @@
 package io.lathe.internal.mobile;
 
-import static io.lathe.internal.mobile.Limit.BOUNDS;
-import static io.lathe.internal.mobile.Limit.CONSTANT_PADDING;
-import static io.lathe.internal.mobile.Limit.DCR;
-import static io.lathe.internal.mobile.Limit.FIXED_IMAGE;
-import static io.lathe.internal.mobile.Limit.ONE_OR_TWO_D;
-import static io.lathe.internal.mobile.Limit.PADS;
-import static io.lathe.internal.mobile.Limit.SECOND;
-import static io.lathe.internal.mobile.Limit.TWO_D;
-import static io.lathe.internal.mobile.Limit.WEIGHTS;
-import static io.lathe.internal.mobile.Limit.absent;
-import static io.lathe.internal.mobile.Limit.attribute;
-import static io.lathe.internal.mobile.Limit.constant;
-import static io.lathe.internal.mobile.Limit.type;
-import static io.lathe.internal.mobile.Limit.zero;
+import static io.lathe.internal.mobile.SupportRule.BOUNDS;
+import static io.lathe.internal.mobile.SupportRule.CONSTANT_PADDING;
+import static io.lathe.internal.mobile.SupportRule.DCR;
+import static io.lathe.internal.mobile.SupportRule.FIXED_IMAGE;
+import static io.lathe.internal.mobile.SupportRule.ONE_OR_TWO_D;
+import static io.lathe.internal.mobile.SupportRule.PADS;
+import static io.lathe.internal.mobile.SupportRule.SECOND;
+import static io.lathe.internal.mobile.SupportRule.TWO_D;
+import static io.lathe.internal.mobile.SupportRule.WEIGHTS;
+import static io.lathe.internal.mobile.SupportRule.absent;
+import static io.lathe.internal.mobile.SupportRule.attribute;
+import static io.lathe.internal.mobile.SupportRule.constant;
+import static io.lathe.internal.mobile.SupportRule.type;
+import static io.lathe.internal.mobile.SupportRule.zero;
 import static io.lathe.tensor.DataType.BOOL;
 import static io.lathe.tensor.DataType.FLOAT16;
 import static io.lathe.tensor.DataType.FLOAT32;
@@ -39,7 +39,7 @@ final class MobileAccelerator {
   static final String MIXED_SIGNS = "needs int8 activations, or uint8 weights with one scale";
 
   private static final String POOLS = "AveragePool MaxPool GlobalAveragePool GlobalMaxPool";
-  private static final Limit NO_HALF = new Limit("FP16", s -> !s.has(0, FLOAT16));
+  private static final SupportRule NO_HALF = new SupportRule("FP16", s -> !s.has(0, FLOAT16));
 
   static final List<MobileAccelerator> ALL =
       List.of(xnnpack(), nnapi(), mlProgram(), neuralNetwork());
@@ -49,24 +49,24 @@ final class MobileAccelerator {
   /** Whether it takes QuantizeLinear and DequantizeLinear as part of the operator between them. */
   final boolean groupsQuantized;
 
-  private final List<Limit> always;
-  private final Map<String, List<Limit>> operators = new HashMap<>();
+  private final List<SupportRule> always;
+  private final Map<String, List<SupportRule>> operators = new HashMap<>();
 
-  private MobileAccelerator(String name, boolean groupsQuantized, Limit... always) {
+  private MobileAccelerator(String name, boolean groupsQuantized, SupportRule... always) {
     this.name = name;
     this.groupsQuantized = groupsQuantized;
     this.always = List.of(always);
   }
 
   /** Says why a node is left to the CPU. */
-  Optional<String> refusal(MobileSite site) {
-    List<Limit> limits = operators.get(site.operator());
+  Optional<String> refusal(NodeContext site) {
+    List<SupportRule> limits = operators.get(site.operator());
     if (limits == null) {
       return Optional.of("operator not supported");
     }
     return Stream.concat(always.stream(), limits.stream())
         .filter(limit -> !limit.met().test(site))
-        .map(Limit::fault)
+        .map(SupportRule::fault)
         .findFirst();
   }
 
@@ -74,7 +74,7 @@ final class MobileAccelerator {
     return operators.keySet();
   }
 
-  private MobileAccelerator takes(String spaced, Limit... limits) {
+  private MobileAccelerator takes(String spaced, SupportRule... limits) {
     for (String operator : spaced.split(" ", -1)) {
       operators.computeIfAbsent(operator, _ -> new ArrayList<>()).addAll(List.of(limits));
     }
@@ -82,16 +82,16 @@ final class MobileAccelerator {
   }
 
   private static MobileAccelerator xnnpack() {
-    Limit oneSign =
-        new Limit(
+    SupportRule oneSign =
+        new SupportRule(
             MIXED_SIGNS,
             s ->
                 !s.isQuantized()
                     || (s.stores(0, INT8) && s.stores(1, INT8))
                     || (s.stores(0, UINT8) && s.stores(1, UINT8) && !s.isPerChannel(1)));
-    Limit floats = new Limit("quantized", s -> !s.isQuantized());
-    Limit fused =
-        new Limit(
+    SupportRule floats = new SupportRule("quantized", s -> !s.isQuantized());
+    SupportRule fused =
+        new SupportRule(
             "not after a convolution or pool that it takes",
             s ->
                 s.source(0)
@@ -103,24 +103,24 @@ final class MobileAccelerator {
         .takes("Conv ConvTranspose", TWO_D, FIXED_IMAGE, oneSign, WEIGHTS)
         .takes("QLinearConv", TWO_D, FIXED_IMAGE, constant("weights", 1, 2, 3, 4, 5, 6, 7, 8))
         .takes("AveragePool MaxPool com.microsoft:QLinearAveragePool", TWO_D, FIXED_IMAGE)
-        .takes("Gemm MatMul", Limit.rank("more than 2 axes", 1, 2), floats, WEIGHTS)
-        .takes("Softmax", Limit.LAST_AXIS)
+        .takes("Gemm MatMul", SupportRule.rank("more than 2 axes", 1, 2), floats, WEIGHTS)
+        .takes("Softmax", SupportRule.LAST_AXIS)
         .takes(
             "Resize",
-            new Limit("neither 2 nor 4 axes", s -> s.rank(0) == 2 || s.rank(0) == 4),
+            new SupportRule("neither 2 nor 4 axes", s -> s.rank(0) == 2 || s.rank(0) == 4),
             attribute("mode", "nearest", "linear"))
         .takes("com.microsoft:QLinearSoftmax com.microsoft:QLinearConvTranspose")
         .takes("Relu Clip", fused, BOUNDS);
   }
 
   private static MobileAccelerator nnapi() {
-    Limit unsigned =
-        new Limit("needs uint8 activations", s -> !s.isQuantized() || s.stores(0, UINT8));
-    Limit oneScale =
-        new Limit("a scale for each channel", s -> !s.isQuantized() || !s.isPerChannel(1));
-    Limit scales = constant("scales", 1, 2);
+    SupportRule unsigned =
+        new SupportRule("needs uint8 activations", s -> !s.isQuantized() || s.stores(0, UINT8));
+    SupportRule oneScale =
+        new SupportRule("a scale for each channel", s -> !s.isQuantized() || !s.isPerChannel(1));
+    SupportRule scales = constant("scales", 1, 2);
     return new MobileAccelerator(
-            "NNAPI", true, Limit.FIXED_SHAPES, Limit.axesAtMost(4), NO_HALF, unsigned)
+            "NNAPI", true, SupportRule.FIXED_SHAPES, SupportRule.axesAtMost(4), NO_HALF, unsigned)
         .takes(
             "Abs Add BatchNormalization Cast Clip Concat Div Elu Exp Flatten Floor Identity"
                 + " LeakyRelu Log LRN Max Min Mul Neg Pow PRelu ReduceMean Relu Reshape Sigmoid Sin"
@@ -131,26 +131,26 @@ final class MobileAccelerator {
         .takes("QLinearMatMul com.microsoft:QLinearAdd", constant("scales", 1, 2, 4, 5, 6, 7))
         .takes("com.microsoft:QLinearAveragePool com.microsoft:QLinearSigmoid", scales)
         .takes("QuantizeLinear DequantizeLinear", scales)
-        .takes("QuantizeLinear", new Limit("not uint8", s -> !s.has(2, INT8)))
+        .takes("QuantizeLinear", new SupportRule("not uint8", s -> !s.has(2, INT8)))
         .takes("DequantizeLinear", type(0, UINT8))
         .takes("DepthToSpace", DCR)
         .takes(
             "Gather",
-            new Limit(
+            new SupportRule(
                 "indices neither int32 nor constant", s -> s.has(1, INT32) || s.isConstant(1)))
         .takes("Gemm MatMul", oneScale)
         .takes(
             "Gemm",
-            new Limit(
+            new SupportRule(
                 "second operand neither constant nor transposed",
                 s -> s.isConstant(1) || s.node.intAttribute("transB", 0) == 1))
-        .takes("Pad", CONSTANT_PADDING, PADS, Limit.NO_CROPPING)
-        .takes("Split", constant("parts", 1), Limit.EVEN_SPLIT)
+        .takes("Pad", CONSTANT_PADDING, PADS, SupportRule.NO_CROPPING)
+        .takes("Split", constant("parts", 1), SupportRule.EVEN_SPLIT)
         .takes("Squeeze Unsqueeze", constant("axes", 1));
   }
 
   /** What Core ML takes in both of its formats. */
-  private static MobileAccelerator coreMl(String format, Limit... always) {
+  private static MobileAccelerator coreMl(String format, SupportRule... always) {
     return new MobileAccelerator("Core ML (" + format + ")", false, always)
         .takes(
             "Add ArgMax Cast Clip Concat Div LeakyRelu Mul PRelu Reciprocal ReduceSum Relu Reshape"
@@ -164,7 +164,7 @@ final class MobileAccelerator {
   }
 
   private static MobileAccelerator mlProgram() {
-    return coreMl("ML Program", Limit.axesAtMost(5))
+    return coreMl("ML Program", SupportRule.axesAtMost(5))
         .takes(
             "Ceil Cos Elu Erf Exp Gelu GroupNormalization HardSigmoid Identity"
                 + " InstanceNormalization LayerNormalization MatMul Max ReduceMax ReduceMean Resize"
@@ -177,7 +177,7 @@ final class MobileAccelerator {
             stored("weights", 1, 2),
             attribute("auto_pad", "NOTSET", "NOTSET", "VALID"),
             absent("output_shape"),
-            new Limit(
+            new SupportRule(
                 "output_padding is not 0",
                 s ->
                     s.node.intsAttribute("output_padding").stream()
@@ -185,14 +185,14 @@ final class MobileAccelerator {
                         .allMatch(pad -> pad == 0)))
         .takes(
             "DepthToSpace",
-            new Limit(
+            new SupportRule(
                 "CRD on a shape that is not fixed", s -> DCR.met().test(s) || s.isFixed(0, 0)))
         .takes("GatherND", zero("batch_dims"))
         .takes(
             "GridSample",
             TWO_D,
             attribute("mode", "linear", "linear", "bilinear"),
-            new Limit(
+            new SupportRule(
                 "reflects without aligned corners",
                 s ->
                     !s.node.textAttribute("padding_mode", "zeros").equals("reflection")
@@ -201,23 +201,23 @@ final class MobileAccelerator {
   }
 
   private static MobileAccelerator neuralNetwork() {
-    return coreMl("NeuralNetwork", Limit.axesAtMost(5), NO_HALF)
+    return coreMl("NeuralNetwork", SupportRule.axesAtMost(5), NO_HALF)
         .takes("BatchNormalization Flatten LRN")
         .takes("Conv", stored("weights", 1, 2))
         .takes("DepthToSpace", DCR)
-        .takes("Gather", new Limit("a scalar index", s -> s.rank(1) != 0))
+        .takes("Gather", new SupportRule("a scalar index", s -> s.rank(1) != 0))
         .takes("MatMul", stored("second operand", 1))
-        .takes("Pad", CONSTANT_PADDING, PADS, Limit.PADS_LAST_TWO_AXES)
+        .takes("Pad", CONSTANT_PADDING, PADS, SupportRule.PADS_LAST_TWO_AXES)
         .takes(
             "PRelu",
             SECOND,
-            new Limit("slope is not per channel", MobileAccelerator::hasPlainSlope))
+            new SupportRule("slope is not per channel", MobileAccelerator::hasPlainSlope))
         .takes(
             "Resize",
             TWO_D,
             attribute("coordinate_transformation_mode", "half_pixel", "asymmetric"),
             attribute("mode", "nearest", "linear", "nearest"),
-            new Limit(
+            new SupportRule(
                 "nearest_mode is not floor",
                 s ->
                     s.node.textAttribute("mode", "nearest").equals("linear")
@@ -228,15 +228,15 @@ final class MobileAccelerator {
   }
 
   /** To Core ML, which knows no quantized groups, dequantized weights are not constant. */
-  private static Limit stored(String what, int... operands) {
-    return new Limit(
+  private static SupportRule stored(String what, int... operands) {
+    return new SupportRule(
         what + " not constant",
         s ->
             Arrays.stream(operands)
                 .allMatch(i -> !s.node.hasInput(i) || s.constant(i).isPresent()));
   }
 
-  private static boolean hasPlainSlope(MobileSite prelu) {
+  private static boolean hasPlainSlope(NodeContext prelu) {
     List<Dim> dims = prelu.dims(1).orElse(List.of());
     return dims.stream().skip(dims.size() == 3 ? 1 : 0).allMatch(new Dim.Fixed(1)::equals);
   }

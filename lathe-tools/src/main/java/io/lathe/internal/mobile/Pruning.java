@@ -84,7 +84,7 @@ final class Pruning {
     long all = 0;
     for (Tensor weight :
         graph.nodes().stream()
-            .filter(MobileSite::isProduct)
+            .filter(NodeContext::isProduct)
             .flatMap(node -> graph.constant(node.input(1)).stream())
             .distinct()
             .toList()) {
@@ -102,7 +102,7 @@ final class Pruning {
   }
 
   private int channelAxis(Node node) {
-    Tensor weight = MobileSite.isProduct(node) ? graph.initializers().get(node.input(1)) : null;
+    Tensor weight = NodeContext.isProduct(node) ? graph.initializers().get(node.input(1)) : null;
     if (weight == null || weight.shape().rank() < 2) {
       return NO_AXIS;
     }

@@ -6,7 +6,7 @@ import io.lathe.internal.equivalence.EquivalenceCheck.Finding;
 import io.lathe.internal.equivalence.Sensitivity;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ort.Reference;
-import io.lathe.internal.portable.Chance;
+import io.lathe.internal.portable.RandomOutputs;
 import io.lathe.internal.workload.Case;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
@@ -38,7 +38,7 @@ record PruningRepair(Pruning pruning, List<Case> cases, Progress progress) {
         new EquivalenceCheck(
             Model.of(dense),
             cases.stream().limit(RANKING_CASES).toList(),
-            Chance.randomOutputs(dense.graph()));
+            RandomOutputs.randomOutputs(dense.graph()));
     return Sensitivity.rank(
         layers,
         pruned -> {

@@ -10,7 +10,7 @@ import io.lathe.internal.numerics.layers.Simulation;
 import io.lathe.internal.ort.Optimized;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
-import io.lathe.internal.portable.Chance;
+import io.lathe.internal.portable.RandomOutputs;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.text.Numbers;
 import io.lathe.model.Model;
@@ -51,7 +51,7 @@ final class Modes {
     Map<String, Shape> shapes = new HashMap<>();
     sample.forEach((name, tensor) -> shapes.put(name, tensor.shape()));
     layering = new Layering(rewritten, rewriter.fixShapes(rewritten, shapes).model());
-    List<String> random = Chance.randomOutputs(rewritten.graph());
+    List<String> random = RandomOutputs.randomOutputs(rewritten.graph());
     if (!random.isEmpty()) {
       progress.notice("the outputs " + random + " are random, so their errors are mostly chance");
     }

@@ -73,7 +73,7 @@ public record PortableRewrite(Precision precision, Tolerance tolerance, Progress
     try {
       comparison =
           new EquivalenceCheck(
-                  original, List.of(sample), Chance.randomOutputs(rewrites.model().graph()))
+                  original, List.of(sample), RandomOutputs.randomOutputs(rewrites.model().graph()))
               .withUnlikeInputs(true);
     } catch (BadInputException | UnavailableException e) {
       return unchecked(rewrites, excuse(spec, e));

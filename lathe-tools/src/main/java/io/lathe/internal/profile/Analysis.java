@@ -33,14 +33,14 @@ import org.jspecify.annotations.Nullable;
  * @param names the model whose nodes the kernels are traced back to
  */
 record Analysis(
-    Model names, Recording recording, Optional<Passes> passes, @Nullable Roofline roofline) {
+    Model names, Recording recording, Optional<ForwardPass> passes, @Nullable Roofline roofline) {
   private static final int SCHEMA = 1;
 
   /** Returns the profile. A plan is {@code optimized} if Lathe has made or chosen it. */
   CallProfile profile(
       String provider, boolean optimized, Map<String, Tensor> inputs, List<String> earlierNotes) {
     Timeline timeline = recording.timeline();
-    List<Origins.Origin> origins = Origins.of(names.onnx().graph(), timeline);
+    List<KernelOrigins.Origin> origins = KernelOrigins.of(names.onnx().graph(), timeline);
     Map<String, String> modules = ModulePaths.of(names);
     List<Kernel> kernels = kernels(origins, modules);
     Totals totals = totals(kernels);
@@ -87,7 +87,7 @@ record Analysis(
         List.copyOf(notes));
   }
 
-  private List<Kernel> kernels(List<Origins.Origin> origins, Map<String, String> modules) {
+  private List<Kernel> kernels(List<KernelOrigins.Origin> origins, Map<String, String> modules) {
     Timeline timeline = recording.timeline();
     double[][] busy = new double[origins.size()][timeline.calls().size()];
     double[][] idle = new double[origins.size()][timeline.calls().size()];
@@ -120,7 +120,7 @@ record Analysis(
 
   private Kernel kernel(
       Timeline.Step step,
-      Origins.Origin origin,
+      KernelOrigins.Origin origin,
       Map<String, String> modules,
       double millis,
       @Nullable Double gap) {
@@ -161,7 +161,7 @@ record Analysis(
   /**
    * A pattern of small operators goes by the one that has replaced it, such as Attention or Gelu.
    */
-  private static String operator(Node main, Origins.Origin origin, Timeline.Step step) {
+  private static String operator(Node main, KernelOrigins.Origin origin, Timeline.Step step) {
     return step.nodes().stream()
         .map(Node::op)
         .filter(
@@ -219,7 +219,7 @@ record Analysis(
   }
 
   private List<NodeTime> nodes(
-      List<Origins.Origin> origins, List<Kernel> kernels, Map<String, String> modules) {
+      List<KernelOrigins.Origin> origins, List<Kernel> kernels, Map<String, String> modules) {
     Map<String, Double> millis = new HashMap<>();
     Map<String, String> fused = new HashMap<>();
     for (int i = 0; i < kernels.size(); i++) {

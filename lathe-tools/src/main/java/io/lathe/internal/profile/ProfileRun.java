@@ -2,7 +2,7 @@ package io.lathe.internal.profile;
 
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
-import io.lathe.internal.assist.Subject;
+import io.lathe.internal.assist.TuningTarget;
 import io.lathe.internal.bundle.BundleSnapshot;
 import io.lathe.internal.bundle.Manifest;
 import io.lathe.internal.bundle.Providers;
@@ -59,10 +59,10 @@ public record ProfileRun(
 
   /** Profiles ONNX Runtime as shipped on the CPU, and Lathe's fused plan on the GPU. */
   public CallProfile model(Model model, Optional<Device> device) {
-    Optional<Passes> passes = Passes.of(model.onnx().graph(), forward);
+    Optional<ForwardPass> passes = ForwardPass.of(model.onnx().graph(), forward);
     List<String> notes = new ArrayList<>();
     List<Provider> providers = Providers.installed(progress::notice);
-    Workshop workshop = Subject.workshop(device, providers, progress);
+    Workshop workshop = TuningTarget.workshop(device, providers, progress);
     CaseSpec spec = chosen(workload, notes);
     Map<String, Tensor> inputs = Case.resolve(spec, model, progress::notice).sample();
     Tracer.Request request = new Tracer.Request(inputs, time, progress);
@@ -71,7 +71,7 @@ public record ProfileRun(
       return new Analysis(model, recording, passes, ceilings(Device.CPU))
           .profile(Providers.standard(Device.CPU, providers).name(), false, inputs, notes);
     }
-    Provider provider = Subject.provider(workshop, providers);
+    Provider provider = TuningTarget.provider(workshop, providers);
     provider.checkAvailable();
     notes.add(
         "This plan was neither searched nor verified. For the tuned one, run lathe optimize and profile its bundle.");
@@ -105,15 +105,15 @@ public record ProfileRun(
     Manifest manifest = snapshot.manifest();
     List<String> notes = new ArrayList<>();
     manifest.verify(folder);
-    Member whole = new Member(manifest.provider(), snapshot.plan());
+    BundleMember whole = new BundleMember(manifest.provider(), snapshot.plan());
     Model stored = original.orElseGet(() -> whole.model(trusted, progress));
     original.ifPresent(model -> checkSignature(model, manifest));
     CaseSpec spec = chosen(workload.or(() -> savedTraffic(folder, notes)), notes);
     Map<String, Tensor> inputs = Case.resolve(spec, stored, progress::notice).sample();
-    Member member = whole.serving(inputs);
+    BundleMember member = whole.serving(inputs);
     Model names =
         original.isPresent() || member.equals(whole) ? stored : member.model(trusted, progress);
-    Optional<Passes> passes = Passes.of(names.onnx().graph(), forward);
+    Optional<ForwardPass> passes = ForwardPass.of(names.onnx().graph(), forward);
     Provider provider = member.provider(progress);
     provider.checkAvailable();
     Recording recording =

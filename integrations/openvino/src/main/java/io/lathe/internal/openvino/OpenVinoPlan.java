@@ -23,8 +23,8 @@ final class OpenVinoPlan implements Plan {
 
   private final OpenVinoRecipe recipe;
   private final Signature signature;
-  private final Network general;
-  private final Map<Map<String, Shape>, Network> fixed = new LinkedHashMap<>();
+  private final CompiledModel general;
+  private final Map<Map<String, Shape>, CompiledModel> fixed = new LinkedHashMap<>();
   private final CallGate gate = new CallGate();
 
   private @Nullable Overridable overridable;
@@ -32,12 +32,12 @@ final class OpenVinoPlan implements Plan {
   /**
    * OpenVINO takes every initializer for a constant, and would ignore a call that overrides one.
    */
-  private record Overridable(InputAdapter adapter, Network network) {}
+  private record Overridable(InputAdapter adapter, CompiledModel network) {}
 
   OpenVinoPlan(OpenVinoRecipe recipe, Progress progress) {
     this.recipe = recipe;
     this.signature = recipe.model().signature();
-    try (ReadModel read = new ReadModel(recipe.model(), recipe.options())) {
+    try (ParsedModel read = new ParsedModel(recipe.model(), recipe.options())) {
       general = read.compile();
       for (Map<String, Shape> shapes : recipe.fixed()) {
         try {
@@ -64,7 +64,7 @@ final class OpenVinoPlan implements Plan {
    */
   void keepWhatAgrees(List<Map<String, Tensor>> samples) {
     for (Map<String, Tensor> sample : samples) {
-      Network special = fixed.get(shapesOf(sample));
+      CompiledModel special = fixed.get(shapesOf(sample));
       if (special != null && !agree(special, general, sample)) {
         fixed.remove(shapesOf(sample));
         special.close();
@@ -72,7 +72,8 @@ final class OpenVinoPlan implements Plan {
     }
   }
 
-  private static boolean agree(Network first, Network second, Map<String, Tensor> sample) {
+  private static boolean agree(
+      CompiledModel first, CompiledModel second, Map<String, Tensor> sample) {
     try (Tensors one = first.run(sample);
         Tensors other = second.run(sample)) {
       return one.asMap().keySet().stream().allMatch(y -> agree(one.get(y), other.get(y)));
@@ -120,7 +121,7 @@ final class OpenVinoPlan implements Plan {
   private synchronized Overridable overridable() {
     if (overridable == null) {
       InputAdapter adapter = new InputAdapter(recipe.model().onnx());
-      try (ReadModel read = new ReadModel(Model.of(adapter.model()), recipe.options())) {
+      try (ParsedModel read = new ParsedModel(Model.of(adapter.model()), recipe.options())) {
         overridable = new Overridable(adapter, read.compile());
       }
     }
@@ -131,7 +132,7 @@ final class OpenVinoPlan implements Plan {
   public void close() {
     gate.close(
         () -> {
-          fixed.values().forEach(Network::close);
+          fixed.values().forEach(CompiledModel::close);
           general.close();
           if (overridable != null) {
             overridable.network().close();

@@ -41,7 +41,7 @@ public final class OpenVinoProvider implements Provider {
       new OptionRules(
           NAME,
           Map.of(
-              ReadModel.THREADS,
+              ParsedModel.THREADS,
               Rule.COUNT,
               "NUM_STREAMS",
               Rule.COUNT,
@@ -181,8 +181,8 @@ public final class OpenVinoProvider implements Provider {
     // A saved number is the user's own choice, and stays as far as this machine allows.
     int allowed = Runtime.getRuntime().availableProcessors();
     fitted.computeIfPresent(
-        ReadModel.THREADS, (_, count) -> Long.toString(Math.min(Long.parseLong(count), allowed)));
-    given.threads().ifPresent(count -> fitted.put(ReadModel.THREADS, Integer.toString(count)));
+        ParsedModel.THREADS, (_, count) -> Long.toString(Math.min(Long.parseLong(count), allowed)));
+    given.threads().ifPresent(count -> fitted.put(ParsedModel.THREADS, Integer.toString(count)));
     return new OpenVinoPlan(
         new OpenVinoRecipe(saved.model(), fitted, saved.fixed()), given.progress());
   }

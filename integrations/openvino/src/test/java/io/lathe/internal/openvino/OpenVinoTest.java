@@ -252,7 +252,7 @@ class OpenVinoTest {
     built.plan().close();
     OpenOptions options = OpenOptions.defaults().withThreads(1);
     try (OpenVinoPlan plan = (OpenVinoPlan) new OpenVinoProvider().open(folder, options)) {
-      assertThat(plan.property(ReadModel.THREADS)).isEqualTo("1");
+      assertThat(plan.property(ParsedModel.THREADS)).isEqualTo("1");
       MemorySegment memory;
       try (Tensors outputs = plan.run(inputs)) {
         memory = outputs.asMap().firstEntry().getValue().data();

@@ -30,10 +30,11 @@ record DepthCharts(NumericsReport report) {
                 column ->
                     new LineChart.Curve(
                         column.mode().toString(),
-                        "worst output, in dB: " + Measure.SQNR.text(Findings.atOutputs(column)),
+                        "worst output, in dB: "
+                            + ErrorMeasure.SQNR.text(Findings.atOutputs(column)),
                         // Thick, so that it shows beneath bfp-approx.
                         column.mode() == Mode.BFP ? Tone.BASELINE : Tone.PLAIN,
-                        curve(column, ModeKind.CUMULATIVE),
+                        curve(column, ErrorKind.CUMULATIVE),
                         overflows(column)))
             .toList();
     return chart("Cumulative error by depth", SCALE + " Dots mark overflows.", List.of(), curves);
@@ -47,9 +48,9 @@ record DepthCharts(NumericsReport report) {
         SCALE + " Dots mark the worst layers, and dashed lines overflows.",
         overflows(column),
         List.of(
-            new LineChart.Curve("own", "", Tone.PLAIN, curve(column, ModeKind.OWN), dots),
+            new LineChart.Curve("own", "", Tone.PLAIN, curve(column, ErrorKind.OWN), dots),
             new LineChart.Curve(
-                "cumulative", "", Tone.BASELINE, curve(column, ModeKind.CUMULATIVE), List.of())));
+                "cumulative", "", Tone.BASELINE, curve(column, ErrorKind.CUMULATIVE), List.of())));
   }
 
   private LineChart chart(
@@ -71,14 +72,14 @@ record DepthCharts(NumericsReport report) {
         title,
         caption,
         new Axis("layer", 0, depth, false, ticks),
-        Axis.linear(Measure.SQNR.title, "", shown),
+        Axis.linear(ErrorMeasure.SQNR.title, "", shown),
         guides,
         curves,
         depth);
   }
 
   /** A layer that the mode lacks continues the line of the one before it. */
-  private DoubleUnaryOperator curve(Column column, ModeKind kind) {
+  private DoubleUnaryOperator curve(Column column, ErrorKind kind) {
     double[] levels = new double[report.layers().size()];
     for (int i = 0; i < levels.length; i++) {
       levels[i] =

@@ -39,7 +39,7 @@ final class ModeTables {
     Grid grid = new Grid(findings.compared(), "output");
     for (String output : report.column(report.reference()).outputs().keySet()) {
       grid.add(_ -> Optional.of(""), output);
-      for (Measure measure : Measure.values()) {
+      for (ErrorMeasure measure : ErrorMeasure.values()) {
         grid.add(
             column -> Optional.ofNullable(column.outputs().get(output)).map(measure::text),
             "- " + measure.title);
@@ -48,18 +48,18 @@ final class ModeTables {
     return grid.table;
   }
 
-  Table worstLayers(Measure measure) {
+  Table worstLayers(ErrorMeasure measure) {
     return errors(
         findings.lossy(),
         measure,
         layer -> worst.values().stream().anyMatch(names -> names.contains(layer.name())));
   }
 
-  Table allLayers(Measure measure) {
+  Table allLayers(ErrorMeasure measure) {
     return errors(findings.compared(), measure, _ -> true);
   }
 
-  private Table errors(List<Column> columns, Measure measure, Predicate<Layer> shown) {
+  private Table errors(List<Column> columns, ErrorMeasure measure, Predicate<Layer> shown) {
     Grid grid = new Grid(columns, "layer", "error");
     for (int i = 0; i < report.layers().size(); i++) {
       Layer layer = report.layers().get(i);
@@ -71,17 +71,17 @@ final class ModeTables {
       List<String> labels =
           List.of(
               (i + 1) + " " + layer.op(), lengthy ? "" : layer.name(), lengthy ? layer.name() : "");
-      for (ModeKind kind : ModeKind.values()) {
+      for (ErrorKind kind : ErrorKind.values()) {
         grid.add(
             column ->
                 Findings.cell(column, layer)
                     .map(
                         cell -> {
                           Deviation error = kind.of(cell);
-                          String mark = kind == ModeKind.OWN ? mark(column, layer, cell) : "";
+                          String mark = kind == ErrorKind.OWN ? mark(column, layer, cell) : "";
                           return error.elements() == 0 ? Numbers.NONE : mark + measure.text(error);
                         }),
-            labels.get(List.of(ModeKind.values()).indexOf(kind)),
+            labels.get(List.of(ErrorKind.values()).indexOf(kind)),
             kind.toString());
       }
     }
@@ -152,9 +152,9 @@ final class ModeTables {
       table.add(
           each.op(),
           Numbers.count(each.layers()),
-          Measure.SQNR.text(each.error()),
-          Measure.MSE.text(each.error()),
-          Measure.MAX_DELTA.text(each.error()),
+          ErrorMeasure.SQNR.text(each.error()),
+          ErrorMeasure.MSE.text(each.error()),
+          ErrorMeasure.MAX_DELTA.text(each.error()),
           time(false, each.exactMillis()),
           time(true, each.approximateMillis()),
           (more < 0 ? "~-" : "~+") + time(false, Math.abs(more)));

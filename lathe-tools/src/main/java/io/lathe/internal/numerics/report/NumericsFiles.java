@@ -98,7 +98,7 @@ public final class NumericsFiles {
             .column("depth", Place::depth)
             .column("layer", place -> place.layer().name())
             .column("op", place -> place.layer().op());
-    for (ModeKind kind : ModeKind.values()) {
+    for (ErrorKind kind : ErrorKind.values()) {
       errors(sheet, kind + "_", place -> kind.of(place.cell()));
     }
     return sheet
@@ -121,7 +121,7 @@ public final class NumericsFiles {
   }
 
   private static <T> Sheet<T> errors(Sheet<T> sheet, String prefix, Function<T, Deviation> error) {
-    for (Measure measure : Measure.values()) {
+    for (ErrorMeasure measure : ErrorMeasure.values()) {
       sheet.column(prefix + measure.key, row -> finite(measure.of(error.apply(row))));
     }
     return sheet;

@@ -48,9 +48,11 @@ final class NumericsPage {
     }
     section
         .table("Values that overflow", tables.overflows(true))
-        .table("Error of the worst layers: " + Measure.SQNR.title, tables.worstLayers(Measure.SQNR))
+        .table(
+            "Error of the worst layers: " + ErrorMeasure.SQNR.title,
+            tables.worstLayers(ErrorMeasure.SQNR))
         .text(Findings.KINDS);
-    for (Measure measure : Measure.values()) {
+    for (ErrorMeasure measure : ErrorMeasure.values()) {
       section.fold("Error of each layer: " + measure.title, tables.allLayers(measure));
     }
     return section;

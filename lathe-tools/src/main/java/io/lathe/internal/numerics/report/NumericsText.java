@@ -10,11 +10,11 @@ public final class NumericsText {
   private NumericsText() {}
 
   public static String of(NumericsReport report) {
-    return of(report, Measure.SQNR, false);
+    return of(report, ErrorMeasure.SQNR, false);
   }
 
   /** Returns the tables, with every layer or with only those that stand out. */
-  public static String of(NumericsReport report, Measure measure, boolean allLayers) {
+  public static String of(NumericsReport report, ErrorMeasure measure, boolean allLayers) {
     Findings findings = new Findings(report);
     ModeTables tables = new ModeTables(report);
     Table layers = allLayers ? tables.allLayers(measure) : tables.worstLayers(measure);

@@ -1,8 +1,8 @@
 package io.lathe.internal.report.export;
 
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.page.Prose;
 import io.lathe.internal.report.page.ReportTables;
+import io.lathe.internal.report.page.Sentences;
 import io.lathe.internal.text.Table;
 import java.text.Normalizer;
 import java.util.List;
@@ -54,11 +54,13 @@ final class Latex {
         "The available plans for %s on %s. Times are of one call, host to host%s.%s"
             .formatted(
                 report.model(),
-                Prose.machine(report),
+                Sentences.machine(report),
                 report.workload().size() > 1 ? ", over the weighted cases" : "",
                 report.baseline() == null
                     ? ""
-                    : " Speed-ups compare " + Prose.objective(report) + " with the baseline's.");
+                    : " Speed-ups compare "
+                        + Sentences.objective(report)
+                        + " with the baseline's.");
     return "% Uses the rules of the booktabs package where that is loaded.\n"
         + table(tables.candidates(tried), caption, "candidates")
         + (tables.cases().isEmpty()

@@ -6,7 +6,7 @@ import static io.lathe.internal.text.Numbers.millis;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
-import io.lathe.internal.report.page.Prose;
+import io.lathe.internal.report.page.Sentences;
 import io.lathe.internal.text.Numbers;
 import io.lathe.internal.text.Table;
 import java.util.ArrayList;
@@ -30,7 +30,7 @@ final class Paragraph {
     Paragraph paragraph = new Paragraph(report);
     paragraph.setting();
     paragraph.outcome();
-    Prose.cacheHit(report).ifPresent(paragraph.sentences::add);
+    Sentences.cacheHit(report).ifPresent(paragraph.sentences::add);
     report
         .warnings()
         .forEach(
@@ -47,7 +47,7 @@ final class Paragraph {
             .formatted(
                 report.model(),
                 facts.getOrDefault("lathe", "of an unknown version"),
-                Prose.machine(report),
+                Sentences.machine(report),
                 facts.containsKey("onnxruntime")
                     ? ", with ONNX Runtime " + facts.get("onnxruntime")
                     : ""));
@@ -74,7 +74,7 @@ final class Paragraph {
   private void outcome() {
     Evidence.Timed winner = evidence.timed(report.selected()).orElse(null);
     if (winner == null) {
-      sentences.add("No plan was selected. %s".formatted(Prose.reason(report)));
+      sentences.add("No plan was selected. %s".formatted(Sentences.reason(report)));
       return;
     }
     Report.Row row = winner.row();
@@ -87,7 +87,7 @@ final class Paragraph {
     } else if (evidence.isBaseline(row)) {
       sentences.add(
           "It is the baseline: no other plan was shown to be at least %sx as fast by %s."
-              .formatted(Numbers.exact(report.policy().minSpeedup()), Prose.objective(report)));
+              .formatted(Numbers.exact(report.policy().minSpeedup()), Sentences.objective(report)));
     } else {
       sentences.add(
           "The baseline, %s (%s), had %s."
@@ -110,11 +110,12 @@ final class Paragraph {
     if (confirmed != null) {
       sentences.add(
           "In a fresh confirmation run, the speed-up by %s was %s."
-              .formatted(Prose.objective(report), Prose.speedup(confirmed)));
+              .formatted(Sentences.objective(report), Sentences.speedup(confirmed)));
     } else if (first != null) {
       sentences.add(
           "The speed-up by %s was %s. %s"
-              .formatted(Prose.objective(report), Prose.speedup(first), Prose.reason(report)));
+              .formatted(
+                  Sentences.objective(report), Sentences.speedup(first), Sentences.reason(report)));
     }
     Long calls = row.breakEvenCalls();
     if (calls != null && calls > 0) {

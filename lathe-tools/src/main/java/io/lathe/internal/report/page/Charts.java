@@ -131,7 +131,7 @@ public final class Charts {
                 : " The dashed line is the limit, " + Numbers.exact(limit.getFirst()) + " ms.");
     return new RowChart(
         "P99 latency",
-        rows.isEmpty() ? NOT_TIMED : Table.oneLine(caption + " " + Prose.fewCalls(report)),
+        rows.isEmpty() ? NOT_TIMED : Table.oneLine(caption + " " + Sentences.fewCalls(report)),
         Axis.linear("ms a call, host to host", "", values.stream().mapToDouble(v -> v)),
         limit,
         rows);
@@ -161,7 +161,9 @@ public final class Charts {
         "Speed-up over the baseline",
         rows.isEmpty() ? "There is no baseline with times to compare with." : caption,
         Axis.linear(
-            "speed-up, by " + Prose.objective(report), "x", values.stream().mapToDouble(v -> v)),
+            "speed-up, by " + Sentences.objective(report),
+            "x",
+            values.stream().mapToDouble(v -> v)),
         List.of(1.0),
         rows);
   }
@@ -236,7 +238,7 @@ public final class Charts {
               List.of(new Bar(0, applied, Tone.GOOD), new Bar(applied, total, Tone.CAUTION))));
     }
     String caption =
-        Prose.nodes(rewrites)
+        Sentences.nodes(rewrites)
             + ". Each bar has the places where a pass applied (green), then those where it matched but"
             + " declined (amber). Passes that matched nothing are left out.";
     return new RowChart(
@@ -249,7 +251,7 @@ public final class Charts {
 
   RowChart bottlenecks() {
     Profile profile = report.profile();
-    List<Profile> groups = Details.byOperator(profile).stream().limit(OPERATORS).toList();
+    List<Profile> groups = DetailTables.byOperator(profile).stream().limit(OPERATORS).toList();
     return new RowChart(
         "The costliest operators of the original model",
         profile.method(),
@@ -261,7 +263,7 @@ public final class Charts {
                     new RowChart.Row(
                         group.entries().getFirst().op(),
                         Numbers.count(group.entries().size(), "node"),
-                        Details.share(group.totalMillis(), profile.totalMillis()),
+                        DetailTables.share(group.totalMillis(), profile.totalMillis()),
                         List.of(new Bar(0, group.totalMillis(), Tone.PLAIN))))
             .toList());
   }

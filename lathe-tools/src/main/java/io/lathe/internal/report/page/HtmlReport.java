@@ -47,15 +47,15 @@ public final class HtmlReport {
   private Page page() {
     return new Page(
         report,
-        Prose.verdict(report),
-        Prose.reason(report),
+        Sentences.verdict(report),
+        Sentences.reason(report),
         GainScope.of(report).stream().toList(),
         report.selected() != null,
         "Measured on %s at %s."
             .formatted(
-                Prose.machine(report),
+                Sentences.machine(report),
                 report.environment().getOrDefault("time", "an unknown time")),
-        Prose.cacheHit(report).stream().toList(),
+        Sentences.cacheHit(report).stream().toList(),
         evidence.timed(report.selected()).map(this::tiles).orElse(List.of()),
         List.of(
             candidates(),
@@ -67,7 +67,7 @@ public final class HtmlReport {
             placements(),
             configuration(),
             new Section("Failures")
-                .table("Why candidates are out", Details.failures(report))
+                .table("Why candidates are out", DetailTables.failures(report))
                 .orElse("Every candidate is valid."),
             new Section("Environment")
                 .table("Hardware and versions", Table.of("fact", report.environment()))
@@ -84,7 +84,7 @@ public final class HtmlReport {
           new Tile(
               confirmed != null ? "Confirmed speed-up" : "Speed-up",
               Numbers.ratio(speedup.ratio()),
-              Prose.confidence(speedup)));
+              Sentences.confidence(speedup)));
     }
     tiles.add(
         new Tile(
@@ -127,10 +127,11 @@ public final class HtmlReport {
   private Section candidates() {
     return new Section("Candidates")
         .chart(charts.speedup())
-        .table("All candidates; speed-ups compare " + Prose.objective(report), tables.candidates())
-        .text(Prose.confirmation(report))
-        .text(Prose.routes(report))
-        .text(Prose.stoppedEarly(report).orElse(""))
+        .table(
+            "All candidates; speed-ups compare " + Sentences.objective(report), tables.candidates())
+        .text(Sentences.confirmation(report))
+        .text(Sentences.routes(report))
+        .text(Sentences.stoppedEarly(report).orElse(""))
         .fold(
             new Section("The confirmation run")
                 .table("The finalists' fresh times, in ms", tables.finalists()));
@@ -141,7 +142,7 @@ public final class HtmlReport {
         new Section("Latency")
             .chart(charts.latency())
             .table("Time of a call, in ms", tables.latency())
-            .text(Prose.fewCalls(report))
+            .text(Sentences.fewCalls(report))
             .table(tables.aboutCases(), tables.cases());
     if (report.workload().size() > 1 && !evidence.timed().isEmpty()) {
       for (Report.Traffic each : report.workload()) {
@@ -167,29 +168,29 @@ public final class HtmlReport {
   private Section parity() {
     Section section =
         new Section("Parity")
-            .text(Prose.parityRule(report))
+            .text(Sentences.parityRule(report))
             .chart(charts.parity())
-            .table("The worst of each candidate's checks", Details.parity(report));
+            .table("The worst of each candidate's checks", DetailTables.parity(report));
     for (Report.Row row : report.candidates()) {
-      section.fold("Every check of " + row.name(), Details.checks(row.parity()));
+      section.fold("Every check of " + row.name(), DetailTables.checks(row.parity()));
     }
     Revalidation again = report.revalidation();
     return again == null
         ? section
-        : section.fold("The fresh checks of the cached plan", Details.checks(again.parity()));
+        : section.fold("The fresh checks of the cached plan", DetailTables.checks(again.parity()));
   }
 
   private Section bottlenecks() {
     return new Section("Bottlenecks")
         .chart(charts.bottlenecks())
-        .fold("Time of each operator", Details.operators(report.profile(), Integer.MAX_VALUE))
-        .fold("Time of each node", Details.nodes(report.profile()))
+        .fold("Time of each operator", DetailTables.operators(report.profile(), Integer.MAX_VALUE))
+        .fold("Time of each node", DetailTables.nodes(report.profile()))
         .orElse("The model was not profiled.");
   }
 
   private Section rewrites() {
     Section section = new Section("Rewrites").chart(charts.passes());
-    Table declined = Details.declined(report.rewrites());
+    Table declined = DetailTables.declined(report.rewrites());
     String title = "Rewrites that were declined, and why";
     return report.rewrites().declined().size() > OPEN_DECLINES
         ? section.fold(title, declined)
@@ -198,9 +199,9 @@ public final class HtmlReport {
 
   private Section placements() {
     Section section =
-        new Section("Placements").table("Where the nodes run", Details.devices(report));
+        new Section("Placements").table("Where the nodes run", DetailTables.devices(report));
     for (Report.Row row : report.candidates()) {
-      section.fold("Steps of " + row.name(), Details.placements(row));
+      section.fold("Steps of " + row.name(), DetailTables.placements(row));
     }
     return section.orElse("No candidate says where its nodes run.");
   }
@@ -208,9 +209,9 @@ public final class HtmlReport {
   private Section configuration() {
     Section section =
         new Section("Configuration")
-            .table("Policy", Details.policy(report))
-            .table("Cases", Details.workload(report))
-            .text(Prose.workload(report));
+            .table("Policy", DetailTables.policy(report))
+            .table("Cases", DetailTables.workload(report))
+            .text(Sentences.workload(report));
     Section notes = new Section("Assumptions and fallbacks (" + report.notes().size() + ")");
     section.fold(notes.text(report.notes()));
     for (Report.Row row : report.candidates()) {

@@ -27,7 +27,7 @@ public final class TextReport {
         paragraphs(GainScope.of(report).stream()),
         graph(report),
         times(report),
-        paragraphs(Prose.reasonsThatMatter(report).stream()),
+        paragraphs(Sentences.reasonsThatMatter(report).stream()),
         verdict(report));
   }
 
@@ -39,15 +39,15 @@ public final class TextReport {
                 .formatted(report.model(), Numbers.seconds(report.totalSeconds()))),
         paragraphs(GainScope.of(report).stream()),
         Table.of("environment", report.environment()).toTextIfAny(),
-        Details.policy(report).toTextIfAny(),
-        Details.workload(report).toTextIfAny(),
+        DetailTables.policy(report).toTextIfAny(),
+        DetailTables.workload(report).toTextIfAny(),
         paragraphs(report.notes().stream().map(note -> "Note: " + note)),
         graph(report),
-        Details.declined(report.rewrites()).toTextIfAny(),
-        Details.parity(report).toTextIfAny(),
+        DetailTables.declined(report.rewrites()).toTextIfAny(),
+        DetailTables.parity(report).toTextIfAny(),
         new ReportTables(report).latency().toTextIfAny(),
         times(report),
-        paragraphs(Prose.reasons(report).stream()),
+        paragraphs(Sentences.reasons(report).stream()),
         paragraphs(report.warnings().stream().map(warning -> "Warning: " + warning)),
         verdict(report));
   }
@@ -55,13 +55,13 @@ public final class TextReport {
   /** Returns what the rewrites did and declined. */
   public static String of(Report.Rewrites rewrites) {
     return blocks(
-        Details.hits(rewrites).toTextIfAny(),
-        Details.declined(rewrites).toTextIfAny(),
-        paragraph(Prose.nodes(rewrites) + "."));
+        DetailTables.hits(rewrites).toTextIfAny(),
+        DetailTables.declined(rewrites).toTextIfAny(),
+        paragraph(Sentences.nodes(rewrites) + "."));
   }
 
   private static String graph(Report report) {
-    Table bottlenecks = Details.operators(report.profile(), BOTTLENECKS);
+    Table bottlenecks = DetailTables.operators(report.profile(), BOTTLENECKS);
     Report.Rewrites rewrites = report.rewrites();
     String hits =
         rewrites.hits().entrySet().stream()
@@ -73,7 +73,7 @@ public final class TextReport {
             : paragraph("Bottlenecks: " + report.profile().method()) + bottlenecks.toText(),
         paragraph(
             "Rewrites: "
-                + (hits.isEmpty() ? "none" : Prose.nodes(rewrites) + " (" + hits + ")")
+                + (hits.isEmpty() ? "none" : Sentences.nodes(rewrites) + " (" + hits + ")")
                 + (rewrites.declined().isEmpty()
                     ? ""
                     : "; " + rewrites.declined().size() + " declined")));
@@ -85,26 +85,27 @@ public final class TextReport {
     String byObjective =
         report.policy().objective().equals("mean") || report.baseline() == null
             ? ""
-            : "Speed-ups compare " + Prose.objective(report) + ".";
+            : "Speed-ups compare " + Sentences.objective(report) + ".";
     return blocks(
         paragraphs(
-                Stream.of(Prose.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
+                Stream.of(
+                    Sentences.workload(report), cases.isEmpty() ? "" : tables.aboutCases() + ":"))
             + cases.toTextIfAny(),
         tables.brief().toTextIfAny(),
         tables.candidates().toTextIfAny()
-            + paragraphs(Stream.of(byObjective, Prose.fewCalls(report)))
-            + paragraphs(Prose.routes(report).stream())
-            + paragraphs(Prose.stoppedEarly(report).stream()),
-        paragraphs(Stream.concat(Prose.lossyRule(report).stream(), Prose.losses(report))));
+            + paragraphs(Stream.of(byObjective, Sentences.fewCalls(report)))
+            + paragraphs(Sentences.routes(report).stream())
+            + paragraphs(Sentences.stoppedEarly(report).stream()),
+        paragraphs(Stream.concat(Sentences.lossyRule(report).stream(), Sentences.losses(report))));
   }
 
   private static String verdict(Report report) {
     // The top has scrolled away by now, and a gain should not be read without its scope.
     boolean gained = new Evidence(report).duels().stream().anyMatch(ConfirmationRun.Duel::won);
     return blocks(
-        paragraphs(Prose.confirmation(report).stream())
+        paragraphs(Sentences.confirmation(report).stream())
             + paragraphs(GainScope.of(report).filter(_ -> gained).stream())
-            + paragraphs(Prose.cacheHit(report).stream()),
-        paragraph(Prose.verdict(report) + ". " + Prose.reason(report)));
+            + paragraphs(Sentences.cacheHit(report).stream()),
+        paragraph(Sentences.verdict(report) + ". " + Sentences.reason(report)));
   }
 }

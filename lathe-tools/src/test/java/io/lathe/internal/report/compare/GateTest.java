@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class GateTest {
-  private static final Gate GATE = new Gate(Metric.MEAN, 0.05, false);
+  private static final RegressionGate GATE = new RegressionGate(Metric.MEAN, 0.05, false);
   private static final int TRIALS = 500;
 
   /** Calls with 5% noise, of which each inherits 90% from the last, and 1% of which stall. */
@@ -93,7 +93,8 @@ class GateTest {
         .containsExactly(Outcome.NO_WORSE, Outcome.NO_WORSE, Outcome.SLOWER);
     assertThat(comparison.toText())
         .contains("the share of case large was 20.0%, and is 0.1%", "more than 5% in case large.");
-    assertThat(new Gate(Metric.MEAN, 0.5, false).compare(before(), after).regression()).isFalse();
+    assertThat(new RegressionGate(Metric.MEAN, 0.5, false).compare(before(), after).regression())
+        .isFalse();
   }
 
   @Test
@@ -105,7 +106,7 @@ class GateTest {
         .hasMessageContainingAll("gpu was absent, and is H100", "--force");
     assertThatThrownBy(() -> GATE.compare(before(), reshaped))
         .hasMessageContaining("case small was x float32[16], and is x float32[9]");
-    Gate forced = new Gate(Metric.MEAN, 0.05, true);
+    RegressionGate forced = new RegressionGate(Metric.MEAN, 0.05, true);
     assertThat(forced.compare(before(), elsewhere).differences())
         .contains("gpu was absent, and is H100");
     assertThatThrownBy(() -> forced.compare(Scenario.STORED.report(), before()))
@@ -137,7 +138,7 @@ class GateTest {
         .isInstanceOf(BadInputException.class)
         .hasMessageContaining("selected no plan");
     Report old = Scenario.STORED.report();
-    assertThatThrownBy(() -> new Gate(Metric.P99, 0.05, false).compare(old, old))
+    assertThatThrownBy(() -> new RegressionGate(Metric.P99, 0.05, false).compare(old, old))
         .hasMessageContaining("needs 200 calls");
   }
 

@@ -9,7 +9,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.internal.report.Evidence;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Scenario;
-import io.lathe.internal.report.page.Prose;
+import io.lathe.internal.report.page.Sentences;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Sha256;
 import java.io.IOException;
@@ -122,7 +122,7 @@ class ExportTest {
     assertThat(Paragraph.of(won))
         .contains(
             "confirmation run, the speed-up by mean latency was "
-                + Prose.speedup(won.confirmation()),
+                + Sentences.speedup(won.confirmation()),
             "synthetic inputs",
             "From the plan cache");
     assertThat(Paragraph.of(Scenario.STORED.report()))

@@ -9,8 +9,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.Scenario;
-import io.lathe.internal.report.compare.Gate;
 import io.lathe.internal.report.compare.Metric;
+import io.lathe.internal.report.compare.RegressionGate;
 import io.lathe.internal.report.page.TextReport;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -60,7 +60,10 @@ class OddReportTest {
     assertThat(new String(ExportFormat.HTML.render(file).get("report.html"), UTF_8))
         .endsWith("</html>\n");
     try {
-      assertThat(new Gate(Metric.MEAN, 0.05, true).compare(file.report(), file.report()).toText())
+      assertThat(
+              new RegressionGate(Metric.MEAN, 0.05, true)
+                  .compare(file.report(), file.report())
+                  .toText())
           .isNotEmpty();
     } catch (BadInputException e) {
       assertThat(e).hasMessageMatching(".*(no plan|too few|in common).*");

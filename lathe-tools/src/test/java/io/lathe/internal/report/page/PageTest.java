@@ -70,9 +70,9 @@ class PageTest {
   void withScriptsOffThePageIsWholeAndFitsEveryScreen(Scenario scenario) throws Exception {
     Path page = show(scenario, false, "screen", "light");
     assertThat(browser.evaluate("document.querySelector('h1').textContent").asText())
-        .isEqualTo(Prose.verdict(scenario.report()));
+        .isEqualTo(Sentences.verdict(scenario.report()));
     assertThat(browser.evaluate("document.querySelector('h1 + p').textContent").asText())
-        .isEqualTo(Table.oneLine(Prose.reason(scenario.report())));
+        .isEqualTo(Table.oneLine(Sentences.reason(scenario.report())));
     assertThat(texts("[...document.querySelectorAll('h2')].map(h => h.textContent)"))
         .containsExactly(
             "Candidates",

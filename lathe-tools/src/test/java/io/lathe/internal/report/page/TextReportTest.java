@@ -34,7 +34,7 @@ class TextReportTest {
       assertThat(text).doesNotContain("\033", "\u202e", "\0", "null", "NaN");
       assertThat(text.substring(text.lastIndexOf("\n\n")))
           .isEqualToIgnoringWhitespace(
-              Prose.verdict(report) + "." + Table.oneLine(Prose.reason(report)));
+              Sentences.verdict(report) + "." + Table.oneLine(Sentences.reason(report)));
     }
   }
 
