@@ -39,6 +39,11 @@ public final class FusedOps {
 
   private FusedOps() {}
 
+  /** Returns a node's operator, with packed attention as the Attention whose arithmetic it has. */
+  public static String unpackedOp(Node node) {
+    return node.op().equals("PackedAttention") ? "Attention" : node.op();
+  }
+
   static Optional<Operator> of(Node node) {
     return BY_DOMAIN.getOrDefault(node.domain(), List.of()).stream()
         .filter(operator -> operator.name().equals(node.op()))

@@ -133,7 +133,7 @@ final class Emulator {
     }
     String includes =
         Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
-            .filter(name -> !name.matches("(feeder|product_rows|bulk).cuh"))
+            .filter(name -> !name.equals("bulk.cuh") && !Sources.templateParts().contains(name))
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =

@@ -150,14 +150,21 @@ inline float __shfl_sync(unsigned, float value, int lane) {
 
 inline float __shfl_xor_sync(unsigned all, float value, int mask) { return __shfl_sync(all, value, host::running % 32 ^ mask); }
 
-inline bool __any_sync(unsigned, bool vote) {
-  host::lanes[host::running % 32].value = vote;
+// Folds one word of each lane, in the order of the lanes.
+template <typename Fold>
+inline unsigned fold_lanes(unsigned own, Fold fold) {
+  host::lanes[host::running % 32].b[0] = own;
   host::wait(host::AT_WARP_BARRIER);
-  bool any = false;
-  for (const auto& lane : host::lanes) any |= lane.value != 0;
+  unsigned all = 0;
+  for (const auto& lane : host::lanes) all = fold(all, lane.b[0]);
   host::wait(host::AT_WARP_BARRIER);
-  return any;
+  return all;
 }
+
+inline unsigned __ballot_sync(unsigned, bool vote) { return fold_lanes(vote, [](unsigned all, unsigned x) { return all >> 1 | x << 31; }); }
+inline bool __any_sync(unsigned all, bool vote) { return __ballot_sync(all, vote) != 0; }
+inline unsigned max_of_warp(unsigned own) { return fold_lanes(own, [](unsigned all, unsigned x) { return x > all ? x : all; }); }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
 
 // A type of halves with so many bits of exponent. Only a table is fast enough for the products.
 template <int EXPONENT_BITS>

@@ -70,7 +70,9 @@ enum OperatorKind {
 
   /** Returns the name of a standard operator or of one of Lathe's own, and else nothing. */
   static String operator(Node node) {
-    return node.domain().isEmpty() || node.domain().equals(FusedOps.LATHE) ? node.op() : "";
+    return node.domain().isEmpty() || node.domain().equals(FusedOps.LATHE)
+        ? FusedOps.unpackedOp(node)
+        : "";
   }
 
   /** Whether a node multiplies matrices, which tensor cores do on narrow operands. */
@@ -98,7 +100,7 @@ enum OperatorKind {
   /** Whether an operand of a product or a follower has the type of the node's results. */
   static boolean isData(Node node, int operand) {
     return node.hasInput(operand)
-        && switch (node.op()) {
+        && switch (FusedOps.unpackedOp(node)) {
           case "Where" -> operand > 0;
           case "Attention" -> operand < 3;
           case "Pad" -> operand % 2 == 0;

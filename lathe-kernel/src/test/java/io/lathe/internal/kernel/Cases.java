@@ -23,6 +23,7 @@ public final class Cases {
     cases.movements();
     cases.all.addAll(TransformerCases.all());
     cases.decoders();
+    cases.all.addAll(PackedCases.all());
     return cases.all;
   }
 

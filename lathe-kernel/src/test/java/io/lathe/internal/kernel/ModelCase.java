@@ -18,8 +18,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A model with inputs, and the oracle's opinion of any answer. */
-public record ModelCase(String name, OnnxModel model, Map<String, Tensor> inputs) {
+/**
+ * A model with inputs, and the oracle's opinion of any answer.
+ *
+ * @param reference the same model in operators that the oracle has
+ */
+public record ModelCase(
+    String name, OnnxModel model, Map<String, Tensor> inputs, OnnxModel reference) {
+  public ModelCase(String name, OnnxModel model, Map<String, Tensor> inputs) {
+    this(name, model, inputs, model);
+  }
+
   /** Lowers the nodes with no algebra done, so that no rewrite hides one from the back end. */
   public Schedule lower(Style style, Map<String, Shape> shapes) {
     OnnxModel fixed = new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model();
@@ -31,11 +40,11 @@ public record ModelCase(String name, OnnxModel model, Map<String, Tensor> inputs
   }
 
   public ModelCase with(Map<String, Tensor> otherInputs) {
-    return new ModelCase(name, model, otherInputs);
+    return new ModelCase(name, model, otherInputs, reference);
   }
 
   public Map<String, Tensor> expected() {
-    try (Plan oracle = Reference.open(Model.of(model))) {
+    try (Plan oracle = Reference.open(Model.of(reference))) {
       Map<String, Tensor> copies = new LinkedHashMap<>();
       oracle.run(inputs).asMap().forEach((key, tensor) -> copies.put(key, tensor.copy()));
       return copies;

@@ -86,6 +86,15 @@ public final class Net {
     return builder.op(op, parse(attributes), operands);
   }
 
+  /** The same for an operator outside the standard. A network has each at most once. */
+  public String inDomain(String domain, String op, String attributes, String... operands) {
+    return builder.add(new Node(op, domain, op, List.of(operands), List.of(op), parse(attributes)));
+  }
+
+  public String named(String name, String x) {
+    return builder.add(new Node(name, "", "Identity", List.of(x), List.of(name), Map.of()));
+  }
+
   public List<String> split(String x, int axis, long... sizes) {
     List<String> outputs = new ArrayList<>();
     Arrays.stream(sizes).forEach(_ -> outputs.add(x + "_part" + outputs.size()));

@@ -29,6 +29,8 @@ public final class Scaffolds {
           "causal attention",
           "attention with every key hidden",
           "attention that shows its weights",
+          "packed attention",
+          "packed causal attention with odd heads",
           "norms");
 
   private Scaffolds() {}

@@ -42,7 +42,8 @@ public final class Families {
   private static final Family SPOIL = check("spoil");
 
   /** Those that run what nothing else can, however slowly. */
-  public static final List<Family> LAST_RESORTS = List.of(DIRECT_CONV, own("direct_attention"));
+  public static final List<Family> LAST_RESORTS =
+      List.of(DIRECT_CONV, own("direct_attention"), own("direct_packed_attention"));
 
   private static final List<Family> ELEMENTWISE = List.of(own("elementwise"), own("transpose"));
 
@@ -110,8 +111,7 @@ public final class Families {
 
   public static TemplateFamily of(Template template) {
     Template whole = template;
-    // These headers use a template's constants.
-    for (String header : List.of("feeder.cuh", "product_rows.cuh")) {
+    for (String header : Sources.templateParts()) {
       if (template.text().contains("#include \"" + header + "\"")) {
         whole = whole.including(Sources.file(header));
       }

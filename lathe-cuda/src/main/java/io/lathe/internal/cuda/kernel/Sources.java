@@ -9,19 +9,9 @@ import java.util.TreeMap;
 /** The CUDA files that ship beside this class. */
 public final class Sources {
   private static final List<String> HEADERS =
-      List.of(
-          "accumulators.cuh",
-          "bulk.cuh",
-          "elements.cuh",
-          "feeder.cuh",
-          "float8.cuh",
-          "lathe.h",
-          "pixels.cuh",
-          "product_rows.cuh",
-          "ptx.cuh",
-          "run_time.cuh",
-          "softmax.cuh",
-          "warpgroup.cuh");
+      Resources.list(Sources.class, "lathe.h").stream()
+          .filter(name -> name.endsWith(".h") || name.endsWith(".cuh"))
+          .toList();
 
   private Sources() {}
 
@@ -30,6 +20,14 @@ public final class Sources {
     SortedMap<String, String> headers = new TreeMap<>(Resources.commonHeaders());
     HEADERS.forEach(name -> headers.put(name, file(name)));
     return headers;
+  }
+
+  /**
+   * Returns the headers that are part of the template that includes them, and use its constants.
+   * They are those without {@code #pragma once}.
+   */
+  public static List<String> templateParts() {
+    return HEADERS.stream().filter(name -> !file(name).contains("#pragma once")).toList();
   }
 
   /** Returns a file that is written against the type {@code Storage}, for one type. */

@@ -9,8 +9,10 @@ import io.lathe.internal.cuda.exec.Prefetches;
 import io.lathe.internal.cuda.exec.Weights;
 import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
+import io.lathe.tensor.Tensor;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -33,10 +35,11 @@ public final class Arrangement implements AutoCloseable {
       Backend backend,
       MeasuringStream instruments,
       Weights weights,
-      Collection<View> inputs,
+      Schedule schedule,
       List<Implementation> steps,
       Manner manner) {
     this.steps = steps;
+    Collection<View> inputs = schedule.inputs().values();
     this.stream = instruments.stream;
     this.arena = new DeviceMemory(backend.gpu());
     List<Launch> launches = steps.stream().flatMap(step -> step.launches().stream()).toList();
@@ -54,8 +57,10 @@ public final class Arrangement implements AutoCloseable {
       MemoryPlan layout = new MemoryPlan(offsets, end);
       ToLongFunction<Buffer> addresses =
           b -> Weights.holds(b) ? weights.address(b) : arena.address() + layout.offset(b);
+      Map<Buffer, Tensor> contents = new HashMap<>();
+      schedule.steps().forEach(step -> contents.putAll(step.operation().trialContents()));
       for (View input : inputs) {
-        instruments.fillInput(input.buffer(), addresses.applyAsLong(input.buffer()), 1);
+        instruments.fillInput(input.buffer(), addresses.applyAsLong(input.buffer()), 1, contents);
       }
       this.prefetches = manner.prefetches ? new Prefetches(launches, addresses) : Prefetches.NONE;
       this.graph =

@@ -74,8 +74,7 @@ public final class Arrangements implements WholePlans<Arrangement> {
   }
 
   public Arrangement capture(List<Implementation> steps, Arrangement.Manner manner) {
-    return new Arrangement(
-        backend, instruments, weights, schedule.inputs().values(), steps, manner);
+    return new Arrangement(backend, instruments, weights, schedule, steps, manner);
   }
 
   /** Returns what runs under some choices. The same step and choice give the same object. */

@@ -12,12 +12,14 @@ import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.parity.Discrepancy;
+import io.lathe.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -48,9 +50,18 @@ final class MeasuringStream implements AutoCloseable {
     this.result = DeviceMemory.allocate(backend.gpu(), 4L * Float.BYTES);
   }
 
-  /** Fills a buffer of floats with noise, and any other with zeros, which are valid indices. */
-  void fillInput(Buffer buffer, long address, float amplitude) {
-    if (buffer.type().isFloat()) {
+  /**
+   * Fills a buffer with its {@code contents} if it has any. Otherwise floats get noise, and all
+   * else zeros, which are valid indices.
+   */
+  void fillInput(Buffer buffer, long address, float amplitude, Map<Buffer, Tensor> contents) {
+    Tensor given = contents.get(buffer);
+    if (given != null) {
+      try (Arena arena = Arena.ofConfined()) {
+        stream.upload(arena.allocate(buffer.bytes()).copyFrom(given.data()), address);
+        stream.synchronize();
+      }
+    } else if (buffer.type().isFloat()) {
       fill(buffer, address, amplitude);
     } else {
       stream.zero(address, buffer.bytes());

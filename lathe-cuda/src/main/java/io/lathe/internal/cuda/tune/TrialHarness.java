@@ -15,6 +15,7 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Trial;
 import io.lathe.internal.size.Size;
+import io.lathe.tensor.Tensor;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -63,6 +64,7 @@ final class TrialHarness implements AutoCloseable {
   private final List<Buffer> outputs;
   private final Map<Buffer, Long> shared = new LinkedHashMap<>();
   private final Map<Buffer, Long> expected = new HashMap<>();
+  private final Map<Buffer, Tensor> contents;
   private final long sharedEnd;
   private int untouched;
   private double referenceMicros;
@@ -77,6 +79,7 @@ final class TrialHarness implements AutoCloseable {
     this.backend = backend;
     this.instruments = instruments;
     this.scratch = scratch;
+    this.contents = operation.trialContents();
     this.weights = new Weights(backend.gpu());
     Stream<View> views = Stream.concat(operation.inputs().stream(), operation.outputs().stream());
     this.sharedEnd =
@@ -91,7 +94,8 @@ final class TrialHarness implements AutoCloseable {
     Buffer everything = new Buffer.Temporary(ElementType.U8, Size.of(sharedEnd));
     instruments.fill(everything, scratch.address(), 0);
     shared.forEach(
-        (buffer, at) -> instruments.fillInput(buffer, scratch.address() + at, INPUT_AMPLITUDE));
+        (buffer, at) ->
+            instruments.fillInput(buffer, scratch.address() + at, INPUT_AMPLITUDE, contents));
     Runnable once = prepare(reference);
     once.run();
     outputs.forEach(

@@ -114,6 +114,16 @@ __device__ __forceinline__ float fast_reciprocal(float x) {
   return r;
 }
 
+// Gives each lane of the warp the largest of their values.
+__device__ __forceinline__ unsigned max_of_warp(unsigned x) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(0xffffffff, x);
+#else
+  for (int step = 16; step > 0; step /= 2) x = max(x, __shfl_xor_sync(0xffffffff, x, step));
+  return x;
+#endif
+}
+
 // From sm_90 on a kernel may start while the one before it still runs. Every kernel calls this
 // before it touches anything but weights; it then lets the next kernel start in the same way.
 // Activations must never be read through __restrict__ or __ldg, which could move above this.

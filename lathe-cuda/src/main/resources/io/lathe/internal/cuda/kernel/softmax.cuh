@@ -9,19 +9,20 @@ struct RunningSoftmax {
   // This thread's share of the sum of all weights.
   float sum = 0;
 
-  // Takes in a batch's largest score. Returns the factor by which earlier weights shrink.
-  __device__ __forceinline__ float raise(float batch_largest) {
+  // Takes in a batch's largest score. Returns the factor by which earlier weights shrink. The
+  // softmax is that of the scores times `scale`, which is positive.
+  __device__ __forceinline__ float raise(float batch_largest, float scale = 1) {
     const float before = largest;
     largest = op::max(largest, batch_largest);
     reference = largest == op::neutral<op::MAX>() ? 0.0f : largest;
-    const float fade = weight(before);
+    const float fade = weight(before, scale);
     sum *= fade;
     return fade;
   }
 
   // Counts one score of the batch, and returns its weight.
-  __device__ __forceinline__ float weigh(float score) {
-    const float w = weight(score);
+  __device__ __forceinline__ float weigh(float score, float scale = 1) {
+    const float w = weight(score, scale);
     sum += w;
     return w;
   }
@@ -34,5 +35,5 @@ struct RunningSoftmax {
   }
 
   // Subtracting comes first: a masked score times log2(e) would overflow.
-  __device__ __forceinline__ float weight(float score) const { return fast_exp2((score - reference) * 1.442695041f); }
+  __device__ __forceinline__ float weight(float score, float scale) const { return fast_exp2((score - reference) * (scale * 1.442695041f)); }
 };

@@ -105,10 +105,11 @@ public record Attention(
   @Override
   public OptionalLong flops() {
     return OptionalLong.of(
-        output.rows()
-            / queryCount()
-            * scores()
-            * (2 * (queries.shape().dim(-1) + values.shape().dim(-1)) + Softmax.FLOPS_PER_VALUE));
+        output.rows() / queryCount() * scores() * flopsPerScore(queries, values));
+  }
+
+  static long flopsPerScore(View queries, View values) {
+    return 2 * (queries.shape().dim(-1) + values.shape().dim(-1)) + Softmax.FLOPS_PER_VALUE;
   }
 
   @Override
@@ -148,7 +149,7 @@ public record Attention(
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
     return Support.when(
-        Support.mayExceed(graph.dims(node.output()).dim(3), MAX_HEAD_SIZE),
+        Support.mayExceed(graph.dims(node.output()).dim(-1), MAX_HEAD_SIZE),
         "its heads are wider than " + MAX_HEAD_SIZE);
   }
 

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Style.FormatPolicy;
+import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.precision.Precisions;
 import java.util.HashSet;
 import java.util.List;
@@ -48,7 +49,7 @@ final class Formats {
   }
 
   static boolean isProduct(Node node) {
-    return PRODUCTS.contains(node.op());
+    return PRODUCTS.contains(FusedOps.unpackedOp(node));
   }
 
   /** Whether anything is kept in fewer bits than FP32 has. */
@@ -101,7 +102,7 @@ final class Formats {
 
   private boolean isLarge(Node anchor) {
     if (!isProduct(anchor)
-        || anchor.op().equals("Attention")
+        || FusedOps.unpackedOp(anchor).equals("Attention")
         || graph.dims(anchor.output()).rank() < 2) {
       return false;
     }

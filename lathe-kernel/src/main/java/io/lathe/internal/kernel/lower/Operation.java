@@ -1,6 +1,8 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.tensor.Tensor;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 
 /**
@@ -44,6 +46,14 @@ public interface Operation {
   /** Whether none of its sizes is left to run time. */
   default boolean isFixed() {
     return output().isFixed() && inputs().stream().allMatch(View::isFixed);
+  }
+
+  /**
+   * Returns contents for the inputs that a trial cannot fill with noise or zeros, because their
+   * values decide what work there is.
+   */
+  default Map<Buffer, Tensor> trialContents() {
+    return Map.of();
   }
 
   /** Returns the views that it writes. */

@@ -4,6 +4,7 @@ import static java.util.Map.entry;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.ops.FusedOps;
 import io.lathe.tensor.Shape;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +30,8 @@ public final class Operations {
           Norm.PATTERN,
           Resize.PATTERN,
           BatchedProduct.PATTERN,
-          Attention.PATTERN);
+          Attention.PATTERN,
+          PackedAttention.PATTERN);
 
   /** Up to this many input channels, a convolution stages its input through its prologue once. */
   private static final int FEW_CHANNELS = 4;
@@ -46,6 +48,7 @@ public final class Operations {
           one("Gemm", Support.Limits.NONE, MatMul::lower),
           one("MatMul", Support.Limits.NONE, MatMul::lower),
           one("io.lathe.Attention", Attention::refusal, Attention::lower),
+          one("io.lathe.PackedAttention", PackedAttention::refusal, PackedAttention::lower),
           one("MaxPool", Geometry::refusal, site -> Pooling.lower(site, Combine.MAX)),
           one("AveragePool", Geometry::refusal, site -> Pooling.lower(site, Combine.MEAN)),
           reduction("GlobalAveragePool", Combine.MEAN),
@@ -89,7 +92,7 @@ public final class Operations {
   /** Whether the node reads each input element about once, so that a prologue is not redone. */
   static boolean takesPrologue(StaticGraph graph, Node node) {
     if (!node.is("Conv")) {
-      return !REREAD_INPUT.contains(node.op()) && !CustomOperator.isDeclared(node);
+      return !REREAD_INPUT.contains(FusedOps.unpackedOp(node)) && !CustomOperator.isDeclared(node);
     }
     Shape filter = graph.shape(node.input(1));
     boolean oneTap = filter.size() == filter.dim(0) * filter.dim(1);
@@ -106,7 +109,7 @@ public final class Operations {
     if (graph.usesLaterOutputs(node)) {
       return Optional.of("more than its first output is used");
     }
-    return fromNothing(graph, node, node.op().equals("Attention") ? 2 : 1)
+    return fromNothing(graph, node, FusedOps.unpackedOp(node).equals("Attention") ? 2 : 1)
         .or(() -> operator(node).limits.refusal(graph, node));
   }
 

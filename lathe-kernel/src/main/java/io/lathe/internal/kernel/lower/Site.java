@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.FusedOps;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -45,7 +46,7 @@ final class Site {
         storage == ElementType.F8
             || (storage.isNarrow()
                 && node.inputs().stream()
-                    .limit(node.op().equals("Attention") ? 3 : 2)
+                    .limit(FusedOps.unpackedOp(node).equals("Attention") ? 3 : 2)
                     .anyMatch(hazards::isUnproved));
     boolean overflowed = read.stream().anyMatch(hazards::isOverflowing);
     // Any other anchor's prologue has made NaN of an overflow, and may add the model's own

@@ -30,7 +30,7 @@ import java.util.stream.Stream;
  */
 final class Partitioner {
   private static final Set<String> HEAVY =
-      Set.of("Attention", "Conv", "ConvTranspose", "Gemm", "MatMul");
+      Set.of("Attention", "Conv", "ConvTranspose", "Gemm", "MatMul", "PackedAttention");
 
   /** Between two nodes on the CPU, even a heavy operator is light on fewer elements than this. */
   private static final long ISLAND_ELEMENTS = 1024;
