@@ -10,16 +10,12 @@ import java.util.stream.IntStream;
  * Groups texts of like length, so that little of a call is padding.
  *
  * @param tokens the most rows times length of a call, unless one text alone is longer
- * @param limit the length of the longest text
- * @param fewShapes whether lengths are powers of two, with one row or all that fit, for a plan that
- *     compiles each shape
+ * @param fillsCalls whether a call takes texts of any length, as suits a GPU, where calls cost more
+ *     than padding does
  * @param fixedRows the batch size, if the model has only one
  * @param fixedLength likewise
  */
-record Batcher(
-    int tokens, int limit, boolean fewShapes, OptionalInt fixedRows, OptionalInt fixedLength) {
-  private static final int SHORTEST = 16;
-
+record Batcher(int tokens, boolean fillsCalls, OptionalInt fixedRows, OptionalInt fixedLength) {
   /**
    * One call.
    *
@@ -36,15 +32,13 @@ record Batcher(
     List<Batch> batches = new ArrayList<>();
     int from = 0;
     while (from < order.size()) {
-      int length = padded(lengths[order.get(from)]);
+      int length = fixedLength.orElse(lengths[order.get(from)]);
       int room = fixedRows.orElse(Math.max(1, tokens / length));
       int to = from + 1;
       while (to < order.size() && to - from < room && fits(lengths[order.get(to)], length)) {
         to++;
       }
-      int count = to - from;
-      int rows = fixedRows.orElse(fewShapes && count > 1 ? room : count);
-      batches.add(new Batch(order.subList(from, to), rows, length));
+      batches.add(new Batch(order.subList(from, to), fixedRows.orElse(to - from), length));
       from = to;
     }
     return batches;
@@ -52,11 +46,8 @@ record Batcher(
 
   /** Rows that are paid for anyway take any text. Otherwise a much shorter one starts a call. */
   private boolean fits(int text, int length) {
-    return fewShapes || fixedRows.isPresent() || padded(text) >= length - length / 8 - 1;
-  }
-
-  private int padded(int length) {
-    int power = Integer.highestOneBit(2 * Math.max(length, SHORTEST) - 1);
-    return fixedLength.orElse(fewShapes ? Math.min(power, limit) : length);
+    return fillsCalls
+        || fixedRows.isPresent()
+        || fixedLength.orElse(text) >= length - length / 8 - 1;
   }
 }

@@ -23,7 +23,6 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Embeds texts with the bundle of a BERT-like model, in batches of like length. Any number of
@@ -79,8 +78,7 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     batcher =
         new Batcher(
             settings.batchTokens.orElse(gpu ? GPU_TOKENS : CPU_TOKENS),
-            tokenizer.limit(),
-            settings.fewShapes == null ? gpu : settings.fewShapes,
+            gpu,
             encoder.fixed(0),
             length);
   }
@@ -186,7 +184,6 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     private Optional<String> output = Optional.empty();
     private OptionalInt maxTokens = OptionalInt.empty();
     private OptionalInt batchTokens = OptionalInt.empty();
-    private @Nullable Boolean fewShapes;
 
     private Builder(Supplier<Plan> source, Optional<Path> bundle, Path tokenizer) {
       this.bundle = bundle;
@@ -235,11 +232,12 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     }
 
     /**
-     * Sets whether calls are padded to a few shapes, as a plan that compiles each shape needs. By
-     * default they are for a {@link DevicePlan}.
+     * Has no effect.
+     *
+     * @deprecated plans take any shape, so a call is padded only to its longest text
      */
+    @Deprecated
     public Builder fewShapes(boolean pad) {
-      this.fewShapes = pad;
       return this;
     }
 

@@ -3,11 +3,9 @@ package io.lathe.langchain4j;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.langchain4j.Batcher.Batch;
-import java.util.HashSet;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Random;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -22,7 +20,6 @@ class BatcherTest {
       Batcher batcher =
           new Batcher(
               random.nextInt(3, 4000),
-              limit,
               random.nextBoolean(),
               random.nextInt(4) == 0 ? OptionalInt.of(random.nextInt(1, 9)) : OPEN,
               random.nextInt(4) == 0 ? OptionalInt.of(limit) : OPEN);
@@ -44,19 +41,13 @@ class BatcherTest {
 
   @Test
   void shortTextsAreNotPaddedToALongOne() {
-    assertThat(new Batcher(512, 128, false, OPEN, OPEN).split(new int[] {9, 100, 10, 96}))
+    assertThat(new Batcher(512, false, OPEN, OPEN).split(new int[] {9, 100, 10, 96}))
         .containsExactly(new Batch(List.of(1, 3), 2, 100), new Batch(List.of(2, 0), 2, 10));
   }
 
   @Test
-  void fewShapesAllFitInTheSixteenThatAGpuPlanKeeps() {
-    Random random = new Random(3);
-    Batcher batcher = new Batcher(8192, 512, true, OPEN, OPEN);
-    Set<List<Integer>> shapes = new HashSet<>();
-    for (int trial = 0; trial < 2000; trial++) {
-      int[] lengths = random.ints(1 << random.nextInt(8), 3, random.nextInt(4, 514)).toArray();
-      batcher.split(lengths).forEach(batch -> shapes.add(List.of(batch.rows(), batch.length())));
-    }
-    assertThat(shapes).hasSize(12);
+  void aGpuGetsFullCallsOfTheLongestTextsOwnLength() {
+    assertThat(new Batcher(310, true, OPEN, OPEN).split(new int[] {9, 100, 10, 96, 7}))
+        .containsExactly(new Batch(List.of(1, 3, 2), 3, 100), new Batch(List.of(0, 4), 2, 9));
   }
 }

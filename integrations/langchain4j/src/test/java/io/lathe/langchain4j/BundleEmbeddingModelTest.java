@@ -78,9 +78,7 @@ class BundleEmbeddingModelTest {
     Path bundle = bundle(Model.read(fromPeer("all-minilm-l6-v2.onnx")));
     EmbeddingModel peer = new AllMiniLmL6V2EmbeddingModel();
     Response<List<Embedding>> expected = peer.embedAll(TEXTS);
-    for (boolean fewShapes : List.of(false, true)) {
-      try (var model =
-          BundleEmbeddingModel.builder(bundle, tokenizer).fewShapes(fewShapes).build()) {
+    try (var model = BundleEmbeddingModel.builder(bundle, tokenizer).build()) {
         Response<List<Embedding>> actual = model.embedAll(TEXTS);
         assertSame(actual.content(), expected.content());
         assertThat(actual.tokenUsage()).isEqualTo(expected.tokenUsage());
@@ -93,7 +91,6 @@ class BundleEmbeddingModelTest {
                 .embed(EmbeddingRequest.builder().textSegment(TEXTS.getFirst()).build())
                 .embeddings(),
             expected.content().subList(0, 1));
-      }
     }
   }
 

@@ -22,15 +22,12 @@ final class Batches {
 
   private final Plan plan;
   private final BatchLayout layout;
-  private final boolean fewShapes;
   private @Nullable List<Cell> goodRow;
   private boolean probed;
 
-  /** With {@code fewShapes}, batches are padded to powers of two, as a GPU compiles each shape. */
-  Batches(Plan plan, BatchLayout layout, boolean fewShapes) {
+  Batches(Plan plan, BatchLayout layout) {
     this.plan = plan;
     this.layout = layout;
-    this.fewShapes = fewShapes;
   }
 
   /** Returns an outcome for each of some rows that have the same shapes. */
@@ -137,9 +134,9 @@ final class Batches {
     return change > LEAK * LEAK * scale;
   }
 
-  /** Pads with the first row, because the model might refuse zeros. */
+  /** Fills a fixed batch with the first row, because the model might refuse zeros. */
   private <T> T call(List<List<Cell>> rows, Function<Tensors, T> reader) {
-    int size = padded(rows.size());
+    int size = layout.fixedBatch() ? layout.batchRows() : rows.size();
     try (Arena arena = Arena.ofShared()) {
       Map<String, Tensor> inputs = new HashMap<>();
       for (int input = 0; input < layout.inputs().size(); input++) {
@@ -154,12 +151,5 @@ final class Batches {
         return reader.apply(outputs);
       }
     }
-  }
-
-  private int padded(int rows) {
-    if (layout.fixedBatch()) {
-      return layout.batchRows();
-    }
-    return fewShapes ? (int) Math.min(layout.batchRows(), Long.highestOneBit(2L * rows - 1)) : rows;
   }
 }

@@ -1,7 +1,6 @@
 package io.lathe.spark;
 
 import io.lathe.error.LatheException;
-import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import java.nio.file.Path;
 import java.util.Iterator;
@@ -41,7 +40,7 @@ record ScorePartition(Shipment bundle, StructType given, Options options, Struct
           "the plan gives %s, which is not what the bundle's manifest says: %s"
               .formatted(layout.schema().catalogString(), promised.catalogString()));
     }
-    Batches batches = new Batches(plan, layout, plan instanceof DevicePlan);
+    Batches batches = new Batches(plan, layout);
     return new ScoredRows(rows, layout, batches, options.badRows(), task.partitionId());
   }
 }

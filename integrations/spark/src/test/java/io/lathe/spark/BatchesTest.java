@@ -50,7 +50,6 @@ class BatchesTest {
               plan.score(
                   ARRAYS,
                   options,
-                  random.nextBoolean(),
                   values.stream().map(Echo::row).iterator()));
       assertThat(scored).hasSameSizeAs(values);
       for (int i = 0; i < values.size(); i++) {
@@ -67,11 +66,10 @@ class BatchesTest {
 
   /** The first call is made twice, to see that rows are independent. */
   @Test
-  void theLastBatchIsPaddedOnlyForAFixedSizeOrAGpu() {
-    assertThat(sizes("int64 n", false, 11)).containsExactly(8L, 8L, 3L);
-    assertThat(sizes("int64 n", true, 11)).containsExactly(8L, 8L, 4L);
-    assertThat(sizes("int64 5", false, 11)).containsExactly(5L, 5L, 5L, 5L);
-    assertThat(sizes("int64 5", false, 0)).isEmpty();
+  void theLastBatchIsPaddedOnlyForAFixedSize() {
+    assertThat(sizes("int64 n", 11)).containsExactly(8L, 8L, 3L);
+    assertThat(sizes("int64 5", 11)).containsExactly(5L, 5L, 5L, 5L);
+    assertThat(sizes("int64 5", 0)).isEmpty();
   }
 
   @Test
@@ -81,7 +79,7 @@ class BatchesTest {
     Stream<Row> endless =
         Stream.generate(read::getAndIncrement)
             .map(i -> Echo.row(Collections.nCopies(i == 0 ? 9 : 1 + i % 2, 1L)));
-    assertThat(Echo.get(plan.score(ARRAYS, KEEP, false, endless.iterator()).next(), 1))
+    assertThat(Echo.get(plan.score(ARRAYS, KEEP, endless.iterator()).next(), 1))
         .isEqualTo(Collections.nCopies(9, 1L));
     assertThat(read).hasValue(4 * ScoredRows.LOOKAHEAD);
     assertThat(plan.calls).containsOnly(Shape.of(4, 1), Shape.of(4, 2), Shape.of(1, 9));
@@ -91,7 +89,7 @@ class BatchesTest {
   void byDefaultABadRowFailsTheTask() {
     Echo plan = new Echo("int64 n");
     plan.function = BatchesTest::refuse;
-    assertThatThrownBy(() -> all(plan.score(SCALARS, Options.DEFAULT, false, rows(5, 6, REFUSED))))
+    assertThatThrownBy(() -> all(plan.score(SCALARS, Options.DEFAULT, rows(5, 6, REFUSED))))
         .isInstanceOf(BadInputException.class)
         .hasMessageStartingWith("row 2 of partition 3 cannot be scored: no");
   }
@@ -115,7 +113,7 @@ class BatchesTest {
   void anOutputThatHasNoRowsAfterAllFailsTheTask() {
     Echo plan = new Echo("int64 n");
     plan.function = _ -> Tensor.ofLongs(Shape.of(1), 7);
-    assertThatThrownBy(() -> all(plan.score(SCALARS, KEEP, false, rows(1, 2))))
+    assertThatThrownBy(() -> all(plan.score(SCALARS, KEEP, rows(1, 2))))
         .hasMessageContaining("is int64[1] for a batch of 2");
   }
 
@@ -144,7 +142,7 @@ class BatchesTest {
           }
           return Tensor.of(x.shape(), values);
         };
-    return all(plan.score(SCALARS, options, false, rows(1, 2, 9)));
+    return all(plan.score(SCALARS, options, rows(1, 2, 9)));
   }
 
   /** Scores with a plan whose calls of these numbers, counted from 1, throw. */
@@ -157,12 +155,12 @@ class BatchesTest {
           }
           return x;
         };
-    return all(plan.score(SCALARS, KEEP, false, rows(1, 2, 3, 4, 5, 6, 7, 8)));
+    return all(plan.score(SCALARS, KEEP, rows(1, 2, 3, 4, 5, 6, 7, 8)));
   }
 
-  private static List<Long> sizes(String type, boolean fewShapes, int rows) {
+  private static List<Long> sizes(String type, int rows) {
     Echo plan = new Echo(type);
-    assertThat(all(plan.score(SCALARS, KEEP.withBatchRows(8), fewShapes, rows(new long[rows]))))
+    assertThat(all(plan.score(SCALARS, KEEP.withBatchRows(8), rows(new long[rows]))))
         .hasSize(rows);
     return plan.calls.stream().map(Shape::size).toList();
   }

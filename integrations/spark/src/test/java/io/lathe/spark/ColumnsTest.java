@@ -170,7 +170,7 @@ class ColumnsTest {
     Row row =
         new Echo(type)
             .score(
-                new StructType().add("x", column), KEEP, false, List.of(Echo.row(value)).iterator())
+                new StructType().add("x", column), KEEP, List.of(Echo.row(value)).iterator())
             .next();
     assertThat(row.isNullAt(1)).isNotEqualTo(row.isNullAt(2));
     return Echo.get(row, row.isNullAt(1) ? 2 : 1);

@@ -76,9 +76,9 @@ final class Echo implements Plan {
     return value instanceof Object[] array ? Stream.of(array).map(Echo::listed).toList() : value;
   }
 
-  Iterator<Row> score(StructType given, Options options, boolean fewShapes, Iterator<Row> rows) {
+  Iterator<Row> score(StructType given, Options options, Iterator<Row> rows) {
     BatchLayout layout = BatchLayout.of(signature, given, options);
-    return new ScoredRows(rows, layout, new Batches(this, layout, fewShapes), options.badRows(), 3);
+    return new ScoredRows(rows, layout, new Batches(this, layout), options.badRows(), 3);
   }
 
   @Override
