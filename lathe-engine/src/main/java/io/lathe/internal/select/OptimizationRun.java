@@ -65,7 +65,13 @@ final class OptimizationRun implements AutoCloseable {
     this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
     this.preparation = new Preparation(this.model, this.cases, journal);
-    this.referenceOutputs = new ReferenceOutputs(this.original, this.cases, settings, journal);
+    this.referenceOutputs = 
+        new ReferenceOutputs(
+            this.original,
+            this.cases,
+            padding.packedBy(this.model, cases, journal::notice),
+            settings,
+            journal);
     this.reviews = new KernelReviews(settings.kernels(), journal);
     this.start = pipeline.clock().nanos();
   }

@@ -1,5 +1,8 @@
 package io.lathe.internal.select;
 
+import java.util.Optional;
+import io.lathe.internal.pack.TokenMask;
+
 import io.lathe.error.LatheException;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.QuantizedTolerance;
@@ -26,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class ReferenceOutputs implements AutoCloseable {
   private final Model original;
   private final List<Case> cases;
+  private final Optional<TokenMask> packedBy;
   private final Settings settings;
   private final ProgressLog journal;
 
@@ -34,9 +38,10 @@ final class ReferenceOutputs implements AutoCloseable {
   private @Nullable FurtherChecks further;
   private @Nullable QuantizedTolerance leeway;
 
-  ReferenceOutputs(Model original, List<Case> cases, Settings settings, ProgressLog journal) {
+  ReferenceOutputs(Model original, List<Case> cases, Optional<TokenMask> packedBy, Settings settings, ProgressLog journal) {
     this.original = original;
     this.cases = cases;
+    this.packedBy = packedBy;
     this.settings = settings;
     this.journal = journal;
   }
@@ -53,7 +58,7 @@ final class ReferenceOutputs implements AutoCloseable {
   private List<Oracle.Answers> answer() {
     List<Oracle.Answers> answers = Oracle.answer(original, cases);
     UnlikeInputs unlike =
-        Oracle.isUsers(cases) ? UnlikeInputs.none(answers) : UnlikeInputs.of(original, answers);
+        Oracle.isUsers(cases) ? UnlikeInputs.none(answers) : UnlikeInputs.of(original, answers, packedBy);
     further = new FurtherChecks(original, unlike, settings.kernels().tuning(), journal);
     return answers;
   }

@@ -1,5 +1,8 @@
 package io.lathe.internal.verify;
 
+import java.util.LinkedHashMap;
+import io.lathe.internal.pack.TokenMask;
+
 import io.lathe.error.LatheException;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.ort.Reference;
@@ -45,6 +48,11 @@ public record UnlikeInputs(Answers source, Probe base, Map<Kind, Probe> probes) 
   }
 
   public static UnlikeInputs of(Model model, List<Answers> answers) {
+    return of(model, answers, Optional.empty());
+  }
+
+  /** If plans may pack the model by a mask, one input has a ragged one that they do pack. */
+  public static UnlikeInputs of(Model model, List<Answers> answers, Optional<TokenMask> mask) {
     Answers source =
         answers.stream()
             .min(
@@ -54,15 +62,15 @@ public record UnlikeInputs(Answers source, Probe base, Map<Kind, Probe> probes) 
     Probe sample = source.probes().getFirst();
     try (Plan reference = Reference.open(model)) {
       if (!Loops.anyIn(model.onnx())) {
-        return of(model, source, reference);
+        return of(model, source, mask, reference);
       }
       long start = System.nanoTime();
       reference.run(sample.inputs()).close();
-      return TimeLimit.atMost(Oracle.patience(start), () -> of(model, source, reference));
+      return TimeLimit.atMost(Oracle.patience(start), () -> of(model, source, mask, reference));
     }
   }
 
-  private static UnlikeInputs of(Model model, Answers source, Plan reference) {
+  private static UnlikeInputs of(Model model, Answers source, Optional<TokenMask> mask, Plan reference) {
     Probe sample = source.probes().getFirst();
     OtherValues values = new OtherValues(model.onnx().graph());
     Map<Kind, Probe> probes = new EnumMap<>(Kind.class);
@@ -79,7 +87,15 @@ public record UnlikeInputs(Answers source, Probe base, Map<Kind, Probe> probes) 
         answer(reference, each, base).ifPresent(probe -> probes.put(each.kind(), probe));
       }
     }
+    mask.flatMap(each -> answer(reference, ragged(each, odd.inputs()), odd))
+        .ifPresent(probe -> probes.put(Kind.RAGGED, probe));
     return new UnlikeInputs(source, base, probes);
+  }
+
+  private static Variation ragged(TokenMask mask, Map<String, Tensor> call) {
+    Map<String, Tensor> ragged = new LinkedHashMap<>(call);
+    ragged.computeIfPresent(mask.input(), (_, own) -> mask.ragged(own.dataType(), own.shape()));
+    return new Variation(Kind.RAGGED, List.of(() -> ragged));
   }
 
   private static Optional<Probe> answer(Plan reference, Variation variation, Probe from) {

@@ -15,6 +15,7 @@ public record Variation(Kind kind, List<Supplier<Map<String, Tensor>>> attempts)
   public enum Kind {
     ODD_SIZES("odd sizes"),
     SIZE_ONE("a size of 1"),
+    RAGGED("padding on either side"),
     PLACES("other indices, masks or positions"),
     SIGNS("other signs"),
     LARGER("larger values"),
@@ -28,7 +29,7 @@ public record Variation(Kind kind, List<Supplier<Map<String, Tensor>>> attempts)
     }
 
     public boolean changesShapes() {
-      return this == ODD_SIZES || this == SIZE_ONE;
+      return this == ODD_SIZES || this == SIZE_ONE || this == RAGGED;
     }
 
     /** Whether the data has other signs or magnitudes than the sample's. */

@@ -1,5 +1,6 @@
 package io.lathe.internal.fuse;
 
+import io.lathe.internal.ops.SizesNodes;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
@@ -19,7 +20,9 @@ final class ExpandFused implements Rule {
 
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
-    if (!node.domain().equals(FusedOps.LATHE)) {
+    if (!node.domain().equals(FusedOps.LATHE)
+        || SizesNodes.is(node)
+        || PatternMatch.isFused(node, "PackedAttention")) {
       return Outcome.NO_MATCH;
     }
     Splice splice = new Splice(node, graph);

@@ -1,5 +1,6 @@
 package io.lathe.internal.fuse;
 
+import java.util.function.Supplier;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.FusedOps;
@@ -50,6 +51,9 @@ public final class Transformers {
           new NarrowMask(),
           new FindCausalMask());
 
+  private static final Supplier<List<Rule>> FOR_ONNX_RUNTIME =
+      () -> List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused());
+
   private Transformers() {}
 
   /** Makes one product of those that apply constant weights to one value. Shapes may be open. */
@@ -98,9 +102,14 @@ public final class Transformers {
 
   /** Turns fused nodes into ONNX Runtime's own operators, for its CPU kernels. */
   public static OnnxModel forOnnxRuntime(OnnxModel recognized) {
-    return apply(
-        recognized,
-        List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused()));
+    return apply(recognized, FOR_ONNX_RUNTIME.get());
+  }
+
+  /** Does the same for an open model, but leaves its lists of sizes and any packed attention. */
+  public static OpenModel forOnnxRuntime(OpenModel recognized) {
+    OpenModel result = Rewriter.apply(recognized, FOR_ONNX_RUNTIME.get());
+    return new OpenModel(
+        withOpsets(result.model()), result.sizes(), result.guards(), result.samples());
   }
 
   private static OnnxModel apply(OnnxModel model, List<Rule> rules) {

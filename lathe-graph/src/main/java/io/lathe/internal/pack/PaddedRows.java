@@ -62,16 +62,8 @@ public record PaddedRows(String mask, boolean zeroIsPadding, Map<String, Axes> o
     Names names = new Names(graph);
     Map<String, String> renames = new LinkedHashMap<>();
     outputs.keySet().forEach(output -> renames.put(output, names.fresh(output + "_with_padding")));
-    UnaryOperator<List<String>> rename =
-        values -> values.stream().map(value -> renames.getOrDefault(value, value)).toList();
     NodeWriter writer = new NodeWriter(model.opset(), names, "ignore_padding");
-    for (Node node : graph.nodes()) {
-      writer.add(
-          Subgraphs.renameCaptures(
-              node.withInputs(rename.apply(node.inputs()))
-                  .withOutputs(rename.apply(node.outputs())),
-              renames));
-    }
+    graph.nodes().forEach(node -> writer.add(NodeWriter.renamed(node, renames)));
     renames.forEach(
         (output, computed) -> {
           String real = isReal(Objects.requireNonNull(outputs.get(output)), writer);
@@ -91,7 +83,7 @@ public record PaddedRows(String mask, boolean zeroIsPadding, Map<String, Axes> o
     if (axes.batch == axes.length) {
       real = writer.op("Reshape", real, writer.longs(-1));
     } else if (axes.batch > axes.length) {
-      real = writer.op("Transpose", Map.of("perm", Attribute.ints(1, 0)), real);
+      real = writer.transpose(real, 1, 0);
     }
     return writer.unsqueeze(
         real,

@@ -53,6 +53,11 @@ public final class Bounds {
     return of(value) <= LIMIT;
   }
 
+  /** Returns the largest absolute value that is proved, or infinity. */
+  public double peak(String value) {
+    return of(value);
+  }
+
   private double of(String value) {
     Optional<Tensor> constant = graph.constant(value).filter(t -> t.dataType().isFloat());
     if (constant.isPresent()) {

@@ -39,11 +39,14 @@ record OrtCandidate(OrtRecipe recipe, Plan plan) implements Candidate {
     return configuration;
   }
 
-  /** ONNX Runtime does not tell how it fuses nodes, so a session is one step. */
   @Override
   public List<Placement> placements() {
-    OnnxModel model =
-        recipe.variants().isEmpty() ? recipe.model().onnx() : recipe.variants().getFirst().model();
+    return inOneSession(
+        recipe.variants().isEmpty() ? recipe.model().onnx() : recipe.variants().getFirst().model());
+  }
+
+  /** ONNX Runtime does not tell how it fuses nodes, so a session is one step. */
+  static List<Placement> inOneSession(OnnxModel model) {
     List<String> nodes = model.graph().nodes().stream().map(Node::name).toList();
     return List.of(new Placement(nodes, Device.CPU, "ONNX Runtime " + Ort.version() + " (CPU)"));
   }

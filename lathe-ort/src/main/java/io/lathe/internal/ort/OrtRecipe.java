@@ -33,13 +33,12 @@ import org.jspecify.annotations.Nullable;
  * All that makes an {@link OrtPlan}, in memory or in a folder.
  *
  * <p>The folder holds {@code plan.json}, {@code model.onnx} for any shape, and one {@code
- * fixed-N.onnx} for each variant. A variant's file declares the weights that it has in common with
- * {@code model.onnx} as inputs, and gets them back on reading.
+ * fixed-N.onnx} for each variant. A variant's file has {@link BorrowedWeights}.
  */
 record OrtRecipe(Model model, SessionSettings settings, List<Variant> variants) {
   private static final int FORMAT = 1;
   private static final String INDEX = "plan.json";
-  private static final String MODEL = "model.onnx";
+  static final String MODEL = "model.onnx";
 
   /** The model made over for one set of input shapes. */
   record Variant(Map<String, Shape> shapes, OnnxModel model, SessionSettings settings) {}
@@ -69,20 +68,10 @@ record OrtRecipe(Model model, SessionSettings settings, List<Variant> variants) 
 
   void save(Path folder) {
     model.write(folder.resolve(MODEL));
-    Map<String, Tensor> common = model.onnx().graph().initializers();
     List<Entry> entries = new ArrayList<>();
     for (Variant variant : variants) {
-      Graph graph = variant.model().graph();
-      Map<String, Tensor> own = new LinkedHashMap<>(graph.initializers());
-      // Rewrites pass on the very tensors that they leave unchanged.
       List<String> borrowed =
-          own.keySet().stream().filter(v -> Objects.equals(own.get(v), common.get(v))).toList();
-      Map<String, TensorType> types = new LinkedHashMap<>(graph.types());
-      borrowed.forEach(name -> types.put(name, Objects.requireNonNull(own.remove(name)).type()));
-      List<String> inputs = Stream.concat(graph.inputs().stream(), borrowed.stream()).toList();
-      OnnxWriter.write(
-          variant.model().withGraph(graph.withInputs(inputs, own).withTypes(types)),
-          variantFile(folder, entries.size()));
+          BorrowedWeights.write(variant.model(), model, variantFile(folder, entries.size()));
       entries.add(new Entry(variant.settings(), borrowed));
     }
     AtomicFiles.writeString(
@@ -121,31 +110,23 @@ record OrtRecipe(Model model, SessionSettings settings, List<Variant> variants) 
     return index;
   }
 
-  private static boolean isComplete(@Nullable SessionSettings settings) {
+  static boolean isComplete(@Nullable SessionSettings settings) {
     return settings != null && settings.level() != null && settings.threads() >= 0;
   }
 
   private static Variant readVariant(
       Path file, Entry entry, Model general, SessionSettings settings) {
-    OnnxModel stored = OnnxReader.read(file);
-    Graph graph = stored.graph();
-    Map<String, Tensor> initializers = new LinkedHashMap<>(graph.initializers());
-    Supplier<BadInputException> mismatch =
-        () -> new BadInputException(file + " does not belong with the " + MODEL + " beside it");
-    for (String name : entry.borrowed()) {
-      initializers.put(
-          name,
-          Optional.ofNullable(general.onnx().graph().initializers().get(name))
-              .filter(tensor -> graph.type(name).equals(Optional.of(tensor.type())))
-              .orElseThrow(mismatch));
-    }
-    List<String> inputs =
-        graph.inputs().stream().filter(v -> !initializers.containsKey(v)).toList();
+    OnnxModel whole = BorrowedWeights.read(file, entry.borrowed(), general);
     Map<String, Shape> shapes = new TreeMap<>();
-    for (String name : inputs) {
-      shapes.put(name, graph.type(name).flatMap(TensorType::shape).orElseThrow(mismatch));
+    for (String name : whole.graph().inputs()) {
+      shapes.put(
+          name,
+          whole
+              .graph()
+              .type(name)
+              .flatMap(TensorType::shape)
+              .orElseThrow(() -> BorrowedWeights.mismatch(file)));
     }
-    OnnxModel whole = stored.withGraph(graph.withInputs(inputs, initializers));
     return new Variant(shapes, whole, settings);
   }
 
