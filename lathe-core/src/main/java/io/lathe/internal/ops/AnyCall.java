@@ -19,6 +19,11 @@ enum AnyCall implements Assumptions {
     return Unknowns.label(size);
   }
 
+  @Override
+  public Size simplify(Size size) {
+    return size;
+  }
+
   /** Once an axis of unknown size has a symbol, later nodes can tell that it is the same axis. */
   @Override
   public Size axis(Size size) {

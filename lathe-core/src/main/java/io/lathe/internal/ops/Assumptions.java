@@ -12,6 +12,9 @@ interface Assumptions {
 
   Dim dim(Size size);
 
+  /** Returns the one form of the sizes that are assumed to equal this one. */
+  Size simplify(Size size);
+
   /** Returns the size of a result's axis, given what a rule has computed for it. */
   Size axis(Size size);
 

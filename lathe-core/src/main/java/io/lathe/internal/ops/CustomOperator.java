@@ -5,6 +5,7 @@ import io.lathe.internal.expression.Expression;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.size.Guard;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -329,7 +330,7 @@ public record CustomOperator(
         .toList();
   }
 
-  /** A size that is just an input's keeps its symbol; any other is known once its operands are. */
+  /** Sums, products and quotients of sizes may stay open; any other size needs numbers. */
   private static Size evaluate(
       Expression size, Map<String, Size> known, Map<String, Number> numbers) {
     if (size instanceof Expression.Name(String name) && known.containsKey(name)) {
@@ -337,7 +338,7 @@ public record CustomOperator(
     }
     Function<String, Number> number = name -> numbers.getOrDefault(name, Double.NaN);
     if (size.names().map(number).anyMatch(each -> Double.isNaN(each.doubleValue()))) {
-      return Unknowns.any();
+      return Undecided.attempt(() -> open(size, known, numbers)).orElseGet(Unknowns::any);
     }
     double value =
         size.compile(
@@ -348,5 +349,31 @@ public record CustomOperator(
     return value >= 0 && value == Math.rint(value) && value < Integer.MAX_VALUE
         ? Size.of((long) value)
         : Unknowns.any();
+  }
+
+  private static Size open(Expression size, Map<String, Size> known, Map<String, Number> numbers) {
+    return switch (size) {
+      case Expression.Literal(double value, boolean real) when !real -> Size.of((long) value);
+      case Expression.Name(String name) when known.containsKey(name) -> known.get(name);
+      case Expression.Name(String name) when numbers.get(name) instanceof Long whole ->
+          Size.of(whole);
+      case Expression.Apply(String function, List<Expression> operands)
+          when operands.size() == 2 -> {
+        Size a = open(operands.getFirst(), known, numbers);
+        Size b = open(operands.getLast(), known, numbers);
+        yield switch (function) {
+          case "+" -> a.plus(b);
+          case "-" -> a.minus(b);
+          case "*" -> a.times(b);
+          case "ceil_div" -> a.ceilDiv(b.value());
+          case "/" ->
+              Guard.atLeast(a, Size.ZERO).isProvedFromZero() && b.value() > 0
+                  ? a.floorDiv(b)
+                  : Unknowns.any();
+          default -> throw new Undecided();
+        };
+      }
+      default -> throw new Undecided();
+    };
   }
 }

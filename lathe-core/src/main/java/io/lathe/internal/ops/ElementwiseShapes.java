@@ -26,8 +26,9 @@ final class ElementwiseShapes {
                 """,
                 ElementwiseShapes::unary),
             family(
-                "Ceil Clip Erf Floor Gelu HardSigmoid HardSwish LeakyRelu Relu Sigmoid Tanh",
+                "Clip Erf Gelu HardSigmoid HardSwish LeakyRelu Relu Sigmoid Tanh",
                 name -> unary(name).asHarmless()),
+            family("Ceil Floor", name -> unary(name).keepingElements().asHarmless()),
             family("IsInf IsNaN", name -> unary(name).typed(DataType.BOOL)),
             family(
                 "BitShift BitwiseAnd BitwiseOr BitwiseXor Mean Pow Sum",
@@ -70,6 +71,9 @@ final class ElementwiseShapes {
 
   /** Integer division rounds towards zero. */
   private static Size divide(Call call, Size a, Size b) {
+    if (call.type(0).isFloat()) {
+      return a.exactQuotient(b).filter(_ -> b.isFixed()).orElseThrow(Undecided::new);
+    }
     if (a.isFixed() && b.isFixed()) {
       return Size.of(Math.divideExact(a.value(), b.value()));
     }

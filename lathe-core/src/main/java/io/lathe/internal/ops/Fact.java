@@ -11,7 +11,8 @@ import java.util.Optional;
  * What holds of a tensor value in every call.
  *
  * @param constant the contents, if the model states them
- * @param elements the contents in row-major order, if this is a small computed tensor of integers
+ * @param elements the contents in row-major order, if this is a small computed tensor of whole
+ *     numbers
  */
 record Fact(
     DataType type, Optional<List<Size>> dims, Optional<Tensor> constant, List<Size> elements) {
@@ -59,7 +60,22 @@ record Fact(
       Undecided.unless(index < tensor.shape().size());
       return Size.of(tensor.getLong(index));
     }
+    if (!isIntegral()) {
+      return wholeElement(index);
+    }
     return index < elements.size() ? elements.get((int) index) : Unknowns.any();
+  }
+
+  /** No symbol can stand for an unknown float, since symbols are integers. */
+  private Size wholeElement(long index) {
+    if (index < elements.size()) {
+      return elements.get((int) index);
+    }
+    Tensor tensor = constant.filter(_ -> ExactFloats.isTracked(type)).orElseThrow(Undecided::new);
+    Undecided.unless(index < tensor.shape().size());
+    double value = tensor.getDouble(index);
+    Undecided.unless(value == Math.rint(value) && Math.abs(value) <= (double) ExactFloats.LIMIT);
+    return Size.of((long) value);
   }
 
   Fact withElements(List<Size> values) {

@@ -8,6 +8,7 @@ import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Operators that make a tensor from sizes and attributes, not from another's elements. */
@@ -65,8 +66,15 @@ final class GeneratorOps {
 
   private static Size rangeLength(Call call) {
     return Undecided.attempt(
-            () -> call.type(0).isFloat() ? floatRangeLength(call) : integerRangeLength(call))
+            () ->
+                call.type(0).isFloat() && hasConstantOperands(call)
+                    ? floatRangeLength(call)
+                    : integerRangeLength(call))
         .orElseGet(Unknowns::any);
+  }
+
+  private static boolean hasConstantOperands(Call call) {
+    return IntStream.range(0, 3).allMatch(input -> call.input(input).constant().isPresent());
   }
 
   private static Size integerRangeLength(Call call) {

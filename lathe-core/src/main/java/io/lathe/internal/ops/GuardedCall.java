@@ -27,7 +27,8 @@ final class GuardedCall implements Assumptions {
         : Unknowns.axis(dim);
   }
 
-  Size simplify(Size size) {
+  @Override
+  public Size simplify(Size size) {
     return guards.simplify(size);
   }
 

@@ -14,8 +14,6 @@ import java.util.stream.Stream;
 
 /** Operators on tensors laid out as batch, channels and spatial axes. */
 final class ImageOps {
-  private static final long MAX_DENOMINATOR = 1 << 9;
-
   private ImageOps() {}
 
   static List<Operator> all() {
@@ -188,16 +186,11 @@ final class ImageOps {
     return after;
   }
 
-  /** A scale is a fraction, and float32 holds the product exactly while that has 24 bits. */
   private static Size scaled(Call call, Size size, float scale) {
-    long denominator = 1;
-    while (denominator < MAX_DENOMINATOR && scale * denominator != Math.rint(scale * denominator)) {
-      denominator *= 2;
-    }
-    Size product = size.times((long) (scale * denominator));
-    return denominator < MAX_DENOMINATOR && call.assumesAtLeast(Size.of(1 << 24), product)
-        ? product.floorDiv(denominator)
-        : Unknowns.any();
+    return ExactFloats.fraction(scale)
+        .filter(fraction -> call.choose(fraction.roundsRight(size)) == 0)
+        .map(fraction -> fraction.floorOf(size))
+        .orElseGet(Unknowns::any);
   }
 
   private static List<Size> toSizes(Call call, List<Size> before) {

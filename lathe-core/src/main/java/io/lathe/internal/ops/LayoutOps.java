@@ -1,5 +1,6 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Guard;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +53,11 @@ final class LayoutOps {
         dims.set(axis, Unknowns.any());
       }
     }
-    Size total = Undecided.attempt(() -> Size.product(call.dims(0))).orElseGet(Unknowns::any);
+    Undecided.attempt(() -> call.dims(0)).ifPresent(input -> matchAxes(call, input, dims));
+    dims.replaceAll(call.assumptions()::simplify);
+    Size total =
+        Undecided.attempt(() -> call.assumptions().simplify(Size.product(call.dims(0))))
+            .orElseGet(Unknowns::any);
     if (inferred >= 0) {
       dims.set(inferred, call.quotient(total, Size.product(dims)));
     } else {
@@ -60,6 +65,23 @@ final class LayoutOps {
           total, Undecided.attempt(() -> Size.product(dims)).orElseGet(Unknowns::any));
     }
     return dims;
+  }
+
+  /**
+   * A mask that is reshaped to the batch of another input has that batch, in all but contrived
+   * calls. Assuming so where the samples agree keeps the quotients out of all later sizes.
+   */
+  private static void matchAxes(Call call, List<Size> input, List<Size> target) {
+    for (int axis = 0; axis < input.size() && input.size() == target.size(); axis++) {
+      Size from = input.get(axis);
+      Size to = target.get(axis);
+      if (from.asSymbol().isPresent()
+          && to.asSymbol().isPresent()
+          && !input.contains(to)
+          && !target.contains(from)) {
+        call.choose(Guard.equal(from, to));
+      }
+    }
   }
 
   private static List<Size> flatten(Call call) {

@@ -86,9 +86,15 @@ record Operator(
         .map(dataType -> Fact.of(dataType, Undecided.attempt(() -> dims(call))))
         .map(
             fact ->
-                element.isPresent() && fact.isIntegral()
+                element.isPresent() && isTracked(call, fact)
                     ? Undecided.attempt(() -> fact.withElements(elements(call, fact))).orElse(fact)
                     : fact);
+  }
+
+  /** Only a guard can keep an open size within what a float holds exactly. */
+  private static boolean isTracked(Call call, Fact fact) {
+    return fact.isIntegral()
+        || (ExactFloats.isTracked(fact.type()) && call.assumptions() instanceof GuardedCall);
   }
 
   private List<Size> dims(Call call) {
@@ -120,6 +126,11 @@ record Operator(
     return switch (type) {
       case BOOL -> Size.ONE.minus(ElementwiseShapes.equal(call, value, Size.ZERO));
       case INT32 -> fitsInt(call, value) ? value : Unknowns.any();
+      case FLOAT32, FLOAT64 -> {
+        call.requireAtLeast(Size.of(ExactFloats.LIMIT), value);
+        call.requireAtLeast(value, Size.of(-ExactFloats.LIMIT));
+        yield value;
+      }
       default -> value;
     };
   }

@@ -196,6 +196,12 @@ final class PositionalValues {
   private Optional<Element> concatenated(Node node, List<Size> position) {
     int axis = Math.floorMod(node.intAttribute("axis", 0), position.size());
     List<Size> local = new ArrayList<>(position);
+    if (node.inputs().size() == 2
+        && sizes(node, 0).dim(axis).is(1)
+        && continuesBack(node, position, axis)) {
+      local.set(axis, position.get(axis).minus(1));
+      return at(node.input(1), local);
+    }
     List<Optional<Element>> candidates = new ArrayList<>();
     for (int input = 0; input < node.inputs().size(); input++) {
       Size length = sizes(node, input).dim(axis);
@@ -205,6 +211,15 @@ final class PositionalValues {
       local.set(axis, local.get(axis).minus(length));
     }
     return candidates.stream().distinct().count() == 1 ? candidates.getFirst() : Optional.empty();
+  }
+
+  /** Whether the formula of a second part also gives the one element before it, as for a diff. */
+  private boolean continuesBack(Node concat, List<Size> position, int axis) {
+    List<Size> local = new ArrayList<>(position);
+    local.set(axis, Size.ZERO);
+    Optional<Element> first = at(concat.input(0), local);
+    local.set(axis, Size.of(-1));
+    return first.isPresent() && first.equals(at(concat.input(1), local));
   }
 
   /** Returns where in its operand a node that only moves elements takes one from. */

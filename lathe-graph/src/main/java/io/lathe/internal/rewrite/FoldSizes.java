@@ -7,6 +7,7 @@ import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -24,25 +25,34 @@ final class FoldSizes implements Rule {
     return "fold-sizes";
   }
 
-  static boolean isCastToInt32(Node node) {
-    return node.is("Cast") && node.intAttribute("to", 0) == DataType.INT32.onnxCode();
-  }
-
   @Override
   public Outcome apply(Node node, GraphEditor graph) {
     if (!node.outputs().stream().allMatch(value -> isFoldable(value, graph))
         || isDone(node, graph)) {
       return Outcome.NO_MATCH;
     }
+    Map<String, List<Size>> results = new LinkedHashMap<>();
+    node.outputs().forEach(value -> results.put(value, graph.computedSizes(value).orElseThrow()));
+    graph.replace(node, nodesFor(node, results, graph));
+    return Outcome.APPLIED;
+  }
+
+  /** Returns nodes that give each of a node's outputs these elements. */
+  static List<Node> nodesFor(Node node, Map<String, List<Size>> results, GraphEditor graph) {
     List<Node> nodes = new ArrayList<>();
-    for (String output : node.outputs()) {
-      List<Size> values = graph.computedSizes(output).orElseThrow();
+    for (Map.Entry<String, List<Size>> result : results.entrySet()) {
+      String output = result.getKey();
+      List<Size> values = result.getValue();
       DataType type = graph.type(output).orElseThrow().dataType();
       Shape shape = graph.shape(output).orElseThrow();
       String name = nodes.isEmpty() ? node.name() : graph.freshName(node.name());
       if (values.stream().allMatch(Size::isFixed)) {
         String constant =
-            graph.addConstant(output, Integers.tensor(type, shape, i -> values.get(i).value()));
+            graph.addConstant(
+                output,
+                type.isFloat()
+                    ? Floats.tensor(type, shape, i -> (double) values.get((int) i).value())
+                    : Integers.tensor(type, shape, i -> values.get(i).value()));
         nodes.add(new Node(name, "", "Identity", List.of(constant), List.of(output), Map.of()));
       } else if (type == DataType.INT64) {
         nodes.add(SizesNodes.of(name, output, values, shape.rank() == 0));
@@ -53,8 +63,7 @@ final class FoldSizes implements Rule {
         nodes.add(new Node(name, "", "Cast", List.of(wide), List.of(output), to));
       }
     }
-    graph.replace(node, nodes);
-    return Outcome.APPLIED;
+    return nodes;
   }
 
   private static boolean isFoldable(String value, GraphEditor graph) {
@@ -67,14 +76,15 @@ final class FoldSizes implements Rule {
         .isPresent();
   }
 
-  /** Whether a node is one that this rule would write. */
+  /** Whether a node is one that this rule would write, or is arithmetic on constants alone. */
   private static boolean isDone(Node node, GraphEditor graph) {
     List<Size> values = graph.computedSizes(node.output()).orElseThrow();
     if (values.stream().allMatch(Size::isFixed)) {
-      return node.is("Identity") && graph.constant(node.input(0)).isPresent();
+      return !node.inputs().isEmpty()
+          && node.inputs().stream().allMatch(v -> graph.constant(v).isPresent());
     }
     return SizesNodes.is(node)
         ? SizesNodes.values(node).equals(values)
-        : isCastToInt32(node) && graph.producer(node.input(0)).filter(SizesNodes::is).isPresent();
+        : node.is("Cast") && graph.producer(node.input(0)).filter(SizesNodes::is).isPresent();
   }
 }

@@ -119,7 +119,9 @@ public final class GraphEditor {
     return constant(value)
         .filter(tensor -> Integers.isFoldable(tensor.dataType()))
         .map(tensor -> Size.listOf(tensor.toLongs()))
-        .or(() -> computedSizes(value));
+        .or(
+            () ->
+                computedSizes(value).filter(_ -> !type(value).orElseThrow().dataType().isFloat()));
   }
 
   Optional<List<Size>> computedSizes(String value) {

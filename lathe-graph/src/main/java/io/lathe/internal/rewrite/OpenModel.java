@@ -96,7 +96,10 @@ public record OpenModel(
       if (SizesNodes.is(node) && node.output().equals(value)) {
         return Optional.of(SizesNodes.values(node));
       }
-      if (FoldSizes.isCastToInt32(node) && node.output().equals(value)) {
+      if (node.is("Cast")
+          && node.intAttribute("to", 0) == DataType.INT32.onnxCode()
+          && node.output().equals(value)
+          && graph.constant(node.input(0)).isEmpty()) {
         return integers(node.input(0));
       }
     }

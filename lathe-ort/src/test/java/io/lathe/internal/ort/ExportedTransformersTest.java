@@ -72,6 +72,24 @@ class ExportedTransformersTest {
         .hasSizeLessThanOrEqualTo(1);
     assertThat(found.ops()).doesNotContain("GatherND", "Softmax", "Sqrt");
     assertWeightsAreShared(model, OrtPlan.shapesOf(inputs));
+    assertOpenFormIsAlike(model, inputs, found);
+  }
+
+  private static void assertOpenFormIsAlike(
+      OnnxModel model, Map<String, Tensor> inputs, Recognized fixed) {
+    Generalized open = Generalized.of(model, List.of(OrtPlan.shapesOf(inputs)));
+    open.assertAgrees(inputs);
+    Recognized found = new Recognized(open.open().fixed(OrtPlan.shapesOf(inputs)).graph());
+    for (String op : List.of("*Attention", "*LayerNorm", "*RmsNorm", "*Gelu")) {
+      assertThat(outline(found, op)).isEqualTo(outline(fixed, op));
+    }
+    assertThat(found.ops()).doesNotContain("Shape", "GatherND");
+  }
+
+  private static List<String> outline(Recognized found, String op) {
+    return found.all(op).stream()
+        .map(node -> node.attributes() + " of " + node.inputs().stream().map(found::shape).toList())
+        .toList();
   }
 
   private static void assertWeightsAreShared(OnnxModel model, Map<String, Shape> shapes) {
