@@ -105,7 +105,7 @@ public final class SharedCache<K, V> implements AutoCloseable {
 
   /** Whether the value has been made. One that is still in the making may yet fail. */
   public boolean contains(K key) {
-    return locked(() -> entries.get(key) instanceof Entry<V> entry && entry.value.isDone());
+    return locked(() -> entries.containsKey(key) && entries.get(key).value.isDone());
   }
 
   private void fill(K key, Entry<V> entry, Supplier<V> make) {

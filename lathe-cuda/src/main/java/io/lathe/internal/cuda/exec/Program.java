@@ -145,7 +145,6 @@ public final class Program implements AutoCloseable {
     spoilers.enqueue(stream, buffer -> edges.getOrDefault(buffer, status), false, Prefetches.NONE);
   }
 
-  /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
   /** Returns the id of each task's variant, by the task's key. */
   public static Map<String, String> choices(List<Program> programs) {
     Map<String, String> choices = new HashMap<>();
@@ -165,6 +164,7 @@ public final class Program implements AutoCloseable {
     return code;
   }
 
+  /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
   @Override
   public void close() {
     recordings.forEach(

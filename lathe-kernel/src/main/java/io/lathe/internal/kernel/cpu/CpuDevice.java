@@ -62,7 +62,7 @@ record CpuDevice(Catalog catalog, Libraries libraries, List<CpuDevice.Sampled> w
             .findFirst()
             .orElseThrow();
     return new WholePlans<Runner>() {
-      /** The threads of one session must not spin while the other runs. */
+      // The threads of one session must not spin while the other runs.
       @Override
       public Runner open(Map<String, String> choices) {
         return call.model
@@ -70,7 +70,7 @@ record CpuDevice(Catalog catalog, Libraries libraries, List<CpuDevice.Sampled> w
             .open(libraries, Cpu.current().settings().withoutSpinning());
       }
 
-      /** They take turns to go first, so that the machine's drift falls on both. */
+      // They take turns to go first, so that the machine's drift falls on both.
       @Override
       public Stream<Round> race(Runner present, Runner challenger, int rounds) {
         return IntStream.range(0, rounds)
