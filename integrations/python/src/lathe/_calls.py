@@ -10,12 +10,16 @@ import torch
 from lathe._errors import BadInputError
 from lathe._tree import Tree, constant_text
 
+#: `"1..32x8..512"`, or for each axis a size, a `range`, or the least and the largest size.
+Range: TypeAlias = str | Sequence[int | range | tuple[int, int]]
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Case:
     """One call, `module(*args, **kwargs)`, and its share of the traffic.
 
-    A case of weight 0 is checked, but its time does not count.
+    A case of weight 0 is checked, but its time does not count. With `ranges`, by the names of
+    the inputs, it stands for calls like it of all those sizes.
     """
 
     args: torch.Tensor | tuple[Any, ...] = ()
@@ -23,6 +27,7 @@ class Case:
     _: dataclasses.KW_ONLY
     weight: float = 1.0
     name: str | None = None
+    ranges: Mapping[str, Range] = dataclasses.field(default_factory=dict)
 
     @property
     def positional(self) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import torch
 from lathe._calls import Arguments, Case
 from lathe._errors import BadInputError, MismatchError
 from lathe._interface import Interface, Shapes, shapes_of
+from lathe._ranges import Region
 from lathe._reference import Tolerance, run_module
 from lathe._runner import Runner
 
@@ -18,7 +19,8 @@ class CheckedPlan:
     """An export keeps only the branches that its example took, and Python may branch on a size.
 
     So no set of shapes is served before the plan has agreed with the module on it, unless
-    `check_new_shapes` is off.
+    `check_new_shapes` is off. Within a region where the export is known to have taken no such
+    branch, one call stands for all whose sizes are 0, 1 or more on the same axes.
     """
 
     runner: Runner
@@ -28,7 +30,20 @@ class CheckedPlan:
     check_new_shapes: bool
     #: The largest relative L2 error for each set of shapes that has passed.
     errors: dict[Shapes, float] = dataclasses.field(default_factory=dict)
+    #: Where the export's guards hold throughout.
+    regions: Sequence[Region] = ()
     training: bool = False
+    _passed: set[object] = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        self._passed = {each for shapes in self.errors for each in self._classes(shapes)}
+
+    def _classes(self, shapes: Shapes) -> set[object]:
+        classes = enumerate(region.class_of(shapes) for region in self.regions)
+        return {each for each in classes if each[1] is not None}
+
+    def _has_passed(self, shapes: Shapes) -> bool:
+        return shapes in self.errors or not self._passed.isdisjoint(self._classes(shapes))
 
     def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
         if self.training:
@@ -41,7 +56,7 @@ class CheckedPlan:
             port.check(tensor)
         shapes = shapes_of(inputs)
         outputs = self.runner.run(inputs, shapes)
-        if self.check_new_shapes and shapes not in self.errors:
+        if self.check_new_shapes and not self._has_passed(shapes):
             self.compare(Case(args, kwargs), inputs, outputs)
         return interface.result.build(iter(outputs))
 
@@ -76,3 +91,4 @@ class CheckedPlan:
                 + causes
             ) from None
         self.errors[shapes] = max(error, self.errors.get(shapes, 0.0))
+        self._passed |= self._classes(shapes)

@@ -29,18 +29,18 @@ class _Flat(torch.nn.Module):
 def export(
     module: torch.nn.Module,
     function: Function,
-    calls: Sequence[Sequence[torch.Tensor]],
+    call: Sequence[torch.Tensor],
     input_names: Sequence[str],
     output_names: Sequence[str],
+    axes: Sequence[dict[int, str]] = (),
 ) -> Any:
     """Returns the ONNXProgram of a function that uses this module's weights.
 
-    The axes on which the calls differ are dynamic.
+    `axes` names the dynamic axes of each input.
     """
     names = [*input_names, *output_names]
     if clashes := sorted({name for name in names if names.count(name) > 1}):
         raise BadInputError(f"two tensors would both be named {clashes[0]}: rename a key")
-    axes = _dynamic_axes(calls, input_names)
     try:
         with plain_mode(), warnings.catch_warnings():
             # These are about the exporter's own insides, and about our names for the axes.
@@ -48,7 +48,7 @@ def export(
             warnings.filterwarnings("ignore", message=".*The axis name")
             return torch.onnx.export(
                 _Flat(module, function),
-                (_traced_call(calls, axes),),
+                (_traced_call(call, axes),),
                 input_names=input_names,
                 output_names=output_names,
                 dynamic_shapes=([each or None for each in axes],) if any(axes) else None,
@@ -68,33 +68,11 @@ def failure(error: BaseException) -> ExportError:
     return ExportError(f"PyTorch cannot export the module: {summary}")
 
 
-def _dynamic_axes(
-    calls: Sequence[Sequence[torch.Tensor]], input_names: Sequence[str]
-) -> list[dict[int, str]]:
-    """Names the axes that vary, and gives one name to those that vary alike."""
-    names: dict[tuple[int, ...], str] = {}
-    axes: list[dict[int, str]] = []
-    for name, tensors in zip(input_names, zip(*calls, strict=True), strict=True):
-        if len({tensor.dim() for tensor in tensors}) > 1:
-            raise BadInputError(f"{name} must have the same number of axes in every case")
-        axes.append({})
-        for axis, sizes in enumerate(zip(*(tensor.shape for tensor in tensors), strict=True)):
-            if len(set(sizes)) > 1:
-                first = axis == 0 and "batch" not in names.values()
-                axes[-1][axis] = names.setdefault(sizes, "batch" if first else f"size{len(names)}")
-    return axes
-
-
 def _traced_call(
-    calls: Sequence[Sequence[torch.Tensor]], axes: Sequence[dict[int, str]]
+    call: Sequence[torch.Tensor], axes: Sequence[dict[int, str]]
 ) -> list[torch.Tensor]:
     """Returns a call with no dynamic size below 2, which the exporter would take for a constant."""
-
-    def smallest(call: Sequence[torch.Tensor]) -> int:
-        sizes = (x.shape[axis] for x, dynamic in zip(call, axes, strict=True) for axis in dynamic)
-        return min(sizes, default=0)
-
-    tensors = copies(max(calls, key=smallest))
+    tensors = copies(call)
     for index, dynamic in enumerate(axes):
         shape = [max(n, 2) if axis in dynamic else n for axis, n in enumerate(tensors[index].shape)]
         if list(tensors[index].shape) != shape:

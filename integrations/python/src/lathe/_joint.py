@@ -68,7 +68,7 @@ def export_joint(
             raise _export.failure(error) from error
     # The profiler takes the outputs that are named as gradients for the backward pass.
     outputs = ["loss_" if "loss" in names else "loss", *(f"grad.{name}" for name in trained)]
-    program = _export.export(module, lambda given: joint(state(), given), [inputs], names, outputs)
+    program = _export.export(module, lambda given: joint(state(), given), inputs, names, outputs)
     for node in program.model.graph:
         # These name only the trace. Without them the profiler goes by the weights' names.
         node.metadata_props.clear()

@@ -59,7 +59,7 @@ class OptimizedModule(torch.nn.Module):
             raise BadInputError("this module was loaded from a bundle: copy that folder instead")
         self._save(Path(folder))
         plan = self._plan
-        Stored(plan.interface, plan.tolerance, plan.errors.copy()).write(Path(folder))
+        Stored(plan.interface, plan.tolerance, plan.errors.copy(), plan.regions).write(Path(folder))
 
     def synchronize(self) -> None:
         """Waits for the current CUDA stream, and raises if one of this module's calls there failed.
@@ -93,8 +93,8 @@ def load(
 ) -> OptimizedModule:
     """Opens a bundle without tuning again.
 
-    One that `save` wrote takes its module's calls, in the shapes that were checked by then. Other
-    shapes need the `module` to be checked against, or `check_new_shapes=False`. Any other bundle
+    One that `save` wrote takes its module's calls, in its ranges and the shapes checked by then.
+    Other shapes need the `module` to be checked against, or `check_new_shapes=False`. Any other bundle
     takes its model's inputs, and returns a dict of its outputs.
 
     A bundle that holds a user's kernels, which are native code, needs `trust_kernels`.
@@ -120,6 +120,6 @@ def load(
             raise
         runner = Runner(plan, stored.interface, Gpu())
     checked = CheckedPlan(
-        runner, stored.interface, stored.tolerance, module, check_new_shapes, stored.errors
+        runner, stored.interface, stored.tolerance, module, check_new_shapes, stored.errors, stored.regions
     )
     return OptimizedModule(checked, report, None)

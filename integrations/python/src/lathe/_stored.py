@@ -3,10 +3,12 @@
 import dataclasses
 import json
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from lathe._errors import BadInputError
 from lathe._interface import Interface, Shapes
+from lathe._ranges import Region
 from lathe._reference import Tolerance
 
 _NAME = "pytorch.json"
@@ -18,6 +20,7 @@ class Stored:
     interface: Interface
     tolerance: Tolerance | None
     errors: dict[Shapes, float]
+    regions: Sequence[Region] = ()
 
     def write(self, bundle: Path) -> None:
         fields = {
@@ -26,6 +29,7 @@ class Stored:
             "interface": self.interface.to_json(),
             "tolerance": self.tolerance and dataclasses.asdict(self.tolerance),
             "checks": [{"shapes": k, "relative_l2": v} for k, v in self.errors.items()],
+            "regions": [each.to_json() for each in self.regions],
         }
         partial = bundle / f".{_NAME}.{uuid.uuid4().hex}"
         try:
@@ -53,6 +57,7 @@ class Stored:
                 Interface.from_json(fields["interface"]),
                 fields["tolerance"] and Tolerance(**fields["tolerance"]),
                 {tuple(map(tuple, c["shapes"])): c["relative_l2"] for c in fields["checks"]},
+                [Region.from_json(each) for each in fields.get("regions", [])],
             )
         except BadInputError:
             raise
