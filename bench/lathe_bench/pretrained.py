@@ -12,7 +12,7 @@ from lathe_bench import real_data
 from lathe_bench.inputs import Arrays
 
 SETS = ("calibration", "validation", "test")
-_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 _SENTENCES_A_CALL = 8
 
 
@@ -44,14 +44,14 @@ def _resnet50() -> tuple[nn.Module, list[list[Arrays]]]:
 def _minilm() -> tuple[nn.Module, list[list[Arrays]]]:
     import transformers
 
-    tokenizer = transformers.AutoTokenizer.from_pretrained(_MINILM)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MINILM)
     texts = real_data.sentences(48 * _SENTENCES_A_CALL)
     calls: list[Arrays] = []
     for start in range(0, len(texts), _SENTENCES_A_CALL):
         batch = texts[start : start + _SENTENCES_A_CALL]
         tokens = tokenizer(batch, padding="max_length", max_length=48, truncation=True)
         calls.append({key: np.array(tokens[key]) for key in ("input_ids", "attention_mask")})
-    body = transformers.AutoModel.from_pretrained(_MINILM)
+    body = transformers.AutoModel.from_pretrained(MINILM)
     return Embedder(body), [calls[:16], calls[16:24], calls[24:]]
 
 

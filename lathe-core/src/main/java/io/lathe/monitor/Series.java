@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 final class Series {
   final int hash;
   final String text;
-  final TunedFor.@Nullable Case planned;
+  final TunedFor.@Nullable TunedCase planned;
   final LongAdder calls = new LongAdder();
   final Histogram times = new Histogram();
   final CallRange range;
   final boolean exact;
 
-  Series(CallRange range, String text, TunedFor.@Nullable Case planned) {
+  Series(CallRange range, String text, TunedFor.@Nullable TunedCase planned) {
     this.hash = hash(range.min(), shape -> shape);
     this.text = text;
     this.planned = planned;

@@ -83,10 +83,10 @@ class MonitorTest {
   @Test
   void everyShapeOfARangeIsPlanned() {
     CallRange range = CallRange.parse(Map.of("x", "1..200"));
-    List<TunedFor.Case> cases =
+    List<TunedFor.TunedCase> cases =
         List.of(
-            new TunedFor.Case("any", Map.of("x", Shape.of(100)), 0.99, 1.0, range),
-            new TunedFor.Case("b8", Map.of("x", Shape.of(8)), 0.01, 1.0));
+            new TunedFor.TunedCase("any", Map.of("x", Shape.of(100)), 0.99, 1.0, range),
+            new TunedFor.TunedCase("b8", Map.of("x", Shape.of(8)), 0.01, 1.0));
     Monitor ranged = service.builder().tunedFor(new TunedFor(cases, false)).build();
     for (int size = 1; size <= 201; size++) {
       service.call(ranged, 1, size, 1);

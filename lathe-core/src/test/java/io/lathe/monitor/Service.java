@@ -18,8 +18,8 @@ class Service implements Plan {
   static final TunedFor TUNED =
       new TunedFor(
           List.of(
-              new TunedFor.Case("b1", Map.of("x", Shape.of(1)), 0.8, 1.0),
-              new TunedFor.Case("b8", Map.of("x", Shape.of(8)), 0.2, 4.0)),
+              new TunedFor.TunedCase("b1", Map.of("x", Shape.of(1)), 0.8, 1.0),
+              new TunedFor.TunedCase("b8", Map.of("x", Shape.of(8)), 0.2, 4.0)),
           false);
 
   final AtomicLong nanos = new AtomicLong();

@@ -42,7 +42,7 @@ class PlanMetricsTest {
 
   @Test
   void prometheusGetsCountsHistogramsAndDrift() {
-    TunedFor.Case only = new TunedFor.Case("b\"1", Map.of("x", Shape.of(1)), 1, 1e6);
+    TunedFor.TunedCase only = new TunedFor.TunedCase("b\"1", Map.of("x", Shape.of(1)), 1, 1e6);
     Monitor monitor =
         builder().tunedFor(new TunedFor(List.of(only), false)).window(Duration.ofNanos(1)).build();
     new PlanMetrics(monitor).bindTo(registry);

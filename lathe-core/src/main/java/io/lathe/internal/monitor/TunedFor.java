@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cases each with shapes of its own; empty if nothing is known
  */
-public record TunedFor(List<Case> cases, boolean onGpu) {
+public record TunedFor(List<TunedCase> cases, boolean onGpu) {
   public static final TunedFor UNKNOWN = new TunedFor(List.of(), false);
 
   private static final String REPORT = "report.json";
@@ -41,21 +41,21 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
    * @param share of all calls
    * @param medianMs of serial calls; null if the case was not timed
    */
-  public record Case(
+  public record TunedCase(
       String name,
       Map<String, Shape> shapes,
       double share,
       @Nullable Double medianMs,
       CallRange range) {
-    public Case(String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
+    public TunedCase(String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
       this(name, shapes, share, medianMs, CallRange.of(shapes));
     }
 
     /** A live call does not say which of two such cases it is, so it may be as slow as either. */
-    private Case plus(Case other) {
+    private TunedCase plus(TunedCase other) {
       Double slower =
           medianMs == null || other.medianMs == null ? null : Math.max(medianMs, other.medianMs);
-      return new Case(name + "+" + other.name, shapes, share + other.share, slower, range);
+      return new TunedCase(name + "+" + other.name, shapes, share + other.share, slower, range);
     }
   }
 
@@ -96,7 +96,7 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
     if (!(total > 0 && Double.isFinite(total))) {
       throw new BadInputException("it has no workload");
     }
-    Map<CallRange, Case> cases = new LinkedHashMap<>();
+    Map<CallRange, TunedCase> cases = new LinkedHashMap<>();
     for (JsonNode each : workload) {
       String name = each.path("name").asText();
       Map<String, Shape> shapes = new LinkedHashMap<>();
@@ -107,8 +107,8 @@ public record TunedFor(List<Case> cases, boolean onGpu) {
       CallRange range = ranges.isEmpty() ? CallRange.of(shapes) : CallRange.parse(ranges);
       cases.merge(
           range,
-          new Case(name, shapes, each.path("weight").asDouble() / total, median, range),
-          Case::plus);
+          new TunedCase(name, shapes, each.path("weight").asDouble() / total, median, range),
+          TunedCase::plus);
     }
     return new TunedFor(List.copyOf(cases.values()), row.path("device").asText().equals("cuda"));
   }

@@ -112,14 +112,14 @@ public record Timings(List<Series> cases, List<Double> rounds) {
   }
 
   /** Returns the mixture's mean. */
-  public Score mean() {
+  public TimingScore mean() {
     return total(0, 1);
   }
 
   /** Returns the time of some calls of the mixture, after a fixed cost. */
-  public Score total(double fixedMillis, double calls) {
+  public TimingScore total(double fixedMillis, double calls) {
     double[] means = rounds.stream().mapToDouble(mean -> mean).toArray();
-    return new Score(
+    return new TimingScore(
         this,
         counts -> {
           double sum = 0;
@@ -131,9 +131,9 @@ public record Timings(List<Series> cases, List<Double> rounds) {
   }
 
   /** Returns the least time within which this share of the mixture's calls end. */
-  public Score quantile(double level) {
+  public TimingScore quantile(double level) {
     Weighted[] calls = fastestFirst(rounds.size());
-    return new Score(this, counts -> quantile(calls, level, counts));
+    return new TimingScore(this, counts -> quantile(calls, level, counts));
   }
 
   private static double quantile(Weighted[] calls, double level, int[] counts) {

@@ -40,7 +40,7 @@ final class Confirmation {
    *
    * @param clear whether the gain seems so large that the fewest heats may be quick ones
    */
-  Optional<Heats> run(String work, boolean clear, Predicate<Heats> settled) {
+  Optional<HeatResults> run(String work, boolean clear, Predicate<HeatResults> settled) {
     long start = race.clock().nanos();
     while (runHeat(
         work + ", heat " + (heats.size() + 1), clear && heats.size() < HeatRatios.FEWEST)) {
@@ -48,7 +48,7 @@ final class Confirmation {
       double millisWithNext = (race.clock().nanos() - start) / 1e6 / done * (done + 1);
       boolean last = done == HeatRatios.MOST || millisWithNext >= track.timeLimit();
       if (done >= HeatRatios.FEWEST) {
-        Heats sofar = sofar();
+        HeatResults sofar = sofar();
         if (last || settled.test(sofar)) {
           return Optional.of(sofar);
         }
@@ -83,10 +83,10 @@ final class Confirmation {
     }
   }
 
-  private Heats sofar() {
+  private HeatResults sofar() {
     Map<CandidateRun, Double> cores = new HashMap<>();
     finalists.forEach(each -> cores.put(each.candidateRun, each.cores()));
-    return new Heats(
+    return new HeatResults(
         List.copyOf(heats),
         byCandidate(track.pooled()),
         cores,

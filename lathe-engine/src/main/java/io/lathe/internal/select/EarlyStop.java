@@ -1,6 +1,6 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Timings;
 import java.util.HashSet;
 import java.util.List;
@@ -19,7 +19,7 @@ final class EarlyStop {
   static Set<CandidateRun> losers(Rules rules, Map<CandidateRun, Timings> race) {
     Standings standings = Standings.of(rules, race);
     List<CandidateRun> members = Routing.mayJoin(rules, race);
-    List<Map<CandidateRun, Score>> bySignature = Routing.scoresBySignature(rules, race);
+    List<Map<CandidateRun, TimingScore>> bySignature = Routing.scoresBySignature(rules, race);
     Set<CandidateRun> losers = new HashSet<>();
     for (CandidateRun each : race.keySet()) {
       // Every speed-up is paired with the baseline's rounds, so it runs to the end.
@@ -52,12 +52,12 @@ final class EarlyStop {
 
   /** Whether a routing plan would have no use for a plan on one signature. */
   private static boolean trails(
-      CandidateRun candidateRun, List<CandidateRun> rivals, Map<CandidateRun, Score> scores) {
-    Score own = Objects.requireNonNull(scores.get(candidateRun));
+      CandidateRun candidateRun, List<CandidateRun> rivals, Map<CandidateRun, TimingScore> scores) {
+    TimingScore own = Objects.requireNonNull(scores.get(candidateRun));
     return rivals.stream().anyMatch(rival -> leads(Objects.requireNonNull(scores.get(rival)), own));
   }
 
-  private static boolean leads(Score rival, Score own) {
+  private static boolean leads(TimingScore rival, TimingScore own) {
     return rival.ratioOver(own) >= CLEAR_LEAD && rival.over(own).lowerBound() >= CLEAR_LEAD;
   }
 }

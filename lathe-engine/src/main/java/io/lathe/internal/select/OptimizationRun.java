@@ -105,7 +105,7 @@ final class OptimizationRun implements AutoCloseable {
     candidateRuns.stream()
         .filter(e -> !e.equals(winner) && !kept.contains(e))
         .forEach(CandidateRun::close);
-    Report report = report(new Verdict(selections.getLast(), rules).reason());
+    Report report = report(new VerdictText(selections.getLast(), rules).reason());
     candidateRuns.remove(winner);
     candidateRuns.removeAll(kept);
     return new Pipeline.Outcome(winner.candidate(), report);
@@ -162,7 +162,7 @@ final class OptimizationRun implements AutoCloseable {
     List<CandidateRun> rescuers =
         enter(
             providers.stream()
-                .filter(p -> Rescue.isCalledFor(p, field) && !Oracle.isUsers(cases))
+                .filter(p -> Fp16Rescue.isCalledFor(p, field) && !Oracle.isUsers(cases))
                 .toList());
     build(rescuers);
     verify(rescuers, device);
@@ -260,7 +260,7 @@ final class OptimizationRun implements AutoCloseable {
       candidateRun.build(
           () ->
               provider.build(
-                  Rescue.requestFor(provider, request, original, cases, settings.tolerance())),
+                  Fp16Rescue.requestFor(provider, request, original, cases, settings.tolerance())),
           pipeline.clock());
       reviews.built(candidateRun, request);
     }

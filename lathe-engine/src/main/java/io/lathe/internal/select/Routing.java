@@ -7,7 +7,7 @@ import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
-import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.routing.Routes;
@@ -74,13 +74,13 @@ record Routing(
   private static CandidateRun winner(
       CandidateRun overall,
       List<CandidateRun> able,
-      Map<CandidateRun, Score> scores,
+      Map<CandidateRun, TimingScore> scores,
       double minSpeedup) {
-    Score home = Objects.requireNonNull(scores.get(overall));
+    TimingScore home = Objects.requireNonNull(scores.get(overall));
     CandidateRun best = overall;
-    Score bestScore = home;
+    TimingScore bestScore = home;
     for (CandidateRun each : able) {
-      Score score = Objects.requireNonNull(scores.get(each));
+      TimingScore score = Objects.requireNonNull(scores.get(each));
       if (score.ratioOver(bestScore) > 1 && score.over(home).lowerBound() >= minSpeedup) {
         best = each;
         bestScore = score;
@@ -95,11 +95,11 @@ record Routing(
   }
 
   /** Returns each plan's score on each signature. Cases of one signature cannot be told apart. */
-  static List<Map<CandidateRun, Score>> scoresBySignature(
+  static List<Map<CandidateRun, TimingScore>> scoresBySignature(
       Rules rules, Map<CandidateRun, Timings> race) {
-    List<Map<CandidateRun, Score>> all = new ArrayList<>();
+    List<Map<CandidateRun, TimingScore>> all = new ArrayList<>();
     for (CallRange signature : signatures(rules.cases())) {
-      Map<CandidateRun, Score> scores = new LinkedHashMap<>();
+      Map<CandidateRun, TimingScore> scores = new LinkedHashMap<>();
       race.forEach(
           (candidateRun, timings) -> {
             Timings part =

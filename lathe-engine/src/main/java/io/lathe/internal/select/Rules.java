@@ -3,7 +3,7 @@ package io.lathe.internal.select;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Race;
-import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Limits;
 import io.lathe.internal.report.Report;
@@ -78,7 +78,7 @@ record Rules(
   }
 
   /** Returns what the objective makes of a plan's calls. */
-  Score score(CandidateRun candidateRun, Timings timings) {
+  TimingScore score(CandidateRun candidateRun, Timings timings) {
     return switch (goal.objectiveInForce()) {
       case MEAN -> timings.mean();
       case P99 -> timings.quantile(0.99);
@@ -86,7 +86,7 @@ record Rules(
     };
   }
 
-  Score lifecycle(CandidateRun candidateRun, Timings timings, long calls) {
+  TimingScore lifecycle(CandidateRun candidateRun, Timings timings, long calls) {
     return timings.total(startupMillis(candidateRun), (double) calls);
   }
 
@@ -106,7 +106,7 @@ record Rules(
         (best, next) -> score(next, race).ratioOver(score(best, race)) > 1 ? next : best);
   }
 
-  Score score(CandidateRun candidateRun, Map<CandidateRun, Timings> race) {
+  TimingScore score(CandidateRun candidateRun, Map<CandidateRun, Timings> race) {
     return score(candidateRun, Objects.requireNonNull(race.get(candidateRun)));
   }
 

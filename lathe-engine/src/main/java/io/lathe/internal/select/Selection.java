@@ -23,8 +23,8 @@ record Selection(
     Optional<CandidateRun> winner,
     Standings standings,
     Map<CandidateRun, Timings> race,
-    Heats heats,
-    List<Heats.Judged> judged) {
+    HeatResults heats,
+    List<HeatResults.Judged> judged) {
 
   /** A challenger that clears the bar by this much in the first race needs only rough heats. */
   private static final double CLEAR_MARGIN = 1.3;
@@ -63,17 +63,17 @@ record Selection(
                     .filter(best -> lead(best, held, race, rules) >= rules.minSpeedup()));
     List<CandidateRun> contenders = Stream.concat(challenger.stream(), routing.stream()).toList();
     if (contenders.isEmpty()) {
-      return Optional.of(new Selection(incumbent, standings, race, Heats.NONE, List.of()));
+      return Optional.of(new Selection(incumbent, standings, race, HeatResults.NONE, List.of()));
     }
     List<CandidateRun> finalists =
         Stream.of(standings.baseline().stream(), incumbent.stream(), contenders.stream())
             .flatMap(each -> each)
             .distinct()
             .toList();
-    Function<Heats, Selection> judge =
+    Function<HeatResults, Selection> judge =
         heats -> {
           Optional<CandidateRun> winner = incumbent;
-          List<Heats.Judged> duels = new ArrayList<>();
+          List<HeatResults.Judged> duels = new ArrayList<>();
           for (CandidateRun contender : contenders) {
             if (qualifies(contender, race, heats.pooled(), rules)) {
               winner.ifPresent(held -> duels.add(heats.judge(contender, held, rules)));
@@ -93,7 +93,7 @@ record Selection(
         .run(
             "Confirming " + contenders.getLast().name(),
             clear,
-            sofar -> judge.apply(sofar).judged().stream().noneMatch(Heats.Judged::open))
+            sofar -> judge.apply(sofar).judged().stream().noneMatch(HeatResults.Judged::open))
         .map(judge);
   }
 
@@ -118,7 +118,7 @@ record Selection(
   }
 
   List<Duel> duels() {
-    return judged.stream().map(Heats.Judged::duel).toList();
+    return judged.stream().map(HeatResults.Judged::duel).toList();
   }
 
   /** Returns the race whose times stand in a plan's row, which is empty if it ran in none. */

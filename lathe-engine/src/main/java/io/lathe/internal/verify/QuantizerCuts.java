@@ -8,7 +8,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ShapeInference;
-import io.lathe.internal.ort.Piece;
+import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
@@ -85,9 +85,7 @@ public final class QuantizerCuts {
     Set<String> shown = new LinkedHashSet<>(outputs);
     viewers.forEach(viewer -> shown.add(viewer.output()));
     Graph watching = graph.withNodes(watched).withOutputs(List.copyOf(shown));
-    try (Piece piece = new Piece(whole.withGraph(watching), true)) {
-      reference = Case.copy(piece.run(call.inputs()));
-    }
+    reference = Reference.values(whole.withGraph(watching), call.inputs());
     results = new LinkedHashSet<>(call.outputs().keySet());
     results.removeIf(name -> feeds.containsKey(name) || blurred.contains(name));
 

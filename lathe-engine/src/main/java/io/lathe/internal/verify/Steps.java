@@ -1,5 +1,9 @@
 package io.lathe.internal.verify;
 
+import io.lathe.internal.parity.Summary;
+import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.seed.Fill;
+import java.util.function.LongPredicate;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.plan.Precision;
@@ -101,27 +105,31 @@ record Steps(LongToDoubleFunction middle, LongToDoubleFunction reach, LongToDoub
         .orElse(0);
   }
 
+  private double beyondReach(Tensor got, long i) {
+    return Math.max(Math.abs(got.getDouble(i) - middle.applyAsDouble(i)) - reach.applyAsDouble(i), 0);
+  }
+
   /** Holds the errors to the usual limit as a whole, and each to a step beyond the usual bound. */
   Optional<String> fault(Tensor got, Precision precision) {
-    long size = got.shape().size();
-    double errors = 0;
-    double values = 0;
-    double peak = 0;
-    double worst = 0;
-    for (long i = 0; i < size; i++) {
-      double want = middle.applyAsDouble(i);
-      double error = Math.abs(got.getDouble(i) - want) - reach.applyAsDouble(i);
-      double value = Math.abs(want - zero.applyAsDouble(i));
-      // What a NaN rounds to is undefined.
-      if (!Double.isNaN(want)) {
-        errors += error > 0 ? error * error : 0;
-        values += value * value;
-        peak = Math.max(peak, value);
-        worst = Math.max(worst, error);
-      }
-    }
+    Shape shape = got.shape();
+    // What a NaN rounds to is undefined.
+    LongPredicate defined = i -> !Double.isNaN(middle.applyAsDouble(i));
+    Tensor want =
+        Fill.reals(
+            DataType.FLOAT64,
+            shape,
+            i -> defined.test(i) ? middle.applyAsDouble(i) - zero.applyAsDouble(i) : 0);
+    Tensor nearest =
+        Fill.reals(
+            DataType.FLOAT64,
+            shape,
+            i -> defined.test(i) ? want.getDouble(i) + beyondReach(got, i) : 0);
+    Discrepancy error = Discrepancy.of(want, nearest);
+    Summary values = Summary.of(want);
+    double peak = Math.max(-values.min(), values.max());
+    double worst = error.nonFinite().count() > 0 ? Double.POSITIVE_INFINITY : error.maxError();
     double limit = Tolerance.usualLimit(precision);
-    double l2 = Math.sqrt(errors / Math.max(values, (double) size));
+    double l2 = Math.sqrt(error.noise() / Math.max(error.signal(), (double) shape.size()));
     if (l2 > limit) {
       return Optional.of(
           String.format(

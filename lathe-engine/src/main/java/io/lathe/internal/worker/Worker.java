@@ -35,7 +35,7 @@ final class Worker {
   private final Workspace workspace;
   private final Path folder;
   private final Process process;
-  private final Output output;
+  private final WorkerOutput output;
   private final SocketChannel socket;
   private final MessageEncoder requests;
   private final MessageDecoder replies;
@@ -62,7 +62,7 @@ final class Worker {
       Path path = ((UnixDomainSocketAddress) server.getLocalAddress()).getPath();
       try {
         process = JavaCommand.of(provider, folder, path).start();
-        output = new Output(name, process);
+        output = new WorkerOutput(name, process);
         socket = accept(server, process, output);
       } finally {
         Files.deleteIfExists(path);
@@ -72,7 +72,7 @@ final class Worker {
     replies = new MessageDecoder(Channels.newInputStream(socket));
   }
 
-  private static SocketChannel accept(ServerSocketChannel server, Process process, Output output)
+  private static SocketChannel accept(ServerSocketChannel server, Process process, WorkerOutput output)
       throws IOException {
     var _ =
         process

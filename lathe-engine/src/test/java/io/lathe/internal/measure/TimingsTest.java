@@ -52,7 +52,7 @@ class TimingsTest {
   @Test
   void pairingCancelsWhatBothPlansSuffer() {
     List<Double> load = new Random(0).doubles(30, 1, 10).boxed().toList();
-    Score slow = single(load.stream().map(each -> 1.1 * each).toList(), 30).mean();
+    TimingScore slow = single(load.stream().map(each -> 1.1 * each).toList(), 30).mean();
     Speedup speedup = single(load.subList(0, 20), 20).mean().over(slow);
     assertThat(speedup.rounds()).isEqualTo(20);
     assertThat(List.of(speedup.lowerBound(), speedup.ratio(), speedup.upperBound()))

@@ -1,5 +1,8 @@
 package io.lathe.internal.ort;
 
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.tensor.Tensor;
+import java.util.Map;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 
@@ -14,7 +17,17 @@ public final class Reference {
    * @throws io.lathe.error.BadInputException if ONNX Runtime refuses the model
    */
   public static Plan open(Model model) {
-    return OrtPlan.of(
-        model, new Stoppable("the reference", SessionSettings.UNOPTIMIZED.withoutSpinning()));
+    return OrtPlan.of(model, setup());
+  }
+
+  /** Runs a model once whose outputs need no declared type, such as another's inner values. */
+  public static Map<String, Tensor> values(OnnxModel model, Map<String, Tensor> inputs) {
+    try (Runner runner = Runner.loaded(Model.of(model), setup())) {
+      return runner.run(inputs);
+    }
+  }
+
+  private static Setup setup() {
+    return new Stoppable("the reference", SessionSettings.UNOPTIMIZED.withoutSpinning());
   }
 }

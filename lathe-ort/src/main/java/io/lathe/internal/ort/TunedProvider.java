@@ -60,6 +60,19 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   final Candidate buildVariants(BuildRequest request, UnaryOperator<OnnxModel> prepare) {
     Model model = request.rewritten();
     Map<Map<String, Shape>, Map<String, Tensor>> samples = samplesByShape(request);
+    if (samples.size() == 1 && !request.spread().isEmpty()) {
+      // Hardly a call in a range has the typical one's shapes, so one session serves them all.
+      Model general = Model.of(prepare.apply(model.onnx()));
+      SessionSettings tuned =
+          tune(
+              general,
+              List.of(),
+              request.samples().getFirst(),
+              SessionSettings.REWRITTEN,
+              request.budget(),
+              request.progress());
+      return OrtCandidate.of(new OrtRecipe(general, tuned, List.of()));
+    }
     if (samples.size() > MAX_VARIANTS) {
       request
           .progress()

@@ -29,7 +29,7 @@ final class Sheets {
   private final Report report;
   private final Evidence evidence;
 
-  private record Case(Row row, Samples samples) {
+  private record CaseRow(Row row, Samples samples) {
     List<Report.Check> checks() {
       return row.parity().stream()
           .filter(check -> check.caseName().equals(samples.name()))
@@ -98,8 +98,8 @@ final class Sheets {
         .column("reason", Row::reason);
   }
 
-  private Sheet<Case> cases() {
-    Sheet<Case> sheet =
+  private Sheet<CaseRow> cases() {
+    Sheet<CaseRow> sheet =
         new Sheet<>(allCases())
             .column("candidate", each -> each.row().name())
             .column("case", each -> each.samples().name())
@@ -113,7 +113,7 @@ final class Sheets {
         .column("projected_seconds", each -> each.samples().projectedSeconds())
         .column("break_even_calls", each -> each.samples().breakEvenCalls());
     memory(sheet, each -> each.samples().memory());
-    return checks(sheet, Case::checks)
+    return checks(sheet, CaseRow::checks)
         .column("limits_broken", each -> names(each.samples().limitsBroken()))
         .column("failure", each -> each.samples().failure());
   }
@@ -201,9 +201,9 @@ final class Sheets {
         .column("ms", Call::millis);
   }
 
-  private Stream<Case> allCases() {
+  private Stream<CaseRow> allCases() {
     return report.candidates().stream()
-        .flatMap(row -> row.cases().stream().map(each -> new Case(row, each)));
+        .flatMap(row -> row.cases().stream().map(each -> new CaseRow(row, each)));
   }
 
   private static Stream<Call> calls(ConfirmationRun.Finalist finalist) {

@@ -6,14 +6,14 @@ import java.time.Duration;
 import java.util.List;
 
 /** Drains what a worker prints into the debug log, and keeps the end of it. */
-final class Output {
-  private static final System.Logger LOG = System.getLogger(Output.class.getName());
+final class WorkerOutput {
+  private static final System.Logger LOG = System.getLogger(WorkerOutput.class.getName());
   private static final int KEPT = 4096;
 
   private final StringBuilder tail = new StringBuilder();
   private final Thread drain;
 
-  Output(String name, Process process) {
+  WorkerOutput(String name, Process process) {
     drain = Thread.ofPlatform().daemon().name("lathe-output").unstarted(() -> drain(name, process));
     drain.start();
   }

@@ -2,7 +2,7 @@ package io.lathe.internal.select;
 
 import io.lathe.internal.measure.HeatRatios;
 import io.lathe.internal.measure.Interval;
-import io.lathe.internal.measure.Score;
+import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
@@ -20,15 +20,15 @@ import java.util.function.UnaryOperator;
  * @param cores how many each plan kept at work during its turns; 0 if that is unknown
  * @param busy whether other work competed for the cores
  */
-record Heats(
+record HeatResults(
     List<Map<CandidateRun, Timings>> heats,
     Map<CandidateRun, Timings> pooled,
     Map<CandidateRun, Double> cores,
     boolean busy,
     ConfirmationRun.Freshness freshness) {
 
-  static final Heats NONE =
-      new Heats(List.of(), Map.of(), Map.of(), false, ConfirmationRun.Freshness.NONE);
+  static final HeatResults NONE =
+      new HeatResults(List.of(), Map.of(), Map.of(), false, ConfirmationRun.Freshness.NONE);
 
   /** Plans with the same threads differ by less than this in their use of the cores. */
   private static final double FEWER_THREADS = 1.4;
@@ -40,8 +40,8 @@ record Heats(
     double bar = rules.minSpeedup();
     HeatRatios ratios = ratios(contender, incumbent, rules, UnaryOperator.identity());
     Interval bounds = ratios.bounds();
-    Score own = rules.score(contender, pooled);
-    Score other = rules.score(incumbent, pooled);
+    TimingScore own = rules.score(contender, pooled);
+    TimingScore other = rules.score(incumbent, pooled);
     // A tail that is too rare to show in most heats shows in all of them together.
     boolean won = bounds.lower() >= bar && own.ratioOver(other) >= bar;
     boolean mayWin = ratios.lowerBoundAtBest() >= bar;

@@ -18,10 +18,10 @@ import java.util.List;
 import java.util.Map;
 
 /** Gives a GPU plan that FP16 has failed a second chance, with some layers or all in FP32. */
-final class Rescue {
+final class Fp16Rescue {
   private static final int MAX_NAMED = 8;
 
-  private Rescue() {}
+  private Fp16Rescue() {}
 
   /** Whether a provider is to compete because the one that it stands in for has no valid plan. */
   static boolean isCalledFor(Provider provider, List<CandidateRun> field) {

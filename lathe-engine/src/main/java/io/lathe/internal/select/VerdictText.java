@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** Puts a selection that has a winner into words. */
-record Verdict(Selection selection, Rules rules) {
+record VerdictText(Selection selection, Rules rules) {
   String reason() {
     CandidateRun winner = selection.winner().orElseThrow();
     Standings standings = selection.standings();
