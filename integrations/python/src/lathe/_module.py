@@ -94,8 +94,8 @@ def load(
     """Opens a bundle without tuning again.
 
     One that `save` wrote takes its module's calls, in its ranges and the shapes checked by then.
-    Other shapes need the `module` to be checked against, or `check_new_shapes=False`. Any other bundle
-    takes its model's inputs, and returns a dict of its outputs.
+    Other shapes need the `module` to be checked against, or `check_new_shapes=False`. Any other
+    bundle takes its model's inputs, and returns a dict of its outputs.
 
     A bundle that holds a user's kernels, which are native code, needs `trust_kernels`.
     """
@@ -120,6 +120,12 @@ def load(
             raise
         runner = Runner(plan, stored.interface, Gpu())
     checked = CheckedPlan(
-        runner, stored.interface, stored.tolerance, module, check_new_shapes, stored.errors, stored.regions
+        runner,
+        stored.interface,
+        stored.tolerance,
+        module,
+        check_new_shapes,
+        stored.errors,
+        stored.regions,
     )
     return OptimizedModule(checked, report, None)

@@ -108,7 +108,9 @@ class _Job:
         ranged = [each for each, own in zip(regions, sizes, strict=True) if _ranges.varies(own)]
         proven = [each for each in ranged if holds_throughout(program, axes, each.sizes)]
         if must_hold and proven != ranged:
-            raise ExportError("the export holds for some sizes only, as the module branches on them")
+            raise ExportError(
+                "the export holds for some sizes only, as the module branches on them"
+            )
         # A plan may map its weights from the export, so that stays for as long as the interface.
         file = _scratch_folder(interface) / "model.onnx"
         program.save(file)
@@ -228,7 +230,9 @@ def _workload(
         sample = _java_copy(interface.inputs, call)
         if _ranges.varies(own):
             pairs = zip(interface.inputs, own, strict=True)
-            ranges = _tensors.java_map((port.name, _ranges.java_range(axes)) for port, axes in pairs)
+            ranges = _tensors.java_map(
+                (port.name, _ranges.java_range(axes)) for port, axes in pairs
+            )
             builder.addRanges(name, float(case.weight), ranges, sample)
         else:
             builder.add(name, float(case.weight), sample)

@@ -1,11 +1,11 @@
 package io.lathe;
 
-import io.lathe.internal.select.Padding;
 import io.lathe.internal.bundle.TypeText;
 import io.lathe.internal.check.CheckMaker;
 import io.lathe.internal.check.SeededCheck;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.select.PaddingPolicy;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.model.Model;
 import io.lathe.plan.Precision;
@@ -25,7 +25,7 @@ final class BundleCheck {
   static SeededCheck of(
       Model model, Pipeline.Outcome outcome, Tolerance tolerance, Progress progress) {
     progress.step("Making the bundle's check", 0, 1);
-    Padding padding = new Padding(outcome.report().policy().padding());
+    PaddingPolicy padding = new PaddingPolicy(outcome.report().policy().padding());
     try (CheckMaker maker = new CheckMaker(padding.applyTo(model), tolerance)) {
       SeededCheck check = maker.of(outcome.winner().plan(), calls(outcome.report()));
       check.gaps().forEach(gap -> progress.notice("the bundle's check is not whole: " + gap));

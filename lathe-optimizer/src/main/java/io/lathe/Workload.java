@@ -1,15 +1,14 @@
 package io.lathe;
 
-import java.util.TreeMap;
-import io.lathe.tensor.ShapeRange;
-import io.lathe.internal.workload.Goal;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.util.Internal;
 import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.Goal;
 import io.lathe.internal.workload.Mix;
 import io.lathe.internal.workload.SampleOutputs;
 import io.lathe.internal.workload.WorkloadFile;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
@@ -19,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that a plan is built for, checked on and timed on. */

@@ -1,14 +1,8 @@
 package io.lathe;
 
-import static org.assertj.core.api.Assertions.withinPercentage;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.lathe.internal.workload.RangedCalls;
-import io.lathe.internal.routing.CallRange;
-import java.util.stream.LongStream;
-import java.util.function.ToLongFunction;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
@@ -16,9 +10,11 @@ import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
+import io.lathe.internal.workload.RangedCalls;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Device;
@@ -40,13 +36,17 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.SequencedMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @QuickDecisions

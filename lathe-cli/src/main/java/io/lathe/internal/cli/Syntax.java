@@ -1,9 +1,9 @@
 package io.lathe.internal.cli;
 
-import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.Quantities;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import java.time.Duration;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -27,10 +27,16 @@ final class Syntax {
     }
   }
 
-  /** Reads {@code name=1x3x224x224} or {@code name=1..32x8..512}; commas do as well, and no sizes at all mean a scalar. */
+  /**
+   * Reads {@code name=1x3x224x224} or {@code name=1..32x8..512}; commas do as well, and no sizes at
+   * all mean a scalar.
+   */
   static NamedShape shape(String text) {
     Matcher matcher = SHAPE.matcher(text);
-    String expected = "'" + text + "' is not a name and its sizes, as in input=1x3x224x224 or input_ids=1..32x8..512";
+    String expected =
+        "'"
+            + text
+            + "' is not a name and its sizes, as in input=1x3x224x224 or input_ids=1..32x8..512";
     if (!matcher.matches()) {
       throw new TypeConversionException(expected);
     }

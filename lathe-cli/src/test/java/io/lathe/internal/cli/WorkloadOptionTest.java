@@ -1,5 +1,8 @@
 package io.lathe.internal.cli;
 
+import io.lathe.internal.report.ReportFile;
+import io.lathe.internal.report.Report;
+import java.util.ArrayList;
 import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -148,5 +151,47 @@ class WorkloadOptionTest {
     optimize("cases: [{}, {name: b, inputs: none.npz}]", "--json").fails(2, "in case 'b'");
     optimize("cases: [{}]", "--shape=x=1x2").fails(2, "only one of");
     assertThat(temp.resolve("out")).doesNotExist();
+  }
+
+  private CommandResult optimizeFor(String shape, Object... more) {
+    List<Object> words = new ArrayList<>(List.of("optimize", model, "--shape", shape));
+    words.addAll(List.of("--out", temp.resolve("out"), "--device=cpu", "--budget=0"));
+    words.addAll(List.of(more));
+    return lathe(words.toArray());
+  }
+
+  @Test
+  void aRangeReachesTheWorkersAndTheReport() throws IOException {
+    Npz.write(temp.resolve("x.npz"), Map.of("x", ROW));
+    assertThat(optimizeFor("x=1..64x2", "--input", temp.resolve("x.npz")).out())
+        .contains("x = float32[1..64,2]");
+    Report report = ReportFile.read(temp.resolve("out")).report();
+    assertThat(report.workload().getFirst().generated()).isFalse();
+    assertThat(report.candidates())
+        .filteredOn(row -> row.name().equals("ort-tuned"))
+        .singleElement()
+        .satisfies(
+            row -> {
+              assertThat(row.status()).isEqualTo(Report.Status.VALID);
+              // A session for the typical shape would show that no spread arrived.
+              assertThat(row.configuration()).containsKey("session");
+            });
+  }
+
+  @Test
+  void aBadRangeIsNamed() {
+    optimizeFor("x=9..1x2").fails(2, "write 1..9");
+    optimizeFor("x=1..9x1..2").fails(2, "the model fixes it at 2");
+    lathe("rewrite", model, "--shape", "x=1..9x2", "--out", temp.resolve("r.onnx"))
+        .fails(2, "takes one shape for 'x'");
+  }
+
+  @Test
+  void aRangeThatTheModelDoesNotTakeThroughoutIsNamed() {
+    GraphBuilder graph = new GraphBuilder(17);
+    String x = graph.input("x", TensorType.of(DataType.FLOAT32, List.of(new Dim.Symbol("n"))));
+    String pairs = graph.op("Reshape", x, graph.constant(Tensor.ofLongs(Shape.of(2), -1, 2)));
+    Model.of(ShapeInference.infer(graph.build(pairs))).write(model);
+    optimizeFor("x=2..62", "--in-process").fails(2, "within the ranges: narrow them, or give a step");
   }
 }

@@ -47,7 +47,8 @@ public record TunedFor(List<TunedCase> cases, boolean onGpu) {
       double share,
       @Nullable Double medianMs,
       CallRange range) {
-    public TunedCase(String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
+    public TunedCase(
+        String name, Map<String, Shape> shapes, double share, @Nullable Double medianMs) {
       this(name, shapes, share, medianMs, CallRange.of(shapes));
     }
 

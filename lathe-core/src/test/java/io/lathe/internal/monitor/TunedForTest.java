@@ -61,7 +61,8 @@ class TunedForTest {
     TunedFor read = TunedFor.read(bundle(Map.of("report.json", REPORT)), said::add);
     assertThat(read.cases())
         .containsExactly(
-            new TunedFor.TunedCase("day+night", Map.of("x", Shape.of(1, 3), "k", Shape.of()), 0.75, 3.0),
+            new TunedFor.TunedCase(
+                "day+night", Map.of("x", Shape.of(1, 3), "k", Shape.of()), 0.75, 3.0),
             new TunedFor.TunedCase("bulk", Map.of("x", Shape.of(8, 3)), 0.25, null));
     assertThat(read.onGpu()).isTrue();
     assertThat(said).isEmpty();

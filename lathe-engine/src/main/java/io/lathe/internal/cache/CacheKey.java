@@ -1,6 +1,5 @@
 package io.lathe.internal.cache;
 
-import io.lathe.internal.workload.RangedCalls;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lathe.error.UnavailableException;
@@ -16,6 +15,7 @@ import io.lathe.internal.util.Sha256;
 import io.lathe.internal.worker.Lineup;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Mix;
+import io.lathe.internal.workload.RangedCalls;
 import io.lathe.model.Model;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.DataType;

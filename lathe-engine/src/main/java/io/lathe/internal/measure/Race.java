@@ -1,6 +1,5 @@
 package io.lathe.internal.measure;
 
-import java.util.stream.IntStream;
 import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Device;
@@ -16,6 +15,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * Times plans against each other, host to host. In each round every plan takes one short turn, in
@@ -32,7 +32,9 @@ public final class Race {
   /** A race of calls as short as this is nearly all waiting between turns, so it is cut by half. */
   private static final double TINY_CALL_MILLIS = 0.1;
 
-  /** A race ends only on a multiple of so many draws, which has one from each eighth of the sizes. */
+  /**
+   * A race ends only on a multiple of so many draws, which has one from each eighth of the sizes.
+   */
   private static final int STRATA = 8;
 
   /** The calls of each case that a full heat should have. */
@@ -263,7 +265,8 @@ public final class Race {
     }
 
     private boolean coversAllSizes() {
-      return drawnCases().allMatch(i -> round * lanes.getFirst().blocks.get(i).calls() % STRATA == 0);
+      return drawnCases()
+          .allMatch(i -> round * lanes.getFirst().blocks.get(i).calls() % STRATA == 0);
     }
 
     Optional<Map<R, Timings>> to(Supplier<Distance> end) {
@@ -389,7 +392,11 @@ public final class Race {
       for (int i = 0; i < cases.size(); i++) {
         Case each = cases.get(i);
         series.add(
-            new Timings.Series(each.name(), each.weight() / total, List.copyOf(samples.get(i)), inputs.get(i).areDrawn()));
+            new Timings.Series(
+                each.name(),
+                each.weight() / total,
+                List.copyOf(samples.get(i)),
+                inputs.get(i).areDrawn()));
       }
       return Timings.of(series, rounds);
     }

@@ -54,7 +54,8 @@ public record Timings(List<Series> cases, List<Double> rounds) {
                     new Series(
                         each.name(),
                         total > 0 ? each.share() / total : 1.0 / kept.size(),
-                        each.samples(), each.drawn()))
+                        each.samples(),
+                        each.drawn()))
             .toList(),
         rounds.size());
   }
@@ -71,7 +72,8 @@ public record Timings(List<Series> cases, List<Double> rounds) {
    * fastest of drawn calls is merely the smallest, so they all stay.
    */
   public Timings fastest() {
-    return withSamples(each -> each.drawn() ? each.samples() : List.of(Collections.min(each.samples())), 1);
+    return withSamples(
+        each -> each.drawn() ? each.samples() : List.of(Collections.min(each.samples())), 1);
   }
 
   private Timings withSamples(Function<Series, List<Double>> kept, int inRounds) {

@@ -1,9 +1,5 @@
 package io.lathe.internal.report;
 
-import io.lathe.internal.workload.SizeDistribution;
-import io.lathe.internal.workload.RangedCalls;
-import java.util.Optional;
-import io.lathe.internal.pack.PaddedRows;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.lathe.internal.bundle.TypeText;
@@ -13,12 +9,15 @@ import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Speedup;
 import io.lathe.internal.measure.Speedups;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.pack.PaddedRows;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.RangedCalls;
+import io.lathe.internal.workload.SizeDistribution;
 import io.lathe.plan.Placement;
 import io.lathe.plan.Profile;
 import io.lathe.policy.Objective;
@@ -29,6 +28,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -153,7 +153,9 @@ public record Report(
           texts(each.sample()),
           !each.expected().isEmpty(),
           ranged.map(calls -> texts(calls.ranges())).orElse(null),
-          ranged.map(calls -> calls.distribution().bins().stream().map(Bin::of).toList()).orElse(null));
+          ranged
+              .map(calls -> calls.distribution().bins().stream().map(Bin::of).toList())
+              .orElse(null));
     }
 
     /** Returns the sizes in the inputs' types. */

@@ -2,8 +2,8 @@ package io.lathe.internal.select;
 
 import io.lathe.internal.measure.HeatRatios;
 import io.lathe.internal.measure.Interval;
-import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Speedup;
+import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.ConfirmationRun.Duel;

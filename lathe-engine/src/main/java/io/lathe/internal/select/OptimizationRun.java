@@ -28,10 +28,11 @@ import java.util.concurrent.Future;
 final class OptimizationRun implements AutoCloseable {
   private final Pipeline pipeline;
   private final Settings settings;
+
   /** The model as it was read, which the report names. */
   private final Model file;
 
-  private final Padding padding;
+  private final PaddingPolicy padding;
   private final Model original;
   private final Model model;
   private final Mix workload;
@@ -57,7 +58,7 @@ final class OptimizationRun implements AutoCloseable {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
     this.file = original;
-    this.padding = Padding.of(model, cases, settings.on(workload).goal(), journal::notice);
+    this.padding = PaddingPolicy.of(model, cases, settings.on(workload).goal(), journal::notice);
     this.original = padding.applyTo(original);
     this.model = model.equals(original) ? this.original : padding.applyTo(model);
     this.workload = workload;
@@ -65,7 +66,7 @@ final class OptimizationRun implements AutoCloseable {
     this.rules = pipeline.rules(workload, cases);
     this.journal = journal;
     this.preparation = new Preparation(this.model, this.cases, journal);
-    this.referenceOutputs = 
+    this.referenceOutputs =
         new ReferenceOutputs(
             this.original,
             this.cases,
@@ -312,10 +313,7 @@ final class OptimizationRun implements AutoCloseable {
         null,
         journal.warnings(),
         journal.notes(),
-        file
-            .source()
-            .map(file -> file.getFileName().toString())
-            .orElse(file.onnx().graph().name()),
+        file.source().map(file -> file.getFileName().toString()).orElse(file.onnx().graph().name()),
         workload.name(),
         workload.expectedCalls(),
         cases.stream().map(Report.Traffic::of).toList(),

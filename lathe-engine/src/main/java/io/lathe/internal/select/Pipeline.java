@@ -69,14 +69,15 @@ public record Pipeline(
             ? named(row.name())
             : new RoutingProvider(row.routes().stream().map(to -> named(to.candidate())).toList());
     List<Case> cases = workload.resolve(model, _ -> {});
-    Padding padding = new Padding(stored.policy().padding());
+    PaddingPolicy padding = new PaddingPolicy(stored.policy().padding());
     CandidateRun candidateRun = new CandidateRun(provider);
     Revalidation check =
         new Revalidator(row, rules(workload, cases), clock)
             .check(
                 candidateRun,
                 () -> open.apply(provider),
-                () -> verifier(padding.applyTo(original), padding.applyTo(cases), provider.device()));
+                () ->
+                    verifier(padding.applyTo(original), padding.applyTo(cases), provider.device()));
     return new Revalidated(
         check.failure() == null ? Optional.of(candidateRun.candidate()) : Optional.empty(), check);
   }

@@ -48,7 +48,7 @@ public final class Preparation {
   public static BuildRequest unprofiled(
       Model model, Mix workload, Duration budget, Tuning tuning, Progress progress) {
     List<Case> cases = workload.resolve(model, progress::notice);
-    Model served = Padding.of(model, cases, workload.goal(), progress::notice).applyTo(model);
+    Model served = PaddingPolicy.of(model, cases, workload.goal(), progress::notice).applyTo(model);
     Preparation preparation = new Preparation(served, cases, new ProgressLog(progress));
     preparation.rewrite();
     // No worker is there to stop ONNX Runtime, which would fold the same constants.
@@ -113,7 +113,15 @@ public final class Preparation {
     List<Map<String, Tensor>> samples =
         cases.stream().map(each -> Case.copy(each.sample())).toList();
     return new BuildInputs(
-        model, Model.of(rewritten.model()), samples, profile, budget, journal, tuning, allowance, Case.spread(cases));
+        model,
+        Model.of(rewritten.model()),
+        samples,
+        profile,
+        budget,
+        journal,
+        tuning,
+        allowance,
+        Case.spread(cases));
   }
 
   Profile profile() {

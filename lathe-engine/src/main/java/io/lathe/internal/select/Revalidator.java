@@ -11,11 +11,9 @@ import io.lathe.internal.util.Quantiles;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Candidate;
-import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -89,7 +87,9 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
       if (took.isEmpty()) {
         return Optional.empty();
       }
-      series.add(new Timings.Series(each.name(), each.weight() / total, took.get(), each.ranged().isPresent()));
+      series.add(
+          new Timings.Series(
+              each.name(), each.weight() / total, took.get(), each.ranged().isPresent()));
     }
     return Optional.of(Timings.of(series, 1));
   }
@@ -113,9 +113,7 @@ record Revalidator(Report.Row stored, Rules rules, Clock clock) {
   }
 
   private double typicalBefore(Timings probe) {
-    return probe.cases().stream()
-        .mapToDouble(each -> each.share() * medianBefore(each))
-        .sum();
+    return probe.cases().stream().mapToDouble(each -> each.share() * medianBefore(each)).sum();
   }
 
   /** Drawn calls are compared with the very same ones. */

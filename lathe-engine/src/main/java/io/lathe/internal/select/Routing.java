@@ -1,15 +1,12 @@
 package io.lathe.internal.select;
 
-import java.util.stream.Collectors;
-import java.util.HashMap;
-import java.util.Iterator;
-import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.Memory;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.TimingScore;
 import io.lathe.internal.measure.Timings;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.routing.Routes;
 import io.lathe.internal.routing.RoutingCandidate;
 import io.lathe.internal.workload.Case;
@@ -18,6 +15,8 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +24,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /**
  * The plans that won different cases, as one. It is also the routing plan's meter: a call is timed
@@ -102,9 +102,7 @@ record Routing(
       Map<CandidateRun, TimingScore> scores = new LinkedHashMap<>();
       race.forEach(
           (candidateRun, timings) -> {
-            Timings part =
-                timings.only(
-                    i -> signature(rules.cases().get(i)).equals(signature));
+            Timings part = timings.only(i -> signature(rules.cases().get(i)).equals(signature));
             scores.put(candidateRun, rules.ranksByTail() ? part.quantile(0.99) : part.mean());
           });
       all.add(scores);

@@ -1,6 +1,5 @@
 package io.lathe.internal.verify;
 
-import io.lathe.internal.workload.RangedCalls;
 import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.error.UnsupportedModelException;
@@ -10,6 +9,7 @@ import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Summary;
 import io.lathe.internal.util.TimeLimit;
 import io.lathe.internal.workload.Case;
+import io.lathe.internal.workload.RangedCalls;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;

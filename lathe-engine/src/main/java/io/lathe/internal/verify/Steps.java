@@ -1,17 +1,17 @@
 package io.lathe.internal.verify;
 
-import io.lathe.internal.parity.Summary;
-import io.lathe.internal.parity.Discrepancy;
-import io.lathe.internal.seed.Fill;
-import java.util.function.LongPredicate;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.parity.Discrepancy;
+import io.lathe.internal.parity.Summary;
 import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.seed.Fill;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.LongPredicate;
 import java.util.function.LongToDoubleFunction;
 import java.util.function.LongUnaryOperator;
 import java.util.stream.LongStream;
@@ -106,7 +106,8 @@ record Steps(LongToDoubleFunction middle, LongToDoubleFunction reach, LongToDoub
   }
 
   private double beyondReach(Tensor got, long i) {
-    return Math.max(Math.abs(got.getDouble(i) - middle.applyAsDouble(i)) - reach.applyAsDouble(i), 0);
+    return Math.max(
+        Math.abs(got.getDouble(i) - middle.applyAsDouble(i)) - reach.applyAsDouble(i), 0);
   }
 
   /** Holds the errors to the usual limit as a whole, and each to a step beyond the usual bound. */

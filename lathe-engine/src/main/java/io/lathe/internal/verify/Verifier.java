@@ -1,9 +1,9 @@
 package io.lathe.internal.verify;
 
-import io.lathe.internal.routing.Routes;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.Tolerance;
+import io.lathe.internal.routing.Routes;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.workload.Case;
 import io.lathe.plan.Plan;
@@ -91,7 +91,8 @@ public final class Verifier {
         Probe probe = each.probes().get(i);
         probe.inputs().forEach((name, tensor) -> refill(inputs, name, tensor));
         try (Tensors outputs = plan.run(inputs)) {
-          checks.add(new Check(each.name(), i + 1, true, judge(each, probe, inputs, outputs, precision)));
+          checks.add(
+              new Check(each.name(), i + 1, true, judge(each, probe, inputs, outputs, precision)));
         }
       }
     }
@@ -100,7 +101,9 @@ public final class Verifier {
 
   private static void refill(Map<String, Tensor> inputs, String name, Tensor values) {
     Tensor held = inputs.get(name);
-    if (held == null || !held.type().equals(values.type()) || values.dataType() == DataType.STRING) {
+    if (held == null
+        || !held.type().equals(values.type())
+        || values.dataType() == DataType.STRING) {
       inputs.put(name, values.copy());
     } else {
       held.data().copyFrom(values.data());

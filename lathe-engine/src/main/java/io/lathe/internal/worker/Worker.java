@@ -72,8 +72,8 @@ final class Worker {
     replies = new MessageDecoder(Channels.newInputStream(socket));
   }
 
-  private static SocketChannel accept(ServerSocketChannel server, Process process, WorkerOutput output)
-      throws IOException {
+  private static SocketChannel accept(
+      ServerSocketChannel server, Process process, WorkerOutput output) throws IOException {
     var _ =
         process
             .onExit()

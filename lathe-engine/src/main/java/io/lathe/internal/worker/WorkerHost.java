@@ -1,12 +1,12 @@
 package io.lathe.internal.worker;
 
-import io.lathe.internal.measure.OffHeapGarbage;
 import static java.util.Objects.requireNonNull;
 
 import io.lathe.internal.bundle.Preloading;
 import io.lathe.internal.measure.Clock;
 import io.lathe.internal.measure.LocalMeter;
 import io.lathe.internal.measure.Meter;
+import io.lathe.internal.measure.OffHeapGarbage;
 import io.lathe.internal.plan.BuildInputs;
 import io.lathe.internal.util.Background;
 import io.lathe.plan.Candidate;
@@ -16,8 +16,6 @@ import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
-import java.lang.management.BufferPoolMXBean;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;

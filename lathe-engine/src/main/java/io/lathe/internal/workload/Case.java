@@ -1,11 +1,7 @@
 package io.lathe.internal.workload;
 
-import io.lathe.internal.routing.Routes;
-import java.util.Comparator;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.Optional;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.routing.Routes;
 import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
 import io.lathe.model.Model;
@@ -14,9 +10,13 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 

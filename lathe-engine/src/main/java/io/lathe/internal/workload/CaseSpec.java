@@ -1,8 +1,8 @@
 package io.lathe.internal.workload;
 
-import io.lathe.tensor.ShapeRange;
 import io.lathe.error.BadInputException;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -83,7 +83,13 @@ public record CaseSpec(
               .formatted(name));
     }
     return new CaseSpec(
-        name, weight, tensors, middle, file, outputs, given.varies() || given.hasFill() ? given : null);
+        name,
+        weight,
+        tensors,
+        middle,
+        file,
+        outputs,
+        given.varies() || given.hasFill() ? given : null);
   }
 
   private static Shape middle(ShapeRange range) {

@@ -1,9 +1,9 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.seed.Fill;
-import io.lathe.tensor.Tensor;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,6 +1,5 @@
 package io.lathe.internal.workload;
 
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.lathe.internal.seed.Fill;
@@ -17,6 +16,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.DoubleStream;
@@ -161,8 +161,8 @@ public final class RangedCalls {
   }
 
   /**
-   * Returns a call from the distribution. The draws are stratified by size: 2 in a row hold one from
-   * each half, 4 one from each quarter and so on, so that few of them cost what many would.
+   * Returns a call from the distribution. The draws are stratified by size: 2 in a row hold one
+   * from each half, 4 one from each quarter and so on, so that few of them cost what many would.
    */
   public Map<String, Tensor> draw(int number) {
     int index = (Integer.reverse(number) >>> (Integer.SIZE - BITS)) ^ SCRAMBLE;

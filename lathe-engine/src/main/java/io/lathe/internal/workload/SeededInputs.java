@@ -1,6 +1,5 @@
 package io.lathe.internal.workload;
 
-import java.util.Objects;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
 import io.lathe.internal.seed.InputRecipe;
@@ -13,6 +12,7 @@ import io.lathe.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SplittableRandom;
 
 /** Makes up inputs that are valid for a model and keep its outputs alive, the same on every run. */

@@ -47,7 +47,9 @@ public record SizeDistribution(Map<String, ShapeRange> ranges, List<Bin> bins) {
           (input, whole) -> {
             if (!whole.isExact() && !ranges.containsKey(input)) {
               throw new BadInputException(
-                  "each part of a distribution needs the shape of '" + input + "', as it has a range");
+                  "each part of a distribution needs the shape of '"
+                      + input
+                      + "', as it has a range");
             }
           });
       return new Bin(weight, all, fill);

@@ -1,9 +1,8 @@
 package io.lathe.internal.workload;
 
-import io.lathe.internal.seed.Roles;
-import java.util.Locale;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.seed.Fill;
+import io.lathe.internal.seed.Roles;
 import io.lathe.model.Port;
 import io.lathe.model.Signature;
 import io.lathe.tensor.Dim;
@@ -13,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;

@@ -113,7 +113,10 @@ final class TiedAxes {
         variables.keySet().stream().filter(each -> each.range().equals(place.range())).toList();
     // An image's height and width may have one range, and are still two variables.
     List<Integer> taken =
-        alike.stream().filter(each -> each.input().equals(place.input())).map(variables::get).toList();
+        alike.stream()
+            .filter(each -> each.input().equals(place.input()))
+            .map(variables::get)
+            .toList();
     return alike.stream()
         .filter(each -> place.dim() instanceof Dim.Symbol && each.dim().equals(place.dim()))
         .findFirst()

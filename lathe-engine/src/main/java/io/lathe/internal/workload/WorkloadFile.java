@@ -1,8 +1,8 @@
 package io.lathe.internal.workload;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.workload.SizeDistribution.Bin;
 import io.lathe.tensor.ShapeRange;
-import io.lathe.error.BadInputException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -23,7 +23,15 @@ public final class WorkloadFile {
   static final int VERSION = 1;
 
   private static final List<String> KEYS =
-      List.of("name", "expected_calls", "cases", "objective", "min_speedup", "limits", "padding", "version");
+      List.of(
+          "name",
+          "expected_calls",
+          "cases",
+          "objective",
+          "min_speedup",
+          "limits",
+          "padding",
+          "version");
   private static final List<String> LIMIT_KEYS = List.of("setup", "first_call", "memory", "p99");
   private static final List<String> CASE_KEYS =
       List.of("name", "weight", "inputs", "shapes", "outputs", "fill", "distribution");
@@ -121,7 +129,9 @@ public final class WorkloadFile {
       cases.add(
           item.locate(
               () ->
-                  new CaseSpec(name, weight, Map.of(), Map.of(), inputs).with(outputs).over(sizes)));
+                  new CaseSpec(name, weight, Map.of(), Map.of(), inputs)
+                      .with(outputs)
+                      .over(sizes)));
     }
     return cases;
   }
@@ -134,7 +144,8 @@ public final class WorkloadFile {
       return SizeDistribution.uniform(ranges, fill.orElse(null));
     }
     if (ranges.values().stream().allMatch(ShapeRange::isExact)) {
-      throw list.fault("a distribution needs a range in the case's 'shapes', as in [1..32, 8..512]");
+      throw list.fault(
+          "a distribution needs a range in the case's 'shapes', as in [1..32, 8..512]");
     }
     List<Yaml> items = list.items("a part of the distribution");
     List<Double> weights = weights(items, BIN_KEYS, "part");
@@ -174,7 +185,8 @@ public final class WorkloadFile {
     }
     for (Yaml item : items) {
       if (!item.entries().containsKey("weight")) {
-        throw item.fault("this %1$s has no 'weight': give one to every %1$s, or to none".formatted(noun));
+        throw item.fault(
+            "this %1$s has no 'weight': give one to every %1$s, or to none".formatted(noun));
       }
     }
     return CaseWeights.of(given);

@@ -1,6 +1,5 @@
 package io.lathe.internal.cache;
 
-import io.lathe.tensor.ShapeRange;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -26,6 +25,7 @@ import io.lathe.plan.Device;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
+import io.lathe.tensor.ShapeRange;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;

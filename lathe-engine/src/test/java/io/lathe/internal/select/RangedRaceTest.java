@@ -1,10 +1,10 @@
 package io.lathe.internal.select;
 
-import io.lathe.internal.report.Revalidation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.lathe.internal.report.Report;
+import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.internal.workload.Mix;
 import io.lathe.plan.Plan;
@@ -70,7 +70,10 @@ class RangedRaceTest {
     other.millis = size -> size == TYPICAL ? 1 : 3 * (1 + size / 400.0);
     other.closed = false;
     Revalidation check =
-        bench.pipeline().revalidate(Bench.MODEL, Bench.MODEL, bench.workload, stored, _ -> other).check();
+        bench
+            .pipeline()
+            .revalidate(Bench.MODEL, Bench.MODEL, bench.workload, stored, _ -> other)
+            .check();
 
     assertThat(check.slowdown()).isCloseTo(3, within(1e-9));
   }

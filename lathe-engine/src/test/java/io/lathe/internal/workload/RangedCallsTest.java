@@ -121,11 +121,14 @@ class RangedCallsTest {
     assertThat(mask.shape()).isEqualTo(Shape.of(8, 50));
     long[] all = mask.toLongs();
     long[] lengths =
-        IntStream.range(0, 8).mapToLong(r -> Arrays.stream(all, 50 * r, 50 * r + 50).sum()).toArray();
+        IntStream.range(0, 8)
+            .mapToLong(r -> Arrays.stream(all, 50 * r, 50 * r + 50).sum())
+            .toArray();
     assertThat(lengths).contains(50);
     assertThat(LongStream.of(lengths).distinct()).hasSizeGreaterThan(5).allMatch(n -> n >= 10);
     assertThat(all)
-        .isEqualTo(IntStream.range(0, 400).mapToLong(i -> i % 50 < lengths[i / 50] ? 1 : 0).toArray());
+        .isEqualTo(
+            IntStream.range(0, 400).mapToLong(i -> i % 50 < lengths[i / 50] ? 1 : 0).toArray());
   }
 
   @ParameterizedTest

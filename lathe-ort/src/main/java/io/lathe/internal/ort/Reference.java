@@ -1,10 +1,10 @@
 package io.lathe.internal.ort;
 
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.tensor.Tensor;
-import java.util.Map;
 import io.lathe.model.Model;
 import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensor;
+import java.util.Map;
 
 /** The oracle: ONNX Runtime on the CPU, with its optimizations off. */
 public final class Reference {

@@ -1,23 +1,22 @@
 package io.lathe.internal.select;
 
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import java.util.List;
-import java.util.Map;
-import io.lathe.model.Model;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.pack.PackedModel;
 import io.lathe.internal.pack.Packer;
 import io.lathe.internal.pack.Packing;
 import io.lathe.internal.pack.PaddedRows;
-import io.lathe.internal.rewrite.Rewriter;
-import io.lathe.tensor.Tensor;
 import io.lathe.internal.pack.TokenMask;
-
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Goal;
+import io.lathe.model.Model;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What {@code --ignore-padding} means: the model is given zeros in the output rows of padded tokens
@@ -25,10 +24,10 @@ import io.lathe.internal.workload.Goal;
  *
  * @param rows null unless padding is ignored
  */
-public record Padding(@Nullable PaddedRows rows) {
-  static Padding of(Model model, List<Case> cases, Goal goal, Consumer<String> notices) {
+public record PaddingPolicy(@Nullable PaddedRows rows) {
+  static PaddingPolicy of(Model model, List<Case> cases, Goal goal, Consumer<String> notices) {
     if (!goal.ignoresPadding()) {
-      return new Padding(null);
+      return new PaddingPolicy(null);
     }
     PaddedRows rows = packer().paddedRows(model.onnx(), samples(cases));
     notices.accept(
@@ -40,7 +39,7 @@ public record Padding(@Nullable PaddedRows rows) {
                     String.join("' and '", rows.outputs().keySet()),
                     rows.mask(),
                     rows.zeroIsPadding() ? "0" : "not 0"));
-    return new Padding(rows);
+    return new PaddingPolicy(rows);
   }
 
   /**
