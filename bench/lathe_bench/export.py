@@ -10,7 +10,11 @@ from lathe_bench import inputs, networks
 from lathe_bench.cells import Cell
 
 
-def export(model: str, folder: Path) -> None:
+def write_model(model: str, folder: Path, all_sizes: bool = False) -> None:
+    """The batch is left open, and with `all_sizes` the length or the height and width too."""
+    axes = {0: "batch"}
+    if all_sizes:
+        axes |= {1: "length"} if model in networks.ENCODERS else {2: "height", 3: "width"}
     # The exporter would take a batch of 1 for a constant.
     example = inputs.make(Cell(model, 2), seed=0)
     partial = folder.with_suffix(".partial")
@@ -22,7 +26,7 @@ def export(model: str, folder: Path) -> None:
         partial / "model.onnx",
         input_names=list(example),
         output_names=[networks.OUTPUT],
-        dynamic_shapes=tuple({0: "batch"} for _ in example),
+        dynamic_shapes=tuple(axes for _ in example),
         dynamo=True,
     )
     partial.replace(folder)
@@ -30,4 +34,4 @@ def export(model: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(2)
-    export(sys.argv[1], Path(sys.argv[2]))
+    write_model(sys.argv[1], Path(sys.argv[2]))

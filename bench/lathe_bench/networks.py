@@ -8,7 +8,7 @@ from lathe_bench import inputs
 OUTPUT = "output"
 
 # Width and layers. Both have 12 heads and an MLP four times as wide.
-_ENCODERS = {"minilm_l6": (384, 6), "bert_base": (768, 12)}
+ENCODERS = {"minilm_l6": (384, 6), "bert_base": (768, 12)}
 
 
 class Encoder(nn.Module):
@@ -36,8 +36,8 @@ class Encoder(nn.Module):
 def build(name: str) -> nn.Module:
     """Returns the same network in every process, on the CPU and in evaluation mode."""
     torch.manual_seed(0)
-    if name in _ENCODERS:
-        return Encoder(*_ENCODERS[name]).eval()
+    if name in ENCODERS:
+        return Encoder(*ENCODERS[name]).eval()
     import torchvision
 
     network: nn.Module = torchvision.models.get_model(name, weights=None)

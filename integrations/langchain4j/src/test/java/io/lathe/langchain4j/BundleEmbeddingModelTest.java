@@ -79,18 +79,18 @@ class BundleEmbeddingModelTest {
     EmbeddingModel peer = new AllMiniLmL6V2EmbeddingModel();
     Response<List<Embedding>> expected = peer.embedAll(TEXTS);
     try (var model = BundleEmbeddingModel.builder(bundle, tokenizer).build()) {
-        Response<List<Embedding>> actual = model.embedAll(TEXTS);
-        assertSame(actual.content(), expected.content());
-        assertThat(actual.tokenUsage()).isEqualTo(expected.tokenUsage());
-        assertThat(model.dimension()).isEqualTo(peer.dimension());
-        assertSame(
-            TEXTS.parallelStream().map(text -> model.embed(text).content()).toList(),
-            expected.content());
-        assertSame(
-            model
-                .embed(EmbeddingRequest.builder().textSegment(TEXTS.getFirst()).build())
-                .embeddings(),
-            expected.content().subList(0, 1));
+      Response<List<Embedding>> actual = model.embedAll(TEXTS);
+      assertSame(actual.content(), expected.content());
+      assertThat(actual.tokenUsage()).isEqualTo(expected.tokenUsage());
+      assertThat(model.dimension()).isEqualTo(peer.dimension());
+      assertSame(
+          TEXTS.parallelStream().map(text -> model.embed(text).content()).toList(),
+          expected.content());
+      assertSame(
+          model
+              .embed(EmbeddingRequest.builder().textSegment(TEXTS.getFirst()).build())
+              .embeddings(),
+          expected.content().subList(0, 1));
     }
   }
 

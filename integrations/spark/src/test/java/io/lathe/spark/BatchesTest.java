@@ -46,11 +46,7 @@ class BatchesTest {
       }
       Options options = KEEP.withBatchRows(random.nextInt(1, 10));
       List<Row> scored =
-          all(
-              plan.score(
-                  ARRAYS,
-                  options,
-                  values.stream().map(Echo::row).iterator()));
+          all(plan.score(ARRAYS, options, values.stream().map(Echo::row).iterator()));
       assertThat(scored).hasSameSizeAs(values);
       for (int i = 0; i < values.size(); i++) {
         List<Long> value = values.get(i);
@@ -160,8 +156,7 @@ class BatchesTest {
 
   private static List<Long> sizes(String type, int rows) {
     Echo plan = new Echo(type);
-    assertThat(all(plan.score(SCALARS, KEEP.withBatchRows(8), rows(new long[rows]))))
-        .hasSize(rows);
+    assertThat(all(plan.score(SCALARS, KEEP.withBatchRows(8), rows(new long[rows])))).hasSize(rows);
     return plan.calls.stream().map(Shape::size).toList();
   }
 

@@ -169,8 +169,7 @@ class ColumnsTest {
   private static Object echo(String type, DataType column, Object value) {
     Row row =
         new Echo(type)
-            .score(
-                new StructType().add("x", column), KEEP, List.of(Echo.row(value)).iterator())
+            .score(new StructType().add("x", column), KEEP, List.of(Echo.row(value)).iterator())
             .next();
     assertThat(row.isNullAt(1)).isNotEqualTo(row.isNullAt(2));
     return Echo.get(row, row.isNullAt(1) ? 2 : 1);

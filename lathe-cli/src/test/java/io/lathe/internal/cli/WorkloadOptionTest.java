@@ -1,8 +1,5 @@
 package io.lathe.internal.cli;
 
-import io.lathe.internal.report.ReportFile;
-import io.lathe.internal.report.Report;
-import java.util.ArrayList;
 import static io.lathe.internal.cli.CommandResult.lathe;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +10,8 @@ import io.lathe.Optimizer;
 import io.lathe.Workload;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.ops.ShapeInference;
+import io.lathe.internal.report.Report;
+import io.lathe.internal.report.ReportFile;
 import io.lathe.internal.report.ReportSchema;
 import io.lathe.internal.testing.QuickDecisions;
 import io.lathe.model.Model;
@@ -29,6 +28,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -192,6 +192,7 @@ class WorkloadOptionTest {
     String x = graph.input("x", TensorType.of(DataType.FLOAT32, List.of(new Dim.Symbol("n"))));
     String pairs = graph.op("Reshape", x, graph.constant(Tensor.ofLongs(Shape.of(2), -1, 2)));
     Model.of(ShapeInference.infer(graph.build(pairs))).write(model);
-    optimizeFor("x=2..62", "--in-process").fails(2, "within the ranges: narrow them, or give a step");
+    optimizeFor("x=2..62", "--in-process")
+        .fails(2, "within the ranges: narrow them, or give a step");
   }
 }

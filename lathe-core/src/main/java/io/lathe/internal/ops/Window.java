@@ -63,7 +63,8 @@ public final class Window {
         : input.plus(slack).floorDiv(stride).plus(1);
   }
 
-  static boolean padsToSame(Node node) {
+  /** Whether the padding follows from the size of the input. */
+  public static boolean padsToSame(Node node) {
     return List.of("SAME_UPPER", "SAME_LOWER").contains(node.textAttribute("auto_pad", ""));
   }
 

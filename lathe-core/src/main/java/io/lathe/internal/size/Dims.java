@@ -2,11 +2,15 @@ package io.lathe.internal.size;
 
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 
 /** The sizes of a tensor's axes, of which each is fixed or known only at run time. */
 public record Dims(List<Size> sizes) {
+  /** What a symbol counts as where only speed depends on it. */
+  private static final long NOMINAL = 128;
+
   public Dims {
     sizes = List.copyOf(sizes);
   }
@@ -17,6 +21,11 @@ public record Dims(List<Size> sizes) {
 
   public static Dims of(Shape shape) {
     return new Dims(Size.listOf(shape.toArray()));
+  }
+
+  /** Returns a size's value, or a plausible one if it is open. No result may depend on it. */
+  public static long nominal(Size size) {
+    return size.evaluate(_ -> NOMINAL);
   }
 
   public int rank() {
@@ -33,6 +42,11 @@ public record Dims(List<Size> sizes) {
     return Size.product(sizes);
   }
 
+  /** Returns the positions of all axes but the last, together. */
+  public Size rows() {
+    return Size.product(sizes.subList(0, rank() - 1));
+  }
+
   /** No call has an open size of 0, so only a fixed one makes a tensor empty. */
   public boolean isEmpty() {
     return sizes.contains(Size.ZERO);
@@ -47,11 +61,21 @@ public record Dims(List<Size> sizes) {
     return Shape.of(sizes.stream().mapToLong(Size::value).toArray());
   }
 
+  public Dims with(int axis, Size size) {
+    List<Size> changed = new ArrayList<>(sizes);
+    changed.set(axis, size);
+    return new Dims(changed);
+  }
+
   /** Returns the first {@code kept} axes, and then others. */
   public Dims then(int kept, Size... others) {
     List<Size> changed = new ArrayList<>(sizes.subList(0, kept));
     changed.addAll(List.of(others));
     return new Dims(changed);
+  }
+
+  public Dims permute(int... order) {
+    return new Dims(Arrays.stream(order).mapToObj(this::dim).toList());
   }
 
   @Override

@@ -5,6 +5,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
@@ -104,6 +105,12 @@ public final class SharedCache<K, V> implements AutoCloseable {
   }
 
   /** Whether the value has been made. One that is still in the making may yet fail. */
+  /** Whether a key's value has been made, so that asking for it does not wait. */
+  public boolean isReady(K key) {
+    return locked(
+        () -> Optional.ofNullable(entries.get(key)).filter(e -> e.value.isDone()).isPresent());
+  }
+
   public boolean contains(K key) {
     return locked(() -> entries.containsKey(key) && entries.get(key).value.isDone());
   }

@@ -1,6 +1,5 @@
 package io.lathe.internal.util;
 
-
 /** Times one piece of work by the wall clock. */
 public final class Stopwatch {
   private Stopwatch() {}

@@ -3,9 +3,11 @@ package io.lathe.internal.cuda;
 import io.lathe.error.OutOfRangeException;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.Nvrtc;
+import io.lathe.internal.cuda.exec.AnySizePlan;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.cuda.tune.CudaDevice;
@@ -26,14 +28,19 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** Tunes a model for a workload, and makes the candidate with what its bundle must hold. */
 final class CudaBuild {
+  private static final String OTHER_SHAPES = "other shapes";
+
   private final String name;
   private final BuildRequest request;
   private final Model model;
@@ -127,11 +134,37 @@ final class CudaBuild {
       configuration.put("slices", slicer.describe());
       saved = saved(programs, slicer.kept(), slicer.code());
     }
+    Optional<OpenBuild> open =
+        OpenBuild.of(
+            frontend,
+            backend,
+            model,
+            request,
+            reason ->
+                configuration.put(OTHER_SHAPES, "each is compiled when it first comes: " + reason));
+    SlicingPlan whole = plan;
+    if (open.isPresent()) {
+      AnySizePlan anySize = open.get().forms().load(plan, open.get().plan());
+      configuration.put(OTHER_SHAPES, open.get().describe());
+      saved = with(saved, open.get().plan().with(anySize.choices()), anySize.code());
+      whole = anySize;
+    }
     return saved.candidate(
-        new ResidentPlan(plan, inParts, request.progress()),
+        new ResidentPlan(whole, inParts, request.progress()),
         tuned.results(),
         configuration,
         Placements.of(programs.getFirst()));
+  }
+
+  private SavedPlan<CudaIndex> with(
+      SavedPlan<CudaIndex> saved, OpenPlan open, Map<String, byte[]> openCode) {
+    Map<String, byte[]> code = new HashMap<>(saved.code());
+    code.putAll(openCode);
+    List<String> used =
+        Stream.concat(saved.index().choices().values().stream(), open.choices().values().stream())
+            .toList();
+    return new SavedPlan<>(
+        saved.format(), model, saved.index().with(open), UserKernels.used(templates, used), code);
   }
 
   /** Describes a plan that falls back, by the first case that does. */

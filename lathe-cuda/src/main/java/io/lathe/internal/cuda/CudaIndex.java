@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param choices the id of each task's variant, by the task's key
  * @param slicings for those sets of shapes whose calls from the host run in slices
  * @param fp8Weights those of the products that an FP8 plan narrows, if not all large ones
+ * @param otherShapes how calls of those run, unless each is compiled when it first comes
  */
 public record CudaIndex(
     int format,
@@ -33,7 +34,8 @@ public record CudaIndex(
     List<Map<String, List<Long>>> shapes,
     Map<String, String> choices,
     @Nullable List<Sliced> slicings,
-    @Nullable List<String> fp8Weights) {
+    @Nullable List<String> fp8Weights,
+    @Nullable OpenPlan otherShapes) {
   public static final PlanFormat<CudaIndex> FORMAT =
       new PlanFormat<>(Device.CUDA, CudaIndex.class, 1, ".bin", true, "use a newer Lathe");
 
@@ -81,7 +83,12 @@ public record CudaIndex(
         shapes.stream().map(PlanFormat::toLists).toList(),
         new TreeMap<>(choices),
         slicings.stream().map(Sliced::of).toList(),
-        fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null));
+        fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null),
+        null);
+  }
+
+  CudaIndex with(OpenPlan open) {
+    return new CudaIndex(format, machine, shapes, choices, slicings, fp8Weights, open);
   }
 
   List<Map<String, Shape>> inputShapes() {

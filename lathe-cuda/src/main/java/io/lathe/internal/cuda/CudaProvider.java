@@ -9,6 +9,7 @@ import io.lathe.internal.cuda.driver.Nvrtc;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.cuda.library.CublasLt;
 import io.lathe.internal.cuda.library.Cudnn;
 import io.lathe.internal.cuda.tune.StepProfiler;
@@ -42,6 +43,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Our GPU back end, as one provider for each style of lowering. */
@@ -258,13 +260,33 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
           "this bundle was tuned and verified on %s, and this is %s: kernels are recompiled where they must be; optimize again for a plan that is measured here"
               .formatted(saved.index().machine(), CudaIndex.describe(gpu)));
     }
+    try (Background background = new Background()) {
+      return open(saved, options, background);
+    }
+  }
+
+  private Plan open(SavedPlan<CudaIndex> saved, OpenOptions options, Background background) {
+    Progress progress = options.progress();
+    Backend backend = CudaIndex.backend(saved, style);
     GpuParts parts =
-        GpuParts.of(
-            saved.index().frontend(style),
-            CudaIndex.backend(saved, style),
-            saved.model(),
-            saved.index().choices());
+        GpuParts.of(saved.index().frontend(style), backend, saved.model(), saved.index().choices());
     CudaPlan plan = parts.whole();
+    Optional<OpenPlan> other = Optional.ofNullable(saved.index().otherShapes());
+    Consumer<String> refusal =
+        reason -> progress.notice("each new shape is compiled when it first comes: " + reason);
+    Supplier<Optional<OpenForms>> forms =
+        background.supply(
+            () ->
+                other.flatMap(
+                    open ->
+                        OpenForms.of(
+                                saved.index().frontend(style),
+                                saved.model(),
+                                open.sampleShapes(),
+                                refusal)
+                            .flatMap(
+                                found ->
+                                    found.on(backend, open.sizeClasses().getFirst(), refusal))));
     PartitionedPlan inParts =
         new PartitionedPlan(saved.model(), parts, new CpuStages(options.threads().orElse(0)));
     return CudaBuild.closingOnFailure(
@@ -273,7 +295,12 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
           if (saved.index().inputShapes().stream().allMatch(each -> restore(parts, saved, each))) {
             checkChoices(
                 saved.index().inputShapes().stream().map(plan::prepare).toList(), saved, progress);
-            return new ResidentPlan(plan, inParts, progress);
+            SlicingPlan whole =
+                forms
+                    .get()
+                    .<SlicingPlan>map(found -> found.load(plan, other.orElseThrow()))
+                    .orElse(plan);
+            return new ResidentPlan(whole, inParts, progress);
           }
           List<Leg> legs =
               saved.index().inputShapes().stream()

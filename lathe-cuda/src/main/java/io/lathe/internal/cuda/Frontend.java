@@ -10,6 +10,8 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.rewrite.Generalization;
+import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
@@ -81,6 +83,15 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
     return Transformers.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
+  }
+
+  Generalization generalize(OnnxModel model, List<Map<String, Shape>> samples) {
+    Generalization found = new Rewriter(new OrtEvaluator()).generalize(model, samples);
+    return new Generalization(found.model().map(Transformers::recognize), found.refusal());
+  }
+
+  Schedule lower(OpenModel open) {
+    return Lowering.lower(open, style, fp8);
   }
 
   Schedule lower(OnnxModel fixed) {

@@ -9,6 +9,7 @@ import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.OpenKernel;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
@@ -73,6 +74,9 @@ final class Emulator {
     Map<Buffer, String> names = new LinkedHashMap<>();
     for (Kernel kernel : job.kernels) {
       List<String> pointers = new ArrayList<>();
+      for (long word : OpenKernel.encode(kernel.values().stream().mapToLong(v -> v).toArray())) {
+        pointers.add("(char*)0x%xull".formatted(word));
+      }
       for (View view : kernel.operands()) {
         pointers.add(declare(id, job, view.buffer(), names) + " + " + view.byteOffset());
       }
@@ -80,7 +84,7 @@ final class Emulator {
       String space = "k" + sources.get(kernel.source());
       Kernel.Grid grid = kernel.grid();
       main.append(
-          "{ static char* io[] = {%s, 0, 0};\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s); }\n"
+          "{ static char* io[] = {%s, 0, 0};\n  host::argument = io;\n  host::launch([] { %s::%s(*(%s::Io*)io); }, %s, %s, %s); }\n"
               .formatted(
                   String.join(", ", pointers),
                   space,

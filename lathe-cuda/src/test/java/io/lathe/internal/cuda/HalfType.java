@@ -24,7 +24,7 @@ enum HalfType {
       return headers;
     }
 
-    /** Changes only the generated preamble, which is where a lowering's types show. */
+    // Changes only the generated preamble, which is where a lowering's types show.
     @Override
     String source(String source) {
       int template = source.indexOf("#line 1");

@@ -9,6 +9,7 @@ import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaFamilies;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.MachineCode;
+import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.kernel.Sources;
 import io.lathe.internal.kernel.Cases;
@@ -217,7 +218,7 @@ class OlderGpusTest extends OnGpu {
     ModelCase test = Cases.named("resizes");
     Map<String, byte[]> stored;
     try (CudaPlan plan = plan(test, Style.FUSED, Map.of())) {
-      stored = new HashMap<>(plan.prepare(Schedule.shapes(test.inputs())).code());
+      stored = new HashMap<>(Program.code(List.of(plan.prepare(Schedule.shapes(test.inputs())))));
     }
     String other = Gpu.get().capability() == 75 ? "sm_80" : "sm_75";
     byte[] foreign = Nvrtc.get().compile(Sources.file("checksum.cu"), Sources.headers(), other);
@@ -225,7 +226,7 @@ class OlderGpusTest extends OnGpu {
 
     try (CudaPlan plan = plan(Backend.of(Style.FUSED, stored), test, Map.of())) {
       ModelCase.assertAgrees("", plan.run(test.inputs()).asMap(), test.expected(), Style.FUSED);
-      assertThat(plan.prepare(Schedule.shapes(test.inputs())).code().values())
+      assertThat(Program.code(List.of(plan.prepare(Schedule.shapes(test.inputs())))).values())
           .isNotEmpty()
           .doesNotContain(foreign);
     }

@@ -108,7 +108,8 @@ class SectionsTest {
             long offset = view.offset() + slice * view.buffer().count();
             operands.add(shared == null ? view : new View(shared, offset, view.layout()));
           }
-          kernels.add(new Kernel(k.template(), k.source(), k.grid(), operands, k.tensors()));
+          kernels.add(
+              new Kernel(k.template(), k.source(), k.grid(), k.values(), operands, k.tensors()));
         }
       }
     }

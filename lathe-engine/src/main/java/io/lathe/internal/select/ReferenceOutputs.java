@@ -1,9 +1,7 @@
 package io.lathe.internal.select;
 
-import java.util.Optional;
-import io.lathe.internal.pack.TokenMask;
-
 import io.lathe.error.LatheException;
+import io.lathe.internal.pack.TokenMask;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
@@ -21,6 +19,7 @@ import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +37,12 @@ final class ReferenceOutputs implements AutoCloseable {
   private @Nullable FurtherChecks further;
   private @Nullable QuantizedTolerance leeway;
 
-  ReferenceOutputs(Model original, List<Case> cases, Optional<TokenMask> packedBy, Settings settings, ProgressLog journal) {
+  ReferenceOutputs(
+      Model original,
+      List<Case> cases,
+      Optional<TokenMask> packedBy,
+      Settings settings,
+      ProgressLog journal) {
     this.original = original;
     this.cases = cases;
     this.packedBy = packedBy;
@@ -58,7 +62,9 @@ final class ReferenceOutputs implements AutoCloseable {
   private List<Oracle.Answers> answer() {
     List<Oracle.Answers> answers = Oracle.answer(original, cases);
     UnlikeInputs unlike =
-        Oracle.isUsers(cases) ? UnlikeInputs.none(answers) : UnlikeInputs.of(original, answers, packedBy);
+        Oracle.isUsers(cases)
+            ? UnlikeInputs.none(answers)
+            : UnlikeInputs.of(original, answers, packedBy);
     further = new FurtherChecks(original, unlike, settings.kernels().tuning(), journal);
     return answers;
   }

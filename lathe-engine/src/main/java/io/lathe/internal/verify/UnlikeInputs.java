@@ -1,11 +1,9 @@
 package io.lathe.internal.verify;
 
-import java.util.LinkedHashMap;
-import io.lathe.internal.pack.TokenMask;
-
 import io.lathe.error.LatheException;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.ort.Reference;
+import io.lathe.internal.pack.TokenMask;
 import io.lathe.internal.parity.Parity;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.util.TimeLimit;
@@ -21,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -70,7 +69,8 @@ public record UnlikeInputs(Answers source, Probe base, Map<Kind, Probe> probes) 
     }
   }
 
-  private static UnlikeInputs of(Model model, Answers source, Optional<TokenMask> mask, Plan reference) {
+  private static UnlikeInputs of(
+      Model model, Answers source, Optional<TokenMask> mask, Plan reference) {
     Probe sample = source.probes().getFirst();
     OtherValues values = new OtherValues(model.onnx().graph());
     Map<Kind, Probe> probes = new EnumMap<>(Kind.class);

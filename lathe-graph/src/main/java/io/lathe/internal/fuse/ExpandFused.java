@@ -1,10 +1,10 @@
 package io.lathe.internal.fuse;
 
-import io.lathe.internal.ops.SizesNodes;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.FusedOps;
+import io.lathe.internal.ops.SizesNodes;
 import io.lathe.internal.rewrite.GraphEditor;
 import io.lathe.internal.rewrite.Outcome;
 import io.lathe.internal.rewrite.Rule;

@@ -1,6 +1,5 @@
 package io.lathe.internal.fuse;
 
-import java.util.function.Supplier;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.FusedOps;
@@ -12,6 +11,7 @@ import io.lathe.tensor.TensorType;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * Finds the parts of a transformer, however an exporter has spelled them, and gives each one node
@@ -52,7 +52,8 @@ public final class Transformers {
           new FindCausalMask());
 
   private static final Supplier<List<Rule>> FOR_ONNX_RUNTIME =
-      () -> List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused());
+      () ->
+          List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused());
 
   private Transformers() {}
 

@@ -1,12 +1,12 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import java.util.HashMap;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
 import java.util.Optional;
-import io.lathe.internal.size.Size;
+import java.util.stream.IntStream;
 
 /** What the bias of one Attention does to real and padded tokens, in every call. */
 final class AttentionBias {
@@ -35,7 +35,9 @@ final class AttentionBias {
     this.isSelfAttention = isLike(0, keys);
   }
 
-  /** Returns nothing unless the node is an Attention with a bias, whose keys and values are tokens. */
+  /**
+   * Returns nothing unless the node is an Attention with a bias, whose keys and values are tokens.
+   */
   static Optional<AttentionBias> of(Node node, MaskedGraph graph) {
     if (!SizedGraph.operator(node).equals(SizedGraph.ATTENTION)
         || !node.hasInput(3)
@@ -75,7 +77,9 @@ final class AttentionBias {
     return isHidden(padded());
   }
 
-  /** Whether each real query sees exactly the real keys, or with {@code causal} those up to itself. */
+  /**
+   * Whether each real query sees exactly the real keys, or with {@code causal} those up to itself.
+   */
   boolean isPlain(boolean causal) {
     ValueRange later = at(Side.LATER, true, true);
     return isSelfAttention
@@ -86,7 +90,8 @@ final class AttentionBias {
 
   /**
    * Returns the positions that must be real if every padded query is to see some key. One that sees
-   * none gets NaN, which the next layer carries to all tokens, as a weight of zero does not stop it.
+   * none gets NaN, which the next layer carries to all tokens, as a weight of zero does not stop
+   * it.
    */
   Optional<List<Long>> keepsPaddingFinite() {
     if (!isSelfAttention) {

@@ -1,22 +1,22 @@
 package io.lathe.internal.pack;
 
-import java.util.ArrayList;
+import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Attribute;
-import io.lathe.tensor.DataType;
-import io.lathe.tensor.Dim;
-import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.graph.Graph;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import java.util.Set;
-import io.lathe.tensor.Shape;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.ops.FusedOps;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
-import io.lathe.error.UnsupportedModelException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * Writes each PackedAttention for ONNX Runtime's CPU kernels, of which none takes sequences of
@@ -114,7 +114,12 @@ public final class AttentionLoops {
     List<String> inputs = List.of(writer.op("Size", starts), "", writer.op("SequenceEmpty"));
     writer.add(
         new Node(
-            node.name(), "", "Loop", inputs, List.of(parts), Map.of("body", new Attribute.Subgraph(body))));
+            node.name(),
+            "",
+            "Loop",
+            inputs,
+            List.of(parts),
+            Map.of("body", new Attribute.Subgraph(body))));
     String joined = writer.op("ConcatFromSequence", Map.of("axis", new Attribute.Int(1)), parts);
     writer.define(
         node.output(),
@@ -139,7 +144,9 @@ public final class AttentionLoops {
                 "num_heads", new Attribute.Int(heads),
                 "scale", new Attribute.Real(node.floatAttribute("scale", 1)),
                 "unidirectional", new Attribute.Int(node.intAttribute("causal", 0))),
-            operands.stream().map(all -> body.op("Slice", all, start, end, body.longs(1))).toList());
+            operands.stream()
+                .map(all -> body.op("Slice", all, start, end, body.longs(1)))
+                .toList());
     List<String> outputs =
         List.of(body.op("Identity", going), body.op("SequenceInsert", parts, attended));
     TensorType flag = TensorType.of(DataType.BOOL, Shape.of());

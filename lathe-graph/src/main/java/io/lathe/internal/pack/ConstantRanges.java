@@ -1,15 +1,15 @@
 package io.lathe.internal.pack;
 
-import java.util.DoubleSummaryStatistics;
 import io.lathe.internal.seed.Fill;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
-import java.util.stream.LongStream;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import io.lathe.tensor.Shape;
-import io.lathe.internal.size.Size;
-import io.lathe.tensor.Tensor;
+import java.util.stream.LongStream;
 
 /** Says what a constant holds at coordinates that may be symbolic. */
 final class ConstantRanges {
@@ -32,11 +32,14 @@ final class ConstantRanges {
       if (flat < 0 || flat >= shape.size()) {
         return ValueRange.ANY;
       }
-      return whole ? ValueRange.of(Size.of(tensor.getLong(flat))) : ValueRange.of(tensor.getDouble(flat));
+      return whole
+          ? ValueRange.of(Size.of(tensor.getLong(flat)))
+          : ValueRange.of(tensor.getDouble(flat));
     }
     return (whole ? counted(tensor, element) : Optional.<Size>empty())
         .map(ValueRange::of)
-        .orElseGet(() -> ranges.computeIfAbsent(new Part(tensor, side(element)), ConstantRanges::range));
+        .orElseGet(
+            () -> ranges.computeIfAbsent(new Part(tensor, side(element)), ConstantRanges::range));
   }
 
   /** Returns the sign of the column less the row, which a triangular mask goes by. */
@@ -60,7 +63,8 @@ final class ConstantRanges {
     if (part.sign.isPresent()) {
       long columns = shape.dim(-1);
       long rows = shape.dim(-2);
-      places = places.filter(i -> Long.signum(i % columns - i / columns % rows) == part.sign.getAsInt());
+      places =
+          places.filter(i -> Long.signum(i % columns - i / columns % rows) == part.sign.getAsInt());
     }
     DoubleSummaryStatistics all = places.mapToDouble(tensor::getDouble).summaryStatistics();
     return all.getCount() == 0 ? ValueRange.ANY : ValueRange.between(all.getMin(), all.getMax());

@@ -1,22 +1,22 @@
 package io.lathe.internal.pack;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import io.lathe.internal.graph.Attribute;
-import java.util.Comparator;
-import io.lathe.tensor.DataType;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalDouble;
-import io.lathe.internal.size.Size;
-
 import io.lathe.internal.pack.TokenLayout.Factor;
 import io.lathe.internal.pack.TokenLayout.Kind;
 import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.DataType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
 /**
  * The two forms that a value may have in a packed graph, and the ways between them. The padded form
  * has the original's shape, and the packed form a row for each real token.
@@ -56,8 +56,8 @@ final class Forms {
   }
 
   /**
-   * Picks the real tokens' rows from a padded form. One that is the same for all tokens gets no axis
-   * for them, and still broadcasts.
+   * Picks the real tokens' rows from a padded form. One that is the same for all tokens gets no
+   * axis for them, and still broadcasts.
    */
   String pack(String padded, List<Size> dims, TokenLayout layout) {
     long[] features = layout.features();
@@ -73,10 +73,9 @@ final class Forms {
     List<Size> table = new ArrayList<>(Size.listOf(features));
     table.addFirst(count);
     String picked =
-        byLength && (byBatch || tokens.batch().is(1))
-            ? rows
-            : coordinateOfRows(byBatch ? 0 : 1);
-    return writer.op("Gather", arrange(padded, dims, sizes(factors), tokensFirst(factors), table), picked);
+        byLength && (byBatch || tokens.batch().is(1)) ? rows : coordinateOfRows(byBatch ? 0 : 1);
+    return writer.op(
+        "Gather", arrange(padded, dims, sizes(factors), tokensFirst(factors), table), picked);
   }
 
   /** Returns each real token's coordinate on one axis of the mask. */
@@ -84,7 +83,10 @@ final class Forms {
     List<Size> grid = List.of(tokens.batch(), tokens.length());
     String count =
         writer.op(
-            "Range", writer.scalar(Size.ZERO), writer.scalar(grid.get(axis)), writer.scalar(Size.ONE));
+            "Range",
+            writer.scalar(Size.ZERO),
+            writer.scalar(grid.get(axis)),
+            writer.scalar(Size.ONE));
     String spread = writer.op("Expand", writer.unsqueeze(count, 1 - axis), writer.sizes(grid));
     return writer.op("Gather", writer.op("Reshape", spread, writer.longs(-1)), rows);
   }
@@ -115,7 +117,9 @@ final class Forms {
     return restore(spread, layout, tokens.length(), flow.dims(value));
   }
 
-  /** Spreads only the tokens at some positions, which must be real, over a shape that holds them. */
+  /**
+   * Spreads only the tokens at some positions, which must be real, over a shape that holds them.
+   */
   String unpack(String form, TokenLayout layout, long[] positions, List<Size> dims) {
     String chosen =
         writer.op("Gather", Map.of("axis", new Attribute.Int(1)), places, writer.longs(positions));

@@ -1,14 +1,14 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
 import java.util.Optional;
-import io.lathe.internal.size.Size;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** Follows an element backwards through the operators that only move elements. */
 final class Indexing {
@@ -23,7 +23,9 @@ final class Indexing {
 
   /** Returns any index below {@code extent}. A symbol is at least 1, and an index at least 0. */
   Size anyIndex(String name, Size extent) {
-    return extent.is(1) ? Size.ZERO : below(Size.symbol("#" + name + "<" + extent).minus(1), extent);
+    return extent.is(1)
+        ? Size.ZERO
+        : below(Size.symbol("#" + name + "<" + extent).minus(1), extent);
   }
 
   /** Notes that an index stays below {@code extent}, and returns it. */
@@ -80,7 +82,8 @@ final class Indexing {
 
   private TensorElement moved(Node node, IntFunction<Size> coordinate) {
     String source = node.input(0);
-    return new TensorElement(source, IntStream.range(0, flow.rank(source)).mapToObj(coordinate).toList());
+    return new TensorElement(
+        source, IntStream.range(0, flow.rank(source)).mapToObj(coordinate).toList());
   }
 
   private Optional<TensorElement> part(Node concat, TensorElement result) {

@@ -1,13 +1,15 @@
 package io.lathe.internal.pack;
 
 import io.lathe.internal.precision.Bounds;
+import io.lathe.internal.size.Size;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import io.lathe.internal.size.Size;
 
-/** A graph with one of its inputs taken as the mask, and what its values hold at each kind of token. */
+/**
+ * A graph with one of its inputs taken as the mask, and what its values hold at each kind of token.
+ */
 final class MaskedGraph {
   private final SizedGraph flow;
   private final TokenMask mask;
@@ -91,7 +93,8 @@ final class MaskedGraph {
 
   /** Returns what a value that has a layout holds at real tokens, or at padded ones. */
   ValueRange at(String value, boolean real) {
-    TensorElement element = new TensorElement(value, coordinates(tokens.layout(value).orElseThrow()));
+    TensorElement element =
+        new TensorElement(value, coordinates(tokens.layout(value).orElseThrow()));
     return assuming(Map.of(position, real)).of(element);
   }
 

@@ -1,19 +1,13 @@
 package io.lathe.internal.pack;
 
-import io.lathe.internal.ops.SizesNodes;
-
-import java.util.stream.Collectors;
-import io.lathe.internal.seed.Fill;
-import java.util.stream.IntStream;
-import java.util.Set;
-import io.lathe.internal.size.Size;
-import io.lathe.internal.graph.Subgraphs;
-import java.util.function.UnaryOperator;
-
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.ops.SizesNodes;
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -23,7 +17,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Writes a graph's nodes anew, in the spelling of its opset. A repeated one is written once. */
 final class NodeWriter {
@@ -175,7 +173,8 @@ final class NodeWriter {
       String original = originals.get(node.name());
       String name = original != null && taken.add(original) ? original : node.name();
       named.add(
-          new Node(name, node.domain(), node.op(), node.inputs(), node.outputs(), node.attributes()));
+          new Node(
+              name, node.domain(), node.op(), node.inputs(), node.outputs(), node.attributes()));
     }
     return needed.withNodes(named).withInputs(graph.inputs(), needed.initializers());
   }

@@ -1,10 +1,9 @@
 package io.lathe.internal.pack;
 
 import io.lathe.internal.rewrite.OpenModel;
-
+import io.lathe.tensor.Tensor;
 import java.util.Map;
 import java.util.Optional;
-import io.lathe.tensor.Tensor;
 
 /**
  * A model that works on the real tokens of a batch alone, laid end to end on one axis. It gives the

@@ -1,33 +1,31 @@
 package io.lathe.internal.pack;
 
-import io.lathe.internal.size.Guard;
-
+import io.lathe.error.BadInputException;
+import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.rewrite.Generalization;
 import io.lathe.internal.rewrite.OpenModel;
-
-import java.util.ArrayList;
-import io.lathe.error.BadInputException;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import io.lathe.tensor.Dim;
+import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.seed.Fill;
-import io.lathe.internal.graph.Graph;
-import java.util.HashMap;
 import io.lathe.internal.seed.InputRole;
-import java.util.stream.IntStream;
+import io.lathe.internal.seed.Roles;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.rewrite.Rewriter;
-import io.lathe.internal.seed.Roles;
-import io.lathe.tensor.Shape;
-import io.lathe.internal.size.Size;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
-import io.lathe.internal.fuse.Transformers;
-import io.lathe.internal.size.Dims;
 
 /** Finds the padding of a model, and rewrites the model to do no work on it. */
 public final class Packer {
@@ -108,8 +106,8 @@ public final class Packer {
   }
 
   /**
-   * Returns a model with the sizes that follow from one call's. Where those of an output do not, the
-   * names that the file gives its axes tell.
+   * Returns a model with the sizes that follow from one call's. Where those of an output do not,
+   * the names that the file gives its axes tell.
    */
   private OpenModel sizedFor(OnnxModel model, Map<String, Shape> shapes) {
     OnnxModel fixed = Transformers.recognize(rewriter.fixShapes(model, shapes).model());
@@ -127,12 +125,14 @@ public final class Packer {
       declared
           .type(output)
           .flatMap(TensorType::dims)
-          .ifPresent(dims -> sizes.put(output, dims.stream().map(dim -> size(dim, named)).toList()));
+          .ifPresent(
+              dims -> sizes.put(output, dims.stream().map(dim -> size(dim, named)).toList()));
     }
     fixed
         .graph()
         .types()
-        .forEach((value, type) -> type.shape().ifPresent(s -> sizes.put(value, Dims.of(s).sizes())));
+        .forEach(
+            (value, type) -> type.shape().ifPresent(s -> sizes.put(value, Dims.of(s).sizes())));
     return new OpenModel(fixed, sizes, List.of());
   }
 
@@ -145,7 +145,11 @@ public final class Packer {
     Map<String, PaddedRows.Axes> outputs = new HashMap<>();
     for (String output : graph.flow().graph().outputs()) {
       if (graph.flow().producer(output).isPresent()) {
-        graph.tokens().layout(output).flatMap(TokenLayout::plainAxes).ifPresent(axes -> outputs.put(output, axes));
+        graph
+            .tokens()
+            .layout(output)
+            .flatMap(TokenLayout::plainAxes)
+            .ifPresent(axes -> outputs.put(output, axes));
       }
     }
     return new PaddedRows(graph.mask().input(), graph.mask().zeroIsPadding(), outputs);

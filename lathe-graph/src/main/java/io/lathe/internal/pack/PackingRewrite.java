@@ -1,37 +1,36 @@
 package io.lathe.internal.pack;
 
-import io.lathe.internal.size.Guard;
-import io.lathe.internal.rewrite.OpenModel;
-
-import java.util.ArrayList;
-import java.util.Arrays;
 import io.lathe.internal.graph.Attribute;
-import java.util.stream.Collectors;
-import io.lathe.tensor.DataType;
-import io.lathe.tensor.Dim;
 import io.lathe.internal.graph.Graph;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
 import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
-import io.lathe.tensor.Shape;
-import io.lathe.internal.size.Size;
-import java.util.stream.Stream;
-import io.lathe.internal.graph.Subgraphs;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rewrites a graph to work on real tokens alone, and so proves that it can: the rewrite gives up at
@@ -95,7 +94,8 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     }
     if (packedOnly.isEmpty()) {
       return new Packing.Declined(
-          Objects.requireNonNullElse(refusal, "no attention of its tokens hides the padding"), false);
+          Objects.requireNonNullElse(refusal, "no attention of its tokens hides the padding"),
+          false);
     }
     List<String> unknown =
         flow.graph().outputs().stream()
@@ -104,7 +104,8 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     if (!unknown.isEmpty()) {
       return new Packing.Declined(
           "output '%s' has rows for padded tokens".formatted(unknown.getFirst()),
-          unknown.stream().allMatch(v -> tokens.layout(v).flatMap(TokenLayout::plainAxes).isPresent()));
+          unknown.stream()
+              .allMatch(v -> tokens.layout(v).flatMap(TokenLayout::plainAxes).isPresent()));
     }
     flow.graph().outputs().stream()
         .filter(this::isPackedOnly)
@@ -185,7 +186,8 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     attributes.put("scale", new Attribute.Real(node.floatAttribute("scale", 1)));
     attributes.put("causal", new Attribute.Int(causal ? 1 : 0));
     Node attention =
-        new Node(node.name(), node.domain(), PackedModel.ATTENTION, inputs, node.outputs(), attributes);
+        new Node(
+            node.name(), node.domain(), PackedModel.ATTENTION, inputs, node.outputs(), attributes);
     TokenLayout result = tokens.layout(node.output()).orElseThrow();
     forms.definePacked(
         node.output(),
@@ -211,7 +213,8 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     positions.ifPresent(
         all -> {
           Arrays.stream(all).forEach(realPositions::add);
-          String picked = forms.unpack(packed(value, layout), layout, all, flow.dims(node.output()));
+          String picked =
+              forms.unpack(packed(value, layout), layout, all, flow.dims(node.output()));
           writer.define(node.output(), "Identity", List.of(picked));
         });
     return positions.isPresent();
@@ -236,7 +239,9 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
         .map(start -> LongStream.range(start.value(), start.value() + count.value()).toArray());
   }
 
-  /** Returns an operand of a node that is not token-wise, with any padding that the node ignores. */
+  /**
+   * Returns an operand of a node that is not token-wise, with any padding that the node ignores.
+   */
   private String operand(Node node, int index) {
     String value = node.inputs().get(index);
     if (!isPackedOnly(value) || graph.at(value, false).isNumber() || !flow.hasDims(node)) {
@@ -260,7 +265,9 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     return padded(value);
   }
 
-  /** Whether a product sums over an operand's tokens, with zeros for the padded ones in the other. */
+  /**
+   * Whether a product sums over an operand's tokens, with zeros for the padded ones in the other.
+   */
   private boolean meetsZeros(Node product, int index) {
     TokenLayout left = tokens.layout(product.input(0)).orElse(null);
     TokenLayout right = tokens.layout(product.input(1)).orElse(null);
@@ -319,7 +326,8 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     while (symbols.contains(count)) {
       count += "_";
     }
-    TokenMask mask = new TokenMask(graph.mask().input(), graph.mask().zeroIsPadding(), realPositions);
+    TokenMask mask =
+        new TokenMask(graph.mask().input(), graph.mask().zeroIsPadding(), realPositions);
     return new PackedModel(withIndexInputs(count), mask, rows, offsets, places, count);
   }
 
@@ -342,7 +350,9 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
       samples.getLast().put(count, all.evaluate(name -> Objects.requireNonNull(sample.get(name))));
     }
     OnnxModel model =
-        padded.model().withGraph(written.withInputs(inputs, written.initializers()).withTypes(types));
+        padded
+            .model()
+            .withGraph(written.withInputs(inputs, written.initializers()).withTypes(types));
     return new OpenModel(model, Map.of(), guards, samples).withModel(model);
   }
 
@@ -350,7 +360,9 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     return TensorType.of(
         DataType.INT32,
         Stream.of(sizes)
-            .<Dim>map(size -> size.isFixed() ? new Dim.Fixed(size.value()) : new Dim.Symbol(size.toString()))
+            .<Dim>map(
+                size ->
+                    size.isFixed() ? new Dim.Fixed(size.value()) : new Dim.Symbol(size.toString()))
             .toList());
   }
 }

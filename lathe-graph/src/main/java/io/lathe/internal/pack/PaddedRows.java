@@ -1,12 +1,9 @@
 package io.lathe.internal.pack;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Names;
-import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -18,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
 
 /**

@@ -1,22 +1,21 @@
 package io.lathe.internal.pack;
 
-import io.lathe.internal.ops.SizesNodes;
-
-import java.util.ArrayList;
 import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.ops.SizesNodes;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Collections;
-import java.util.function.DoubleUnaryOperator;
 import java.util.HashMap;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import io.lathe.internal.size.Size;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
-import io.lathe.tensor.Tensor;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Works out what an element holds, in every call in which the mask is as assumed at a few symbolic
@@ -105,7 +104,9 @@ final class RangeAnalysis {
     return Optional.ofNullable(
         switch (SizedGraph.operator(node)) {
           case "Range" ->
-              plus(scalar(node.input(0)), times(scalar(node.input(2)), ValueRange.of(element.at(0))));
+              plus(
+                  scalar(node.input(0)),
+                  times(scalar(node.input(2)), ValueRange.of(element.at(0))));
           case "ConstantOfShape" ->
               ValueRange.of(
                   node.attribute("value", Attribute.Dense.class)
@@ -144,7 +145,9 @@ final class RangeAnalysis {
       int end = axis + (node.is("Gather") ? flow.rank(indices) : 1);
       source.addAll(at.subList(0, axis));
       source.add(
-          index(new TensorElement(indices, node.is("Gather") ? at.subList(axis, end) : at), dims.get(axis)));
+          index(
+              new TensorElement(indices, node.is("Gather") ? at.subList(axis, end) : at),
+              dims.get(axis)));
       source.addAll(at.subList(end, at.size()));
     }
     return of(new TensorElement(node.input(0), source));
@@ -196,21 +199,26 @@ final class RangeAnalysis {
       case "Neg" -> times(a, ValueRange.of(Size.of(-1)));
       case "Mul" -> times(a, b);
       case "Div" -> quotient(a, b, element.value());
-      case "Max", "Or" -> all.stream().reduce((x, y) -> x.combine(y, Math::max, Size::max)).orElseThrow();
-      case "Min", "And" -> all.stream().reduce((x, y) -> x.combine(y, Math::min, Size::min)).orElseThrow();
+      case "Max", "Or" ->
+          all.stream().reduce((x, y) -> x.combine(y, Math::max, Size::max)).orElseThrow();
+      case "Min", "And" ->
+          all.stream().reduce((x, y) -> x.combine(y, Math::min, Size::min)).orElseThrow();
       case "Not" -> a.not();
       case "Equal" -> a.isEqual(b);
       case "Xor" -> a.isEqual(b).not();
       case "Less" -> a.isLess(b);
       case "Greater" -> b.isLess(a);
       case "LessOrEqual" -> Double.isNaN(a.peak() + b.peak()) ? ValueRange.FLAG : b.isLess(a).not();
-      case "GreaterOrEqual" -> Double.isNaN(a.peak() + b.peak()) ? ValueRange.FLAG : a.isLess(b).not();
+      case "GreaterOrEqual" ->
+          Double.isNaN(a.peak() + b.peak()) ? ValueRange.FLAG : a.isLess(b).not();
       default -> {
         DoubleUnaryOperator function = FUNCTIONS.get(node.op());
         if (function != null && a.isNumber()) {
           yield ValueRange.of(function.applyAsDouble(a.low()));
         }
-        yield all.stream().allMatch(ValueRange::isModerate) ? opaque(element.value()) : ValueRange.ANY;
+        yield all.stream().allMatch(ValueRange::isModerate)
+            ? opaque(element.value())
+            : ValueRange.ANY;
       }
     };
   }

@@ -1,21 +1,21 @@
 package io.lathe.internal.pack;
 
-import java.util.Arrays;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
 import io.lathe.internal.graph.Node;
-import java.util.Optional;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
- * Bounds the scores of an attention for every input, which tells whether a bias such as −10000 hides
- * a key entirely.
+ * Bounds the scores of an attention for every input, which tells whether a bias such as −10000
+ * hides a key entirely.
  *
- * <p>A norm puts each token within a sphere. Where a head's queries and keys are linear in that, each
- * is no longer than the sphere's radius times the spectral norm of its weights, plus its bias.
+ * <p>A norm puts each token within a sphere. Where a head's queries and keys are linear in that,
+ * each is no longer than the sphere's radius times the spectral norm of its weights, plus its bias.
  */
 final class ScoreBound {
   private static final double ROOM_FOR_ROUNDING = 1.01;
@@ -24,7 +24,8 @@ final class ScoreBound {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Linear(Node norm, double[] weights, double offset) {
     Linear times(double factor) {
-      return new Linear(norm, Arrays.stream(weights).map(w -> w * factor).toArray(), offset * factor);
+      return new Linear(
+          norm, Arrays.stream(weights).map(w -> w * factor).toArray(), offset * factor);
     }
   }
 
@@ -80,7 +81,8 @@ final class ScoreBound {
     // The sum of the singular values' eighth powers is little more than that of the largest.
     double eighth = Arrays.stream(gram(gram(weights))).mapToDouble(row -> dot(row, row)).sum();
     double[] offsets = rows.stream().mapToDouble(Linear::offset).toArray();
-    return Math.sqrt(weights[0].length) * Math.pow(eighth, 0.125) + Math.sqrt(dot(offsets, offsets));
+    return Math.sqrt(weights[0].length) * Math.pow(eighth, 0.125)
+        + Math.sqrt(dot(offsets, offsets));
   }
 
   private static double[][] gram(double[][] rows) {
@@ -159,7 +161,8 @@ final class ScoreBound {
     double[] weights = new double[Math.toIntExact(scale.shape().size())];
     double offset = node.floatAttribute("beta", 1) * added.get();
     for (int i = 0; i < weights.length; i++) {
-      double weight = alpha * matrix.getDouble(transposed ? column * width + i : i * width + column);
+      double weight =
+          alpha * matrix.getDouble(transposed ? column * width + i : i * width + column);
       weights[i] = weight * scale.getDouble(i);
       offset += shift == null ? 0 : weight * shift.getDouble(i);
     }

@@ -1,24 +1,23 @@
 package io.lathe.internal.pack;
 
-import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.SizesNodes;
-
+import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import io.lathe.tensor.DataType;
-import io.lathe.internal.seed.Fill;
-import io.lathe.internal.graph.Graph;
-import io.lathe.internal.graph.GraphIndex;
-import java.util.stream.IntStream;
 import java.util.List;
-import io.lathe.internal.graph.Node;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import io.lathe.internal.size.Size;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import io.lathe.tensor.Tensor;
 
 /** A graph with the sizes of its values, and what the analyses ask about its nodes. */
 final class SizedGraph {

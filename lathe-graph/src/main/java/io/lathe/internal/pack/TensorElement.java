@@ -1,8 +1,8 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
-import io.lathe.internal.size.Size;
 
 /** One element of a value. Its coordinates may be symbolic, and then it stands for many. */
 record TensorElement(String value, List<Size> coordinates) {

@@ -1,15 +1,15 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
 import java.util.Optional;
 import java.util.Set;
-import io.lathe.internal.size.Size;
 
 /**
  * Follows the tokens of a mask through a graph: which values have a row for each, and which nodes

@@ -1,10 +1,10 @@
 package io.lathe.internal.pack;
 
 import io.lathe.tensor.DataType;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /**
  * Where the real tokens of one call are: the three further inputs of a {@link PackedModel}, all of
@@ -58,7 +58,9 @@ public record TokenIndex(Tensor rows, Tensor offsets, Tensor places) {
     }
     return Optional.of(
         new TokenIndex(
-            tensor(rows, Shape.of(tokens)), tensor(offsets, Shape.of(batch + 1L)), tensor(places, shape)));
+            tensor(rows, Shape.of(tokens)),
+            tensor(offsets, Shape.of(batch + 1L)),
+            tensor(places, shape)));
   }
 
   public long tokens() {

@@ -1,12 +1,12 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Optional;
-import io.lathe.internal.size.Size;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -121,7 +121,9 @@ record TokenLayout(List<List<Factor>> axes) {
     int length = axisOf(Kind.LENGTH);
     int batch = axisOf(Kind.BATCH) < 0 ? length : axisOf(Kind.BATCH);
     boolean plain =
-        !hasFeatures(batch) && !hasFeatures(length) && axes.get(length).getLast().kind == Kind.LENGTH;
+        !hasFeatures(batch)
+            && !hasFeatures(length)
+            && axes.get(length).getLast().kind == Kind.LENGTH;
     return plain ? Optional.of(new PaddedRows.Axes(rank(), batch, length)) : Optional.empty();
   }
 

@@ -1,11 +1,11 @@
 package io.lathe.internal.pack;
 
-import io.lathe.tensor.DataType;
 import io.lathe.internal.seed.Fill;
-import java.util.List;
-import java.util.function.LongUnaryOperator;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.util.List;
+import java.util.function.LongUnaryOperator;
 
 /**
  * The input, of {@code [batch, length]}, that marks a model's real tokens, and what a packed call

@@ -1,16 +1,16 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.lathe.internal.graph.Attribute;
-import java.util.function.IntFunction;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
 import java.util.Optional;
-import io.lathe.tensor.Shape;
-import io.lathe.internal.size.Size;
-import io.lathe.tensor.Tensor;
+import java.util.function.IntFunction;
 
 /** Writes token-wise nodes on the packed forms of their operands. */
 final class TokenWiseNodes {
@@ -136,7 +136,8 @@ final class TokenWiseNodes {
     ValueRange range = graph.at(indices, false);
     String check = null;
     if (!operands.isPackedOnly(indices) && !(range.low() >= 0 && range.high() < size.value())) {
-      String zeros = writer.constant(Tensor.zeros(flow.type(node.output()), Shape.of(size.value())));
+      String zeros =
+          writer.constant(Tensor.zeros(flow.type(node.output()), Shape.of(size.value())));
       String all = writer.copy(node, List.of(zeros, operands.padded(indices))).output();
       long[] column = result.features();
       Arrays.fill(column, layout.features().length, column.length, 1);

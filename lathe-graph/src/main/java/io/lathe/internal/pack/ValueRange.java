@@ -1,10 +1,10 @@
 package io.lathe.internal.pack;
 
-import java.util.function.BinaryOperator;
+import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
+import java.util.function.BinaryOperator;
 import java.util.function.DoubleBinaryOperator;
 import org.jspecify.annotations.Nullable;
-import io.lathe.internal.size.Size;
 
 /**
  * What is known of one element: that it is between two numbers, and perhaps that it is an integer
@@ -79,7 +79,8 @@ record ValueRange(double low, double high, @Nullable Size exact) {
   }
 
   /** Does the same, and keeps the result exact if both operands are. */
-  ValueRange combine(ValueRange other, DoubleBinaryOperator operation, BinaryOperator<Size> exactly) {
+  ValueRange combine(
+      ValueRange other, DoubleBinaryOperator operation, BinaryOperator<Size> exactly) {
     return exact != null && other.exact != null
         ? of(exactly.apply(exact, other.exact))
         : combine(other, operation);
@@ -134,7 +135,9 @@ record ValueRange(double low, double high, @Nullable Size exact) {
     if (exact != null) {
       return this;
     }
-    return isNumber() ? of(Size.of((long) low)) : between((double) (long) low, (double) (long) high);
+    return isNumber()
+        ? of(Size.of((long) low))
+        : between((double) (long) low, (double) (long) high);
   }
 
   private static double toHalf(double value) {

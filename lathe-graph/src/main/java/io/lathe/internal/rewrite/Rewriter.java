@@ -107,7 +107,9 @@ public final class Rewriter {
     }
     OnnxModel model = withPlainConstants(withShapes(given, samples.getFirst()));
     List<Rule> rules =
-        Stream.concat(rules(FOR_DEVICE).stream(), Stream.of(new FoldSizes(), new FoldRounding()))
+        Stream.concat(
+                rules(FOR_DEVICE).stream(),
+                Stream.of(new FoldSizes(), new FoldRounding(), new ResolveAutoPad()))
             .toList();
     return Generalizer.start(
         given.graph(), model, samples, rules, allowance(model, FIXED_SHAPE_ALLOWANCE));

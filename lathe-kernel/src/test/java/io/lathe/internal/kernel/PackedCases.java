@@ -15,7 +15,12 @@ import java.util.stream.IntStream;
  * Attention over packed sequences of these lengths. The oracle lacks the operator, and gets plain
  * attention with a mask in its place.
  */
-public record PackedCases(long heads, long size, long valueSize, boolean causal, int... lengths) {
+public record PackedCases(
+    long heads, long size, long valueSize, boolean causal, List<Integer> lengths) {
+  public PackedCases(long heads, long size, long valueSize, boolean causal, int... lengths) {
+    this(heads, size, valueSize, causal, IntStream.of(lengths).boxed().toList());
+  }
+
   static List<ModelCase> all() {
     return List.of(
         new PackedCases(2, 16, 24, false, 5, 70, 1, 33).build("packed attention"),
@@ -30,7 +35,8 @@ public record PackedCases(long heads, long size, long valueSize, boolean causal,
 
   /** Returns the first token of each sequence, and then the number of tokens. */
   public int[] offsets() {
-    int[] offsets = IntStream.concat(IntStream.of(0), IntStream.of(lengths)).toArray();
+    int[] offsets =
+        IntStream.concat(IntStream.of(0), lengths.stream().mapToInt(length -> length)).toArray();
     Arrays.parallelPrefix(offsets, Integer::sum);
     return offsets;
   }
@@ -38,7 +44,7 @@ public record PackedCases(long heads, long size, long valueSize, boolean causal,
   private ModelCase build(String name, boolean masked) {
     Net n = new Net(1);
     int[] offsets = offsets();
-    int tokens = offsets[lengths.length];
+    int tokens = offsets[lengths.size()];
     String projected = n.linear(n.input(tokens, 8), heads * (2 * size + valueSize));
     List<String> parts =
         n.split(projected, 1, heads * size, heads * size, heads * valueSize).stream()
@@ -66,10 +72,10 @@ public record PackedCases(long heads, long size, long valueSize, boolean causal,
 
   private String masked(Net n, List<String> parts, float scale) {
     int[] offsets = offsets();
-    int tokens = offsets[lengths.length];
+    int tokens = offsets[lengths.size()];
     float[] mask = new float[tokens * tokens];
     Arrays.fill(mask, Float.NEGATIVE_INFINITY);
-    for (int b = 0; b < lengths.length; b++) {
+    for (int b = 0; b < lengths.size(); b++) {
       for (int t = offsets[b]; t < offsets[b + 1]; t++) {
         Arrays.fill(
             mask, t * tokens + offsets[b], t * tokens + (causal ? t + 1 : offsets[b + 1]), 0);

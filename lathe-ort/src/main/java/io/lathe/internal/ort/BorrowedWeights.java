@@ -2,19 +2,19 @@ package io.lathe.internal.ort;
 
 import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import io.lathe.model.Model;
-import java.util.Objects;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.onnx.OnnxWriter;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.stream.Stream;
+import io.lathe.model.Model;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * Stores a model without the weights that it has in common with another. Its file declares those as

@@ -1,31 +1,30 @@
 package io.lathe.internal.ort;
 
-import io.lathe.internal.size.Guard;
-import io.lathe.internal.rewrite.OpenModel;
-import io.lathe.internal.ops.SizesNodes;
-
-import java.util.ArrayList;
-import io.lathe.internal.pack.AttentionLoops;
+import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.Node;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.SizesNodes;
+import io.lathe.internal.pack.AttentionLoops;
+import io.lathe.internal.pack.PackedModel;
+import io.lathe.internal.pack.TokenMask;
+import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.size.Guard;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.lathe.internal.graph.Node;
 import java.util.Objects;
-import io.lathe.internal.graph.OnnxModel;
 import java.util.Optional;
-import io.lathe.internal.pack.PackedModel;
-import io.lathe.internal.size.Size;
-import java.util.stream.Stream;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.TensorType;
-import io.lathe.internal.pack.TokenMask;
-import io.lathe.internal.fuse.Transformers;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
- * A packed model in the operators of ONNX Runtime's CPU kernels. Each list of open sizes is one more
- * input, which the host works out for each call.
+ * A packed model in the operators of ONNX Runtime's CPU kernels. Each list of open sizes is one
+ * more input, which the host works out for each call.
  */
 final class OrtPackedModel {
   /** What a bundle keeps beside the graph. Sizes are in their text. */

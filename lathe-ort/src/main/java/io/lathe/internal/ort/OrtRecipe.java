@@ -1,10 +1,7 @@
 package io.lathe.internal.ort;
 
 import io.lathe.error.BadInputException;
-import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.onnx.OnnxReader;
-import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.plan.PlanIndex;
 import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.Cores;
@@ -14,19 +11,13 @@ import io.lathe.model.Signature;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;
-import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**

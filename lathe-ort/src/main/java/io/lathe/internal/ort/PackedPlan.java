@@ -1,24 +1,24 @@
 package io.lathe.internal.ort;
 
-import io.lathe.internal.util.AtomicFiles;
 import io.lathe.error.BadInputException;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.plan.PlanIndex;
+import io.lathe.internal.util.AtomicFiles;
 import io.lathe.internal.util.CallGate;
-import io.lathe.plan.Candidate;
 import io.lathe.internal.util.Cores;
 import io.lathe.internal.util.Json;
+import io.lathe.model.Model;
+import io.lathe.model.Signature;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
+import io.lathe.plan.Placement;
+import io.lathe.plan.Plan;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.lathe.model.Model;
-import io.lathe.internal.graph.OnnxModel;
-import io.lathe.plan.OpenOptions;
-import java.nio.file.Path;
-import io.lathe.plan.Placement;
-import io.lathe.plan.Plan;
-import io.lathe.internal.plan.PlanIndex;
-import io.lathe.model.Signature;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.Tensors;
 
 /**
  * A plan that packs each call that it can. The others go to a session of the padded model, which is

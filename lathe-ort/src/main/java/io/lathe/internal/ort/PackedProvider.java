@@ -1,22 +1,24 @@
 package io.lathe.internal.ort;
 
-import io.lathe.plan.BuildRequest;
-import io.lathe.plan.Candidate;
-import java.util.List;
-import java.util.Map;
-import io.lathe.model.Model;
-import io.lathe.plan.OpenOptions;
+import io.lathe.error.UnavailableException;
 import io.lathe.internal.pack.PackedModel;
 import io.lathe.internal.pack.Packer;
 import io.lathe.internal.pack.Packing;
-import java.nio.file.Path;
-import io.lathe.plan.Plan;
 import io.lathe.internal.rewrite.Rewriter;
-import java.util.stream.Stream;
+import io.lathe.model.Model;
+import io.lathe.plan.BuildRequest;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.OpenOptions;
+import io.lathe.plan.Plan;
 import io.lathe.tensor.Tensor;
-import io.lathe.error.UnavailableException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
-/** ONNX Runtime on the real tokens of a batch alone, where the graph proves that this is the same. */
+/**
+ * ONNX Runtime on the real tokens of a batch alone, where the graph proves that this is the same.
+ */
 public final class PackedProvider extends OrtProvider {
   @Override
   public String name() {
@@ -45,7 +47,9 @@ public final class PackedProvider extends OrtProvider {
             .flatMap(call -> standard.feeds(call).stream())
             .findFirst()
             .orElseThrow(
-                () -> new UnavailableException("no call of the workload has a mask that can be packed"));
+                () ->
+                    new UnavailableException(
+                        "no call of the workload has a mask that can be packed"));
     SessionSettings tuned =
         TunedProvider.tune(
             Model.of(standard.onnx()),

@@ -1,19 +1,19 @@
 package io.lathe.internal.ort;
 
+import static io.lathe.internal.ort.Sketch.with;
+import static io.lathe.internal.ort.Sketch.withList;
+
 import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.seed.Fill;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
-import io.lathe.internal.seed.Fill;
-import java.util.function.Function;
-import java.util.List;
-import java.util.Map;
-import io.lathe.internal.graph.OnnxModel;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
-
-import static io.lathe.internal.ort.Sketch.with;
-import static io.lathe.internal.ort.Sketch.withList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 
 /** A transformer of two layers that takes ids and a mask, in the spellings that packing meets. */
 final class MaskedEncoder {
@@ -46,7 +46,8 @@ final class MaskedEncoder {
     OF_QUERIES_TOO(
         e ->
             e.choice(
-                e.s.op("And", e.keys(), e.s.op("Transpose", withList("perm", 0, 1, 3, 2), e.keys())),
+                e.s.op(
+                    "And", e.keys(), e.s.op("Transpose", withList("perm", 0, 1, 3, 2), e.keys())),
                 Float.NEGATIVE_INFINITY));
 
     private final Function<MaskedEncoder, String> writer;
@@ -71,7 +72,12 @@ final class MaskedEncoder {
         }),
     FIRST(e -> e.layer(e.s.op("Gather", with("axis", 1), e.rows, e.index(0)), 3)),
     LAST(e -> e.s.op("Slice", e.rows, e.s.longs(-1), e.s.longs(Long.MAX_VALUE), e.s.longs(1))),
-    LABELS(e -> e.s.op("ArgMax", Map.of("axis", new Attribute.Int(2), "keepdims", new Attribute.Int(0)), e.rows)),
+    LABELS(
+        e ->
+            e.s.op(
+                "ArgMax",
+                Map.of("axis", new Attribute.Int(2), "keepdims", new Attribute.Int(0)),
+                e.rows)),
     LENGTH_FIRST(e -> e.s.op("Transpose", withList("perm", 1, 2, 0), e.rows)),
     MEAN_OF_ALL(e -> e.s.op("ReduceMean", withList("axes", 1), e.rows)),
     MAX_BY_ZEROS_AND_HALVES(
@@ -167,7 +173,9 @@ final class MaskedEncoder {
   private String isEarlier(int window) {
     String distance = s.op("Sub", s.op("Unsqueeze", positions(), s.longs(1)), positions());
     String earlier = s.op("GreaterOrEqual", distance, index(0));
-    return window == LONGEST ? earlier : s.op("And", earlier, s.op("Less", distance, index(window)));
+    return window == LONGEST
+        ? earlier
+        : s.op("And", earlier, s.op("Less", distance, index(window)));
   }
 
   private String triangle() {

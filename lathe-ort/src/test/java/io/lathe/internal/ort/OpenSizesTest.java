@@ -136,6 +136,20 @@ class OpenSizesTest {
     assertThat(binds(model, Shape.of(1, 1, 7))).isFalse();
   }
 
+  @ParameterizedTest
+  @CsvSource({"SAME_UPPER, 3, 8, 4, 7", "SAME_LOWER, 3, 8, 12, 6", "SAME_UPPER, 4, 7, 3, 8"})
+  void paddingThatDependsOnASizeIsStatedUnderAGuard(
+      String mode, long kernel, long sample, long alike, long unlike) {
+    Map<String, Attribute> window =
+        Map.of("auto_pad", new Attribute.Text(mode), "strides", Attribute.ints(2));
+    String half = s.op("Conv", window, input("1,1,width", 1, 1, sample), s.weights(1, 1, kernel));
+    Generalized model = generalize(s.op("Conv", window, half, s.weights(1, 1, kernel)));
+    assertThat(model.open().model().graph().nodes())
+        .allMatch(node -> node.attributes().containsKey("pads"));
+    model.assertAgrees(call(Shape.of(1, 1, alike)));
+    assertThat(binds(model, Shape.of(1, 1, unlike))).isFalse();
+  }
+
   @Test
   void ofSamplesThatGoDifferentWaysTheGeneralOneCounts() {
     String y = s.op("Squeeze", input("batch,3", 1, 3));

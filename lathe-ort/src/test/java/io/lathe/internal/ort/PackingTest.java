@@ -1,50 +1,49 @@
 package io.lathe.internal.ort;
 
-import io.lathe.error.BadInputException;
-import io.lathe.internal.plan.BuildInputs;
-import io.lathe.plan.Candidate;
-import org.junit.jupiter.params.provider.CsvSource;
-import io.lathe.tensor.DataType;
-import io.lathe.tensor.Dim;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import io.lathe.internal.seed.Fill;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import io.lathe.model.Model;
-import io.lathe.internal.graph.OnnxModel;
-import io.lathe.internal.onnx.OnnxReader;
-import io.lathe.internal.pack.PackedModel;
-import io.lathe.internal.pack.Packer;
-import io.lathe.internal.pack.Packing;
-import io.lathe.internal.pack.PaddedRows;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import io.lathe.plan.Plan;
-import io.lathe.plan.Profile;
-import io.lathe.plan.Progress;
-import java.util.Random;
-import java.util.Set;
-import io.lathe.tensor.Shape;
-import io.lathe.internal.size.Size;
-import org.junit.jupiter.api.io.TempDir;
-import io.lathe.tensor.Tensor;
-import io.lathe.tensor.Tensors;
-import org.junit.jupiter.api.Test;
-import io.lathe.internal.pack.TokenIndex;
-import io.lathe.internal.pack.TokenMask;
-import java.util.TreeSet;
-import io.lathe.internal.tuning.Tuning;
-
 import static io.lathe.internal.ort.MaskedEncoder.IDS;
 import static io.lathe.internal.ort.MaskedEncoder.MASK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.lathe.error.BadInputException;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.ort.MaskedEncoder.Bias;
 import io.lathe.internal.ort.MaskedEncoder.Head;
+import io.lathe.internal.pack.PackedModel;
+import io.lathe.internal.pack.Packer;
+import io.lathe.internal.pack.Packing;
+import io.lathe.internal.pack.PaddedRows;
+import io.lathe.internal.pack.TokenIndex;
+import io.lathe.internal.pack.TokenMask;
+import io.lathe.internal.plan.BuildInputs;
+import io.lathe.internal.seed.Fill;
+import io.lathe.internal.size.Size;
+import io.lathe.internal.tuning.Tuning;
+import io.lathe.model.Model;
+import io.lathe.plan.Candidate;
+import io.lathe.plan.Plan;
+import io.lathe.plan.Profile;
+import io.lathe.plan.Progress;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Dim;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** A packed plan gives the reference's answer for every mask, and packs those that it can. */
 class PackingTest {
@@ -110,7 +109,9 @@ class PackingTest {
     Model model = Model.of(onnx);
     Profile none = new Profile("", List.of());
     return new PackedProvider()
-        .build(new BuildInputs(model, model, samples, none, Duration.ZERO, Progress.NONE, Tuning.DEFAULT));
+        .build(
+            new BuildInputs(
+                model, model, samples, none, Duration.ZERO, Progress.NONE, Tuning.DEFAULT));
   }
 
   /** Compares a plan with the reference, and returns the kinds of mask that it packed each time. */
@@ -147,7 +148,9 @@ class PackingTest {
     return kinds;
   }
 
-  /** Where a padded query sees no key, the original's NaN reaches every token, so it runs instead. */
+  /**
+   * Where a padded query sees no key, the original's NaN reaches every token, so it runs instead.
+   */
   @ParameterizedTest
   @CsvSource({
     "LOWEST_FLOAT, 2,",
@@ -171,7 +174,15 @@ class PackingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"MEAN,", "MEAN_AS_PRODUCT,", "MAX,", "MAX_BY_ADDING,", "WEIGHTED,", "FIRST, LEFT", "LAST, RIGHT"})
+  @CsvSource({
+    "MEAN,",
+    "MEAN_AS_PRODUCT,",
+    "MAX,",
+    "MAX_BY_ADDING,",
+    "WEIGHTED,",
+    "FIRST, LEFT",
+    "LAST, RIGHT"
+  })
   void poolingIsPackedUnasked(Head head, String but) {
     OnnxModel model = MaskedEncoder.of(Bias.LOWEST_FLOAT, head);
 
@@ -187,7 +198,8 @@ class PackingTest {
     Random random = new Random(3);
     Map<String, Tensor> call = call(Masks.RIGHT.make(SAMPLE, true, random), random);
 
-    Sketch.assertAgree(Sketch.run(zeroed(model), call), rows.zeroedIn(Sketch.run(model, call), call));
+    Sketch.assertAgree(
+        Sketch.run(zeroed(model), call), rows.zeroedIn(Sketch.run(model, call), call));
     assertThat(agreeing(zeroed(model), true)).isEqualTo(packable(""));
   }
 

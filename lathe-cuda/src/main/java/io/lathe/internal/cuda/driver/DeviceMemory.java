@@ -28,6 +28,18 @@ public final class DeviceMemory implements AutoCloseable {
     }
   }
 
+  /** Does what {@link #reserve} does, but by half of the present size at least if that fits. */
+  public void grow(long needed) {
+    try {
+      reserve(Math.max(needed, bytes + bytes / 2));
+    } catch (CudaException e) {
+      if (!e.isOutOfMemory()) {
+        throw e;
+      }
+      reserve(needed);
+    }
+  }
+
   public long address() {
     return address;
   }

@@ -14,8 +14,10 @@ public final class PinnedMemory implements AutoCloseable {
   /** Returns at least this many bytes. Growing frees what earlier calls returned. */
   public MemorySegment reserve(long bytes) {
     if (bytes > memory.byteSize()) {
+      // Pinning is slow, so calls of slowly rising sizes must not each do it.
+      long size = Math.max(bytes, memory.byteSize() + memory.byteSize() / 2);
       close();
-      memory = NativeLibrary.view(gpu.create("cuMemHostAlloc", bytes, 0), bytes);
+      memory = NativeLibrary.view(gpu.create("cuMemHostAlloc", size, 0), size);
     }
     return memory;
   }

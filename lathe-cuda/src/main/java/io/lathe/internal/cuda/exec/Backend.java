@@ -23,6 +23,10 @@ public record Backend(Gpu gpu, Catalog catalog, MachineCode code) {
     return new Backend(gpu, CudaFamilies.catalog(style, target, code, templates), code);
   }
 
+  public Backend with(Catalog other) {
+    return new Backend(gpu, other, code);
+  }
+
   public Modules newModules() {
     return new Modules(gpu, code);
   }

@@ -1,6 +1,5 @@
 package io.lathe.internal.cuda.exec;
 
-import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Safeguards;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -41,26 +40,9 @@ public final class CheckedProgram implements AutoCloseable {
 
   /** {@code call} is this program's, or one in sections that were cut from its schedule. */
   Tensors run(HostCall call, Map<String, Tensor> inputs) {
-    RepeatPolicy policy = engine.repeats();
-    boolean narrow = safeguards.wider().isPresent();
-    if (narrow && policy.startsWide()) {
-      return wide().run(inputs);
-    }
-    Context.Outcome outcome = engine.run(call, inputs);
-    if (outcome.failure().isEmpty()) {
-      if (narrow) {
-        policy.fitted();
-      }
-      return outcome.outputs();
-    }
-    outcome.outputs().close();
-    Optional<BadInputException> mistake = outcome.failure().get().badIndex(safeguards);
-    if (mistake.isPresent()) {
-      throw mistake.get();
-    }
-    Tensors outputs = wide().run(inputs);
-    policy.repeated();
-    return outputs;
+    return engine
+        .runChecked(call, safeguards, inputs, () -> Optional.of(wide().run(inputs)))
+        .orElseThrow();
   }
 
   void enqueue(Map<Buffer, Long> edges, long stream) {

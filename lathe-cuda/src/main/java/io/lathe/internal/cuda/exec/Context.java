@@ -71,11 +71,17 @@ final class Context implements AutoCloseable {
     return arena.bytes() + counters.bytes();
   }
 
+  /** An arena that has been too small once grows by half at least, so that it seldom does. */
   void makeRoom(long bytes) {
     if (bytes > arena.bytes()) {
       drain();
-      arena.reserve(bytes);
+      arena.grow(bytes);
     }
+  }
+
+  void makeRoom(TransferPlan transfers) {
+    makeRoom(transfers.arenaBytes());
+    staging.makeRoom(transfers);
   }
 
   /** Runs a call to its end, from host memory to host memory. */
@@ -97,12 +103,16 @@ final class Context implements AutoCloseable {
     }
   }
 
+  /** The context's memory is still in use, so work on another stream must not overtake a call. */
+  void follow(long stream) {
+    lastCall.holdBack(stream);
+  }
+
   /** Queues a call on a caller's stream. */
-  void enqueue(Program program, Map<Buffer, Long> edges, long on, long statusAt) {
+  void enqueue(Executable program, Map<Buffer, Long> edges, long on, long statusAt) {
     makeRoom(program.memory().bytes());
     queued = true;
-    // The arena is still in use, so a call on another stream must not overtake the last.
-    lastCall.holdBack(on);
+    follow(on);
     program.launch(this, 0, on, edges, statusAt);
     program.spoilIfFailed(on, edges, statusAt);
     lastCall.record(on);

@@ -20,11 +20,18 @@ import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Template;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Which of our kernels and of NVIDIA's libraries compete for an operation, and in what order. */
-public record CudaFamilies(Style style, CodeCache code) implements Catalog.DeviceFamilies {
+public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
+    implements Catalog.DeviceFamilies {
   private static final Family CUBLAS = new CublasFamily();
+
+  /** The multiply-adds that an H100 does while the host makes one call of cuBLASLt. */
+  private static final long MIN_LIBRARY_WORK = 4L << 30;
+
+  private static final long MAX_DIRECT_WORK = 1 << 26;
 
   /** Each wins on some shapes by far, but only a trial tells which. */
   private static final List<Family> SPECIALISTS =
@@ -32,7 +39,22 @@ public record CudaFamilies(Style style, CodeCache code) implements Catalog.Devic
 
   public static Catalog catalog(
       Style style, Target target, CodeCache code, List<Template> templates) {
-    return new Catalog(style, target, new CudaFamilies(style, code), templates);
+    return new Catalog(style, target, new CudaFamilies(style, code, false), templates);
+  }
+
+  @Override
+  public CudaFamilies forOpenSizes() {
+    return new CudaFamilies(style, code, true);
+  }
+
+  /** Whether a large convolution runs in the kernel of last resort. */
+  static boolean hasSlowStep(LoadedSteps loaded) {
+    return IntStream.range(0, loaded.steps.size())
+        .anyMatch(
+            i ->
+                DIRECT_CONV.owns(loaded.ordered.get(i).id())
+                    && loaded.steps.get(i).operation() instanceof Contraction conv
+                    && work(conv) > MAX_DIRECT_WORK);
   }
 
   @Override
@@ -52,11 +74,34 @@ public record CudaFamilies(Style style, CodeCache code) implements Catalog.Devic
     }
     List<Family> ranked =
         switch (operation) {
-          case Contraction conv -> ranked(conv);
+          case Contraction conv -> openSizes ? rankedForOpenSizes(conv) : ranked(conv);
           case Merged _ -> Families.MERGING;
           default -> List.of();
         };
     return Stream.concat(ranked.stream(), Families.OTHERS.stream()).toList();
+  }
+
+  /**
+   * cuDNN needs its sizes ahead, so even a plain plan takes our kernels. Without a CUDA graph,
+   * cuBLASLt costs the host more than a small product costs the GPU.
+   */
+  private List<Family> rankedForOpenSizes(Contraction conv) {
+    boolean ours =
+        conv.storage() == ElementType.F16
+            && conv.inChannels() % 8 == 0
+            && conv.outChannels() % 8 == 0;
+    boolean library = !style.fuses() || !ours || work(conv) >= MIN_LIBRARY_WORK;
+    return Stream.concat(
+            ranked(conv).stream(),
+            Stream.of(FIRST_CONV, DEPTHWISE, IMPLICIT_GEMM)
+                .filter(_ -> conv.storage() != ElementType.F8))
+        .filter(family -> library || !family.equals(CUBLAS))
+        .distinct()
+        .toList();
+  }
+
+  private static long work(Contraction conv) {
+    return conv.output().shape().size() * conv.depth();
   }
 
   private List<Family> ranked(Contraction conv) {
@@ -93,7 +138,6 @@ public record CudaFamilies(Style style, CodeCache code) implements Catalog.Devic
 
   /** Whether a convolution has so few rows or so little work that tensor cores gain nothing. */
   private static boolean isSmall(Contraction conv) {
-    return conv.geometry().outputPixels() <= 4
-        || conv.output().shape().size() * conv.depth() <= 1 << 23;
+    return conv.geometry().outputPixels() <= 4 || work(conv) <= 1 << 23;
   }
 }

@@ -1,11 +1,11 @@
 package io.lathe.internal.cuda.exec;
 
-import io.lathe.error.BadInputException;
+import static io.lathe.internal.cuda.exec.DeviceEdges.mapValues;
+
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Cut;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
-import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.util.Parallel;
 import io.lathe.internal.util.SharedCache;
 import io.lathe.model.Signature;
@@ -16,7 +16,6 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,7 +50,11 @@ public final class CudaPlan implements SlicingPlan {
       Map<String, DeviceTensor> inputs,
       Map<String, DeviceTensor> outputs,
       Map<String, Shape> shapes,
-      Map<Buffer, Long> edges) {}
+      Map<Buffer, Long> edges) {
+    boolean is(Map<String, DeviceTensor> otherInputs, Map<String, DeviceTensor> otherOutputs) {
+      return inputs.equals(otherInputs) && outputs.equals(otherOutputs);
+    }
+  }
 
   private final Signature signature;
   private final ScheduleSource lowering;
@@ -62,6 +65,7 @@ public final class CudaPlan implements SlicingPlan {
   /** Used only under a lease on the program of the same shapes, which closing waits for. */
   private final Map<Map<String, Shape>, HostCall> sliced = new ConcurrentHashMap<>();
 
+  private volatile Runnable dependent = () -> {};
   private volatile @Nullable Checked lastChecked;
   private volatile @Nullable Bound lastBound;
 
@@ -83,9 +87,25 @@ public final class CudaPlan implements SlicingPlan {
     return engine;
   }
 
+  /** Has something that uses the engine end before the plan does. */
+  void closesFirst(Runnable release) {
+    dependent = release;
+  }
+
   /** Makes the program for these shapes now, so that the first call does not have to. */
   public Program prepare(Map<String, Shape> shapes) {
     return withProgram(Map.copyOf(shapes), CheckedProgram::program);
+  }
+
+  /** Whether a call with these shapes finds its program made. */
+  boolean isReady(Map<String, Shape> shapes) {
+    return programs.isReady(shapes);
+  }
+
+  /** Whether these are the device tensors of the last call that was queued. */
+  boolean ranLast(Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs) {
+    Bound last = lastBound;
+    return last != null && last.is(inputs, outputs);
   }
 
   /** Returns the schedule from which the program for these shapes is made. */
@@ -112,14 +132,18 @@ public final class CudaPlan implements SlicingPlan {
                 Sections.of(whole, cut)
                     .ifPresent(each -> sliced.put(key, engine.inSections(whole, each, choices))));
     Parallel.forEach(builds, Runnable::run);
-    return Optional.ofNullable(sliced.get(key)).map(HostCall::programs).orElse(List.of());
+    return Optional.ofNullable(sliced.get(key)).map(CudaPlan::programs).orElse(List.of());
+  }
+
+  private static List<Program> programs(HostCall inSections) {
+    return inSections.programs().stream().map(Program.class::cast).toList();
   }
 
   /** Undoes {@link #slice}. No call with these shapes may be running. */
   public void unslice(Map<String, Shape> shapes) {
     HostCall call = sliced.remove(shapes);
     if (call != null) {
-      call.programs().forEach(Program::close);
+      programs(call).forEach(Program::close);
     }
   }
 
@@ -148,7 +172,7 @@ public final class CudaPlan implements SlicingPlan {
     return withProgram(check(inputs), program -> program.run(inputs));
   }
 
-  private Map<String, Shape> check(Map<String, Tensor> inputs) {
+  Map<String, Shape> check(Map<String, Tensor> inputs) {
     Checked checked = lastChecked;
     if (checked == null || !checked.covers(inputs)) {
       signature.check(inputs);
@@ -160,24 +184,14 @@ public final class CudaPlan implements SlicingPlan {
 
   @Override
   public SequencedMap<String, TensorType> outputTypes(Map<String, TensorType> inputs) {
-    signature.checkTypes(inputs);
-    Map<String, Shape> shapes =
-        mapValues(
-            inputs,
-            type ->
-                type.shape()
-                    .orElseThrow(() -> new BadInputException(type + " is not an exact type")));
-    return mapValues(prepare(shapes).schedule().outputs(), CudaPlan::typeOf);
+    return DeviceEdges.types(lowered(DeviceEdges.shapes(signature, inputs)).outputs());
   }
 
   @Override
   public void enqueue(
       Map<String, DeviceTensor> inputs, Map<String, DeviceTensor> outputs, long on) {
     Bound last = lastBound;
-    Bound bound =
-        last != null && last.inputs.equals(inputs) && last.outputs.equals(outputs)
-            ? last
-            : bind(inputs, outputs);
+    Bound bound = last != null && last.is(inputs, outputs) ? last : bind(inputs, outputs);
     withProgram(
         bound.shapes,
         program -> {
@@ -200,9 +214,8 @@ public final class CudaPlan implements SlicingPlan {
     signature.checkTypes(mapValues(inputs, DeviceTensor::type));
     Map<String, Shape> shapes = mapValues(inputs, DeviceTensor::shape);
     Schedule schedule = lowered(shapes);
-    Map<Buffer, Long> edges = new HashMap<>();
-    bind(schedule.inputs(), inputs, "input", edges);
-    bind(schedule.outputs(), outputs, "output", edges);
+    Map<Buffer, Long> edges =
+        DeviceEdges.addresses(schedule.inputs(), inputs, schedule.outputs(), outputs);
     Bound bound = new Bound(new HashMap<>(inputs), new HashMap<>(outputs), shapes, edges);
     lastBound = bound;
     return bound;
@@ -215,6 +228,7 @@ public final class CudaPlan implements SlicingPlan {
 
   @Override
   public void close() {
+    dependent.run();
     programs.close();
     sliced.keySet().forEach(this::unslice);
     engine.close();
@@ -222,43 +236,5 @@ public final class CudaPlan implements SlicingPlan {
 
   private <T> T withProgram(Map<String, Shape> shapes, Function<CheckedProgram, T> work) {
     return programs.use(shapes, () -> new CheckedProgram(engine, lowering.schedule(shapes)), work);
-  }
-
-  private static void bind(
-      Map<String, View> edges,
-      Map<String, DeviceTensor> given,
-      String kind,
-      Map<Buffer, Long> into) {
-    for (String name : given.keySet()) {
-      if (!edges.containsKey(name)) {
-        throw new BadInputException("the model has no " + kind + " '" + name + "'");
-      }
-    }
-    edges.forEach(
-        (name, view) -> {
-          DeviceTensor tensor = given.get(name);
-          String subject = kind + " '" + name + "' ";
-          if (tensor == null || !tensor.type().equals(typeOf(view))) {
-            String have = tensor == null ? "is missing" : "is " + tensor.type();
-            throw new BadInputException(subject + have + ", but this call needs " + typeOf(view));
-          }
-          if (tensor.address() % View.VECTOR_BYTES != 0
-              || (tensor.address() == 0 && view.shape().size() > 0)) {
-            throw new BadInputException(
-                subject + "needs a device address that is a multiple of 16");
-          }
-          into.put(view.buffer(), tensor.address());
-        });
-  }
-
-  private static TensorType typeOf(View view) {
-    return TensorType.of(view.type().dataType(), view.shape());
-  }
-
-  private static <A, B> SequencedMap<String, B> mapValues(
-      Map<String, A> map, Function<A, B> change) {
-    SequencedMap<String, B> changed = new LinkedHashMap<>();
-    map.forEach((name, value) -> changed.put(name, change.apply(value)));
-    return changed;
   }
 }

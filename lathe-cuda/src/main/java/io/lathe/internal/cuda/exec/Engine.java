@@ -1,16 +1,21 @@
 package io.lathe.internal.cuda.exec;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Safeguards;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Sections;
 import io.lathe.internal.util.CallGate;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * Builds and runs the programs of one plan, over one copy of the weights and a few contexts. Safe
@@ -28,6 +33,7 @@ public final class Engine implements AutoCloseable {
   private final RepeatPolicy repeats = new RepeatPolicy();
   private final Map<Long, QueuedCalls> streams = new ConcurrentHashMap<>();
   private final CallGate waits = new CallGate();
+  private volatile boolean replays = true;
 
   Engine(Backend backend, Map<String, String> choices) {
     this.backend = backend;
@@ -72,6 +78,31 @@ public final class Engine implements AutoCloseable {
         });
   }
 
+  void makeRoom(TransferPlan transfers) {
+    inContext(
+        context -> {
+          context.makeRoom(transfers);
+          return context;
+        });
+  }
+
+  Backend backend() {
+    return backend;
+  }
+
+  Weights weights() {
+    return weights;
+  }
+
+  /** Whether calls of a general form that keep coming back become CUDA graphs. */
+  boolean replays() {
+    return replays;
+  }
+
+  void replays(boolean on) {
+    replays = on;
+  }
+
   RepeatPolicy repeats() {
     return repeats;
   }
@@ -86,15 +117,54 @@ public final class Engine implements AutoCloseable {
         context -> context.run(call, inputs, () -> outputMemory.allocate(call.outputs())));
   }
 
-  void enqueue(Program program, Map<Buffer, Long> edges, long stream) {
+  /**
+   * Runs a call so that it gives the model's answer or an error.
+   *
+   * @param wide repeats it in a wider precision, or gives nothing, which is then the result
+   */
+  Optional<Tensors> runChecked(
+      HostCall call,
+      Safeguards safeguards,
+      Map<String, Tensor> inputs,
+      Supplier<Optional<Tensors>> wide) {
+    boolean narrow = safeguards.wider().isPresent();
+    if (narrow && repeats.startsWide()) {
+      return wide.get();
+    }
+    Context.Outcome outcome = run(call, inputs);
+    if (outcome.failure().isEmpty()) {
+      if (narrow) {
+        repeats.fitted();
+      }
+      return Optional.of(outcome.outputs());
+    }
+    outcome.outputs().close();
+    Optional<BadInputException> mistake = outcome.failure().get().badIndex(safeguards);
+    if (mistake.isPresent()) {
+      throw mistake.get();
+    }
+    Optional<Tensors> outputs = wide.get();
+    outputs.ifPresent(_ -> repeats.repeated());
+    return outputs;
+  }
+
+  void enqueue(Executable program, Map<Buffer, Long> edges, long stream) {
     inContext(
         context -> {
-          calls(stream)
-              .enqueue(
-                  program.schedule().safeguards(),
-                  status -> context.enqueue(program, edges, stream, status));
+          enqueue(context, program, edges, stream);
           return context;
         });
+  }
+
+  void enqueue(Context context, Executable program, Map<Buffer, Long> edges, long stream) {
+    calls(stream)
+        .enqueue(program.safeguards(), status -> context.enqueue(program, edges, stream, status));
+  }
+
+  /** Drops what is known of a stream that has been waited for, and of the failures so far. */
+  void forget(long stream) {
+    Optional.ofNullable(streams.remove(stream)).ifPresent(QueuedCalls::close);
+    repeats.reset();
   }
 
   /** Waits for a stream, and throws the failure of a call that was queued on it. */
@@ -114,7 +184,7 @@ public final class Engine implements AutoCloseable {
     return contexts.members().stream().mapToLong(Context::bytes).sum() + weights.bytes();
   }
 
-  private <R> R inContext(Function<Context, R> call) {
+  <R> R inContext(Function<Context, R> call) {
     try {
       return contexts.use(call);
     } catch (CudaException e) {

@@ -12,11 +12,11 @@ import java.util.SequencedMap;
  * @param outputs those of the whole call
  */
 record HostCall(
-    List<Program> programs,
+    List<? extends Executable> programs,
     int slices,
     TransferPlan transfers,
     SequencedMap<String, View> outputs) {
-  static HostCall whole(Program program) {
+  static HostCall whole(Executable program) {
     Schedule schedule = program.schedule();
     return new HostCall(
         List.of(program), 1, TransferPlan.whole(schedule, program.memory()), schedule.outputs());

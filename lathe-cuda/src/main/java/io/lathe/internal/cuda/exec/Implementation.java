@@ -2,8 +2,6 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaFunction;
-import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.device.Catalog;
@@ -12,12 +10,11 @@ import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.TemplateLaunch;
 import io.lathe.internal.kernel.template.Variant;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** A variant that is compiled and loaded, and lacks only addresses. */
@@ -37,7 +34,7 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
     Implementation built = new Implementation(id, launches, modules);
     try {
       for (Launch launch : built.launches) {
-        if (launch instanceof Kernel kernel) {
+        if (launch instanceof TemplateLaunch kernel) {
           modules.load(kernel);
         }
       }
@@ -106,45 +103,13 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
   }
 
   CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses, Prefetches prefetches) {
-    Kernel.Extent blocks = kernel.grid().blocks();
-    Kernel.Extent threads = kernel.grid().threads();
-    int[] shape = {
-      blocks.x(),
-      blocks.y(),
-      blocks.z(),
-      threads.x(),
-      threads.y(),
-      threads.z(),
-      kernel.grid().sharedBytes()
-    };
-    Prefetches.Range upcoming = prefetches.of(kernel);
-    LongStream rest =
-        kernel.template().prefetches()
-            ? LongStream.of(upcoming.address(), upcoming.bytes())
-            : LongStream.empty();
-    long[] words = LongStream.concat(LongStream.of(resolve(kernel, addresses)), rest).toArray();
-    return modules.load(kernel).call(shape, List.of(argument(kernel, words)));
-  }
-
-  /** Returns the struct {@code Io}: the addresses, and then any tensor maps. */
-  private static long[] argument(Kernel kernel, long[] addresses) {
-    if (kernel.tensors().isEmpty()) {
-      return addresses;
-    }
-    int padded =
-        Math.ceilDiv(addresses.length, TensorMaps.ALIGNMENT_WORDS) * TensorMaps.ALIGNMENT_WORDS;
-    LongStream maps =
-        kernel.tensors().stream()
-            .map(
-                tensor ->
-                    TensorMaps.encode(
-                        Gpu.get(),
-                        addresses[tensor.operand()],
-                        tensor.axes().stream().mapToLong(Kernel.Axis::size).toArray(),
-                        tensor.axes().stream().mapToLong(Kernel.Axis::stride).toArray(),
-                        tensor.axes().stream().mapToLong(Kernel.Axis::box).toArray()))
-            .flatMapToLong(LongStream::of);
-    return LongStream.concat(LongStream.of(Arrays.copyOf(addresses, padded)), maps).toArray();
+    long[] argument =
+        KernelArgument.of(
+            kernel.values().stream().mapToLong(Long::longValue).toArray(),
+            resolve(kernel, addresses),
+            kernel.template().prefetches() ? prefetches.of(kernel) : null,
+            kernel.tensors());
+    return KernelArgument.call(modules.load(kernel), kernel.grid(), argument);
   }
 
   private static long[] resolve(Launch launch, ToLongFunction<Buffer> addresses) {

@@ -2,7 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaFunction;
 import io.lathe.internal.cuda.driver.Gpu;
-import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.TemplateLaunch;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -17,8 +17,8 @@ public final class Modules implements AutoCloseable {
     this.code = code;
   }
 
-  CudaFunction load(Kernel kernel) {
-    return load(kernel.name(), kernel.source(), kernel.grid().sharedBytes());
+  CudaFunction load(TemplateLaunch kernel) {
+    return load(kernel.name(), kernel.source(), kernel.sharedBytes());
   }
 
   public CudaFunction load(String name, String source, int sharedBytes) {

@@ -3,8 +3,8 @@ package io.lathe.internal.cuda.exec;
 import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.TemplateLaunch;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -31,17 +31,21 @@ public final class Prefetches {
 
   /** Plans for launches that run in this order, unless activations would crowd the weights out. */
   public Prefetches(List<Launch> launches, ToLongFunction<Buffer> addresses) {
+    this(launches, addresses, Buffer::bytes);
+  }
+
+  Prefetches(
+      List<Launch> launches, ToLongFunction<Buffer> addresses, ToLongFunction<Buffer> sizes) {
     Map<Boolean, Long> bytes =
         buffers(launches)
-            .collect(
-                Collectors.partitioningBy(Weights::holds, Collectors.summingLong(Buffer::bytes)));
+            .collect(Collectors.partitioningBy(Weights::holds, Collectors.summingLong(sizes)));
     long weights = bytes.getOrDefault(true, 0L);
     if (weights <= CACHED_BYTES || weights < bytes.getOrDefault(false, 0L)) {
       return;
     }
     int end = launches.size();
     for (int i = launches.size() - 1; i >= 0; i--) {
-      if (launches.get(i) instanceof Kernel kernel && kernel.template().prefetches()) {
+      if (launches.get(i) instanceof TemplateLaunch kernel && kernel.template().prefetches()) {
         ranges.put(kernel, longest(launches.subList(i + 1, end), addresses));
         end = i + 1;
       }

@@ -2,31 +2,24 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaGraph;
 import io.lathe.internal.cuda.driver.CudaStream;
-import io.lathe.internal.cuda.kernel.Families;
-import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.lower.Buffer;
+import io.lathe.internal.kernel.lower.Safeguards;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
-import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
-import io.lathe.internal.util.Parallel;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A schedule made ready to run as a CUDA graph, in any number of contexts at once. */
-public final class Program implements AutoCloseable {
+public final class Program implements Executable, AutoCloseable {
   /**
    * A kernel that touches an input, an output or the status, and so must follow when that moves.
    */
@@ -38,12 +31,8 @@ public final class Program implements AutoCloseable {
   private final Backend backend;
   private final Schedule schedule;
   private final Weights weights;
-  private final Modules modules;
-  private final List<Step> steps;
-  private final List<Implementation> ordered;
-  private final Implementation spoilers;
+  private final LoadedSteps loaded;
   private final MemoryPlan memory;
-  private final Weights.Lease lease;
   private final Prefetches prefetches;
 
   private final Map<Seat, Recording> recordings = new ConcurrentHashMap<>();
@@ -52,115 +41,65 @@ public final class Program implements AutoCloseable {
   Program(Backend backend, Schedule schedule, Map<String, String> choices, Weights weights) {
     this.backend = backend;
     this.schedule = schedule;
-    this.steps = backend.catalog().arrange(schedule, choices);
     this.weights = weights;
-    this.modules = backend.newModules();
-    List<Implementation> built = Collections.synchronizedList(new ArrayList<>());
-    try {
-      this.ordered =
-          Parallel.map(
-              steps,
-              step -> {
-                Implementation implementation =
-                    Implementation.chosen(
-                        step.operation(),
-                        choices.get(Task.key(step.operation())),
-                        backend.catalog(),
-                        modules);
-                built.add(implementation);
-                return implementation;
-              });
-      List<Launch> launches = launches();
-      this.spoilers = Implementation.of("spoil", spoilers(schedule, launches), modules);
-      this.memory = MemoryPlan.of(launches);
-      this.lease = weights.lease(launches);
-      this.prefetches = new Prefetches(launches, weights::address);
-    } catch (RuntimeException | Error e) {
-      built.forEach(Implementation::close);
-      modules.close();
-      throw e;
-    }
+    this.loaded = new LoadedSteps(backend, schedule, schedule, choices, weights);
+    this.memory = MemoryPlan.of(launches());
+    this.prefetches = new Prefetches(launches(), weights::address);
   }
 
-  /** A failure that nothing reports as hidden has put NaN into all that depends on it. */
-  private static List<Launch> spoilers(Schedule schedule, List<Launch> launches) {
-    boolean carriesNan = schedule.safeguards().wider().isPresent();
-    boolean hides =
-        launches.stream()
-            .flatMap(launch -> launch.operands().stream())
-            .anyMatch(
-                view -> view.isStatus() && (!carriesNan || view.offset() == Buffer.Status.HIDDEN));
-    return schedule.outputs().values().stream()
-        .filter(view -> hides && view.isEdge() && view.type().isFloat() && view.shape().size() > 0)
-        .map(Families::spoil)
-        .toList();
-  }
-
+  @Override
   public Schedule schedule() {
     return schedule;
   }
 
+  @Override
+  public Safeguards safeguards() {
+    return schedule.safeguards();
+  }
+
   /** Returns the schedule's steps as they run, of which some may be merged. */
   public List<Step> steps() {
-    return steps;
+    return loaded.steps;
   }
 
   /** Returns the id of the variant that runs each of the {@link #steps}. */
   public List<String> variants() {
-    return ordered.stream().map(Implementation::id).toList();
-  }
-
-  /** Returns all that was compiled for this program, as {@link MachineCode} takes it back. */
-  public SortedMap<String, byte[]> code() {
-    SortedMap<String, byte[]> all = new TreeMap<>();
-    MachineCode cache = backend.code();
-    for (Launch launch :
-        Stream.concat(launches().stream(), spoilers.launches().stream()).toList()) {
-      Map<String, byte[]> own =
-          launch instanceof Kernel kernel
-              ? Map.of(kernel.source(), cache.get(kernel.source()))
-              : ((LibraryCall) launch).code();
-      own.forEach((recipe, bytes) -> all.put(cache.key(recipe), bytes));
-    }
-    return all;
+    return loaded.ordered.stream().map(Implementation::id).toList();
   }
 
   public List<Launch> launches() {
-    return ordered.stream().flatMap(step -> step.launches().stream()).toList();
+    return loaded.launches();
   }
 
-  MemoryPlan memory() {
+  @Override
+  public MemoryPlan memory() {
     return memory;
   }
 
-  /** Queues one call. A buffer that {@code edges} does not name is where the memory plan has it. */
-  void launch(Context context, int slice, long stream, Map<Buffer, Long> edges, long status) {
+  @Override
+  public void launch(
+      Context context, int slice, long stream, Map<Buffer, Long> edges, long status) {
     recordings
         .computeIfAbsent(new Seat(context, slice), _ -> new Recording(context))
         .launch(stream, edges, status);
   }
 
-  /** Follows a queued call, so that its failure leaves no finite value that is wrong. */
-  void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status) {
-    spoilers.enqueue(stream, buffer -> edges.getOrDefault(buffer, status), false, Prefetches.NONE);
+  @Override
+  public void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status) {
+    loaded.spoilers.enqueue(
+        stream, buffer -> edges.getOrDefault(buffer, status), false, Prefetches.NONE);
   }
 
   /** Returns the id of each task's variant, by the task's key. */
   public static Map<String, String> choices(List<Program> programs) {
     Map<String, String> choices = new HashMap<>();
-    for (Program program : programs) {
-      List<Step> steps = program.steps();
-      List<String> variants = program.variants();
-      for (int i = 0; i < steps.size(); i++) {
-        choices.put(Task.key(steps.get(i).operation()), variants.get(i));
-      }
-    }
+    programs.forEach(program -> choices.putAll(program.loaded.choices()));
     return choices;
   }
 
   public static Map<String, byte[]> code(List<Program> programs) {
     Map<String, byte[]> code = new HashMap<>();
-    programs.forEach(program -> code.putAll(program.code()));
+    programs.forEach(program -> code.putAll(program.loaded.code()));
     return code;
   }
 
@@ -173,9 +112,7 @@ public final class Program implements AutoCloseable {
           recording.dropGraph();
         });
     recordings.clear();
-    ordered.forEach(Implementation::close);
-    modules.close();
-    lease.close();
+    loaded.close();
   }
 
   /** The graph over one context's memory. Only the thread that has the context touches it. */
@@ -236,7 +173,7 @@ public final class Program implements AutoCloseable {
 
     private void record(CudaStream recorder, ToLongFunction<Buffer> addresses) {
       edgeNodes.clear();
-      for (Implementation implementation : ordered) {
+      for (Implementation implementation : loaded.ordered) {
         for (Launch launch : implementation.launches()) {
           implementation.enqueue(
               launch, recorder.handle(), addresses, backend.launchesEarly(), prefetches);

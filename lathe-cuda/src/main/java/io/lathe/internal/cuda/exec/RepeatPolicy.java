@@ -53,6 +53,10 @@ final class RepeatPolicy {
     queuesWide = true;
   }
 
+  void reset() {
+    queuesWide = false;
+  }
+
   long repeatedCalls() {
     return repeated;
   }

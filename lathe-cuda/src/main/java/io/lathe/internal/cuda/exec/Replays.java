@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.driver.CudaStream;
 import java.nio.LongBuffer;
 import java.util.LinkedHashMap;
 import java.util.SequencedMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,9 +29,11 @@ final class Replays implements AutoCloseable {
   }
 
   private final CudaStream recorder;
+  private final BooleanSupplier wanted;
   private final SequencedMap<LongBuffer, Seen> calls = new LinkedHashMap<>(16, 0.75f, true);
 
-  Replays(CudaStream recorder) {
+  Replays(CudaStream recorder, BooleanSupplier wanted) {
+    this.wanted = wanted;
     this.recorder = recorder;
   }
 
@@ -45,7 +48,7 @@ final class Replays implements AutoCloseable {
     if (calls.size() > MAX_CALLS) {
       calls.pollFirstEntry().getValue().close();
     }
-    if (seen.graph == null && ++seen.times >= CAPTURED_AT) {
+    if (seen.graph == null && wanted.getAsBoolean() && ++seen.times >= CAPTURED_AT) {
       seen.graph = recorder.capture(() -> kernels.accept(recorder.handle()));
     }
     if (seen.graph == null) {

@@ -95,6 +95,10 @@ final class Staging implements AutoCloseable {
     return outputs;
   }
 
+  void makeRoom(TransferPlan transfers) {
+    pinned.reserve(transfers.pinnedBytes());
+  }
+
   /** Waits for the transfers on its own streams. */
   void drain() {
     lanes.forEach(CudaStream::synchronize);

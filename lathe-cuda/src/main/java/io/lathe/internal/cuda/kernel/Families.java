@@ -8,11 +8,11 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.TemplateFamily;
+import io.lathe.internal.kernel.template.TemplateLaunch;
 import java.util.List;
 import java.util.Objects;
 import java.util.SortedMap;
@@ -149,7 +149,7 @@ public final class Families {
   }
 
   /** Whether a kernel waits for the one before it by itself, and so may be started early. */
-  public static boolean awaitsPrevious(Kernel kernel) {
+  public static boolean awaitsPrevious(TemplateLaunch kernel) {
     return kernel.template().words().contains("await_previous_kernel");
   }
 }

@@ -53,6 +53,12 @@ final class CublasProduct implements AutoCloseable {
   private final Staged staged;
   private final long description;
 
+  /** The filter, the input, the residual and the output. */
+  private final List<View> views;
+
+  /** The width, the rows and the pitch of each. */
+  private final List<List<Size>> extents;
+
   /** The matrices at the sizes of one call. */
   private final class Matrices implements AutoCloseable {
     final long filter;
@@ -61,10 +67,10 @@ final class CublasProduct implements AutoCloseable {
     final long output;
 
     Matrices(ToLongFunction<Size> sizes) {
-      this.filter = matrix(staged.filter, sizes);
-      this.input = matrix(staged.input, sizes);
-      this.residual = matrix(staged.epilogue.residual().orElse(staged.output), sizes);
-      this.output = matrix(staged.output, sizes);
+      this.filter = matrix(0, sizes);
+      this.input = matrix(1, sizes);
+      this.residual = matrix(2, sizes);
+      this.output = matrix(3, sizes);
     }
 
     @Override
@@ -77,6 +83,12 @@ final class CublasProduct implements AutoCloseable {
 
   CublasProduct(Staged staged) {
     this.staged = staged;
+    View residual = staged.epilogue.residual().orElse(staged.output);
+    this.views = List.of(staged.filter, staged.input, residual, staged.output);
+    this.extents =
+        views.stream()
+            .map(v -> List.of(v.dims().dim(-1), v.dims().rows(), v.rowPitch().orElseThrow()))
+            .toList();
     int compute = staged.conv.storage() == ElementType.TF32 ? COMPUTE_TF32 : COMPUTE_32F;
     this.description =
         library.create("cublasLtMatmulDescCreate", compute, TypeCodes.FLOAT.cublas());
@@ -136,6 +148,11 @@ final class CublasProduct implements AutoCloseable {
         multiply(algorithm, stream, at, Size::value);
       }
 
+      @Override
+      public List<Size> sizes() {
+        return extents.stream().flatMap(List::stream).toList();
+      }
+
       /** An algorithm may not take other sizes than it was proposed for. The library then picks. */
       @Override
       public void enqueue(long stream, long[] at, ToLongFunction<Size> sizes) {
@@ -186,13 +203,14 @@ final class CublasProduct implements AutoCloseable {
     }
   }
 
-  private long matrix(View view, ToLongFunction<Size> sizes) {
+  private long matrix(int which, ToLongFunction<Size> sizes) {
+    List<Size> extent = extents.get(which);
     return library.create(
         "cublasLtMatrixLayoutCreate",
-        TypeCodes.of(view.type()).cublas(),
-        sizes.applyAsLong(view.dims().dim(-1)),
-        sizes.applyAsLong(view.dims().rows()),
-        sizes.applyAsLong(view.rowPitch().orElseThrow()));
+        TypeCodes.of(views.get(which).type()).cublas(),
+        sizes.applyAsLong(extent.get(0)),
+        sizes.applyAsLong(extent.get(1)),
+        sizes.applyAsLong(extent.get(2)));
   }
 
   private void describe(int key, long value, int bytes) {

@@ -1,13 +1,13 @@
 package io.lathe.internal.cuda.library;
 
 import io.lathe.internal.kernel.lower.Contraction;
-import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Formula.Apply;
 import io.lathe.internal.kernel.lower.Formula.Term;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;

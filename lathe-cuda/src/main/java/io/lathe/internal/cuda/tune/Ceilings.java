@@ -2,7 +2,6 @@ package io.lathe.internal.cuda.tune;
 
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.kernel.device.Tuner;
-import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Formula;
@@ -12,6 +11,7 @@ import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.workshop.Workshop;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.Shape;

@@ -16,9 +16,9 @@
 // @let THREADS = 32 * WARPS
 // @let BLOCK_QUERIES = 16 * WARPS
 // @let FRAGMENTS = 1
-// @let STEP_KEYS = BLOCK_KEYS
 // Where the keys are counted at run time, only the steps at their end pay for a mask.
 // @let EDGE_KEYS = fixed(KEYS) ? 0 : 32
+// @let STEP_KEYS = fixed(KEYS) ? BLOCK_KEYS : min(BLOCK_KEYS, 64)
 // @let WHOLE_TURNS = fixed(KEYS) && KEYS % BLOCK_KEYS == 0
 // @let BIAS_V = min(2, lowest_bit(KEYS))
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.

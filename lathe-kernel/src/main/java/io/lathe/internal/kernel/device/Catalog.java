@@ -33,6 +33,11 @@ public record Catalog(
     List<Family> lastResorts();
 
     Family of(Template template);
+
+    /** Returns those that compete for a step whose sizes are left to run time. */
+    default DeviceFamilies forOpenSizes() {
+      return this;
+    }
   }
 
   public List<Family> contenders(Operation operation) {

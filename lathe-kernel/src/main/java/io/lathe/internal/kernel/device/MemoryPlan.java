@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /**
  * Offsets in one arena, such that buffers share space only if they are never alive together.
@@ -19,7 +20,7 @@ import java.util.Map;
 public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
   private static final long ALIGNMENT = 256;
 
-  private record Life(Buffer buffer, int first, int last) {}
+  record Life(Buffer buffer, int first, int last) {}
 
   /** Rounds a size up, so that what follows starts where any library likes it. */
   public static long aligned(long bytes) {
@@ -33,13 +34,17 @@ public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
 
   /** Places the largest buffers first, each in the lowest gap that stays free for all its life. */
   public static MemoryPlan of(List<Launch> launches) {
+    return of(launches, Buffer::bytes);
+  }
+
+  static MemoryPlan of(List<Launch> launches, ToLongFunction<Buffer> bytes) {
     List<Life> lives = lives(launches);
-    lives.sort(Comparator.comparingLong(life -> -life.buffer.bytes()));
+    lives.sort(Comparator.comparingLong(life -> -bytes.applyAsLong(life.buffer)));
     Occupancy arena = new Occupancy(0, launches.size());
     Map<Buffer, Long> offsets = new HashMap<>();
     long total = 0;
     for (Life life : lives) {
-      long size = aligned(life.buffer.bytes());
+      long size = aligned(bytes.applyAsLong(life.buffer));
       long start = arena.take(life.first, life.last, size);
       offsets.put(life.buffer, start);
       total = Math.max(total, start + size);
@@ -47,7 +52,7 @@ public record MemoryPlan(Map<Buffer, Long> offsets, long bytes) {
     return new MemoryPlan(offsets, total);
   }
 
-  private static List<Life> lives(List<Launch> launches) {
+  static List<Life> lives(List<Launch> launches) {
     Map<Buffer, Life> lives = new LinkedHashMap<>();
     for (int time = 0; time < launches.size(); time++) {
       for (View view : launches.get(time).operands()) {

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;

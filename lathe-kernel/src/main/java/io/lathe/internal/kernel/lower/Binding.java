@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.Map;
 import java.util.Objects;
@@ -37,6 +38,7 @@ public final class Binding extends Resizing implements ToLongFunction<String> {
     return switch (open) {
       case Buffer.Edge edge ->
           new Buffer.Edge(edge.name(), edge.isInput(), edge.type(), size(edge.size()));
+      case Buffer.Temporary _ when open.size().isFixed() -> open;
       case Buffer.Temporary _ ->
           temporaries.computeIfAbsent(
               open, _ -> new Buffer.Temporary(open.type(), size(open.size())));

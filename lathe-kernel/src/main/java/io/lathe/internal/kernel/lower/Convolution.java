@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.Shape;
 
 /** Slides a filter over images whose channels are their last axis. */

@@ -4,6 +4,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Style.FormatPolicy;
 import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.precision.Precisions;
+import io.lathe.internal.size.Dims;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Formula.Term;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -61,7 +62,7 @@ final class FormulaBuilder {
     if (known != null) {
       return known;
     }
-    if (graph.isSizes(name)) {
+    if (graph.isSizes(name) && graph.sizes(name).size() == 1) {
       return count(graph.sizes(name).getFirst(), Size.ZERO);
     }
     Optional<Tensor> scalar = graph.graph().constant(name).filter(t -> t.shape().size() == 1);

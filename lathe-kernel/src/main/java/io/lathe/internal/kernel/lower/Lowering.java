@@ -3,7 +3,11 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.SizesNodes;
 import io.lathe.internal.precision.Precisions;
+import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,6 +26,13 @@ public final class Lowering {
       Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES)
           .flatMap(Set::stream)
           .collect(Collectors.toUnmodifiableSet());
+
+  /** Operators that take their result's sizes from their inputs, and read no data. */
+  private static final Set<String> SHAPE_READERS = Set.of("ConstantOfShape", "Range");
+
+  /** Operators whose inputs after the first say only what their result's sizes tell too. */
+  private static final Set<String> PARAMETER_READERS =
+      Set.of("Expand", "Reshape", "Resize", "Slice", "Split");
 
   private final StaticGraph graph;
   private final Style style;
@@ -57,6 +68,11 @@ public final class Lowering {
     return lower(new StaticGraph(part, fp8), whole, style);
   }
 
+  /** Lowers a model once for all the sizes that it leaves open. */
+  public static Schedule lower(OpenModel model, Style style, Fp8Scope fp8) {
+    return lower(new StaticGraph(model, fp8), model.model(), style);
+  }
+
   private static Schedule lower(StaticGraph graph, OnnxModel whole, Style style) {
     Optional<Support.Refusal> refusal = new Support(graph).refusal();
     if (refusal.isPresent()) {
@@ -81,6 +97,9 @@ public final class Lowering {
     SequencedMap<String, View> inputs = new LinkedHashMap<>();
     graph.graph().inputs().forEach(name -> inputs.put(name, values.edge(name, true)));
     inputs.forEach(values::define);
+    graph.graph().nodes().stream()
+        .filter(node -> SizesNodes.is(node) && needsMemory(node.output()))
+        .forEach(this::store);
     Fusion.groups(graph, style.fuses()).forEach(this::lower);
     SequencedMap<String, View> outputs = new LinkedHashMap<>();
     graph.graph().outputs().forEach(name -> outputs.put(name, values.edge(name, false)));
@@ -91,6 +110,31 @@ public final class Lowering {
           }
         });
     return new Schedule(inputs, outputs, steps, free, new Safeguards(hazards.tables(), wider));
+  }
+
+  /** Whether sizes are read as data, and otherwise than as one number in a formula. */
+  private boolean needsMemory(String sizes) {
+    return graph.isOutput(sizes)
+        || graph.readers(sizes).stream()
+            .filter(reader -> !SHAPE_READERS.contains(reader.op()))
+            .filter(
+                reader -> !PARAMETER_READERS.contains(reader.op()) || reader.input(0).equals(sizes))
+            .anyMatch(
+                reader ->
+                    !ElementwiseOps.covers(reader)
+                        || Lookups.covers(reader)
+                        || graph.sizes(sizes).size() != 1);
+  }
+
+  private void store(Node node) {
+    List<Size> sizes = graph.sizes(node.output());
+    View whole = values.allocate(node.output(), Layout.rowMajor(graph.dims(node.output())));
+    for (int i = 0; i < sizes.size(); i++) {
+      View element = whole.dims().rank() == 0 ? whole : whole.slice(0, i, 1, 1);
+      Layout one = Layout.rowMajor(element.dims());
+      Formula.Term value = new Formula.Index(new View(new Buffer.Indices(), sizes.get(i), one));
+      emit(List.of(new Elementwise(new Formula(List.of(value)), element)), List.of(node));
+    }
   }
 
   private void lower(Fusion.Group group) {

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -65,6 +66,13 @@ final class Movements {
               .unlessSizes(node, 1)
               .or(() -> graph.unlessConstant(node, 3, 4))
               .or(() -> sliceRefusal(graph, node));
+      case "Flatten", "Reshape", "Squeeze", "Unsqueeze" ->
+          Support.when(
+              Layout.rowMajor(graph.dims(node.input(0)))
+                  .reshape(graph.dims(node.output()))
+                  .isEmpty(),
+              "the sizes %s and %s are not known to hold as many elements"
+                  .formatted(graph.dims(node.input(0)), graph.dims(node.output())));
       case "Split" -> Support.when(node.outputs().contains(""), "it leaves out a part");
       case "Pad" -> graph.unlessConstant(node, 1, 3).or(() -> padRefusal(graph, node));
       default -> Optional.empty();

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;

@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import java.util.Optional;
 
 /** The operators by which a model that arrives quantized rounds its activations. */

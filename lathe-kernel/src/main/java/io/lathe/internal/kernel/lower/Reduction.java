@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.Arrays;
 import java.util.List;

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.internal.size.Dims;
 import java.util.List;
 import java.util.OptionalLong;
 

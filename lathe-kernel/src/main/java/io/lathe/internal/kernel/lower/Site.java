@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.FusedOps;
+import io.lathe.internal.size.Dims;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;

@@ -4,6 +4,9 @@ import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.SizesNodes;
+import io.lathe.internal.rewrite.OpenModel;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
@@ -13,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -36,16 +40,19 @@ final class StaticGraph {
   }
 
   StaticGraph(OnnxModel model, Fp8Scope fp8) {
-    this(model, fp8, Map.of(), Map.of());
+    this(model, fp8, Map.of());
   }
 
-  StaticGraph(
-      OnnxModel model,
-      Fp8Scope fp8,
-      Map<String, List<Size>> open,
-      Map<String, List<Size>> computed) {
+  StaticGraph(OpenModel model, Fp8Scope fp8) {
+    this(model.model(), fp8, model.sizes());
+  }
+
+  private StaticGraph(OnnxModel model, Fp8Scope fp8, Map<String, List<Size>> open) {
     this.open = open;
-    this.computed = computed;
+    this.computed =
+        model.graph().nodes().stream()
+            .filter(SizesNodes::is)
+            .collect(Collectors.toMap(Node::output, SizesNodes::values));
     this.model = model;
     this.fp8 = fp8;
     this.outputs = Set.copyOf(model.graph().outputs());

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.ops.CustomOperator;
+import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.size.Size;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,6 +31,10 @@ public final class Support {
 
   public Support(OnnxModel model) {
     this(new StaticGraph(model));
+  }
+
+  public Support(OpenModel model) {
+    this(new StaticGraph(model, Fp8Scope.LARGE));
   }
 
   Support(StaticGraph graph) {

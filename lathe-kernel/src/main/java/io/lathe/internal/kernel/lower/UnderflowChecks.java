@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.kernel.lower.Formula.Apply;
 import io.lathe.internal.kernel.lower.Formula.Real;
 import io.lathe.internal.precision.Floors;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.Arrays;

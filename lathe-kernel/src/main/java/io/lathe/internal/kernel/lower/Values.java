@@ -1,6 +1,7 @@
 package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.plan.Device;
 import io.lathe.tensor.Tensor;

@@ -1,20 +1,36 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.View;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
  * A launch of a template, whose argument is a struct of its operands' addresses.
  *
  * @param source the template with the constants and hooks of this launch
+ * @param values the sizes that the source reads at run time, which precede the addresses
  * @param tensors descriptions for the copy engine, which follow the addresses in the struct
  */
 public record Kernel(
-    Template template, String source, Grid grid, List<View> operands, List<Boxes> tensors)
-    implements Launch {
+    Template template,
+    String source,
+    Grid grid,
+    List<Long> values,
+    List<View> operands,
+    List<Boxes> tensors)
+    implements TemplateLaunch {
 
   /** An operand, by its position, from which boxes are copied. The innermost axis is the first. */
-  public record Boxes(int operand, List<Axis> axes) {}
+  public record Boxes(int operand, List<Axis> axes) {
+    /** Takes the size, the stride and the box of each axis in turn. */
+    public static Boxes of(int operand, long[] numbers) {
+      List<Axis> axes = new ArrayList<>();
+      for (int i = 0; i < numbers.length; i += 3) {
+        axes.add(new Axis(numbers[i], numbers[i + 1], numbers[i + 2]));
+      }
+      return new Boxes(operand, axes);
+    }
+  }
 
   public record Axis(long size, long stride, long box) {}
 
@@ -31,8 +47,8 @@ public record Kernel(
   /** The launch's shape. On the CPU a block is a job. {@code sharedBytes} are the dynamic ones. */
   public record Grid(Extent blocks, Extent threads, int sharedBytes) {}
 
-  /** Returns the name of the function in the source. */
-  public String name() {
-    return template.function();
+  @Override
+  public int sharedBytes() {
+    return grid.sharedBytes;
   }
 }

@@ -1,11 +1,11 @@
 package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
-import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.plan.Device;
 import java.util.ArrayList;

@@ -2,10 +2,10 @@ package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Checks;
-import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Dims;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;

@@ -1,5 +1,6 @@
 package io.lathe.internal.kernel.template;
 
+import io.lathe.internal.kernel.lower.Binding;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.size.Size;
@@ -8,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -29,33 +29,62 @@ public record OpenKernel(
     List<Boxes> tensors,
     List<Size> values,
     List<Predicate<ToLongFunction<String>>> conditions)
-    implements Launch {
+    implements TemplateLaunch {
   /** A value takes this many 32-bit words: itself, and the two numbers that divide by it. */
-  public static final int VALUE_WORDS = 3;
+  static final int VALUE_WORDS = 3;
 
   /** An operand, by its position, with the size, the stride and the box of each axis in turn. */
-  public record Boxes(int operand, List<Size> numbers) {
-    public Kernel.Boxes at(ToLongFunction<String> symbols) {
-      long[] at = numbers.stream().mapToLong(size -> size.evaluate(symbols)).toArray();
-      return new Kernel.Boxes(
-          operand,
-          IntStream.range(0, at.length / 3)
-              .mapToObj(i -> new Kernel.Axis(at[3 * i], at[3 * i + 1], at[3 * i + 2]))
-              .toList());
-    }
+  public record Boxes(int operand, List<Size> numbers) {}
+
+  /** Returns a launch in this form, whether or not anything of it is left to run time. */
+  public static OpenKernel of(TemplateLaunch launch) {
+    return switch (launch) {
+      case OpenKernel open -> open;
+      case Kernel fixed -> {
+        Kernel.Extent blocks = fixed.grid().blocks();
+        yield new OpenKernel(
+            fixed.template(),
+            fixed.source(),
+            Size.listOf(blocks.x(), blocks.y(), blocks.z()),
+            fixed.grid().threads(),
+            fixed.sharedBytes(),
+            fixed.operands(),
+            fixed.tensors().stream().map(OpenKernel::opened).toList(),
+            fixed.values().stream().map(Size::of).toList(),
+            List.of());
+      }
+    };
+  }
+
+  private static Boxes opened(Kernel.Boxes boxes) {
+    return new Boxes(
+        boxes.operand(),
+        boxes.axes().stream()
+            .flatMap(axis -> Size.listOf(axis.size(), axis.stride(), axis.box()).stream())
+            .toList());
   }
 
   /** Returns how many 64-bit words of the argument so many values take. */
-  public static int leadingWords(int values) {
+  static int leadingWords(int values) {
     return Math.ceilDiv(values * VALUE_WORDS, 2);
   }
 
-  /** Writes a value as {@code RunTime} in access.h reads it. */
-  public static void encode(int value, int[] words, int at) {
-    int shift = value > 1 ? Integer.SIZE - Integer.numberOfLeadingZeros(value - 1) : 0;
-    words[at] = value;
-    words[at + 1] = value > 0 ? (int) ((((1L << shift) - value) << Integer.SIZE) / value + 1) : 0;
-    words[at + 2] = shift;
+  /** Returns the argument's first words, as {@code RunTime} in run_time.cuh reads them. */
+  public static long[] encode(long[] values) {
+    long[] words = new long[leadingWords(values.length)];
+    for (int i = 0; i < values.length; i++) {
+      long value = values[i];
+      int shift = value > 1 ? Long.SIZE - Long.numberOfLeadingZeros(value - 1) : 0;
+      long multiplier = value > 0 ? (((1L << shift) - value) << Integer.SIZE) / value + 1 : 0;
+      put(words, VALUE_WORDS * i, value);
+      put(words, VALUE_WORDS * i + 1, multiplier);
+      put(words, VALUE_WORDS * i + 2, shift);
+    }
+    return words;
+  }
+
+  private static void put(long[] words, int at, long value) {
+    words[at / 2] |= Integer.toUnsignedLong((int) value) << (at % 2 * Integer.SIZE);
   }
 
   /** Returns the most that each of some sizes may be, if this is to be launched. */
@@ -83,15 +112,24 @@ public record OpenKernel(
             && operands.stream().allMatch(view -> view.isFixed() && view.buffer().size().isFixed())
             && Stream.concat(blocks.stream(), tensors.stream().flatMap(t -> t.numbers.stream()))
                 .allMatch(Size::isFixed);
-    if (!fixed) {
-      return this;
-    }
-    int[] extent = blocks.stream().mapToInt(size -> (int) size.value()).toArray();
+    return fixed ? kernel(Size::value, operands) : this;
+  }
+
+  @Override
+  public Kernel at(Binding binding) {
+    return kernel(binding::value, operands.stream().map(binding::view).toList());
+  }
+
+  private Kernel kernel(ToLongFunction<Size> sizes, List<View> views) {
+    int[] extent = blocks.stream().mapToInt(size -> (int) sizes.applyAsLong(size)).toArray();
     return new Kernel(
         template,
         source,
         new Kernel.Grid(new Kernel.Extent(extent[0], extent[1], extent[2]), threads, sharedBytes),
-        operands,
-        tensors.stream().map(boxes -> boxes.at(_ -> 0)).toList());
+        values.stream().map(sizes::applyAsLong).toList(),
+        views,
+        tensors.stream()
+            .map(t -> Kernel.Boxes.of(t.operand, t.numbers.stream().mapToLong(sizes).toArray()))
+            .toList());
   }
 }

@@ -2,12 +2,12 @@ package io.lathe.internal.kernel.template;
 
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Custom;
-import io.lathe.internal.kernel.lower.Dims;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Layout;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.View;
+import io.lathe.internal.size.Dims;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.List;

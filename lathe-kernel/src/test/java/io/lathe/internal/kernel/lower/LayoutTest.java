@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;

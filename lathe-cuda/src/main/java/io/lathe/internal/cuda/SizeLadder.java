@@ -1,0 +1,146 @@
+package io.lathe.internal.cuda;
+
+import io.lathe.internal.cuda.OpenForms.SizeClass;
+import io.lathe.internal.cuda.exec.GeneralForm;
+import io.lathe.internal.kernel.lower.Binding;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.pack.PackedModel;
+import io.lathe.internal.pack.TokenIndex;
+import io.lathe.internal.size.Size;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * Chooses the size classes that a general form is tuned for: those of the workload's calls, and
+ * steps from there down to the smallest batch and up to one that fills the GPU.
+ */
+final class SizeLadder {
+  /** Calls that differ by less than this factor in their work want much the same kernels. */
+  private static final double APART = 2.5;
+
+  private static final long STEP = 8;
+  private static final int MAX_CLASSES = 6;
+
+  /** With so many elements written, each kernel has many waves of blocks. */
+  private static final long FILLING_WORK = 100_000_000;
+
+  /** Below this share of real tokens, packing beats the kernels for one shape. */
+  private static final double SPARSE = 0.85;
+
+  private final OpenForms forms;
+  private final Size work;
+
+  SizeLadder(OpenForms forms) {
+    this.forms = forms;
+    this.work = GeneralForm.work(forms.main());
+  }
+
+  /** Returns the class that a call is. */
+  SizeClass of(Map<String, Tensor> call) {
+    return new SizeClass(
+        Schedule.shapes(call),
+        forms
+            .packed()
+            .map(form -> form.model().mask())
+            .map(
+                rule -> {
+                  Tensor mask = Objects.requireNonNull(call.get(rule.input()));
+                  return TokenIndex.of(mask, rule)
+                      .map(TokenIndex::tokens)
+                      .orElse(mask.shape().size());
+                })
+            .orElse(0L));
+  }
+
+  /** Returns the class of the first call that the general form can take, or else of the first. */
+  SizeClass typical(List<Map<String, Tensor>> calls) {
+    return calls.stream()
+        .map(this::of)
+        .filter(each -> forms.bindGeneral(each).isPresent())
+        .findFirst()
+        .orElseGet(() -> of(calls.getFirst()));
+  }
+
+  boolean isSparse(SizeClass sizes) {
+    return forms.packed().isPresent() && share(sizes) < SPARSE;
+  }
+
+  private double share(SizeClass sizes) {
+    return (double) sizes.tokens() / (double) Math.max(positions(sizes.shapes()), 1);
+  }
+
+  private long positions(Map<String, Shape> shapes) {
+    return forms
+        .packed()
+        .map(OpenForms.Form::model)
+        .map(PackedModel::mask)
+        .map(mask -> shapes.get(mask.input()))
+        .map(Shape::size)
+        .orElse(0L);
+  }
+
+  /** Returns classes in ascending order. Of calls that are near each other, the earlier counts. */
+  List<SizeClass> around(List<Map<String, Tensor>> calls) {
+    List<SizeClass> classes = new ArrayList<>();
+    calls.forEach(call -> add(classes, of(call)));
+    while (!classes.isEmpty() && work(classes.getLast()) < FILLING_WORK) {
+      if (scaled(classes.getLast(), true).filter(larger -> add(classes, larger)).isEmpty()) {
+        break;
+      }
+    }
+    while (!classes.isEmpty()) {
+      if (scaled(classes.getFirst(), false).filter(smaller -> add(classes, smaller)).isEmpty()) {
+        break;
+      }
+    }
+    return classes;
+  }
+
+  private boolean add(List<SizeClass> classes, SizeClass more) {
+    boolean wanted =
+        classes.size() < MAX_CLASSES
+            && forms.bindGeneral(more).isPresent()
+            && forms.bind(more).isPresent()
+            && classes.stream()
+                .allMatch(each -> Math.abs(Math.log(work(each) / work(more))) > Math.log(APART));
+    if (wanted) {
+      classes.add(more);
+      classes.sort(Comparator.comparingDouble(this::work));
+    }
+    return wanted;
+  }
+
+  private double work(SizeClass sizes) {
+    return (double) forms.bind(sizes).orElseThrow().value(work);
+  }
+
+  /** Returns a class whose first open axis, which as a rule is the batch, is a step further. */
+  private Optional<SizeClass> scaled(SizeClass given, boolean up) {
+    Schedule schedule = forms.general().schedule();
+    Map<String, Long> symbols =
+        new HashMap<>(forms.general().model().bind(given.shapes()).orElse(Map.of()));
+    return schedule.inputs().values().stream()
+        .flatMap(view -> view.dims().sizes().stream())
+        .flatMap(size -> size.asSymbol().stream())
+        .findFirst()
+        .filter(symbols::containsKey)
+        .map(
+            first -> {
+              symbols.computeIfPresent(first, (_, n) -> up ? n * STEP : Math.max(n / STEP, 1));
+              Map<String, Shape> shapes = new TreeMap<>();
+              new Binding(symbols)
+                  .edges(schedule.inputs())
+                  .forEach((name, view) -> shapes.put(name, view.shape()));
+              return new SizeClass(
+                  shapes, (long) Math.ceil(share(given) * (double) positions(shapes)));
+            });
+  }
+}

@@ -1,0 +1,135 @@
+package io.lathe.internal.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lathe.internal.cuda.OpenCases.OpenCase;
+import io.lathe.internal.cuda.exec.MachineCode;
+import io.lathe.internal.cuda.kernel.Families;
+import io.lathe.internal.kernel.Cases;
+import io.lathe.internal.kernel.ModelCase;
+import io.lathe.internal.kernel.lower.Binding;
+import io.lathe.internal.kernel.lower.Merges;
+import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Family;
+import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
+import io.lathe.internal.kernel.template.OpenKernel;
+import io.lathe.internal.kernel.template.TemplateLaunch;
+import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.util.Parallel;
+import io.lathe.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Kernels that are compiled once, and given their sizes in each call, without a GPU. */
+class OpenSizesTest {
+  private static Binding bind(OpenForms forms, ModelCase call) {
+    return new Binding(forms.general().model().bind(Schedule.shapes(call.inputs())).orElseThrow());
+  }
+
+  private static Stream<List<Variant>> variants(Operation operation, Binding typical) {
+    Stream<Family> families =
+        operation.output().isStatus() ? Stream.of(Families.PEAK) : Families.ALL.stream();
+    return families
+        .map(family -> family.variants(operation, OwnKernels.H100, typical::value))
+        .filter(variants -> !variants.isEmpty());
+  }
+
+  @Tag("gxx")
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"stem 7x7", "squeeze and excite", "dense block", "lookups", "open attention"})
+  void oneCompilationAgreesWithTheOracleAtOtherSizes(String name, @TempDir Path folder)
+      throws Exception {
+    Emulator.assumeAvailable(folder);
+    OpenCase test =
+        name.equals("open attention")
+            ? OpenCases.attention()
+            : OpenCases.of(Cases.named(name)).orElseThrow();
+    OpenForms forms = test.lower(Style.FUSED).orElseThrow();
+    Schedule open = forms.general().schedule();
+    Binding typical = bind(forms, test.first());
+    List<Launch> launches =
+        open.steps().stream()
+            .map(step -> variants(step.operation(), typical).findFirst().orElseThrow().getFirst())
+            .flatMap(variant -> variant.launches().get().stream())
+            .toList();
+    List<Emulator.Job> jobs = new ArrayList<>();
+    for (ModelCase call : test.calls()) {
+      Binding sizes = bind(forms, call);
+      List<Kernel> kernels = launches.stream().map(each -> (Kernel) each.at(sizes)).toList();
+      jobs.add(new Emulator.Job(call.inputs(), kernels, sizes.edges(open.outputs())));
+    }
+
+    List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
+
+    for (int i = 0; i < jobs.size(); i++) {
+      ModelCase call = test.calls().get(i);
+      ModelCase.assertAgrees("" + call.inputs(), results.get(i), call.expected(), Style.FUSED);
+    }
+  }
+
+  @Test
+  @Tag("nvrtc")
+  void eachTemplateThatTakesOpenSizesCompiles() {
+    OnGpu.assumeNvrtc();
+    Map<String, String> sources = new TreeMap<>();
+    for (OpenCase test : OpenCases.all().toList()) {
+      for (OpenForms forms : test.lower(Style.FUSED).stream().toList()) {
+        Schedule open = forms.general().schedule();
+        // Large enough for the kernels that only pay on many rows.
+        Binding typical = new Binding(largeSymbols(forms, test));
+        Stream<Step> merged = new Merges(open, _ -> true).all().stream().map(Merges.Merge::step);
+        Stream.concat(open.steps().stream(), merged)
+            .flatMap(step -> variants(step.operation(), typical))
+            .flatMap(variants -> variants.getFirst().launches().get().stream())
+            .filter(OpenKernel.class::isInstance)
+            .map(TemplateLaunch.class::cast)
+            .forEach(kernel -> sources.putIfAbsent(kernel.name(), kernel.source()));
+      }
+    }
+
+    List<byte[]> code =
+        Parallel.map(
+            List.copyOf(sources.values()), new MachineCode(OwnKernels.H100, Map.of())::get);
+
+    assertThat(code).allSatisfy(cubin -> assertThat(cubin).startsWith(0x7f, 'E', 'L', 'F'));
+    assertThat(sources.keySet())
+        .contains("attention", "implicit_gemm", "persistent_gemm", "patch_conv", "first_conv");
+  }
+
+  private static Map<String, Long> largeSymbols(OpenForms forms, OpenCase test) {
+    Map<String, Long> symbols =
+        new TreeMap<>(
+            forms.general().model().bind(Schedule.shapes(test.first().inputs())).orElseThrow());
+    symbols.replaceAll((_, size) -> Math.max(size, 16));
+    return symbols;
+  }
+
+  @Test
+  void aRunTimeValueDividesAll32BitNumbersExactly() {
+    Random random = new Random(1);
+    for (int round = 0; round < 20_000; round++) {
+      long divisor = 1 + (random.nextLong(Integer.MAX_VALUE) >> random.nextInt(31));
+      long[] words = OpenKernel.encode(new long[] {divisor});
+      long multiple = random.nextLong((1L << 32) / divisor) * divisor;
+      for (long n : new long[] {multiple, multiple + divisor - 1, (1L << 32) - 1}) {
+        long high = n * (words[0] >>> 32) >>> 32;
+        assertThat((high + n) >> words[1]).as("%s / %s", n, divisor).isEqualTo(n / divisor);
+      }
+    }
+  }
+}
