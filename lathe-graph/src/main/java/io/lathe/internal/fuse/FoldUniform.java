@@ -58,7 +58,7 @@ final class FoldUniform implements Rule {
   }
 
   private static Optional<Double> uniform(String value, GraphEditor graph) {
-    return new PositionalValues(graph).uniform(value).flatMap(Element::number);
+    return new PositionalValues(graph).uniform(value);
   }
 
   /** Returns the one row of a table that a Gather takes again and again. */

@@ -2,7 +2,6 @@ package io.lathe.internal.fuse;
 
 import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -37,39 +36,5 @@ final class Positions {
       index = index.times(dims.dim(axis)).plus(position.get(axis));
     }
     return index;
-  }
-
-  /** Returns the position in an operand that is broadcast to the given one. */
-  static List<Size> broadcastFrom(List<Size> position, Dims operand) {
-    int skipped = position.size() - operand.rank();
-    return IntStream.range(0, operand.rank())
-        .mapToObj(axis -> operand.dim(axis).is(1) ? Size.ZERO : position.get(skipped + axis))
-        .toList();
-  }
-
-  /** Returns the position that has the same row-major index in other sizes. */
-  static List<Size> reshaped(List<Size> position, Dims from, Dims to) {
-    List<Size> result = new ArrayList<>();
-    List<Integer> moving =
-        IntStream.range(0, from.rank()).filter(axis -> !from.dim(axis).is(1)).boxed().toList();
-    boolean sameAxes =
-        moving.stream()
-            .map(from::dim)
-            .toList()
-            .equals(to.sizes().stream().filter(size -> !size.is(1)).toList());
-    Size rest = flat(position, from);
-    int next = 0;
-    for (int axis = 0; axis < to.rank(); axis++) {
-      if (to.dim(axis).is(1)) {
-        result.add(Size.ZERO);
-      } else if (sameAxes) {
-        result.add(position.get(moving.get(next++)));
-      } else {
-        Size stride = Size.product(to.sizes().subList(axis + 1, to.rank()));
-        result.add(rest.floorDiv(stride));
-        rest = rest.minus(result.getLast().times(stride));
-      }
-    }
-    return result;
   }
 }

@@ -1,5 +1,7 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.TensorElement;
+import io.lathe.internal.element.ValueRange;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Size;
 import java.util.HashMap;
@@ -39,9 +41,7 @@ final class AttentionBias {
    * Returns nothing unless the node is an Attention with a bias, whose keys and values are tokens.
    */
   static Optional<AttentionBias> of(Node node, MaskedGraph graph) {
-    if (!SizedGraph.operator(node).equals(SizedGraph.ATTENTION)
-        || !node.hasInput(3)
-        || !graph.flow().hasDims(node)) {
+    if (!OpenGraph.isAttention(node) || !node.hasInput(3) || !graph.flow().hasDims(node)) {
       return Optional.empty();
     }
     return graph
@@ -119,11 +119,11 @@ final class AttentionBias {
   }
 
   private boolean isHidden(ValueRange bias) {
-    double gap = visible().low() - bias.high() - ValueRange.UNDERFLOW;
+    double gap = visible().low() - bias.high() - MaskedRanges.UNDERFLOW;
     if (!visible().isModerate() || !(gap > 0)) {
       return false;
     }
-    if (gap >= 2 * ValueRange.ACTIVATION.high()) {
+    if (gap >= 2 * MaskedRanges.LARGEST_ACTIVATION) {
       return true;
     }
     if (Double.isNaN(scoreBound)) {

@@ -22,7 +22,7 @@ import java.util.stream.LongStream;
  * has the original's shape, and the packed form a row for each real token.
  */
 final class Forms {
-  private final SizedGraph flow;
+  private final OpenGraph flow;
   private final TokenFlow tokens;
   private final NodeWriter writer;
   private final String rows;

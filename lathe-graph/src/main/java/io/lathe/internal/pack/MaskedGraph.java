@@ -1,5 +1,10 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.ConstantRanges;
+import io.lathe.internal.element.Indexing;
+import io.lathe.internal.element.RangeAnalysis;
+import io.lathe.internal.element.TensorElement;
+import io.lathe.internal.element.ValueRange;
 import io.lathe.internal.precision.Bounds;
 import io.lathe.internal.size.Size;
 import java.util.HashMap;
@@ -11,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * A graph with one of its inputs taken as the mask, and what its values hold at each kind of token.
  */
 final class MaskedGraph {
-  private final SizedGraph flow;
+  private final OpenGraph flow;
   private final TokenMask mask;
   private final TokenFlow tokens;
   private final Indexing indexing;
@@ -23,7 +28,7 @@ final class MaskedGraph {
   private final Size otherPosition;
   private @Nullable Bounds bounds;
 
-  MaskedGraph(SizedGraph flow, TokenMask mask) {
+  MaskedGraph(OpenGraph flow, TokenMask mask) {
     this.flow = flow;
     this.mask = mask;
     this.tokens = new TokenFlow(flow, mask.input());
@@ -34,7 +39,7 @@ final class MaskedGraph {
     this.otherPosition = indexing.anyIndex("other position", tokens.length());
   }
 
-  SizedGraph flow() {
+  OpenGraph flow() {
     return flow;
   }
 
@@ -48,10 +53,6 @@ final class MaskedGraph {
 
   Indexing indexing() {
     return indexing;
-  }
-
-  ConstantRanges constants() {
-    return constants;
   }
 
   /** Returns any sequence of the batch: the one that all assumptions are about. */
@@ -76,7 +77,7 @@ final class MaskedGraph {
 
   /** Returns an evaluator for the calls in which some positions are real, or padding. */
   RangeAnalysis assuming(Map<Size, Boolean> real) {
-    return evaluators.computeIfAbsent(real, _ -> new RangeAnalysis(this, real));
+    return evaluators.computeIfAbsent(real, _ -> new MaskedRanges(this, constants, real));
   }
 
   /** Returns the coordinates of any feature of the token at {@link #position}. */
@@ -103,7 +104,8 @@ final class MaskedGraph {
     if (bounds == null) {
       bounds = new Bounds(flow.graph());
     }
-    double peak = bounds.peak(value);
-    return Double.isFinite(peak) ? ValueRange.between(-peak, peak) : ValueRange.ACTIVATION;
+    double proved = bounds.peak(value);
+    double peak = Double.isFinite(proved) ? proved : MaskedRanges.LARGEST_ACTIVATION;
+    return ValueRange.between(-peak, peak);
   }
 }

@@ -62,7 +62,21 @@ public final class Packer {
 
   /** Packs what {@link Transformers#recognize} has made of a model, or says why it cannot. */
   public static Packing pack(OpenModel recognized) {
-    SizedGraph flow = analyzed(recognized);
+    Packing asWritten = pack(analyzed(recognized));
+    if (asWritten.packed().isPresent()) {
+      return asWritten;
+    }
+    return FilledScores.asBiases(recognized)
+        .map(added -> pack(analyzed(added)))
+        .filter(packing -> packing.packed().filter(Packer::hasPaddedAttention).isEmpty())
+        .orElse(asWritten);
+  }
+
+  private static boolean hasPaddedAttention(PackedModel packed) {
+    return packed.model().model().graph().nodes().stream().anyMatch(OpenGraph::isAttention);
+  }
+
+  private static Packing pack(OpenGraph flow) {
     if (flow.opset() < OLDEST_OPSET) {
       return new Packing.Declined("its opset is older than " + OLDEST_OPSET, false);
     }
@@ -86,12 +100,13 @@ public final class Packer {
    */
   public PaddedRows paddedRows(OnnxModel model, List<Map<String, Tensor>> calls) {
     List<Map<String, Shape>> shapes = calls.stream().map(Packer::shapes).toList();
-    SizedGraph flow =
+    OpenGraph flow =
         analyzed(
             rewriter
                 .generalize(model, shapes)
                 .model()
                 .map(Transformers::recognize)
+                .map(open -> FilledScores.asBiases(open).orElse(open))
                 .orElseGet(() -> sizedFor(model, shapes.getFirst())));
     List<MaskedGraph> masks = masks(flow);
     List<PaddedRows> found =
@@ -159,8 +174,8 @@ public final class Packer {
    * A model may need no more of its mask than that it has as many elements as the ids. If no mask
    * shows, guards make it the shape of those inputs that it has the shape of in the samples.
    */
-  private static SizedGraph analyzed(OpenModel model) {
-    SizedGraph flow = new SizedGraph(model);
+  private static OpenGraph analyzed(OpenModel model) {
+    OpenGraph flow = new OpenGraph(model);
     List<Guard> ties = new ArrayList<>();
     for (String mask : matrices(flow).toList()) {
       for (String other : flow.graph().inputs()) {
@@ -176,7 +191,7 @@ public final class Packer {
         }
       }
     }
-    return ties.isEmpty() || !masks(flow).isEmpty() ? flow : new SizedGraph(model.withGuards(ties));
+    return ties.isEmpty() || !masks(flow).isEmpty() ? flow : new OpenGraph(model.withGuards(ties));
   }
 
   private static boolean holdsInSamples(Guard guard, OpenModel model) {
@@ -199,14 +214,14 @@ public final class Packer {
         .toList();
   }
 
-  private static Stream<String> matrices(SizedGraph flow) {
+  private static Stream<String> matrices(OpenGraph flow) {
     return possibleMasks(flow.graph()).stream()
         .filter(input -> flow.hasDims(input) && flow.rank(input) == 2)
         .filter(input -> !flow.dims(input).getLast().is(1));
   }
 
   /** Returns each input that lowers the bias of the keys that it marks, with the mark that does. */
-  private static List<MaskedGraph> masks(SizedGraph flow) {
+  private static List<MaskedGraph> masks(OpenGraph flow) {
     return matrices(flow)
         .flatMap(input -> Stream.of(true, false).map(zero -> new TokenMask(input, zero, List.of())))
         .map(mask -> new MaskedGraph(flow, mask))
@@ -219,7 +234,7 @@ public final class Packer {
   }
 
   /** A mask of floats may be one to add, and one named after the padding may mark it with 1. */
-  private static List<MaskedGraph> evidentMasks(SizedGraph flow) {
+  private static List<MaskedGraph> evidentMasks(OpenGraph flow) {
     Map<String, InputRole> roles = Roles.of(flow.graph());
     return matrices(flow)
         .filter(input -> roles.get(input) instanceof InputRole.Mask && !flow.type(input).isFloat())

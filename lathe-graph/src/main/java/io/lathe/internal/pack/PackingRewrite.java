@@ -1,5 +1,6 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.ValueRange;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Names;
@@ -52,7 +53,7 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
   }
 
   private final MaskedGraph graph;
-  private final SizedGraph flow;
+  private final OpenGraph flow;
   private final TokenFlow tokens;
   private final String rows;
   private final String offsets;
@@ -120,7 +121,7 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     } else if (reads.stream().anyMatch(ofMask::contains)) {
       ofMask.addAll(node.outputs());
     }
-    if (SizedGraph.operator(node).equals(SizedGraph.ATTENTION)) {
+    if (OpenGraph.isAttention(node)) {
       attention(node);
     } else if (reads.stream().noneMatch(packedOnly::contains)) {
       writer.add(node);
@@ -255,7 +256,7 @@ final class PackingRewrite implements TokenWiseNodes.Operands {
     if (flow.axes(node).filter(axes -> axes.contains(length)).isPresent()) {
       ValueRange real = graph.at(value, true);
       if ((node.is("ReduceMax") && padding.high() <= real.low())
-          || (node.is("Softmax") && padding.high() + ValueRange.UNDERFLOW <= real.low())) {
+          || (node.is("Softmax") && padding.high() + MaskedRanges.UNDERFLOW <= real.low())) {
         return unpacked(value, OptionalDouble.of(padding.high()));
       }
       if (node.is("ReduceMin") && padding.low() >= real.high()) {

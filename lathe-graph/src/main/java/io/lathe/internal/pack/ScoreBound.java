@@ -1,5 +1,8 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.SizedGraph;
+import io.lathe.internal.element.TensorElement;
+import io.lathe.internal.element.ValueRange;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Tensor;
@@ -30,7 +33,7 @@ final class ScoreBound {
   }
 
   private final MaskedGraph graph;
-  private final SizedGraph flow;
+  private final OpenGraph flow;
 
   ScoreBound(MaskedGraph graph) {
     this.graph = graph;

@@ -1,5 +1,6 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.SizedGraph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
@@ -16,7 +17,7 @@ import java.util.Set;
  * are token-wise, so that a token's row of the result depends on no other token's.
  */
 final class TokenFlow {
-  private final SizedGraph flow;
+  private final OpenGraph flow;
   private final String mask;
   private final Map<String, TokenLayout> layouts = new HashMap<>();
   private final Set<String> tokenWise = new HashSet<>();
@@ -24,12 +25,12 @@ final class TokenFlow {
   /** The values whose layout comes from an attention, and so is no guess. */
   private final Set<String> attended = new HashSet<>();
 
-  TokenFlow(SizedGraph flow, String mask) {
+  TokenFlow(OpenGraph flow, String mask) {
     this.flow = flow;
     this.mask = mask;
     flow.graph().inputs().forEach(this::guess);
     for (Node node : flow.graph().nodes()) {
-      boolean attends = SizedGraph.operator(node).equals(SizedGraph.ATTENTION);
+      boolean attends = OpenGraph.isAttention(node);
       Map<String, TokenLayout> results = new HashMap<>();
       if (flow.hasDims(node) && node.hasInput(0)) {
         for (String output : results(node)) {

@@ -1,5 +1,8 @@
 package io.lathe.internal.pack;
 
+import io.lathe.internal.element.SizedGraph;
+import io.lathe.internal.element.TensorElement;
+import io.lathe.internal.element.ValueRange;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Size;
@@ -15,7 +18,7 @@ import java.util.function.IntFunction;
 /** Writes token-wise nodes on the packed forms of their operands. */
 final class TokenWiseNodes {
   private final MaskedGraph graph;
-  private final SizedGraph flow;
+  private final OpenGraph flow;
   private final TokenFlow tokens;
   private final NodeWriter writer;
   private final Forms forms;

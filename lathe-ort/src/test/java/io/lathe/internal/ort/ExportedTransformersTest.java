@@ -7,12 +7,15 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.pack.PackedModel;
+import io.lathe.internal.pack.Packer;
 import io.lathe.model.Model;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -52,6 +55,23 @@ class ExportedTransformersTest {
   void pretrainedMiniLmOfOpset11IsRecognised() throws Exception {
     fetch("minilm");
     check("minilm", "hub", 6, "*LayerNorm", 6);
+  }
+
+  @Test
+  @Tag("hub")
+  void pretrainedMiniLmIsPacked() throws Exception {
+    fetch("minilm");
+    OnnxModel model = Model.read(folder.resolve("minilm-hub.onnx")).onnx();
+    Map<String, Tensor> call = new HashMap<>(Npz.read(folder.resolve("minilm.npz")).asMap());
+    Packer packer = new Packer(Sketch.REWRITER);
+    OnnxModel zeroed = packer.paddedRows(model, List.of(call)).zeroedIn(model);
+    PackedModel packed = packer.pack(zeroed, List.of(call)).packed().orElseThrow();
+    call.computeIfPresent(
+        "attention_mask", (_, own) -> packed.mask().ragged(own.dataType(), own.shape()));
+    OrtPackedModel standard = OrtPackedModel.of(packed);
+
+    Sketch.assertAgree(
+        Sketch.run(standard.onnx(), standard.feeds(call).orElseThrow()), Sketch.run(zeroed, call));
   }
 
   private void check(String name, String source, int layers, String norm, int gelus) {

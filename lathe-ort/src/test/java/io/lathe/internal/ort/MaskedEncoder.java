@@ -42,6 +42,8 @@ final class MaskedEncoder {
           String shape = e.s.op("Concat", with("axis", 0), rows, e.s.longs(1, 1, -1));
           return e.choice(e.truth(e.s.op("Reshape", MASK, shape)), LOWEST);
         }),
+    FILLED(e -> e.keys(), -1e9f),
+    FILLED_WEAKLY(e -> e.keys(), -110),
     WEAK(e -> e.scaled(-110)),
     OF_QUERIES_TOO(
         e ->
@@ -52,8 +54,16 @@ final class MaskedEncoder {
 
     private final Function<MaskedEncoder, String> writer;
 
+    /** Unless it is 0, this takes the place of the scores that the written condition hides. */
+    private final float fill;
+
     Bias(Function<MaskedEncoder, String> writer) {
+      this(writer, 0);
+    }
+
+    Bias(Function<MaskedEncoder, String> writer, float fill) {
       this.writer = writer;
+      this.fill = fill;
     }
   }
 
@@ -111,7 +121,13 @@ final class MaskedEncoder {
     String added = bias.writer.apply(e);
     for (int layer = 0; layer < 2; layer++) {
       String scores = s.op("MatMul", e.heads(x, 0, 2, 1, 3), e.heads(x, 0, 2, 3, 1));
-      String weights = s.op("Softmax", s.op("Add", s.op("Mul", scores, s.scalar(0.5f)), added));
+      String scaled = s.op("Mul", scores, s.scalar(0.5f));
+      String weights =
+          s.op(
+              "Softmax",
+              bias.fill == 0
+                  ? s.op("Add", scaled, added)
+                  : s.op("Where", added, scaled, s.scalar(bias.fill)));
       String attended = s.op("MatMul", weights, e.heads(x, 0, 2, 1, 3));
       String joined = s.op("Transpose", withList("perm", 0, 2, 1, 3), attended);
       x = e.norm(s.op("Add", x, e.layer(s.op("Reshape", joined, s.longs(0, 0, WIDTH)), WIDTH)));

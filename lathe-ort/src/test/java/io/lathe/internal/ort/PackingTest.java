@@ -158,6 +158,7 @@ class PackingTest {
     "INFINITY, 2,",
     "ONE_IS_PADDING, 2,",
     "OF_A_RESHAPED_MASK, 2,",
+    "FILLED, 2,",
     "CAUSAL, 2,",
     "CAUSAL_TABLE, 2,",
     "CAUSAL_INFINITY, 2, LEFT",
@@ -218,6 +219,7 @@ class PackingTest {
     "LOWEST_FLOAT, MAX_BY_ZEROS_AND_HALVES, reads the rows of padded tokens, false",
     "LOWEST_FLOAT, RUNNING_SUM, reads the rows of padded tokens, false",
     "WEAK, MEAN, whose bias is up to -110, false",
+    "FILLED_WEAKLY, MEAN, whose bias is up to -110, false",
     "OF_QUERIES_TOO, MEAN, gives NaN for padded tokens, false"
   })
   void paddingThatReachesAnOutputIsTheReasonNotToPack(

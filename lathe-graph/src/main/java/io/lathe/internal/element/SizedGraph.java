@@ -1,11 +1,6 @@
-package io.lathe.internal.pack;
+package io.lathe.internal.element;
 
-import io.lathe.internal.graph.Graph;
-import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
-import io.lathe.internal.ops.SizesNodes;
-import io.lathe.internal.rewrite.OpenModel;
-import io.lathe.internal.seed.Fill;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Tensor;
@@ -13,109 +8,79 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A graph with the sizes of its values, and what the analyses ask about its nodes. */
-final class SizedGraph {
+public abstract class SizedGraph {
   /** Operators whose result has the elements of their first operand, in the same order. */
-  static final Set<String> RESHAPES = names("Identity Reshape Flatten Squeeze Unsqueeze");
+  public static final Set<String> RESHAPES = names("Identity Reshape Flatten Squeeze Unsqueeze");
 
   /** Operators that work element by element on operands that broadcast. */
-  static final Set<String> ELEMENTWISE =
+  public static final Set<String> ELEMENTWISE =
       names(
           "Abs Add And Cast Ceil Celu Clip Cos Div Elu Equal Erf Exp Floor Gelu Greater"
               + " GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Log"
               + " Max Mean Min Mish Mul Neg Not Or PRelu Pow Reciprocal Relu Round Selu Sigmoid"
               + " Sign Sin Softplus Softsign Sqrt Sub Sum Swish Tanh Where Xor io.lathe.Gelu");
 
-  static final String ATTENTION = "io.lathe.Attention";
-
-  private final OpenModel model;
-  private final GraphIndex index;
-
-  SizedGraph(OpenModel model) {
-    this.model = model;
-    this.index = new GraphIndex(graph().nodes());
-  }
-
-  static Set<String> names(String spaced) {
+  private static Set<String> names(String spaced) {
     return Set.of(spaced.split(" ", -1));
   }
 
   /** Returns a node's operator, after its domain unless that is the standard's. */
-  static String operator(Node node) {
+  public static String operator(Node node) {
     return node.domain().isEmpty() ? node.op() : node.domain() + "." + node.op();
   }
 
-  OpenModel model() {
-    return model;
-  }
+  public abstract int opset();
 
-  Graph graph() {
-    return model.model().graph();
-  }
+  public abstract Optional<Node> producer(String value);
 
-  int opset() {
-    return model.model().opset();
-  }
+  /** Returns a value's contents if no call can change them. */
+  public abstract Optional<Tensor> constant(String value);
 
-  Optional<Node> producer(String value) {
-    return index.producer(value);
-  }
+  /** Returns the elements of a small tensor of integers, if they follow from sizes alone. */
+  public abstract Optional<List<Size>> integers(String value);
 
-  Optional<Tensor> constant(String value) {
-    return graph().constant(value);
-  }
+  /** Returns the element type of a value that {@link #hasDims}. */
+  public abstract DataType type(String value);
 
-  DataType type(String value) {
-    return graph().type(value).orElseThrow().dataType();
-  }
+  protected abstract Optional<List<Size>> sizes(String value);
 
-  boolean hasDims(String value) {
-    return constant(value).isPresent() || model.sizes().containsKey(value);
+  public boolean hasDims(String value) {
+    return sizes(value).isPresent();
   }
 
   /** Whether the sizes of all of a node's operands and results are known. */
-  boolean hasDims(Node node) {
+  public boolean hasDims(Node node) {
     return Stream.concat(node.inputs().stream(), node.outputs().stream())
         .allMatch(value -> value.isEmpty() || hasDims(value));
   }
 
-  List<Size> dims(String value) {
-    return constant(value)
-        .map(tensor -> Size.listOf(tensor.shape().toArray()))
-        .orElseGet(() -> Objects.requireNonNull(model.sizes().get(value)));
+  public List<Size> dims(String value) {
+    return sizes(value).orElseThrow();
   }
 
-  int rank(String value) {
+  public int rank(String value) {
     return dims(value).size();
   }
 
-  /** Returns the elements of a small tensor of integers, if they follow from sizes alone. */
-  Optional<List<Size>> integers(String value) {
-    return constant(value)
-        .filter(tensor -> Fill.isInteger(tensor.dataType()))
-        .map(tensor -> Size.listOf(tensor.toLongs()))
-        .or(() -> producer(value).filter(SizesNodes::is).map(SizesNodes::values));
-  }
-
   /** Returns a list that older opsets give as an attribute, and newer ones as an operand. */
-  Optional<List<Size>> integers(Node node, String attribute, int operand) {
+  public Optional<List<Size>> integers(Node node, String attribute, int operand) {
     return node.hasInput(operand)
         ? integers(node.input(operand))
         : node.intsAttribute(attribute).map(Size::listOf);
   }
 
   /** Returns the axis that a node's attribute names in its first operand. */
-  int axis(Node node, long fallback) {
+  public int axis(Node node, long fallback) {
     return Math.floorMod(node.intAttribute("axis", fallback), Math.max(rank(node.input(0)), 1));
   }
 
-  List<Integer> permutation(Node transpose) {
+  public List<Integer> permutation(Node transpose) {
     int rank = rank(transpose.output());
     return transpose
         .intsAttribute("perm")
@@ -129,7 +94,7 @@ final class SizedGraph {
    * Returns the axes of its first operand along which a node combines or picks elements, if it
    * treats all positions of the other axes alike and apart.
    */
-  Optional<List<Integer>> axes(Node node) {
+  public Optional<List<Integer>> axes(Node node) {
     int rank = rank(node.input(0));
     if (node.domain().isEmpty() && node.op().startsWith("Reduce")) {
       return listedAxes(node, 1, rank).filter(axes -> !axes.isEmpty());
@@ -159,7 +124,7 @@ final class SizedGraph {
   }
 
   /** Returns where a Slice starts on each axis, if its steps are all 1. */
-  Optional<List<Size>> starts(Node slice) {
+  public Optional<List<Size>> starts(Node slice) {
     List<Size> dims = dims(slice.input(0));
     List<Integer> axes = axes(slice).orElse(null);
     boolean unitSteps =

@@ -1,4 +1,4 @@
-package io.lathe.internal.pack;
+package io.lathe.internal.element;
 
 import io.lathe.internal.seed.Fill;
 import io.lathe.internal.size.Size;
@@ -12,13 +12,13 @@ import java.util.OptionalInt;
 import java.util.stream.LongStream;
 
 /** Says what a constant holds at coordinates that may be symbolic. */
-final class ConstantRanges {
+public final class ConstantRanges {
   /** The elements of a tensor whose last coordinate is to the one before as a sign says. */
   private record Part(Tensor tensor, OptionalInt sign) {}
 
   private final Map<Part, ValueRange> ranges = new HashMap<>();
 
-  ValueRange at(Tensor tensor, TensorElement element) {
+  public ValueRange at(Tensor tensor, TensorElement element) {
     Shape shape = tensor.shape();
     boolean whole = Fill.isInteger(tensor.dataType());
     if (shape.size() == 0 || !(whole || tensor.dataType().isFloat())) {
@@ -32,14 +32,18 @@ final class ConstantRanges {
       if (flat < 0 || flat >= shape.size()) {
         return ValueRange.ANY;
       }
-      return whole
-          ? ValueRange.of(Size.of(tensor.getLong(flat)))
-          : ValueRange.of(tensor.getDouble(flat));
+      return element(tensor, flat);
     }
     return (whole ? counted(tensor, element) : Optional.<Size>empty())
         .map(ValueRange::of)
         .orElseGet(
             () -> ranges.computeIfAbsent(new Part(tensor, side(element)), ConstantRanges::range));
+  }
+
+  public static ValueRange element(Tensor tensor, long index) {
+    return tensor.dataType().isFloat()
+        ? ValueRange.of(tensor.getDouble(index))
+        : ValueRange.of(Size.of(tensor.getLong(index)));
   }
 
   /** Returns the sign of the column less the row, which a triangular mask goes by. */

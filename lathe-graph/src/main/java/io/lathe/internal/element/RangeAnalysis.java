@@ -1,4 +1,4 @@
-package io.lathe.internal.pack;
+package io.lathe.internal.element;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Node;
@@ -15,42 +15,43 @@ import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Works out what an element holds, in every call in which the mask is as assumed at a few symbolic
- * positions of one sequence. The arithmetic is the reference's, rounding included.
+ * Works out what an element holds in every call, from the positions, sizes and constants that it is
+ * made of. The arithmetic is the reference's, rounding included. An instance serves a graph that
+ * does not change.
  */
-final class RangeAnalysis {
+public class RangeAnalysis {
   /** Far more than the arithmetic of any mask takes. */
   private static final int MAX_DEPTH = 100;
 
   private static final Map<String, DoubleUnaryOperator> FUNCTIONS =
       Map.of("Log", Math::log, "Exp", Math::exp, "Abs", Math::abs);
 
-  private final MaskedGraph graph;
   private final SizedGraph flow;
   private final Indexing indexing;
-
-  /** Whether the token is real, for the positions about which something is assumed. */
-  private final Map<Size, Boolean> real;
+  private final ConstantRanges constants;
 
   private final Map<TensorElement, ValueRange> known = new HashMap<>();
   private int depth;
 
-  RangeAnalysis(MaskedGraph graph, Map<Size, Boolean> real) {
-    this.graph = graph;
-    this.flow = graph.flow();
-    this.indexing = graph.indexing();
-    this.real = real;
+  public RangeAnalysis(SizedGraph flow, Indexing indexing, ConstantRanges constants) {
+    this.flow = flow;
+    this.indexing = indexing;
+    this.constants = constants;
   }
 
-  ValueRange of(TensorElement element) {
+  /** Returns what is known of an input's element, or of one that no rule here covers. */
+  protected ValueRange assumed(TensorElement element) {
+    return ValueRange.ANY;
+  }
+
+  public ValueRange of(TensorElement element) {
     ValueRange result = known.get(element);
     if (result == null) {
       depth++;
       try {
-        result = depth > MAX_DEPTH ? opaque(element.value()) : compute(element);
+        result = depth > MAX_DEPTH ? assumed(element) : compute(element);
       } catch (ArithmeticException tooLarge) {
         result = ValueRange.ANY;
       }
@@ -62,7 +63,7 @@ final class RangeAnalysis {
   }
 
   /** Returns what an operand holds where it broadcasts to an element. */
-  ValueRange of(String operand, TensorElement result) {
+  public ValueRange of(String operand, TensorElement result) {
     return indexing.broadcast(result, operand).map(this::of).orElse(ValueRange.ANY);
   }
 
@@ -70,15 +71,11 @@ final class RangeAnalysis {
     String value = element.value();
     Optional<Tensor> constant = flow.constant(value);
     if (constant.isPresent()) {
-      return graph.constants().at(constant.get(), element);
-    }
-    if (value.equals(graph.mask().input())) {
-      Boolean isReal = element.at(0).equals(graph.sequence()) ? real.get(element.at(1)) : null;
-      return isReal == null ? ValueRange.FLAG : ValueRange.of(Size.of(graph.mask().mark(isReal)));
+      return constants.at(constant.get(), element);
     }
     Node node = flow.producer(value).filter(flow::hasDims).orElse(null);
     if (node == null) {
-      return opaque(value);
+      return assumed(element);
     }
     if (SizedGraph.ELEMENTWISE.contains(SizedGraph.operator(node))) {
       return elementwise(node, element);
@@ -87,34 +84,31 @@ final class RangeAnalysis {
         .source(element)
         .map(this::of)
         .or(() -> generated(node, element))
-        .orElseGet(() -> opaque(value));
-  }
-
-  private ValueRange opaque(String value) {
-    return flow.type(value).isFloat() ? graph.bound(value) : ValueRange.ACTIVATION;
+        .orElseGet(() -> assumed(element));
   }
 
   private Optional<ValueRange> generated(Node node, TensorElement element) {
     if (SizesNodes.is(node)) {
+      List<Size> sizes = SizesNodes.values(node);
       Size index = element.coordinates().isEmpty() ? Size.ZERO : element.at(0);
       return Optional.of(index)
-          .filter(Size::isFixed)
-          .map(each -> ValueRange.of(SizesNodes.values(node).get((int) each.value())));
+          .filter(each -> each.isFixed() && each.value() >= 0 && each.value() < sizes.size())
+          .map(each -> ValueRange.of(sizes.get((int) each.value())));
     }
     return Optional.ofNullable(
         switch (SizedGraph.operator(node)) {
           case "Range" ->
-              plus(
-                  scalar(node.input(0)),
-                  times(scalar(node.input(2)), ValueRange.of(element.at(0))));
+              flow.type(node.output()).isFloat()
+                  ? null
+                  : plus(
+                      scalar(node.input(0)),
+                      times(scalar(node.input(2)), ValueRange.of(element.at(0))));
           case "ConstantOfShape" ->
-              ValueRange.of(
-                  node.attribute("value", Attribute.Dense.class)
-                      .map(fill -> fill.value().getDouble(0))
-                      .orElse(0.0));
-          case "Gather", "GatherElements", "GatherND" -> gathered(node, element);
+              node.attribute("value", Attribute.Dense.class)
+                  .map(fill -> ConstantRanges.element(fill.value(), 0))
+                  .orElse(ValueRange.of(0.0));
+          case "Concat" -> anyPart(node, element);
           case "Trilu" -> triangle(node, element);
-          case "Softmax" -> softmax(node, element);
           default -> null;
         });
   }
@@ -123,41 +117,27 @@ final class RangeAnalysis {
     return of(new TensorElement(value, Collections.nCopies(flow.rank(value), Size.ZERO)));
   }
 
-  private @Nullable ValueRange gathered(Node node, TensorElement element) {
-    List<Size> dims = flow.dims(node.input(0));
-    String indices = node.input(1);
-    List<Size> at = element.coordinates();
-    List<Size> source = new ArrayList<>();
-    if (node.is("GatherND")) {
-      Size count = flow.dims(indices).getLast();
-      if (node.intAttribute("batch_dims", 0) != 0 || !count.isFixed()) {
-        return null;
+  /** The coordinates do not show which part of a Concat an element is in. */
+  private ValueRange anyPart(Node concat, TensorElement element) {
+    int axis = flow.axis(concat, 0);
+    if (concat.inputs().size() == 2 && flow.dims(concat.input(0)).get(axis).is(1)) {
+      // For a diff, the formula of the second part also gives the one element before it.
+      Size first = of(element.in(concat.input(0), axis, Size.ZERO)).exact();
+      if (first != null
+          && first.equals(of(element.in(concat.input(1), axis, Size.of(-1))).exact())) {
+        return of(element.in(concat.input(1), axis, element.at(axis).minus(1)));
       }
-      int outer = flow.rank(indices) - 1;
-      for (int axis = 0; axis < count.value(); axis++) {
-        List<Size> place = new ArrayList<>(at.subList(0, outer));
-        place.add(Size.of(axis));
-        source.add(index(new TensorElement(indices, place), dims.get(axis)));
-      }
-      source.addAll(at.subList(outer, at.size()));
-    } else {
-      int axis = flow.axis(node, 0);
-      int end = axis + (node.is("Gather") ? flow.rank(indices) : 1);
-      source.addAll(at.subList(0, axis));
-      source.add(
-          index(
-              new TensorElement(indices, node.is("Gather") ? at.subList(axis, end) : at),
-              dims.get(axis)));
-      source.addAll(at.subList(end, at.size()));
     }
-    return of(new TensorElement(node.input(0), source));
-  }
-
-  private Size index(TensorElement index, Size extent) {
-    Size exact = of(index).exact();
-    return exact != null && exact.isAtLeast(Size.ZERO)
-        ? exact
-        : indexing.anyIndex(index.toString(), extent);
+    List<ValueRange> parts = new ArrayList<>();
+    Size coordinate = element.at(axis);
+    for (String part : concat.inputs()) {
+      Size size = flow.dims(part).get(axis);
+      if (!coordinate.isAtLeast(size) && !Size.of(-1).isAtLeast(coordinate)) {
+        parts.add(of(element.in(part, axis, coordinate)));
+      }
+      coordinate = coordinate.minus(size);
+    }
+    return parts.stream().reduce(ValueRange::union).orElse(ValueRange.ANY);
   }
 
   private ValueRange triangle(Node node, TensorElement element) {
@@ -168,25 +148,13 @@ final class RangeAnalysis {
     return choice(cleared, () -> ValueRange.of(0.0), () -> of(node.input(0), element));
   }
 
-  /** A softmax along the length gives padding no weight if its scores are far enough below. */
-  private ValueRange softmax(Node node, TensorElement element) {
-    int axis = flow.axis(node, -1);
-    boolean hidden =
-        flow.axes(node).equals(Optional.of(List.of(axis)))
-            && flow.dims(node.input(0)).get(axis).equals(graph.tokens().length())
-            && Boolean.FALSE.equals(real.get(element.at(axis)))
-            && graph
-                .assuming(Map.of(graph.otherPosition(), true))
-                .of(element.in(node.input(0), axis, graph.otherPosition()))
-                .isLess(plus(of(node.input(0), element), ValueRange.of(ValueRange.UNDERFLOW)))
-                .is(0);
-    return hidden ? ValueRange.of(0.0) : ValueRange.FLAG;
-  }
-
   private ValueRange elementwise(Node node, TensorElement element) {
     IntFunction<ValueRange> operand = i -> of(node.input(i), element);
     if (node.is("Where")) {
       return choice(operand.apply(0), () -> operand.apply(1), () -> operand.apply(2));
+    }
+    if (flow.type(element.value()).isFloat() && operand.apply(0).equals(ValueRange.ANY)) {
+      return ValueRange.ANY;
     }
     List<ValueRange> all =
         IntStream.range(0, node.inputs().size()).filter(node::hasInput).mapToObj(operand).toList();
@@ -198,7 +166,7 @@ final class RangeAnalysis {
       case "Sub" -> a.combine(b, (x, y) -> x - y, Size::minus);
       case "Neg" -> times(a, ValueRange.of(Size.of(-1)));
       case "Mul" -> times(a, b);
-      case "Div" -> quotient(a, b, element.value());
+      case "Div" -> quotient(a, b, element);
       case "Max", "Or" ->
           all.stream().reduce((x, y) -> x.combine(y, Math::max, Size::max)).orElseThrow();
       case "Min", "And" ->
@@ -216,21 +184,19 @@ final class RangeAnalysis {
         if (function != null && a.isNumber()) {
           yield ValueRange.of(function.applyAsDouble(a.low()));
         }
-        yield all.stream().allMatch(ValueRange::isModerate)
-            ? opaque(element.value())
-            : ValueRange.ANY;
+        yield all.stream().allMatch(ValueRange::isModerate) ? assumed(element) : ValueRange.ANY;
       }
     };
   }
 
-  private ValueRange quotient(ValueRange a, ValueRange b, String value) {
-    if (!flow.type(value).isFloat()) {
-      return ValueRange.ACTIVATION;
+  private ValueRange quotient(ValueRange a, ValueRange b, TensorElement element) {
+    if (!flow.type(element.value()).isFloat()) {
+      return ValueRange.ANY;
     }
     if (b.low() > 0 || b.high() < 0) {
       return a.combine(b, (x, y) -> x / y);
     }
-    return a.isModerate() && b.isModerate() && !b.is(0) ? opaque(value) : ValueRange.ANY;
+    return a.isModerate() && b.isModerate() && !b.is(0) ? assumed(element) : ValueRange.ANY;
   }
 
   private static ValueRange choice(

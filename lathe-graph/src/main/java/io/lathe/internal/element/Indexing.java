@@ -1,4 +1,4 @@
-package io.lathe.internal.pack;
+package io.lathe.internal.element;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Size;
@@ -11,31 +11,31 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /** Follows an element backwards through the operators that only move elements. */
-final class Indexing {
+public final class Indexing {
   private final SizedGraph flow;
 
   /** The symbolic indices that are in use, each with the size that it stays below. */
   private final Map<Size, Size> extents = new LinkedHashMap<>();
 
-  Indexing(SizedGraph flow) {
+  public Indexing(SizedGraph flow) {
     this.flow = flow;
   }
 
   /** Returns any index below {@code extent}. A symbol is at least 1, and an index at least 0. */
-  Size anyIndex(String name, Size extent) {
+  public Size anyIndex(String name, Size extent) {
     return extent.is(1)
         ? Size.ZERO
         : below(Size.symbol("#" + name + "<" + extent).minus(1), extent);
   }
 
   /** Notes that an index stays below {@code extent}, and returns it. */
-  Size below(Size index, Size extent) {
+  public Size below(Size index, Size extent) {
     extents.put(index, extent);
     return index;
   }
 
   /** Returns the element of an operand that broadcasts to the given one's value. */
-  Optional<TensorElement> broadcast(TensorElement result, String operand) {
+  public Optional<TensorElement> broadcast(TensorElement result, String operand) {
     List<Size> from = flow.dims(operand);
     List<Size> to = flow.dims(result.value());
     List<Size> coordinates = new ArrayList<>();
@@ -50,7 +50,7 @@ final class Indexing {
   }
 
   /** Returns the element of an operand that the given one is a copy of. */
-  Optional<TensorElement> source(TensorElement result) {
+  public Optional<TensorElement> source(TensorElement result) {
     Node node = flow.producer(result.value()).filter(flow::hasDims).orElse(null);
     if (node == null || !node.domain().isEmpty()) {
       return Optional.empty();

@@ -1,4 +1,4 @@
-package io.lathe.internal.pack;
+package io.lathe.internal.element;
 
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
@@ -10,68 +10,66 @@ import org.jspecify.annotations.Nullable;
  * What is known of one element: that it is between two numbers, and perhaps that it is an integer
  * which follows from sizes and positions. Ends that are NaN say that the element may be.
  */
-record ValueRange(double low, double high, @Nullable Size exact) {
-  /** What a model computes from its data is taken to be finite, and no larger than this. */
-  private static final double LARGEST_ACTIVATION = 1e12;
-
+public record ValueRange(double low, double high, @Nullable Size exact) {
   /** A bias as large as this leaves nothing of an activation that it is added to. */
   private static final double SWAMPING = 1e20;
 
-  /** The exponential of a difference below minus this is zero in float32. */
-  static final double UNDERFLOW = 104;
+  private static final double LARGEST_LONG = 0x1p63;
 
-  static final ValueRange ACTIVATION = between(-LARGEST_ACTIVATION, LARGEST_ACTIVATION);
-  static final ValueRange ANY = between(Double.NaN, Double.NaN);
-  static final ValueRange FLAG = between(0, 1);
+  /** Up to here, a double holds every integer. */
+  private static final double EXACT_INTEGERS = 0x1p53;
 
-  static ValueRange between(double low, double high) {
+  public static final ValueRange ANY = between(Double.NaN, Double.NaN);
+  public static final ValueRange FLAG = between(0, 1);
+
+  public static ValueRange between(double low, double high) {
     return new ValueRange(low, high, null);
   }
 
-  static ValueRange of(double value) {
+  public static ValueRange of(double value) {
     return between(value, value);
   }
 
-  static ValueRange of(boolean value) {
+  public static ValueRange of(boolean value) {
     return of(value ? Size.ONE : Size.ZERO);
   }
 
-  static ValueRange of(Size value) {
+  public static ValueRange of(Size value) {
     if (value.isFixed()) {
       return new ValueRange((double) value.value(), (double) value.value(), value);
     }
     return new ValueRange(
-        value.isAtLeast(Size.ZERO) ? 0 : -LARGEST_ACTIVATION,
-        Size.ZERO.isAtLeast(value) ? 0 : LARGEST_ACTIVATION,
+        value.isAtLeast(Size.ZERO) ? 0 : -LARGEST_LONG,
+        Size.ZERO.isAtLeast(value) ? 0 : LARGEST_LONG,
         value);
   }
 
-  boolean isNumber() {
+  public boolean isNumber() {
     return low == high;
   }
 
-  boolean is(double value) {
+  public boolean is(double value) {
     return low == value && high == value;
   }
 
-  boolean isFinite() {
+  public boolean isFinite() {
     return Double.isFinite(low) && Double.isFinite(high);
   }
 
-  boolean isModerate() {
+  public boolean isModerate() {
     return peak() < SWAMPING;
   }
 
-  double peak() {
+  public double peak() {
     return Math.max(-low, high);
   }
 
-  ValueRange union(ValueRange other) {
+  public ValueRange union(ValueRange other) {
     return equals(other) ? this : between(Math.min(low, other.low), Math.max(high, other.high));
   }
 
   /** Applies an operation that is monotonic in each operand. */
-  ValueRange combine(ValueRange other, DoubleBinaryOperator operation) {
+  public ValueRange combine(ValueRange other, DoubleBinaryOperator operation) {
     return of(operation.applyAsDouble(low, other.low))
         .union(of(operation.applyAsDouble(low, other.high)))
         .union(of(operation.applyAsDouble(high, other.low)))
@@ -79,30 +77,29 @@ record ValueRange(double low, double high, @Nullable Size exact) {
   }
 
   /** Does the same, and keeps the result exact if both operands are. */
-  ValueRange combine(
+  public ValueRange combine(
       ValueRange other, DoubleBinaryOperator operation, BinaryOperator<Size> exactly) {
     return exact != null && other.exact != null
         ? of(exactly.apply(exact, other.exact))
         : combine(other, operation);
   }
 
-  ValueRange isLess(ValueRange other) {
+  public ValueRange isLess(ValueRange other) {
     if (exact != null && other.exact != null) {
       return flag(other.exact.isAtLeast(exact.plus(1)), exact.isAtLeast(other.exact));
     }
     return flag(high < other.low, low >= other.high);
   }
 
-  ValueRange isEqual(ValueRange other) {
-    boolean same = exact == null ? isNumber() && other.is(low) : other.isSame(exact);
+  public ValueRange isEqual(ValueRange other) {
+    boolean same =
+        exact != null && other.exact != null
+            ? exact.equals(other.exact)
+            : isNumber() && other.is(low);
     return flag(same, isLess(other).is(1) || other.isLess(this).is(1));
   }
 
-  private boolean isSame(Size value) {
-    return value.equals(exact) || (value.isFixed() && is((double) value.value()));
-  }
-
-  ValueRange not() {
+  public ValueRange not() {
     return flag(is(0), is(1));
   }
 
@@ -111,36 +108,33 @@ record ValueRange(double low, double high, @Nullable Size exact) {
   }
 
   /** Returns what a value of this type keeps of it. */
-  ValueRange as(DataType type) {
+  public ValueRange as(DataType type) {
     return switch (type) {
       case BOOL -> isEqual(of(false)).not();
       case FLOAT64 -> between(low, high);
       case FLOAT32 -> between((float) low, (float) high);
-      case FLOAT16 -> isActivation() ? between(low, high) : between(toHalf(low), toHalf(high));
-      case INT64, INT32 -> whole(LARGEST_ACTIVATION);
-      case INT16, INT8, UINT8 -> low >= 0 ? whole(Byte.MAX_VALUE) : ACTIVATION;
-      default -> isModerate() ? ACTIVATION : ANY;
+      case FLOAT16 -> between(toHalf(low), toHalf(high));
+      case INT64 -> exact != null ? this : whole(-EXACT_INTEGERS, EXACT_INTEGERS);
+      case INT32 ->
+          exact != null && !exact.isFixed() ? this : whole(Integer.MIN_VALUE, Integer.MAX_VALUE);
+      case INT16, INT8, UINT8 -> whole(0, Byte.MAX_VALUE);
+      default -> ANY;
     };
   }
 
-  /** Whether an end is only the assumption about activations, which holds in any type. */
-  private boolean isActivation() {
-    return !isNumber() && peak() >= LARGEST_ACTIVATION / 2 && isModerate();
-  }
-
-  private ValueRange whole(double limit) {
-    if (!(peak() <= limit)) {
-      return ACTIVATION;
-    }
-    if (exact != null) {
-      return this;
+  /** Beyond its limits an integer may wrap around, to any other. */
+  private ValueRange whole(double least, double most) {
+    if (!(low >= least && high <= most)) {
+      return between(-LARGEST_LONG, LARGEST_LONG);
     }
     return isNumber()
         ? of(Size.of((long) low))
         : between((double) (long) low, (double) (long) high);
   }
 
-  private static double toHalf(double value) {
-    return Float.float16ToFloat(Float.floatToFloat16((float) value));
+  /** The reference computes in float32, so a mere bound beyond float16's range is no overflow. */
+  private double toHalf(double end) {
+    double rounded = Float.float16ToFloat(Float.floatToFloat16((float) end));
+    return Double.isFinite(rounded) || isNumber() ? rounded : end;
   }
 }
