@@ -4,25 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.cuda.OpenCases.OpenCase;
 import io.lathe.internal.cuda.exec.MachineCode;
-import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Binding;
 import io.lathe.internal.kernel.lower.Merges;
-import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.template.Family;
-import io.lathe.internal.kernel.template.Kernel;
-import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.OpenKernel;
 import io.lathe.internal.kernel.template.TemplateLaunch;
-import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.util.Parallel;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -36,18 +29,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Kernels that are compiled once, and given their sizes in each call, without a GPU. */
 class OpenSizesTest {
-  private static Binding bind(OpenForms forms, ModelCase call) {
-    return new Binding(forms.general().model().bind(Schedule.shapes(call.inputs())).orElseThrow());
-  }
-
-  private static Stream<List<Variant>> variants(Operation operation, Binding typical) {
-    Stream<Family> families =
-        operation.output().isStatus() ? Stream.of(Families.PEAK) : Families.ALL.stream();
-    return families
-        .map(family -> family.variants(operation, OwnKernels.H100, typical::value))
-        .filter(variants -> !variants.isEmpty());
-  }
-
   @Tag("gxx")
   @ParameterizedTest
   @ValueSource(
@@ -60,23 +41,16 @@ class OpenSizesTest {
             ? OpenCases.attention()
             : OpenCases.of(Cases.named(name)).orElseThrow();
     OpenForms forms = test.lower(Style.FUSED).orElseThrow();
-    Schedule open = forms.general().schedule();
-    Binding typical = bind(forms, test.first());
-    List<Launch> launches =
-        open.steps().stream()
-            .map(step -> variants(step.operation(), typical).findFirst().orElseThrow().getFirst())
-            .flatMap(variant -> variant.launches().get().stream())
-            .toList();
-    List<Emulator.Job> jobs = new ArrayList<>();
-    for (ModelCase call : test.calls()) {
-      Binding sizes = bind(forms, call);
-      List<Kernel> kernels = launches.stream().map(each -> (Kernel) each.at(sizes)).toList();
-      jobs.add(new Emulator.Job(call.inputs(), kernels, sizes.edges(open.outputs())));
-    }
 
-    List<Map<String, Tensor>> results = Emulator.run(jobs, folder);
+    List<Map<String, Tensor>> results =
+        OpenEmulator.run(
+            forms.general().model(),
+            forms.general().schedule(),
+            test.first().inputs(),
+            test.calls().stream().map(ModelCase::inputs).toList(),
+            folder);
 
-    for (int i = 0; i < jobs.size(); i++) {
+    for (int i = 0; i < results.size(); i++) {
       ModelCase call = test.calls().get(i);
       ModelCase.assertAgrees("" + call.inputs(), results.get(i), call.expected(), Style.FUSED);
     }
@@ -94,7 +68,7 @@ class OpenSizesTest {
         Binding typical = new Binding(largeSymbols(forms, test));
         Stream<Step> merged = new Merges(open, _ -> true).all().stream().map(Merges.Merge::step);
         Stream.concat(open.steps().stream(), merged)
-            .flatMap(step -> variants(step.operation(), typical))
+            .flatMap(step -> OpenEmulator.variants(step.operation(), typical))
             .flatMap(variants -> variants.getFirst().launches().get().stream())
             .filter(OpenKernel.class::isInstance)
             .map(TemplateLaunch.class::cast)
