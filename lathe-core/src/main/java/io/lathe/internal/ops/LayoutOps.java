@@ -5,6 +5,7 @@ import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Operators that rearrange, join, split, repeat or pad whole tensors. */
@@ -72,16 +73,28 @@ final class LayoutOps {
    * calls. Assuming so where the samples agree keeps the quotients out of all later sizes.
    */
   private static void matchAxes(Call call, List<Size> input, List<Size> target) {
-    for (int axis = 0; axis < input.size() && input.size() == target.size(); axis++) {
-      Size from = input.get(axis);
-      Size to = target.get(axis);
-      if (from.asSymbol().isPresent()
-          && to.asSymbol().isPresent()
-          && !input.contains(to)
-          && !target.contains(from)) {
-        call.choose(Guard.equal(from, to));
-      }
+    List<Size> from = symbols(input);
+    List<Size> to = symbols(target);
+    from.removeAll(symbols(target));
+    to.removeAll(symbols(input));
+    if (input.size() == target.size()) {
+      IntStream.range(0, input.size())
+          .filter(axis -> from.contains(input.get(axis)) && to.contains(target.get(axis)))
+          .forEach(axis -> call.choose(Guard.equal(input.get(axis), target.get(axis))));
+    } else if (from.size() == to.size()) {
+      // Tokens that were flattened for a product get their axes back from another input.
+      IntStream.range(0, from.size())
+          .forEach(i -> call.choose(Guard.equal(from.get(i), to.get(i))));
     }
+  }
+
+  /** Returns the symbols of some sizes in their order. */
+  private static List<Size> symbols(List<Size> sizes) {
+    return sizes.stream()
+        .flatMap(size -> size.symbols().stream())
+        .distinct()
+        .map(Size::symbol)
+        .collect(Collectors.toCollection(ArrayList::new));
   }
 
   private static List<Size> flatten(Call call) {

@@ -125,6 +125,19 @@ class OpenSizesTest {
   }
 
   @Test
+  void flattenedTokensThatAreReshapedToAnotherInputShareItsSymbols() {
+    String mask = input("rows,tokens", 2, 3);
+    String flat = s.op("Reshape", input("batch,sequence,4", 2, 3, 4), s.longs(-1, 4));
+    String back = s.op("Reshape", flat, list(size(mask, 0), size(mask, 1), s.longs(-1)));
+
+    Generalized model = generalize(s.op("Relu", back));
+
+    assertThat(model.open().guards()).isEmpty();
+    assertThat(model.open().sizes().get(back)).endsWith(Size.of(4));
+    model.assertAgrees(call(Shape.of(5, 7), Shape.of(5, 7, 4)));
+  }
+
+  @Test
   void aSkipConnectionGivesBothOfItsSidesOneForm() {
     String x = input("1,1,width", 1, 1, 8);
     String small =
