@@ -19,10 +19,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Replaces the calls of a model's own functions by their bodies, in subgraphs too. */
 final class Inliner {
   private final OnnxModel model;
+  private final Predicate<Node> kept;
   private final Map<String, Integer> opsets;
   private final Map<Key, FunctionProto> functions = new HashMap<>();
 
@@ -33,7 +35,8 @@ final class Inliner {
 
   private record Key(String domain, String name, String overload) {}
 
-  Inliner(OnnxModel model, List<FunctionProto> all) {
+  Inliner(OnnxModel model, List<FunctionProto> all, Predicate<Node> kept) {
+    this.kept = kept;
     this.model = model;
     this.opsets = new LinkedHashMap<>(model.opsets());
     all.forEach(
@@ -56,7 +59,7 @@ final class Inliner {
   private void inline(Node node, List<Node> into) {
     Key key = new Key(node.domain(), node.op(), node.textAttribute(OnnxFormat.OVERLOAD, ""));
     FunctionProto function = functions.get(key);
-    if (function == null || !open.add(key)) {
+    if (function == null || kept.test(node) || !open.add(key)) {
       into.add(Subgraphs.map(node, this::inline));
       return;
     }

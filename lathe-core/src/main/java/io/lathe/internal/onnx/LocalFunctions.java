@@ -3,9 +3,11 @@ package io.lathe.internal.onnx;
 import ai.onnx.proto.OnnxMl.FunctionProto;
 import ai.onnx.proto.OnnxMl.ModelProto;
 import ai.onnx.proto.OnnxMl.NodeProto;
+import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -30,7 +32,12 @@ public final class LocalFunctions {
 
   /** Returns the model with the body of a function in the place of each call. */
   public static OnnxModel inline(OnnxModel model) {
-    return new Inliner(model, of(model)).result();
+    return inline(model, _ -> false);
+  }
+
+  /** Does the same, but keeps some calls. */
+  public static OnnxModel inline(OnnxModel model, Predicate<Node> kept) {
+    return new Inliner(model, of(model), kept).result();
   }
 
   private static Stream<String> operators(NodeProto node) {

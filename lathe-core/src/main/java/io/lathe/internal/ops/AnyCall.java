@@ -42,7 +42,8 @@ enum AnyCall implements Assumptions {
 
   @Override
   public boolean admit(Guard guard) {
-    return true;
+    // Operands whose fixed sizes do not fit have no result, so no kernel is made for them.
+    return !(guard.isEquality() && guard.symbols().isEmpty()) || guard.isProved();
   }
 
   private static boolean isProved(Guard guard) {

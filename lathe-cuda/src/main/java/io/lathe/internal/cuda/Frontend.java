@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Contraction;
@@ -68,7 +69,8 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
 
   /** Returns a rewritten model with the changes that hold for all shapes. */
   Model prepare(Model rewritten) {
-    OnnxModel model = QuantizedWeights.expand(rewritten.onnx(), new OrtEvaluator());
+    OnnxModel plain = DeviceGraphs.prepare(rewritten.onnx());
+    OnnxModel model = QuantizedWeights.expand(plain, new OrtEvaluator());
     return Model.of(style.fuses() ? Transformers.mergeProjections(model) : model);
   }
 
@@ -82,12 +84,11 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
   }
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
-    return Transformers.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
+    return DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
   }
 
   Generalization generalize(OnnxModel model, List<Map<String, Shape>> samples) {
-    Generalization found = new Rewriter(new OrtEvaluator()).generalize(model, samples);
-    return new Generalization(found.model().map(Transformers::recognize), found.refusal());
+    return DeviceGraphs.generalize(new Rewriter(new OrtEvaluator()), model, samples);
   }
 
   Schedule lower(OpenModel open) {

@@ -6,6 +6,7 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.Program;
+import io.lathe.internal.kernel.BodyCases;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.device.Catalog;
@@ -41,6 +42,16 @@ class VariantsOnGpuTest extends OnGpu {
   void untunedPlansAgreeWithTheOracle(Style style) {
     assertAllAgree(
         Cases.all().stream().map(test -> new Run(test, test.expected(), style, Map.of())).toList());
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"PLAIN", "FUSED"})
+  void theBodiesOfOperatorsAgreeWithTheOracle(Style style) {
+    assertAllAgree(
+        BodyCases.all().stream()
+            .filter(test -> style == Style.PLAIN || BodyCases.suitsHalves(test))
+            .map(test -> new Run(test, test.expected(), style, Map.of()))
+            .toList());
   }
 
   /** Apart from the others, so that it can run under compute-sanitizer. */

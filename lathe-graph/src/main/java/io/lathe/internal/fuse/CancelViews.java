@@ -11,7 +11,7 @@ import io.lathe.internal.size.Size;
  * Joins two Transposes or two Reshapes in a row, which often undo each other. On a CPU, each
  * Transpose is a copy.
  */
-final class CancelViews implements Rule {
+public final class CancelViews implements Rule {
   @Override
   public String name() {
     return "cancel-views";

@@ -26,7 +26,7 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The nodes that are to take the place of one. The graph's nodes stay until {@link #finish}. */
-final class Splice {
+public final class Splice {
   private final Node replaced;
   private final GraphEditor graph;
   private final Map<String, Node> added = new LinkedHashMap<>();
@@ -35,7 +35,7 @@ final class Splice {
   /** The node that inherits the name by which reports know the replaced one. */
   private @Nullable Node heir;
 
-  Splice(Node replaced, GraphEditor graph) {
+  public Splice(Node replaced, GraphEditor graph) {
     this.replaced = replaced;
     this.graph = graph;
   }
@@ -45,10 +45,14 @@ final class Splice {
   }
 
   Dims sizes(String value) {
-    return type(value).flatMap(graph::sizes).orElseThrow();
+    return knownSizes(value).orElseThrow();
   }
 
-  DataType dataType(String value) {
+  public Optional<Dims> knownSizes(String value) {
+    return type(value).flatMap(graph::sizes);
+  }
+
+  public DataType dataType(String value) {
     return type(value).orElseThrow().dataType();
   }
 
@@ -60,20 +64,20 @@ final class Splice {
     return Optional.ofNullable(added.get(value)).or(() -> graph.producer(value));
   }
 
-  String constant(Tensor value) {
+  public String constant(Tensor value) {
     return graph.addConstant(replaced.name() + "/constant", value);
   }
 
-  String number(DataType type, double value) {
+  public String number(DataType type, double value) {
     return constant(Floats.tensor(type, Shape.of(), _ -> value));
   }
 
-  String longs(long... values) {
+  public String longs(long... values) {
     return constant(Tensor.ofLongs(Shape.of(values.length), values));
   }
 
   /** Adds a list of sizes, which is a constant if all are fixed. */
-  String list(List<Size> sizes) {
+  public String list(List<Size> sizes) {
     if (sizes.stream().allMatch(Size::isFixed)) {
       return longs(sizes.stream().mapToLong(Size::value).toArray());
     }
@@ -85,7 +89,7 @@ final class Splice {
     return op(op, Map.of(), operands);
   }
 
-  String op(String op, Map<String, Attribute> attributes, String... operands) {
+  public String op(String op, Map<String, Attribute> attributes, String... operands) {
     return add("", op, attributes, List.of(operands)).output();
   }
 
@@ -114,14 +118,14 @@ final class Splice {
     return node;
   }
 
-  String cast(String value, DataType to) {
+  public String cast(String value, DataType to) {
     return dataType(value) == to
         ? value
         : op("Cast", Map.of("to", new Attribute.Int(to.onnxCode())), value);
   }
 
   /** Reshapes to a shape that is not empty, from before any reshapes that made the value. */
-  String reshape(String value, Dims to) {
+  public String reshape(String value, Dims to) {
     if (sizes(value).equals(to)) {
       return value;
     }
@@ -135,7 +139,7 @@ final class Splice {
         .orElseGet(() -> op("Reshape", value, list(to.sizes())));
   }
 
-  Optional<String> reshapedFrom(String value) {
+  public Optional<String> reshapedFrom(String value) {
     return producer(value)
         .filter(PatternMatch::isReshape)
         .map(node -> node.input(0))
@@ -149,7 +153,7 @@ final class Splice {
   }
 
   /** Transposes, in one step with a Transpose that made the value. */
-  String transpose(String value, long... order) {
+  public String transpose(String value, long... order) {
     Node earlier = producer(value).filter(node -> node.is("Transpose")).orElse(null);
     long[] first = earlier == null ? null : earlier.intsAttribute("perm").orElse(null);
     if (earlier != null && first != null) {
@@ -179,7 +183,7 @@ final class Splice {
   }
 
   /** Makes the change, given a value for each of the replaced node's outputs that is used. */
-  Outcome finish(Map<String, String> results) {
+  public Outcome finish(Map<String, String> results) {
     Map<String, String> names = new HashMap<>();
     new TreeMap<>(results)
         .forEach(

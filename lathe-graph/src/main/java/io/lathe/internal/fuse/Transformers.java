@@ -6,7 +6,6 @@ import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.rewrite.Rule;
-import io.lathe.tensor.Shape;
 import io.lathe.tensor.TensorType;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -72,20 +71,6 @@ public final class Transformers {
     OpenModel result = Rewriter.apply(open, RECOGNITION);
     return new OpenModel(
         withOpsets(result.model()), result.sizes(), result.guards(), result.samples());
-  }
-
-  /**
-   * Returns the graph that a device lowers for one set of shapes.
-   *
-   * @param keepsNodes whether nodes that do real work stay as written, short of recognition
-   */
-  public static OnnxModel specialize(
-      Rewriter rewriter, OnnxModel model, Map<String, Shape> shapes, boolean keepsNodes) {
-    Rewriter.Result fixed =
-        keepsNodes
-            ? rewriter.fixShapes(model, shapes)
-            : rewriter.specializeForDevice(model, shapes);
-    return recognize(fixed.model());
   }
 
   /** Whether a Softmax comes after one MatMul and before another. This needs no shapes. */

@@ -50,6 +50,7 @@ public final class Rewriter {
       Stream.concat(ALGEBRA.stream(), Stream.of(new IfToWhere())).toList();
 
   private final ConstantEvaluator evaluator;
+  private final List<Rule> added;
 
   /**
    * A rewritten model, and how it came about.
@@ -67,7 +68,17 @@ public final class Rewriter {
   public record Declined(String rule, String node, String reason) {}
 
   public Rewriter(ConstantEvaluator evaluator) {
+    this(evaluator, List.of());
+  }
+
+  private Rewriter(ConstantEvaluator evaluator, List<Rule> added) {
     this.evaluator = evaluator;
+    this.added = added;
+  }
+
+  /** Returns a rewriter that tries one more rule, after its own. */
+  public Rewriter with(Rule rule) {
+    return new Rewriter(evaluator, Stream.concat(added.stream(), Stream.of(rule)).toList());
   }
 
   /** Applies every rule. The result has the model's own signature. */
@@ -106,13 +117,18 @@ public final class Rewriter {
       return Generalization.refused("there is no sample of its shapes");
     }
     OnnxModel model = withPlainConstants(withShapes(given, samples.getFirst()));
-    List<Rule> rules =
-        Stream.concat(
-                rules(FOR_DEVICE).stream(),
-                Stream.of(new FoldSizes(), new FoldRounding(), new ResolveAutoPad()))
-            .toList();
     return Generalizer.start(
-        given.graph(), model, samples, rules, allowance(model, FIXED_SHAPE_ALLOWANCE));
+        given.graph(), model, samples, openRules(), allowance(model, FIXED_SHAPE_ALLOWANCE));
+  }
+
+  /** Applies the rules of {@link #generalize} to a model that is open already. */
+  public Generalization generalize(OpenModel open) {
+    return Generalizer.run(open, openRules(), allowance(open.model(), FIXED_SHAPE_ALLOWANCE));
+  }
+
+  private List<Rule> openRules() {
+    Stream<Rule> sizes = Stream.of(new FoldSizes(), new FoldRounding(), new ResolveAutoPad());
+    return rules(Stream.concat(FOR_DEVICE.stream(), sizes).toList());
   }
 
   /** Does what {@link #specialize} does, but leaves each node that does real work as it is. */
@@ -174,7 +190,7 @@ public final class Rewriter {
   }
 
   private List<Rule> rules(List<Rule> algebra) {
-    return Stream.concat(cleanUp(), algebra.stream()).toList();
+    return Stream.of(cleanUp(), algebra.stream(), added.stream()).flatMap(all -> all).toList();
   }
 
   private Stream<Rule> cleanUp() {

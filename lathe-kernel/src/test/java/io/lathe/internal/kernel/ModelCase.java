@@ -2,7 +2,7 @@ package io.lathe.internal.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -31,8 +31,8 @@ public record ModelCase(
 
   /** Lowers the nodes with no algebra done, so that no rewrite hides one from the back end. */
   public Schedule lower(Style style, Map<String, Shape> shapes) {
-    OnnxModel fixed = new Rewriter(new OrtEvaluator()).fixShapes(model, shapes).model();
-    return Lowering.lower(Transformers.recognize(fixed), style);
+    Rewriter rewriter = new Rewriter(new OrtEvaluator());
+    return Lowering.lower(DeviceGraphs.specialize(rewriter, model, shapes, true), style);
   }
 
   public Schedule lower(Style style) {

@@ -15,12 +15,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /** Writes small networks with seeded weights and inputs whose values stay near 1. */
 public final class Net {
   public final Random random;
   private final GraphBuilder builder;
   private final Map<String, Tensor> inputs = new LinkedHashMap<>();
+  private int nodes;
 
   public Net(long seed, int opset) {
     this.random = new Random(seed);
@@ -89,6 +91,23 @@ public final class Net {
   /** The same for an operator outside the standard. A network has each at most once. */
   public String inDomain(String domain, String op, String attributes, String... operands) {
     return builder.add(new Node(op, domain, op, List.of(operands), List.of(op), parse(attributes)));
+  }
+
+  /** Adds a node with several outputs. An operator of another domain has that in front. */
+  public List<String> many(String operator, int outputs, String attributes, String... operands) {
+    int dot = operator.lastIndexOf('.');
+    String name = "many" + nodes++;
+    List<String> values = IntStream.range(0, outputs).mapToObj(i -> name + "_" + i).toList();
+    String domain = operator.substring(0, Math.max(0, dot));
+    builder.add(
+        new Node(
+            name,
+            domain,
+            operator.substring(dot + 1),
+            List.of(operands),
+            values,
+            parse(attributes)));
+    return values;
   }
 
   public String named(String name, String x) {
@@ -169,7 +188,7 @@ public final class Net {
   }
 
   private static Attribute attribute(String text) {
-    if (text.contains(",")) {
+    if (text.contains(",") && !Character.isLetter(text.charAt(0))) {
       return Attribute.ints(
           Arrays.stream(text.split(",", -1))
               .filter(s -> !s.isEmpty())

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.internal.conformance.CaseResult.Kind;
-import io.lathe.internal.fuse.Transformers;
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Style;
@@ -109,9 +109,9 @@ class OperatorsPageTest {
     Map<String, Shape> shapes = new LinkedHashMap<>();
     NodeCase.tensors(test.inputs(), scratch.resolve("inputs"))
         .forEach((name, tensor) -> shapes.put(name, tensor.shape()));
-    OnnxModel fixed = new Rewriter(new OrtEvaluator()).specialize(model.onnx(), shapes).model();
     try {
-      OnnxModel recognized = Transformers.recognize(fixed);
+      OnnxModel recognized =
+          DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), model.onnx(), shapes, false);
       if (new Support(recognized).refusal().isPresent()) {
         return false;
       }

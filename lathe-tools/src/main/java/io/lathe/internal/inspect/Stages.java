@@ -3,6 +3,7 @@ package io.lathe.internal.inspect;
 import static java.util.stream.Collectors.toSet;
 
 import io.lathe.error.LatheException;
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
@@ -63,7 +64,7 @@ public final class Stages {
 
   private static GraphStage lowered(OnnxModel rewritten, Map<String, Shape> shapes) {
     OnnxModel fixed =
-        Transformers.specialize(REWRITER, Transformers.mergeProjections(rewritten), shapes, false);
+        DeviceGraphs.specialize(REWRITER, Transformers.mergeProjections(rewritten), shapes, false);
     Schedule schedule = Lowering.lower(fixed, Style.FUSED);
     List<Report.Step> steps = new ArrayList<>();
     schedule.steps().forEach(step -> steps.add(step(step.nodes(), "one step on the GPU")));
@@ -148,7 +149,7 @@ public final class Stages {
   private static List<Graph> derivations(OnnxModel stored, Map<String, Shape> shapes) {
     try {
       return Stream.of(false, true)
-          .map(keepsNodes -> Transformers.specialize(REWRITER, stored, shapes, keepsNodes).graph())
+          .map(keepsNodes -> DeviceGraphs.specialize(REWRITER, stored, shapes, keepsNodes).graph())
           .toList();
     } catch (LatheException _) {
       // The stored graph is shown then, with a note.
