@@ -75,7 +75,7 @@ final class CudaBuild {
             work.schedules(),
             request.profile(),
             request.tuning(),
-            request.budget(),
+            OpenBuild.budgetOfFixedShapes(request),
             request.progress());
   }
 

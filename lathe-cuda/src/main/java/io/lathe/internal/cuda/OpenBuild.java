@@ -10,11 +10,11 @@ import io.lathe.model.Model;
 import io.lathe.plan.BuildRequest;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A model's forms for all sizes, tuned for the size classes around a workload. */
@@ -41,35 +41,53 @@ record OpenBuild(OpenForms forms, OpenPlan plan) {
                       .map(SizeClass::shapes)
                       .distinct()
                       .toList();
-              OpenPlan plan = OpenPlan.of(shapes, ladder.around(calls), sparse);
+              List<SizeClass> classes =
+                  request.spread().isEmpty() || !frontend.style().fuses()
+                      ? ladder.around(calls)
+                      : new FineClasses(forms, backend.catalog()).refine(ladder.around(calls));
+              OpenPlan plan = OpenPlan.of(shapes, classes, sparse);
               return new OpenBuild(forms, plan.with(tune(forms, plan, backend, request)));
             });
+  }
+
+  /**
+   * Returns the time for the kernels of the workload's own shapes. With ranges, few calls have
+   * those, and the general form gets the budget. The other of the two gets a third on top.
+   */
+  static Duration budgetOfFixedShapes(BuildRequest request) {
+    return request.spread().isEmpty() ? request.budget() : lesser(request.budget());
+  }
+
+  private static Duration lesser(Duration budget) {
+    return budget.dividedBy(3);
   }
 
   private static Map<String, String> tune(
       OpenForms forms, OpenPlan plan, Backend backend, BuildRequest request) {
     SizeClasses classes = new SizeClasses(forms.main(), forms.bind(plan.sizeClasses()));
-    return Tuner.tune(
+    return Tuner.tuneApart(
             new CudaDevice(backend.with(classes.forTrials(backend.catalog()))),
             classes.schedules(),
-            request.profile(),
             request.tuning(),
-            request.budget(),
+            request.spread().isEmpty() ? lesser(request.budget()) : request.budget(),
             request.progress())
         .choices();
   }
 
   /** Says in a few words how calls of other shapes run. */
   String describe() {
-    return "%s, tuned at %s"
+    List<SizeClass> classes = plan.sizeClasses();
+    return "%s, tuned at %s from %s to %s"
         .formatted(
             forms.packed().isPresent() ? "packed" : "one general form",
-            plan.sizeClasses().stream()
-                .map(
-                    each ->
-                        forms.packed().isPresent()
-                            ? each.tokens() + " tokens"
-                            : each.shapes().values().iterator().next().toString())
-                .collect(Collectors.joining(", ")));
+            classes.size() == 1 ? "1 size" : classes.size() + " sizes",
+            describe(classes.getFirst()),
+            describe(classes.getLast()));
+  }
+
+  private String describe(SizeClass sizes) {
+    return forms.packed().isPresent()
+        ? sizes.tokens() + " tokens"
+        : sizes.shapes().values().iterator().next().toString();
   }
 }

@@ -14,8 +14,8 @@ import io.lathe.internal.pack.TokenMask;
 import io.lathe.internal.rewrite.Generalization;
 import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.seed.Fill;
+import io.lathe.internal.size.Size;
 import io.lathe.model.Model;
-import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -25,11 +25,17 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.LongUnaryOperator;
 
 /** A model lowered with its sizes left open, and without its padding if it can be. */
 record OpenForms(Form<OpenModel> general, Optional<Form<PackedModel>> packed) {
-  record Form<M>(M model, Schedule schedule) {}
+  record Form<M>(M model, Schedule schedule, Size work) {
+    Form(M model, Schedule schedule) {
+      this(model, schedule, GeneralForm.work(schedule));
+    }
+  }
 
   /**
    * Sizes that stand for the calls near them.
@@ -116,6 +122,42 @@ record OpenForms(Form<OpenModel> general, Optional<Form<PackedModel>> packed) {
     return classes.stream().flatMap(each -> bind(each).stream()).toList();
   }
 
+  /** Returns how much a class that meets the guards has to do, as {@link GeneralForm} counts. */
+  double work(SizeClass sizes) {
+    return (double) bind(sizes).orElseThrow().value(packed.map(Form::work).orElse(general.work));
+  }
+
+  /** Returns the symbols of the general form in a class that meets its guards. */
+  Map<String, Long> symbols(SizeClass sizes) {
+    return general.model.bind(sizes.shapes).orElseThrow();
+  }
+
+  Optional<String> firstSymbol() {
+    return general.schedule.inputs().values().stream()
+        .flatMap(view -> view.dims().sizes().stream())
+        .flatMap(size -> size.asSymbol().stream())
+        .findFirst();
+  }
+
+  /** Returns the class with these symbols, in which a share of the tokens is real. */
+  SizeClass sizeClass(Map<String, Long> symbols, double share) {
+    Map<String, Shape> shapes = new TreeMap<>();
+    new Binding(symbols)
+        .edges(general.schedule.inputs())
+        .forEach((name, view) -> shapes.put(name, view.shape()));
+    return new SizeClass(shapes, (long) Math.ceil(share * (double) positions(shapes)));
+  }
+
+  /** Returns the share of a class's tokens that is real, or 0 for a model that is not packed. */
+  double share(SizeClass sizes) {
+    return (double) sizes.tokens / (double) Math.max(positions(sizes.shapes), 1);
+  }
+
+  /** Returns the size of the mask, or 0 for a model that is not packed. */
+  long positions(Map<String, Shape> shapes) {
+    return packed.map(form -> shapes.get(form.model.mask().input())).map(Shape::size).orElse(0L);
+  }
+
   /**
    * Loads the forms beside a plan's programs. Beside a packed form, the general one serves only odd
    * masks, and has one class.
@@ -123,30 +165,37 @@ record OpenForms(Form<OpenModel> general, Optional<Form<PackedModel>> packed) {
   AnySizePlan load(CudaPlan plan, OpenPlan saved) {
     List<SizeClass> classes = saved.sizeClasses();
     AnySizePlan loaded = load(plan, classes, saved.choices(), saved.sparseShapes());
-    loaded.prepare(classes.stream().map(SizeClass::shapes).toList(), this::blankCall);
+    loaded.prepare(classes.stream().map(this::blankCall));
     return loaded;
   }
 
-  /** Returns inputs of zeros, with a mask in which all tokens are real. */
-  private Map<String, Tensor> blankCall(Map<String, Shape> shapes) {
-    Optional<TokenMask> mask = packed.map(form -> form.model.mask());
+  /** Returns inputs of zeros, with a mask in which the class's tokens are real. */
+  private Map<String, Tensor> blankCall(SizeClass sizes) {
     Map<String, Tensor> call = new HashMap<>();
     general
         .schedule
         .inputs()
         .forEach(
-            (name, view) -> {
-              boolean ones =
-                  mask.filter(m -> m.input().equals(name) && m.zeroIsPadding()).isPresent();
-              Shape shape = Objects.requireNonNull(shapes.get(name));
-              DataType type = view.type().dataType();
-              call.put(
-                  name,
-                  type.isFloat()
-                      ? Fill.reals(type, shape, _ -> ones ? 1 : 0)
-                      : Fill.integers(type, shape, _ -> ones ? 1 : 0));
-            });
+            (name, view) ->
+                call.put(
+                    name,
+                    Tensor.zeros(
+                        view.type().dataType(), Objects.requireNonNull(sizes.shapes.get(name)))));
+    packed
+        .map(form -> form.model.mask())
+        .ifPresent(
+            rule ->
+                call.computeIfPresent(rule.input(), (_, zeros) -> mask(rule, zeros, sizes.tokens)));
     return call;
+  }
+
+  private static Tensor mask(TokenMask rule, Tensor like, long tokens) {
+    Shape shape = like.shape();
+    long real = Math.max(tokens / shape.dim(0), 1);
+    LongUnaryOperator marks = i -> (i % shape.dim(1) < real) == rule.zeroIsPadding() ? 1 : 0;
+    return like.dataType().isFloat()
+        ? Fill.reals(like.dataType(), shape, i -> (double) marks.applyAsLong(i))
+        : Fill.integers(like.dataType(), shape, marks);
   }
 
   private AnySizePlan load(

@@ -1,13 +1,8 @@
 package io.lathe.internal.cuda;
 
 import io.lathe.internal.cuda.OpenForms.SizeClass;
-import io.lathe.internal.cuda.exec.GeneralForm;
-import io.lathe.internal.kernel.lower.Binding;
 import io.lathe.internal.kernel.lower.Schedule;
-import io.lathe.internal.pack.PackedModel;
 import io.lathe.internal.pack.TokenIndex;
-import io.lathe.internal.size.Size;
-import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -16,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /**
  * Chooses the size classes that a general form is tuned for: those of the workload's calls, and
@@ -36,11 +30,9 @@ final class SizeLadder {
   private static final double SPARSE = 0.85;
 
   private final OpenForms forms;
-  private final Size work;
 
   SizeLadder(OpenForms forms) {
     this.forms = forms;
-    this.work = GeneralForm.work(forms.main());
   }
 
   /** Returns the class that a call is. */
@@ -70,28 +62,23 @@ final class SizeLadder {
   }
 
   boolean isSparse(SizeClass sizes) {
-    return forms.packed().isPresent() && share(sizes) < SPARSE;
+    return forms.packed().isPresent() && forms.share(sizes) < SPARSE;
   }
 
-  private double share(SizeClass sizes) {
-    return (double) sizes.tokens() / (double) Math.max(positions(sizes.shapes()), 1);
-  }
-
-  private long positions(Map<String, Shape> shapes) {
-    return forms
-        .packed()
-        .map(OpenForms.Form::model)
-        .map(PackedModel::mask)
-        .map(mask -> shapes.get(mask.input()))
-        .map(Shape::size)
-        .orElse(0L);
-  }
-
-  /** Returns classes in ascending order. Of calls that are near each other, the earlier counts. */
+  /**
+   * Returns classes in ascending order. The largest call is one, without padding, and of others
+   * that are near each other the earlier counts.
+   */
   List<SizeClass> around(List<Map<String, Tensor>> calls) {
     List<SizeClass> classes = new ArrayList<>();
+    calls.stream()
+        .map(Schedule::shapes)
+        .map(shapes -> new SizeClass(shapes, forms.positions(shapes)))
+        .filter(each -> forms.bind(each).isPresent())
+        .max(Comparator.comparingDouble(forms::work))
+        .ifPresent(largest -> add(classes, largest));
     calls.forEach(call -> add(classes, of(call)));
-    while (!classes.isEmpty() && work(classes.getLast()) < FILLING_WORK) {
+    while (!classes.isEmpty() && forms.work(classes.getLast()) < FILLING_WORK) {
       if (scaled(classes.getLast(), true).filter(larger -> add(classes, larger)).isEmpty()) {
         break;
       }
@@ -110,37 +97,25 @@ final class SizeLadder {
             && forms.bindGeneral(more).isPresent()
             && forms.bind(more).isPresent()
             && classes.stream()
-                .allMatch(each -> Math.abs(Math.log(work(each) / work(more))) > Math.log(APART));
+                .allMatch(
+                    each ->
+                        Math.abs(Math.log(forms.work(each) / forms.work(more))) > Math.log(APART));
     if (wanted) {
       classes.add(more);
-      classes.sort(Comparator.comparingDouble(this::work));
+      classes.sort(Comparator.comparingDouble(forms::work));
     }
     return wanted;
   }
 
-  private double work(SizeClass sizes) {
-    return (double) forms.bind(sizes).orElseThrow().value(work);
-  }
-
   /** Returns a class whose first open axis, which as a rule is the batch, is a step further. */
   private Optional<SizeClass> scaled(SizeClass given, boolean up) {
-    Schedule schedule = forms.general().schedule();
-    Map<String, Long> symbols =
-        new HashMap<>(forms.general().model().bind(given.shapes()).orElse(Map.of()));
-    return schedule.inputs().values().stream()
-        .flatMap(view -> view.dims().sizes().stream())
-        .flatMap(size -> size.asSymbol().stream())
-        .findFirst()
-        .filter(symbols::containsKey)
+    Map<String, Long> symbols = new HashMap<>(forms.symbols(given));
+    return forms
+        .firstSymbol()
         .map(
             first -> {
               symbols.computeIfPresent(first, (_, n) -> up ? n * STEP : Math.max(n / STEP, 1));
-              Map<String, Shape> shapes = new TreeMap<>();
-              new Binding(symbols)
-                  .edges(schedule.inputs())
-                  .forEach((name, view) -> shapes.put(name, view.shape()));
-              return new SizeClass(
-                  shapes, (long) Math.ceil(share(given) * (double) positions(shapes)));
+              return forms.sizeClass(symbols, forms.share(given));
             });
   }
 }

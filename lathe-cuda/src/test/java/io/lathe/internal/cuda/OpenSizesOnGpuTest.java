@@ -2,13 +2,16 @@ package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.error.OutOfRangeException;
 import io.lathe.internal.cuda.OpenCases.OpenCase;
 import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.CudaPlan;
 import io.lathe.internal.cuda.exec.GeneralForm;
 import io.lathe.internal.cuda.exec.ResidentCall;
+import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.ModelCase;
+import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.Catalog;
 import io.lathe.internal.kernel.device.SizeClasses;
 import io.lathe.internal.kernel.lower.Binding;
@@ -18,11 +21,15 @@ import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Variant;
+import io.lathe.internal.seed.Fill;
 import io.lathe.internal.util.Parallel;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.DevicePlan;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -78,6 +85,12 @@ class OpenSizesOnGpuTest extends OnGpu {
     general.add(test.toString());
     try (Plan plan = provider.open(folder, Progress.NONE)) {
       for (ModelCase call : test.calls()) {
+        if (!((SlicingPlan) plan).supports(call.inputs())) {
+          // As when a window is larger than its image, which only ONNX Runtime answers.
+          ModelCase.assertAgrees(
+              "fallback", plan.run(call.inputs()).asMap(), call.expected(), Style.FUSED);
+          continue;
+        }
         try (ResidentCall resident =
             new ResidentCall(Gpu.get(), (DevicePlan) plan, call.inputs())) {
           // Later rounds replay a graph.
@@ -85,12 +98,44 @@ class OpenSizesOnGpuTest extends OnGpu {
             try (Tensors outputs = plan.run(call.inputs())) {
               ModelCase.assertAgrees("host", outputs.asMap(), call.expected(), Style.FUSED);
             }
-            resident.enqueue(0);
-            ((DevicePlan) plan).synchronize(0);
+            queue((DevicePlan) plan, resident);
             ModelCase.assertAgrees("device", resident.outputs(), call.expected(), Style.FUSED);
           }
         }
       }
+    }
+  }
+
+  /** A model's own NaN looks like an overflow, after which the caller queues the call again. */
+  private static void queue(DevicePlan plan, ResidentCall call) {
+    try {
+      call.enqueue(0);
+      plan.synchronize(0);
+    } catch (OutOfRangeException _) {
+      call.enqueue(0);
+      plan.synchronize(0);
+    }
+  }
+
+  /** The pinned buffer is a ring of 32 MiB, which such a call goes round several times. */
+  @Test
+  void aCallFarLargerThanThePinnedBufferArrivesWhole() {
+    Net n = new Net(3);
+    ModelCase small = n.build("large call", n.op("Sub", n.input(2, 1000), n.input(2, 1000)));
+    ModelCase open = OpenCases.of(small).orElseThrow().first();
+    Random random = new Random(1);
+    Map<String, Tensor> inputs = new TreeMap<>();
+    for (String name : open.inputs().keySet()) {
+      inputs.put(
+          name, Fill.reals(DataType.FLOAT32, Shape.of(20_011, 1001), _ -> random.nextInt(99)));
+    }
+    ModelCase large = open.with(inputs);
+    try (Plan plan = new CudaProvider.Tuned().build(Request.untuned(open, Progress.NONE)).plan();
+        Tensors outputs = plan.run(inputs)) {
+      large
+          .expected()
+          .forEach(
+              (name, y) -> assertThat(outputs.get(name).data().mismatch(y.data())).isEqualTo(-1));
     }
   }
 

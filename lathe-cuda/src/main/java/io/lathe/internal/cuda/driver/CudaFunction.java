@@ -1,7 +1,6 @@
 package io.lathe.internal.cuda.driver;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
@@ -55,19 +54,36 @@ public final class CudaFunction implements AutoCloseable {
 
     /** Queues the call; with {@code early} it may start before the previous kernel has ended. */
     public void enqueue(long stream, boolean early) {
-      try (Arena arena = Arena.ofConfined()) {
-        // CUlaunchAttribute: an id, and at 8 a union of 64 bytes.
-        MemorySegment attribute = arena.allocate(72, 8);
-        attribute.set(JAVA_INT, 0, PROGRAMMATIC_STREAM_SERIALIZATION);
-        attribute.set(JAVA_INT, 8, 1);
-        // CUlaunchConfig: the shape, the stream, the attributes and their count.
-        MemorySegment config = arena.allocate(56, 8);
-        config.copyFrom(MemorySegment.ofArray(shape));
-        config.set(JAVA_LONG, 32, stream);
-        config.set(JAVA_LONG, 40, attribute.address());
-        config.set(JAVA_INT, 48, early ? 1 : 0);
-        gpu.call("cuLaunchKernelEx", config, function, pointers(arena), 0);
+      enqueue(stream, early, new StructMemory());
+    }
+
+    public void enqueue(long stream, boolean early, StructMemory memory) {
+      // A CUlaunchConfig: the shape, the stream, the attributes and their count. Then a
+      // CUlaunchAttribute: an id, and a union of 64 bytes. Then the parameters' addresses, and
+      // they.
+      int attribute = 7;
+      int addresses = attribute + 9;
+      int end = addresses + parameters.size();
+      for (long[] parameter : parameters) {
+        end += parameter.length;
       }
+      long base = memory.reserve(end);
+      long[] words = new long[end];
+      for (int i = 0; i < shape.length; i++) {
+        StructMemory.putInt(words, 0, i, shape[i]);
+      }
+      words[4] = stream;
+      words[5] = base + 8 * attribute;
+      words[6] = early ? 1 : 0;
+      words[attribute] = PROGRAMMATIC_STREAM_SERIALIZATION;
+      words[attribute + 1] = 1;
+      for (int i = 0, at = addresses + parameters.size(); i < parameters.size(); i++) {
+        long[] parameter = parameters.get(i);
+        words[addresses + i] = base + 8L * at;
+        System.arraycopy(parameter, 0, words, at, parameter.length);
+        at += parameter.length;
+      }
+      gpu.call("cuLaunchKernelEx", memory.write(words), function, base + 8 * addresses, 0);
     }
 
     /** Returns a CUDA_KERNEL_NODE_PARAMS_v2: the function, the shape and the arguments. */

@@ -1,12 +1,5 @@
 package io.lathe.internal.cuda.driver;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.util.stream.LongStream;
-
 /**
  * Describes tensors to the copy engine that GPUs have from sm_90 on. It only moves bits, so all
  * halves, and pairs of bytes, are 16-bit integers to it.
@@ -23,25 +16,39 @@ public final class TensorMaps {
 
   private TensorMaps() {}
 
-  /** Axes go from the innermost outwards, and strides are in elements. */
-  public static long[] encode(Gpu gpu, long address, long[] sizes, long[] strides, long[] box) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment map = arena.allocate(8L * WORDS, 8L * ALIGNMENT_WORDS);
-      gpu.call(
-          "cuTensorMapEncodeTiled",
-          map,
-          UINT16,
-          sizes.length,
-          address,
-          arena.allocateFrom(JAVA_LONG, sizes),
-          arena.allocateFrom(JAVA_LONG, LongStream.of(strides).skip(1).map(s -> 2 * s).toArray()),
-          arena.allocateFrom(JAVA_INT, LongStream.of(box).mapToInt(Math::toIntExact).toArray()),
-          arena.allocateFrom(JAVA_INT, LongStream.of(box).mapToInt(_ -> 1).toArray()),
-          /* no interleaving */ 0,
-          box[0] == 64 ? SWIZZLE_128_BYTES : 0,
-          PROMOTE_128_BYTES,
-          /* zeros outside */ 0);
-      return map.toArray(JAVA_LONG);
+  /**
+   * Returns a {@code CUtensorMap}.
+   *
+   * @param axes the size, the stride in elements and the box of each, from the innermost outwards
+   */
+  public static long[] encode(Gpu gpu, long address, long[] axes, StructMemory memory) {
+    int rank = axes.length / 3;
+    int sizes = WORDS;
+    int strides = sizes + rank;
+    int box = strides + rank;
+    int steps = box + rank;
+    long[] words = new long[steps + rank];
+    for (int i = 0; i < rank; i++) {
+      words[sizes + i] = axes[3 * i];
+      words[strides + i] = 2 * axes[3 * i + 1];
+      StructMemory.putInt(words, box, i, Math.toIntExact(axes[3 * i + 2]));
+      StructMemory.putInt(words, steps, i, 1);
     }
+    long base = memory.reserve(words.length);
+    gpu.call(
+        "cuTensorMapEncodeTiled",
+        memory.write(words),
+        UINT16,
+        rank,
+        address,
+        base + 8L * sizes,
+        /* the innermost is implied */ base + 8L * (strides + 1),
+        base + 8L * box,
+        base + 8L * steps,
+        /* no interleaving */ 0,
+        axes[2] == 64 ? SWIZZLE_128_BYTES : 0,
+        PROMOTE_128_BYTES,
+        /* zeros outside */ 0);
+    return memory.read(WORDS);
   }
 }

@@ -11,13 +11,12 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * A model on the GPU whose calls need not wait for a compiler. Each takes the first of these that
@@ -72,20 +71,20 @@ public final class AnySizePlan implements SlicingPlan {
   }
 
   /**
-   * Sets memory aside for the size classes, and warms the JIT.
+   * Sets memory aside for the size classes, runs each once, and warms the JIT.
    *
-   * @param ascending shapes, of which the first that has no program serves for that
-   * @param inputs makes up a call
+   * @param ascending a call of each class
    */
-  public void prepare(
-      List<Map<String, Shape>> ascending,
-      Function<Map<String, Shape>, Map<String, Tensor>> inputs) {
+  public void prepare(Stream<Map<String, Tensor>> ascending) {
     GeneralForm main = packed.map(PackedForm::form).orElse(general);
     main.makeRoom();
-    ascending.stream()
-        .filter(shapes -> !main.isSlow() && open(shapes).filter(general::admits).isPresent())
-        .findFirst()
-        .ifPresent(shapes -> WarmUp.run(specialized.engine(), this, inputs.apply(shapes)));
+    if (!main.isSlow()) {
+      WarmUp.run(
+          specialized.engine(),
+          this,
+          ascending.filter(
+              call -> open(Schedule.shapes(call)).filter(general::admits).isPresent()));
+    }
   }
 
   private Optional<Binding> bind(Map<String, Shape> shapes) {

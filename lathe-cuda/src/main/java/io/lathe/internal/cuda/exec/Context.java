@@ -5,6 +5,7 @@ import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.StructMemory;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
@@ -22,6 +23,7 @@ final class Context implements AutoCloseable {
   private final DeviceMemory arena;
   private final DeviceMemory counters;
   private final CallStatus status;
+  private final StructMemory structs = new StructMemory();
 
   /** The end of the last call that was queued on a caller's stream. */
   private final CudaEvent lastCall;
@@ -51,6 +53,10 @@ final class Context implements AutoCloseable {
   /** Returns a stream that is idle between calls. */
   CudaStream stream() {
     return stream;
+  }
+
+  StructMemory structs() {
+    return structs;
   }
 
   long arena() {
@@ -108,14 +114,24 @@ final class Context implements AutoCloseable {
     lastCall.holdBack(stream);
   }
 
-  /** Queues a call on a caller's stream. */
-  void enqueue(Executable program, Map<Buffer, Long> edges, long on, long statusAt) {
-    makeRoom(program.memory().bytes());
+  /** Makes all later work of this context follow what is now queued on a caller's stream. */
+  void lead(long stream) {
     queued = true;
-    follow(on);
+    lastCall.record(stream);
+  }
+
+  /** Waits for what {@link #lead} has last marked, and throws if the GPU has failed. */
+  void synchronize() {
+    lastCall.synchronize();
+  }
+
+  /** Queues a call on a caller's stream, which already {@link #follow follows} the last. */
+  void enqueue(Executable program, Map<Buffer, Long> edges, long on, long statusAt) {
+    makeRoom(program.arenaBytes());
+    queued = true;
     program.launch(this, 0, on, edges, statusAt);
-    program.spoilIfFailed(on, edges, statusAt);
-    lastCall.record(on);
+    program.spoilIfFailed(this, on, edges, statusAt);
+    lead(on);
   }
 
   /**

@@ -35,7 +35,12 @@ public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
 
   /** Each wins on some shapes by far, but only a trial tells which. */
   private static final List<Family> SPECIALISTS =
-      List.of(WARPGROUP_GEMM, Families.PERSISTENT_GEMM, Families.PATCH_CONV, Families.LATENCY_GEMM);
+      List.of(
+          WARPGROUP_GEMM,
+          Families.PERSISTENT_GEMM,
+          Families.RESIDENT_GEMM,
+          Families.PATCH_CONV,
+          Families.LATENCY_GEMM);
 
   public static Catalog catalog(
       Style style, Target target, CodeCache code, List<Template> templates) {

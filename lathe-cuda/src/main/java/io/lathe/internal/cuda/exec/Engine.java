@@ -78,10 +78,12 @@ public final class Engine implements AutoCloseable {
         });
   }
 
-  void makeRoom(TransferPlan transfers) {
+  /** Sets aside the memory for calls up to this one. */
+  void makeRoom(HostCall largest) {
+    outputMemory.prepare(largest.outputs());
     inContext(
         context -> {
-          context.makeRoom(transfers);
+          context.makeRoom(largest.transfers());
           return context;
         });
   }
@@ -151,6 +153,7 @@ public final class Engine implements AutoCloseable {
   void enqueue(Executable program, Map<Buffer, Long> edges, long stream) {
     inContext(
         context -> {
+          context.follow(stream);
           enqueue(context, program, edges, stream);
           return context;
         });

@@ -16,9 +16,13 @@ interface Executable {
   /** Returns the size of the arena, and the places in it of the inputs and outputs. */
   MemoryPlan memory();
 
+  default long arenaBytes() {
+    return memory().bytes();
+  }
+
   /** Queues one call. A buffer that {@code edges} does not name is where the memory plan has it. */
   void launch(Context context, int slice, long stream, Map<Buffer, Long> edges, long status);
 
   /** Follows a queued call, so that its failure leaves no finite value that is wrong. */
-  void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status);
+  void spoilIfFailed(Context context, long stream, Map<Buffer, Long> edges, long status);
 }

@@ -25,6 +25,12 @@ import java.util.stream.IntStream;
  * is built when first needed. Safe from many threads.
  */
 public final class GeneralForm implements AutoCloseable {
+  /**
+   * A class's tiles fit the GPU at its own size and may need another wave just above it, so a call
+   * rather takes a class that is larger, by up to this factor.
+   */
+  private static final double REACH_DOWN = 1.6;
+
   private final Engine engine;
   private final Schedule open;
   private final List<Binding> classes;
@@ -46,14 +52,19 @@ public final class GeneralForm implements AutoCloseable {
     SizeClasses sized = new SizeClasses(open, classes);
     Backend backend = engine.backend().with(sized.forCalls(engine.backend().catalog()));
     List<LoadedSteps> built = Collections.synchronizedList(new ArrayList<>());
-    try {
+    try (Modules modules = backend.newModules()) {
       this.programs =
           Parallel.map(
               IntStream.range(0, classes.size()).boxed().toList(),
               i -> {
                 LoadedSteps loaded =
                     new LoadedSteps(
-                        backend, sized.schedules().get(i), open, choices, engine.weights());
+                        backend,
+                        sized.schedules().get(i),
+                        open,
+                        choices,
+                        engine.weights(),
+                        modules.share());
                 built.add(loaded);
                 return new OpenProgram(loaded, open, classes.get(i), engine);
               });
@@ -104,9 +115,7 @@ public final class GeneralForm implements AutoCloseable {
 
   /** Sets aside the memory for calls up to the largest class. */
   public void makeRoom() {
-    classes.stream()
-        .flatMap(each -> at(each).stream())
-        .forEach(call -> engine.makeRoom(HostCall.whole(call).transfers()));
+    at(classes.getLast()).map(HostCall::inRing).ifPresent(engine::makeRoom);
   }
 
   public boolean admits(Binding binding) {
@@ -117,7 +126,9 @@ public final class GeneralForm implements AutoCloseable {
     double wanted = (double) binding.value(work);
     double[] distances = new double[typicalWork.length];
     for (int i = 0; i < distances.length; i++) {
-      distances[i] = Math.abs(Math.log(typicalWork[i] / wanted));
+      double ratio = typicalWork[i] / wanted;
+      distances[i] =
+          ratio >= 1 && ratio <= REACH_DOWN ? ratio - REACH_DOWN : Math.abs(Math.log(ratio));
     }
     for (int tried = 0; tried < distances.length; tried++) {
       int nearest = 0;
@@ -139,7 +150,7 @@ public final class GeneralForm implements AutoCloseable {
         .flatMap(
             call ->
                 engine.runChecked(
-                    HostCall.whole(call),
+                    HostCall.inRing(call),
                     open.safeguards(),
                     inputs,
                     () -> wide.get().flatMap(form -> form.run(binding, inputs))));

@@ -22,6 +22,12 @@ record HostCall(
         List.of(program), 1, TransferPlan.whole(schedule, program.memory()), schedule.outputs());
   }
 
+  /** Returns a call that needs a bounded pinned buffer, however large it is. */
+  static HostCall inRing(Executable program) {
+    HostCall whole = whole(program);
+    return new HostCall(whole.programs, 1, whole.transfers.inRing(), whole.outputs);
+  }
+
   /** Queues one stage in a context's arena, on its stream. */
   void launch(TransferPlan.Stage stage, Context context) {
     programs

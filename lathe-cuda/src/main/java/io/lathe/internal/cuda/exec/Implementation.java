@@ -2,6 +2,9 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaException;
 import io.lathe.internal.cuda.driver.CudaFunction;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.StructMemory;
+import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.device.Catalog;
@@ -103,13 +106,22 @@ public record Implementation(String id, List<Launch> launches, Modules modules)
   }
 
   CudaFunction.Call call(Kernel kernel, ToLongFunction<Buffer> addresses, Prefetches prefetches) {
+    long[] operands = resolve(kernel, addresses);
+    StructMemory memory = new StructMemory();
     long[] argument =
         KernelArgument.of(
             kernel.values().stream().mapToLong(Long::longValue).toArray(),
-            resolve(kernel, addresses),
+            operands,
             kernel.template().prefetches() ? prefetches.of(kernel) : null,
-            kernel.tensors());
-    return KernelArgument.call(modules.load(kernel), kernel.grid(), argument);
+            kernel.tensors().stream()
+                .map(t -> TensorMaps.encode(Gpu.get(), operands[t.operand()], t.numbers(), memory))
+                .toArray(long[][]::new));
+    Kernel.Grid grid = kernel.grid();
+    return modules
+        .load(kernel)
+        .call(
+            KernelArgument.shape(grid.blocks(), grid.threads(), grid.sharedBytes()),
+            List.of(argument));
   }
 
   private static long[] resolve(Launch launch, ToLongFunction<Buffer> addresses) {

@@ -31,15 +31,17 @@ final class LoadedSteps implements AutoCloseable {
    * Builds each step's recorded variant, or its preferred one if there is none to be had.
    *
    * @param whole the schedule whose outputs the launches write
+   * @param modules gets the code, and is closed with these steps
    */
   LoadedSteps(
       Backend backend,
       Schedule schedule,
       Schedule whole,
       Map<String, String> choices,
-      Weights weights) {
+      Weights weights,
+      Modules modules) {
     this.steps = backend.catalog().arrange(schedule, choices);
-    this.modules = backend.newModules();
+    this.modules = modules;
     this.cache = backend.code();
     List<Implementation> built = Collections.synchronizedList(new ArrayList<>());
     try {

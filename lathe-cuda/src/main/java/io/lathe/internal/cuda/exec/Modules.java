@@ -5,16 +5,24 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.kernel.template.TemplateLaunch;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Kernels that are loaded on the GPU and unloaded together. Safe from many threads. */
 public final class Modules implements AutoCloseable {
   private final Gpu gpu;
   private final MachineCode code;
   private final Map<String, CudaFunction> loaded = new ConcurrentHashMap<>();
+  private final AtomicInteger owners = new AtomicInteger(1);
 
   public Modules(Gpu gpu, MachineCode code) {
     this.gpu = gpu;
     this.code = code;
+  }
+
+  /** Returns these for one more owner. They are unloaded when all owners have closed them. */
+  Modules share() {
+    owners.incrementAndGet();
+    return this;
   }
 
   CudaFunction load(TemplateLaunch kernel) {
@@ -35,7 +43,9 @@ public final class Modules implements AutoCloseable {
 
   @Override
   public void close() {
-    loaded.values().forEach(CudaFunction::close);
-    loaded.clear();
+    if (owners.decrementAndGet() <= 0) {
+      loaded.values().forEach(CudaFunction::close);
+      loaded.clear();
+    }
   }
 }

@@ -1,6 +1,9 @@
 package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.cuda.driver.CudaFunction;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.driver.StructMemory;
+import io.lathe.internal.cuda.driver.TensorMaps;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.cuda.library.LibraryCall;
 import io.lathe.internal.kernel.lower.Buffer;
@@ -8,7 +11,7 @@ import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.OpenKernel;
 import io.lathe.internal.kernel.template.TemplateLaunch;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.ToIntFunction;
 
@@ -17,7 +20,7 @@ import java.util.function.ToIntFunction;
  * and the addresses of its buffers. It is queued anew in each call, so this path is kept short.
  */
 interface OpenLaunch {
-  void enqueue(long stream, long[] sizes, long[] buffers);
+  void enqueue(long stream, long[] sizes, long[] buffers, StructMemory memory);
 
   /** What launches are prepared with. They add the sizes that they need to the table. */
   record Factory(
@@ -35,7 +38,7 @@ interface OpenLaunch {
       }
       LibraryCall call = (LibraryCall) launch;
       call.sizes().forEach(size -> table.limit(size, Buffer.MAX_ELEMENTS));
-      return (stream, sizes, at) ->
+      return (stream, sizes, at, _) ->
           call.enqueue(stream, operands.addresses(sizes, at), size -> sizes[table.position(size)]);
     }
 
@@ -47,34 +50,61 @@ interface OpenLaunch {
       boolean prefetching = kernel.template().prefetches();
       int[] blocks = table.addAll(kernel.blocks());
       int[] values = table.addAll(kernel.values());
-      List<int[]> numbers = kernel.tensors().stream().map(t -> table.addAll(t.numbers())).toList();
-      return (stream, sizes, at) -> {
-        List<Kernel.Boxes> tensors = new ArrayList<>(numbers.size());
-        for (int i = 0; i < numbers.size(); i++) {
-          tensors.add(
-              Kernel.Boxes.of(kernel.tensors().get(i).operand(), pick(sizes, numbers.get(i))));
+      List<TensorMap> tensors =
+          kernel.tensors().stream()
+              .map(tensor -> new TensorMap(tensor.operand(), table.addAll(tensor.numbers())))
+              .toList();
+      return (stream, sizes, at, memory) -> {
+        long[] addresses = operands.addresses(sizes, at);
+        long[][] maps = new long[tensors.size()][];
+        for (int i = 0; i < maps.length; i++) {
+          maps[i] = tensors.get(i).encode(sizes, addresses, memory);
         }
         Kernel.Extent extent =
             new Kernel.Extent(
                 (int) sizes[blocks[0]], (int) sizes[blocks[1]], (int) sizes[blocks[2]]);
         long[] argument =
-            KernelArgument.of(
-                pick(sizes, values),
-                operands.addresses(sizes, at),
-                prefetching ? upcoming : null,
-                tensors);
-        KernelArgument.call(
-                function, new Kernel.Grid(extent, kernel.threads(), kernel.sharedBytes()), argument)
-            .enqueue(stream, early);
+            KernelArgument.of(pick(sizes, values), addresses, prefetching ? upcoming : null, maps);
+        function
+            .call(
+                KernelArgument.shape(extent, kernel.threads(), kernel.sharedBytes()),
+                List.of(argument))
+            .enqueue(stream, early, memory);
       };
     }
+  }
 
-    private static long[] pick(long[] sizes, int[] positions) {
-      long[] picked = new long[positions.length];
-      for (int i = 0; i < picked.length; i++) {
-        picked[i] = sizes[positions[i]];
+  private static long[] pick(long[] sizes, int[] positions) {
+    long[] picked = new long[positions.length];
+    for (int i = 0; i < picked.length; i++) {
+      picked[i] = sizes[positions[i]];
+    }
+    return picked;
+  }
+
+  /** Remembers its last encoding, which for a weight serves all calls. */
+  final class TensorMap {
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared or handed out.
+    private record Encoded(long address, long[] axes, long[] words) {}
+
+    private final int operand;
+    private final int[] positions;
+    private volatile Encoded last = new Encoded(0, new long[0], new long[0]);
+
+    private TensorMap(int operand, int[] positions) {
+      this.operand = operand;
+      this.positions = positions;
+    }
+
+    private long[] encode(long[] sizes, long[] addresses, StructMemory memory) {
+      long address = addresses[operand];
+      long[] axes = pick(sizes, positions);
+      Encoded known = last;
+      if (known.address != address || !Arrays.equals(known.axes, axes)) {
+        known = new Encoded(address, axes, TensorMaps.encode(Gpu.get(), address, axes, memory));
+        last = known;
       }
-      return picked;
+      return known.words;
     }
   }
 

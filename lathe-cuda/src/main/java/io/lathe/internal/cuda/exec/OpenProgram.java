@@ -130,7 +130,12 @@ final class OpenProgram implements AutoCloseable {
           edges.put(binding.buffer(edge), offsets[i]);
         }
       }
-      return new MemoryPlan(edges, offsets[bytes.length]);
+      return new MemoryPlan(edges, arenaBytes());
+    }
+
+    @Override
+    public long arenaBytes() {
+      return offsets[bytes.length];
     }
 
     @Override
@@ -141,19 +146,19 @@ final class OpenProgram implements AutoCloseable {
       System.arraycopy(at, 0, identity, sizes.length, at.length);
       replays
           .computeIfAbsent(context, _ -> new Replays(context.stream(), engine::replays))
-          .launch(identity, stream, on -> enqueue(launches, on, at));
+          .launch(identity, stream, on -> enqueue(launches, context, on, at));
     }
 
     @Override
-    public void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status) {
+    public void spoilIfFailed(Context context, long stream, Map<Buffer, Long> edges, long status) {
       if (!spoilers.isEmpty()) {
-        enqueue(spoilers, stream, addresses(0, 0, edges, status));
+        enqueue(spoilers, context, stream, addresses(0, 0, edges, status));
       }
     }
 
-    private void enqueue(List<OpenLaunch> each, long stream, long[] at) {
+    private void enqueue(List<OpenLaunch> each, Context context, long stream, long[] at) {
       for (OpenLaunch launch : each) {
-        launch.enqueue(stream, sizes, at);
+        launch.enqueue(stream, sizes, at, context.structs());
       }
     }
 

@@ -24,7 +24,8 @@ final class OutputMemory {
   /** Below this, fresh memory costs less than making all threads give up the old. */
   private static final long MIN_RECYCLED_BYTES = 128 << 10;
 
-  private static final int MAX_IDLE_BLOCKS = Engine.MAX_CONTEXTS;
+  private static final long MIN_PREPARED_BYTES = 2 << 20;
+  private static final int MAX_PREPARED_BLOCKS = 6;
 
   /** Memory whose tensors are closed, and the arena through which they can still be read. */
   private record Idle(MemorySegment block, Arena use) {}
@@ -32,14 +33,24 @@ final class OutputMemory {
   /** The garbage collector frees a block that is neither here nor behind a tensor. */
   private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
 
+  private volatile int maxIdle = Engine.MAX_CONTEXTS;
+
+  /** Sets blocks aside for outputs up to these, so that a call of a new size finds one. */
+  // The call that takes a block closes its arena.
+  @SuppressWarnings("MustBeClosedChecker")
+  void prepare(SequencedMap<String, View> largest) {
+    maxIdle = Engine.MAX_CONTEXTS + MAX_PREPARED_BLOCKS;
+    long most = MIN_PREPARED_BYTES << (MAX_PREPARED_BLOCKS - 1);
+    for (long size = Math.min(bytes(largest), most); size >= MIN_PREPARED_BYTES; size /= 2) {
+      keep(new Idle(fresh(size), Arena.ofShared()));
+    }
+  }
+
   /** Returns tensors of the views' types, with any content. They never show another call's. */
   // The call that takes the block next closes the arena, and the fence is there to hold the block.
   @SuppressWarnings({"MustBeClosedChecker", "ReachabilityFenceUsage"})
   Tensors allocate(SequencedMap<String, View> views) {
-    long bytes = 0;
-    for (View view : views.values()) {
-      bytes += MemoryPlan.aligned(bytes(view));
-    }
+    long bytes = bytes(views);
     SequencedMap<String, Tensor> tensors = new LinkedHashMap<>();
     if (bytes < MIN_RECYCLED_BYTES) {
       views.forEach((name, v) -> tensors.put(name, Tensor.zeros(v.type().dataType(), v.shape())));
@@ -58,12 +69,20 @@ final class OutputMemory {
     return Tensors.of(tensors, () -> keep(new Idle(block, use)));
   }
 
+  private static long bytes(SequencedMap<String, View> views) {
+    long bytes = 0;
+    for (View view : views.values()) {
+      bytes += MemoryPlan.aligned(bytes(view));
+    }
+    return bytes;
+  }
+
   private static long bytes(View view) {
     return view.shape().size() * view.type().bytes();
   }
 
   private MemorySegment take(long bytes) {
-    for (int tries = 0; tries < MAX_IDLE_BLOCKS; tries++) {
+    for (int tries = 0; tries < maxIdle; tries++) {
       Idle old = idle.pollFirst();
       if (old == null) {
         break;
@@ -74,6 +93,10 @@ final class OutputMemory {
         return old.block;
       }
     }
+    return fresh(bytes);
+  }
+
+  private static MemorySegment fresh(long bytes) {
     return Arena.ofAuto().allocate(bytes, MemoryPlan.aligned(1));
   }
 
@@ -88,7 +111,7 @@ final class OutputMemory {
 
   private void keep(Idle block) {
     idle.addFirst(block);
-    while (idle.size() > MAX_IDLE_BLOCKS) {
+    while (idle.size() > maxIdle) {
       idle.pollLast();
     }
   }

@@ -42,7 +42,8 @@ public final class Program implements Executable, AutoCloseable {
     this.backend = backend;
     this.schedule = schedule;
     this.weights = weights;
-    this.loaded = new LoadedSteps(backend, schedule, schedule, choices, weights);
+    this.loaded =
+        new LoadedSteps(backend, schedule, schedule, choices, weights, backend.newModules());
     this.memory = MemoryPlan.of(launches());
     this.prefetches = new Prefetches(launches(), weights::address);
   }
@@ -85,7 +86,7 @@ public final class Program implements Executable, AutoCloseable {
   }
 
   @Override
-  public void spoilIfFailed(long stream, Map<Buffer, Long> edges, long status) {
+  public void spoilIfFailed(Context context, long stream, Map<Buffer, Long> edges, long status) {
     loaded.spoilers.enqueue(
         stream, buffer -> edges.getOrDefault(buffer, status), false, Prefetches.NONE);
   }

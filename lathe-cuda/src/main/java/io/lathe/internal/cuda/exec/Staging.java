@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
 /**
@@ -29,7 +30,7 @@ final class Staging implements AutoCloseable {
   /** For uploads and for downloads; made when a call first needs them, as the events are. */
   private final List<CudaStream> lanes = new ArrayList<>();
 
-  /** The first orders the streams. Each later one marks the arrival of a download. */
+  /** The first orders the streams. Each later one marks the arrival of a transfer. */
   private final List<CudaEvent> events = new ArrayList<>();
 
   Staging(Gpu gpu, CudaStream kernels) {
@@ -57,35 +58,54 @@ final class Staging implements AutoCloseable {
     CudaStream down = sliced ? lane(1) : kernels;
     List<Move> uploads = transfers.uploads();
     List<Move> downloads = transfers.downloads();
+    int window = transfers.window();
+    IntConsumer download =
+        index -> {
+          Move move = downloads.get(index);
+          down.download(arena + move.inArena(), buffer.asSlice(move.inPinned(), move.bytes()));
+          if (index + 1 < downloads.size()) {
+            arrival(index % window).record(down.handle());
+          }
+        };
+    int fetched = 0;
     // What is still queued for the kernels may be using the arena.
     order(kernels, up);
     try (HostCopies copies = copies(uploads, inputs, buffer, true)) {
-      copies.release(uploads.size());
+      copies.release(Math.min(window, uploads.size()));
       int sent = 0;
-      int fetched = 0;
       for (int stage = 0; stage < stages.size(); stage++) {
-        while (sent < uploads.size() && uploads.get(sent).stage() == stage) {
-          Move move = uploads.get(sent++);
-          copies.await(sent);
+        for (; sent < uploads.size() && uploads.get(sent).stage() == stage; sent++) {
+          Move move = uploads.get(sent);
+          copies.await(sent + 1);
           up.upload(buffer.asSlice(move.inPinned(), move.bytes()), arena + move.inArena());
+          if (sent + window < uploads.size()) {
+            arrival(sent % window).record(up.handle());
+          }
+          // Half of the window is on the bus while the other half is filled.
+          int old = sent - window / 2;
+          if (old >= 0 && old + window < uploads.size()) {
+            arrival(old % window).synchronize();
+            copies.release(old + window + 1);
+          }
         }
         order(up, kernels);
         launch.accept(stages.get(stage));
         order(kernels, down);
-        while (fetched < downloads.size() && downloads.get(fetched).stage() == stage) {
-          Move move = downloads.get(fetched++);
-          down.download(arena + move.inArena(), buffer.asSlice(move.inPinned(), move.bytes()));
-          if (fetched < downloads.size()) {
-            event(fetched).record(down.handle());
-          }
+        while (fetched < Math.min(window, downloads.size())
+            && downloads.get(fetched).stage() == stage) {
+          download.accept(fetched++);
         }
       }
     }
     Tensors outputs = allocate.get();
     try (HostCopies copies = copies(downloads, outputs.asMap(), buffer, false)) {
       for (int arrived = 1; arrived < downloads.size(); arrived++) {
-        event(arrived).synchronize();
+        arrival((arrived - 1) % window).synchronize();
         copies.release(arrived);
+        if (fetched < downloads.size() && arrived >= window / 2) {
+          copies.await(fetched - window + 1);
+          download.accept(fetched++);
+        }
       }
       // This stream has waited for the other two.
       down.synchronize();
@@ -129,6 +149,10 @@ final class Staging implements AutoCloseable {
       lanes.add(new CudaStream(gpu));
     }
     return lanes.get(index);
+  }
+
+  private CudaEvent arrival(int place) {
+    return event(1 + place);
   }
 
   private CudaEvent event(int index) {

@@ -2,7 +2,6 @@ package io.lathe.internal.cuda.exec;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
-import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaFunction;
 import io.lathe.internal.cuda.driver.DeviceMemory;
 import io.lathe.internal.cuda.driver.Gpu;
@@ -13,6 +12,7 @@ import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.pack.TokenMask;
 import io.lathe.tensor.DeviceTensor;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,11 +22,16 @@ import java.util.stream.Collectors;
 /** Finds the real tokens of a mask that is on the GPU. The host waits for their number. */
 final class TokenScanner implements AutoCloseable {
   private static final int[] SHAPE = {1, 1, 1, 1024, 1, 1, 0};
+  private static final int PENDING = -1;
+  private static final VarHandle WORD = JAVA_INT.varHandle();
+
+  /** After this the driver does the waiting, since it also learns of a GPU that has failed. */
+  private static final long SPIN_NANOS = 10_000_000;
 
   /** The addresses of the three inputs that a packed model adds, which the next scan overwrites. */
   record Found(long tokens, long rows, long offsets, long places) {}
 
-  private record Room(DeviceMemory index, PinnedMemory pinned, CudaEvent done) {}
+  private record Room(DeviceMemory index, PinnedMemory pinned) {}
 
   private final Gpu gpu;
   private final MachineCode cache;
@@ -70,10 +75,7 @@ final class TokenScanner implements AutoCloseable {
   /** Returns nothing if packing cannot express the mask. */
   Optional<Found> scan(Context context, DeviceTensor mask, long stream) {
     Room room =
-        rooms.computeIfAbsent(
-            context,
-            _ ->
-                new Room(new DeviceMemory(gpu), new PinnedMemory(gpu), CudaEvent.forOrdering(gpu)));
+        rooms.computeIfAbsent(context, _ -> new Room(new DeviceMemory(gpu), new PinnedMemory(gpu)));
     long batch = mask.shape().dim(0);
     long part = MemoryPlan.aligned(Integer.BYTES * (mask.shape().size() + 1));
     if (3 * part > room.index.bytes()) {
@@ -82,6 +84,7 @@ final class TokenScanner implements AutoCloseable {
     }
     MemorySegment tokens = room.pinned.reserve(Integer.BYTES);
     long rows = room.index.address();
+    tokens.set(JAVA_INT, 0, PENDING);
     context.follow(stream);
     kernel
         .call(
@@ -94,13 +97,26 @@ final class TokenScanner implements AutoCloseable {
                 new long[] {rows + part},
                 new long[] {rows + 2 * part},
                 new long[] {tokens.address()}))
-        .enqueue(stream, false);
-    room.done.record(stream);
-    room.done.synchronize();
-    int count = tokens.get(JAVA_INT, 0);
+        .enqueue(stream, false, context.structs());
+    context.lead(stream);
+    int count = await(context, tokens);
     return count == 0
         ? Optional.empty()
         : Optional.of(new Found(count, rows, rows + part, rows + 2 * part));
+  }
+
+  /**
+   * The number shows in pinned memory well before an event could tell that the kernel has ended.
+   */
+  private static int await(Context context, MemorySegment tokens) {
+    long start = System.nanoTime();
+    while ((int) WORD.getVolatile(tokens, 0L) == PENDING) {
+      if (System.nanoTime() - start > SPIN_NANOS) {
+        context.synchronize();
+      }
+      Thread.onSpinWait();
+    }
+    return tokens.get(JAVA_INT, 0);
   }
 
   @Override
@@ -110,7 +126,6 @@ final class TokenScanner implements AutoCloseable {
           context.awaitQueuedCalls();
           room.index.close();
           room.pinned.close();
-          room.done.close();
         });
     modules.close();
   }

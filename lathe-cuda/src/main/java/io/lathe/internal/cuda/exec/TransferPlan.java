@@ -18,15 +18,21 @@ import java.util.stream.Stream;
  * arena. A call is one stage, or several that run in turn.
  *
  * @param uploads in order of their stages, as are {@code downloads}
+ * @param window how many uploads, or downloads, have places of their own in the pinned buffer; the
+ *     next takes the place of the first
  */
 record TransferPlan(
     List<Stage> stages,
     List<Move> uploads,
     List<Move> downloads,
+    int window,
     long pinnedBytes,
     long arenaBytes) {
   /** Long enough for the bus's full speed, and short enough to overlap with the host's copies. */
   private static final long MOVE_BYTES = 2 << 20;
+
+  private static final int RING_MOVES = 16;
+  private static final long RING_BYTES = RING_MOVES * MOVE_BYTES;
 
   /**
    * One launch of a section's program.
@@ -94,6 +100,26 @@ record TransferPlan(
     return draft.finish(end);
   }
 
+  /**
+   * Returns this plan of one stage for a pinned buffer of one size, since pinning more would take
+   * longer than the call.
+   */
+  TransferPlan inRing() {
+    return pinnedBytes <= RING_BYTES
+        ? new TransferPlan(stages, uploads, downloads, window, RING_BYTES, arenaBytes)
+        : new TransferPlan(
+            stages, wrapped(uploads), wrapped(downloads), RING_MOVES, RING_BYTES, arenaBytes);
+  }
+
+  private static List<Move> wrapped(List<Move> moves) {
+    List<Move> wrapped = new ArrayList<>();
+    for (Move move : moves) {
+      long place = wrapped.size() % RING_MOVES * MOVE_BYTES;
+      wrapped.add(new Move(0, move.tensor, move.inTensor, place, move.inArena, move.bytes));
+    }
+    return wrapped;
+  }
+
   private static final class Draft {
     final List<Stage> stages = new ArrayList<>();
     final List<Move> uploads = new ArrayList<>();
@@ -113,7 +139,8 @@ record TransferPlan(
     }
 
     TransferPlan finish(long arenaBytes) {
-      return new TransferPlan(stages, uploads, downloads, pinned, arenaBytes);
+      int all = Math.max(uploads.size() + downloads.size(), 1);
+      return new TransferPlan(stages, uploads, downloads, all, pinned, arenaBytes);
     }
   }
 }

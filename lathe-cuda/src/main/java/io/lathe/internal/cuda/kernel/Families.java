@@ -32,6 +32,8 @@ public final class Families {
   public static final Family IMPLICIT_GEMM = own("implicit_gemm");
   public static final Family WARPGROUP_GEMM = own("warpgroup_gemm");
   public static final Family PERSISTENT_GEMM = own("persistent_gemm");
+  public static final Family RESIDENT_GEMM = own("resident_gemm");
+  public static final Family NORMED_GEMM = own("normed_gemm");
   public static final Family DIRECT_CONV = own("direct_conv");
   public static final Family PATCH_CONV = own("patch_conv");
   public static final Family PATCH_DEPTHWISE = own("patch_depthwise");
@@ -58,6 +60,8 @@ public final class Families {
           IMPLICIT_GEMM,
           WARPGROUP_GEMM,
           PERSISTENT_GEMM,
+          RESIDENT_GEMM,
+          NORMED_GEMM,
           PATCH_CONV,
           PATCH_DEPTHWISE,
           LATENCY_GEMM,
@@ -70,6 +74,7 @@ public final class Families {
           GATE,
           PATCH_DEPTHWISE,
           LATENCY_GEMM,
+          NORMED_GEMM,
           PATCH_CONV,
           IMPLICIT_GEMM,
           WARPGROUP_GEMM);

@@ -36,7 +36,21 @@ __device__ __forceinline__ void write_accumulators(
   }
 }
 
-// The same through a pool over 2 x 2 pixels, whose window w is rows 2w, 2w + 1, 2w + 8 and 2w + 9
+// Runs the epilogue on one fragment where it lies. `row_of(r)` gives the output row for its row r.
+template <int TILES, typename Hooks, typename RowOf>
+__device__ __forceinline__ void finish_accumulators(const Hooks& io, float (&sum)[TILES][4], int first_channel, RowOf row_of) {
+  const int lane = threadIdx.x % 32;
+  UNROLL for (int r = 0; r < 2; r++) {
+    UNROLL for (int g = 0; g < TILES / 4; g++) {
+      float v[8];
+      UNROLL for (int e = 0; e < 8; e++) v[e] = sum[4 * g + e / 2][2 * r + e % 2];
+      io.epilogue(v, row_of(8 * r + lane / 4), first_channel + 32 * g + lane % 4 * 8);
+      UNROLL for (int e = 0; e < 8; e++) sum[4 * g + e / 2][2 * r + e % 2] = v[e];
+    }
+  }
+}
+
+// Writes them as write_accumulators does, through a pool over 2 x 2 pixels, whose window w is rows 2w, 2w + 1, 2w + 8 and 2w + 9
 // of a fragment. `window_of(i, w)` gives its output row, or -1 past the edge.
 template <int CHANNELS, int HOW, int FRAGMENTS, int TILES, typename Hooks, typename RowOf, typename WindowOf>
 __device__ __forceinline__ void write_pooled(

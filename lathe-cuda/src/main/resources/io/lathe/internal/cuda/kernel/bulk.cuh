@@ -71,13 +71,25 @@ struct Ring {
 template <typename T = half>
 BULK T* aligned_shared() { return dynamic_shared<T>() + (0u - shared_address(dynamic_shared<T>())) % 1024 / (int)sizeof(T); }
 
+// The two halves of a barrier for all threads of the cluster. Whole warps call them.
+BULK void arrive_at_cluster() { asm volatile("barrier.cluster.arrive.aligned;" ::: "memory"); }
+BULK void await_cluster() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+
+// Writes two floats to the twin of a place in shared memory, in a block of the cluster.
+BULK void store_in(int block, void* place, float first, float second) {
+  asm volatile("{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; st.shared::cluster.v2.f32 [a], {%2, %3};}"
+               :: "r"(shared_address(place)), "r"(block), "f"(first), "f"(second) : "memory");
+}
+
 // All threads of the cluster call this, after one in each block has set its barriers up.
 template <int BLOCKS>
 BULK void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();
-  if (BLOCKS > 1) asm volatile("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;" ::: "memory");
+  if (BLOCKS > 1) arrive_at_cluster(), await_cluster();
 }
+
+BULK void prefetch_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" :: "l"(&map) : "memory"); }
 
 // Starts to copy the box at a position of a tensor with two axes. What lies outside it becomes 0.
 BULK void copy_box(void* to, const TensorMap& from, Barrier& landed, int inner, int outer) {

@@ -1,9 +1,9 @@
 // Finds the real tokens of a mask, as TokenIndex does on the host, in one block with a warp for
-// each row. `tokens` gets their number, or 0 if packing cannot express the mask. The text before
+// each row. `tokens` gets their number, or 0 if packing cannot express the mask, as early as it can. The text before
 // this gives the type Mask, the mark REAL, and has_real_tokens(row, length).
 
 extern "C" __global__ void __launch_bounds__(1024)
-token_index(const Mask* mask, long long batch_, long long length_, int* rows, int* offsets, int* places, int* tokens) {
+token_index(const Mask* mask, long long batch_, long long length_, int* rows, int* offsets, int* places, volatile int* tokens) {
   const int batch = (int)batch_, length = (int)length_, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   bool refused = false;
   for (int b = warp; b < batch; b += 32) {

@@ -33,10 +33,10 @@ public final class SizeClasses {
 
   public SizeClasses(Schedule open, List<Binding> bindings) {
     this.schedules = bindings.stream().map(binding -> binding.schedule(open)).toList();
-    Stream<Step> merged = new Merges(open, _ -> true).all().stream().map(Merges.Merge::step);
-    for (Step step : Stream.concat(open.steps().stream(), merged).toList()) {
+    Stream<Operation> own = open.steps().stream().map(Step::operation);
+    for (Operation operation : Stream.concat(own, Merges.conceivable(open).stream()).toList()) {
       for (Binding binding : bindings) {
-        origins.put(step.operation().resized(binding), new Origin(step.operation(), binding));
+        origins.put(operation.resized(binding), new Origin(operation, binding));
       }
     }
   }

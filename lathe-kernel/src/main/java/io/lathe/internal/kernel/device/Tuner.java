@@ -107,10 +107,32 @@ public final class Tuner {
       Tuning tuning,
       Duration budget,
       Progress progress) {
+    boolean confirms = device.catalog().style().fuses();
+    return tune(device, schedules, profile, tuning, budget, progress, confirms);
+  }
+
+  /** Tunes by trials of each task alone, for schedules that are too many to be timed whole. */
+  public static Tuned tuneApart(
+      TargetDevice device,
+      List<Schedule> schedules,
+      Tuning tuning,
+      Duration budget,
+      Progress progress) {
+    return tune(device, schedules, new Profile("", List.of()), tuning, budget, progress, false);
+  }
+
+  private static Tuned tune(
+      TargetDevice device,
+      List<Schedule> schedules,
+      Profile profile,
+      Tuning tuning,
+      Duration budget,
+      Progress progress,
+      boolean confirms) {
     boolean fuses = device.catalog().style().fuses();
     List<Task> tasks = Task.of(schedules);
     Duration kept =
-        fuses
+        confirms
             ? Collections.min(List.of(budget.dividedBy(WHOLE_PLAN_DIVISOR), MAX_WHOLE_PLAN))
             : Duration.ZERO;
     ToDoubleFunction<Task> share =
@@ -128,7 +150,7 @@ public final class Tuner {
     TrialChoices verdicts = new TrialChoices(results, _ -> true);
     Map<String, String> choices = verdicts.choices(merges);
     // A search of some tasks only is for the records, and leaves the others untuned.
-    for (int i = 0; fuses && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
+    for (int i = 0; confirms && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
       Duration time = kept.dividedBy(schedules.size());
       choices = confirm(device, schedules.get(i), merges.get(i), verdicts, choices, time);
     }

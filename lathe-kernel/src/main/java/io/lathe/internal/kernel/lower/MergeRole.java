@@ -13,7 +13,9 @@ public enum MergeRole {
   /** A pool after it. */
   POOL(false, false),
   /** A reduction over each image's pixels after it. */
-  REDUCE(false, true);
+  REDUCE(false, true),
+  /** A LayerNorm or RMSNorm after it. The tensor between them is written only if others read it. */
+  POST_NORM(false, false);
 
   private final boolean comesFirst;
   private final boolean keeps;

@@ -11,8 +11,12 @@ import java.util.stream.Stream;
 /**
  * A convolution or product with the step before it, the step after it, or both. Lowering never
  * gives one: they come from {@link Merges}.
+ *
+ * @param keepsResult whether others read the result of {@code main}, though no role {@link
+ *     MergeRole#keeps keeps} it
  */
-public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbours)
+public record Merged(
+    Contraction main, SortedMap<MergeRole, Operation> neighbours, boolean keepsResult)
     implements Operation {
 
   @Override
@@ -26,7 +30,8 @@ public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbour
 
   @Override
   public TaskKey key() {
-    return new TaskKey("Merged").with("main", main).with("neighbours", neighbours);
+    TaskKey key = new TaskKey("Merged").with("main", main).with("neighbours", neighbours);
+    return keepsResult ? key.with("keepsResult", true) : key;
   }
 
   @Override
@@ -43,7 +48,7 @@ public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbour
   public Operation resized(Resizing to) {
     SortedMap<MergeRole, Operation> resized = new TreeMap<>(neighbours);
     resized.replaceAll((_, part) -> part.resized(to));
-    return new Merged((Contraction) main.resized(to), resized);
+    return new Merged((Contraction) main.resized(to), resized, keepsResult);
   }
 
   /** Returns the operations in the order in which they would run apart. */
@@ -56,7 +61,7 @@ public record Merged(Contraction main, SortedMap<MergeRole, Operation> neighbour
   /** Returns the tensor between two parts that is written all the same. */
   public Optional<View> kept() {
     return neighbours.entrySet().stream()
-        .filter(neighbour -> neighbour.getKey().keeps())
+        .filter(neighbour -> neighbour.getKey().keeps() || keepsResult)
         .map(neighbour -> neighbour.getKey().comesFirst() ? neighbour.getValue() : main)
         .map(Operation::output)
         .findFirst();

@@ -109,7 +109,7 @@ public final class MergedMatch {
         switch (role) {
           case EXPAND -> new String[] {"C", "PROLOGUE"};
           case PROJECT -> new String[] {"K"};
-          case NORM -> new String[] {"CENTERED", "EPSILON"};
+          case NORM, POST_NORM -> new String[] {"CENTERED", "EPSILON"};
           case REDUCE -> new String[] {"COMBINE", "SUM", "MEAN"};
           case POOL ->
               ("HALVES ROWS COMBINE MAX OUT_H KERNEL_H STRIDE_H DILATION_H PAD_H"

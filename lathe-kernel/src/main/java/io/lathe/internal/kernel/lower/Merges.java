@@ -38,6 +38,14 @@ public final class Merges {
     merges.sort(Comparator.comparingInt(Merge::count));
   }
 
+  /** Returns every merged operation that a schedule may be offered, whatever the kernels. */
+  public static List<Operation> conceivable(Schedule schedule) {
+    List<Operation> offered = new ArrayList<>();
+    // Where nothing is possible, each run is offered in all of its parts.
+    var _ = new Merges(schedule, merged -> !offered.add(merged));
+    return offered;
+  }
+
   /** Returns them all, the shortest first. They may overlap. */
   public List<Merge> all() {
     return List.copyOf(merges);
@@ -101,8 +109,10 @@ public final class Merges {
       int i, Contraction main, List<MergeRole> roles, Predicate<Operation> possible) {
     SortedMap<MergeRole, Operation> neighbours = new TreeMap<>();
     roles.forEach(role -> neighbours.put(role, operation(role.comesFirst() ? i - 1 : i + 1)));
-    Merged merged = new Merged(main, neighbours);
+    boolean keepsResult = roles.contains(MergeRole.POST_NORM) && !hasOneReader(main.output());
+    Merged merged = new Merged(main, neighbours, keepsResult);
     if (roles.stream().filter(MergeRole::keeps).count() > 1
+        || (keepsResult && roles.size() > 1)
         || !passesOnOnly(merged.parts())
         || !possible.test(merged)) {
       return false;
@@ -153,6 +163,7 @@ public final class Merges {
       case Reduction sum
           when sum.length().equals(geometry.height().output().times(geometry.width().output())) ->
           link(MergeRole.REDUCE, main, sum.input());
+      case Norm norm -> link(MergeRole.POST_NORM, main, norm.input());
       default -> Optional.empty();
     };
   }
@@ -170,9 +181,13 @@ public final class Merges {
     boolean fits =
         between.type().isHalf()
             && between.buffer() instanceof Buffer.Temporary
-            && (role.keeps() || accesses.getOrDefault(between.buffer(), 0) == 2)
+            && (role.keeps() || role == MergeRole.POST_NORM || hasOneReader(between))
             && reader.asView().filter(view -> isSame(between, view)).isPresent();
     return fits ? Optional.of(role) : Optional.empty();
+  }
+
+  private boolean hasOneReader(View written) {
+    return accesses.getOrDefault(written.buffer(), 0) == 2;
   }
 
   /** Whether two views have the same rows in the same order, however their axes count them. */

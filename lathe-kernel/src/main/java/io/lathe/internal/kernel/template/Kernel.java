@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.template;
 import io.lathe.internal.kernel.lower.View;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 
 /**
  * A launch of a template, whose argument is a struct of its operands' addresses.
@@ -29,6 +30,11 @@ public record Kernel(
         axes.add(new Axis(numbers[i], numbers[i + 1], numbers[i + 2]));
       }
       return new Boxes(operand, axes);
+    }
+
+    /** Returns the size, the stride and the box of each axis in turn. */
+    public long[] numbers() {
+      return axes.stream().flatMapToLong(a -> LongStream.of(a.size, a.stride, a.box)).toArray();
     }
   }
 

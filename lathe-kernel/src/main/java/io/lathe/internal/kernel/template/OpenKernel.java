@@ -57,11 +57,7 @@ public record OpenKernel(
   }
 
   private static Boxes opened(Kernel.Boxes boxes) {
-    return new Boxes(
-        boxes.operand(),
-        boxes.axes().stream()
-            .flatMap(axis -> Size.listOf(axis.size(), axis.stride(), axis.box()).stream())
-            .toList());
+    return new Boxes(boxes.operand(), Size.listOf(boxes.numbers()));
   }
 
   /** Returns how many 64-bit words of the argument so many values take. */

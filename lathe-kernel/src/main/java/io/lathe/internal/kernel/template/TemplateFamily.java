@@ -109,14 +109,16 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
     if (checked && !template.own() && match.pattern().hidesOverflow()) {
       match.operands().values().forEach(operand -> recipe.scan(operand.value()));
     }
-    boolean pooled = match.merged().roles().contains(MergeRole.POOL);
+    boolean combined =
+        match.merged().roles().stream()
+            .anyMatch(role -> role == MergeRole.POOL || role == MergeRole.POST_NORM);
     return recipe
         .add(
             kernel
                 .type("Value", result)
                 .constant("MAY_OVERFLOW", mayOverflow(match.epilogue()) ? 1 : 0)
                 .constant("LEAVES_HALF", checked && leavesHalf ? 1 : 0)
-                .transform("epilogue", match.epilogue(), leavesHalf || pooled)
+                .transform("epilogue", match.epilogue(), leavesHalf || combined)
                 .store(output, result, finishes, checked)
                 .build(point.blocks(), point.grid(), point.conditions()))
         .launches();
