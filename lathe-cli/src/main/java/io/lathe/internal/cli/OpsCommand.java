@@ -43,8 +43,9 @@ import picocli.CommandLine.Parameters;
           roof        the least time that the device's measured arithmetic rate and
                       bandwidth allow, as a share of the task's time
           in use      the best kernel on record, or else the untuned one
-        --device cuda works without a GPU, and then leaves out the times. Without a
-        MODEL, --scaffold takes a task of the last listing. It never replaces a file.""")
+        --device cuda works without a GPU, and then leaves out the times. It also lists
+        each node that falls back to the CPU, with the reason. Without a MODEL,
+        --scaffold takes a task of the last listing. It never replaces a file.""")
 final class OpsCommand extends Subcommand {
   @Parameters(index = "0", paramLabel = "MODEL", arity = "0..1", description = "An ONNX file.")
   @Nullable Path file;

@@ -7,6 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.internal.demo.DemoModel;
+import io.lathe.internal.graph.Attribute;
+import io.lathe.internal.graph.GraphBuilder;
+import io.lathe.internal.ops.ShapeInference;
+import io.lathe.model.Model;
+import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
+import io.lathe.tensor.TensorType;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,6 +63,25 @@ class AssistantCommandsTest {
     assertThat(folder.resolve("a/b/batched_product.cu"))
         .content()
         .contains("@matches batched_product");
+  }
+
+  @Test
+  void nodesThatFallBackAreListedWithTheirReasons() throws IOException {
+    GraphBuilder graph = new GraphBuilder(17);
+    String x = graph.input("x", TensorType.of(DataType.FLOAT32, Shape.of(2, 3)));
+    Path file = folder.resolve("text.onnx");
+    String text = graph.op("Cast", Map.of("to", new Attribute.Int(DataType.STRING.onnxCode())), x);
+    Model.of(ShapeInference.infer(graph.build(text))).write(file);
+
+    JsonNode fallback = json(lathe("ops", file, "--device=cuda", "--json")).get("fallback");
+
+    assertThat(fallback).hasSize(1);
+    assertThat(fallback.get(0).fieldNames()).toIterable().containsExactly("node", "op", "reason");
+    assertThat(fallback.at("/0/op").asText()).isEqualTo("Cast");
+    assertThat(fallback.at("/0/reason").asText()).contains("string");
+    assertThat(lathe("ops", file, "--device=cuda").succeeds().out())
+        .contains("1 node would fall back", fallback.at("/0/node").asText(), "string");
+    assertThat(json(lathe("ops", file, "--device=cpu", "--json")).get("fallback")).isEmpty();
   }
 
   @Test

@@ -11,6 +11,7 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
+import io.lathe.internal.kernel.partition.Part;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Template;
@@ -27,6 +28,7 @@ import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -46,11 +48,23 @@ public final class CudaWorkshop implements Workshop {
   }
 
   @Override
-  public List<Task> tasks(
-      Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
-    return Task.of(frontend.plan(frontend.prepare(model), samples).schedules()).stream()
-        .filter(task -> !task.operation().output().isStatus())
-        .toList();
+  public Lowered lower(Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
+    Frontend.Work work = frontend.plan(frontend.prepare(model), samples);
+    return new Lowered(
+        Task.of(work.schedules()).stream()
+            .filter(task -> !task.operation().output().isStatus())
+            .toList(),
+        work.onCpu().stream().flatMap(CudaWorkshop::nodes).distinct().toList());
+  }
+
+  private static Stream<FallbackNode> nodes(Part part) {
+    return part.model().graph().nodes().stream()
+        .map(
+            node ->
+                new FallbackNode(
+                    node.name(),
+                    node.op(),
+                    Objects.requireNonNull(part.reasons().get(node.name()))));
   }
 
   @Override

@@ -10,6 +10,7 @@ import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
+import io.lathe.internal.kernel.partition.Part;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Generalization;
 import io.lathe.internal.rewrite.OpenModel;
@@ -38,8 +39,13 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
    * What the GPU is to run for a workload.
    *
    * @param resident whether that is all of the model, for each of the distinct {@code shapes}
+   * @param onCpu the parts that fall back otherwise
    */
-  record Work(List<Map<String, Shape>> shapes, List<Schedule> schedules, boolean resident) {
+  record Work(
+      List<Map<String, Shape>> shapes,
+      List<Schedule> schedules,
+      boolean resident,
+      List<Part> onCpu) {
     /** Returns the schedules of the whole model, by the shapes of its inputs. */
     Map<Map<String, Shape>, Schedule> byShapes() {
       return IntStream.range(0, resident ? shapes.size() : 0)
@@ -78,9 +84,15 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
     List<Map<String, Shape>> shapes = samples.stream().map(Schedule::shapes).distinct().toList();
     List<Schedule> whole =
         shapes.stream().flatMap(each -> whole(model.onnx(), each).stream()).toList();
-    return whole.size() == shapes.size()
-        ? new Work(shapes, whole, true)
-        : new Work(shapes, FallbackProbe.of(this, model, samples).schedules(), false);
+    if (whole.size() == shapes.size()) {
+      return new Work(shapes, whole, true, List.of());
+    }
+    FallbackProbe probe = FallbackProbe.of(this, model, samples);
+    return new Work(
+        shapes,
+        probe.schedules(),
+        false,
+        probe.onCpu().stream().map(timed -> timed.leg().part()).toList());
   }
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {

@@ -12,6 +12,7 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
+import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.model.Model;
 import io.lathe.model.Signature;
 import io.lathe.plan.Device;
@@ -85,6 +86,19 @@ class FallbackTest {
     assertThat(profile.entries())
         .extracting(Profile.Entry::op)
         .containsExactly("MatMul", "MatMul", "CPU part");
+  }
+
+  @Test
+  void theWorkshopNamesEachNodeThatFallsBack() {
+    ModelCase test = h.build("", h.dense(h.throughText(h.dense(h.x))));
+
+    Workshop.Lowered lowered =
+        new CudaWorkshop().lower(Model.of(test.model()), List.of(test.inputs()), List.of());
+
+    assertThat(lowered.tasks()).isNotEmpty();
+    assertThat(lowered.fallback())
+        .extracting(Workshop.FallbackNode::op)
+        .containsExactly("Cast", "Cast");
   }
 
   @Test

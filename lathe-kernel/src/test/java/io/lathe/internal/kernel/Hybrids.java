@@ -40,6 +40,11 @@ public final class Hybrids {
     return net.with("ConcatFromSequence", "axis=0", net.op("SequenceConstruct", value));
   }
 
+  /** Passes a value through strings, which unlike a sequence leave its shape known. */
+  public String throughText(String value) {
+    return net.with("Cast", "to=1", net.with("Cast", "to=8", value));
+  }
+
   /** Keeps those rows of a value in which the input's first number is positive. */
   public String filter(String value) {
     String first = net.op("Slice", x, net.longs(0), net.longs(1), net.longs(1));

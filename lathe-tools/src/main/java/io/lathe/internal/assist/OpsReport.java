@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param micros the sum of the tasks' times in an average call
  * @param templates the fewest patterns that cover most of the time; none without timings
  * @param heaviest the ids of the fewest tasks that do
+ * @param fallback the nodes that the GPU leaves to the CPU, which no task and no time includes
  */
 public record OpsReport(
     String device,
@@ -31,7 +32,8 @@ public record OpsReport(
     @Nullable Double micros,
     List<TaskRow> tasks,
     List<Cover> templates,
-    List<String> heaviest) {
+    List<String> heaviest,
+    List<Workshop.FallbackNode> fallback) {
 
   private static final double MOST = 0.8;
   private static final int NAMED_TASKS = 8;
@@ -50,7 +52,8 @@ public record OpsReport(
       Workshop.@Nullable Roofline roofline,
       List<Task> tasks,
       Map<String, Double> runs,
-      Map<String, Workshop.InUse> times) {
+      Map<String, Workshop.InUse> times,
+      List<Workshop.FallbackNode> fallback) {
     Map<String, Double> spent = new LinkedHashMap<>();
     times.forEach((key, inUse) -> spent.put(key, runs.getOrDefault(key, 0.0) * inUse.micros()));
     double total = spent.values().stream().mapToDouble(Double::doubleValue).sum();
@@ -85,7 +88,8 @@ public record OpsReport(
         open.stream()
             .limit(enough(open.stream().map(OpsReport::share).toList()))
             .map(TaskRow::id)
-            .toList());
+            .toList(),
+        fallback);
   }
 
   private static double share(TaskRow row) {
@@ -115,13 +119,27 @@ public record OpsReport(
 
   public String toText() {
     if (tasks.isEmpty()) {
-      return "The model has no task for a kernel on this device.\n";
+      return "The model has no task for a kernel on this device.\n" + fallbackText();
     }
     return table()
         + "\n"
         + summary()
         + coverage()
+        + fallbackText()
         + "\nShow a task with 'lathe ops MODEL ID', and start a kernel with 'lathe ops MODEL --scaffold ID'.\n";
+  }
+
+  private String fallbackText() {
+    if (fallback.isEmpty()) {
+      return "";
+    }
+    Table table = new Table("node", "op", "reason");
+    fallback.forEach(each -> table.add(each.node(), each.op(), each.reason()));
+    return "\n"
+        + Table.paragraph(
+            "%s would fall back to ONNX Runtime on the CPU, which the figures above leave out."
+                .formatted(Numbers.count(fallback.size(), "node")))
+        + table.toText();
   }
 
   private String table() {

@@ -37,6 +37,9 @@ public final class OpsRun {
   /** How often each runs in an average call. */
   private final Map<String, Double> runs = new HashMap<>();
 
+  /** Those of any case, by their names. */
+  private final Map<String, Workshop.FallbackNode> fallback = new LinkedHashMap<>();
+
   private @Nullable String notTimed;
 
   public OpsRun(TuningTarget subject) {
@@ -48,14 +51,17 @@ public final class OpsRun {
     List<CaseSpec> cases = subject.workload().cases();
     double total = cases.stream().mapToDouble(CaseSpec::weight).sum();
     for (int i = 0; i < cases.size(); i++) {
-      for (Task task : subject.tasks(workshop, request, request.samples().subList(i, i + 1))) {
+      Workshop.Lowered lowered =
+          subject.lower(workshop, request, request.samples().subList(i, i + 1));
+      lowered.fallback().forEach(node -> fallback.putIfAbsent(node.node(), node));
+      for (Task task : lowered.tasks()) {
         tasks.merge(task.key(), task, (a, b) -> b.steps().size() > a.steps().size() ? b : a);
         runs.merge(task.key(), task.steps().size() * cases.get(i).weight() / total, Double::sum);
       }
     }
     if (cases.size() > 1) {
       // A workshop may time tasks within the models that it lowered last.
-      var _ = subject.tasks(workshop, request, request.samples());
+      var _ = subject.lower(workshop, request, request.samples());
     }
   }
 
@@ -72,7 +78,13 @@ public final class OpsRun {
       roofline = workshop.roofline();
     }
     return OpsReport.of(
-        Report.label(device()), notTimed, roofline, List.copyOf(tasks.values()), runs, times);
+        Report.label(device()),
+        notTimed,
+        roofline,
+        List.copyOf(tasks.values()),
+        runs,
+        times,
+        List.copyOf(fallback.values()));
   }
 
   private Map<String, Workshop.InUse> time(List<Task> timed) {

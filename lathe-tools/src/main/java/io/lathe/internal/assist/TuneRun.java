@@ -44,7 +44,7 @@ public final class TuneRun {
       BuildRequest request = subject.request(budget, tuning);
       boolean needsTasks = !tuning.tasks().isEmpty() || !tuning.templates().isEmpty();
       List<Task> tasks =
-          needsTasks ? subject.tasks(workshop, request, request.samples()) : List.of();
+          needsTasks ? subject.lower(workshop, request, request.samples()).tasks() : List.of();
       List<String> wanted =
           tuning.tasks().stream().map(id -> TaskIds.find(id, tasks).key()).toList();
       subject.progress().step("Building " + provider.name(), 0, 1);

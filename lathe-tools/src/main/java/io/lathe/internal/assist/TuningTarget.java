@@ -2,7 +2,6 @@ package io.lathe.internal.assist;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Providers;
-import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.kernel.workshop.Workshop;
@@ -70,8 +69,9 @@ public record TuningTarget(
     return Preparation.unprofiled(model, workload, budget, tuning, progress);
   }
 
-  List<Task> tasks(Workshop workshop, BuildRequest request, List<Map<String, Tensor>> samples) {
+  Workshop.Lowered lower(
+      Workshop workshop, BuildRequest request, List<Map<String, Tensor>> samples) {
     progress.step("Lowering", 0, 1);
-    return workshop.tasks(request.rewritten(), samples, kernels.on(workshop.device()));
+    return workshop.lower(request.rewritten(), samples, kernels.on(workshop.device()));
   }
 }

@@ -54,10 +54,9 @@ public final class CpuWorkshop implements Workshop {
   }
 
   @Override
-  public List<Task> tasks(
-      Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
+  public Lowered lower(Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
     origins = CpuDevice.Sampled.of(model, samples, Integer.MAX_VALUE);
-    return CpuDevice.Sampled.tasks(origins);
+    return new Lowered(CpuDevice.Sampled.tasks(origins), List.of());
   }
 
   @Override
@@ -79,7 +78,7 @@ public final class CpuWorkshop implements Workshop {
         .toList();
   }
 
-  /** Takes tasks that the latest call of {@link #tasks} returned. */
+  /** Takes tasks that the latest call of {@link #lower} returned. */
   @Override
   public Map<String, InUse> time(List<Task> tasks, Tuning tuning, Progress progress) {
     Map<String, InUse> times = new HashMap<>();

@@ -19,13 +19,24 @@ public interface Workshop {
   /** The variant that a plan would use for a task, and its time in microseconds. */
   record InUse(String variant, double micros) {}
 
+  /** A node that the device leaves to ONNX Runtime on the CPU, and why. */
+  record FallbackNode(String node, String op, String reason) {}
+
+  /** The tasks of a model, and the nodes that belong to none because they fall back. */
+  record Lowered(List<Task> tasks, List<FallbackNode> fallback) {}
+
   Device device();
 
   /** Returns the name of the provider whose builds tune kernels on this device. */
   String provider();
 
-  /** Returns the tasks of a rewritten model, after fusion. This does not need the device. */
-  List<Task> tasks(Model model, List<Map<String, Tensor>> samples, List<Template> templates);
+  /** Returns what becomes of a rewritten model, after fusion. This does not need the device. */
+  Lowered lower(Model model, List<Map<String, Tensor>> samples, List<Template> templates);
+
+  default List<Task> tasks(
+      Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
+    return lower(model, samples, templates).tasks();
+  }
 
   /**
    * Returns the generated source of a variant's kernels, or with none given of our first choice for
