@@ -1,135 +1,139 @@
-"""Exports the zoo, optimizes each file with Lathe, and says where it ran."""
+"""Exports small instances of many architectures, and counts those that run wholly on the GPU.
+
+That needs no GPU. With --compare, each is also run on the GPU and held to the oracle.
+"""
 
 import argparse
 import json
 import os
-import shlex
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from lathe_bench import processes
-from lathe_bench.lathe_side import Launcher, all_on_gpu
+from lathe_bench.lathe_side import Launcher
 from lathe_bench.processes import ROOT, Process
 
-TRANSFORMERS = ("bert", "distilbert", "gpt2", "vit", "llama")
-MODELS = (
-    *(f"{family}-{attention}" for family in TRANSFORMERS for attention in ("sdpa", "eager")),
-    *("convnext", "mobilenet_v3", "unet", "lraspp"),
-)
-EXPORTERS = ("dynamo", "ts")
+CHECK = "io.lathe.internal.cuda.bench.Coverage"
+# So many of all the architectures may fall back.
+SPARE = 3
 
 
 @dataclass(frozen=True)
 class Row:
-    text: str
-    passed: bool
+    """What the check says of one model. The fields are those of its JSON."""
+
+    name: str
+    steps: int = 0
+    fallback: list[dict[str, str]] = field(default_factory=list)
+    verdicts: list[dict[str, Any]] = field(default_factory=list)
+    error: str | None = None
+
+    @property
+    def whole(self) -> bool:
+        return not self.error and not self.fallback
+
+    @property
+    def agrees(self) -> bool:
+        return any(not verdict.get("failure") for verdict in self.verdicts)
+
+    def describe(self) -> str:
+        if self.error:
+            return f"{self.name:22}FAILED {' '.join(self.error.split())[:400]}"
+        facts = [f"{self.steps} steps"]
+        if self.fallback:
+            counts = Counter(node["op"] for node in self.fallback)
+            facts.append("ON THE CPU: " + ", ".join(f"{n} {op}" for op, n in counts.items()))
+        for verdict in self.verdicts:
+            failure = verdict.get("failure")
+            outcome = f"DISAGREES: {failure}" if failure else f"L2 {verdict['relative_l2']:.1e}"
+            facts.append(f"{verdict['provider']} {outcome}")
+        return f"{self.name:22}{' | '.join(facts)}"
 
 
-def describe(report: dict[str, Any], device: str) -> Row:
-    """On a GPU, a model passes if all our own CUDA candidates are valid and wholly on the GPU."""
-    parts = [f"selected {report['selected']}"]
-    verdicts = []
-    for candidate in report["candidates"]:
-        if candidate["device"] != device or (
-            device == "cuda" and not candidate["name"].startswith("cuda-")
-        ):
-            continue
-        facts = [f"{candidate['name']} {candidate['status']}"]
-        if candidate.get("reason"):
-            facts.append(f"({' '.join(candidate['reason'].split())[:300]})")
-        outputs = [output for check in candidate["parity"] for output in check["outputs"]]
-        errors = [float(each["relative_l2"]) for each in outputs if each.get("relative_l2")]
-        if outputs:
-            facts.append(f"L2 {max(errors, default=0):.1e}")
-        passed = candidate["status"] == "valid"
-        if passed and device == "cuda":
-            passed = all_on_gpu({**report, "selected": candidate["name"]})
-            facts.append("all on GPU" if passed else "PARTLY ON CPU")
-            facts.append(f"{len(candidate['placements'])} launches")
-        verdicts.append(passed or (candidate["status"] == "unavailable" and device == "cpu"))
-        parts.append(" ".join(facts))
-    return Row(" | ".join(parts), bool(verdicts) and all(verdicts))
+def read_rows(log: str) -> list[Row]:
+    return [Row(**json.loads(line)) for line in log.splitlines() if line.startswith('{"')]
 
 
-def refusals(log: str) -> str:
-    """With no valid plan, the message lists each candidate's reason."""
-    lines = log.rpartition("plan is valid:\n")[2].splitlines() if "plan is valid:" in log else []
-    return " | ".join(line.strip()[:300] for line in lines if line.startswith("  "))
+def summarize(rows: list[Row], compared: bool) -> tuple[str, bool]:
+    """Returns the counts, and whether they meet the goal."""
+    whole = sum(row.whole for row in rows)
+    text = f"{whole} of {len(rows)} lower wholly to the GPU"
+    passed = whole >= max(len(rows) - SPARE, 1) and not any(row.error for row in rows)
+    if compared:
+        agreeing = sum(row.agrees for row in rows)
+        rescued = sum(row.agrees and len(row.verdicts) > 1 for row in rows)
+        text += f", and {agreeing} agree with the oracle, {rescued} of them only in TF32"
+        passed &= agreeing == len(rows)
+    return text, passed
 
 
-@dataclass(frozen=True)
-class Coverage:
-    work: Path
-    device: str
-    timeout: float
-    lathe_options: list[str]
+def _check(java: Path, names: list[str], options: argparse.Namespace) -> list[Row]:
+    """Checks models in one process, and goes on in another after the one that ends it."""
+    rows: list[Row] = []
+    while rest := names[len(rows) :]:
+        command: list[str | Path] = [java, CHECK, "compare" if options.compare else "lower"]
+        process = Process([*command, options.work, *rest], options.work / f"logs/{rest[0]}.log")
+        failure = process.finish(options.timeout)
+        rows += read_rows(process.log.read_text(errors="replace"))
+        if len(rows) < len(names):
+            rows.append(Row(names[len(rows)], error=failure or "no result"))
+    return rows
 
-    def export(self, model: str) -> str | None:
-        """Returns why an exporter failed, if one did."""
-        if all((self.work / f"{model}-{exporter}.onnx").exists() for exporter in EXPORTERS):
-            return None
-        log = self.work / "logs" / f"{model}.log"
-        return processes.python("export_zoo", [model, self.work], log).finish(self.timeout)
 
-    def optimize(self, lathe: Path, model: str, exporter: str) -> Row:
-        name = f"{model}-{exporter}"
-        file, bundle = self.work / f"{name}.onnx", self.work / "bundles" / name
-        if not file.exists():
-            return Row("not exported", passed=False)
-        command: list[str | Path] = [lathe, "optimize", file, "--out", bundle, "--verbose"]
-        command += ["--input", self.work / f"{model}.npz", "--device", self.device]
-        command += ["--budget", "0", "--no-records", *self.lathe_options]
-        process = Process(command, self.work / "logs" / f"{name}.log")
-        if failure := process.finish(self.timeout):
-            return Row(refusals(process.log.read_text(errors="replace")) or failure, passed=False)
-        report = json.loads((bundle / "report.json").read_text(encoding="utf-8"))
-        return describe(report, self.device)
+def _export(options: argparse.Namespace) -> None:
+    missing = [name for name in options.models if not (options.work / f"{name}.onnx").exists()]
+    if missing:
+        processes.say(f"exporting {len(missing)} models")
+        log = options.work / "logs/export.log"
+        export = processes.python("export_zoo", [options.work, str(options.jobs), *missing], log)
+        if failure := export.finish(options.timeout):
+            processes.say(f"some exports failed, see {log}: {failure}")
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/coverage", description=__doc__)
     add = parser.add_argument
-    add("--models", default="", help=f"starts of names, with commas: {', '.join(MODELS)}")
-    add("--device", choices=("cuda", "cpu"), default="cuda")
-    add("--work", type=Path, default=ROOT / "build/coverage", help="models, bundles and logs")
+    add("--compare", action="store_true", help="also run each model on the GPU")
+    add("--models", default="", help="starts of names, with commas")
+    add("--work", type=Path, default=ROOT / "build/coverage", help="models, logs and results.json")
     add("--export-only", action="store_true", help="write the models and inputs, and stop")
     add("--jobs", type=int, default=os.cpu_count() or 1, help="processes at a time")
-    add("--timeout", type=float, default=300, help="seconds for each process")
-    add("--lathe-options", type=shlex.split, default=[], help="more for `lathe optimize`")
+    add("--timeout", type=float, default=900, help="seconds for each process")
     options = parser.parse_args(arguments)
+    from lathe_bench.architectures import ARCHITECTURES  # Takes seconds, as it needs PyTorch.
+
     starts = options.models.split(",")
     for start in starts:
-        if not any(model.startswith(start) for model in MODELS):
-            parser.error(f"no model's name starts with '{start}'")
+        if not any(name.startswith(start) for name in ARCHITECTURES):
+            parser.error(f"'{start}' starts none of {', '.join(ARCHITECTURES)}")
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
-    options.models = [model for model in MODELS if model.startswith(tuple(starts))]
+    options.models = [name for name in ARCHITECTURES if name.startswith(tuple(starts))]
+    options.work = options.work.resolve()
     return options
 
 
 def main(arguments: list[str]) -> int:
     options = _parse(arguments)
-    coverage = Coverage(options.work, options.device, options.timeout, options.lathe_options)
-    options.work.mkdir(parents=True, exist_ok=True)
-    pool = ThreadPoolExecutor(options.jobs)
-    passed = True
+    names = options.models
+    shares = min(options.jobs, len(names))
+    pool = ThreadPoolExecutor(shares)
     try:
-        failures = pool.map(coverage.export, options.models)
-        for model, failure in zip(options.models, failures, strict=True):
-            processes.say(f"{model}: {failure or 'exported'}")
-            passed &= failure is None
-        if not options.export_only:
-            lathe = Launcher.find().lathe
-            files = [(model, exporter) for model in options.models for exporter in EXPORTERS]
-            rows = pool.map(lambda file: coverage.optimize(lathe, *file), files)
-            for file, row in zip(files, rows, strict=True):
-                print(
-                    f"{'ok' if row.passed else 'FAIL':5}{'-'.join(file):25}{row.text}", flush=True
-                )
-                passed &= row.passed
+        _export(options)
+        if options.export_only:
+            return 0 if all((options.work / f"{name}.onnx").exists() for name in names) else 1
+        java = Launcher.find().java
+        parts = pool.map(lambda i: _check(java, names[i::shares], options), range(shares))
+        rows = sorted((row for part in parts for row in part), key=lambda r: names.index(r.name))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         processes.kill_all()
+    results = options.work / "results.json"
+    results.write_text(json.dumps([vars(row) for row in rows], indent=1), encoding="utf-8")
+    text, passed = summarize(rows, options.compare)
+    print(*(row.describe() for row in rows), sep="\n")
+    print(f"\n{text}; {results} has each node's reason")
     return 0 if passed else 1

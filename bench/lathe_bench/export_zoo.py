@@ -1,5 +1,6 @@
-"""Worker program: `export_zoo MODEL FOLDER` writes MODEL.npz and MODEL-{ts,dynamo}.onnx."""
+"""Worker program: `export_zoo FOLDER JOBS NAME...` writes each NAME.onnx, and calls for it."""
 
+import multiprocessing
 import sys
 import tempfile
 import traceback
@@ -9,46 +10,62 @@ from typing import Any
 import numpy as np
 import torch
 
-from lathe_bench import networks, zoo
+from lathe_bench import networks
+from lathe_bench.architectures import ARCHITECTURES
+from lathe_bench.zoo import Architecture
 
 
-def export(model: str, network: torch.nn.Module, file: Path, dynamo: bool) -> None:
-    # Not the sample's sizes, so that a size that the exporter fixed is noticed.
-    example = zoo.sample(model, batch=2, tokens=19)
-    axes = {0: "batch", 1: "sequence"} if "input_ids" in example else {0: "batch"}
-    options: dict[str, Any] = (
-        {"dynamic_shapes": tuple(axes for _ in example), "external_data": False}
-        if dynamo
-        else {"dynamic_axes": dict.fromkeys([*example, networks.OUTPUT], axes)}
-    )
+def export(architecture: Architecture, file: Path, exporter: str) -> None:
+    """Writes the model, and beside it two calls, of different sizes if it has open ones."""
+    call: dict[str, Any] = architecture.sample(3 if architecture.open_sizes else 1, 45)
+    # Not the call's sizes, so that a size that the exporter fixed is noticed.
+    example: dict[str, Any] = architecture.sample(2, 19) if architecture.open_sizes else call
+    np.savez(file.with_suffix(".sample.npz"), **call)
+    np.savez(file.with_suffix(".other.npz"), **example)
+    axes = {
+        name: {0: "batch", 1: "sequence"}
+        if array.shape[1:] != call[name].shape[1:]
+        else {0: "batch"}
+        for name, array in example.items()
+    }
+    options: dict[str, Any] = {"dynamo": exporter == "dynamo", "external_data": False}
+    if architecture.open_sizes and exporter == "dynamo":
+        options["dynamic_shapes"] = (tuple(axes.values()),)
+    elif architecture.open_sizes:
+        options["dynamic_axes"] = axes
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         partial = Path(scratch) / file.name
         torch.onnx.export(
-            network,
+            architecture.build(),
             tuple(map(torch.from_numpy, example.values())),
             partial,
             input_names=list(example),
             output_names=[networks.OUTPUT],
-            dynamo=dynamo,
+            verbose=False,
             **options,
         )
         partial.replace(file)
 
 
-def main(model: str, folder: Path) -> int:
-    arrays: dict[str, Any] = zoo.sample(model, batch=3, tokens=45)
-    np.savez(folder / f"{model}.npz", **arrays)
-    network = zoo.build(model)
-    status = 0
-    for exporter in ("ts", "dynamo"):
-        try:
-            export(model, network, folder / f"{model}-{exporter}.onnx", exporter == "dynamo")
-        except Exception:  # One exporter may work where the other does not.
-            traceback.print_exc()
-            status = 1
-    return status
+def _export(file: Path) -> bool:
+    architecture = ARCHITECTURES[file.stem]
+    try:
+        export(architecture, file, architecture.exporter)
+    except Exception:  # The others are still exported.
+        print(f"{file.stem} is not exported: {traceback.format_exc()}", flush=True)
+        return False
+    return True
+
+
+def main(folder: Path, jobs: int, names: list[str]) -> int:
+    torch.set_num_threads(1)
+    # Importing takes longer than most exports, so it is done once, before the fork.
+    for module in ("onnxscript", "timm", "torch._dynamo", "transformers.modeling_utils"):
+        __import__(module)
+    with multiprocessing.get_context("fork").Pool(jobs) as pool:
+        done = pool.map(_export, [folder / f"{name}.onnx" for name in names], chunksize=1)
+    return 0 if all(done) else 1
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
+    sys.exit(main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))

@@ -15,15 +15,15 @@ TOKENS = 128
 VOCABULARY = 30522
 
 
-def images(batch: int, seed: int) -> NDArray[np.float32]:
+def images(batch: int, seed: int, side: int = SIDE) -> NDArray[np.float32]:
     """Smooth noise, a colour offset and fine noise: white noise alone pools to a constant."""
     random = np.random.default_rng(seed)
     knots = 14
-    distance = np.linspace(0, knots - 1, SIDE)[:, None] - np.arange(knots)
+    distance = np.linspace(0, knots - 1, side)[:, None] - np.arange(knots)
     bilinear = np.maximum(0, 1 - np.abs(distance)).astype(np.float32)
     smooth = bilinear @ random.standard_normal((batch, 3, knots, knots), np.float32) @ bilinear.T
     colour = random.standard_normal((batch, 3, 1, 1), np.float32)
-    fine = random.standard_normal((batch, 3, SIDE, SIDE), np.float32)
+    fine = random.standard_normal((batch, 3, side, side), np.float32)
     return np.asarray(smooth + 0.5 * colour + 0.25 * fine, np.float32)
 
 

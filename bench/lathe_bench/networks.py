@@ -43,7 +43,9 @@ def build(name: str) -> nn.Module:
     network: nn.Module = torchvision.models.get_model(name, weights=None)
     if name in ("convnext_tiny", "vit_b_16"):
         _enliven(network)
-    calibrate(network.eval())
+    if start_calibration(network.eval()):
+        with torch.no_grad():
+            network(torch.from_numpy(inputs.images(8, seed=0)))
     return network.eval()
 
 
@@ -63,13 +65,16 @@ def _enliven(network: nn.Module) -> None:
 
 
 @torch.no_grad()
-def calibrate(network: nn.Module) -> None:
-    """With the initial BatchNorm statistics, outputs shrink to as little as 1e-14."""
-    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
+def start_calibration(network: nn.Module) -> bool:
+    """Lets the next call set the BatchNorm statistics, and returns whether there are any.
+
+    With the initial ones, outputs shrink to as little as 1e-14.
+    """
+    kinds = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+    norms = [layer for layer in network.modules() if isinstance(layer, kinds)]
     for norm in norms:
         norm.weight.uniform_(0.5, 1)
         norm.bias.uniform_(0.25, 1)
         norm.momentum = None
         norm.train()
-    if norms:
-        network(torch.from_numpy(inputs.images(8, seed=0)))
+    return bool(norms)

@@ -1,5 +1,7 @@
-"""Small instances of well-known architectures, with seeded weights and sample inputs."""
+"""Builds small instances of well-known architectures, with seeded weights and sample inputs."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,117 +11,140 @@ from torch import Tensor, nn
 from lathe_bench import inputs, networks
 from lathe_bench.inputs import Arrays
 
-_VOCABULARY = 1000
-_SIZES = {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 256}
-_TEXT = {**_SIZES, "vocab_size": _VOCABULARY, "max_position_embeddings": 512}
-_CONFIGURATIONS: dict[str, dict[str, Any]] = {
-    "bert": {**_TEXT, "intermediate_size": 1024},
-    "distilbert": {**_TEXT, "hidden_dim": 1024},
-    "gpt2": {**_TEXT, "use_cache": False, "bos_token_id": 1, "eos_token_id": 2},
-    "llama": {**_TEXT, "use_cache": False, "intermediate_size": 688, "num_key_value_heads": 2},
-    "vit": {**_SIZES, "intermediate_size": 1024},
-}
+VOCABULARY = 1000
+
+# Gives a network's inputs for a batch size and a number of tokens.
+Sample = Callable[[int, int], Arrays]
 
 
-class Text(nn.Module):
-    def __init__(self, body: nn.Module) -> None:
+@dataclass(frozen=True)
+class Architecture:
+    """`exporter` is "dynamo", PyTorch's default, unless only "ts" (TorchScript) can export it."""
+
+    network: Callable[[], nn.Module]
+    sample: Sample
+    exporter: str = "dynamo"
+    open_sizes: bool = True
+
+    def build(self) -> nn.Module:
+        torch.manual_seed(0)
+        example = self.sample(8, 19)
+        network = Positional(self.network(), list(example)).eval()
+        _enliven(network)
+        _calibrate(network, example)
+        return network.eval()
+
+
+class Positional(nn.Module):
+    """Takes and returns plain tensors, as an exporter wants."""
+
+    def __init__(self, body: nn.Module, names: list[str]) -> None:
         super().__init__()
         self.body = body
+        self.names = names
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        hidden: Tensor = self.body(input_ids=input_ids, attention_mask=attention_mask)[0]
-        return hidden
-
-
-class FirstOutput(nn.Module):
-    """Returns one tensor of a network that returns a mapping."""
-
-    def __init__(self, body: nn.Module) -> None:
-        super().__init__()
-        self.body = body
-
-    def forward(self, image: Tensor) -> Tensor:
-        first: Tensor = next(iter(self.body(image).values()))
-        return first
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        if not hasattr(self.body, "config"):
+            return _tensors(self.body(*tensors))
+        result = self.body(**dict(zip(self.names, tensors, strict=True)))
+        if isinstance(result, Tensor):
+            return (result,)
+        return (result[0], result.pred_boxes) if "pred_boxes" in result else (result[0],)
 
 
-class UNet(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.down = nn.ModuleList(self._block(a, b) for a, b in ((3, 16), (16, 32)))
-        self.bottom = self._block(32, 64)
-        self.grow = nn.ModuleList(nn.ConvTranspose2d(n, n // 2, 2, stride=2) for n in (64, 32))
-        self.up = nn.ModuleList(self._block(n, n // 2) for n in (64, 32))
-        self.head = nn.Conv2d(16, 2, 1)
-
-    @staticmethod
-    def _block(before: int, after: int) -> nn.Module:
-        layers: list[nn.Module] = []
-        for width in (before, after):
-            layers += [nn.Conv2d(width, after, 3, padding=1), nn.BatchNorm2d(after), nn.ReLU()]
-        return nn.Sequential(*layers)
-
-    def forward(self, x: Tensor) -> Tensor:
-        skips = []
-        for block in self.down:
-            skips.append(block(x))
-            x = nn.functional.max_pool2d(skips[-1], 2)
-        x = self.bottom(x)
-        for grow, block in zip(self.grow, self.up, strict=True):
-            x = block(torch.cat([skips.pop(), grow(x)], dim=1))
-        scores: Tensor = self.head(x)
-        return scores
-
-
-def build(name: str) -> nn.Module:
-    """A transformer's name ends in its implementation of attention, as in `bert-sdpa`."""
-    torch.manual_seed(0)
-    family, _, attention = name.partition("-")
-    network = (_transformer(family, attention) if attention else _convolutional(family)).eval()
-    _vary_vectors(network)
-    networks.calibrate(network)
-    return network.eval()
-
-
-def _transformer(family: str, attention: str) -> nn.Module:
-    import transformers
-
-    # With the usual range of 0.02, attention would be nearly uniform whatever its scale.
-    sizes = {**_CONFIGURATIONS[family], "initializer_range": 0.07}
-    config = transformers.AutoConfig.for_model(family, **sizes)
-    body = transformers.AutoModel.from_config(config, attn_implementation=attention)
-    return FirstOutput(body) if family == "vit" else Text(body)
-
-
-def _convolutional(family: str) -> nn.Module:
-    from torchvision import models
-
-    if family == "unet":
-        return UNet()
-    if family == "lraspp":
-        return FirstOutput(models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None))
-    if family == "convnext":
-        stages = ((96, 192, 1), (192, 384, 1), (384, 768, 2), (768, None, 1))
-        blocks = [models.convnext.CNBlockConfig(*stage) for stage in stages]
-        convnext: nn.Module = models.ConvNeXt(blocks, layer_scale=0.5)
-        return convnext
-    network: nn.Module = models.get_model(f"{family}_large", weights=None)
-    return network
+def _tensors(result: Any) -> tuple[Tensor, ...]:
+    if isinstance(result, Tensor):
+        return (result,)
+    parts = result.values() if isinstance(result, Mapping) else result
+    return tuple(tensor for part in parts for tensor in _tensors(part))
 
 
 @torch.no_grad()
-def _vary_vectors(network: nn.Module) -> None:
-    """Exporters drop biases of zeros and scales of ones, which trained models do not have."""
+def _enliven(network: nn.Module) -> None:
+    """With initial weights, many outputs hardly depend on the input, so any answer would agree.
+
+    Exporters also drop biases of zeros and scales of ones, which trained models do not have.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
+            layer.weight.normal_(0, layer.weight[0].numel() ** -0.5)
     for parameter in network.parameters():
-        if parameter.ndim == 1:
+        if parameter.ndim == 1 or not parameter.any():
             parameter.add_(0.1 * torch.randn_like(parameter))
 
 
-def sample(name: str, batch: int, tokens: int) -> Arrays:
+@torch.no_grad()
+def _calibrate(network: nn.Module, example: Arrays) -> None:
+    """Gives each BatchNorm the statistics of its input."""
+    if networks.start_calibration(network):
+        network(*map(torch.from_numpy, example.values()))
+
+
+def hugging_face(
+    family: str, head: str = "AutoModel", attention: str | None = None, **sizes: Any
+) -> Callable[[], nn.Module]:
+    def network() -> nn.Module:
+        import transformers
+
+        config = transformers.AutoConfig.for_model(family, **sizes)
+        config.use_cache = False
+        kind = getattr(transformers, head)
+        model: nn.Module = (
+            kind.from_config(config, attn_implementation=attention)
+            if head.startswith("Auto")
+            else kind(config)
+        )
+        return model
+
+    return network
+
+
+def timm(name: str, **sizes: Any) -> Callable[[], nn.Module]:
+    def network() -> nn.Module:
+        from timm import create_model
+
+        model: nn.Module = create_model(name, num_classes=40, **sizes)
+        return model
+
+    return network
+
+
+def torchvision(name: str, **options: Any) -> Callable[[], nn.Module]:
+    def network() -> nn.Module:
+        from torchvision import models
+
+        model: nn.Module = models.get_model(name, weights=None, **options)
+        return model
+
+    return network
+
+
+def tokens(batch: int, length: int) -> Arrays:
     """The first sequence is full, and each later one has more padding."""
-    if "vocab_size" not in _CONFIGURATIONS.get(name.partition("-")[0], {}):
-        return {"input": inputs.images(batch, seed=1)}
-    ids = np.random.default_rng(1).integers(_VOCABULARY, size=(batch, tokens))
-    lengths = tokens - np.arange(batch) * tokens // (batch + 1)
-    mask = (np.arange(tokens) < lengths[:, None]).astype(np.int64)
+    ids = np.random.default_rng(1).integers(3, VOCABULARY, size=(batch, length))
+    lengths = length - np.arange(batch) * length // (batch + 1)
+    mask = (np.arange(length) < lengths[:, None]).astype(np.int64)
     return {"input_ids": ids, "attention_mask": mask}
+
+
+def ids(name: str, length: int, limit: int = VOCABULARY) -> Sample:
+    return lambda batch, _: {name: np.random.default_rng(2).integers(3, limit, (batch, length))}
+
+
+def images(side: int, name: str = "input") -> Sample:
+    return lambda batch, _: {name: inputs.images(batch, seed=1, side=side)}
+
+
+def noise(name: str, *dims: int) -> Sample:
+    def sample(batch: int, _: int) -> Arrays:
+        return {name: np.random.default_rng(3).standard_normal((batch, *dims), np.float32)}
+
+    return sample
+
+
+def times(batch: int, _: int) -> Arrays:
+    return {"time": np.random.default_rng(4).integers(1000, size=batch)}
+
+
+def joined(*parts: Sample) -> Sample:
+    return lambda *sizes: {name: each for part in parts for name, each in part(*sizes).items()}

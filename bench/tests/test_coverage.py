@@ -1,39 +1,40 @@
 from lathe_bench import coverage
+from lathe_bench.coverage import Row
+
+SCAN = {"node": "sum", "op": "CumSum", "reason": "it has no kernel"}
+RIGHT = {"provider": "cuda-tf32", "relative_l2": 2e-3}
+WRONG = {"provider": "cuda-tuned", "relative_l2": 0.5, "failure": "is off"}
 
 
-def report(status="valid", devices=("cuda", "cuda")):
-    candidate = {
-        "name": "cuda-tuned",
-        "device": "cuda",
-        "status": status,
-        "parity": [{"outputs": [{"relative_l2": 1e-3}, {"relative_l2": 2e-3}]}],
-        "placements": [{"device": device} for device in devices],
-    }
-    return {"selected": "cuda-tuned", "candidates": [candidate]}
+def test_rows_are_found_among_what_libraries_print():
+    log = 'warning {x}\n{"name" : "a","steps" : 2,"fallback" : [ ]}\n{"name": "b", "error": "no"}\n'
+    assert coverage.read_rows(log) == [Row("a", 2), Row("b", error="no")]
 
 
-def test_a_valid_plan_on_the_gpu_passes():
-    assert coverage.describe(report(), "cuda") == coverage.Row(
-        "selected cuda-tuned | cuda-tuned valid L2 2.0e-03 all on GPU 2 launches", passed=True
+def test_a_row_names_what_falls_back_and_each_verdict():
+    assert Row("a", 2, [SCAN, SCAN], [WRONG, RIGHT]).describe().split(maxsplit=1)[1] == (
+        "2 steps | ON THE CPU: 2 CumSum | cuda-tuned DISAGREES: is off | cuda-tf32 L2 2.0e-03"
     )
 
 
-def test_a_step_on_the_cpu_a_rejection_or_no_candidate_fails():
-    assert not coverage.describe(report(devices=("cuda", "cpu")), "cuda").passed
-    assert not coverage.describe(report(status="rejected"), "cuda").passed
-    assert not coverage.describe(report(), "cpu").passed
+def test_three_may_fall_back_but_none_may_fail():
+    whole, partly = Row("a"), Row("b", fallback=[SCAN])
+
+    assert coverage.summarize([whole] + [partly] * 3, compared=False) == (
+        "1 of 4 lower wholly to the GPU",
+        True,
+    )
+    assert not coverage.summarize([whole] + [partly] * 4, compared=False)[1]
+    assert not coverage.summarize([partly], compared=False)[1]
+    assert not coverage.summarize([whole, Row("c", error="no")], compared=False)[1]
 
 
-def test_other_providers_on_the_gpu_do_not_count():
-    absent = {"name": "ort-cuda", "device": "cuda", "status": "unavailable", "parity": []}
-    ours = report()["candidates"]
+def test_all_must_agree_when_they_are_compared():
+    rescued = Row("a", verdicts=[WRONG, RIGHT])
 
-    assert coverage.describe({**report(), "candidates": [*ours, absent]}, "cuda").passed
-    assert not coverage.describe({**report(), "candidates": [absent]}, "cuda").passed
-    assert not coverage.describe(report(status="unavailable"), "cuda").passed
+    text, passed = coverage.summarize([rescued], compared=True)
 
-
-def test_reasons_come_from_the_log_when_no_plan_is_valid():
-    log = "error: no cuda plan is valid:\n  a failed: x\n  b was rejected: y\n\tat Main.main\n"
-    assert coverage.refusals(log) == "a failed: x | b was rejected: y"
-    assert coverage.refusals("error:\n  something else\n") == ""
+    assert passed
+    assert text.endswith("1 agree with the oracle, 1 of them only in TF32")
+    assert not coverage.summarize([rescued, Row("b", verdicts=[WRONG])], compared=True)[1]
+    assert not coverage.summarize([Row("b")], compared=True)[1]

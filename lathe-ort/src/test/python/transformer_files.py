@@ -26,9 +26,21 @@ def fetch_minilm(folder):
 
 def export(names, folder):
     sys.path.insert(0, str(Path(__file__).resolve().parents[4] / "bench"))
-    from lathe_bench import export_zoo
+    from lathe_bench import architectures, export_zoo
 
-    return max(export_zoo.main(name, folder) for name in names)
+    for name in names:
+        family, attention = name.split("-")
+        if family == "vit":
+            architecture = architectures.vision(
+                family, attention=attention, **architectures.LAYERS, image_size=64
+            )
+        else:
+            shared = {"num_key_value_heads": 2} if family == "llama" else {}
+            architecture = architectures.text(family, attention=attention, **shared)
+        for exporter in ("ts", "dynamo"):
+            export_zoo.export(architecture, folder / f"{name}-{exporter}.onnx", exporter)
+        shutil.copyfile(folder / f"{name}-ts.sample.npz", folder / f"{name}.npz")
+    return 0
 
 
 if __name__ == "__main__":
