@@ -18,6 +18,7 @@ import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Device;
 import io.lathe.plan.Provider;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,6 +48,9 @@ final class OptimizationRun implements AutoCloseable {
 
   /** One for each device on which a plan passed parity. */
   private final List<Selection> selections = new ArrayList<>();
+
+  /** One for each device whose plans have been built. */
+  private final Map<Device, Verifier> verifiers = new EnumMap<>(Device.class);
 
   OptimizationRun(
       Pipeline pipeline,
@@ -83,7 +87,7 @@ final class OptimizationRun implements AutoCloseable {
           "the model has custom operators, so the reference is your sample outputs, and only plans with your kernels compete");
     }
     on(settings.device().orElse(Device.CUDA)).ifPresent(selections::add);
-    if (winner().isEmpty() && settings.device().isEmpty()) {
+    if (winner().isEmpty() && settings.device().isEmpty() && !verifiers.containsKey(Device.CPU)) {
       journal.notice(
           "using the CPU, as there is no CUDA plan: " + new Refusals(rows()).briefly("; "));
       candidateRuns.forEach(CandidateRun::close);
@@ -122,23 +126,48 @@ final class OptimizationRun implements AutoCloseable {
 
   /** Takes one device's providers through the stages of an optimization. */
   private Optional<Selection> on(Device device) {
-    List<Provider> providers =
-        pipeline.providers().stream()
-            .filter(p -> p.device() == device && settings.admits(p, model))
-            .toList();
-    List<CandidateRun> field = enterRegulars(providers);
-    List<Provider> reserves =
-        providers.stream().filter(p -> p.role() instanceof ProviderRole.Reserve).toList();
-    if (valid(field).isEmpty() && reserves.isEmpty()) {
+    List<CandidateRun> field = enterRegulars(providers(device));
+    if (valid(field).isEmpty() && reserves(device).isEmpty()) {
       return Optional.empty();
     }
     startReference(device);
     preparation.profile(valid(field));
     preparation.rewrite();
+    qualify(field, device);
+    if (device == Device.CPU || settings.device().isPresent() || !allFallBack(valid(field))) {
+      return measureAndSelect(field, reserves(device), device);
+    }
+    journal.notice("each CUDA plan leaves nodes to the CPU, so the CPU's own plans compete too");
+    List<CandidateRun> both = enterRegulars(providers(Device.CPU));
+    qualify(both, Device.CPU);
+    both.addAll(field);
+    return measureAndSelect(both, reserves(Device.CPU), Device.CPU);
+  }
+
+  private List<Provider> providers(Device device) {
+    return pipeline.providers().stream()
+        .filter(p -> p.device() == device && settings.admits(p, model))
+        .toList();
+  }
+
+  private List<Provider> reserves(Device device) {
+    return providers(device).stream()
+        .filter(p -> p.role() instanceof ProviderRole.Reserve)
+        .toList();
+  }
+
+  /** Builds and verifies a device's plans, and adds any that their failures call for. */
+  private void qualify(List<CandidateRun> field, Device device) {
     build(field);
-    Verifier verifier = verify(field, device);
-    field.addAll(rescue(providers, field, device));
-    return measureAndSelect(field, reserves, verifier, device);
+    verify(field, device);
+    field.addAll(rescue(providers(device), field, device));
+  }
+
+  private static boolean allFallBack(List<CandidateRun> field) {
+    return !field.isEmpty()
+        && field.stream()
+            .allMatch(
+                run -> run.placements().stream().anyMatch(step -> step.device() == Device.CPU));
   }
 
   /** Their workers start while the model is rewritten. */
@@ -171,7 +200,7 @@ final class OptimizationRun implements AutoCloseable {
   }
 
   private Optional<Selection> measureAndSelect(
-      List<CandidateRun> field, List<Provider> allReserves, Verifier verifier, Device device) {
+      List<CandidateRun> field, List<Provider> allReserves, Device device) {
     List<Provider> reserves = allReserves;
     Race race = new Race(cases, rules.pace(device), pipeline.clock(), journal);
     // A routing plan is made anew in each pass, unless one has failed.
@@ -189,7 +218,8 @@ final class OptimizationRun implements AutoCloseable {
       if (runners.isEmpty()) {
         return Optional.empty();
       }
-      boolean mayRoute = routed.isEmpty();
+      boolean mayRoute =
+          routed.isEmpty() && runners.stream().allMatch(each -> each.provider().device() == device);
       Optional<Selection> selection;
       try (SavedCopies copies = new SavedCopies(race, journal)) {
         selection =
@@ -198,14 +228,18 @@ final class OptimizationRun implements AutoCloseable {
                 race,
                 copies,
                 rules,
-                first -> mayRoute ? route(first, verifier, routed) : Optional.empty());
+                first -> mayRoute ? route(first, verifier(device), routed) : Optional.empty());
       }
-      runners.forEach(runner -> runner.verifyAgain(verifier));
+      runners.forEach(runner -> runner.verifyAgain(verifier(runner)));
       if (selection.isPresent() && valid(runners).equals(runners)) {
-        routed.forEach(routing -> routing.verifyAgain(verifier));
+        routed.forEach(routing -> routing.verifyAgain(verifier(device)));
         Set<CandidateRun> finalists = selection.get().fresh().keySet();
         if (finalists.stream().allMatch(CandidateRun::isValid)
-            && selection.get().winner().map(winner -> winner.bringHome(verifier)).orElse(true)) {
+            && selection
+                .get()
+                .winner()
+                .map(winner -> winner.bringHome(verifier(winner)))
+                .orElse(true)) {
           return selection;
         }
       }
@@ -267,16 +301,23 @@ final class OptimizationRun implements AutoCloseable {
     }
   }
 
-  private Verifier verify(List<CandidateRun> field, Device device) {
-    Verifier verifier =
-        new Verifier(referenceOutputs.answers(), referenceOutputs.tolerance(device));
+  private Verifier verifier(CandidateRun candidateRun) {
+    return verifier(candidateRun.provider().device());
+  }
+
+  private Verifier verifier(Device device) {
+    return verifiers.computeIfAbsent(
+        device, _ -> new Verifier(referenceOutputs.answers(), referenceOutputs.tolerance(device)));
+  }
+
+  private void verify(List<CandidateRun> field, Device device) {
+    Verifier verifier = verifier(device);
     List<CandidateRun> built = valid(field);
     for (int i = 0; i < built.size(); i++) {
       journal.step("Verifying", i, built.size());
       built.get(i).verify(verifier);
       referenceOutputs.further().apply(built.get(i), referenceOutputs.tolerance(device));
     }
-    return verifier;
   }
 
   private static List<CandidateRun> valid(List<CandidateRun> field) {

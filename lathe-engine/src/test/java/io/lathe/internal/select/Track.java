@@ -15,6 +15,7 @@ import io.lathe.model.Signature;
 import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
+import io.lathe.plan.Placement;
 import io.lathe.plan.Plan;
 import io.lathe.plan.Precision;
 import io.lathe.plan.Profile;
@@ -105,6 +106,7 @@ final class Track implements Clock {
     Runnable onCheck = () -> {};
     Consumer<BuildRequest> onBuild = _ -> {};
     Profile profile;
+    List<Placement> placements = List.of();
     BuildRequest request;
     int calls;
     boolean closed;
@@ -172,6 +174,11 @@ final class Track implements Clock {
     @Override
     public Plan plan() {
       return this;
+    }
+
+    @Override
+    public List<Placement> placements() {
+      return placements;
     }
 
     @Override
