@@ -14,6 +14,8 @@ public interface DevicePlan extends Plan {
    * Queues one call on a stream and returns without waiting for it. The tensors must stay allocated
    * until the stream has passed the call, and no output may overlap another tensor.
    *
+   * <p>A plan that leaves some nodes to the CPU does wait, and throws the call's failure at once.
+   *
    * <p>A call that fails on the GPU leaves NaN in all float values that would be wrong. Its failure
    * is thrown by the next {@link #synchronize} of the stream, or by the first {@code enqueue} on it
    * after the GPU has got there, which then queues nothing.

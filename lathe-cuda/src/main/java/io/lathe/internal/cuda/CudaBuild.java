@@ -96,7 +96,7 @@ final class CudaBuild {
         () -> {
           Plan plan = work.resident() ? parts.whole() : inParts;
           request.samples().forEach(sample -> requireInRange(plan, sample));
-          return work.resident() ? resident(parts.whole(), inParts) : fallingBack(inParts);
+          return work.resident() ? resident(parts.whole(), inParts) : fallingBack(inParts, parts);
         });
   }
 
@@ -168,7 +168,7 @@ final class CudaBuild {
   }
 
   /** Describes a plan that falls back, by the first case that does. */
-  private Candidate fallingBack(PartitionedPlan plan) {
+  private Candidate fallingBack(PartitionedPlan plan, GpuParts parts) {
     List<List<Leg.Timed>> calls = request.samples().stream().map(plan::measure).toList();
     List<Leg.Timed> shown =
         calls.stream()
@@ -182,7 +182,8 @@ final class CudaBuild {
     configuration.put("fallback", Placements.cost(shown));
     request.progress().notice(name + ": " + Placements.cost(shown));
     return saved(GpuParts.programs(legs), List.of(), Map.of())
-        .candidate(plan, tuned.results(), configuration, Placements.of(shown));
+        .candidate(
+            new FallbackPlan(plan, parts), tuned.results(), configuration, Placements.of(shown));
   }
 
   private SavedPlan<CudaIndex> saved(

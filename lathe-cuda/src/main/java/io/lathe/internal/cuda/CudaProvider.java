@@ -309,7 +309,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
           checkChoices(GpuParts.programs(legs), saved, progress);
           progress.notice(
               "ONNX Runtime runs some or all of this model on the CPU; the bundle's report names the nodes");
-          return inParts;
+          return new FallbackPlan(inParts, parts);
         });
   }
 

@@ -7,6 +7,7 @@ import io.lathe.internal.cuda.exec.Program;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.partition.Accelerator;
+import io.lathe.internal.kernel.partition.DeviceValues;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.Stage;
 import io.lathe.model.Model;
@@ -20,8 +21,9 @@ import java.util.Optional;
 /**
  * Runs parts of a model with the weights and contexts of the plan for all of it, and closes that.
  */
-record GpuParts(Lowerings lowerings, CudaPlan whole) implements Accelerator {
-  private record Compiled(CheckedProgram program) implements Stage {
+record GpuParts(Lowerings lowerings, CudaPlan whole, PartValues.Memory memory)
+    implements Accelerator {
+  record Compiled(CheckedProgram program) implements Stage {
     @Override
     public Tensors run(Map<String, Tensor> inputs) {
       return program.run(inputs);
@@ -46,7 +48,10 @@ record GpuParts(Lowerings lowerings, CudaPlan whole) implements Accelerator {
       Map<String, String> choices,
       Map<Map<String, Shape>, Schedule> lowered) {
     Lowerings lowerings = new Lowerings(frontend, model.onnx(), lowered);
-    return new GpuParts(lowerings, new CudaPlan(backend, model.signature(), lowerings, choices));
+    return new GpuParts(
+        lowerings,
+        new CudaPlan(backend, model.signature(), lowerings, choices),
+        new PartValues.Memory());
   }
 
   static Optional<Program> program(Leg leg) {
@@ -71,12 +76,18 @@ record GpuParts(Lowerings lowerings, CudaPlan whole) implements Accelerator {
   }
 
   @Override
+  public DeviceValues values() {
+    return new PartValues(memory, Map.of(), Map.of());
+  }
+
+  @Override
   public long repeatedCalls() {
     return whole.repeatedCalls();
   }
 
   @Override
   public void close() {
+    memory.close();
     whole.close();
   }
 }

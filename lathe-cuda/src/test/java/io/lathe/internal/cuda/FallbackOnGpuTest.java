@@ -1,11 +1,16 @@
 package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lathe.error.UnsupportedModelException;
+import io.lathe.internal.cuda.driver.Gpu;
+import io.lathe.internal.cuda.exec.ResidentCall;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.util.Parallel;
 import io.lathe.model.Model;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
@@ -17,6 +22,7 @@ import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -43,7 +49,8 @@ class FallbackOnGpuTest extends OnGpu {
 
     Candidate candidate = provider.build(Request.untuned(test, notices));
     try (Plan plan = candidate.plan()) {
-      assertThat(plan).isNotInstanceOf(DevicePlan.class);
+      assertThatThrownBy(() -> new ResidentCall(Gpu.get(), (DevicePlan) plan, test.inputs()))
+          .isInstanceOf(UnsupportedModelException.class);
       assertRuns(plan, test);
     }
     assertThat(candidate.placements())
@@ -61,6 +68,37 @@ class FallbackOnGpuTest extends OnGpu {
       assertRuns(plan, test.with(Map.of(h.x, h.net.noise(1, -9, 6, Hybrids.WIDTH))));
     }
     assertThat(notices.heard).singleElement().asString().contains("on the CPU");
+  }
+
+  @Test
+  void aPlanInPartsTakesDeviceTensorsFromSeveralThreads() {
+    String skip = h.dense(h.net.op("Add", h.x, h.throughText(h.x)));
+    String onCpu = h.throughText(h.dense(skip));
+    ModelCase test = h.build("skip", h.net.op("Add", h.dense(onCpu), skip), onCpu);
+    List<ModelCase> calls =
+        new ArrayList<>(List.of(test, test.with(h.rows(300)), test.with(h.rows(1))));
+    // Beyond FP16's range, so that each part is repeated.
+    calls.add(test.with(Map.of(h.x, h.net.noise(1e6, 0, 6, Hybrids.WIDTH))));
+
+    Candidate candidate = provider.build(Request.untuned(test, notices));
+    try (DevicePlan plan = (DevicePlan) candidate.plan()) {
+      assertThat(candidate.placements())
+          .extracting(Placement::device)
+          .contains(Device.CPU, Device.CUDA);
+      Parallel.forEach(calls, call -> assertRunsBothWays(plan, call));
+      assertThat(plan.deviceBytes()).isPositive();
+    }
+  }
+
+  private static void assertRunsBothWays(DevicePlan plan, ModelCase call) {
+    try (ResidentCall resident = new ResidentCall(Gpu.get(), plan, call.inputs())) {
+      for (int round = 0; round < 3; round++) {
+        assertRuns(plan, call);
+        resident.enqueue(0);
+        plan.synchronize(0);
+        ModelCase.assertAgrees("device", resident.outputs(), call.expected(), Style.FUSED);
+      }
+    }
   }
 
   @Test

@@ -4,6 +4,7 @@ import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.partition.Accelerator;
+import io.lathe.internal.kernel.partition.DeviceValues;
 import io.lathe.internal.kernel.partition.Stage;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
@@ -15,8 +16,12 @@ import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** ONNX Runtime in the place of a GPU that knows few operators, and only fixed shapes. */
@@ -27,6 +32,9 @@ public final class FakeGpu implements Accelerator {
   public final AtomicInteger opened = new AtomicInteger();
   public final AtomicInteger live = new AtomicInteger();
   public final AtomicInteger closings = new AtomicInteger();
+
+  /** The names of the values that have gone to or from the host. */
+  public final Queue<String> copied = new ConcurrentLinkedQueue<>();
 
   @Override
   public OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
@@ -55,18 +63,61 @@ public final class FakeGpu implements Accelerator {
     Plan plan = Reference.open(Model.of(part));
     opened.incrementAndGet();
     live.incrementAndGet();
-    return new Stage() {
-      @Override
-      public Tensors run(Map<String, Tensor> inputs) {
-        return plan.run(inputs);
-      }
+    return new Opened(part, plan, live);
+  }
 
-      @Override
-      public void close() {
-        live.decrementAndGet();
-        plan.close();
-      }
-    };
+  private record Opened(OnnxModel part, Plan plan, AtomicInteger live) implements Stage {
+    @Override
+    public Tensors run(Map<String, Tensor> inputs) {
+      return plan.run(inputs);
+    }
+
+    @Override
+    public void close() {
+      live.decrementAndGet();
+      plan.close();
+    }
+  }
+
+  @Override
+  public HeldValues values() {
+    return new HeldValues(Map.of());
+  }
+
+  /** Stands for the GPU's memory. */
+  public final class HeldValues implements DeviceValues {
+    public final Map<String, Tensor> held;
+
+    public HeldValues(Map<String, Tensor> inputs) {
+      this.held = new HashMap<>(inputs);
+    }
+
+    @Override
+    public Optional<TensorType> type(String value) {
+      return Optional.ofNullable(held.get(value)).map(Tensor::type);
+    }
+
+    @Override
+    public Tensor fetch(String value) {
+      copied.add(value);
+      return held.get(value).copy();
+    }
+
+    @Override
+    public Tensors run(Stage stage, Map<String, Tensor> fromHost, Set<String> kept) {
+      Map<String, Tensor> inputs = new HashMap<>(held);
+      inputs.keySet().retainAll(((Opened) stage).part.graph().inputs());
+      inputs.putAll(fromHost);
+      Tensors outputs = stage.run(inputs);
+      Map<String, Tensor> toHost = new LinkedHashMap<>(outputs.asMap());
+      kept.forEach(name -> held.put(name, toHost.remove(name).copy()));
+      copied.addAll(fromHost.keySet());
+      copied.addAll(toHost.keySet());
+      return Tensors.of(toHost, outputs::close);
+    }
+
+    @Override
+    public void close() {}
   }
 
   @Override

@@ -50,8 +50,13 @@ public final class DeviceMemory implements AutoCloseable {
 
   /** Copies from the host, and returns when every stream can see the data. */
   public void write(long offset, MemorySegment from) {
+    write(gpu, address + offset, from);
+  }
+
+  /** Does the same at any address on the GPU. */
+  public static void write(Gpu gpu, long address, MemorySegment from) {
     if (from.byteSize() > 0) {
-      gpu.call("cuMemcpyHtoD_v2", address + offset, from, from.byteSize());
+      gpu.call("cuMemcpyHtoD_v2", address, from, from.byteSize());
       // From pageable memory the copy may still be under way, on the default stream.
       gpu.call("cuStreamSynchronize", 0);
     }
@@ -59,8 +64,13 @@ public final class DeviceMemory implements AutoCloseable {
 
   /** Copies to the host. The caller has waited for whatever writes this memory. */
   public void read(long offset, MemorySegment to) {
+    read(gpu, address + offset, to);
+  }
+
+  /** Does the same at any address on the GPU. */
+  public static void read(Gpu gpu, long address, MemorySegment to) {
     if (to.byteSize() > 0) {
-      gpu.call("cuMemcpyDtoH_v2", to, address + offset, to.byteSize());
+      gpu.call("cuMemcpyDtoH_v2", to, address, to.byteSize());
     }
   }
 

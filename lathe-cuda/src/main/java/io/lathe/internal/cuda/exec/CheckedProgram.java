@@ -38,6 +38,17 @@ public final class CheckedProgram implements AutoCloseable {
     return run(whole, inputs);
   }
 
+  /**
+   * Does the same where some inputs and outputs are on the GPU, at these addresses, and returns the
+   * other outputs. Whatever writes those inputs has ended.
+   */
+  public Tensors run(Map<String, Tensor> inputs, Map<String, Long> onGpu) {
+    return engine
+        .runChecked(
+            whole.leaving(onGpu), safeguards, inputs, () -> Optional.of(wide().run(inputs, onGpu)))
+        .orElseThrow();
+  }
+
   /** {@code call} is this program's, or one in sections that were cut from its schedule. */
   Tensors run(HostCall call, Map<String, Tensor> inputs) {
     return engine

@@ -10,15 +10,16 @@ import io.lathe.tensor.TensorType;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.function.Function;
 
 /** Holds a caller's device tensors to the inputs and outputs of a schedule. */
-final class DeviceEdges {
+public final class DeviceEdges {
   private DeviceEdges() {}
 
   /** Returns the shapes of inputs whose types are exact, and fit the signature. */
-  static Map<String, Shape> shapes(Signature signature, Map<String, TensorType> inputs) {
+  public static Map<String, Shape> shapes(Signature signature, Map<String, TensorType> inputs) {
     signature.checkTypes(inputs);
     return mapValues(
         inputs,
@@ -43,25 +44,32 @@ final class DeviceEdges {
       Map<String, DeviceTensor> given,
       String kind,
       Map<Buffer, Long> into) {
+    check(types(edges), given, kind);
+    edges.forEach(
+        (name, view) -> into.put(view.buffer(), Objects.requireNonNull(given.get(name)).address()));
+  }
+
+  /** Requires exactly these tensors, which are a call's of one {@code kind}: input or output. */
+  public static void check(
+      Map<String, TensorType> wanted, Map<String, DeviceTensor> given, String kind) {
     for (String name : given.keySet()) {
-      if (!edges.containsKey(name)) {
+      if (!wanted.containsKey(name)) {
         throw new BadInputException("the model has no " + kind + " '" + name + "'");
       }
     }
-    edges.forEach(
-        (name, view) -> {
+    wanted.forEach(
+        (name, type) -> {
           DeviceTensor tensor = given.get(name);
           String subject = kind + " '" + name + "' ";
-          if (tensor == null || !tensor.type().equals(typeOf(view))) {
+          if (tensor == null || !tensor.type().equals(type)) {
             String have = tensor == null ? "is missing" : "is " + tensor.type();
-            throw new BadInputException(subject + have + ", but this call needs " + typeOf(view));
+            throw new BadInputException(subject + have + ", but this call needs " + type);
           }
           if (tensor.address() % View.VECTOR_BYTES != 0
-              || (tensor.address() == 0 && view.shape().size() > 0)) {
+              || (tensor.address() == 0 && tensor.shape().size() > 0)) {
             throw new BadInputException(
                 subject + "needs a device address that is a multiple of 16");
           }
-          into.put(view.buffer(), tensor.address());
         });
   }
 
@@ -73,7 +81,8 @@ final class DeviceEdges {
     return TensorType.of(view.type().dataType(), view.shape());
   }
 
-  static <A, B> SequencedMap<String, B> mapValues(Map<String, A> map, Function<A, B> change) {
+  public static <A, B> SequencedMap<String, B> mapValues(
+      Map<String, A> map, Function<A, B> change) {
     SequencedMap<String, B> changed = new LinkedHashMap<>();
     map.forEach((name, value) -> changed.put(name, change.apply(value)));
     return changed;

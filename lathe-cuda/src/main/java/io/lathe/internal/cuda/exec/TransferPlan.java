@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -118,6 +119,21 @@ record TransferPlan(
       wrapped.add(new Move(0, move.tensor, move.inTensor, place, move.inArena, move.bytes));
     }
     return wrapped;
+  }
+
+  /** Returns this without the transfers of some inputs and outputs. */
+  TransferPlan without(Set<String> tensors) {
+    return new TransferPlan(
+        stages,
+        without(uploads, tensors),
+        without(downloads, tensors),
+        window,
+        pinnedBytes,
+        arenaBytes);
+  }
+
+  private static List<Move> without(List<Move> moves, Set<String> tensors) {
+    return moves.stream().filter(move -> !tensors.contains(move.tensor)).toList();
   }
 
   private static final class Draft {

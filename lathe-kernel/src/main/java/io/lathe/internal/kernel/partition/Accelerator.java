@@ -18,6 +18,11 @@ public interface Accelerator extends AutoCloseable {
   /** Prepares a part of a specialized model, of which no node was refused. */
   Stage open(OnnxModel part, OnnxModel fixed);
 
+  /** Returns a place for the values that the stages of one call from the host pass each other. */
+  default DeviceValues values() {
+    return DeviceValues.NONE;
+  }
+
   /** Returns how often a part has been run again in a wider precision. */
   default long repeatedCalls() {
     return 0;

@@ -7,20 +7,29 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** What the parts of one call have made. Closing it frees all that was not handed to the caller. */
 final class PartResults implements AutoCloseable {
   private final List<Leg.Timed> trace;
   private final List<Tensors> held = new ArrayList<>();
 
+  private final DeviceValues onGpu;
+
   /** Each leg that runs is added to {@code trace}. */
-  PartResults(List<Leg.Timed> trace) {
+  PartResults(List<Leg.Timed> trace, DeviceValues onGpu) {
     this.trace = trace;
+    this.onGpu = onGpu;
   }
 
-  Map<String, Tensor> run(Leg leg, Map<String, Tensor> inputs) {
+  DeviceValues onGpu() {
+    return onGpu;
+  }
+
+  /** Returns those outputs of a leg that are on the host, which are all but the {@code kept}. */
+  Map<String, Tensor> run(Leg leg, Map<String, Tensor> inputs, Set<String> kept) {
     long start = System.nanoTime();
-    held.add(leg.stage().run(inputs));
+    held.add(leg.isOnCpu() ? leg.stage().run(inputs) : onGpu.run(leg.stage(), inputs, kept));
     trace.add(new Leg.Timed(leg, (System.nanoTime() - start) / 1e6));
     return held.getLast().asMap();
   }

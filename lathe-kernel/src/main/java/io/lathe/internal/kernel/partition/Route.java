@@ -9,13 +9,28 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * The way through a model for one set of shapes.
  *
  * @param rest what is left after the legs, if that depends on shapes which they produce
+ * @param readOnHost the values that a part on the CPU reads
  */
-record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) implements AutoCloseable {
+record Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest, Set<String> readOnHost)
+    implements AutoCloseable {
+  private Route(OnnxModel fixed, List<Leg> legs, Optional<Model> rest) {
+    this(
+        fixed,
+        legs,
+        rest,
+        legs.stream()
+            .filter(Leg::isOnCpu)
+            .flatMap(leg -> leg.part().model().graph().inputs().stream())
+            .collect(Collectors.toSet()));
+  }
+
   /**
    * Divides a specialized model and prepares its parts.
    *

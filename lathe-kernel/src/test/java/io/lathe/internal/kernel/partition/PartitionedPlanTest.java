@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import ai.onnx.proto.OnnxMl.TypeProto;
 import com.google.protobuf.TextFormat;
 import io.lathe.error.BadInputException;
+import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
@@ -17,12 +18,14 @@ import io.lathe.internal.kernel.FakeGpu;
 import io.lathe.internal.kernel.Hybrids;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
+import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -66,6 +69,70 @@ class PartitionedPlanTest {
       outputs.close();
 
       assertThatThrownBy(kept::toFloats).isInstanceOf(IllegalStateException.class);
+    }
+  }
+
+  @Test
+  void onlyWhatTheCpuReadsOrWritesIsCopied() {
+    String skip = h.dense(h.x);
+    String down = h.dense(skip);
+    String up = net.op("Sin", down);
+    String sum = net.op("Add", h.dense(up), skip);
+    ModelCase test = h.build("skip", sum);
+
+    try (PartitionedPlan plan = plan(test)) {
+      check(plan, test);
+      assertThat(gpu.copied).containsExactly(h.x, down, up, sum);
+
+      gpu.copied.clear();
+      checkOnGpu(plan, test);
+      assertThat(gpu.copied).containsExactly(down, up);
+    }
+  }
+
+  @Test
+  void valuesAlsoStayOnTheGpuAcrossAShapeThatDependsOnData() {
+    String skip = h.dense(h.x);
+    ModelCase test = h.build("skip", net.op("Add", h.dense(h.foreign(h.dense(skip))), skip));
+
+    check(test);
+
+    assertThat(gpu.copied).isNotEmpty().doesNotContain(skip);
+  }
+
+  private void checkOnGpu(PartitionedPlan plan, ModelCase test) {
+    Map<String, Shape> shapes = Schedule.shapes(test.inputs());
+    FakeGpu.HeldValues values = gpu.new HeldValues(test.inputs());
+    Map<String, Tensor> onHost = plan.run(shapes, values).asMap();
+    Map<String, Tensor> outputs = new LinkedHashMap<>();
+    plan.outputTypes(shapes)
+        .forEach(
+            (name, type) -> {
+              outputs.put(name, onHost.getOrDefault(name, values.held.get(name)));
+              assertThat(outputs.get(name).type()).isEqualTo(type);
+            });
+    ModelCase.assertAgrees(test.name(), outputs, test.expected(), Style.PLAIN);
+  }
+
+  @Test
+  void aCallOnTheGpuGetsOutputsFromEveryKindOfPlace() {
+    String early = h.dense(net.op("Sin", h.x));
+    String onCpu = net.op("Sin", early);
+    ModelCase test = h.build("all", early, onCpu, h.dense(onCpu), h.x, net.weight(1, 3));
+
+    try (PartitionedPlan plan = plan(test)) {
+      checkOnGpu(plan, test);
+    }
+  }
+
+  @Test
+  void anOutputWhoseShapeDependsOnDataHasNoTypeBeforeTheCall() {
+    ModelCase test = h.build("filter", h.filter(h.dense(h.x)));
+
+    try (PartitionedPlan plan = plan(test)) {
+      assertThatThrownBy(() -> plan.outputTypes(Schedule.shapes(test.inputs())))
+          .isInstanceOf(UnsupportedModelException.class)
+          .hasMessageContaining("call from the host");
     }
   }
 
