@@ -1,11 +1,11 @@
 package io.lathe.internal.ops;
 
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Guard;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Operators that rearrange, join, split, repeat or pad whole tensors. */
@@ -73,10 +73,8 @@ final class LayoutOps {
    * calls. Assuming so where the samples agree keeps the quotients out of all later sizes.
    */
   private static void matchAxes(Call call, List<Size> input, List<Size> target) {
-    List<Size> from = symbols(input);
-    List<Size> to = symbols(target);
-    from.removeAll(symbols(target));
-    to.removeAll(symbols(input));
+    List<Size> from = new Dims(input).symbolsNotIn(new Dims(target));
+    List<Size> to = new Dims(target).symbolsNotIn(new Dims(input));
     if (input.size() == target.size()) {
       IntStream.range(0, input.size())
           .filter(axis -> from.contains(input.get(axis)) && to.contains(target.get(axis)))
@@ -86,15 +84,6 @@ final class LayoutOps {
       IntStream.range(0, from.size())
           .forEach(i -> call.choose(Guard.equal(from.get(i), to.get(i))));
     }
-  }
-
-  /** Returns the symbols of some sizes in their order. */
-  private static List<Size> symbols(List<Size> sizes) {
-    return sizes.stream()
-        .flatMap(size -> size.symbols().stream())
-        .distinct()
-        .map(Size::symbol)
-        .collect(Collectors.toCollection(ArrayList::new));
   }
 
   private static List<Size> flatten(Call call) {

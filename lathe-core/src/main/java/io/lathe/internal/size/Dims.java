@@ -78,6 +78,16 @@ public record Dims(List<Size> sizes) {
     return new Dims(Arrays.stream(order).mapToObj(this::dim).toList());
   }
 
+  /** Returns the symbols of these sizes that occur in none of the others, axis by axis. */
+  public List<Size> symbolsNotIn(Dims other) {
+    return sizes.stream()
+        .flatMap(size -> size.symbols().stream())
+        .distinct()
+        .filter(name -> other.sizes.stream().noneMatch(size -> size.symbols().contains(name)))
+        .map(Size::symbol)
+        .toList();
+  }
+
   @Override
   public String toString() {
     return sizes.stream().map(Size::toString).collect(Collectors.joining(",", "[", "]"));

@@ -8,6 +8,8 @@ import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The indices of a Gather, a GatherElements or a GatherND, as far as they follow from positions.
@@ -48,12 +50,36 @@ record Indices(Node node, Dims grid, Dims extents, GraphEditor graph) {
     return Optional.of(index).filter(_ -> index.size() == extents.rank());
   }
 
-  /** Whether the indices select the data's elements in order, from the first on. */
+  /**
+   * Whether the indices select the data's elements in order, from the first on. An exporter may
+   * count along the axes of one input to read another, and then guards make those axes the same.
+   */
   boolean countUp() {
     List<Size> place = Positions.fromStart(grid);
-    return at(place)
-        .filter(index -> Positions.flat(index, extents).equals(Positions.flat(place, grid)))
-        .isPresent();
+    Size offset =
+        at(place)
+            .map(index -> Positions.flat(index, extents).minus(Positions.flat(place, grid)))
+            .orElse(null);
+    if (offset == null || offset.is(0)) {
+      return offset != null;
+    }
+    List<Size> own = extents.symbolsNotIn(grid);
+    List<Size> counted = grid.symbolsNotIn(extents);
+    return own.size() == counted.size()
+        && Stream.of(counted, counted.reversed()).anyMatch(each -> vanishes(offset, own, each));
+  }
+
+  /** Whether a size is 0 once some symbols are equal to others, which guards then see to. */
+  private boolean vanishes(Size offset, List<Size> symbols, List<Size> others) {
+    Size left =
+        offset.substitute(
+            name -> {
+              int at = symbols.indexOf(Size.symbol(name));
+              return at < 0 ? Size.symbol(name) : others.get(at);
+            });
+    return left.is(0)
+        && IntStream.range(0, symbols.size())
+            .allMatch(i -> graph.assume(Guard.equal(symbols.get(i), others.get(i))));
   }
 
   /** Whether there are as many indices as places in the data, which may take guards. */

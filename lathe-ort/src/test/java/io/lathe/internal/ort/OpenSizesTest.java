@@ -290,6 +290,21 @@ class OpenSizesTest {
   }
 
   @Test
+  void aMaskThatIsGatheredAlongAnotherInputsAxesSharesThem() {
+    String x = input("batch,tokens", 2, 3);
+    String mask = input("rows,columns", 2, 3);
+    String rows = s.op("Unsqueeze", count(size(x, 0)), s.longs(1));
+    String index = s.op("Add", s.op("Mul", rows, size(mask, 1)), count(size(x, 1)));
+
+    Generalized model =
+        generalize(s.op("Mul", x, s.op("Gather", s.op("Reshape", mask, s.longs(-1)), index)));
+
+    assertThat(model.ops()).doesNotContain("Gather", "Range");
+    model.assertAgrees(call(Shape.of(4, 5), Shape.of(4, 5)));
+    assertThat(binds(model, Shape.of(4, 5), Shape.of(5, 6))).isFalse();
+  }
+
+  @Test
   void theEmbeddingOfOneTokenTypeIsOneRow() {
     String x = input("tokens,4", 3, 4);
     String types = s.op("Gather", s.longs(1, 1, 1, 1, 1), count(size(x, 0)));
