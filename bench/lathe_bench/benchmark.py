@@ -21,6 +21,11 @@ from lathe_bench.settings import Settings
 
 # The slowest to export and compile, in order. They start first, so that none is left to run alone.
 _SLOWEST = (
+    "deberta_v3_base",
+    "swin_t",
+    "qwen3_8",
+    "modernbert_12",
+    "roberta_base",
     "densenet121",
     "efficientnet_b0",
     "bert_base",
@@ -117,8 +122,8 @@ class Benchmark:
                 save()
 
     def _write_inputs(self) -> None:
-        # Cells of one kind and batch share their files.
-        distinct = {(cell.is_cnn, cell.batch): cell for cell in self._settings.cells}
+        # Cells of one shape share their files.
+        distinct = {cell.shape: cell for cell in self._settings.cells}
         with ThreadPoolExecutor(self._settings.jobs) as pool:
             list(pool.map(partial(inputs.write, folder=self._suite), distinct.values()))
 
@@ -206,7 +211,7 @@ class Benchmark:
 def _recipe() -> str:
     """Names all that the exported files depend on, so that stale ones are never used."""
     digest = hashlib.sha256()
-    for source in ("inputs.py", "networks.py", "export.py"):
+    for source in ("cells.py", "inputs.py", "networks.py", "handwritten.py", "export.py"):
         digest.update(Path(__file__).with_name(source).read_bytes())
     for package in ("numpy", "torch", "torchvision", "transformers", "onnxscript"):
         for found in importlib.metadata.distributions(name=package):

@@ -14,7 +14,7 @@ def write_model(model: str, folder: Path, all_sizes: bool = False) -> None:
     """The batch is left open, and with `all_sizes` the length or the height and width too."""
     axes = {0: "batch"}
     if all_sizes:
-        axes |= {1: "length"} if model in networks.ENCODERS else {2: "height", 3: "width"}
+        axes |= {2: "height", 3: "width"} if Cell(model, 2).is_cnn else {1: "length"}
     # The exporter would take a batch of 1 for a constant.
     example = inputs.make(Cell(model, 2), seed=0)
     partial = folder.with_suffix(".partial")

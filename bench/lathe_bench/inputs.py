@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lathe_bench.cells import Cell
+from lathe_bench.cells import SIDE, Cell
 
 Arrays = dict[str, NDArray[Any]]
 
-SIDE = 224
-TOKENS = 128
 VOCABULARY = 30522
 
 
@@ -29,18 +27,21 @@ def images(batch: int, seed: int, side: int = SIDE) -> NDArray[np.float32]:
 
 def make(cell: Cell, seed: int) -> Arrays:
     """Returns the model's inputs by name, in its order."""
-    if cell.is_cnn:
+    random = np.random.default_rng(seed)
+    if cell.is_cnn and cell.shape[-1] == SIDE:
         return {"input": images(cell.batch, seed)}
-    ids = np.random.default_rng(seed).integers(VOCABULARY, size=(cell.batch, TOKENS))
+    if cell.is_cnn:
+        return {"input": random.standard_normal(cell.shape, np.float32)}
+    ids = random.integers(VOCABULARY, size=cell.shape)
     return {"input_ids": ids, "attention_mask": np.ones_like(ids)}
 
 
 def write(cell: Cell, folder: Path) -> list[Path]:
-    """Returns the files of the cell's two inputs, which it shares with cells of its kind."""
+    """Returns the files of the cell's two inputs, which it shares with cells of its shape."""
     folder.mkdir(parents=True, exist_ok=True)
     files = []
     for seed in (1, 2):
-        file = folder / f"{'images' if cell.is_cnn else 'tokens'}-{cell.batch}-x{seed}.npz"
+        file = folder / f"{'x'.join(map(str, cell.shape))}-x{seed}.npz"
         if not file.exists():
             partial = file.with_suffix(".partial.npz")
             arrays: dict[str, Any] = make(cell, seed)

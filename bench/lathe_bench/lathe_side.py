@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lathe_bench import inputs, parity
+from lathe_bench import parity
 from lathe_bench.cells import Cell
 from lathe_bench.inputs import Arrays
 from lathe_bench.processes import ROOT, Process
@@ -112,7 +112,7 @@ class LatheSide:
     def _optimize(self) -> float:
         given: list[str | Path] = ["--input", self.inputs[0]]  # Token ids cannot be made up.
         if self.cell.is_cnn:
-            given = ["--shape", f"input={self.cell.batch}x3x{inputs.SIDE}x{inputs.SIDE}"]
+            given = ["--shape", f"input={'x'.join(map(str, self.cell.shape))}"]
         command: list[str | Path] = [self.launcher.lathe, "optimize", self.model, *given]
         command += ["--device", self.settings.device, "--out", self._bundle, "--verbose"]
         command += ["--allow", "fp8"] * self.fp8

@@ -1,32 +1,67 @@
 """The suite's networks, with seeded weights that give outputs of order 1."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from lathe_bench import inputs
+from lathe_bench import handwritten, inputs
 
 OUTPUT = "output"
 
-# Width and layers. Both have 12 heads and an MLP four times as wide.
-ENCODERS = {"minilm_l6": (384, 6), "bert_base": (768, 12)}
+
+def _bert(width: int, layers: int) -> tuple[str, dict[str, Any]]:
+    sizes = {"hidden_size": width, "num_hidden_layers": layers, "intermediate_size": 4 * width}
+    return "bert", {**sizes, "num_attention_heads": 12, "vocab_size": inputs.VOCABULARY}
+
+
+# Each network's family in transformers, and its published settings where they are not the defaults.
+ENCODERS = {"minilm_l6": _bert(384, 6), "bert_base": _bert(768, 12)}
+_TEXT = ENCODERS | {
+    "roberta_base": (
+        "roberta",
+        {"vocab_size": 50265, "max_position_embeddings": 514, "type_vocab_size": 1},
+    ),
+    "deberta_v3_base": (
+        "deberta-v2",
+        {
+            "hidden_size": 768,
+            "num_hidden_layers": 12,
+            "num_attention_heads": 12,
+            "intermediate_size": 3072,
+            "relative_attention": True,
+            "position_buckets": 256,
+            "norm_rel_ebd": "layer_norm",
+            "share_att_key": True,
+            "pos_att_type": ["p2c", "c2p"],
+            "position_biased_input": False,
+        },
+    ),
+    "modernbert_12": ("modernbert", {"num_hidden_layers": 12}),
+    "qwen3_8": (
+        "qwen3",
+        {
+            "hidden_size": 1024,
+            "num_hidden_layers": 8,
+            "num_attention_heads": 16,
+            "num_key_value_heads": 8,
+            "intermediate_size": 3072,
+            "use_cache": False,
+        },
+    ),
+}
 
 
 class Encoder(nn.Module):
-    """Hugging Face's BertModel, returning its last hidden state."""
+    """A model of Hugging Face's without a head, returning its last hidden state."""
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, family: str, settings: dict[str, Any]) -> None:
         super().__init__()
         import transformers  # Takes seconds, which the CNNs need not pay.
 
-        sizes = {
-            "vocab_size": inputs.VOCABULARY,
-            "hidden_size": width,
-            "num_hidden_layers": layers,
-            "num_attention_heads": 12,
-            "intermediate_size": 4 * width,
-        }
-        config = transformers.BertConfig.from_dict(sizes)
-        self.bert = transformers.AutoModel.from_config(config, add_pooling_layer=False)
+        config = transformers.AutoConfig.for_model(family, **settings)
+        options = {"add_pooling_layer": False} if family in ("bert", "roberta") else {}
+        self.bert = transformers.AutoModel.from_config(config, **options)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         hidden: Tensor = self.bert(input_ids=input_ids, attention_mask=attention_mask)[0]
@@ -36,12 +71,14 @@ class Encoder(nn.Module):
 def build(name: str) -> nn.Module:
     """Returns the same network in every process, on the CPU and in evaluation mode."""
     torch.manual_seed(0)
-    if name in ENCODERS:
-        return Encoder(*ENCODERS[name]).eval()
+    if name in _TEXT:
+        return Encoder(*_TEXT[name]).eval()
+    if name == "image_decoder":
+        return _enliven(handwritten.ImageDecoder((512, 512, 256, 128))).eval()
     import torchvision
 
     network: nn.Module = torchvision.models.get_model(name, weights=None)
-    if name in ("convnext_tiny", "vit_b_16"):
+    if name in ("convnext_tiny", "vit_b_16", "swin_t"):
         _enliven(network)
     if start_calibration(network.eval()):
         with torch.no_grad():
@@ -50,7 +87,7 @@ def build(name: str) -> nn.Module:
 
 
 @torch.no_grad()
-def _enliven(network: nn.Module) -> None:
+def _enliven(network: nn.Module) -> nn.Module:
     """ViT's head starts at zero and ConvNeXt's layer scales at 1e-6, which hides all layers.
 
     Their biases and norms start as identities, which an optimizer could drop.
@@ -62,6 +99,7 @@ def _enliven(network: nn.Module) -> None:
             parameter.uniform_(0.5, 1)
         elif not parameter.any():
             parameter.normal_(0, parameter.shape[-1] ** -0.5)
+    return network
 
 
 @torch.no_grad()

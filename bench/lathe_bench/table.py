@@ -4,7 +4,7 @@ import statistics
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from lathe_bench.cells import CNNS, HOLDOUT, SUITE
+from lathe_bench.cells import CNNS, HOLDOUT, SUITE, WIDE
 from lathe_bench.results import LATHE, LATHE_FP8, PEERS, Measurement, Results, median
 
 Row = Mapping[str, Measurement]
@@ -170,11 +170,12 @@ def _runs(results: Results) -> list[str]:
 
 
 def _means(results: Results) -> list[str]:
-    suite, holdout = ([cell.name for cell in cells] for cells in (SUITE, HOLDOUT))
+    suite, holdout, wide = ([cell.name for cell in cells] for cells in (SUITE, HOLDOUT, WIDE))
     groups = {
         "cells of the suite": [cell for cell in results.cells if cell in suite],
         "held-out cells": [cell for cell in results.cells if cell in holdout],
-        "other cells": [cell for cell in results.cells if cell not in suite + holdout],
+        "cells of the wide set": [cell for cell in results.cells if cell in wide],
+        "other cells": [cell for cell in results.cells if cell not in suite + holdout + wide],
     }
     cnns = [cell for cell in groups["cells of the suite"] if cell.partition(":")[0] in CNNS]
     if cnns != groups["cells of the suite"]:

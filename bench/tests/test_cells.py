@@ -19,6 +19,15 @@ def test_the_held_out_networks_are_apart_from_the_suite():
     assert (len(names("holdout")), len(names("all,holdout"))) == (10, 24)
 
 
+def test_the_wide_set_has_one_cell_of_each_network():
+    shapes = {cell.name: cell.shape for cell in choose("wide")}
+
+    assert len(shapes) == 7
+    assert shapes["vit_b_16:32"] == (32, 3, 224, 224)
+    assert shapes["deberta_v3_base:16"] == (16, 256)
+    assert shapes["image_decoder:1"] == (1, 4, 32, 32)
+
+
 def test_order_is_kept_and_repeats_are_dropped():
     assert names("resnet50:128,vgg16,vgg16:1") == ["resnet50:128", "vgg16:1", "vgg16:128"]
 
