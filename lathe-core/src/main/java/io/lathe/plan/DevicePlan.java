@@ -12,7 +12,9 @@ public interface DevicePlan extends Plan {
 
   /**
    * Queues one call on a stream and returns without waiting for it. The tensors must stay allocated
-   * until the stream has passed the call, and no output may overlap another tensor.
+   * until the stream has passed the call, and no output may overlap another tensor. A plan that
+   * does no work on padding first waits for the stream to reach the call, as it must count the
+   * tokens.
    *
    * <p>A plan that leaves some nodes to the CPU does wait, and throws the call's failure at once.
    *

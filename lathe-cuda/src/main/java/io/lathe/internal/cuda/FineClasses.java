@@ -31,7 +31,7 @@ final class FineClasses {
   private static final int MAX_CLASSES = 12;
 
   /** Each distinct product needs its own trials in each class. */
-  private static final int MAX_TASKS = 192;
+  private static final int MAX_TASKS = 128;
 
   private static final int POINTS_OF_A_WINDOW = 10;
 

@@ -43,10 +43,13 @@ record OpenBuild(OpenForms forms, OpenPlan plan) {
                       .toList();
               List<SizeClass> classes =
                   request.spread().isEmpty() || !frontend.style().fuses()
-                      ? ladder.around(calls)
-                      : new FineClasses(forms, backend.catalog()).refine(ladder.around(calls));
-              OpenPlan plan = OpenPlan.of(shapes, classes, sparse);
-              return new OpenBuild(forms, plan.with(tune(forms, plan, backend, request)));
+                      ? ladder.among(calls)
+                      : new FineClasses(forms, backend.catalog()).refine(ladder.among(calls));
+              OpenPlan plan = OpenPlan.of(shapes, ladder.extended(classes), sparse);
+              // A baseline takes the libraries' first proposals for sizes that it has not seen.
+              return new OpenBuild(
+                  forms,
+                  frontend.style().fuses() ? plan.with(tune(forms, plan, backend, request)) : plan);
             });
   }
 
@@ -65,13 +68,13 @@ record OpenBuild(OpenForms forms, OpenPlan plan) {
   private static Map<String, String> tune(
       OpenForms forms, OpenPlan plan, Backend backend, BuildRequest request) {
     SizeClasses classes = new SizeClasses(forms.main(), forms.bind(plan.sizeClasses()));
-    return Tuner.tuneApart(
-            new CudaDevice(backend.with(classes.forTrials(backend.catalog()))),
-            classes.schedules(),
-            request.tuning(),
-            request.spread().isEmpty() ? lesser(request.budget()) : request.budget(),
-            request.progress())
-        .choices();
+    return Tuner.tune(
+        new CudaDevice(backend.with(classes.forTrials(backend.catalog()))),
+        classes,
+        request.profile(),
+        request.tuning(),
+        request.spread().isEmpty() ? lesser(request.budget()) : request.budget(),
+        request.progress());
   }
 
   /** Says in a few words how calls of other shapes run. */

@@ -21,7 +21,8 @@ final class SizeLadder {
   private static final double APART = 2.5;
 
   private static final long STEP = 8;
-  private static final int MAX_CLASSES = 6;
+  private static final int MAX_CLASSES = 5;
+  private static final int MAX_STEPS = 3;
 
   /** With so many elements written, each kernel has many waves of blocks. */
   private static final long FILLING_WORK = 100_000_000;
@@ -69,7 +70,7 @@ final class SizeLadder {
    * Returns classes in ascending order. The largest call is one, without padding, and of others
    * that are near each other the earlier counts.
    */
-  List<SizeClass> around(List<Map<String, Tensor>> calls) {
+  List<SizeClass> among(List<Map<String, Tensor>> calls) {
     List<SizeClass> classes = new ArrayList<>();
     calls.stream()
         .map(Schedule::shapes)
@@ -77,24 +78,28 @@ final class SizeLadder {
         .filter(each -> forms.bind(each).isPresent())
         .max(Comparator.comparingDouble(forms::work))
         .ifPresent(largest -> add(classes, largest));
-    calls.forEach(call -> add(classes, of(call)));
-    while (!classes.isEmpty() && forms.work(classes.getLast()) < FILLING_WORK) {
-      if (scaled(classes.getLast(), true).filter(larger -> add(classes, larger)).isEmpty()) {
-        break;
-      }
-    }
-    while (!classes.isEmpty()) {
-      if (scaled(classes.getFirst(), false).filter(smaller -> add(classes, smaller)).isEmpty()) {
-        break;
-      }
+    calls.stream()
+        .map(this::of)
+        .takeWhile(_ -> classes.size() < MAX_CLASSES)
+        .forEach(each -> add(classes, each));
+    return classes;
+  }
+
+  /** Returns ascending classes with steps added below and above them. */
+  List<SizeClass> extended(List<SizeClass> given) {
+    List<SizeClass> classes = new ArrayList<>(given);
+    for (int step = 0; step < MAX_STEPS && !classes.isEmpty(); step++) {
+      scaled(classes.getFirst(), false).ifPresent(smaller -> add(classes, smaller));
+      scaled(classes.getLast(), true)
+          .filter(_ -> forms.work(classes.getLast()) < FILLING_WORK)
+          .ifPresent(larger -> add(classes, larger));
     }
     return classes;
   }
 
-  private boolean add(List<SizeClass> classes, SizeClass more) {
+  private void add(List<SizeClass> classes, SizeClass more) {
     boolean wanted =
-        classes.size() < MAX_CLASSES
-            && forms.bindGeneral(more).isPresent()
+        forms.bindGeneral(more).isPresent()
             && forms.bind(more).isPresent()
             && classes.stream()
                 .allMatch(
@@ -104,7 +109,6 @@ final class SizeLadder {
       classes.add(more);
       classes.sort(Comparator.comparingDouble(forms::work));
     }
-    return wanted;
   }
 
   /** Returns a class whose first open axis, which as a rule is the batch, is a step further. */

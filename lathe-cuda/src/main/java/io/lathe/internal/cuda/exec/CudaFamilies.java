@@ -31,6 +31,7 @@ public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
   /** The multiply-adds that an H100 does while the host makes one call of cuBLASLt. */
   private static final long MIN_LIBRARY_WORK = 4L << 30;
 
+  private static final long FEW_ROWS = 64;
   private static final long MAX_DIRECT_WORK = 1 << 26;
 
   /** Each wins on some shapes by far, but only a trial tells which. */
@@ -88,7 +89,8 @@ public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
 
   /**
    * cuDNN needs its sizes ahead, so even a plain plan takes our kernels. Without a CUDA graph,
-   * cuBLASLt costs the host more than a small product costs the GPU.
+   * cuBLASLt costs the host more than a small product costs the GPU. A size class gets few trials,
+   * so the kernel whose first variant is most often near the best comes first.
    */
   private List<Family> rankedForOpenSizes(Contraction conv) {
     boolean ours =
@@ -96,10 +98,19 @@ public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
             && conv.inChannels() % 8 == 0
             && conv.outChannels() % 8 == 0;
     boolean library = !style.fuses() || !ours || work(conv) >= MIN_LIBRARY_WORK;
-    return Stream.concat(
-            ranked(conv).stream(),
-            Stream.of(FIRST_CONV, DEPTHWISE, IMPLICIT_GEMM)
-                .filter(_ -> conv.storage() != ElementType.F8))
+    Stream<Family> likeliest =
+        style.fuses() && ours && conv.groups() == 1
+            ? Stream.of(
+                FIRST_CONV,
+                Families.PERSISTENT_GEMM,
+                Families.PATCH_CONV,
+                conv.output().rows() <= FEW_ROWS ? Families.LATENCY_GEMM : WARPGROUP_GEMM)
+            : Stream.empty();
+    Stream<Family> anyShape =
+        Stream.of(FIRST_CONV, DEPTHWISE, IMPLICIT_GEMM)
+            .filter(_ -> conv.storage() != ElementType.F8);
+    return Stream.of(likeliest, ranked(conv).stream(), anyShape)
+        .flatMap(each -> each)
         .filter(family -> library || !family.equals(CUBLAS))
         .distinct()
         .toList();

@@ -44,7 +44,7 @@ final class SizeTable {
   Optional<long[]> at(Binding binding) {
     long[] values = new long[sizes.size()];
     for (int i = 0; i < values.length; i++) {
-      values[i] = binding.value(sizes.get(i));
+      values[i] = sizes.get(i).evaluate(binding);
       if (Math.abs(values[i]) > limits.get(i)) {
         return Optional.empty();
       }

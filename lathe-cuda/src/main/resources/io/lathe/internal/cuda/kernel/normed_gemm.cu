@@ -14,7 +14,7 @@
 // @knob WIDTH 32 64 96 128 192 256
 // @knob GROUPS_N 1 2
 // Fewer stages leave room in L1 for what the epilogues read, which is then fetched early.
-// @knob KILOBYTES 160 224
+// @knob KILOBYTES 224 160
 // @let BLOCK_M = 128 / GROUPS_N
 // @let BLOCK_N = WIDTH * GROUPS_N
 // @let CLUSTER = K / BLOCK_N
@@ -33,10 +33,10 @@
 // @tensor x_boxes = x(C, 1, BLOCK_K,  ROWS, C, BLOCK_M)
 // @tensor weight_boxes = weights(C, 1, BLOCK_K,  2, C, 2,  4, 8 * C, 4,  4, 2 * C, 4,  K / 32, 32 * C, BLOCK_N / 32)
 //
-// Clock cycles, roughly. A cluster lies within a group of 16 or 18 multiprocessors.
+// Clock cycles, roughly. A cluster lies within one group of multiprocessors, so some stay idle.
 // @let STEP = max(BLOCK_M * BLOCK_N / 32.0, (BLOCK_M + BLOCK_N) * 128 / 54.0) * (STAGES < min(STEPS, 4) ? 1.2 : 1)
-// @let AT_ONCE = CLUSTER <= 2 ? MULTIPROCESSORS : MULTIPROCESSORS - 3 * CLUSTER
-// @estimate 1500 + ceil_div(BLOCKS, AT_ONCE) * (3000 + STEPS * STEP + BLOCK_M * BLOCK_N / 8.0)
+// @let AT_ONCE = CLUSTER <= 2 ? MULTIPROCESSORS : MULTIPROCESSORS * (CLUSTER <= 4 ? 7 : 5) / 8
+// @estimate 1500 + 100 * CLUSTER + ceil_div(BLOCKS, AT_ONCE) * (3000 + STEPS * STEP + BLOCK_M * BLOCK_N / 8.0)
 #include "accumulators.cuh"
 #include "staged_product.cuh"
 

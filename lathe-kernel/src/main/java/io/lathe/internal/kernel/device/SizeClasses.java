@@ -6,11 +6,13 @@ import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Target;
+import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Choice;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,19 +33,40 @@ public final class SizeClasses {
   private final List<Schedule> schedules;
   private final Map<Operation, Origin> origins = new HashMap<>();
 
+  /** Each operation in all the classes. */
+  private final List<List<Operation>> ladders = new ArrayList<>();
+
   public SizeClasses(Schedule open, List<Binding> bindings) {
     this.schedules = bindings.stream().map(binding -> binding.schedule(open)).toList();
     Stream<Operation> own = open.steps().stream().map(Step::operation);
     for (Operation operation : Stream.concat(own, Merges.conceivable(open).stream()).toList()) {
+      List<Operation> sized = new ArrayList<>();
       for (Binding binding : bindings) {
-        origins.put(operation.resized(binding), new Origin(operation, binding));
+        sized.add(operation.resized(binding));
+        origins.put(sized.getLast(), new Origin(operation, binding));
       }
+      ladders.add(sized);
     }
   }
 
   /** Returns the schedule of each class, in the order of the bindings. */
   public List<Schedule> schedules() {
     return schedules;
+  }
+
+  /** Returns for each task's key those of the same operation in its class and on either side. */
+  Map<String, List<String>> neighbours() {
+    Map<String, List<String>> neighbours = new HashMap<>();
+    for (List<Operation> ladder : ladders) {
+      if (!neighbours.containsKey(Task.key(ladder.getFirst()))) {
+        List<String> keys = ladder.stream().map(Task::key).toList();
+        for (int i = 0; i < keys.size(); i++) {
+          neighbours.put(
+              keys.get(i), keys.subList(Math.max(i - 1, 0), Math.min(i + 2, keys.size())));
+        }
+      }
+    }
+    return neighbours;
   }
 
   /** Returns a catalog for the classes' steps whose launches have each class's sizes. */

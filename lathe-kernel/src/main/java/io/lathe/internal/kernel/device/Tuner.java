@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.device;
 import io.lathe.internal.kernel.lower.Merged;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Problems;
 import io.lathe.internal.kernel.template.Template;
@@ -66,14 +67,7 @@ public final class Tuner {
       Progress progress) {
     List<Result> results;
     try (TargetDevice.TaskBench bench = device.bench()) {
-      List<Problem> problems =
-          Parallel.map(
-              tasks,
-              task ->
-                  bench.problem(
-                      task,
-                      share.applyAsDouble(task),
-                      device.catalog().candidates(task.operation())));
+      List<Problem> problems = problems(bench, device.catalog(), tasks, share);
       results = VariantSearch.run(problems, bench, tuning, budget, progress);
     }
     return IntStream.range(0, tasks.size())
@@ -107,32 +101,10 @@ public final class Tuner {
       Tuning tuning,
       Duration budget,
       Progress progress) {
-    boolean confirms = device.catalog().style().fuses();
-    return tune(device, schedules, profile, tuning, budget, progress, confirms);
-  }
-
-  /** Tunes by trials of each task alone, for schedules that are too many to be timed whole. */
-  public static Tuned tuneApart(
-      TargetDevice device,
-      List<Schedule> schedules,
-      Tuning tuning,
-      Duration budget,
-      Progress progress) {
-    return tune(device, schedules, new Profile("", List.of()), tuning, budget, progress, false);
-  }
-
-  private static Tuned tune(
-      TargetDevice device,
-      List<Schedule> schedules,
-      Profile profile,
-      Tuning tuning,
-      Duration budget,
-      Progress progress,
-      boolean confirms) {
     boolean fuses = device.catalog().style().fuses();
     List<Task> tasks = Task.of(schedules);
     Duration kept =
-        confirms
+        fuses
             ? Collections.min(List.of(budget.dividedBy(WHOLE_PLAN_DIVISOR), MAX_WHOLE_PLAN))
             : Duration.ZERO;
     ToDoubleFunction<Task> share =
@@ -140,21 +112,65 @@ public final class Tuner {
             ? shares(device, tasks, progress)
             : task -> Problems.share(task, profile);
     List<Merges> merges = schedules.stream().map(device.catalog()::merges).toList();
-    List<Task> merged =
-        Task.ofSteps(
-            merges.stream().flatMap(each -> each.all().stream()).map(Merges.Merge::step).toList());
-    List<Task> all = Stream.concat(tasks.stream(), merged.stream()).toList();
+    List<Task> all = withMerged(tasks, merges);
     List<Result> results =
         search(device, all, share, fuses ? tuning : BASELINE, budget.minus(kept), progress);
     results.subList(0, tasks.size()).forEach(result -> requireKernel(device, result));
     TrialChoices verdicts = new TrialChoices(results, _ -> true);
     Map<String, String> choices = verdicts.choices(merges);
     // A search of some tasks only is for the records, and leaves the others untuned.
-    for (int i = 0; confirms && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
+    for (int i = 0; fuses && tuning.tasks().isEmpty() && i < schedules.size(); i++) {
       Duration time = kept.dividedBy(schedules.size());
       choices = confirm(device, schedules.get(i), merges.get(i), verdicts, choices, time);
     }
     return new Tuned(verdicts.inPlan(merges, choices), choices);
+  }
+
+  /**
+   * Returns the choices for size classes, by trials of each task alone, as the classes are too many
+   * to be timed whole. A task that has but one variant gets no trial and no choice.
+   *
+   * @param device has the classes' {@link SizeClasses#forTrials catalog}
+   */
+  public static Map<String, String> tune(
+      TargetDevice device,
+      SizeClasses classes,
+      Profile profile,
+      Tuning tuning,
+      Duration budget,
+      Progress progress) {
+    Catalog catalog = device.catalog();
+    List<Merges> merges = Parallel.map(classes.schedules(), catalog::merges);
+    List<Task> tasks = withMerged(Task.of(classes.schedules()), merges);
+    try (TargetDevice.TaskBench bench = device.bench()) {
+      List<Problem> problems =
+          problems(bench, catalog, tasks, task -> Problems.share(task, profile)).stream()
+              .filter(problem -> problem.choices().size() > 1 || problem.isOptional())
+              .toList();
+      List<Result> results =
+          VariantSearch.run(problems, classes.neighbours(), bench, tuning, budget, progress);
+      IntStream.range(0, problems.size())
+          .filter(i -> !problems.get(i).isOptional())
+          .forEach(i -> requireKernel(device, results.get(i)));
+      return new TrialChoices(results, _ -> true).choices(merges);
+    }
+  }
+
+  private static List<Task> withMerged(List<Task> tasks, List<Merges> merges) {
+    List<Step> merged =
+        merges.stream().flatMap(each -> each.all().stream()).map(Merges.Merge::step).toList();
+    return Stream.concat(tasks.stream(), Task.ofSteps(merged).stream()).toList();
+  }
+
+  private static List<Problem> problems(
+      TargetDevice.TaskBench bench,
+      Catalog catalog,
+      List<Task> tasks,
+      ToDoubleFunction<Task> share) {
+    return Parallel.map(
+        tasks,
+        task ->
+            bench.problem(task, share.applyAsDouble(task), catalog.candidates(task.operation())));
   }
 
   /** Ends a build that has a task for which no variant works. */

@@ -25,7 +25,7 @@ public record Problem(
     List<Choice> choices) {
 
   /** Whether a plan can do without it, as it merges steps that are tasks themselves. */
-  boolean isOptional() {
+  public boolean isOptional() {
     return pattern.contains("+");
   }
 

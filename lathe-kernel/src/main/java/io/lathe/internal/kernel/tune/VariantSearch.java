@@ -34,6 +34,9 @@ public final class VariantSearch {
   private static final int FINALISTS = 4;
   private static final int PLAY_OFF_ROUNDS = 3;
 
+  /** In each round, a good choice can spread by one size. */
+  private static final int EXCHANGE_ROUNDS = 3;
+
   private final TrialBench bench;
   private final Tuning tuning;
   private final Strategy strategy;
@@ -42,6 +45,7 @@ public final class VariantSearch {
   private final Progress progress;
   private final FamilyStatistics families = new FamilyStatistics();
   private final Map<String, TaskProgress> tasks = new LinkedHashMap<>();
+  private Map<String, List<String>> neighbours = Map.of();
 
   VariantSearch(
       TrialBench bench,
@@ -67,15 +71,37 @@ public final class VariantSearch {
    */
   public static List<Result> run(
       List<Problem> problems, TrialBench bench, Tuning tuning, Duration budget, Progress progress) {
-    return run(problems, bench, tuning, new Budget(budget, System::nanoTime), progress);
+    return run(problems, Map.of(), bench, tuning, budget, progress);
+  }
+
+  /**
+   * Does the same for problems of which some are one operation at several sizes.
+   *
+   * @param neighbours for the key of such a problem, those of the next smaller and larger ones
+   */
+  public static List<Result> run(
+      List<Problem> problems,
+      Map<String, List<String>> neighbours,
+      TrialBench bench,
+      Tuning tuning,
+      Duration budget,
+      Progress progress) {
+    VariantSearch search = of(bench, tuning, new Budget(budget, System::nanoTime), progress);
+    search.neighbours = neighbours;
+    return search.run(problems);
   }
 
   static List<Result> run(
       List<Problem> problems, TrialBench bench, Tuning tuning, Budget budget, Progress progress) {
+    return of(bench, tuning, budget, progress).run(problems);
+  }
+
+  private static VariantSearch of(
+      TrialBench bench, Tuning tuning, Budget budget, Progress progress) {
     Strategy strategy =
         Strategy.named(tuning.strategy(), bench.machine(), 0, tuning.trials().isEmpty());
     TrialStore store = new TrialStore(bench.machine(), tuning, List.of(), progress);
-    return new VariantSearch(bench, tuning, strategy, store, budget, progress).run(problems);
+    return new VariantSearch(bench, tuning, strategy, store, budget, progress);
   }
 
   /** Searches one problem with no limit on the time, as if {@code past} were on record. */
@@ -103,6 +129,9 @@ public final class VariantSearch {
     introduce(open);
 
     explore(open);
+    for (int round = 0; round < EXCHANGE_ROUNDS; round++) {
+      exchange();
+    }
     playOff();
     // Whoever asks for a sweep wants all of its trials.
     if (strategy.adapts()) {
@@ -176,7 +205,7 @@ public final class VariantSearch {
               && !isOver()
               && task.isOpen(head)
               && room(task) > 0
-              && (users || !strategy.foresees(task, head))) {
+              && (users || !neighbours.isEmpty() || !strategy.foresees(task, head))) {
             wave.add(task.take(head));
           }
         }
@@ -186,7 +215,8 @@ public final class VariantSearch {
   }
 
   private void explore(List<TaskProgress> open) {
-    Waves waves = new Waves(strategy, threads(), this::room);
+    Waves waves =
+        new Waves(strategy, threads(), neighbours.isEmpty() ? 0 : 2 * open.size(), this::room);
     List<TaskProgress> late = new ArrayList<>();
     while (!open.isEmpty() && !isOver()) {
       List<Attempt> wave = waves.next(open);
@@ -200,6 +230,22 @@ public final class VariantSearch {
     while (!late.isEmpty() && budget.lasts(SLOW_BUILD) && launch(slowWave(late), this::isOver)) {
       late.removeIf(this::tryToEnd);
     }
+  }
+
+  /** Tries the leaders of each task's neighbours. They are compiled, so this needs no budget. */
+  private void exchange() {
+    List<Attempt> wave = new ArrayList<>();
+    for (TaskProgress task : tasks.values().stream().filter(this::isWanted).toList()) {
+      for (String key : neighbours.getOrDefault(task.problem().key(), List.of())) {
+        Stream.ofNullable(tasks.get(key))
+            .flatMap(neighbour -> neighbour.trials().stream().limit(1))
+            .filter(leader -> leader.micros() != null && task.rank(leader.variant()) >= 0)
+            .map(leader -> task.choice(leader.variant()))
+            .filter(choice -> task.isOpen(choice) && room(task) > 0)
+            .forEach(choice -> wave.add(task.take(choice)));
+      }
+    }
+    launch(wave, () -> false);
   }
 
   private boolean tryToEnd(TaskProgress task) {

@@ -26,13 +26,19 @@ final class Waves {
 
   private final Strategy strategy;
   private final int threads;
+  private final int least;
   private final ToIntFunction<TaskProgress> room;
   private final Set<TaskProgress> drained = new HashSet<>();
 
-  /** A task gets no more trials than it has {@code room} for. */
-  Waves(Strategy strategy, int threads, ToIntFunction<TaskProgress> room) {
+  /**
+   * A task gets no more trials than it has {@code room} for.
+   *
+   * @param least the size of a wave at least, for tasks that share most of their compilations
+   */
+  Waves(Strategy strategy, int threads, int least, ToIntFunction<TaskProgress> room) {
     this.strategy = strategy;
     this.threads = threads;
+    this.least = least;
     this.room = room;
   }
 
@@ -42,7 +48,7 @@ final class Waves {
         strategy.adapts()
             ? Math.clamp(TRIALS_PER_TASK * (long) open.size() / threads, 1, ROUNDS)
             : ROUNDS_OF_A_SWEEP;
-    int size = rounds * threads;
+    int size = Math.max(rounds * threads, least);
     drained.clear();
     List<Attempt> wave = new ArrayList<>();
     List<TaskProgress> hungry = new ArrayList<>(open);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lathe.error.BadInputException;
+import io.lathe.internal.tuning.Tuning;
 import io.lathe.internal.util.Json;
 import io.lathe.plan.Progress;
 import java.nio.file.Path;
@@ -13,6 +14,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -44,6 +47,22 @@ class VariantSearchTest {
                 : Landscape.time(a);
     assertThat(run.search(TASK).best()).isEqualTo(Trial.timed("library 1", 330));
     assertThat(run.ran()).containsExactly("library 0", "library 1");
+  }
+
+  @Test
+  void aSizeClassTriesItsNeighboursLeadersEvenWithNoBudget() {
+    String best = recorded().search(TASK).best().variant();
+    List<Result> results =
+        VariantSearch.run(
+            List.of(TASK, problem("b", 64, 1), problem("c", 64, 1), problem("apart", 64, 1)),
+            Map.of("b", List.of("a", "c"), "c", List.of("b")),
+            new Landscape(),
+            Tuning.of(List.of(), Optional.of(folder.resolve("records")), "default"),
+            Duration.ZERO,
+            Progress.NONE);
+    assertThat(results)
+        .map(result -> result.best().variant())
+        .containsExactly(best, best, best, "library 0");
   }
 
   @Test
