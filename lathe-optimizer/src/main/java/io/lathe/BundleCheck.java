@@ -3,6 +3,7 @@ package io.lathe;
 import io.lathe.internal.bundle.TypeText;
 import io.lathe.internal.check.CheckMaker;
 import io.lathe.internal.check.SeededCheck;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.select.PaddingPolicy;
@@ -26,7 +27,7 @@ final class BundleCheck {
       Model model, Pipeline.Outcome outcome, Tolerance tolerance, Progress progress) {
     progress.step("Making the bundle's check", 0, 1);
     PaddingPolicy padding = new PaddingPolicy(outcome.report().policy().padding());
-    try (CheckMaker maker = new CheckMaker(padding.applyTo(model), tolerance)) {
+    try (CheckMaker maker = new CheckMaker(padding.applyTo(SeededNoise.in(model)), tolerance)) {
       SeededCheck check = maker.of(outcome.winner().plan(), calls(outcome.report()));
       check.gaps().forEach(gap -> progress.notice("the bundle's check is not whole: " + gap));
       return check;

@@ -4,6 +4,7 @@ import io.lathe.internal.bundle.BundleWriter;
 import io.lathe.internal.bundle.TextSettings;
 import io.lathe.internal.bundle.WithFile;
 import io.lathe.internal.check.SeededCheck;
+import io.lathe.internal.noise.FreshSeeds;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.page.HtmlReport;
 import io.lathe.internal.report.page.TextReport;
@@ -24,16 +25,16 @@ import java.util.OptionalInt;
  */
 public final class Decision implements AutoCloseable {
   private final Signature signature;
-  private final Candidate winner;
+  private final Plan plan;
   private final Report report;
   private final Candidate saved;
 
   Decision(
       Signature signature, Pipeline.Outcome outcome, SeededCheck check, OptionalInt tokenLimit) {
-    this.signature = signature;
-    this.winner = outcome.winner();
+    this.signature = FreshSeeds.signature(signature);
+    this.plan = FreshSeeds.around(outcome.winner().plan());
     this.report = outcome.report();
-    Candidate checked = check.addTo(winner);
+    Candidate checked = check.addTo(outcome.winner());
     this.saved =
         tokenLimit.isEmpty()
             ? checked
@@ -42,7 +43,7 @@ public final class Decision implements AutoCloseable {
 
   /** Returns the very plan that was verified and timed, the same one each time. */
   public Plan plan() {
-    return winner.plan();
+    return plan;
   }
 
   /** Returns the name of the plan's provider. */

@@ -8,6 +8,7 @@ import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.KernelFiles;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.measure.Clock;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.select.Pipeline;
 import io.lathe.internal.select.Settings;
@@ -96,7 +97,7 @@ public final class Optimizer {
               ? new PlanCache(cache.get(), pipeline, lineup).run(model, served, workload.mix())
               : pipeline.run(model, served, workload.mix());
       return new Decision(
-          served.signature(),
+          SeededNoise.in(served).signature(),
           outcome,
           BundleCheck.of(served, outcome, inForce.tolerance(), progress),
           tokenLimit);

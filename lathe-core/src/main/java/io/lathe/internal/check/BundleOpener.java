@@ -6,6 +6,7 @@ import io.lathe.internal.bundle.HeadStart;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Providers;
 import io.lathe.internal.bundle.RuntimeFacts;
+import io.lathe.internal.noise.FreshSeeds;
 import io.lathe.internal.util.Background;
 import io.lathe.plan.OpenOptions;
 import io.lathe.plan.Plan;
@@ -58,7 +59,7 @@ public final class BundleOpener {
       if (findings != null) {
         options.progress().notice(findings.describe(folder));
       }
-      return opened.plan;
+      return FreshSeeds.around(opened.plan);
     } catch (RuntimeException | Error e) {
       opened.plan.close();
       throw e;

@@ -3,6 +3,7 @@ package io.lathe.internal.monitor;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.lathe.error.BadInputException;
 import io.lathe.internal.bundle.Manifest;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.routing.CallRange;
 import io.lathe.internal.util.Json;
 import io.lathe.internal.util.Quantiles;
@@ -105,6 +106,8 @@ public record TunedFor(List<TunedCase> cases, boolean onGpu) {
       Double median = median(named(row.path("cases"), name).path("samples_ms"));
       Map<String, String> ranges = new LinkedHashMap<>();
       each.path("ranges").forEachEntry((input, range) -> ranges.put(input, range.asText()));
+      shapes.remove(SeededNoise.SEED);
+      ranges.remove(SeededNoise.SEED);
       CallRange range = ranges.isEmpty() ? CallRange.of(shapes) : CallRange.parse(ranges);
       cases.merge(
           range,

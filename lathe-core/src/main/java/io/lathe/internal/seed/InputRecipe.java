@@ -40,6 +40,7 @@ public record InputRecipe(Kind kind, long from, long to) {
     }
     return switch (role) {
       case InputRole.Steering _ -> uniform(1, 2);
+      case InputRole.Setting(long expected) -> uniform(expected, expected + 1);
       case InputRole.Mask _ -> of(Kind.MASK);
       case InputRole.Positions _ -> of(Kind.POSITIONS);
       case InputRole.Index(long limit) -> uniform(0, Math.min(limit, Fill.capacity(type)));
@@ -55,7 +56,8 @@ public record InputRecipe(Kind kind, long from, long to) {
     return switch (kind) {
       case MASK -> "all ones";
       case POSITIONS -> "0, 1, 2 and so on";
-      case UNIFORM -> "seeded values from " + from + " to " + (to - 1);
+      case UNIFORM ->
+          to - from == 1 ? "all " + from : "seeded values from " + from + " to " + (to - 1);
       case NORMAL -> "seeded normal noise";
       case IMAGE -> "seeded image-like noise";
       case NUMERALS -> "seeded numerals";

@@ -16,6 +16,9 @@ public sealed interface InputRole {
   /** It picks rows from a table of {@code limit} rows. */
   record Index(long limit) implements InputRole {}
 
+  /** It is a single number that the model compares with this one, such as a sampling rate. */
+  record Setting(long expected) implements InputRole {}
+
   /** Its values decide a shape or an axis at {@code node}, as the scales of a Resize do. */
   record Steering(Node node) implements InputRole {}
 }

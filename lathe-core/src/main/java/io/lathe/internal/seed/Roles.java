@@ -2,8 +2,11 @@ package io.lathe.internal.seed;
 
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.graph.GraphIndex;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.noise.SeededNoise;
+import io.lathe.internal.ops.ConstantNodes;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Dim;
 import io.lathe.tensor.TensorType;
@@ -57,7 +60,12 @@ public final class Roles {
       // An image also steers shapes, in a detector; only scalars and vectors are settings.
       int rank = graph.type(input).flatMap(TensorType::dims).map(List::size).orElse(0);
       boolean integer = graph.type(input).filter(type -> !type.dataType().isFloat()).isPresent();
-      if (steered != null && rank <= 1) {
+      Optional<Long> expected = expected(graph, input);
+      if (input.equals(SeededNoise.SEED)) {
+        roles.put(input, new InputRole.Index(Integer.MAX_VALUE));
+      } else if (integer && expected.isPresent()) {
+        roles.put(input, new InputRole.Setting(expected.get()));
+      } else if (steered != null && rank <= 1) {
         roles.put(input, new InputRole.Steering(steered));
       } else if (name.matches(MASK)) {
         roles.put(input, new InputRole.Mask());
@@ -94,6 +102,33 @@ public final class Roles {
       traceSteering(node, steers);
     }
     return graph.inputs().stream().filter(steers::containsKey).collect(Collectors.toSet());
+  }
+
+  /** Returns the constant that a single number must equal for an If to take its first branch. */
+  private static Optional<Long> expected(Graph graph, String input) {
+    if (graph.type(input).filter(Roles::isScalar).isEmpty()) {
+      return Optional.empty();
+    }
+    GraphIndex index = new GraphIndex(graph.nodes());
+    return index.readers(input).stream()
+        .filter(node -> node.is("Equal"))
+        .filter(node -> index.readers(node.output()).stream().anyMatch(reader -> reader.is("If")))
+        .flatMap(node -> node.inputs().stream())
+        .map(
+            value ->
+                graph
+                    .constant(value)
+                    .or(
+                        () ->
+                            index
+                                .producer(value)
+                                .filter(node -> node.is("Constant"))
+                                .flatMap(ConstantNodes::value)))
+        .flatMap(Optional::stream)
+        .filter(number -> number.shape().size() == 1 && Fill.isInteger(number.dataType()))
+        .map(number -> number.getLong(0))
+        .filter(number -> number < Long.MAX_VALUE)
+        .findFirst();
   }
 
   private static boolean narrowsFloat(Graph graph, Node cast) {
@@ -156,6 +191,16 @@ public final class Roles {
         rows = Math.max(size, 1);
       }
       limits.merge(node.input(1), rows, Math::min);
+    } else if (node.op().equals("EmbedLayerNormalization")) {
+      // Tokens pick from its third operand, and their types from its fifth.
+      for (int ids = 0; ids < 2; ids++) {
+        if (node.hasInput(ids)) {
+          String value = node.input(ids);
+          graph
+              .constant(node.input(2 + 2 * ids))
+              .ifPresent(table -> limits.merge(value, table.shape().dim(0), Math::min));
+        }
+      }
     } else if (CARRIERS.contains(node.op()) && node.hasInput(0) && !node.outputs().isEmpty()) {
       Long limit = limits.get(node.output());
       if (limit != null) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Version;
 import io.lathe.internal.machine.HostFacts;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.report.Environment;
@@ -106,7 +107,7 @@ record CacheKey(SortedMap<String, String> facts) {
 
   private static void workload(Mix workload, Model model, DataOutputStream out) throws IOException {
     text(workload.name() + " " + workload.expectedCalls(), out);
-    for (Case each : workload.resolve(model, _ -> {})) {
+    for (Case each : workload.resolve(SeededNoise.in(model), _ -> {})) {
       text(each.name(), out);
       text(each.weight() + " " + each.generated() + " " + each.sample().size(), out);
       List<Map.Entry<String, Tensor>> tensors =

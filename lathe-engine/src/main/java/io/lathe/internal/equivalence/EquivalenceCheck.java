@@ -14,6 +14,7 @@ import io.lathe.internal.verify.BlindSpots;
 import io.lathe.internal.verify.Oracle;
 import io.lathe.internal.verify.Oracle.Answers;
 import io.lathe.internal.verify.QuantizerCuts;
+import io.lathe.internal.verify.ReferenceNoise;
 import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.UnlikeCheck;
 import io.lathe.internal.verify.UnlikeInputs;
@@ -46,6 +47,7 @@ public final class EquivalenceCheck {
   private static final double BROKEN = 1e30;
 
   private final Model original;
+  private final ReferenceNoise noise;
   private final Graph graph;
   private final boolean generated;
   private final List<String> random;
@@ -70,6 +72,7 @@ public final class EquivalenceCheck {
   /** Runs the original, and leaves out its {@code random} outputs. */
   public EquivalenceCheck(Model original, List<Case> cases, List<String> random) {
     this.original = original;
+    this.noise = new ReferenceNoise(original.onnx());
     this.graph = original.onnx().graph();
     this.generated = cases.stream().anyMatch(Case::generated);
     this.random = random;
@@ -146,7 +149,11 @@ public final class EquivalenceCheck {
       try (Plan plan = form.get()) {
         for (int i = 0; i < trials.size(); i++) {
           Trial trial = trials.get(i);
-          Parity.Result result = run(plan, trial.probe(), Map.of(), precision, tolerance);
+          Parity.Result result;
+          try (Tensors outputs = plan.run(trial.probe().inputs())) {
+            result =
+                noise.compare(trial.probe(), comparable(outputs.asMap()), precision, tolerance);
+          }
           if (result.passed()) {
             worst = Math.max(worst, result.relativeL2());
           } else if (isOutsideDomain(trial)) {
@@ -228,7 +235,7 @@ public final class EquivalenceCheck {
     for (Trial trial : Stream.concat(trials.stream(), telling.values().stream()).toList()) {
       if (!isOutsideDomain(trial)) {
         Probe probe = trial.probe();
-        Parity.Result result = run(plan, probe, more, Precision.FP16, Tolerance.DEFAULT);
+        Parity.Result result = run(plan, probe, more);
         worst = result.outputs().size() < probe.outputs().size() ? BROKEN : worst;
         for (Parity.Output output : result.outputs()) {
           long size = Objects.requireNonNull(probe.outputs().get(output.name())).shape().size();
@@ -263,16 +270,16 @@ public final class EquivalenceCheck {
               : BlindSpots.of(each, precision, tolerance));
     }
     tolerance.leeway().describe(List.of(precision)).ifPresent(warnings::add);
+    noise.describe().ifPresent(warnings::add);
     random.forEach(name -> warnings.add("output '" + name + "' is random, so it was not compared"));
     return new EquivalenceVerdict(agreed, worst, also, null, List.copyOf(warnings));
   }
 
-  private Parity.Result run(
-      Plan plan, Probe probe, Map<String, Tensor> more, Precision precision, Tolerance tolerance) {
+  private Parity.Result run(Plan plan, Probe probe, Map<String, Tensor> more) {
     Map<String, Tensor> inputs = new LinkedHashMap<>(probe.inputs());
     inputs.putAll(more);
     try (Tensors outputs = plan.run(inputs)) {
-      return Parity.compare(probe.outputs(), comparable(outputs.asMap()), precision, tolerance);
+      return Parity.compare(probe.outputs(), comparable(outputs.asMap()), Precision.FP16);
     }
   }
 

@@ -26,6 +26,7 @@ record Caveats(
     last.ifPresent(this::warnOfWeakEvidence);
     tellOfLossyPlans(candidateRuns, last.flatMap(Selection::winner));
     tellOfLeeway(candidateRuns);
+    reference.noise().describe().ifPresent(journal::warn);
     last.flatMap(Selection::winner).ifPresent(winner -> reference.further().tell(winner));
   }
 

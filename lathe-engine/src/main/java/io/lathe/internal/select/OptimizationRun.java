@@ -3,6 +3,8 @@ package io.lathe.internal.select;
 import io.lathe.error.NoPlanException;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.noise.RandomOutputs;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.report.ConfirmationRun;
 import io.lathe.internal.report.Environment;
 import io.lathe.internal.report.Report;
@@ -62,9 +64,10 @@ final class OptimizationRun implements AutoCloseable {
     this.pipeline = pipeline;
     this.settings = pipeline.settings();
     this.file = original;
-    this.padding = PaddingPolicy.of(model, cases, settings.on(workload).goal(), journal::notice);
-    this.original = padding.applyTo(original);
-    this.model = model.equals(original) ? this.original : padding.applyTo(model);
+    Model seeded = SeededNoise.in(model);
+    this.padding = PaddingPolicy.of(seeded, cases, settings.on(workload).goal(), journal::notice);
+    this.model = padding.applyTo(seeded);
+    this.original = model.equals(original) ? this.model : padding.applyTo(SeededNoise.in(original));
     this.workload = workload;
     this.cases = padding.applyTo(cases);
     this.rules = pipeline.rules(workload, cases);
@@ -101,7 +104,7 @@ final class OptimizationRun implements AutoCloseable {
       String reason =
           "No %splan meets the checks and limits. %s.".formatted(device, refusals.briefly(". "));
       throw new NoPlanException(
-          "no " + device + "plan is valid:\n  " + refusals.inFull("\n  "),
+          "no " + device + "plan is valid:\n  " + refusals.inFull("\n  ") + randomness(),
           Json.write(report(reason)));
     }
     CandidateRun winner = winner().get();
@@ -114,6 +117,16 @@ final class OptimizationRun implements AutoCloseable {
     candidateRuns.remove(winner);
     candidateRuns.removeAll(kept);
     return new Pipeline.Outcome(winner.candidate(), report);
+  }
+
+  /** Names the cause that every plan has in common, if the model has noise that no seed decides. */
+  private String randomness() {
+    List<String> random = RandomOutputs.randomOutputs(original.onnx().graph());
+    return random.isEmpty()
+        ? ""
+        : ("\n  the outputs %s are random, so two runs need not agree. Lathe can share the noise of RandomNormal, RandomUniform and Bernoulli,"
+                + " from opset 11 on and outside loops: export the model so, or with its noise as an input")
+            .formatted(random);
   }
 
   private Optional<Selection> last() {
@@ -307,7 +320,12 @@ final class OptimizationRun implements AutoCloseable {
 
   private Verifier verifier(Device device) {
     return verifiers.computeIfAbsent(
-        device, _ -> new Verifier(referenceOutputs.answers(), referenceOutputs.tolerance(device)));
+        device,
+        _ ->
+            new Verifier(
+                referenceOutputs.answers(),
+                referenceOutputs.tolerance(device),
+                referenceOutputs.noise()));
   }
 
   private void verify(List<CandidateRun> field, Device device) {

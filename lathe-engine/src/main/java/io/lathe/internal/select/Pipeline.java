@@ -2,11 +2,13 @@ package io.lathe.internal.select;
 
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.measure.Clock;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.report.Revalidation;
 import io.lathe.internal.routing.RoutingProvider;
 import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.ReferenceNoise;
 import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
@@ -39,7 +41,7 @@ public record Pipeline(
    */
   public Outcome run(Model original, Model model, Mix workload) {
     ProgressLog journal = new ProgressLog(progress);
-    List<Case> cases = workload.resolve(model, journal::notice);
+    List<Case> cases = workload.resolve(SeededNoise.in(model), journal::notice);
     try (OptimizationRun optimization =
         new OptimizationRun(this, original, model, workload, cases, journal)) {
       return optimization.decide();
@@ -68,7 +70,7 @@ public record Pipeline(
         row.routes().isEmpty()
             ? named(row.name())
             : new RoutingProvider(row.routes().stream().map(to -> named(to.candidate())).toList());
-    List<Case> cases = workload.resolve(model, _ -> {});
+    List<Case> cases = workload.resolve(SeededNoise.in(model), _ -> {});
     PaddingPolicy padding = new PaddingPolicy(stored.policy().padding());
     CandidateRun candidateRun = new CandidateRun(provider);
     Revalidation check =
@@ -77,7 +79,10 @@ public record Pipeline(
                 candidateRun,
                 () -> open.apply(provider),
                 () ->
-                    verifier(padding.applyTo(original), padding.applyTo(cases), provider.device()));
+                    verifier(
+                        padding.applyTo(SeededNoise.in(original)),
+                        padding.applyTo(cases),
+                        provider.device()));
     return new Revalidated(
         check.failure() == null ? Optional.of(candidateRun.candidate()) : Optional.empty(), check);
   }
@@ -85,7 +90,8 @@ public record Pipeline(
   private Verifier verifier(Model original, List<Case> cases, Device device) {
     List<Oracle.Answers> answers = Oracle.answer(original, cases);
     QuantizedTolerance leeway = SelfDistance.measure(original, answers, settings.tolerance());
-    return new Verifier(answers, settings.tolerance().with(leeway.on(device)));
+    return new Verifier(
+        answers, settings.tolerance().with(leeway.on(device)), new ReferenceNoise(original.onnx()));
   }
 
   private Provider named(String name) {

@@ -1,6 +1,7 @@
 package io.lathe.internal.select;
 
 import io.lathe.error.LatheException;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.pack.TokenMask;
 import io.lathe.internal.parity.Probe;
 import io.lathe.internal.parity.QuantizedTolerance;
@@ -8,6 +9,7 @@ import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.tuning.Allowance;
 import io.lathe.internal.util.Failures;
 import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.ReferenceNoise;
 import io.lathe.internal.verify.SelfDistance;
 import io.lathe.internal.verify.UnlikeInputs;
 import io.lathe.internal.workload.Case;
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** What plans are held to: the oracle's answers and the tolerance, each worked out once. */
 final class ReferenceOutputs implements AutoCloseable {
   private final Model original;
+  private final ReferenceNoise noise;
   private final List<Case> cases;
   private final Optional<TokenMask> packedBy;
   private final Settings settings;
@@ -44,6 +47,7 @@ final class ReferenceOutputs implements AutoCloseable {
       Settings settings,
       ProgressLog journal) {
     this.original = original;
+    this.noise = new ReferenceNoise(original.onnx());
     this.cases = cases;
     this.packedBy = packedBy;
     this.settings = settings;
@@ -67,6 +71,10 @@ final class ReferenceOutputs implements AutoCloseable {
             : UnlikeInputs.of(original, answers, packedBy);
     further = new FurtherChecks(original, unlike, settings.kernels().tuning(), journal);
     return answers;
+  }
+
+  ReferenceNoise noise() {
+    return noise;
   }
 
   FurtherChecks further() {
@@ -110,7 +118,11 @@ final class ReferenceOutputs implements AutoCloseable {
     }
     List<Map<String, Tensor>> checked =
         answers().stream().flatMap(each -> each.probes().stream()).map(Probe::inputs).toList();
-    Samples.Split split = settings.calibration().split(new Samples(checked));
+    List<Map<String, Tensor>> calibration =
+        settings.calibration().calls().stream()
+            .map(call -> SeededNoise.complete(call, original.signature(), 1))
+            .toList();
+    Samples.Split split = new Samples(calibration).split(new Samples(checked));
     Tolerance tolerance = settings.tolerance();
     return new Allowance(
         tolerance.l2Limit(precision).orElse(Allowance.DEFAULT_MAX_ERROR),

@@ -25,10 +25,10 @@ import java.util.Optional;
  */
 final class Conditioning {
   /** A tie falls the other way in about every second draw. */
-  private static final int DRAWS = 12;
+  static final int DRAWS = 12;
 
   /** A right plan is one more draw, and may lie beyond those that were made. */
-  private static final double FACTOR = 3;
+  static final double FACTOR = 3;
 
   private final OnnxModel model;
   private final Probe probe;

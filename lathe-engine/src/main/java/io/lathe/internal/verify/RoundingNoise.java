@@ -6,6 +6,7 @@ import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.graph.Subgraphs;
+import io.lathe.internal.guard.Bfloat16;
 import io.lathe.internal.parity.QuantizedTolerance;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.seed.InputRole;
@@ -45,16 +46,18 @@ final class RoundingNoise {
 
   private final Names names;
   private final int opset;
-  private final Precision precision;
+  private final double relative;
+  private final double absolute;
   private final Set<String> inexact = new HashSet<>();
   private int seeds;
   private int added;
 
-  private RoundingNoise(OnnxModel model, Precision precision) {
+  private RoundingNoise(OnnxModel model, double relative, double absolute) {
     Graph graph = model.graph();
     this.opset = model.opset();
     this.names = new Names(graph);
-    this.precision = precision;
+    this.relative = relative;
+    this.absolute = absolute;
     Roles.of(graph)
         .forEach(
             (input, role) -> {
@@ -66,7 +69,13 @@ final class RoundingNoise {
   }
 
   static OnnxModel addTo(OnnxModel model, Precision precision) {
-    return model.withGraph(new RoundingNoise(model, precision).change(model.graph()));
+    return addTo(model, amount(precision), ABSOLUTE * amount(precision));
+  }
+
+  /** Adds noise of these sizes. Values in float16 get that of their own type. */
+  static OnnxModel addTo(OnnxModel given, double relative, double absolute) {
+    OnnxModel model = Bfloat16.widened(given);
+    return model.withGraph(new RoundingNoise(model, relative, absolute).change(model.graph()));
   }
 
   /** Returns the largest relative change of a value. */
@@ -129,21 +138,21 @@ final class RoundingNoise {
   }
 
   private void addNoise(
-      List<Node> nodes, Graph graph, String value, String from, String to, boolean absolute) {
+      List<Node> nodes, Graph graph, String value, String from, String to, boolean approximated) {
     DataType type = graph.type(value).map(TensorType::dataType).orElseThrow();
-    double amount = amount(type == DataType.FLOAT16 ? Precision.FP16 : precision);
+    double amount = type == DataType.FLOAT16 ? amount(Precision.FP16) : relative;
     String factor = noise(nodes, from, type, 1, amount);
     List<String> operands =
-        absolute
+        approximated
             ? List.of(
                 op(nodes, "Mul", Map.of(), from, factor),
-                noise(nodes, from, type, 0, ABSOLUTE * amount))
+                noise(nodes, from, type, 0, absolute / relative * amount))
             : List.of(from, factor);
     nodes.add(
         new Node(
             names.fresh(to + "_noise"),
             "",
-            absolute ? "Add" : "Mul",
+            approximated ? "Add" : "Mul",
             operands,
             List.of(to),
             Map.of()));

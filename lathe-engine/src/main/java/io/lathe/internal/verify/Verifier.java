@@ -22,8 +22,10 @@ import java.util.function.BiFunction;
 public final class Verifier {
   private final List<Answers> answers;
   private final Tolerance tolerance;
+  private final ReferenceNoise noise;
 
-  public Verifier(List<Answers> answers, Tolerance tolerance) {
+  public Verifier(List<Answers> answers, Tolerance tolerance, ReferenceNoise noise) {
+    this.noise = noise;
     this.answers = answers;
     this.tolerance = tolerance;
   }
@@ -112,7 +114,7 @@ public final class Verifier {
 
   private Parity.Result judge(
       Answers all, Probe probe, Map<String, Tensor> given, Tensors outputs, Precision precision) {
-    Parity.Result result = Parity.compare(probe.outputs(), outputs.asMap(), precision, tolerance);
+    Parity.Result result = noise.compare(probe, outputs.asMap(), precision, tolerance);
     if (!result.passed()
         && !Routes.signature(given).equals(Routes.signature(all.probes().getFirst().inputs()))) {
       String where = "which is " + given + ", ";

@@ -1,6 +1,8 @@
 package io.lathe.internal.workload;
 
 import io.lathe.internal.graph.Graph;
+import io.lathe.internal.noise.FreshSeeds;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.routing.Routes;
 import io.lathe.internal.seed.InputRole;
 import io.lathe.internal.seed.Roles;
@@ -52,7 +54,8 @@ public record Case(
     Map<String, InputRole> roles = Roles.of(graph);
     Path file = spec.file();
     if (file != null) {
-      try (Tensors read = TensorFiles.readInputs(file, model.signature(), assumptions)) {
+      try (Tensors read =
+          TensorFiles.readInputs(file, FreshSeeds.signature(model.signature()), assumptions)) {
         return given(spec, read.asMap(), model, roles, assumptions);
       }
     }
@@ -65,7 +68,8 @@ public record Case(
     if (sizes != null) {
       return seeded(spec, sizes, new SeededCalls(signature, longest, roles), assumptions);
     }
-    Map<String, Shape> shapes = Sizes.choose(signature, spec.shapes(), longest, assumptions);
+    Map<String, Shape> shapes =
+        FittedSizes.choose(model, signature, spec.shapes(), longest, assumptions);
     SeededInputs seeded = new SeededInputs(signature, shapes, roles);
     Map<String, Tensor> sample = seeded.first();
     seeded.describe().forEach(assumptions);
@@ -109,8 +113,9 @@ public record Case(
       Map<String, InputRole> roles,
       Consumer<String> assumptions) {
     Signature signature = model.signature();
-    signature.check(tensors);
-    Map<String, Tensor> real = copy(tensors);
+    Map<String, Tensor> seeded = SeededNoise.complete(tensors, signature, 1);
+    signature.check(seeded);
+    Map<String, Tensor> real = copy(seeded);
     Optional<RangedCalls> ranged =
         Optional.ofNullable(spec.sizes())
             .map(

@@ -76,7 +76,7 @@ public final class OtherValues {
               case InputRole.Index(long limit) -> indices(tensor, limit, false, random);
               case InputRole.Mask _ -> padded(tensor);
               case InputRole.Positions _ -> numbered(tensor, 0);
-              case InputRole.Data _, InputRole.Steering _ -> tensor;
+              case InputRole.Data _, InputRole.Setting _, InputRole.Steering _ -> tensor;
             });
   }
 

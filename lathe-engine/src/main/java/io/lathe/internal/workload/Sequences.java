@@ -46,6 +46,8 @@ final class Sequences {
       } else if (node.is("Gather") && table.filter(shape -> shape.rank() == 2).isPresent()) {
         Long start = starts.get(node.input(1));
         rows = start == null ? 0 : table.get().dim(0) - start;
+      } else if (node.op().equals("EmbedLayerNormalization") && node.hasInput(3)) {
+        rows = graph.constant(node.input(3)).map(positions -> positions.shape().dim(0)).orElse(0L);
       } else if (node.is("Range") || node.is("CumSum")) {
         starts.put(node.output(), node.is("Range") ? 0 : OFFSET);
       } else if (Roles.CARRIERS.contains(node.op()) && starts.containsKey(first)) {

@@ -170,8 +170,18 @@ final class Sizes {
       case SEQUENCE -> alike.orElse(sequence);
       case CHANNEL -> 3;
       case SIDE -> 224;
-      case UNNAMED -> alike.orElse(byPlace(symbol, axis, rank));
+      case UNNAMED -> alike.orElse(isState(port, axis) ? 1 : byPlace(symbol, axis, rank));
     };
+  }
+
+  /** A recurrent state has its layers first, then the batch, and then its width. */
+  private static boolean isState(Port port, int axis) {
+    List<Dim> dims = port.type().dims().orElseThrow();
+    return axis == 1
+        && dims.size() == 3
+        && dims.getFirst() instanceof Dim.Fixed(long layers)
+        && layers > 1
+        && dims.getLast() instanceof Dim.Fixed;
   }
 
   private long byPlace(String symbol, int axis, int rank) {

@@ -32,7 +32,11 @@ final class Variants {
                       when Fill.isInteger(tensor.dataType()) && isUniform(tensor) ->
                       nextRows(tensor, Math.min(limit, Fill.capacity(tensor.dataType())));
                   case InputRole.Data _, InputRole.Index _ -> rearranged(tensor, random);
-                  case InputRole.Mask _, InputRole.Positions _, InputRole.Steering _ -> tensor;
+                  case InputRole.Mask _,
+                      InputRole.Positions _,
+                      InputRole.Setting _,
+                      InputRole.Steering _ ->
+                      tensor;
                 }));
     return variant;
   }

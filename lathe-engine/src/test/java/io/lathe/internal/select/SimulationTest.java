@@ -7,6 +7,7 @@ import io.lathe.internal.measure.Race;
 import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.report.ConfirmationRun.Freshness;
 import io.lathe.internal.verify.Oracle;
+import io.lathe.internal.verify.ReferenceNoise;
 import io.lathe.internal.verify.Verifier;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.Goal;
@@ -37,7 +38,10 @@ class SimulationTest {
   private static final double OPENING_MILLIS = 1500;
   private static final List<Case> CASES = Bench.cases(null, 1).resolve(Bench.MODEL, _ -> {});
   private static final Verifier VERIFIER =
-      new Verifier(Oracle.answer(Bench.MODEL, CASES), Tolerance.DEFAULT);
+      new Verifier(
+          Oracle.answer(Bench.MODEL, CASES),
+          Tolerance.DEFAULT,
+          new ReferenceNoise(Bench.MODEL.onnx()));
 
   /**
    * What lasts as long as a process.

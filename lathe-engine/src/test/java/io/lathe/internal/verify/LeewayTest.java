@@ -158,7 +158,8 @@ class LeewayTest {
   private static boolean passes(
       Plan opened, List<Oracle.Answers> answers, Precision precision, Tolerance tolerance) {
     try (Plan plan = opened) {
-      return new Verifier(answers, tolerance)
+      return new Verifier(
+              answers, tolerance, new ReferenceNoise(network(Form.DYNAMIC, Change.NONE).onnx()))
           .verify(plan, precision).stream().allMatch(check -> check.failure().isEmpty());
     }
   }

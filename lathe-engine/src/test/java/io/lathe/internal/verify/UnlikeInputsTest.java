@@ -128,7 +128,9 @@ class UnlikeInputsTest {
     Model model = net.model(original);
     List<Oracle.Answers> answers = Oracle.answer(model, cases(model));
     try (Plan plan = Reference.open(new Net(17).model(other))) {
-      assertThat(new Verifier(answers, Tolerance.DEFAULT).verify(plan, claim.precision()))
+      assertThat(
+              new Verifier(answers, Tolerance.DEFAULT, new ReferenceNoise(model.onnx()))
+                  .verify(plan, claim.precision()))
           .allMatch(check -> check.failure().isEmpty());
       return new UnlikeCheck(model, UnlikeInputs.of(model, answers), UnaryOperator.identity())
           .run(plan, claim, Tolerance.DEFAULT);
@@ -313,7 +315,10 @@ class UnlikeInputsTest {
     Model model = net.model(n -> n.op("Tanh", n.x()));
     try (Plan noisy = Reference.open(Model.of(RoundingNoise.addTo(model.onnx(), Precision.FP16)))) {
       assertThat(
-              new Verifier(Oracle.answer(model, cases(model)), Tolerance.DEFAULT)
+              new Verifier(
+                      Oracle.answer(model, cases(model)),
+                      Tolerance.DEFAULT,
+                      new ReferenceNoise(model.onnx()))
                   .verify(noisy, Precision.FP16))
           .allSatisfy(check -> assertThat(check.result().relativeL2()).isBetween(1e-4, 2e-3));
     }

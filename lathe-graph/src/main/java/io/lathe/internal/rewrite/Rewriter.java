@@ -4,6 +4,7 @@ import io.lathe.error.BadInputException;
 import io.lathe.error.UnsupportedModelException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.guard.Bfloat16;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.model.Port;
@@ -116,7 +117,7 @@ public final class Rewriter {
     if (samples.isEmpty()) {
       return Generalization.refused("there is no sample of its shapes");
     }
-    OnnxModel model = withPlainConstants(withShapes(given, samples.getFirst()));
+    OnnxModel model = Bfloat16.widened(withPlainConstants(withShapes(given, samples.getFirst())));
     return Generalizer.start(
         given.graph(), model, samples, openRules(), allowance(model, FIXED_SHAPE_ALLOWANCE));
   }
@@ -174,7 +175,7 @@ public final class Rewriter {
     if (given.opset() < OLDEST_OPSET) {
       return new Result(ShapeInference.infer(given), Map.of(), List.of());
     }
-    OnnxModel model = withPlainConstants(given);
+    OnnxModel model = Bfloat16.widened(withPlainConstants(given));
     Graph before = model.graph();
     GraphEditor editor = new GraphEditor(model, allowance(model, allowance), null);
     Driver.Log log = Driver.run(editor, rules);

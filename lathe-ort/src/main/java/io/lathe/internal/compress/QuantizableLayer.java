@@ -39,7 +39,9 @@ record QuantizableLayer(Node node, Kind kind, String weightName, Tensor weights,
         .constant(name)
         .filter(weights -> weights.dataType() == DataType.FLOAT32 && weights.shape().size() > 0)
         .flatMap(weights -> of(node, name, weights))
-        .filter(layer -> layer.hasPlainBias(graph) && isFinite(layer.weights()));
+        .filter(
+            layer ->
+                layer.hasPlainBias(graph) && !layer.isWidened(graph) && isFinite(layer.weights()));
   }
 
   private static Optional<QuantizableLayer> of(Node node, String name, Tensor weights) {
@@ -72,6 +74,16 @@ record QuantizableLayer(Node node, Kind kind, String weightName, Tensor weights,
     return bias(graph)
         .map(b -> b.shape().size() == channels() && isRow(b.shape()) && isFinite(b))
         .orElse(true);
+  }
+
+  /** ONNX Runtime takes a row that is added to a single column for its bias, and then fails. */
+  private boolean isWidened(Graph graph) {
+    return node.is("MatMul")
+        && channels() == 1
+        && graph.nodes().stream()
+            .filter(add -> add.is("Add") && add.inputs().contains(node.output()))
+            .flatMap(add -> add.inputs().stream().flatMap(value -> graph.constant(value).stream()))
+            .anyMatch(row -> row.shape().size() > 1);
   }
 
   private static boolean isRow(Shape shape) {

@@ -67,6 +67,9 @@ enum KnownFault {
   /** Two roundings to different grids become one. */
   QUANTIZED_TWICE("QuantizeLinear", KnownFault::requantizes, "DoubleQDQPairsRemover"),
 
+  /** A constant that widens an integer product of one column is taken for its bias. */
+  WIDENING_BIAS("Add", KnownFault::widensIntegerProduct, "MatMulIntegerToFloatFusion"),
+
   /** The blocked layout reads a Resize's scales in the order of the tensor's axes. */
   RESIZE_OF_REORDERED_AXES(
       "Resize",
@@ -210,6 +213,13 @@ enum KnownFault {
 
   private static boolean gathersRange(Node gather, GraphView view) {
     return view.source(gather, 1, "Range").isPresent();
+  }
+
+  private static boolean widensIntegerProduct(Node add, GraphView view) {
+    return view.source(add, "Mul")
+        .filter(scaled -> !view.dims(scaled.output()).equals(view.dims(add.output())))
+        .flatMap(scaled -> view.source(scaled, "MatMulInteger"))
+        .isPresent();
   }
 
   private static boolean requantizes(Node second, GraphView view) {

@@ -3,8 +3,10 @@ package io.lathe.internal.ort;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import io.lathe.error.BadInputException;
 import io.lathe.error.LatheException;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.guard.Bfloat16;
 import io.lathe.internal.guard.Loops;
 import io.lathe.internal.memory.HeldInputs;
 import io.lathe.internal.onnx.OnnxWriter;
@@ -30,6 +32,9 @@ import java.util.stream.LongStream;
  * dropped unclosed is freed, with its threads.
  */
 final class Session implements AutoCloseable {
+  private static final Pattern NEWEST_OPSET =
+      Pattern.compile(
+          "(?s)Opset (\\d+) is under development.* for domain (\\S+) is till opset (\\d+)");
   private static final Pattern NEWEST_IR = Pattern.compile("max supported IR version: (\\d+)");
 
   /** A larger model goes through a file, which keeps its weights off the heap. */
@@ -69,7 +74,7 @@ final class Session implements AutoCloseable {
   /** Loads a model, and records its calls in a file whose name starts with {@code profile}. */
   static Session open(Model given, Setup settings, Optional<Path> profile) {
     Ort.load();
-    Model model = settings.guarded(given);
+    Model model = settings.guarded(Bfloat16.widened(given));
     OrtEnvironment environment = Ort.environment();
     try (var options = new OrtSession.SessionOptions()) {
       settings.applyTo(options);
@@ -103,8 +108,22 @@ final class Session implements AutoCloseable {
             settings);
       }
     } catch (OrtException e) {
-      throw Ort.failure("ONNX Runtime refuses the model", e);
+      throw refusal(e);
     }
+  }
+
+  /** ONNX Runtime's own words on an opset that it lacks are long, and name no remedy. */
+  private static LatheException refusal(OrtException cause) {
+    Matcher newest = NEWEST_OPSET.matcher(String.valueOf(cause.getMessage()));
+    if (!newest.find()) {
+      return Ort.failure("ONNX Runtime refuses the model", cause);
+    }
+    return new BadInputException(
+        ("the model uses opset %s of %s, and ONNX Runtime %s has opsets up to %4$s: export it again with opset %4$s or older,"
+                + " or convert it with onnx.version_converter")
+            .formatted(
+                newest.group(1), newest.group(2), Ort.environment().getVersion(), newest.group(3)),
+        cause);
   }
 
   /** JNI's variant of UTF-8 garbles characters beyond 16 bits. */

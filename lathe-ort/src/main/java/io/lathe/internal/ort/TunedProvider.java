@@ -1,7 +1,9 @@
 package io.lathe.internal.ort;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.graph.Subgraphs;
 import io.lathe.internal.machine.Contention;
 import io.lathe.internal.onnx.Container;
 import io.lathe.internal.rewrite.Rewriter;
@@ -36,18 +38,29 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
   public Candidate build(BuildRequest request) {
     Model model = request.rewritten();
     if (takesContainers(model) || (samplesByShape(request).size() == 1 && hasOneShape(model))) {
-      Map<String, Tensor> sample = request.samples().getFirst();
-      SessionSettings tuned =
-          tune(
-              model,
-              List.of(),
-              sample,
-              SessionSettings.REWRITTEN,
-              request.budget(),
-              request.progress());
-      return OrtCandidate.of(new OrtRecipe(model, tuned, List.of()));
+      return buildGeneral(request, model);
     }
-    return buildVariants(request, UnaryOperator.identity());
+    try {
+      return buildVariants(request, UnaryOperator.identity());
+    } catch (BadInputException e) {
+      // With fixed shapes, ONNX Runtime refuses a branch that does not suit them, taken or not.
+      if (!Subgraphs.anyNode(model.onnx().graph(), node -> node.is("If"))) {
+        throw e;
+      }
+      return buildGeneral(request, model);
+    }
+  }
+
+  private static Candidate buildGeneral(BuildRequest request, Model model) {
+    SessionSettings tuned =
+        tune(
+            model,
+            List.of(),
+            request.samples().getFirst(),
+            SessionSettings.REWRITTEN,
+            request.budget(),
+            request.progress());
+    return OrtCandidate.of(new OrtRecipe(model, tuned, List.of()));
   }
 
   private static Map<Map<String, Shape>, Map<String, Tensor>> samplesByShape(BuildRequest request) {
@@ -62,16 +75,7 @@ public sealed class TunedProvider extends OrtProvider permits FusedProvider {
     Map<Map<String, Shape>, Map<String, Tensor>> samples = samplesByShape(request);
     if (samples.size() == 1 && !request.spread().isEmpty()) {
       // Hardly a call in a range has the typical one's shapes, so one session serves them all.
-      Model general = Model.of(prepare.apply(model.onnx()));
-      SessionSettings tuned =
-          tune(
-              general,
-              List.of(),
-              request.samples().getFirst(),
-              SessionSettings.REWRITTEN,
-              request.budget(),
-              request.progress());
-      return OrtCandidate.of(new OrtRecipe(general, tuned, List.of()));
+      return buildGeneral(request, Model.of(prepare.apply(model.onnx())));
     }
     if (samples.size() > MAX_VARIANTS) {
       request

@@ -11,6 +11,7 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.onnx.OnnxWriter;
 import io.lathe.internal.parity.Parity;
+import io.lathe.internal.seed.Fill;
 import io.lathe.model.Model;
 import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
@@ -114,6 +115,16 @@ class KnownFaultTest {
                         s.input(integer(-3)),
                         s.input(integer(2)),
                         s.constant(integer(1))))),
+        fault(
+            KnownFault.WIDENING_BIAS,
+            s -> {
+              List<String> x = s.op("DynamicQuantizeLinear", 3, Map.of(), s.input(4, 16));
+              String column = s.constant(Fill.integers(DataType.INT8, Shape.of(16, 1), i -> i));
+              String sums = s.op("MatMulInteger", x.get(0), column, x.get(2));
+              String scale = s.op("Mul", x.get(1), s.scalar(0.1f));
+              String product = s.op("Mul", s.op("Cast", with("to", 1), sums), scale);
+              return s.op("Add", product, s.weights(1, 8));
+            }),
         fault(KnownFault.QUANTIZED_TWICE, s -> rounded(s, rounded(s, s.input(64), 0.5f), 0.01f)),
         fault(
             KnownFault.RESIZE_OF_REORDERED_AXES,

@@ -6,6 +6,7 @@ import io.lathe.internal.equivalence.CheckedHalf;
 import io.lathe.internal.equivalence.EquivalenceCheck;
 import io.lathe.internal.equivalence.EquivalenceVerdict;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.noise.RandomOutputs;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.parity.Tolerance;

@@ -1,4 +1,4 @@
-package io.lathe.internal.portable;
+package io.lathe.internal.noise;
 
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
