@@ -47,6 +47,7 @@ public final class Transformers {
           new NarrowConstant(),
           new AdoptAttention(),
           new FuseAttention(),
+          new UntileMatMul(),
           new NarrowMask(),
           new FindCausalMask());
 

@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -47,6 +48,8 @@ class ExportedTransformersTest {
       check("vit-eager", exporter, 2, "*LayerNorm", 2);
       check("gpt2-sdpa", exporter, 2, "*LayerNorm", 2);
       check("llama-eager", exporter, 2, "*RmsNorm", 0);
+      Stream.of("bert-sdpa", "gpt2-sdpa", "llama-eager")
+          .forEach(name -> assertPacks(name, exporter));
     }
   }
 
@@ -61,8 +64,13 @@ class ExportedTransformersTest {
   @Tag("hub")
   void pretrainedMiniLmIsPacked() throws Exception {
     fetch("minilm");
-    OnnxModel model = Model.read(folder.resolve("minilm-hub.onnx")).onnx();
-    Map<String, Tensor> call = new HashMap<>(Npz.read(folder.resolve("minilm.npz")).asMap());
+
+    assertPacks("minilm", "hub");
+  }
+
+  private void assertPacks(String name, String source) {
+    OnnxModel model = Model.read(folder.resolve(name + "-" + source + ".onnx")).onnx();
+    Map<String, Tensor> call = new HashMap<>(Npz.read(folder.resolve(name + ".npz")).asMap());
     Packer packer = new Packer(Sketch.REWRITER);
     OnnxModel zeroed = packer.paddedRows(model, List.of(call)).zeroedIn(model);
     PackedModel packed = packer.pack(zeroed, List.of(call)).packed().orElseThrow();

@@ -304,6 +304,21 @@ class OpenSizesTest {
     assertThat(binds(model, Shape.of(4, 5), Shape.of(5, 6))).isFalse();
   }
 
+  @ParameterizedTest
+  @CsvSource({"false, 1, false", "true, 1, false", "false, 2, true"})
+  void matricesThatAreTiledForEachSequenceAreBroadcast(
+      boolean swapped, long across, boolean stays) {
+    String x = input("batch,3,tokens,4", 2, 3, 5, 4);
+    String flat = s.op("Reshape", x, list(s.longs(-1), size(x, 2), s.longs(4)));
+    String tiled = s.op("Tile", s.weights(3, 4, 4), list(size(x, 0), s.longs(1, across)));
+    String right = swapped ? s.op("Transpose", withList("perm", 0, 2, 1), tiled) : tiled;
+
+    Generalized model = generalize(s.op("MatMul", flat, right));
+
+    assertThat(model.ops().contains("Tile")).isEqualTo(stays);
+    model.assertAgrees(call(Shape.of(4, 3, 7, 4)));
+  }
+
   @Test
   void theEmbeddingOfOneTokenTypeIsOneRow() {
     String x = input("tokens,4", 3, 4);
