@@ -39,4 +39,31 @@
       </dependencies>
     </profile>
   </profiles>
+
+  <build>
+    <plugins>
+      <!-- The conformance cases run in the same emulator. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>io/lathe/internal/cuda/Emulat*.class</include>
+                <include>io/lathe/internal/cuda/HalfType*.class</include>
+                <include>io/lathe/internal/cuda/OwnKernels.class</include>
+                <include>io/lathe/internal/cuda/host_*.cuh</include>
+              </includes>
+              <excludes>
+                <exclude>**/*Test.class</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

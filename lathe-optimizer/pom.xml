@@ -42,6 +42,13 @@
       <dependencies>
         <dependency>
           <groupId>io.lathe</groupId>
+          <artifactId>lathe-cuda</artifactId>
+          <version>${project.version}</version>
+          <type>test-jar</type>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.lathe</groupId>
           <artifactId>lathe-engine</artifactId>
           <version>${project.version}</version>
           <type>test-jar</type>

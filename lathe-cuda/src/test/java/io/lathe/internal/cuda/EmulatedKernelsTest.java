@@ -51,8 +51,10 @@ class EmulatedKernelsTest {
     return tests.stream().onClose(pool::close);
   }
 
+  /** {@code -Dlathe.case} is a regular expression that picks some by name. */
   private static Stream<ModelCase> cases() {
-    return Stream.concat(Cases.all().stream(), IntStream.range(0, 8).mapToObj(Cases::random));
+    return Stream.concat(Cases.all().stream(), IntStream.range(0, 8).mapToObj(Cases::random))
+        .filter(test -> test.name().matches(System.getProperty("lathe.case", ".*")));
   }
 
   private static void check(ModelCase test, Path folder) throws Exception {

@@ -32,7 +32,17 @@ class OpenSizesTest {
   @Tag("gxx")
   @ParameterizedTest
   @ValueSource(
-      strings = {"stem 7x7", "squeeze and excite", "dense block", "lookups", "open attention"})
+      strings = {
+        "stem 7x7",
+        "squeeze and excite",
+        "dense block",
+        "lookups",
+        "open attention",
+        "a decoder's resizes",
+        "positions from a mask",
+        "reflections",
+        "plain recurrent layers"
+      })
   void oneCompilationAgreesWithTheOracleAtOtherSizes(String name, @TempDir Path folder)
       throws Exception {
     Emulator.assumeAvailable(folder);

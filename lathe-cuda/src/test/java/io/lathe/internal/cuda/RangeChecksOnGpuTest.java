@@ -180,9 +180,8 @@ class RangeChecksOnGpuTest extends OnGpu {
   void aPartOfAPlanThatFallsBackIsRepeatedAndKeepsWideWhatAnotherPartNeeds() {
     Net n = new Net(3);
     String x = n.input(5, 16);
-    String angle =
-        n.op("Sin", n.op("Asinh", n.linear(n.op("Tanh", n.linear(n.input(5, 16), 16)), 16)));
-    String deep = n.op("Atan", n.linear(n.op("Relu", n.linear(x, 16)), 16));
+    String angle = n.op("Sin", onCpu(n, n.linear(n.op("Tanh", n.linear(n.input(5, 16), 16)), 16)));
+    String deep = onCpu(n, n.linear(n.op("Relu", n.linear(x, 16)), 16));
     Pair pair = UnseenCalls.spiked(n.build("parts", angle, deep));
     try (Plan plan =
         new CudaProvider.Tuned().build(Request.untuned(pair.sample(), Progress.NONE)).plan()) {
@@ -217,5 +216,10 @@ class RangeChecksOnGpuTest extends OnGpu {
       assertThatThrownBy(() -> ModelCase.assertAgrees("", outputs, test.expected(), Style.PLAIN))
           .isInstanceOf(AssertionError.class);
     }
+  }
+
+  /** No GPU plan holds FP64. */
+  private static String onCpu(Net n, String value) {
+    return n.with("Cast", "to=1", n.op("Tanh", n.with("Cast", "to=11", value)));
   }
 }

@@ -125,7 +125,11 @@ inline void dump(const char* memory, long bytes, const char* file) {
 inline void __syncthreads() { host::wait(host::AT_BLOCK_BARRIER); }
 inline void __threadfence() {}
 inline float __int_as_float(unsigned bits) { float f; memcpy(&f, &bits, 4); return f; }
+inline unsigned __float_as_uint(float f) { unsigned bits; memcpy(&bits, &f, 4); return bits; }
 inline int atomicAdd(int* p, int value) { return (*p += value) - value; }
+inline float atomicAdd(float* p, float value) { const float old = *p; *p += value; return old; }
+inline int atomicMax(int* p, int value) { const int old = *p; *p = old > value ? old : value; return old; }
+template <typename T> inline T atomicCAS(T* p, T expected, T value) { const T old = *p; if (old == expected) *p = value; return old; }
 template <typename T> inline T __ldcg(const T* p) { return *p; }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 

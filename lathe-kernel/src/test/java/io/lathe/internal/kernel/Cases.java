@@ -24,6 +24,7 @@ public final class Cases {
     cases.all.addAll(TransformerCases.all());
     cases.decoders();
     cases.all.addAll(PackedCases.all());
+    cases.all.addAll(PrimitiveCases.all());
     return cases.all;
   }
 
@@ -41,7 +42,7 @@ public final class Cases {
   }
 
   /** Returns an image that a kernel has written, and so is in the plan's own type and layout. */
-  private static String image(Net n, long... dims) {
+  static String image(Net n, long... dims) {
     return n.with("MaxPool", "kernel_shape=1,1", n.input(dims));
   }
 

@@ -45,6 +45,9 @@ public final class Scaffolds {
 
   /** Returns a part of the cases, or with {@code -Dlathe.allCases} all of them. */
   public static List<ModelCase> cases() {
-    return Cases.all().stream().filter(each -> EVERYWHERE || QUICK.contains(each.name())).toList();
+    List<String> primitive = PrimitiveCases.all().stream().map(ModelCase::name).toList();
+    return Cases.all().stream()
+        .filter(each -> EVERYWHERE ? !primitive.contains(each.name()) : QUICK.contains(each.name()))
+        .toList();
   }
 }

@@ -72,7 +72,7 @@ final class ConformanceRun {
     Model rewritten = Model.read(written);
     Map<String, Tensor> inputs = NodeCase.tensors(test.inputs(), folder.resolve("inputs"));
     Map<String, Tensor> expected = NodeCase.tensors(test.outputs(), folder.resolve("outputs"));
-    Optional<String> excuse = ortFault(() -> strictly(expected, reference(original, inputs)));
+    Optional<String> excuse = ortFault(() -> strictly(test, expected, reference(original, inputs)));
     if (excuse.isPresent()) {
       return verdict(Kind.ORT_FAILS, excuse);
     }
@@ -87,7 +87,7 @@ final class ConformanceRun {
       Optional<String> fault =
           half
               ? Parity.compare(expected, actual, Precision.FP16).failure()
-              : strictly(expected, actual);
+              : strictly(test, expected, actual);
       if (fault.isPresent()) {
         return verdict(half ? Kind.REJECTED : Kind.FAILED, fault);
       }
@@ -119,7 +119,8 @@ final class ConformanceRun {
     }
   }
 
-  private Optional<String> strictly(Map<String, Tensor> expected, Map<String, Tensor> actual) {
+  static Optional<String> strictly(
+      NodeCase test, Map<String, Tensor> expected, Map<String, Tensor> actual) {
     if (test.isRandom()) {
       return typeFault(expected, actual);
     }

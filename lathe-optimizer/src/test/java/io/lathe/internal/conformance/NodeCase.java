@@ -6,9 +6,19 @@ import ai.onnx.proto.OnnxMl.OperatorSetIdProto;
 import ai.onnx.proto.OnnxMl.TensorProto;
 import ai.onnx.proto.OnnxMl.ValueInfoProto;
 import com.google.protobuf.ByteString;
+import io.lathe.internal.decompose.DeviceGraphs;
+import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Lowering;
+import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.onnx.OnnxReader;
 import io.lathe.internal.ort.Fallback;
+import io.lathe.internal.ort.OrtEvaluator;
+import io.lathe.internal.rewrite.Rewriter;
+import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
+import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +36,7 @@ record NodeCase(
   private static final String CONSTANT_OPERANDS = "+const";
 
   /** These take their geometry as floats. */
-  private static final Set<String> RESIZES = Set.of("Resize", "Upsample");
+  private static final Set<String> RESIZES = Set.of("OneHot", "Resize", "Upsample");
 
   static NodeCase read(Path folder) throws IOException {
     ModelProto model = ModelProto.parseFrom(Files.readAllBytes(folder.resolve("model.onnx")));
@@ -92,6 +102,21 @@ record NodeCase(
         ? Optional.empty()
         : Optional.of(
             new NodeCase(name + CONSTANT_OPERANDS, withGraph(model, graph), left, outputs));
+  }
+
+  /** Returns its schedule in FP32, if all of it lowers to the GPU. */
+  Optional<Schedule> lower(Path scratch) throws IOException {
+    Model read = Model.read(Files.write(scratch.resolve("model"), model.toByteArray()));
+    Map<String, Shape> shapes = Schedule.shapes(tensors(inputs, scratch.resolve("inputs")));
+    try {
+      OnnxModel fixed =
+          DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), read.onnx(), shapes, false);
+      return new Support(fixed).refusal().isPresent()
+          ? Optional.empty()
+          : Optional.of(Lowering.lower(fixed, Style.PLAIN));
+    } catch (RuntimeException e) {
+      throw new AssertionError("lowering crashes on " + name, e);
+    }
   }
 
   private static boolean isIndex(DataType type) {

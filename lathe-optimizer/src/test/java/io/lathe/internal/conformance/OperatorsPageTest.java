@@ -4,21 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.internal.conformance.CaseResult.Kind;
-import io.lathe.internal.decompose.DeviceGraphs;
-import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Lowering;
-import io.lathe.internal.kernel.lower.Style;
-import io.lathe.internal.kernel.lower.Support;
-import io.lathe.internal.ort.OrtEvaluator;
-import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.internal.util.AtomicFiles;
-import io.lathe.model.Model;
-import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -73,10 +64,10 @@ class OperatorsPageTest {
     List<NodeCase> lowered = new ArrayList<>();
     for (NodeCase test : passing) {
       Optional<NodeCase> variant = test.withConstantOperands();
-      if (lowers(test, scratch)) {
+      if (test.lower(scratch).isPresent()) {
         asGiven++;
         lowered.add(test);
-      } else if (variant.isPresent() && lowers(variant.get(), scratch)) {
+      } else if (variant.isPresent() && variant.get().lower(scratch).isPresent()) {
         lowered.add(test);
       }
     }
@@ -102,23 +93,5 @@ class OperatorsPageTest {
         .map(test -> test.model().getGraph())
         .filter(graph -> graph.getNodeCount() == 1 && graph.getNode(0).getOpType().equals(op))
         .count();
-  }
-
-  private static boolean lowers(NodeCase test, Path scratch) throws IOException {
-    Model model = Model.read(Files.write(scratch.resolve("model"), test.model().toByteArray()));
-    Map<String, Shape> shapes = new LinkedHashMap<>();
-    NodeCase.tensors(test.inputs(), scratch.resolve("inputs"))
-        .forEach((name, tensor) -> shapes.put(name, tensor.shape()));
-    try {
-      OnnxModel recognized =
-          DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), model.onnx(), shapes, false);
-      if (new Support(recognized).refusal().isPresent()) {
-        return false;
-      }
-      Lowering.lower(recognized, Style.PLAIN);
-      return true;
-    } catch (RuntimeException e) {
-      throw new AssertionError("lowering crashes on " + test.name(), e);
-    }
   }
 }

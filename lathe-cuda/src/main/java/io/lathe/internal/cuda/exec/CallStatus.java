@@ -7,7 +7,6 @@ import io.lathe.internal.cuda.driver.Gpu;
 import io.lathe.internal.cuda.driver.PinnedMemory;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Safeguards;
-import io.lathe.internal.plan.BadIndex;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 
@@ -33,7 +32,7 @@ final class CallStatus implements AutoCloseable {
           .filter(number -> number > 0)
           .map(number -> safeguards.tables().get(number.intValue() - 1))
           .filter(read -> !(hidden && read.derived()))
-          .map(read -> BadIndex.of(read.node(), index, size));
+          .map(read -> read.error(index, size));
     }
   }
 

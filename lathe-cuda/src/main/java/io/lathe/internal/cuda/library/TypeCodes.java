@@ -11,7 +11,7 @@ record TypeCodes(int cudnn, int cublas) {
     return switch (type) {
       case F16 -> new TypeCodes(2, 2);
       case F32, TF32 -> FLOAT;
-      case F8, I64, I32, I8, U8, BOOL ->
+      case F8, I64, I32, I16, I8, U64, U32, U16, U8, BOOL ->
           throw new IllegalArgumentException("cuDNN and cuBLASLt are given no " + type);
     };
   }

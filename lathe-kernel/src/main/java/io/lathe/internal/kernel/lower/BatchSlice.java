@@ -74,6 +74,10 @@ public final class BatchSlice extends Resizing {
       return whole;
     }
     long distance = layout.shape().dim(0) * whole.layout().stride(0);
+    if (whole.buffer() instanceof Buffer.Indices) {
+      require(distance == 0);
+      return new View(whole.buffer(), whole.offset(), layout);
+    }
     if (whole.isStatus()) {
       return new View(whole.buffer(), whole.offset(), layout);
     }

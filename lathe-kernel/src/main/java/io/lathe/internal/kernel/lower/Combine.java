@@ -5,5 +5,6 @@ public enum Combine {
   SUM,
   MEAN,
   MAX,
-  MIN
+  MIN,
+  PRODUCT
 }

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.tensor.DataType;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 
 /** The types that GPU memory holds, with their names in CUDA C++. */
@@ -15,6 +16,10 @@ public enum ElementType {
   I8(DataType.INT8, "signed char"),
   U8(DataType.UINT8, "unsigned char"),
   BOOL(DataType.BOOL, "bool"),
+  I16(DataType.INT16, "short"),
+  U16(DataType.UINT16, "unsigned short"),
+  U32(DataType.UINT32, "unsigned"),
+  U64(DataType.UINT64, "unsigned long long"),
   /** Only a product's operands have this type: FP32 in memory, which tensor cores may round. */
   TF32(DataType.FLOAT32, "float");
 
@@ -48,11 +53,21 @@ public enum ElementType {
     return dataType.isFloat();
   }
 
+  /** Returns the least value of an integer type. */
+  long lowest() {
+    return List.of(I8, I16, I32, I64).contains(this) ? -1L << (Byte.SIZE * bytes() - 1) : 0;
+  }
+
+  /** Returns the bits of the greatest value of an integer type. */
+  long highest() {
+    return this == BOOL ? 1 : (-1L >>> (Long.SIZE - Byte.SIZE * bytes())) & ~lowest();
+  }
+
   /** Whether it is a float with less range than FP32. */
   public boolean isNarrow() {
     return switch (this) {
       case F8, F16 -> true;
-      case F32, TF32, I64, I32, I8, U8, BOOL -> false;
+      case F32, TF32, I64, I32, I16, I8, U64, U32, U16, U8, BOOL -> false;
     };
   }
 

@@ -12,8 +12,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /** The element-wise operators of ONNX, in terms of the functions in {@code ops.h}. */
 final class ElementwiseOps {
@@ -26,14 +26,18 @@ final class ElementwiseOps {
   /** The others take any node. */
   private static final Map<String, Support.Limits> LIMITS =
       Map.of(
-          "Gather", Lookups::refusal,
-          "GatherElements", Lookups::refusal,
-          "QuantizeLinear", QuantizedOps::quantizeRefusal,
-          "DequantizeLinear", QuantizedOps::scalesRefusal,
-          "Range", ElementwiseOps::rangeRefusal,
-          "Div", ElementwiseOps::divRefusal,
-          "Pow", ElementwiseOps::powRefusal,
-          "BatchNormalization", ElementwiseOps::batchNormRefusal);
+          "Gather",
+          Lookups::refusal,
+          "GatherElements",
+          Lookups::refusal,
+          "QuantizeLinear",
+          QuantizedOps::quantizeRefusal,
+          "DequantizeLinear",
+          QuantizedOps::scalesRefusal,
+          "Trilu",
+          ElementwiseOps::matrixRefusal,
+          "BatchNormalization",
+          ElementwiseOps::batchNormRefusal);
 
   private ElementwiseOps() {}
 
@@ -63,7 +67,6 @@ final class ElementwiseOps {
             "Add",
             "Ceil",
             "Cos",
-            "Div",
             "Equal",
             "Exp",
             "Floor",
@@ -77,7 +80,6 @@ final class ElementwiseOps {
             "Mish",
             "Mul",
             "Neg",
-            "Pow",
             "PRelu",
             "Reciprocal",
             "Relu",
@@ -91,7 +93,20 @@ final class ElementwiseOps {
             "Sub",
             "Tanh",
             "Where",
-            "Erf")) {
+            "Erf",
+            "Tan",
+            "Asin",
+            "Acos",
+            "Atan",
+            "Sinh",
+            "Cosh",
+            "Asinh",
+            "Acosh",
+            "Atanh",
+            "BitwiseAnd",
+            "BitwiseOr",
+            "BitwiseXor",
+            "BitwiseNot")) {
       all.put(op, (node, f) -> call(op.toLowerCase(Locale.ROOT), node, f));
     }
     for (String op : List.of("And", "Or", "Xor", "Not")) {
@@ -112,6 +127,18 @@ final class ElementwiseOps {
     all.put("GatherElements", Lookups::emit);
     all.put("QuantizeLinear", QuantizedOps::quantize);
     all.put("DequantizeLinear", QuantizedOps::dequantize);
+    all.put("Div", IntegerOps::divide);
+    all.put("Mod", IntegerOps::divide);
+    all.put("Pow", IntegerOps::power);
+    all.put(
+        "BitShift",
+        (node, f) ->
+            call(
+                node.textAttribute("direction", "").equals("LEFT") ? "shift_left" : "shift_right",
+                node,
+                f));
+    all.put("IsInf", ElementwiseOps::isInfinite);
+    all.put("Trilu", ElementwiseOps::triangle);
     all.put("Range", ElementwiseOps::range);
     all.put("ConstantOfShape", ElementwiseOps::fill);
     all.put("Clip", ElementwiseOps::clip);
@@ -160,34 +187,41 @@ final class ElementwiseOps {
     return call(tanh ? "gelu_tanh" : "gelu", node, f);
   }
 
-  /** An integer division by zero is an error, as is that of the smallest integer by -1. */
-  private static Optional<String> divRefusal(StaticGraph graph, Node node) {
-    if (graph.type(node.output()).isFloat()) {
-      return Optional.empty();
-    }
-    return graph
-        .unlessConstant(node, 1)
-        .or(
-            () ->
-                Support.when(
-                    LongStream.of(graph.constantInput(node, 1).toLongs())
-                        .anyMatch(d -> d == 0 || d == -1),
-                    "it divides integers by 0 or -1"));
-  }
-
-  private static Optional<String> powRefusal(StaticGraph graph, Node node) {
-    return Support.when(!graph.type(node.output()).isFloat(), "its base is an integer");
-  }
-
-  private static Optional<String> rangeRefusal(StaticGraph graph, Node node) {
-    return Support.when(graph.type(node.output()).isFloat(), "it counts in floats")
-        .or(() -> graph.unlessSizes(node, 0, 2));
+  private static Optional<String> matrixRefusal(StaticGraph graph, Node node) {
+    return Support.when(graph.dims(node.output()).rank() < 2, "its input is no matrix");
   }
 
   private static int range(Node node, FormulaBuilder f) {
     int position = f.apply("same", type(node, f), f.count(Size.ZERO, Size.ONE));
     int distance = f.apply("mul", type(node, f), position, f.value(node.input(2)));
     return f.apply("add", type(node, f), distance, f.value(node.input(0)));
+  }
+
+  private static int isInfinite(Node node, FormulaBuilder f) {
+    Expr value = f.expr(node.input(0));
+    Expr found = Expr.TRUE.not();
+    if (node.intAttribute("detect_negative", 1) != 0) {
+      found = value.isEqual(Expr.real(Float.NEGATIVE_INFINITY));
+    }
+    if (node.intAttribute("detect_positive", 1) != 0) {
+      found = found.or(value.isEqual(Expr.real(Float.POSITIVE_INFINITY)));
+    }
+    return f.term(found);
+  }
+
+  /** Returns how far an element lies to the right of the main diagonal. */
+  private static Expr diagonal(StaticGraph graph, Node node) {
+    int rank = graph.dims(node.output()).rank();
+    return Expr.at(rank - 1).minus(Expr.at(rank - 2)).as(ElementType.I64);
+  }
+
+  private static int triangle(Node node, FormulaBuilder f) {
+    Expr kept =
+        diagonal(f.graph(), node)
+            .test(
+                node.intAttribute("upper", 1) != 0 ? "greaterorequal" : "lessorequal",
+                node.hasInput(1) ? f.expr(node.input(1)) : Expr.of(0));
+    return f.term(kept.choose(f.expr(node.input(0)), Expr.of(0)));
   }
 
   private static int fill(Node node, FormulaBuilder f) {
@@ -224,12 +258,22 @@ final class ElementwiseOps {
     if (node.intAttribute("spatial", 1) == 0) {
       return Optional.of("its statistics are per activation (spatial = 0)");
     }
-    return graph.unlessConstant(node, 1, 2, 3, 4);
+    return Optional.empty();
   }
 
   /** One multiply-add, with the scale and shift worked out here in double precision. */
   private static int batchNorm(Node node, FormulaBuilder f) {
     StaticGraph graph = f.graph();
+    if (graph.unlessConstant(node, 1, 2, 3, 4).isPresent()) {
+      IntFunction<Expr> given = i -> Expr.read(f.view(node.input(i)), List.of(Expr.at(1)));
+      Expr deviation =
+          given.apply(4).plus(Expr.real(node.floatAttribute("epsilon", 1e-5f))).apply("sqrt");
+      return f.term(
+          f.expr(node.input(0))
+              .minus(given.apply(3))
+              .times(given.apply(1).over(deviation))
+              .plus(given.apply(2)));
+    }
     Tensor gamma = graph.constantInput(node, 1);
     Tensor beta = graph.constantInput(node, 2);
     Tensor mean = graph.constantInput(node, 3);

@@ -20,7 +20,16 @@ import java.util.function.Supplier;
  */
 final class Formats {
   private static final Set<String> STATISTICS =
-      Set.of("LogSoftmax", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum", "Softmax");
+      Set.of(
+          "CumProd",
+          "CumSum",
+          "ReduceProd",
+          "LogSoftmax",
+          "ReduceMax",
+          "ReduceMean",
+          "ReduceMin",
+          "ReduceSum",
+          "Softmax");
 
   private static final Set<String> PRODUCTS =
       Set.of("Attention", "Conv", "ConvTranspose", "Gemm", "MatMul");
@@ -140,7 +149,9 @@ final class Formats {
   }
 
   private boolean passesOn(Node node) {
-    return ElementwiseOps.covers(node) || Movements.covers(graph, node);
+    return Decompositions.moves(node)
+        || ElementwiseOps.covers(node)
+        || Movements.covers(graph, node);
   }
 
   /** A mean over an image's pixels is how some exporters write a pool. */

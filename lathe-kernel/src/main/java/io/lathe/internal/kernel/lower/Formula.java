@@ -33,6 +33,7 @@ public record Formula(List<Term> terms, Checks checks) {
       return switch (this) {
         case Load(View view) -> Optional.of(view);
         case Lookup lookup -> Optional.of(lookup.table);
+        case Fetch fetch -> Optional.of(fetch.table);
         default -> Optional.empty();
       };
     }
@@ -60,6 +61,28 @@ public record Formula(List<Term> terms, Checks checks) {
     @Override
     public ElementType type() {
       return table.type().computed();
+    }
+  }
+
+  /**
+   * The element that lies so far beyond a table's as an earlier term says, which is at most {@code
+   * reach}. It is zero, and nothing is read, unless another earlier term is true.
+   */
+  public record Fetch(View table, int distance, int when, Size reach) implements Term {
+    @Override
+    public ElementType type() {
+      return table.type().computed();
+    }
+  }
+
+  /**
+   * An earlier term as a coordinate of an axis, from whose end a negative one counts. One outside
+   * the axis fails the call, and counts as 0.
+   */
+  public record Check(int index, Size size) implements Term {
+    @Override
+    public ElementType type() {
+      return ElementType.I32;
     }
   }
 
@@ -99,6 +122,7 @@ public record Formula(List<Term> terms, Checks checks) {
                 switch (term) {
                   case Load(View view) -> Stream.of(view);
                   case Lookup lookup -> Stream.of(lookup.table, lookup.indices);
+                  case Fetch fetch -> Stream.of(fetch.table);
                   default -> Stream.<View>empty();
                 })
         .toList();
@@ -144,6 +168,8 @@ public record Formula(List<Term> terms, Checks checks) {
             switch (term) {
               case Load(View view) -> new Load(change.apply(view));
               case Index(View view) -> new Index(change.apply(view));
+              case Fetch(View table, int distance, int when, Size reach) ->
+                  new Fetch(change.apply(table), distance, when, reach);
               case Lookup(View table, View indices, Size size, Size step) ->
                   new Lookup(change.apply(table), change.apply(indices), size, step);
               default -> term;

@@ -73,6 +73,7 @@ final class Fusion {
   /** An epilogue starts from a float, which only a custom operator's result may not be. */
   private boolean takesEpilogue(Node node) {
     return isAnchor(node)
+        && !Decompositions.covers(graph, node)
         && (!CustomOperator.isDeclared(node) || graph.type(node.output()).isFloat());
   }
 

@@ -8,6 +8,7 @@ import io.lathe.tensor.Shape;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * How a window slides over a batch of images. A matrix product is a 1×1 window on 1×1 images. The
@@ -27,17 +28,6 @@ public record Geometry(Size images, Axis height, Axis width) {
       long padBegin,
       long padEnd) {
     static final Axis UNIT = new Axis(Size.ONE, Size.ONE, 1, 1, 1, 0, 0);
-
-    static Axis of(Window window, Site site, int axis) {
-      return new Axis(
-          site.inShape.dim(2 + axis),
-          site.outShape.dim(2 + axis),
-          window.kernel()[axis],
-          window.strides()[axis],
-          window.dilations()[axis],
-          window.padsBegin()[axis],
-          window.padsEnd()[axis]);
-    }
 
     public long in() {
       return input.value();
@@ -66,10 +56,12 @@ public record Geometry(Size images, Axis height, Axis width) {
   }
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
+    return Support.when(graph.dims(node.output()).rank() > 4, "it has more than two spatial axes")
+        .or(() -> windowRefusal(graph, node));
+  }
+
+  static Optional<String> windowRefusal(StaticGraph graph, Node node) {
     List<Size> output = spatial(graph.dims(node.output()));
-    if (output.size() > 2) {
-      return Optional.of("it has more than two spatial axes");
-    }
     if (node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
         && node.intsAttribute("strides").stream().flatMapToLong(Arrays::stream).anyMatch(s -> s > 1)
         && !output.stream().allMatch(Size::isFixed)) {
@@ -80,13 +72,32 @@ public record Geometry(Size images, Axis height, Axis width) {
   }
 
   static Geometry of(Site site, long[] kernel) {
-    long[] input =
-        spatial(site.inShape).stream()
-            .mapToLong(size -> size.isFixed() ? size.value() : ANY_LENGTH)
-            .toArray();
-    Window window = Window.of(site.node, input, kernel);
-    Axis height = input.length == 2 ? Axis.of(window, site, 0) : Axis.UNIT;
-    return new Geometry(site.inShape.dim(0), height, Axis.of(window, site, input.length - 1));
+    List<Axis> axes = axes(site.graph, site.node, kernel);
+    return new Geometry(
+        site.inShape.dim(0), axes.size() == 2 ? axes.getFirst() : Axis.UNIT, axes.getLast());
+  }
+
+  /** Returns a node's window along each spatial axis. */
+  static List<Axis> axes(StaticGraph graph, Node node, long[] kernel) {
+    List<Size> input = spatial(graph.dims(node.input(0)));
+    List<Size> output = spatial(graph.dims(node.output()));
+    Window window =
+        Window.of(
+            node,
+            input.stream().mapToLong(size -> size.isFixed() ? size.value() : ANY_LENGTH).toArray(),
+            kernel);
+    return IntStream.range(0, kernel.length)
+        .mapToObj(
+            axis ->
+                new Axis(
+                    input.get(axis),
+                    output.get(axis),
+                    kernel[axis],
+                    window.strides()[axis],
+                    window.dilations()[axis],
+                    window.padsBegin()[axis],
+                    window.padsEnd()[axis]))
+        .toList();
   }
 
   static Geometry rows(Size count) {

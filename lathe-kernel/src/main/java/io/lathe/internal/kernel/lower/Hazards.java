@@ -65,8 +65,7 @@ final class Hazards {
   }
 
   /** Returns the number by which kernels report a bad index for this node, if they report any. */
-  Optional<Integer> register(Node node, Formula.Lookup lookup) {
-    Safeguards.Table table = new Safeguards.Table(node.name(), isPoisoned(lookup.indices()));
+  Optional<Integer> register(Safeguards.Table table) {
     if (reportsIndices && !tables.contains(table)) {
       tables.add(table);
     }
@@ -88,7 +87,9 @@ final class Hazards {
     Set<Integer> nan = new HashSet<>(formula.checks().poisoned());
     Map<Integer, Integer> lookups = formula.checks().lookups();
     if (analysis.isPresent()) {
-      nan.addAll(lookups.keySet());
+      lookups.keySet().stream()
+          .filter(t -> formula.terms().get(t).type().isFloat())
+          .forEach(nan::add);
     }
     for (int t = 0; t < formula.terms().size(); t++) {
       Optional<View> read = formula.terms().get(t).source().filter(view -> view.type().isFloat());

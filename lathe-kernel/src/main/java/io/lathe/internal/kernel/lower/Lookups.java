@@ -33,8 +33,15 @@ final class Lookups {
                                 index < 0
                                     ? -Math.max(index, -Long.MAX_VALUE)
                                     : Math.min(index, Long.MAX_VALUE - 1) + 1)))
-            : (!graph.type(node.input(0)).isFloat() && !graph.isOpen()) || size.is(0),
-        "an index outside its table could go unnoticed");
+            : size.is(0),
+        "one of its indices is outside its table");
+  }
+
+  /** Whether a bad index leaves no NaN in the node's result. */
+  static boolean failsSilently(StaticGraph graph, Node node) {
+    return covers(node)
+        && !graph.type(node.output()).isFloat()
+        && graph.graph().constant(node.input(1)).isEmpty();
   }
 
   static int emit(Node node, FormulaBuilder formula) {

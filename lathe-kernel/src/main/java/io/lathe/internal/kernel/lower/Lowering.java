@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 /** Chooses precision, layout and fusion for a graph, whose sizes may be open. It needs no GPU. */
 public final class Lowering {
   static final Set<String> OPERATORS =
-      Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES)
+      Stream.of(ElementwiseOps.names(), Operations.names(), Movements.NAMES, Decompositions.names())
           .flatMap(Set::stream)
           .collect(Collectors.toUnmodifiableSet());
 
@@ -32,7 +32,7 @@ public final class Lowering {
 
   /** Operators whose inputs after the first say only what their result's sizes tell too. */
   private static final Set<String> PARAMETER_READERS =
-      Set.of("Expand", "Reshape", "Resize", "Slice", "Split");
+      Set.of("Expand", "Reshape", "Resize", "Slice", "Split", "Tile", "TopK");
 
   private final StaticGraph graph;
   private final Style style;
@@ -145,11 +145,14 @@ public final class Lowering {
     } else if (Movements.covers(graph, anchor)) {
       operations = new Movements(state).lower(anchor);
     } else {
-      Site site = new Site(state, group, anchor);
-      operations = Operations.lower(site);
+      operations =
+          Decompositions.covers(graph, anchor)
+              ? Decompositions.lower(new Stages(state, group, anchor))
+              : Operations.lower(new Site(state, group, anchor));
       hazards
           .underflowCheck(anchor)
-          .ifPresent(check -> emit(List.of(UnderflowChecks.lower(site, check)), List.of()));
+          .map(check -> UnderflowChecks.lower(new Site(state, group, anchor), check))
+          .ifPresent(check -> emit(List.of(check), List.of()));
     }
     hazards.wrote(operations, group.last().output());
     emit(operations, group.nodes());

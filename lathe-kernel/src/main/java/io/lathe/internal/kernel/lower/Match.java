@@ -99,7 +99,9 @@ public record Match(
 
     Builder combine(Combine combine) {
       List<Combine> all = List.of(Combine.values());
-      all.forEach(each -> fact(each.name(), all.indexOf(each)));
+      all.stream()
+          .filter(each -> pattern.facts().contains(each.name()))
+          .forEach(each -> fact(each.name(), all.indexOf(each)));
       return fact("COMBINE", all.indexOf(combine));
     }
 

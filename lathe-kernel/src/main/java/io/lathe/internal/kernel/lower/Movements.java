@@ -39,7 +39,9 @@ final class Movements {
   }
 
   static boolean covers(StaticGraph graph, Node node) {
-    return (node.domain().isEmpty() && NAMES.contains(node.op())) || isUnitPool(graph, node);
+    return node.is("Pad")
+        ? onlyAddsConstants(graph, node)
+        : (node.domain().isEmpty() && NAMES.contains(node.op())) || isUnitPool(graph, node);
   }
 
   /** Whether the node's result is its input's memory, and so cannot be placed elsewhere. */
@@ -74,7 +76,7 @@ final class Movements {
               "the sizes %s and %s are not known to hold as many elements"
                   .formatted(graph.dims(node.input(0)), graph.dims(node.output())));
       case "Split" -> Support.when(node.outputs().contains(""), "it leaves out a part");
-      case "Pad" -> graph.unlessConstant(node, 1, 3).or(() -> padRefusal(graph, node));
+
       default -> Optional.empty();
     };
   }
@@ -101,12 +103,10 @@ final class Movements {
         .toList();
   }
 
-  private static Optional<String> padRefusal(StaticGraph graph, Node node) {
-    return Support.when(
-        !node.textAttribute("mode", "constant").equals("constant")
-            || Arrays.stream(graph.integers(node, "pads", 1).orElseThrow())
-                .anyMatch(pad -> pad < 0),
-        "only constant padding that adds elements is implemented");
+  private static boolean onlyAddsConstants(StaticGraph graph, Node pad) {
+    return graph.unlessConstant(pad, 1, 3).isEmpty()
+        && pad.textAttribute("mode", "constant").equals("constant")
+        && Arrays.stream(graph.integers(pad, "pads", 1).orElseThrow()).allMatch(each -> each >= 0);
   }
 
   /** Defines the node's results, and returns the copies that this takes. */
@@ -155,7 +155,7 @@ final class Movements {
   /** Shape inference has worked out how many positions each axis keeps. */
   private View slice(Node node, View input) {
     List<Size> starts = starts(graph, node);
-    long[] axes = axes(node, starts.size());
+    long[] axes = axes(graph, node, starts.size());
     Optional<long[]> steps = graph.integers(node, "steps", 4);
     Dims result = graph.dims(node.output());
     View view = input;
@@ -170,7 +170,7 @@ final class Movements {
     return view;
   }
 
-  private long[] axes(Node node, int count) {
+  static long[] axes(StaticGraph graph, Node node, int count) {
     return graph.integers(node, "axes", 3).orElseGet(() -> LongStream.range(0, count).toArray());
   }
 
@@ -201,7 +201,7 @@ final class Movements {
     long[] pads = graph.integers(node, "pads", 1).orElseThrow();
     Dims shape = graph.dims(node.output());
     View whole = values.allocate(node.output(), Layout.dense(shape, input.layout().order()));
-    long[] axes = axes(node, pads.length / 2);
+    long[] axes = axes(graph, node, pads.length / 2);
     View inner = whole;
     for (int i = 0; i < axes.length; i++) {
       int axis = Math.floorMod(axes[i], shape.rank());

@@ -12,6 +12,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * The kinds of operation: their patterns, and the operators that lower to each. Those read many
@@ -32,6 +33,15 @@ public final class Operations {
           BatchedProduct.PATTERN,
           Attention.PATTERN,
           PackedAttention.PATTERN);
+
+  /**
+   * Those of the general primitives, which a template can name too. They have no scaffolds, as
+   * their values are not always floats.
+   */
+  public static final List<OperatorPattern> PRIMITIVES =
+      List.of(Fold.PATTERN, Scan.PATTERN, Sort.PATTERN, Scatter.PATTERN, Recurrence.PATTERN);
+
+  static final String FROM_NOTHING = "it makes values from an empty tensor";
 
   /** Up to this many input channels, a convolution stages its input through its prologue once. */
   private static final int FEW_CHANNELS = 4;
@@ -61,8 +71,8 @@ public final class Operations {
           one("LogSoftmax", Softmax::refusal, site -> Softmax.lower(site, true)),
           one("io.lathe.LayerNorm", Norm::refusal, site -> Norm.lower(site, true)),
           one("io.lathe.RmsNorm", Norm::refusal, site -> Norm.lower(site, false)),
-          one("Resize", Resizes::refusal, Resizes::lower),
-          one("Upsample", Resizes::refusal, Resizes::lower));
+          one("Resize", Resizes::tableRefusal, Resizes::lower),
+          one("Upsample", Resizes::tableRefusal, Resizes::lower));
 
   private static final Set<String> REREAD_INPUT =
       Set.of("Attention", "ConvTranspose", "Gemm", "MatMul", "Resize", "Upsample");
@@ -82,7 +92,9 @@ public final class Operations {
   }
 
   public static Optional<OperatorPattern> pattern(String label) {
-    return PATTERNS.stream().filter(each -> each.label().equalsIgnoreCase(label)).findFirst();
+    return Stream.concat(PATTERNS.stream(), PRIMITIVES.stream())
+        .filter(each -> each.label().equalsIgnoreCase(label))
+        .findFirst();
   }
 
   static Set<String> names() {
@@ -91,6 +103,9 @@ public final class Operations {
 
   /** Whether the node reads each input element about once, so that a prologue is not redone. */
   static boolean takesPrologue(StaticGraph graph, Node node) {
+    if (Decompositions.covers(graph, node)) {
+      return false;
+    }
     if (!node.is("Conv")) {
       return !REREAD_INPUT.contains(FusedOps.unpackedOp(node)) && !CustomOperator.isDeclared(node);
     }
@@ -118,7 +133,7 @@ public final class Operations {
     return Support.when(
         !graph.dims(node.output()).isEmpty()
             && node.inputs().stream().limit(operands).anyMatch(in -> graph.dims(in).isEmpty()),
-        "it makes values from an empty tensor");
+        FROM_NOTHING);
   }
 
   static List<Operation> lower(Site site) {

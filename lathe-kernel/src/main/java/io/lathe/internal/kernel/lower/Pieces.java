@@ -111,7 +111,19 @@ public final class Pieces {
 
   private Piece piece(List<Node> nodes) {
     OnnxModel alone = alone(nodes);
-    Optional<Support.Refusal> refusal = new Support(alone).refusal();
+    StaticGraph graph = new StaticGraph(alone);
+    Optional<Support.Refusal> refusal =
+        new Support(graph)
+            .refusal()
+            .or(
+                () ->
+                    nodes.stream()
+                        .filter(node -> isForGpus(graph, node))
+                        .findFirst()
+                        .map(
+                            node ->
+                                new Support.Refusal(
+                                    "run " + node, "it has no kernel for this operator")));
     List<Step> steps =
         refusal.isEmpty() ? Lowering.lower(alone, Style.ROW_MAJOR).steps() : List.of();
     if (steps.size() == 1 && alone.graph().outputs().size() == 1) {
@@ -122,6 +134,13 @@ public final class Pieces {
             .map(Support.Refusal::reason)
             .orElse(steps.isEmpty() ? "its result is empty" : "it takes more than one kernel");
     return new Piece(new Step(opaque(nodes.getLast(), reason), nodes), alone);
+  }
+
+  /** Inside a runtime's session there are no primitives, and only a NaN can report an error. */
+  private static boolean isForGpus(StaticGraph graph, Node node) {
+    return Decompositions.covers(graph, node)
+        || IntegerOps.mayFail(graph, node)
+        || Lookups.failsSilently(graph, node);
   }
 
   private OnnxModel alone(List<Node> nodes) {

@@ -2,6 +2,8 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.size.Dims;
+import io.lathe.internal.size.Size;
+import java.util.List;
 import java.util.Optional;
 
 /** The operators by which a model that arrives quantized rounds its activations. */
@@ -11,21 +13,37 @@ final class QuantizedOps {
   static Optional<String> quantizeRefusal(StaticGraph graph, Node node) {
     ElementType type = graph.type(node.output());
     return Support.when(
-            (type != ElementType.I8 && type != ElementType.U8)
+            type.isFloat()
+                || type.bytes() > 2
                 || graph.type(node.input(0)) != ElementType.F32
                 || graph.type(node.input(1)) != ElementType.F32
                 || node.intAttribute("precision", 0) != 0,
-            "only float32 to int8 or uint8 is implemented")
+            "only float32 to integers of 8 or 16 bits is implemented")
         .or(() -> scalesRefusal(graph, node));
   }
 
   static Optional<String> scalesRefusal(StaticGraph graph, Node node) {
     return Support.when(
-        node.intAttribute("block_size", 0) != 0
-            || node.inputs().stream()
-                .skip(1)
-                .anyMatch(in -> !in.isEmpty() && graph.dims(in).rank() > 1),
-        "its scales are by block");
+        node.inputs().stream()
+            .skip(1)
+            .anyMatch(in -> !in.isEmpty() && !fits(graph, node, graph.dims(in))),
+        "its scales are not known to fit its input");
+  }
+
+  private static boolean fits(StaticGraph graph, Node node, Dims scales) {
+    long block = node.intAttribute("block_size", 0);
+    if (block == 0) {
+      return scales.rank() <= 1;
+    }
+    Dims input = graph.dims(node.input(0));
+    return block > 1
+        && input.rank() > 0
+        && scales.equals(input.with(axis(node, input), input.dim(axis(node, input)).ceilDiv(block)))
+        && !scales.equals(input);
+  }
+
+  private static int axis(Node node, Dims input) {
+    return Math.floorMod(node.intAttribute("axis", 1), input.rank());
   }
 
   /** {@code saturate(round(x / scale) + zero)} */
@@ -35,8 +53,12 @@ final class QuantizedOps {
     if (node.hasInput(2)) {
       value = f.apply("add", value, parameter(node, 2, f));
     }
-    float lowest = type == ElementType.I8 ? -128 : 0;
-    value = f.apply("min", f.apply("max", value, f.real(lowest)), f.real(lowest + 255));
+
+    value =
+        f.apply(
+            "min",
+            f.apply("max", value, f.real((float) type.lowest())),
+            f.real((float) type.highest()));
     return f.apply("same", type, value);
   }
 
@@ -49,15 +71,24 @@ final class QuantizedOps {
     return f.apply("mul", value, parameter(node, 1, f));
   }
 
-  /** Returns a scale or zero point as a float: one for all, or one for each position of an axis. */
+  /**
+   * Returns a scale or zero point as a float: one for all, for each position of an axis, or for
+   * each block.
+   */
   private static int parameter(Node node, int index, FormulaBuilder f) {
     View given = f.view(node.input(index));
-    int rank = f.graph().dims(node.input(0)).rank();
+    Dims input = f.graph().dims(node.input(0));
+    long block = node.intAttribute("block_size", 0);
+    if (block != 0) {
+      List<Expr> at = Expr.axes(0, input.rank());
+      at.set(axis(node, input), Expr.at(axis(node, input)).quotient(Size.of(block)));
+      return f.term(Expr.read(given, at).toFloat());
+    }
     // Even a single one is read from memory, or no two layers would share a task.
     return f.apply(
         "same",
         given.dims().size().is(1)
             ? f.load(given.reshape(Dims.of()).orElseThrow())
-            : f.along(Math.floorMod(node.intAttribute("axis", 1), rank), given));
+            : f.along(axis(node, input), given));
   }
 }

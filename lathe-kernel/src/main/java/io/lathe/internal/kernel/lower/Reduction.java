@@ -7,8 +7,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.OptionalLong;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Combines each {@code length} consecutive rows of the input into one row of the output. */
 public record Reduction(Combine combine, Formula input, Size length, Formula epilogue, View output)
@@ -95,42 +95,64 @@ public record Reduction(Combine combine, Formula input, Size length, Formula epi
   }
 
   /**
-   * Arranges the axes as kept ones, then reduced ones, then the kept axis that is contiguous in
-   * memory. An axis of size 1 is appended to play that part when there is none.
+   * Arranges a tensor's axes as kept ones, then reduced ones, then the kept axis that is contiguous
+   * in memory. An axis of size 1 is appended to play that part when there is none.
    */
-  static Operation lower(Site site, Combine combine) {
-    Dims inShape = site.inShape;
-    int rank = inShape.rank();
-    List<Integer> reduced = reducedAxes(site.graph, site.node);
-    Formula input = site.input();
-    Layout source = input.denseLayout(inShape);
-    int last =
-        IntStream.range(0, rank)
-            .filter(axis -> !reduced.contains(axis) && source.step(axis).is(1))
-            .findFirst()
-            .orElse(rank);
-    int[] order =
-        IntStream.concat(
-                IntStream.concat(
-                    IntStream.rangeClosed(0, rank).filter(a -> a != last && !reduced.contains(a)),
-                    Arrays.stream(source.order()).filter(reduced::contains)),
-                IntStream.of(last))
-            .toArray();
-    Dims wide = inShape.then(rank, Size.ONE);
-    Dims narrow = wide;
-    for (int axis : reduced) {
-      narrow = narrow.with(axis, Size.ONE);
+  record Axes(Dims shape, List<Integer> reduced, List<Integer> order) {
+    static Axes of(Layout source, List<Integer> reduced) {
+      int rank = source.dims().rank();
+      int last =
+          IntStream.range(0, rank)
+              .filter(axis -> !reduced.contains(axis) && source.step(axis).is(1))
+              .findFirst()
+              .orElse(rank);
+      IntStream kept =
+          IntStream.rangeClosed(0, rank).filter(a -> a != last && !reduced.contains(a));
+      return new Axes(
+          source.dims(),
+          reduced,
+          Stream.of(
+                  kept, Arrays.stream(source.order()).filter(reduced::contains), IntStream.of(last))
+              .flatMap(IntStream::boxed)
+              .toList());
     }
-    UnaryOperator<View> arrange = arrangement(narrow, order);
-    return new Reduction(
-        combine,
-        input.mapViews(arrangement(wide, order)),
-        Size.product(reduced.stream().map(inShape::dim).toList()),
-        site.finish(arrange),
-        arrange.apply(site.output(Layout.rowMajor(site.outShape))));
+
+    Size length() {
+      return Size.product(reduced.stream().map(shape::dim).toList());
+    }
+
+    View input(View view) {
+      return arrange(view, shape);
+    }
+
+    View output(View view) {
+      return arrange(view, collapsed(shape, reduced));
+    }
+
+    private View arrange(View view, Dims dims) {
+      return view.reshape(dims.then(dims.rank(), Size.ONE))
+          .orElseThrow()
+          .permute(order.stream().mapToInt(axis -> axis).toArray());
+    }
   }
 
-  private static UnaryOperator<View> arrangement(Dims withUnitAxes, int[] order) {
-    return view -> view.reshape(withUnitAxes).orElseThrow().permute(order);
+  /** Returns a shape with one position left on some of its axes. */
+  static Dims collapsed(Dims shape, List<Integer> axes) {
+    Dims narrow = shape;
+    for (int axis : axes) {
+      narrow = narrow.with(axis, Size.ONE);
+    }
+    return narrow;
+  }
+
+  static Operation lower(Site site, Combine combine) {
+    Formula input = site.input();
+    Axes axes = Axes.of(input.denseLayout(site.inShape), reducedAxes(site.graph, site.node));
+    return new Reduction(
+        combine,
+        input.mapViews(axes::input),
+        axes.length(),
+        site.finish(axes::output),
+        axes.output(site.output(Layout.rowMajor(site.outShape))));
   }
 }

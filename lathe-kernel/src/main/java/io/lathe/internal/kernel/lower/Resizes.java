@@ -6,26 +6,38 @@ import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * Lowers nearest and linear Resize of images. Which inputs each output takes is worked out here, in
- * FP32 and in ONNX Runtime's order of operations, since a rounding can choose another pixel.
+ * Lowers Resize. Which inputs each output takes is worked out in FP32 and in ONNX Runtime's order
+ * of operations, since a rounding can choose another pixel. For images of a fixed size that happens
+ * here, and else in the kernel.
  */
 final class Resizes {
   /** How near to halfway between two pixels a position must be to count as a tie. */
   private static final float TIE = 1e-6f;
 
+  /** One kernel reads at most so many inputs for each output, unless they lie along one axis. */
+  private static final int MAX_READS = 16;
+
+  private static final int MAX_TAPS = 129;
+  private static final Expr HALF = Expr.real(0.5f);
+  private static final String CROP = "tf_crop_and_resize";
   private static final Set<String> COORDINATE_MODES =
       Set.of(
           "asymmetric",
           "half_pixel",
+          "half_pixel_symmetric",
           "pytorch_half_pixel",
           "tf_half_pixel_for_nn",
-          "align_corners");
+          "align_corners",
+          CROP);
   private static final Set<String> ROUNDING_MODES =
       Set.of("floor", "ceil", "round_prefer_ceil", "round_prefer_floor");
 
@@ -33,7 +45,8 @@ final class Resizes {
   private final Dims inShape;
   private final Dims outShape;
   private final Node node;
-  private final boolean linear;
+  private final String mode;
+  private final boolean antialias;
 
   /** Before opset 11 there is one way to place pixels, and one to choose the nearest. */
   private final boolean legacy;
@@ -43,7 +56,8 @@ final class Resizes {
     this.node = node;
     this.inShape = graph.dims(node.input(0));
     this.outShape = graph.dims(node.output());
-    this.linear = node.textAttribute("mode", "nearest").equals("linear");
+    this.mode = node.textAttribute("mode", "nearest");
+    this.antialias = node.intAttribute("antialias", 0) != 0 && !mode.equals("nearest");
     this.legacy = graph.opset() < 11;
   }
 
@@ -51,39 +65,133 @@ final class Resizes {
     return new Resizes(graph, node).refusal();
   }
 
-  static Operation lower(Site site) {
-    return new Resizes(site.graph, site.node).resize(site);
-  }
-
   private Optional<String> refusal() {
-    if (inShape.rank() != 4
-        || (!linear && !node.textAttribute("mode", "nearest").equals("nearest"))
-        || node.intAttribute("antialias", 0) != 0
-        || !node.textAttribute("keep_aspect_ratio_policy", "stretch").equals("stretch")) {
-      return Optional.of(
-          "only nearest and linear resizing of images, without antialiasing, is implemented");
+    if (!List.of("nearest", "linear", "cubic").contains(mode)
+        || !COORDINATE_MODES.contains(coordinateMode())
+        || !ROUNDING_MODES.contains(roundingMode(0))) {
+      return Optional.of("one of its modes is not implemented");
     }
-    if (!outShape.with(0, Size.ONE).isFixed()
-        || !inShape.with(0, Size.ONE).isFixed()
-        || (!inShape.isFixed() && !inShape.dim(0).equals(outShape.dim(0)))) {
-      return Optional.of("the size of its images is open");
+    if (!mode.equals("nearest") && !graph.type(node.input(0)).isFloat()) {
+      return Optional.of("it interpolates integers");
     }
     return graph
-        .unlessConstant(node, scalesInput())
+        .unlessConstant(node, scalesInput(), coordinateMode().equals(CROP) ? 1 : scalesInput())
         .or(
             () ->
                 Support.when(
-                    scales()[0] != 1 || scales()[1] != 1, "it resizes the batch or the channels"))
+                    antialias
+                        && !IntStream.range(0, inShape.rank())
+                            .allMatch(
+                                axis ->
+                                    ConstantFolding.value(reach(axis))
+                                        .filter(reach -> 2 * reach < MAX_TAPS)
+                                        .isPresent()),
+                    "its antialiasing filter is too wide, or depends on an open size"));
+  }
+
+  /** Refuses all but what {@link Resize} does with tables. */
+  static Optional<String> tableRefusal(StaticGraph graph, Node node) {
+    Resizes resize = new Resizes(graph, node);
+    return resize
+        .refusal()
         .or(
             () ->
                 Support.when(
-                    !COORDINATE_MODES.contains(coordinateMode()),
-                    "its coordinate mode is not implemented"))
-        .or(
-            () ->
-                Support.when(
-                    !linear && !ROUNDING_MODES.contains(roundingMode(1)),
-                    "its rounding mode is not implemented"));
+                    !resize.hasTables(), "it is no plain resizing of images of a fixed size"));
+  }
+
+  private boolean hasTables() {
+    return inShape.rank() == 4
+        && !mode.equals("cubic")
+        && !antialias
+        && !coordinateMode().equals(CROP)
+        && outShape.with(0, Size.ONE).isFixed()
+        && inShape.with(0, Size.ONE).isFixed()
+        && !changes(0)
+        && !changes(1);
+  }
+
+  static Operation lower(Site site) {
+    Resizes resize = new Resizes(site.graph, site.node);
+    return new Resize(
+        Site.channelsLast(site.operand(0)),
+        resize.table(2),
+        resize.table(3),
+        site.finish(Site::channelsLast),
+        site.imageOutput());
+  }
+
+  /** Returns, for each output position and tap, an input position and its weight. */
+  private View table(int axis) {
+    int out = (int) outShape.dim(axis).value();
+    int taps = mode.equals("linear") ? 2 : 1;
+    float[] table = new float[out * taps * 2];
+    int next = 0;
+    for (int position = 0; position < out; position++) {
+      for (Tap tap : taps(axis, Expr.of(position))) {
+        table[next++] = number(tap.at());
+        table[next++] = number(tap.weight());
+      }
+    }
+    return View.constant(Tensor.of(Shape.of(out, taps, 2), table), ElementType.F32);
+  }
+
+  private static float number(Expr constant) {
+    return ConstantFolding.value(constant).orElseThrow().floatValue();
+  }
+
+  static void decompose(Stages stages) {
+    new Resizes(stages.graph, stages.node).resize(stages);
+  }
+
+  /** Resizes as many axes in one pass as few reads allow. */
+  private void resize(Stages stages) {
+    View input = stages.input(0);
+    int[] order = Rearrangements.orderOf(input);
+    int rank = inShape.rank();
+    List<List<Tap>> taps = Tap.identity(rank);
+    int reads = 1;
+    Dims done = inShape;
+    Expr outside = Expr.TRUE.not();
+    for (int axis : IntStream.range(0, rank).filter(this::changes).toArray()) {
+      List<Tap> own = taps(axis, Expr.at(axis));
+      if (reads > 1 && reads * own.size() > MAX_READS) {
+        input =
+            stages.write(
+                View.temporary(ElementType.F32, Layout.dense(done, order)), Tap.sum(input, taps));
+        taps = Tap.identity(rank);
+        reads = 1;
+      }
+      taps.set(axis, own);
+      reads *= own.size();
+      done = done.with(axis, outShape.dim(axis));
+      if (coordinateMode().equals(CROP)) {
+        Expr source = source(axis, Expr.at(axis));
+        outside =
+            outside
+                .or(source.isBelow(Expr.of(0)))
+                .or(Expr.of(inShape.dim(axis).minus(1)).toFloat().isBelow(source));
+      }
+    }
+    stages.write(
+        stages.output(0, order),
+        outside
+            .not()
+            .choose(
+                Tap.sum(input, taps), Expr.real(node.floatAttribute("extrapolation_value", 0))));
+  }
+
+  private boolean changes(int axis) {
+    return !inShape.dim(axis).equals(outShape.dim(axis)) || !keeps(axis).equals(Expr.TRUE);
+  }
+
+  /** Whether an axis is left alone, as it is with a scale of 1, or if the shape stays the same. */
+  private Expr keeps(int axis) {
+    Expr same = Expr.TRUE;
+    for (int each = 0; each < inShape.rank(); each++) {
+      same = same.and(Expr.of(inShape.dim(each).minus(outShape.dim(each))).isEqual(Expr.of(0)));
+    }
+    return same.or(scale(axis).isEqual(Expr.of(1)));
   }
 
   private int scalesInput() {
@@ -101,93 +209,154 @@ final class Resizes {
     return legacy ? old : node.textAttribute("nearest_mode", "round_prefer_floor");
   }
 
-  private Operation resize(Site site) {
-    float[] scales = scales();
-    if (inShape.equals(outShape)) {
-      Arrays.fill(scales, 1);
-    }
-    return new Resize(
-        Site.channelsLast(site.operand(0)),
-        table(2, scales[2]),
-        table(3, scales[3]),
-        site.finish(Site::channelsLast),
-        site.imageOutput());
+  /** Returns the axes for which the node lists scales, sizes or a region. */
+  private List<Integer> listedAxes() {
+    int rank = inShape.rank();
+    return node.intsAttribute("axes")
+        .map(Arrays::stream)
+        .orElseGet(() -> LongStream.range(0, rank))
+        .mapToObj(axis -> Math.floorMod(axis, rank))
+        .toList();
   }
 
-  private float[] scales() {
-    float[] scales = new float[4];
-    for (int axis = 0; axis < scales.length; axis++) {
-      scales[axis] =
-          outShape.dim(axis).equals(inShape.dim(axis)) && !inShape.dim(axis).isFixed()
-              ? 1
-              : (float) outShape.dim(axis).value() / (float) inShape.dim(axis).value();
-    }
-    int input = scalesInput();
-    float[] given =
-        node.hasInput(input) ? graph.constantInput(node, input).toFloats() : new float[0];
-    long[] axes = node.intsAttribute("axes").orElseGet(() -> LongStream.range(0, 4).toArray());
-    for (int i = 0; i < given.length; i++) {
-      scales[Math.floorMod(axes[i], 4)] = given[i];
-    }
-    node.attribute("scales", Attribute.Reals.class)
-        .ifPresent(
-            old ->
-                LongStream.range(0, 4).forEach(a -> scales[(int) a] = old.values().get((int) a)));
-    return scales;
+  private float[] floats(int input) {
+    return node.hasInput(input) ? graph.constantInput(node, input).toFloats() : new float[0];
   }
 
-  /** Returns, for each output position and tap, an input position and its weight. */
-  private View table(int axis, float scale) {
-    long in = inShape.dim(axis).value();
-    int out = (int) outShape.dim(axis).value();
-    int width = linear ? 4 : 2;
-    float[] table = new float[out * width];
-    for (int position = 0; position < out; position++) {
-      float source = source(position, scale, in, out);
-      float[] row;
-      if (linear) {
-        float inside = Math.clamp(scale == 1 ? position : source, 0, (float) (in - 1));
-        float low = (float) Math.floor(inside);
-        // Where nothing is resized, and at the far edge, both taps share one pixel. Neither then
-        // has
-        // a weight of 0, which would turn an infinity into NaN.
-        row =
-            low == (float) (in - 1) || inShape.equals(outShape)
-                ? new float[] {low, 0.5f, low, 0.5f}
-                : new float[] {low, 1 - (inside - low), low + 1, inside - low};
-      } else {
-        row =
-            new float[] {
-              (float) Math.clamp(scale == 1 ? position : nearest(source, scale), 0, in - 1), 1
-            };
-      }
-      System.arraycopy(row, 0, table, position * width, width);
+  private Expr scale(int axis) {
+    int listed = listedAxes().indexOf(axis);
+    float[] given = floats(scalesInput());
+    Optional<Attribute.Reals> old = node.attribute("scales", Attribute.Reals.class);
+    if (listed < 0 || given.length > 0 || old.isPresent()) {
+      return Expr.real(
+          listed < 0 ? 1 : old.map(all -> all.values().get(listed)).orElseGet(() -> given[listed]));
     }
-    return View.constant(Tensor.of(Shape.of(out, width / 2, 2), table), ElementType.F32);
+    String policy = node.textAttribute("keep_aspect_ratio_policy", "stretch");
+    if (policy.equals("stretch")) {
+      return ratio(outShape.dim(axis), axis);
+    }
+    List<Size> sizes = graph.sizes(node.input(3));
+    return IntStream.range(0, sizes.size())
+        .mapToObj(i -> ratio(sizes.get(i), listedAxes().get(i)))
+        .reduce((a, b) -> a.apply(policy.equals("not_larger") ? "min" : "max", b))
+        .orElseThrow();
   }
 
-  private float source(float position, float scale, long inSize, float out) {
-    float in = (float) inSize;
-    float centred = (position + 0.5f) / scale - 0.5f;
-    return switch (coordinateMode()) {
-      case "asymmetric" -> position / scale;
-      case "half_pixel" -> centred;
-      case "pytorch_half_pixel" -> out > 1 ? centred : 0;
-      case "tf_half_pixel_for_nn" -> (position + 0.5f) / scale;
-      case "align_corners" -> out == 1 ? 0 : position * (in - 1) / (out - 1);
-      default -> throw new IllegalStateException(coordinateMode());
-    };
+  private Expr ratio(Size size, int axis) {
+    Size in = inShape.dim(axis);
+    return size.equals(in) ? Expr.real(1) : Expr.of(size).toFloat().over(Expr.of(in));
   }
 
-  private long nearest(float source, float scale) {
-    boolean tie = Math.abs(source - (float) Math.floor(source) - 0.5f) <= TIE;
-    return (long)
-        switch (roundingMode(scale)) {
-          case "floor" -> Math.floor(source);
-          case "ceil" -> Math.ceil(source);
-          case "round_prefer_ceil" -> tie ? Math.ceil(source) : Math.rint(source);
-          case "round_prefer_floor" -> tie ? Math.floor(source) : Math.rint(source);
-          default -> throw new IllegalStateException(roundingMode(scale));
+  private List<Tap> taps(int axis, Expr position) {
+    Size size = inShape.dim(axis);
+    Expr source = source(axis, position);
+    List<Tap> taps;
+    if (antialias) {
+      taps = filtered(axis, source);
+    } else if (mode.equals("cubic")) {
+      taps = Tap.cubic(source, slope());
+    } else if (mode.equals("linear")) {
+      return linear(axis, source);
+    } else {
+      taps = List.of(Tap.only(nearest(axis, source).toInt()));
+    }
+    boolean excludes = node.intAttribute("exclude_outside", 0) != 0 && taps.size() > 1;
+    if (excludes) {
+      taps =
+          taps.stream()
+              .map(tap -> tap.weighted(tap.at().isInside(size).choose(tap.weight(), Expr.of(0))))
+              .toList();
+    }
+    if (excludes || antialias) {
+      Expr total = taps.stream().map(Tap::weight).reduce(Expr::plus).orElseThrow();
+      taps = taps.stream().map(tap -> tap.weighted(tap.weight().over(total))).toList();
+    }
+    return taps.stream().map(tap -> tap.continued("edge", size)).toList();
+  }
+
+  /**
+   * Where nothing is resized, and at the far edge, both taps share one pixel. Neither then has a
+   * weight of 0, which would turn an infinity into NaN.
+   */
+  private List<Tap> linear(int axis, Expr source) {
+    Expr last = Expr.of(inShape.dim(axis).minus(1));
+    List<Tap> taps = Tap.linear(source.clamp(Expr.of(0), last));
+    Expr low = taps.getFirst().at();
+    Expr shared = inShape.equals(outShape) ? Expr.TRUE : low.isEqual(last);
+    return taps.stream()
+        .map(
+            tap ->
+                new Tap(shared.choose(low, tap.at()), shared.choose(HALF, tap.weight()), Expr.TRUE))
+        .toList();
+  }
+
+  private float slope() {
+    return node.floatAttribute("cubic_coeff_a", -0.75f);
+  }
+
+  /** Returns how far an antialiasing filter reaches to each side. */
+  private Expr reach(int axis) {
+    return Expr.real(mode.equals("cubic") ? 2 : 1).over(scale(axis).apply("min", Expr.of(1)));
+  }
+
+  private List<Tap> filtered(int axis, Expr source) {
+    Expr first = source.minus(reach(axis)).apply("floor").plus(1);
+    List<Tap> taps = new ArrayList<>();
+    for (int i = 0; i < 2 * number(reach(axis)); i++) {
+      Expr distance =
+          first.plus(i).minus(source).apply("abs").times(scale(axis).apply("min", Expr.of(1)));
+      taps.add(
+          new Tap(
+              first.toInt().plus(i),
+              mode.equals("cubic")
+                  ? Tap.keys(distance, slope())
+                  : Expr.real(1).minus(distance).apply("max", Expr.of(0)),
+              Expr.TRUE));
+    }
+    return taps;
+  }
+
+  private Expr source(int axis, Expr coordinate) {
+    Expr position = coordinate.toFloat();
+    Expr scale = scale(axis);
+    Expr in = Expr.of(inShape.dim(axis)).toFloat();
+    Expr out = Expr.of(outShape.dim(axis)).toFloat();
+    Expr single = out.isEqual(Expr.of(1));
+    Expr middle = position.plus(HALF).over(scale);
+    Expr source =
+        switch (coordinateMode()) {
+          case "asymmetric" -> position.over(scale);
+          case "half_pixel" -> middle.minus(HALF);
+          case "half_pixel_symmetric" ->
+              in.times(HALF)
+                  .times(Expr.real(1).minus(out.over(scale.times(in))))
+                  .plus(middle)
+                  .minus(HALF);
+          case "pytorch_half_pixel" -> single.choose(Expr.real(0), middle.minus(HALF));
+          case "tf_half_pixel_for_nn" -> middle;
+          case "align_corners" ->
+              single.choose(Expr.real(0), position.times(in.plus(-1)).over(out.plus(-1)));
+          default -> {
+            float[] region = floats(1);
+            int listed = listedAxes().indexOf(axis);
+            boolean given = listed >= 0 && region.length == 2 * listedAxes().size();
+            Expr start = Expr.real(given ? region[listed] : 0);
+            Expr end = Expr.real(given ? region[listed + region.length / 2] : 1);
+            yield single.choose(
+                start.plus(end).times(HALF).times(in.plus(-1)),
+                start
+                    .times(in.plus(-1))
+                    .plus(position.times(end.minus(start)).times(in.plus(-1)).over(out.plus(-1))));
+          }
         };
+    return keeps(axis).choose(position, source);
+  }
+
+  private Expr nearest(int axis, Expr source) {
+    Expr tie =
+        Expr.real(TIE).isBelow(source.minus(source.apply("floor")).minus(HALF).apply("abs")).not();
+    String rounding = roundingMode(legacy ? number(scale(axis)) : 1);
+    Expr directed = source.apply(rounding.replace("round_prefer_", ""));
+    return rounding.startsWith("round") ? tie.choose(directed, source.apply("round")) : directed;
   }
 }

@@ -57,6 +57,9 @@ public abstract sealed class Resizing permits BatchSlice, Binding {
                       view(indices),
                       size(size),
                       size(step));
+              case Formula.Fetch(View table, int distance, int when, Size reach) ->
+                  new Formula.Fetch(view(table, reach), distance, when, size(reach));
+              case Formula.Check(int index, Size size) -> new Formula.Check(index, size(size));
               case Formula.Result _, Formula.Real _, Formula.Whole _, Formula.Apply _ -> term;
             });
   }

@@ -1,5 +1,8 @@
 package io.lathe.internal.kernel.lower;
 
+import io.lathe.error.BadInputException;
+import io.lathe.internal.guard.DivisionGuard;
+import io.lathe.internal.plan.BadIndex;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -18,9 +21,15 @@ public record Safeguards(List<Table> tables, Optional<Supplier<Schedule>> wider)
   }
 
   /**
-   * The node that reads a table.
+   * The node that reads a table, or that divides integers.
    *
    * @param derived whether an overflow could be what makes one of its indices bad
+   * @param fault what is wrong with the division
    */
-  public record Table(String node, boolean derived) {}
+  public record Table(String node, boolean derived, Optional<DivisionGuard.Fault> fault) {
+    /** Returns the error of a call in which this index lay outside a table of that size. */
+    public BadInputException error(long index, long size) {
+      return fault.map(known -> known.in(node)).orElseGet(() -> BadIndex.of(node, index, size));
+    }
+  }
 }

@@ -75,10 +75,6 @@ final class StaticGraph {
         .toList();
   }
 
-  boolean isOpen() {
-    return !open.isEmpty();
-  }
-
   boolean isSizes(String value) {
     return computed.containsKey(value);
   }

@@ -63,7 +63,13 @@ public final class Support {
     String origin = " from " + node;
     return unknown(node)
         .or(() -> unheld(named(node.inputs()).filter(value -> !isConstant(value)), ""))
-        .or(() -> unheld(named(node.outputs()).limit(1), origin))
+        .or(
+            () ->
+                unheld(
+                    named(node.outputs())
+                        .limit(
+                            Decompositions.names().contains(node.op()) ? node.outputs().size() : 1),
+                    origin))
         .or(() -> unheld(operands(node).filter(this::isConstant), ""))
         .or(() -> limits(node).refusal(graph, node).map(why -> new Refusal("run " + node, why)))
         .or(() -> node.is("Split") ? unheld(named(node.outputs()), origin) : Optional.empty());
@@ -80,12 +86,17 @@ public final class Support {
     if (ElementwiseOps.covers(node)) {
       return ElementwiseOps::refusal;
     }
+    if (Decompositions.covers(graph, node)) {
+      return Decompositions::refusal;
+    }
     return Movements.covers(graph, node) ? Movements::refusal : Operations::refusal;
   }
 
   /** Leaves out the parameters that lowering reads itself, and so takes in any type. */
-  private static Stream<String> operands(Node node) {
-    boolean parameters = node.is("BatchNormalization") || node.is("Resize");
+  private Stream<String> operands(Node node) {
+    boolean parameters =
+        node.is("Resize")
+            || (node.is("BatchNormalization") && graph.unlessConstant(node, 1, 2, 3, 4).isEmpty());
     return named(node.inputs()).limit(parameters ? 1 : node.inputs().size());
   }
 

@@ -91,6 +91,14 @@ public final class TaskKey {
               .with("indices", indices)
               .with("size", size)
               .with("stride", step);
+      case Formula.Fetch(View table, int distance, int when, Size reach) ->
+          new TaskKey("Fetch")
+              .with("table", table)
+              .with("distance", distance)
+              .with("when", when)
+              .with("reach", reach);
+      case Formula.Check(int index, Size size) ->
+          new TaskKey("Check").with("index", index).with("size", size);
       case Formula.Index(View view) ->
           new TaskKey("Index").with("view", view).with("start", view.start());
       case Formula.Real(float value) -> new TaskKey("Real").with("value", value);

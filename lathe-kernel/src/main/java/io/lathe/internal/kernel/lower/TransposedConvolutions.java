@@ -2,15 +2,14 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.kernel.lower.Geometry.Axis;
+import io.lathe.internal.ops.Window;
 import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.Shape;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
@@ -39,19 +38,15 @@ final class TransposedConvolutions {
   private TransposedConvolutions() {}
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
-    if (graph.dims(node.input(0)).rank() != 4
-        || node.attributes().containsKey("output_shape")
-        || node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
-        || node.intsAttribute("dilations").stream()
-            .flatMapToLong(Arrays::stream)
-            .anyMatch(d -> d != 1)) {
-      return Optional.of("only two spatial axes, explicit padding and no dilation are implemented");
+    if (graph.dims(node.input(0)).rank() > 4 || graph.unlessFixed(node, 1).isPresent()) {
+      return Optional.of("it has more than two spatial axes, or a filter of an open size");
     }
-    if (graph.unlessFixed(node, 1).isPresent()
-        || IntStream.of(0, 1).anyMatch(axis -> !phaseCount(graph, node, axis).isFixed())) {
-      return Optional.of("its filter or its number of phases depends on an open size");
+    List<Axis> axes = axes(graph, node);
+    if (axes.stream().anyMatch(axis -> axis.dilation() != 1 || !phaseCount(axis).isFixed())) {
+      return Optional.of("it is dilated, or its number of phases depends on an open size");
     }
-    long phases = phaseCount(graph, node, 0).times(phaseCount(graph, node, 1)).value();
+    long phases =
+        Size.product(axes.stream().map(TransposedConvolutions::phaseCount).toList()).value();
     if (phases > MAX_PHASES) {
       return Optional.of("its strides are too large");
     }
@@ -63,13 +58,21 @@ final class TransposedConvolutions {
 
   static List<Operation> lower(Site site) {
     Node node = site.node;
-    List<Phase> rows = phases(site, 0);
-    List<Phase> columns = phases(site, 1);
+    List<Axis> axes = axes(site.graph, node);
+    List<Phase> rows = phases(axes.size() > 1 ? axes.getFirst() : Axis.UNIT);
+    List<Phase> columns = phases(axes.getLast());
+    UnaryOperator<View> planar =
+        view ->
+            view.dims().rank() == 4
+                ? view
+                : view.reshape(
+                        view.dims().then(1, Size.ONE, view.dims().dim(1), view.dims().dim(2)))
+                    .orElseThrow();
     List<Band> bands = bands(node, site.operand(1));
-    Formula input = site.input().mapViews(Site::channelsLast);
-    Formula epilogue = Convolution.biasedEpilogue(site);
-    View output = site.imageOutput();
-    Dims inShape = Convolution.channelsLast(site.inShape);
+    Formula input = site.input().mapViews(Site::channelsLast).mapViews(planar);
+    Formula epilogue = Convolution.biasedEpilogue(site).mapViews(planar);
+    View output = planar.apply(site.imageOutput());
+    Dims inShape = Convolution.channelsLast(Windows.planar(site.inShape));
     Dims bandShape = inShape.with(3, inShape.dim(3).floorDiv(bands.size()));
     List<Operation> operations = new ArrayList<>();
     for (Band band : bands) {
@@ -101,7 +104,8 @@ final class TransposedConvolutions {
    * ONNX stores the filter as input channel, output channel of the group, row, column. Where no one
    * view of that has all the output channels along an axis, each group is a band of its own.
    */
-  private static List<Band> bands(Node node, View weights) {
+  private static List<Band> bands(Node node, View given) {
+    View weights = given.reshape(Windows.planar(given.dims())).orElseThrow();
     long groups = node.intAttribute("group", 1);
     Shape shape = weights.shape();
     long in = shape.dim(0) / groups;
@@ -123,21 +127,45 @@ final class TransposedConvolutions {
                     .toList());
   }
 
-  private static long stride(Node node, int axis) {
-    return node.intsAttribute("strides").map(all -> all[axis]).orElse(1L);
+  /** Returns the spatial axes, with the outputs that are cropped at the start as their padding. */
+  static List<Axis> axes(StaticGraph graph, Node node) {
+    long[] kernel = Geometry.spatial(graph.shape(node.input(1)));
+    List<Axis> axes = new ArrayList<>();
+    for (int i = 0; i < kernel.length; i++) {
+      Size in = graph.dims(node.input(0)).dim(2 + i);
+      Size out = graph.dims(node.output()).dim(2 + i);
+      long stride = attribute(node, "strides", i, 1);
+      long dilation = attribute(node, "dilations", i, 1);
+      long pad = attribute(node, "pads", i, 0);
+      if (Window.padsToSame(node) || node.attributes().containsKey("output_shape")) {
+        long beyond = (kernel[i] - 1) * dilation + 1 + attribute(node, "output_padding", i, 0);
+        long total = Math.max(in.minus(1).times(stride).plus(beyond).minus(out).value(), 0);
+        pad =
+            node.textAttribute("auto_pad", "").equals("SAME_UPPER") ? total / 2 : total - total / 2;
+      }
+      axes.add(new Axis(in, out, kernel[i], stride, dilation, pad, 0));
+    }
+    return axes;
   }
 
-  private static Size phaseCount(StaticGraph graph, Node node, int axis) {
-    return graph.dims(node.output()).dim(2 + axis).min(Size.of(stride(node, axis)));
+  private static long attribute(Node node, String name, int axis, long usual) {
+    return node.intsAttribute(name)
+        .filter(all -> all.length > 0)
+        .map(all -> all[axis])
+        .orElse(usual);
   }
 
-  private static List<Phase> phases(Site site, int axis) {
-    long stride = stride(site.node, axis);
-    long pad = site.node.intsAttribute("pads").map(all -> all[axis]).orElse(0L);
-    long kernel = site.operand(1).shape().dim(2 + axis);
-    Size in = site.inShape.dim(2 + axis);
-    Size out = site.outShape.dim(2 + axis);
-    return LongStream.range(0, phaseCount(site.graph, site.node, axis).value())
+  private static Size phaseCount(Axis axis) {
+    return axis.output().min(Size.of(axis.stride()));
+  }
+
+  private static List<Phase> phases(Axis axis) {
+    long stride = axis.stride();
+    long pad = axis.padBegin();
+    long kernel = axis.kernel();
+    Size in = axis.input();
+    Size out = axis.output();
+    return LongStream.range(0, phaseCount(axis).value())
         .mapToObj(
             first -> {
               long firstTap = (first + pad) % stride;

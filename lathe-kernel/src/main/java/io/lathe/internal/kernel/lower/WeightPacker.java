@@ -145,7 +145,7 @@ public final class WeightPacker {
         case F8 -> into.set(JAVA_BYTE, to + i, EightBits.encode(scaled(at)));
         case F16 -> into.setAtIndex(JAVA_SHORT_UNALIGNED, to + i, Float.floatToFloat16(scaled(at)));
         case F32, TF32 -> into.setAtIndex(JAVA_FLOAT_UNALIGNED, to + i, scaled(at));
-        case I64, I32, I8, U8, BOOL ->
+        case I64, I32, I16, I8, U64, U32, U16, U8, BOOL ->
             MemorySegment.copy(
                 source.data(), at * type.bytes(), into, (to + i) * type.bytes(), type.bytes());
       }

@@ -119,6 +119,7 @@ final class KernelBuilder {
   /** {@code inFloats} tells whether the hook's values can hold a NaN, whatever their meaning. */
   private void hook(String name, Formula formula, boolean toNan, boolean inFloats) {
     Guards guards = new Guards(formula, toNan);
+    Contiguity contiguity = new Contiguity(formula);
     StringBuilder loads = new StringBuilder();
     StringBuilder body = new StringBuilder();
     List<Formula.Term> terms = formula.terms();
@@ -129,7 +130,23 @@ final class KernelBuilder {
             case Formula.Result _ -> "v[i]";
             case Formula.Real(float real) -> literal(real);
             case Formula.Whole(long whole, ElementType _) -> "0x" + Long.toHexString(whole) + "ull";
+            case Formula.Apply apply when apply.function().matches("quotient|remainder") -> {
+              // Such a division is done once for all the columns of a run that it treats alike.
+              int slope = apply.function().equals("remainder") ? 1 : 0;
+              String place = "i %% access_width(V_, %s)".formatted(contiguity.width(t, slope));
+              loads.append("    int first" + t + " = 0;\n");
+              yield "(%s ? first%s + %s * %s : first%s = %s)"
+                  .formatted(place, t, place, slope, t, call(apply));
+            }
             case Formula.Apply apply -> call(apply);
+            case Formula.Check(int index, Size size) ->
+                "check_index(t%s, %s%s)"
+                    .formatted(index, code(size), report(formula.checks().lookups().get(t), false));
+            case Formula.Fetch fetch -> {
+              loads.append("    " + type + " in" + t + "[V_];\n");
+              body.append(fetch("in" + t, fetch, contiguity));
+              yield "in" + t + "[i]";
+            }
             case Formula.Index(View view) ->
                 "((long long)%s + (int)(%s))"
                     .formatted(
@@ -278,7 +295,37 @@ final class KernelBuilder {
             code(lookup.step()),
             address(lookup.indices()),
             code(indexStep),
-            reportedAs == null ? "" : ", " + status(Buffer.Status.BAD_INDEX) + ", " + reportedAs);
+            report(reportedAs, lookup.type().isFloat()));
+  }
+
+  /** Returns the last arguments of a function that reports a bad index. */
+  private String report(@Nullable Integer table, boolean leavesNan) {
+    if (table != null && !leavesNan) {
+      // By this operand a plan knows that its outputs may not show the failure, and spoils them.
+      status(Buffer.Status.HIDDEN);
+    }
+    return table == null ? "" : ", " + status(Buffer.Status.BAD_INDEX) + ", " + table;
+  }
+
+  private String fetch(String values, Formula.Fetch fetch, Contiguity contiguity) {
+    View table = fetch.table();
+    String column = "(column + i) * " + code(table.layout().step(-1));
+    return "      fetch<%s>(%s, i, %s, (int)(%s + t%s), t%s);\n"
+        .formatted(
+            template.device() == Device.CUDA ? contiguity.width(fetch) : 1,
+            values,
+            shared(table),
+            offset(table.layout(), column),
+            fetch.distance(),
+            fetch.when());
+  }
+
+  /** Makes a view an operand, unless an equal one is, and returns its pointer. */
+  private String shared(View view) {
+    if (!operands.contains(view)) {
+      pointer("p" + operands.size(), view);
+    }
+    return operandNames.get(operands.indexOf(view));
   }
 
   /**

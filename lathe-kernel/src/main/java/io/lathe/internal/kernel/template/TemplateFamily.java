@@ -8,6 +8,7 @@ import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.MergeRole;
 import io.lathe.internal.kernel.lower.Operation;
+import io.lathe.internal.kernel.lower.Scatter;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.tune.Choice;
@@ -106,8 +107,13 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
         match.epilogue().checks().coversAny()
             || match.merged().epilogues().values().stream().anyMatch(e -> e.checks().coversAny())
             || (value != null && value.value().checks().coversAny());
-    if (checked && !template.own() && match.pattern().hidesOverflow()) {
+    boolean ranks = !moves && value != null && !output.type().isFloat();
+    if (checked && (ranks || (!template.own() && match.pattern().hidesOverflow()))) {
       match.operands().values().forEach(operand -> recipe.scan(operand.value()));
+    }
+    if (match.pattern().equals(Scatter.PATTERN)) {
+      recipe.add(copier.copy(match.operand("initial").value(), output));
+      kernel.pointer("output", output);
     }
     boolean combined =
         match.merged().roles().stream()

@@ -28,6 +28,8 @@ final class FormulaNotation {
       Map.ofEntries(
           Map.entry("mul", new Infix("*", 5)),
           Map.entry("div", new Infix("/", 5)),
+          Map.entry("quotient", new Infix("/", 5)),
+          Map.entry("remainder", new Infix("%", 5)),
           Map.entry("add", new Infix("+", 4)),
           Map.entry("sub", new Infix("-", 4)),
           Map.entry("less", new Infix("<", 3)),
@@ -80,6 +82,10 @@ final class FormulaNotation {
       case Formula.Load(View view) -> new Text(name(view), ATOM);
       case Formula.Lookup lookup ->
           new Text("%s[%s]".formatted(name(lookup.table()), name(lookup.indices())), ATOM);
+      case Formula.Fetch fetch ->
+          new Text(
+              "%s[%s]".formatted(name(fetch.table()), earlier.get(fetch.distance()).text), ATOM);
+      case Formula.Check check -> apply("checked", List.of(earlier.get(check.index())));
       case Formula.Apply apply ->
           apply(
               apply.function().equals("same")

@@ -2,7 +2,9 @@ package io.lathe.internal.kernel.workshop;
 
 import static java.util.stream.Collectors.joining;
 
+import io.lathe.error.BadInputException;
 import io.lathe.internal.kernel.lower.Elementwise;
+import io.lathe.internal.kernel.lower.Operations;
 import io.lathe.internal.kernel.lower.OperatorPattern;
 import io.lathe.internal.kernel.template.Resources;
 import io.lathe.internal.kernel.workshop.PatternComputation.Loop;
@@ -21,6 +23,11 @@ public final class Scaffold {
   private final PatternComputation computation;
 
   public Scaffold(OperatorPattern pattern, Device device) {
+    if (Operations.PRIMITIVES.contains(pattern)) {
+      throw new BadInputException(
+          "the pattern %s has no scaffold: start from the kernel that 'lathe ops MODEL TASK' shows"
+              .formatted(pattern));
+    }
     this.pattern = pattern;
     this.device = device;
     this.computation = PatternComputation.of(pattern);

@@ -4,7 +4,6 @@ import io.lathe.internal.kernel.lower.Formula;
 import io.lathe.internal.kernel.lower.Match;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.View;
-import io.lathe.internal.size.Size;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
@@ -65,13 +64,17 @@ public record Work(OptionalLong flops, long bytes) {
     return formula.terms().stream()
         .mapToLong(
             term ->
-                term instanceof Formula.Lookup(View table, View _, Size size, Size _)
-                    ? Math.min(
-                            size.value() * bytes(table),
-                            table.shape().size() * table.type().bytes())
-                        - bytes(table)
-                    : 0)
+                switch (term) {
+                  case Formula.Lookup lookup -> lookedUp(lookup.table(), lookup.size().value());
+                  case Formula.Fetch fetch -> lookedUp(fetch.table(), fetch.reach().value() + 1);
+                  default -> 0;
+                })
         .sum();
+  }
+
+  private static long lookedUp(View table, long entries) {
+    return Math.min(entries * bytes(table), table.shape().size() * table.type().bytes())
+        - bytes(table);
   }
 
   /** A broadcast axis costs nothing. */

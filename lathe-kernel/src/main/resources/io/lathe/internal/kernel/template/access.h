@@ -79,21 +79,40 @@ LATHE_INLINE void report_nan(const R (&v)[V], long long* word) {
   if (any) *word = 1;
 }
 
-// Reads V elements of a table, at positions along an axis of `size` that `indices` give. A negative
-// index counts from the end. One outside the axis gives NaN, and goes to `status` with the table's
-// number and size, in one access, so that they belong together whichever thread writes last.
+// Sets v[i] and the neighbours that one access brings with it, to zero unless `when`.
+template <int ALIGNMENT, typename R, int V, typename T>
+LATHE_INLINE void fetch(R (&v)[V], int i, const T* table, int position, bool when) {
+  constexpr int WIDTH = access_width(V, ALIGNMENT);
+  if (i % WIDTH != 0) return;
+  R part[WIDTH] = {};
+  if (when) load<1, WIDTH>(part, table + position);
+  UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = part[j];
+}
+
+// Returns a position along an axis of `size`, or -1 if there is none. A negative index counts from the
+// end. One outside the axis goes to `status` with the table's number and size, in one access, so that
+// they belong together whichever thread writes last.
+LATHE_INLINE int position_of(long long given, int size, long long* status, int number) {
+  const long long index = given < 0 ? given + size : given;
+  if (index >= 0 && index < size) return (int)index;
+  if (number >= 0) *reinterpret_cast<Packet<long long, 2>*>(status) = {{(long long)size << 32 | (number + 1), given}};
+  return -1;
+}
+
+LATHE_INLINE int check_index(long long given, int size, long long* status = nullptr, int number = -1) {
+  const int position = position_of(given, size, status, number);
+  return position < 0 ? 0 : position;
+}
+
+// Reads V elements of a table, at the positions that `indices` give. One outside the axis gives NaN.
 template <int ALIGNMENT, typename R, int V, typename T, typename I>
 LATHE_INLINE void look_up(R (&v)[V], const T* table, int stride, int size, int axis_stride, const I* indices,
                           int index_stride, long long* status = nullptr, int number = -1) {
   constexpr int WIDTH = access_width(V, ALIGNMENT);
   UNROLL for (int i = 0; i < V; i += WIDTH) {
-    const long long given = indices[i * index_stride], index = given < 0 ? given + size : given;
-    const bool valid = index >= 0 && index < size;
-    if (!valid && number >= 0) {
-      *reinterpret_cast<Packet<long long, 2>*>(status) = {{(long long)size << 32 | (number + 1), given}};
-    }
+    const int index = position_of(indices[i * index_stride], size, status, number);
     R part[WIDTH];
-    load<1, WIDTH>(part, table + (valid ? (int)index * axis_stride : 0) + i * stride, stride);
-    UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = valid ? part[j] : (R)__int_as_float(0x7fffffff);
+    load<1, WIDTH>(part, table + (index >= 0 ? index * axis_stride : 0) + i * stride, stride);
+    UNROLL for (int j = 0; j < WIDTH; j++) v[i + j] = index >= 0 ? part[j] : (R)__int_as_float(0x7fffffff);
   }
 }

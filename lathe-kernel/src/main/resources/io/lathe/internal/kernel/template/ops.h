@@ -24,6 +24,35 @@ OP float max(float a, float b) { return max_or_nan(a, b); }
 OP float min(float a, float b) { return min_or_nan(a, b); }
 OP float fma(float x, float scale, float shift) { return fmaf(x, scale, shift); }
 
+// Of coordinates, which are not negative.
+OP int quotient(int a, int b) { return (unsigned)a / b; }
+OP int remainder(int a, int b) { return (unsigned)a % b; }
+// The first has the sign of the dividend, and the second that of the divisor.
+GENERIC T fmod(T a, T b) { return a % b; }
+OP float fmod(float a, float b) { return fmodf(a, b); }
+GENERIC T mod(T a, T b) {
+  const T rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+GENERIC T bitwiseand(T a, T b) { return a & b; }
+GENERIC T bitwiseor(T a, T b) { return a | b; }
+GENERIC T bitwisexor(T a, T b) { return a ^ b; }
+GENERIC T bitwisenot(T x) { return ~x; }
+GENERIC T shift_left(T x, T by) { return by < 8 * sizeof(T) ? x << by : 0; }
+GENERIC T shift_right(T x, T by) { return by < 8 * sizeof(T) ? x >> by : 0; }
+
+template <typename T, typename E>
+OP T whole_power(T x, E exponent) {
+  if (exponent != (E)(long long)exponent) return (T)::pow((double)x, (double)exponent);
+  if (exponent < 0 && x != 1 && x != -1) return 0;
+  unsigned long long result = 1, square = x;
+  for (unsigned long long n = (long long)exponent; n != 0; n /= 2, square *= square) {
+    if (n % 2) result *= square;
+  }
+  return (T)result;
+}
+
 GENERIC bool equal(T a, T b) { return a == b; }
 GENERIC bool less(T a, T b) { return a < b; }
 GENERIC bool lessorequal(T a, T b) { return a <= b; }
@@ -47,6 +76,15 @@ OP float exp(float x) { return expf(x); }
 OP float log(float x) { return logf(x); }
 OP float sin(float x) { return sinf(x); }
 OP float cos(float x) { return cosf(x); }
+OP float tan(float x) { return tanf(x); }
+OP float asin(float x) { return asinf(x); }
+OP float acos(float x) { return acosf(x); }
+OP float atan(float x) { return atanf(x); }
+OP float sinh(float x) { return sinhf(x); }
+OP float cosh(float x) { return coshf(x); }
+OP float asinh(float x) { return asinhf(x); }
+OP float acosh(float x) { return acoshf(x); }
+OP float atanh(float x) { return atanhf(x); }
 OP float tanh(float x) { return tanhf(x); }
 OP float erf(float x) { return erff(x); }
 GENERIC float pow(float x, T exponent) { return exponent == 2 ? x * x : powf(x, (float)exponent); }
@@ -71,7 +109,7 @@ OP float gelu(float x) {
 OP float gelu_tanh(float x) { return x * sigmoid(x * fmaf(x * x, 0.0713548163f, 1.595769122f)); }
 
 // How pools and reductions combine values.
-enum Combine { SUM, MEAN, MAX, MIN };
+enum Combine { SUM, MEAN, MAX, MIN, PRODUCT };
 
 template <int HOW>
 OP float neutral() {
@@ -80,5 +118,9 @@ OP float neutral() {
 
 template <int HOW>
 OP float combine(float a, float b) { return HOW == MAX ? max(a, b) : HOW == MIN ? min(a, b) : a + b; }
+
+// The same in any type.
+template <int HOW, typename T>
+OP T fold(T a, T b) { return HOW == MAX ? max(a, b) : HOW == MIN ? min(a, b) : HOW == PRODUCT ? T(a * b) : T(a + b); }
 
 }  // namespace op

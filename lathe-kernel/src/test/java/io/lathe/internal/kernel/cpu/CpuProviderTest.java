@@ -50,7 +50,7 @@ class CpuProviderTest {
       net.build(
           "chain",
           net.op(
-              "Atan",
+              "Celu",
               net.silu(
                   net.input(
                       net.noise(1, 0, 3, 50),

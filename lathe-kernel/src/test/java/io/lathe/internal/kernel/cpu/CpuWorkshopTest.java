@@ -41,15 +41,15 @@ class CpuWorkshopTest {
   void tracesWhatOnnxRuntimeRunsBackToTasks() {
     Net n = new Net(1);
     String image =
-        n.op("HardSwish", n.op("Atan", n.op("Relu", n.conv(n.input(1, 16, 8, 8), 16, 3))));
+        n.op("HardSwish", n.op("Celu", n.op("Relu", n.conv(n.input(1, 16, 8, 8), 16, 3))));
     String found = n.op("NonZero", n.linear(n.op("Flatten", image), 4));
     Map<String, String> variants = inUse(n.build("any", n.op("Abs", found)));
     assertThat(variants.keySet())
-        .containsExactly("Conv+Relu", "Atan", "HardSwish", "Gemm", "NonZero", "Abs");
+        .containsExactly("Conv+Relu", "Celu", "HardSwish", "Gemm", "NonZero", "Abs");
     assertThat(variants.get("Conv+Relu")).contains("Conv").doesNotContain("Relu");
     assertThat(variants.get("HardSwish")).contains("Hard");
     assertThat(variants)
-        .containsEntry("Atan", "onnxruntime Atan")
+        .containsEntry("Celu", "onnxruntime Celu")
         .containsEntry("NonZero", "onnxruntime NonZero");
   }
 

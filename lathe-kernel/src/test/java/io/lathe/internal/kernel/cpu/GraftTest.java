@@ -37,7 +37,7 @@ class GraftTest {
   void runsKernelsBetweenNodesThatLoweringLacks() {
     Net n = new Net(1);
     String image = n.silu(n.conv(n.op("Relu", n.input(2, 3, 9, 7)), 6, 3, "strides=2,1"));
-    String turned = n.with("Transpose", "perm=0,2,3,1", n.op("Atan", image));
+    String turned = n.with("Transpose", "perm=0,2,3,1", n.op("Celu", image));
     String rows = n.op("Reshape", turned, n.longs(-1, 6));
     Graft graft =
         assertAgrees(
@@ -54,7 +54,7 @@ class GraftTest {
             "Relu+Conv+Sigmoid+Mul user:conv",
             "Transpose user:chain",
             "Gemm user:conv",
-            "Atan+Reshape ONNX");
+            "Celu+Reshape ONNX");
   }
 
   @Test

@@ -147,40 +147,43 @@ class LoweringTest {
     Net net = new Net(1);
     String image = net.input(1, 2, 4, 4);
     String whole = net.input(Tensor.ofLongs(Shape.of(2), 1, 2));
-    String channels = net.input(2);
     ModelCase test =
         net.build(
             "",
-            net.op("Div", whole, whole),
-            net.op("Pow", whole, whole),
-            net.op("Gather", whole, whole),
-            net.op("BatchNormalization", image, channels, channels, channels, channels),
+            net.op("Gather", whole, net.longs(2)),
+            net.op("CumSum", image, net.input(Tensor.ofLongs(Shape.of(), 1))),
+            net.op("RoiAlign", image, net.input(2, 4), whole),
             net.with("Cast", "to=11", image),
             net.op("Relu", image));
 
     assertThat(new Support(test.model()).refusals().values())
         .map(message -> message.substring(message.indexOf(": ") + 2))
         .containsExactly(
+            "one of its indices is outside its table",
             "its input 1 is not a constant",
-            "its base is an integer",
-            "an index outside its table could go unnoticed",
-            "its input 1 is not a constant",
+            "its number of samples depends on the values of its boxes",
             "it is of type float64");
   }
 
   @Test
   void whatCannotRunIsNamedWithTheReason() {
     Net unknown = new Net(1);
-    ModelCase hardmax = unknown.build("", unknown.op("Hardmax", unknown.input(2, 3)));
-    Net volume = new Net(1);
-    ModelCase conv3d =
-        volume.build(
-            "", volume.op("Conv", volume.input(1, 2, 3, 3, 3), volume.weight(1, 2, 2, 1, 1, 1)));
+    ModelCase determinant = unknown.build("", unknown.op("Det", unknown.input(2, 2)));
+    Net layer = new Net(1);
+    ModelCase wide =
+        layer.build(
+            "",
+            layer.with(
+                "RNN",
+                "hidden_size=2049",
+                layer.input(1, 1, 2),
+                layer.weight(1, 1, 2049, 2),
+                layer.input(1, 2049, 2049)));
 
-    assertThatThrownBy(() -> hardmax.lower(Style.FUSED))
+    assertThatThrownBy(() -> determinant.lower(Style.FUSED))
         .isInstanceOf(UnsupportedModelException.class)
-        .hasMessageContainingAll("Hardmax_0", "no kernel");
-    assertThatThrownBy(() -> conv3d.lower(Style.FUSED))
-        .hasMessageContainingAll("Conv_0", "two spatial axes");
+        .hasMessageContainingAll("Det_0", "no kernel");
+    assertThatThrownBy(() -> wide.lower(Style.FUSED))
+        .hasMessageContainingAll("RNN_0", "more than 2048 units");
   }
 }

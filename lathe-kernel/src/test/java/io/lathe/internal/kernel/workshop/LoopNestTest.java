@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** How a task is shown: its loops, its formulas, its outline and its work. */
@@ -131,6 +132,8 @@ class LoopNestTest {
             .doesNotContainPattern("\\b[A-Z][A-Z_]*\\b|lane|yield|op::");
       }
     }
-    assertThat(seen).containsExactlyInAnyOrderElementsOf(Operations.PATTERNS);
+    assertThat(seen)
+        .containsExactlyInAnyOrderElementsOf(
+            Stream.concat(Operations.PATTERNS.stream(), Operations.PRIMITIVES.stream()).toList());
   }
 }
