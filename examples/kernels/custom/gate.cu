@@ -3,6 +3,7 @@
 // @defines com.example.Gate(x, weight)
 // @attribute alpha = 1.0
 // @output x[..., X_COLUMNS / 2]
+// @runtime ROWS
 // @require WEIGHT_SIZE == COLUMNS
 // @knob THREADS 128 256 512
 // @grid ceil_div(ROWS * COLUMNS, THREADS)

@@ -8,7 +8,6 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.size.Guard;
 import io.lathe.internal.size.Size;
 import io.lathe.tensor.DataType;
-import io.lathe.tensor.Shape;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -272,16 +271,20 @@ public record CustomOperator(
   }
 
   /** Returns those constants for one node. */
-  public SequencedMap<String, Number> facts(Node node, List<Shape> operands, Shape result) {
-    Map<String, Size> sizes = new LinkedHashMap<>();
+  public SequencedMap<String, Size> sizes(List<List<Size>> operands, List<Size> result) {
+    SequencedMap<String, Size> sizes = new LinkedHashMap<>();
     for (int i = 0; i < inputs.size(); i++) {
-      sizes.putAll(sizes(inputs.get(i), Size.listOf(operands.get(i).toArray())));
+      sizes.putAll(sizes(inputs.get(i), operands.get(i)));
     }
-    sizes.putAll(sizes(RESULT, Size.listOf(result.toArray())));
-    SequencedMap<String, Number> facts = new LinkedHashMap<>();
-    sizes.forEach((name, size) -> facts.put(name, size.value()));
-    constants.forEach(constant -> facts.put(constant.name, constant.of(node)));
-    return facts;
+    sizes.putAll(sizes(RESULT, result));
+    return sizes;
+  }
+
+  /** Returns the other {@link #facts}, which a node's attributes give. */
+  public SequencedMap<String, Number> attributes(Node node) {
+    SequencedMap<String, Number> values = new LinkedHashMap<>();
+    constants.forEach(constant -> values.put(constant.name, constant.of(node)));
+    return values;
   }
 
   private static Set<String> sizeNames(String tensor) {

@@ -9,9 +9,12 @@ import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.GateOperator;
 import io.lathe.internal.kernel.ModelCase;
+import io.lathe.internal.kernel.lower.Binding;
+import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.template.Kernel;
+import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Template;
 import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.plan.BuildInputs;
@@ -23,6 +26,7 @@ import io.lathe.plan.Plan;
 import io.lathe.plan.Profile;
 import io.lathe.plan.Progress;
 import io.lathe.plan.Provider;
+import io.lathe.tensor.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,20 +44,20 @@ class CustomOperatorOnGpuTest {
   private static final Template GATE = GateOperator.template("gate.cu");
   private static final Model MODEL = Definitions.of(GateOperator.model(), List.of(GATE)).model();
 
+  private static Stream<Launch> launches(Schedule schedule) {
+    return schedule.steps().stream()
+        .map(
+            step ->
+                Stream.of(Families.of(GATE), Families.DIRECT_CONV)
+                    .flatMap(family -> family.variants(step.operation(), OwnKernels.H100).stream())
+                    .findFirst()
+                    .orElseThrow())
+        .flatMap(variant -> variant.launches().get().stream());
+  }
+
   private static Emulator.Job job(ModelCase call) {
     Schedule schedule = new ModelCase("gate", MODEL.onnx(), call.inputs()).lower(Style.FUSED);
-    List<Kernel> kernels =
-        schedule.steps().stream()
-            .map(
-                step ->
-                    Stream.of(Families.of(GATE), Families.DIRECT_CONV)
-                        .flatMap(
-                            family -> family.variants(step.operation(), OwnKernels.H100).stream())
-                        .findFirst()
-                        .orElseThrow())
-            .flatMap(variant -> variant.launches().get().stream())
-            .map(Kernel.class::cast)
-            .toList();
+    List<Kernel> kernels = launches(schedule).map(Kernel.class::cast).toList();
     // A user's operator could hide an overflow in its operand, which is therefore scanned first.
     assertThat(kernels)
         .map(Kernel::name)
@@ -68,6 +72,27 @@ class CustomOperatorOnGpuTest {
     ModelCase call = GateOperator.sample(13);
     ModelCase.assertAgrees(
         "gate", Emulator.run(List.of(job(call)), folder).getFirst(), call.expected(), Style.FUSED);
+  }
+
+  @Test
+  @Tag("gxx")
+  void takesItsRowsAtRunTimeOnlyIfItSaysSo(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    List<Map<String, Shape>> samples = List.of(Schedule.shapes(GateOperator.sample(4).inputs()));
+    OpenForms forms =
+        OpenForms.of(new Frontend(Style.FUSED, false), MODEL, samples, _ -> {}).orElseThrow();
+    Schedule open = forms.general().schedule();
+    Operation gate = open.steps().get(1).operation();
+    Template constant =
+        Template.parse("gate.cu", GATE.text().replace("// @runtime ROWS", ""), false);
+    assertThat(Families.of(constant).variants(gate, OwnKernels.H100)).isEmpty();
+
+    ModelCase call = GateOperator.sample(37);
+    Binding sizes = new Binding(Map.of("batch", 37L));
+    List<Kernel> kernels = launches(open).map(each -> (Kernel) each.at(sizes)).toList();
+    Emulator.Job job = new Emulator.Job(call.inputs(), kernels, sizes.edges(open.outputs()));
+    ModelCase.assertAgrees(
+        "gate", Emulator.run(List.of(job), folder).getFirst(), call.expected(), Style.FUSED);
   }
 
   @Test
@@ -112,6 +137,7 @@ class CustomOperatorOnGpuTest {
     assertThat(built.placements())
         .anyMatch(
             step -> step.nodes().contains("gate") && step.implementation().contains("user:gate"));
+    assertThat(built.configuration().get("other shapes")).startsWith("one general form");
     Path saved = Files.createDirectory(folder.resolve("plan"));
     built.save(saved);
     try (Plan plan = provider.open(saved, OpenOptions.defaults().withTrustedKernels(true))) {

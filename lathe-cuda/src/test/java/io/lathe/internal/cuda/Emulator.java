@@ -28,6 +28,8 @@ final class Emulator {
   /** Kernels to run in order, and the outputs that they leave. */
   record Job(Map<String, Tensor> inputs, List<Kernel> kernels, Map<String, View> outputs) {}
 
+  private static final List<String> NEED_THE_COPY_ENGINE =
+      List.of("bulk.cuh", "staged_product.cuh");
   private static volatile boolean available;
 
   private final Path folder;
@@ -137,7 +139,9 @@ final class Emulator {
     }
     String includes =
         Stream.concat(Stream.of("lathe.h"), Sources.headers().keySet().stream())
-            .filter(name -> !name.equals("bulk.cuh") && !Sources.templateParts().contains(name))
+            .filter(
+                name ->
+                    !NEED_THE_COPY_ENGINE.contains(name) && !Sources.templateParts().contains(name))
             .map(name -> "#include \"" + name + "\"\n")
             .collect(Collectors.joining());
     String kernels =
@@ -187,7 +191,11 @@ final class Emulator {
       return;
     }
     try {
-      run(List.of(), folder);
+      // None of our headers takes part, so that a fault in one fails the tests.
+      Files.writeString(folder.resolve("main.cpp"), "int main() {}");
+      Emulator probe = new Emulator(folder, HalfType.FP16);
+      probe.command("g++", "-fsanitize=address,alignment", "main.cpp", "-o", "main");
+      probe.command(folder.resolve("main").toString());
       available = true;
     } catch (IOException | AssertionError missing) {
       abort("g++ with its sanitizers is needed: " + missing.getMessage());

@@ -4,13 +4,11 @@ import io.lathe.internal.graph.Node;
 import io.lathe.internal.ops.CustomOperator;
 import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
-import io.lathe.tensor.Shape;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.SequencedMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -24,7 +22,8 @@ import java.util.stream.Stream;
 public record Custom(
     String operator,
     SequencedMap<String, View> operands,
-    SequencedMap<String, Number> facts,
+    SequencedMap<String, Size> sizes,
+    SequencedMap<String, Number> attributes,
     Formula epilogue,
     View output)
     implements Operation {
@@ -38,6 +37,8 @@ public record Custom(
 
   @Override
   public TaskKey key() {
+    SequencedMap<String, Object> facts = new LinkedHashMap<>(sizes);
+    facts.putAll(attributes);
     return new TaskKey("Custom")
         .with("operator", operator)
         .with("operands", operands)
@@ -48,7 +49,9 @@ public record Custom(
 
   @Override
   public List<Match> matches(Target target) {
-    Match.Builder match = new Match.Builder(PATTERN, output, target).facts(facts);
+    Match.Builder match = new Match.Builder(PATTERN, output, target);
+    sizes.forEach(match::fact);
+    match.facts(attributes);
     operands.forEach(match::operand);
     return match.build(epilogue);
   }
@@ -57,36 +60,39 @@ public record Custom(
   public Operation resized(Resizing to) {
     SequencedMap<String, View> resized = new LinkedHashMap<>(operands);
     resized.replaceAll((_, view) -> to.view(view));
-    return to.coupled(new Custom(operator, resized, facts, to.formula(epilogue), to.view(output)));
+    SequencedMap<String, Size> bound = new LinkedHashMap<>(sizes);
+    bound.replaceAll((_, size) -> to.size(size));
+    return to.coupled(
+        new Custom(operator, resized, bound, attributes, to.formula(epilogue), to.view(output)));
   }
 
   static Optional<String> refusal(StaticGraph graph, Node node) {
     Optional<CustomOperator> declared = CustomOperator.of(node);
     return declared.isEmpty()
         ? Optional.of("it carries another operator's declaration")
-        : Operations.fromNothing(graph, node, declared.get().inputs().size())
-            .or(() -> graph.unlessFixed(node, IntStream.range(0, node.inputs().size()).toArray()));
+        : Operations.fromNothing(graph, node, declared.get().inputs().size());
   }
 
   static Operation lower(Site site) {
     CustomOperator declared = CustomOperator.of(site.node).orElseThrow();
     SequencedMap<String, View> operands = new LinkedHashMap<>();
-    List<Shape> shapes = new ArrayList<>();
+    List<List<Size>> shapes = new ArrayList<>();
     for (String name : declared.inputs()) {
       View operand = site.operand(shapes.size());
-      shapes.add(operand.shape());
+      shapes.add(operand.dims().sizes());
       operands.put(name, withColumns(operand));
     }
     return new Custom(
         declared.name(),
         operands,
-        declared.facts(site.node, shapes, site.outShape.fixed()),
+        declared.sizes(shapes, site.outShape.sizes()),
+        declared.attributes(site.node),
         site.finish(Custom::withColumns),
         withColumns(site.output(Layout.rowMajor(site.outShape))));
   }
 
   /** To a hook, a scalar is one row of one column. */
   private static View withColumns(View view) {
-    return view.shape().rank() == 0 ? view.reshape(Dims.of(Size.ONE)).orElseThrow() : view;
+    return view.dims().rank() == 0 ? view.reshape(Dims.of(Size.ONE)).orElseThrow() : view;
   }
 }

@@ -102,7 +102,7 @@ final class Space {
         .open()
         .forEach(
             (name, size) -> values[space.slot(name).index] = (double) typical.applyAsLong(size));
-    if (template.header().runTime().containsAll(match.open().keySet())) {
+    if (match.open().keySet().stream().allMatch(template::takesOpen)) {
       space.visit(values, 0);
     }
     return space;

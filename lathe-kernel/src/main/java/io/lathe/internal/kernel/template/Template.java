@@ -124,6 +124,17 @@ public record Template(
         .collect(Collectors.toUnmodifiableSet());
   }
 
+  /**
+   * Whether a constant may be an open size. A custom operator has dozens of constants, so one that
+   * takes any at run time need not list those that it never names.
+   */
+  boolean takesOpen(String constant) {
+    return header.runTime().contains(constant)
+        || (header.definition().isPresent()
+            && !header.runTime().isEmpty()
+            && !words(text).contains(constant));
+  }
+
   /** Whether its {@code Io} has, after the pointers, the range of the next kernels' weights. */
   public boolean prefetches() {
     return device == Device.CUDA
