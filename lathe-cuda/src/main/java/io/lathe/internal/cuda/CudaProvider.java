@@ -1,5 +1,6 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.error.OutOfRangeException;
 import io.lathe.error.UnavailableException;
 import io.lathe.internal.bundle.Opening;
 import io.lathe.internal.bundle.Preloading;
@@ -17,6 +18,7 @@ import io.lathe.internal.kernel.device.PlanFormat;
 import io.lathe.internal.kernel.device.SavedPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.partition.BranchingPlan;
 import io.lathe.internal.kernel.partition.CpuStages;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
@@ -186,7 +188,7 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
       @Override
       public Plan open(OpenOptions options) throws IOException {
         return CudaProvider.this.open(
-            CudaIndex.FORMAT.read(plan, options.trustsKernels(), model), options);
+            CudaIndex.FORMAT.read(plan, options.trustsKernels(), model), plan, options);
       }
 
       @Override
@@ -238,7 +240,23 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Candidate build(BuildRequest request) {
+    return new Frontend(style, false)
+        .branches(request.rewritten(), request.samples().getFirst())
+        .map(found -> BranchingPlan.build(found, request, this::buildOne, this::buildUnseen))
+        .orElseGet(() -> buildOne(request));
+  }
+
+  private Candidate buildOne(BuildRequest request) {
     return new CudaBuild(name, style, request).candidate();
+  }
+
+  /** No other plan is there to take over from one that does not suit its first call. */
+  private Candidate buildUnseen(BuildRequest request) {
+    try {
+      return new CudaBuild(name, style == Style.FP8 ? Style.FUSED : style, request).candidate();
+    } catch (OutOfRangeException _) {
+      return new CudaBuild(name, Style.TF32, request).candidate();
+    }
   }
 
   @Override
@@ -248,7 +266,17 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
 
   @Override
   public Plan open(Path folder, OpenOptions options) throws IOException {
-    return open(CudaIndex.FORMAT.read(folder, options.trustsKernels()), options);
+    return open(CudaIndex.FORMAT.read(folder, options.trustsKernels()), folder, options);
+  }
+
+  private Plan open(SavedPlan<CudaIndex> saved, Path folder, OpenOptions options)
+      throws IOException {
+    return BranchingPlan.open(
+        open(saved, options),
+        folder,
+        way -> open(way, options),
+        this::buildUnseen,
+        options.progress());
   }
 
   private Plan open(SavedPlan<CudaIndex> saved, OpenOptions options) {

@@ -12,6 +12,7 @@ import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.partition.Part;
+import io.lathe.internal.kernel.partition.Ways;
 import io.lathe.internal.kernel.template.Kernel;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Template;
@@ -20,10 +21,12 @@ import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Result;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
+import io.lathe.internal.rewrite.InputBranches;
 import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
+import io.lathe.profile.CallProfile.Roofline;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,12 +52,25 @@ public final class CudaWorkshop implements Workshop {
 
   @Override
   public Lowered lower(Model model, List<Map<String, Tensor>> samples, List<Template> templates) {
-    Frontend.Work work = frontend.plan(frontend.prepare(model), samples);
+    List<Frontend.Work> all = new ArrayList<>();
+    Optional<InputBranches> branches = frontend.branches(model, samples.getFirst());
+    if (branches.isEmpty()) {
+      all.add(frontend.plan(frontend.prepare(model), samples));
+    } else {
+      try (Ways ways = new Ways(branches.get())) {
+        ways.group(samples)
+            .forEach((way, own) -> all.add(frontend.plan(frontend.prepare(ways.model(way)), own)));
+      }
+    }
     return new Lowered(
-        Task.of(work.schedules()).stream()
+        Task.of(all.stream().flatMap(work -> work.schedules().stream()).toList()).stream()
             .filter(task -> !task.operation().output().isStatus())
             .toList(),
-        work.onCpu().stream().flatMap(CudaWorkshop::nodes).distinct().toList());
+        all.stream()
+            .flatMap(work -> work.onCpu().stream())
+            .flatMap(CudaWorkshop::nodes)
+            .distinct()
+            .toList());
   }
 
   private static Stream<FallbackNode> nodes(Part part) {

@@ -13,6 +13,7 @@ import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.kernel.partition.Part;
 import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.rewrite.Generalization;
+import io.lathe.internal.rewrite.InputBranches;
 import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
@@ -78,6 +79,17 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
     OnnxModel plain = DeviceGraphs.prepare(rewritten.onnx());
     OnnxModel model = QuantizedWeights.expand(plain, new OrtEvaluator());
     return Model.of(style.fuses() ? Transformers.mergeProjections(model) : model);
+  }
+
+  /**
+   * Returns a model's branches on its inputs, unless all are cheap enough to compute both sides.
+   */
+  Optional<InputBranches> branches(Model rewritten, Map<String, Tensor> sample) {
+    return InputBranches.of(rewritten.onnx())
+        .filter(
+            found ->
+                specialize(found.model(), Schedule.shapes(sample)).graph().nodes().stream()
+                    .anyMatch(node -> found.ifs().contains(node.name())));
   }
 
   Work plan(Model model, List<Map<String, Tensor>> samples) {

@@ -6,6 +6,7 @@ import io.lathe.internal.kernel.workshop.Definitions;
 import io.lathe.internal.kernel.workshop.Kernels;
 import io.lathe.internal.kernel.workshop.Workshop;
 import io.lathe.internal.kernel.workshop.Workshops;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.report.Report;
 import io.lathe.internal.select.Preparation;
 import io.lathe.internal.tuning.Tuning;
@@ -66,7 +67,7 @@ public record TuningTarget(
   }
 
   BuildRequest request(Duration budget, Tuning tuning) {
-    return Preparation.unprofiled(model, workload, budget, tuning, progress);
+    return Preparation.unprofiled(SeededNoise.in(model), workload, budget, tuning, progress);
   }
 
   Workshop.Lowered lower(
