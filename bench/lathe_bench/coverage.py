@@ -17,8 +17,8 @@ from lathe_bench.lathe_side import Launcher
 from lathe_bench.processes import ROOT, Process
 
 CHECK = "io.lathe.internal.cuda.bench.Coverage"
-# So many of all the architectures may fall back.
-SPARE = 3
+# One architecture in so many may fall back.
+SPARE = 20
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def summarize(rows: list[Row], compared: bool) -> tuple[str, bool]:
     """Returns the counts, and whether they meet the goal."""
     whole = sum(row.whole for row in rows)
     text = f"{whole} of {len(rows)} lower wholly to the GPU"
-    passed = whole >= max(len(rows) - SPARE, 1) and not any(row.error for row in rows)
+    passed = len(rows) - whole <= len(rows) // SPARE and not any(row.error for row in rows)
     if compared:
         agreeing = sum(row.agrees for row in rows)
         rescued = sum(row.agrees and len(row.verdicts) > 1 for row in rows)

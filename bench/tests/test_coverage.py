@@ -17,16 +17,16 @@ def test_a_row_names_what_falls_back_and_each_verdict():
     )
 
 
-def test_three_may_fall_back_but_none_may_fail():
+def test_one_in_twenty_may_fall_back_but_none_may_fail():
     whole, partly = Row("a"), Row("b", fallback=[SCAN])
 
-    assert coverage.summarize([whole] + [partly] * 3, compared=False) == (
-        "1 of 4 lower wholly to the GPU",
+    assert coverage.summarize([whole] * 57 + [partly] * 3, compared=False) == (
+        "57 of 60 lower wholly to the GPU",
         True,
     )
-    assert not coverage.summarize([whole] + [partly] * 4, compared=False)[1]
-    assert not coverage.summarize([partly], compared=False)[1]
-    assert not coverage.summarize([whole, Row("c", error="no")], compared=False)[1]
+    assert not coverage.summarize([whole] * 56 + [partly] * 4, compared=False)[1]
+    assert not coverage.summarize([whole, partly], compared=False)[1]
+    assert not coverage.summarize([whole] * 59 + [Row("c", error="no")], compared=False)[1]
 
 
 def test_all_must_agree_when_they_are_compared():
