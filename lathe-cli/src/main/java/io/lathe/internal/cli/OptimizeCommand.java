@@ -34,14 +34,17 @@ import picocli.CommandLine.Parameters;
           named like past, in a decoder's cache             32
           named like total_sequence                         cache plus sequence
           the first axis                                    1
+          the middle of a state, as in [2, ?, 128]          1
           any other, up to rank 3                           128
           the second axis                                   3
           any other                                         224 at rank 4, 32 above
+        A size that the model does not take is then corrected, where its graph says how.
 
         Seeded values depend on how the model uses an input:
           masks                 ones, with the ends of rows masked in the second input
           positions             0, 1, 2 and so on
           indices of a Gather   uniform over the table's rows
+          what an If compares   the constant that it is compared with
           bool and uint8        uniform over the type
           other integers        1 to 4
           floats of rank 4      an offset, a smooth wave and fine noise

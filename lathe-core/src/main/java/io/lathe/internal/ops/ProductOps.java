@@ -150,7 +150,14 @@ final class ProductOps {
     Size hidden = call.dim(2, 2);
     Size outer = call.dim(0, 0);
     Size inner = call.dim(0, 1);
-    if (call.attribute("layout", 0) == 0) {
+    boolean batchFirst = call.attribute("layout", 0) != 0;
+    Size batch = batchFirst ? outer : inner;
+    Undecided.attempt(() -> call.dim(0, 2)).ifPresent(width -> call.requireDim(1, 2, width));
+    call.requireDim(4, 0, batch);
+    for (int state = 5; state <= 6; state++) {
+      call.requireDim(state, batchFirst ? 0 : 1, batch);
+    }
+    if (!batchFirst) {
       return call.output() == 0
           ? List.of(outer, directions, inner, hidden)
           : List.of(directions, inner, hidden);

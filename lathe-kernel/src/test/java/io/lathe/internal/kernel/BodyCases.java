@@ -7,9 +7,11 @@ import static io.lathe.tensor.DataType.INT8;
 import static io.lathe.tensor.DataType.UINT8;
 
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.noise.SeededNoise;
 import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.seed.Fill;
+import io.lathe.model.Model;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -42,6 +44,7 @@ public final class BodyCases {
     cases.positions();
     cases.products();
     cases.quantized();
+    cases.noise();
     cases.others();
     return cases.all;
   }
@@ -597,6 +600,19 @@ public final class BodyCases {
               none,
               n.constant(integers(INT32, Shape.of(5), 70, -900)));
         });
+  }
+
+  private void noise() {
+    Net n = new Net(1, 17);
+    String x = n.input(3, 50);
+    String noisy = n.op("Add", n.op("RandomUniformLike", x), n.op("RandomNormalLike", x));
+    ModelCase test = n.build("seeded noise", n.op("MatMul", noisy, n.weight(0.15, 50, 8)));
+    Model seeded = SeededNoise.in(Model.of(test.model()));
+    all.add(
+        new ModelCase(
+            test.name(),
+            seeded.onnx(),
+            SeededNoise.complete(test.inputs(), seeded.signature(), 1L << 40)));
   }
 
   private void others() {

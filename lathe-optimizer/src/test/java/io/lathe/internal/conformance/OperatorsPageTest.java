@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lathe.internal.conformance.CaseResult.Kind;
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.util.AtomicFiles;
 import java.io.IOException;
@@ -14,6 +15,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Tag;
@@ -35,7 +38,7 @@ class OperatorsPageTest {
             .results()
             .map(row -> row.group(1))
             .toList();
-    assertThat(listed).as(STALE).containsExactlyElementsOf(Lowering.operators());
+    assertThat(listed).as(STALE).containsExactlyElementsOf(operators());
   }
 
   @Test
@@ -46,6 +49,12 @@ class OperatorsPageTest {
       AtomicFiles.writeString(PAGE, page);
     }
     assertThat(Files.readString(PAGE)).as(STALE).isEqualTo(page);
+  }
+
+  private static SortedSet<String> operators() {
+    SortedSet<String> all = new TreeSet<>(DeviceGraphs.operators());
+    all.addAll(Lowering.operators());
+    return all;
   }
 
   private static boolean updating() {
@@ -72,7 +81,7 @@ class OperatorsPageTest {
       }
     }
     String rows =
-        Lowering.operators().stream()
+        operators().stream()
             .map(op -> "| `%s` | %s | %s |".formatted(op, count(op, passing), count(op, lowered)))
             .collect(Collectors.joining("\n"));
     Map<String, Integer> counts =
@@ -82,7 +91,7 @@ class OperatorsPageTest {
             "ortFails", byKind.get(Kind.ORT_FAILS).size(),
             "native", asGiven,
             "nativeWithConstants", lowered.size(),
-            "operators", Lowering.operators().size());
+            "operators", operators().size());
     return Pattern.compile("\\{(\\w+)}")
         .matcher(Suite.resource("operators.md").replace("{rows}", rows))
         .replaceAll(key -> String.format(Locale.ROOT, "%,d", counts.get(key.group(1))));
