@@ -28,12 +28,13 @@ final class FineClasses {
   /** The classes reach down to calls with this much less work than the largest. */
   private static final double REACH = 24;
 
-  private static final int MAX_CLASSES = 12;
+  private static final int MAX_CLASSES = 24;
 
   /** Each distinct product needs its own trials in each class. */
   private static final int MAX_TASKS = 128;
 
-  private static final int POINTS_OF_A_WINDOW = 10;
+  /** An estimate walks through all of a product's variants, which takes some milliseconds. */
+  private static final int MAX_ESTIMATES = 5 * MAX_TASKS;
 
   private final OpenForms forms;
   private final Catalog catalog;
@@ -54,9 +55,10 @@ final class FineClasses {
     if (coarse.size() < 2 || count == 0) {
       return coarse;
     }
+    int pointsOfAWindow = Math.min(MAX_ESTIMATES / Math.max(count * products.size(), 1), 10);
     double ratio = Math.pow(REACH, 1.0 / count);
     NavigableMap<Double, SizeClass> points =
-        between(coarse, Math.pow(ratio, 0.8 / POINTS_OF_A_WINDOW));
+        between(coarse, Math.pow(ratio, 0.8 / pointsOfAWindow));
     List<SizeClass> classes = new ArrayList<>(List.of(coarse.getLast()));
     while (classes.size() <= count) {
       double above = forms.work(classes.getFirst());

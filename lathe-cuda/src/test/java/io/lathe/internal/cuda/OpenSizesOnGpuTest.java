@@ -94,7 +94,7 @@ class OpenSizesOnGpuTest extends OnGpu {
         try (ResidentCall resident =
             new ResidentCall(Gpu.get(), (DevicePlan) plan, call.inputs())) {
           // Later rounds replay a graph.
-          for (int round = 0; round < 4; round++) {
+          for (int round = 0; round < 9; round++) {
             try (Tensors outputs = plan.run(call.inputs())) {
               ModelCase.assertAgrees("host", outputs.asMap(), call.expected(), Style.FUSED);
             }

@@ -95,7 +95,7 @@ class PackedOnGpuTest extends OnGpu {
     try (ResidentCall resident = new ResidentCall(Gpu.get(), device, call.inputs);
         CudaStream stream = new CudaStream(Gpu.get())) {
       // Later rounds replay a graph.
-      for (int round = 0; round < 4; round++) {
+      for (int round = 0; round < 9; round++) {
         try (Tensors outputs = plan.run(call.inputs)) {
           ModelCase.assertAgrees("host", outputs.asMap(), call.expected, Style.FUSED);
         }

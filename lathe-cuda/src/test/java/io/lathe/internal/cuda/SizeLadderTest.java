@@ -58,7 +58,7 @@ class SizeLadderTest {
   void aFineClassLiesJustBelowTheRowsThatFillAWave() {
     List<Long> rows = rows(new FineClasses(forms, CATALOG).refine(among(100, 3000, 45_000)));
 
-    assertThat(rows).isSorted().doesNotHaveDuplicates().endsWith(45_000L).hasSizeBetween(13, 18);
+    assertThat(rows).isSorted().doesNotHaveDuplicates().endsWith(45_000L).hasSizeBetween(20, 28);
     assertThat(rows).anySatisfy(each -> assertThat(each).isBetween(4050L, 4224L));
   }
 }

@@ -76,7 +76,7 @@ final class OpenProgram implements AutoCloseable {
             loaded.modules,
             new Prefetches(own, weights::address, typical::bytes));
     this.launches = own.stream().map(launch -> factory.of(launch, early)).toList();
-    this.spoilers = loaded.spoilers.launches().stream().map(l -> factory.of(l, false)).toList();
+    this.spoilers = loaded.spoilers.launches().stream().map(l -> factory.of(l, early)).toList();
     this.conditions =
         all.stream()
             .filter(OpenKernel.class::isInstance)

@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
  * for each kernel, but takes about a millisecond to make, so other calls launch kernel by kernel.
  */
 final class Replays implements AutoCloseable {
-  private static final int CAPTURED_AT = 3;
+  /** By then, launching has cost the host about as much as making the graph will. */
+  private static final int CAPTURED_AT = 8;
+
   private static final int MAX_CALLS = 64;
 
   private static final class Seen {

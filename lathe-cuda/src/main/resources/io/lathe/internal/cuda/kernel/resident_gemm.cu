@@ -33,9 +33,9 @@
 // @tensor weight_boxes = weights(C, 1, BLOCK_K,  2, C, 2,  4, 8 * C, 4,  4, 2 * C, 4,  K / 32, 32 * C, BLOCK_N / 32)
 //
 // Clock cycles, roughly: a step takes as long as its products, or as they take to read shared memory.
-// @let STEP = BLOCK_M * max(BLOCK_N / 32.0, (64 + BLOCK_N) / 54.0)
+// @let STEP = BLOCK_M * max(BLOCK_N / 32.0, (64 + BLOCK_N) / 44.0)
 // @let WRITE = BLOCK_M * BLOCK_N / 10.0
-// @estimate 3000 + WEIGHT_BYTES / 150.0 + WRITE + ceil_div(TILES, CLUSTERS) * (ALTERNATE ? max(STEPS * STEP, WRITE) : STEPS * STEP + WRITE)
+// @estimate 3000 + WEIGHT_BYTES / 200.0 + WRITE / 2 + ceil_div(TILES, CLUSTERS) * (ALTERNATE ? max(STEPS * STEP, WRITE) : STEPS * STEP + WRITE)
 #include "persistent_tiles.cuh"
 
 extern "C" __global__ void __launch_bounds__(384, 1) resident_gemm(const __grid_constant__ Io io) { multiply_tiles(io); }

@@ -85,8 +85,7 @@ public record Catalog(
   public Optional<Variant> find(Operation operation, String id) {
     return all(operation)
         .filter(family -> family.owns(id))
-        .flatMap(family -> family.variants(operation, target).stream())
-        .filter(variant -> variant.id().equals(id))
+        .flatMap(family -> family.find(operation, target, id).stream())
         .findFirst();
   }
 

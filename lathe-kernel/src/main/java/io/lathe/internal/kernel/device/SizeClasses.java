@@ -10,12 +10,15 @@ import io.lathe.internal.kernel.lower.Task;
 import io.lathe.internal.kernel.template.Family;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.Template;
+import io.lathe.internal.kernel.template.TemplateFamily;
 import io.lathe.internal.kernel.template.Variant;
 import io.lathe.internal.kernel.tune.Choice;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -28,7 +31,8 @@ public final class SizeClasses {
   /** Keeps a variant's recorded times apart from those of its form for one size. */
   private static final String SUFFIX = " open";
 
-  private record Origin(Operation open, Binding binding) {}
+  /** {@code found} has the variants that any class has asked for, by their ids. */
+  private record Origin(Operation open, Binding binding, Map<String, Variant> found) {}
 
   private final List<Schedule> schedules;
   private final Map<Operation, Origin> origins = new HashMap<>();
@@ -40,10 +44,11 @@ public final class SizeClasses {
     this.schedules = bindings.stream().map(binding -> binding.schedule(open)).toList();
     Stream<Operation> own = open.steps().stream().map(Step::operation);
     for (Operation operation : Stream.concat(own, Merges.conceivable(open).stream()).toList()) {
+      Map<String, Variant> found = new ConcurrentHashMap<>();
       List<Operation> sized = new ArrayList<>();
       for (Binding binding : bindings) {
         sized.add(operation.resized(binding));
-        origins.put(sized.getLast(), new Origin(operation, binding));
+        origins.put(sized.getLast(), new Origin(operation, binding, found));
       }
       ladders.add(sized);
     }
@@ -120,6 +125,23 @@ public final class SizeClasses {
           : family.variants(origin.open, target, origin.binding::value).stream()
               .map(variant -> renamed(variant, origin.binding))
               .toList();
+    }
+
+    /** A template's launches serve all classes, while a library's belong to one. */
+    @Override
+    public Optional<Variant> find(Operation operation, Target target, String id) {
+      Origin origin = classes.origins.get(operation);
+      if (binds || origin == null || !(family instanceof TemplateFamily)) {
+        return Family.super.find(operation, target, id);
+      }
+      return Optional.ofNullable(
+          origin.found.computeIfAbsent(
+              id, _ -> Family.super.find(operation, target, id).map(Opened::built).orElse(null)));
+    }
+
+    private static Variant built(Variant variant) {
+      List<Launch> launches = variant.launches().get();
+      return new Variant(variant.id(), () -> launches, variant.choice());
     }
 
     private Variant renamed(Variant open, Binding binding) {

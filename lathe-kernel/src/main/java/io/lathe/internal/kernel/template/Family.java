@@ -5,6 +5,7 @@ import io.lathe.internal.kernel.lower.Target;
 import io.lathe.internal.kernel.tune.Choice;
 import io.lathe.internal.size.Size;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 
@@ -27,6 +28,11 @@ public interface Family {
   /** Returns whether a variant, by its id, is of this family. */
   default boolean owns(String variant) {
     return Variant.isOf(name(), variant);
+  }
+
+  /** Returns the variant with this id, if the operation has it. */
+  default Optional<Variant> find(Operation operation, Target target, String id) {
+    return variants(operation, target).stream().filter(each -> each.id().equals(id)).findFirst();
   }
 
   /** Returns a variant that has no knobs, of a family whose code is as of {@code revision}. */

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
@@ -45,7 +46,7 @@ public final class VariantSearch {
   private final Progress progress;
   private final FamilyStatistics families = new FamilyStatistics();
   private final Map<String, TaskProgress> tasks = new LinkedHashMap<>();
-  private Map<String, List<String>> neighbours = Map.of();
+  private Neighbours neighbours = new Neighbours(Map.of(), tasks);
 
   VariantSearch(
       TrialBench bench,
@@ -87,7 +88,7 @@ public final class VariantSearch {
       Duration budget,
       Progress progress) {
     VariantSearch search = of(bench, tuning, new Budget(budget, System::nanoTime), progress);
-    search.neighbours = neighbours;
+    search.neighbours = new Neighbours(neighbours, search.tasks);
     return search.run(problems);
   }
 
@@ -126,7 +127,12 @@ public final class VariantSearch {
                 .toList());
     store.trials().forEach(this::learn);
     secure();
-    introduce(open);
+    if (neighbours.isEmpty()) {
+      introduce(open, (task, head) -> !strategy.foresees(task, head));
+    } else {
+      introduce(neighbours.everyOther(open), (_, _) -> true);
+      introduce(open, (task, head) -> !neighbours.haveBeaten(task, head));
+    }
 
     explore(open);
     for (int round = 0; round < EXCHANGE_ROUNDS; round++) {
@@ -192,8 +198,8 @@ public final class VariantSearch {
         .findFirst();
   }
 
-  /** Tries the head of each family, so that none loses unseen, unless the strategy sees to it. */
-  private void introduce(List<TaskProgress> open) {
+  /** Tries the head of each family that is a user's or wanted, so that none loses unseen. */
+  private void introduce(List<TaskProgress> open, BiPredicate<TaskProgress, Choice> wanted) {
     List<Attempt> wave = new ArrayList<>();
     for (boolean users : new boolean[] {true, false}) {
       for (TaskProgress task : open) {
@@ -205,7 +211,7 @@ public final class VariantSearch {
               && !isOver()
               && task.isOpen(head)
               && room(task) > 0
-              && (users || !neighbours.isEmpty() || !strategy.foresees(task, head))) {
+              && (users || wanted.test(task, head))) {
             wave.add(task.take(head));
           }
         }
@@ -236,13 +242,10 @@ public final class VariantSearch {
   private void exchange() {
     List<Attempt> wave = new ArrayList<>();
     for (TaskProgress task : tasks.values().stream().filter(this::isWanted).toList()) {
-      for (String key : neighbours.getOrDefault(task.problem().key(), List.of())) {
-        Stream.ofNullable(tasks.get(key))
-            .flatMap(neighbour -> neighbour.trials().stream().limit(1))
-            .filter(leader -> leader.micros() != null && task.rank(leader.variant()) >= 0)
-            .map(leader -> task.choice(leader.variant()))
-            .filter(choice -> task.isOpen(choice) && room(task) > 0)
-            .forEach(choice -> wave.add(task.take(choice)));
+      for (Choice leader : neighbours.leaders(task)) {
+        if (task.isOpen(leader) && room(task) > 0) {
+          wave.add(task.take(leader));
+        }
       }
     }
     launch(wave, () -> false);

@@ -66,6 +66,23 @@ class VariantSearchTest {
   }
 
   @Test
+  void aFamilyThatIsFarBehindNextToATaskGetsNoFirstTrialThere() {
+    Map<String, TaskProgress> tasks =
+        Map.of("a", new TaskProgress(TASK), "b", new TaskProgress(problem("b", 64, 1)));
+    Neighbours neighbours = new Neighbours(Map.of("a", List.of("b"), "b", List.of("a")), tasks);
+    Choice library = TASK.choices().getFirst();
+    Choice tiled = TASK.choices().getLast();
+    assertThat(neighbours.everyOther(List.copyOf(tasks.values()))).hasSize(1);
+    assertThat(neighbours.haveBeaten(tasks.get("b"), library)).isFalse();
+
+    tasks.get("a").add(Trial.timed(library.id(), 130), true);
+    tasks.get("a").add(Trial.timed(tiled.id(), 100), true);
+
+    assertThat(neighbours.haveBeaten(tasks.get("b"), library)).isTrue();
+    assertThat(neighbours.haveBeaten(tasks.get("b"), tiled)).isFalse();
+  }
+
+  @Test
   void withNoBudgetATaskOnRecordGetsItsBestAndNoTrial() {
     Result first = recorded().attempts(20).search(TASK);
     SearchRun run = recorded().attempts(0);

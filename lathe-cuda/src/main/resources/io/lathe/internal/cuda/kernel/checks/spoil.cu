@@ -7,6 +7,7 @@
 // @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) spoil(const Io io) {
+  await_previous_kernel();
   const float value = io.value(0, 0);
   if (!op::isnan(value)) return;
   for (unsigned i = blockIdx.x * THREADS + threadIdx.x; i < ROWS * COLUMNS; i += 4 * THREADS) {
