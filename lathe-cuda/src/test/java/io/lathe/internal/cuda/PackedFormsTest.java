@@ -9,6 +9,7 @@ import io.lathe.internal.kernel.lower.PackedAttention;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.pack.PackedModel;
+import io.lathe.internal.rewrite.OpenModel;
 import io.lathe.model.Model;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -20,6 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -67,6 +69,22 @@ class PackedFormsTest {
           .as("%s", mask)
           .isEqualTo(network.packs(mask));
     }
+  }
+
+  /** The sequences are long enough for attention to skip the blocks that the mask hides. */
+  @Tag("gxx")
+  @Test
+  void aDecodersGeneralFormAgreesWithPaddingOnTheLeft(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    ModelCase test = Network.DECODER.build();
+    ModelCase plain = PaddedCases.call(test, Mask.LEFT, Shape.of(2, 139));
+    OpenForms.Form<OpenModel> form = lower(test).general();
+
+    List<Map<String, Tensor>> results =
+        OpenEmulator.run(
+            form.model(), form.schedule(), plain.inputs(), List.of(plain.inputs()), folder);
+
+    ModelCase.assertAgrees("", results.getFirst(), plain.expected(), Style.FUSED);
   }
 
   @Tag("gxx")

@@ -1,5 +1,7 @@
 package io.lathe.internal.kernel;
 
+import io.lathe.internal.seed.Fill;
+import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
@@ -62,6 +64,22 @@ final class TransformerCases {
     return n.input(Tensor.of(Shape.of(kept.length, 1, 1, keys), mask));
   }
 
+  private interface Visibility {
+    boolean sees(long sequence, long query, long key);
+  }
+
+  /** Returns a mask for each query of two sequences, which hides with the lowest float. */
+  private static String mask(Net n, long queries, long keys, Visibility rule) {
+    return n.input(
+        Fill.reals(
+            DataType.FLOAT32,
+            Shape.of(2, 1, queries, keys),
+            i ->
+                rule.sees(i / keys / queries, i / keys % queries, i % keys)
+                    ? 0
+                    : -Float.MAX_VALUE));
+  }
+
   private void attention() {
     add(
         "encoder layer",
@@ -118,6 +136,21 @@ final class TransformerCases {
           String guarded = n.op("Where", n.op("IsNaN", hidden), n.scalar(0), hidden);
           String notANumber = attend(n, 3, 37, 8, 8, padding(n, 37, Float.NEGATIVE_INFINITY, 2, 0));
           return List.of(finite, n.op("MatMul", guarded, n.input(2, 1, 37, 8)), notANumber);
+        });
+    add(
+        "attention with hidden blocks",
+        n -> {
+          // The first sequence is padded on the left, so that some queries see no key at all.
+          String causal = mask(n, 140, 140, (b, q, k) -> k <= q && k >= 70 - 70 * b);
+          // Corners do not show the one far key of query 40, or that query 90 sees none.
+          String window =
+              mask(
+                  n,
+                  101,
+                  165,
+                  (b, q, k) ->
+                      q != 90 && (Math.abs(q + 64 - k) < 9 || (q == 40 && k == 5 + 150 * b)));
+          return List.of(attend(n, 140, 140, 8, 8, causal), attend(n, 101, 165, 8, 8, window));
         });
     add("attention with odd heads", n -> List.of(attend(n, 5, 35, 6, 37, "")));
     add(

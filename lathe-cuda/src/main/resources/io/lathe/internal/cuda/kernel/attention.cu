@@ -21,6 +21,7 @@
 // @let STEP_KEYS = fixed(KEYS) ? BLOCK_KEYS : min(BLOCK_KEYS, 64)
 // @let WHOLE_TURNS = fixed(KEYS) && KEYS % BLOCK_KEYS == 0
 // @let BIAS_V = min(2, lowest_bit(KEYS))
+// @let SKIPS = BIAS_BY_QUERY && (!fixed(KEYS) || KEYS > BLOCK_KEYS)
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
 // @let QUERY_STAGES = RESIDENT > 0 ? 2 : 1
 // @let SHARED = 2 * ROW * (QUERY_STAGES * BLOCK_QUERIES + (!fixed(KEYS) || KEYS > BLOCK_KEYS || RESIDENT > 0 ? 4 : 2) * BLOCK_KEYS)

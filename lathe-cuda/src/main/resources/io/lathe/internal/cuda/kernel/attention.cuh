@@ -6,9 +6,15 @@
 // it, a warp takes steps of STEP_KEYS that need no mask, then masked steps of EDGE_KEYS up to the last
 // key that it sees. Before it includes this, the template defines `Item`, and as `position_strides`
 // the distances between the positions of q, k and v.
+//
+// With SKIPS, a warp passes over the turns that the bias hides from all of its queries, as a causal
+// mask or a sliding window does for most. A query that sees no key at all weighs the hidden ones
+// alike, so each must be known to see one: its own position, or one that it has met already.
 
 constexpr int K_STEPS = ceil_div(D, 16), V_STEPS = ceil_div(DV, 16), STAGE = 2 * BLOCK_KEYS * ROW;
 constexpr int WARP_QUERIES = 16 * FRAGMENTS;
+// No score bridges the gap between these two, so beside a key above the second, one at the first has no weight.
+constexpr float HIDDEN = -1e20f, SEEN = -1e19f;
 
 // Starts copying HIGH positions from `first` on. What lies past `length` or WIDTH becomes zeros.
 template <int HIGH, int WIDTH>
@@ -61,6 +67,52 @@ struct Queries {
   const int first;
   RunningSoftmax softmax[FRAGMENTS][2];
   float out[FRAGMENTS][2 * V_STEPS][4] = {};
+  // Whether the lane's queries see their own positions, and a sample of the next turn's bias.
+  const bool see_themselves = SKIPS && own_positions_are_seen();
+  float sample = SKIPS ? corner(0) : 0.0f;
+
+  // The lane's row r of fragment f. Those past the end repeat the last.
+  __device__ __forceinline__ int query_at(int f, int r) const {
+    return op::min(first + 16 * f + (int)(threadIdx.x % 32 / 4) + 8 * r, item.queries() - 1);
+  }
+
+  __device__ __forceinline__ float bias_at(int query, int key) const {
+    float bias[1];
+    item.bias(io, bias, op::min(query, item.queries() - 1), op::min(key, item.keys() - 1));
+    return bias[0];
+  }
+
+  // Keys beyond the number of queries come first, as those of a cache do.
+  __device__ __forceinline__ bool own_positions_are_seen() const {
+    const int earlier = CAUSAL ? 0 : op::max(item.keys() - item.queries(), 0);
+    bool all = true;
+    UNROLL for (int i = 0; i < 2 * FRAGMENTS; i++) all &= bias_at(query_at(i / 2, i % 2), query_at(i / 2, i % 2) + earlier) > SEEN;
+    return all;
+  }
+
+  // Alternate lanes read the two corners of a turn that a band along the diagonal reaches first.
+  __device__ __forceinline__ float corner(int first_key) const {
+    const bool upper = threadIdx.x % 2;
+    return bias_at(upper ? first : first + WARP_QUERIES - 1, upper ? first_key + BLOCK_KEYS - 1 : first_key);
+  }
+
+  // Whether no key of a turn has any weight. The sample was read a turn ago, so most turns wait for nothing.
+  __device__ __forceinline__ bool is_hidden(int first_key) {
+    bool met = true;
+    UNROLL for (int i = 0; i < 2 * FRAGMENTS; i++) met &= softmax[i / 2][i % 2].largest > SEEN;
+    bool hidden = sample <= HIDDEN && (see_themselves || met);
+    sample = corner(first_key + BLOCK_KEYS);
+    if (__any_sync(0xffffffff, !hidden)) return false;
+    UNROLL for (int row = 0; row < 2 * FRAGMENTS; row++) {
+      UNROLL for (int i = 0; i < BLOCK_KEYS / 4; i += BIAS_V) {
+        const int key = first_key + (int)(threadIdx.x % 4) * 2 + i / 2 * 8 + i % 2;
+        float bias[BIAS_V];
+        item.bias(io, bias, query_at(row / 2, row % 2), WHOLE_TURNS ? key : op::min(key, item.keys() - BIAS_V));
+        UNROLL for (int e = 0; e < BIAS_V; e++) hidden &= bias[e] <= HIDDEN;
+      }
+    }
+    return !__any_sync(0xffffffff, !hidden);
+  }
 
   // Takes in COUNT keys from `first_key` on, which are at `keys`.
   template <int COUNT, bool MASKED>
@@ -102,7 +154,7 @@ struct Queries {
   template <bool MASKED, int TILES>
   __device__ __forceinline__ void weigh(float (&score)[TILES][4], int f, int r, int own_key) {
     constexpr bool OVERHANGS = MASKED && !WHOLE_TURNS;
-    const int query = op::min(first + 16 * f + (int)(threadIdx.x % 32 / 4) + 8 * r, item.queries() - 1);
+    const int query = query_at(f, r);
     float largest = op::neutral<op::MAX>();
     UNROLL for (int i = 0; i < 2 * TILES; i += BIAS_V) {
       const int key = own_key + i / 2 * 8 + i % 2;
@@ -128,6 +180,7 @@ struct Queries {
 
   // Takes in the keys of a turn that any of the queries sees.
   __device__ __forceinline__ void take(const Storage* keys, int first_key) {
+    if (SKIPS && is_hidden(first_key)) return;
     if constexpr (EDGE_KEYS == 0) {
       step<BLOCK_KEYS, true>(keys, first_key);
     } else if (first < item.queries()) {

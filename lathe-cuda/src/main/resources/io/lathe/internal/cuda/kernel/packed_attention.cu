@@ -18,6 +18,7 @@
 // @require STEP_KEYS <= BLOCK_KEYS && BLOCK_QUERIES <= 128 && REGISTERS <= 224
 // @let WHOLE_TURNS = 0
 // @let BIAS_V = 1
+// @let SKIPS = 0
 // @let ROW = 16 * ceil_div(max(D, DV), 16) + 8  // The extra 16 bytes spread a fragment over all banks.
 // @let QUERY_STAGES = 1 + RESIDENT
 // @let SHARED = 2 * ROW * (QUERY_STAGES * BLOCK_QUERIES + 4 * BLOCK_KEYS)

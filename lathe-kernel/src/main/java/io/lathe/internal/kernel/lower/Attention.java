@@ -28,7 +28,7 @@ public record Attention(
       new OperatorPattern(
           "attention",
           "query key value bias",
-          "BATCH HEADS QUERIES KEYS D DV SCALE CAUSAL ZERO_MASKED_ROWS HALF",
+          "BATCH HEADS QUERIES KEYS D DV SCALE CAUSAL ZERO_MASKED_ROWS BIAS_BY_QUERY HALF",
           true,
           """
           about softmax(SCALE * query * key' + bias) * value, for each head. CAUSAL hides the keys after a query.
@@ -95,6 +95,7 @@ public record Attention(
         .real("SCALE", scale)
         .flag("CAUSAL", causal)
         .flag("ZERO_MASKED_ROWS", zeroMaskedRows)
+        .flag("BIAS_BY_QUERY", bias.loads().stream().anyMatch(Attention::variesByRow))
         .storage(storage)
         .operand("query", queries)
         .operand("key", keys)
@@ -132,6 +133,10 @@ public record Attention(
         storage,
         to.formula(epilogue),
         to.output(output, 1));
+  }
+
+  private static boolean variesByRow(View view) {
+    return view.dims().rank() > 1 && !view.dims().dim(-2).is(1) && !view.layout().step(-2).is(0);
   }
 
   private long queryCount() {
