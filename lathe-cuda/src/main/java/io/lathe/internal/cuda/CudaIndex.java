@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param slicings for those sets of shapes whose calls from the host run in slices
  * @param fp8Weights those of the products that an FP8 plan narrows, if not all large ones
  * @param otherShapes how calls of those run, unless each is compiled when it first comes
+ * @param fusesIndices whether the choices are for the steps that {@code IndexFusion} leaves
  */
 public record CudaIndex(
     int format,
@@ -35,7 +36,8 @@ public record CudaIndex(
     Map<String, String> choices,
     @Nullable List<Sliced> slicings,
     @Nullable List<String> fp8Weights,
-    @Nullable OpenPlan otherShapes) {
+    @Nullable OpenPlan otherShapes,
+    @Nullable Boolean fusesIndices) {
   public static final PlanFormat<CudaIndex> FORMAT =
       new PlanFormat<>(Device.CUDA, CudaIndex.class, 1, ".bin", true, "use a newer Lathe");
 
@@ -84,11 +86,13 @@ public record CudaIndex(
         new TreeMap<>(choices),
         slicings.stream().map(Sliced::of).toList(),
         fp8.weights().map(names -> names.stream().sorted().toList()).orElse(null),
-        null);
+        null,
+        true);
   }
 
   CudaIndex with(OpenPlan open) {
-    return new CudaIndex(format, machine, shapes, choices, slicings, fp8Weights, open);
+    return new CudaIndex(
+        format, machine, shapes, choices, slicings, fp8Weights, open, fusesIndices);
   }
 
   List<Map<String, Shape>> inputShapes() {
@@ -103,7 +107,8 @@ public record CudaIndex(
     return new Frontend(
         style,
         false,
-        fp8Weights == null ? Fp8Scope.LARGE : Fp8Scope.LARGE.only(Set.copyOf(fp8Weights)));
+        fp8Weights == null ? Fp8Scope.LARGE : Fp8Scope.LARGE.only(Set.copyOf(fp8Weights)),
+        Boolean.TRUE.equals(fusesIndices));
   }
 
   /**

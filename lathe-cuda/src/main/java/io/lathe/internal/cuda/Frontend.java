@@ -6,6 +6,7 @@ import io.lathe.internal.graph.OnnxModel;
 import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Fp8Scope;
+import io.lathe.internal.kernel.lower.IndexFusion;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
@@ -30,10 +31,11 @@ import java.util.stream.IntStream;
  * The way from a model to a schedule for one set of shapes. It needs no GPU.
  *
  * @param keepsNodes whether nodes that do real work stay as written, as a profile wants them
+ * @param fusesIndices false for a stored plan whose choices are for the steps without that fusion
  */
-record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
+record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8, boolean fusesIndices) {
   Frontend(Style style, boolean keepsNodes) {
-    this(style, keepsNodes, Fp8Scope.LARGE);
+    this(style, keepsNodes, Fp8Scope.LARGE, true);
   }
 
   /**
@@ -71,7 +73,7 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
   }
 
   Frontend with(Fp8Scope scope) {
-    return new Frontend(style, keepsNodes, scope);
+    return new Frontend(style, keepsNodes, scope, fusesIndices);
   }
 
   /** Returns a rewritten model with the changes that hold for all shapes. */
@@ -116,15 +118,19 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8) {
   }
 
   Schedule lower(OpenModel open) {
-    return Lowering.lower(open, style, fp8);
+    return fused(Lowering.lower(open, style, fp8));
   }
 
   Schedule lower(OnnxModel fixed) {
-    return Lowering.lower(fixed, style, fp8);
+    return fused(Lowering.lower(fixed, style, fp8));
   }
 
   Schedule lowerPart(OnnxModel part, OnnxModel fixed) {
-    return Lowering.lower(part, fixed, style, fp8);
+    return fused(Lowering.lower(part, fixed, style, fp8));
+  }
+
+  private Schedule fused(Schedule schedule) {
+    return fusesIndices && style.fuses() ? IndexFusion.apply(schedule) : schedule;
   }
 
   Schedule lower(OnnxModel model, Map<String, Shape> shapes) {

@@ -41,6 +41,9 @@ class OpenSizesTest {
         "a decoder's resizes",
         "positions from a mask",
         "reflections",
+        "rolled windows",
+        "rotated and repeated keys",
+        "shared and repeated parts",
         "plain recurrent layers"
       })
   void oneCompilationAgreesWithTheOracleAtOtherSizes(String name, @TempDir Path folder)

@@ -29,7 +29,8 @@ class StoredChoicesTest {
   void keysAndIdsOfTheFirstFormatStillNameAKernel() {
     Set<String> current = new HashSet<>();
     for (ModelCase test : Cases.all()) {
-      for (Task task : Task.of(List.of(test.lower(Style.FUSED)))) {
+      for (Task task :
+          Task.of(List.of(test.lowerApart(Style.FUSED, Schedule.shapes(test.inputs()))))) {
         Families.ALL.stream()
             .flatMap(family -> family.variants(task.operation(), OwnKernels.H100).stream())
             .forEach(variant -> current.add(test.name() + "\t" + task.key() + "\t" + variant.id()));

@@ -25,6 +25,7 @@ public final class Cases {
     cases.decoders();
     cases.all.addAll(PackedCases.all());
     cases.all.addAll(PrimitiveCases.all());
+    cases.all.addAll(LayoutCases.all());
     return cases.all;
   }
 

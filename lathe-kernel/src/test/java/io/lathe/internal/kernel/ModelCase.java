@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.IndexFusion;
 import io.lathe.internal.kernel.lower.Lowering;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
@@ -11,6 +12,7 @@ import io.lathe.internal.ort.OrtEvaluator;
 import io.lathe.internal.ort.Reference;
 import io.lathe.internal.rewrite.Rewriter;
 import io.lathe.model.Model;
+import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
@@ -31,6 +33,12 @@ public record ModelCase(
 
   /** Lowers the nodes with no algebra done, so that no rewrite hides one from the back end. */
   public Schedule lower(Style style, Map<String, Shape> shapes) {
+    Schedule schedule = lowerApart(style, shapes);
+    return style.fuses() && style.device() == Device.CUDA ? IndexFusion.apply(schedule) : schedule;
+  }
+
+  /** The same without the fusion on indices. */
+  public Schedule lowerApart(Style style, Map<String, Shape> shapes) {
     Rewriter rewriter = new Rewriter(new OrtEvaluator());
     return Lowering.lower(DeviceGraphs.specialize(rewriter, model, shapes, true), style);
   }

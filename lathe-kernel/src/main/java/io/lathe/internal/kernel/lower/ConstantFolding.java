@@ -92,27 +92,33 @@ final class ConstantFolding {
     }
     double a = value(operands.getFirst()).orElseThrow();
     double b = value(operands.getLast()).orElseThrow();
-    double result =
-        switch (function) {
-          case "same" -> a;
-          case "add" -> a + b;
-          case "sub" -> a - b;
-          case "mul" -> a * b;
-          case "div", "quotient" -> a / b;
-          case "remainder" -> a % b;
-          case "min" -> Math.min(a, b);
-          case "max" -> Math.max(a, b);
-          case "abs" -> Math.abs(a);
-          case "floor" -> Math.floor(a);
-          case "ceil" -> Math.ceil(a);
-          case "round" -> Math.rint(a);
-          case "less" -> a < b ? 1 : 0;
-          case "equal" -> a == b ? 1 : 0;
-          case "greaterorequal" -> a >= b ? 1 : 0;
-          case "logical_not" -> 1 - a;
-          default -> Double.NaN;
-        };
-    return Optional.of(result).filter(Double::isFinite).map(value -> literal(value, type));
+    return Optional.of(compute(function, a, b))
+        .filter(Double::isFinite)
+        .map(value -> literal(value, type));
+  }
+
+  /** Returns NaN for a function that is not known here. */
+  static double compute(String function, double a, double b) {
+    return switch (function) {
+      case "same" -> a;
+      case "add" -> a + b;
+      case "sub" -> a - b;
+      case "mul" -> a * b;
+      case "div", "quotient" -> a / b;
+      case "remainder" -> a % b;
+      case "min" -> Math.min(a, b);
+      case "max" -> Math.max(a, b);
+      case "abs" -> Math.abs(a);
+      case "floor" -> Math.floor(a);
+      case "ceil" -> Math.ceil(a);
+      case "round" -> Math.rint(a);
+      case "less" -> a < b ? 1 : 0;
+      case "equal" -> a == b ? 1 : 0;
+      case "greaterorequal" -> a >= b ? 1 : 0;
+      case "logical_and" -> a * b;
+      case "logical_not" -> 1 - a;
+      default -> Double.NaN;
+    };
   }
 
   private static Expr literal(double value, ElementType type) {

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.size.Dims;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
@@ -75,6 +76,39 @@ public sealed interface Contraction extends Operation permits Convolution, MatMu
   @Override
   default List<Formula> reads() {
     return List.of(input(), Formula.of(filter()), epilogue());
+  }
+
+  /** An input whose channels lie apart is copied before tensor cores can take it. */
+  @Override
+  default Optional<Formula> streamed() {
+    return Optional.of(input())
+        .filter(
+            input ->
+                storage().isHalf()
+                    && input
+                        .asView()
+                        .filter(
+                            view ->
+                                view.type().isHalf()
+                                    && !view.layout().step(-1).is(1)
+                                    && geometry().isPointwise()
+                                    && groups() == 1)
+                        .isPresent());
+  }
+
+  /** The fastest kernels need the rows of each operand to lie evenly apart. */
+  @Override
+  default boolean suits(Operation other) {
+    return other instanceof Contraction changed
+        && !changed.input().loads().isEmpty()
+        && liesAlike(Formula.of(output()), Formula.of(changed.output()))
+        && liesAlike(epilogue(), changed.epilogue())
+        && (streamed().isPresent() || liesAlike(input(), changed.input()));
+  }
+
+  private static boolean liesAlike(Formula formula, Formula other) {
+    return other.loads().stream()
+        .allMatch(view -> view.rowPitch().isPresent() || formula.loads().contains(view));
   }
 
   @Override

@@ -4,6 +4,7 @@ import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -43,6 +44,11 @@ public record Elementwise(Formula value, View output) implements Operation {
   @Override
   public List<Formula> reads() {
     return List.of(value);
+  }
+
+  @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(value);
   }
 
   @Override

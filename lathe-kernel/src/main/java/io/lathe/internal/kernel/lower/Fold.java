@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** A reduction in any type, which can also multiply, or tell where the extreme lies. */
@@ -38,6 +39,11 @@ public record Fold(Combine combine, Answer answer, Formula value, Size length, V
   @Override
   public List<Formula> reads() {
     return List.of(value);
+  }
+
+  @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(value);
   }
 
   @Override

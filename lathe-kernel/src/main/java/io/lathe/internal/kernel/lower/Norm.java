@@ -45,6 +45,11 @@ public record Norm(boolean centered, float epsilon, Formula input, Formula epilo
   }
 
   @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(input);
+  }
+
+  @Override
   public TaskKey key() {
     return new TaskKey("Norm")
         .with("centered", centered)

@@ -3,6 +3,7 @@ package io.lathe.internal.kernel.lower;
 import io.lathe.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
@@ -42,6 +43,19 @@ public interface Operation {
 
   /** Returns the same operation on a slice of the batch, or with its open sizes fixed. */
   Operation resized(Resizing to);
+
+  /**
+   * Returns the operand of which its kernels read each element once, and through a hook. Any
+   * formula can stand there for the cost of its own reads.
+   */
+  default Optional<Formula> streamed() {
+    return Optional.empty();
+  }
+
+  /** Whether its kernels can take the same operation with other views as well as they take it. */
+  default boolean suits(Operation other) {
+    return true;
+  }
 
   /** Whether none of its sizes is left to run time. */
   default boolean isFixed() {

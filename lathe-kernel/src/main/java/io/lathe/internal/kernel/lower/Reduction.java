@@ -6,6 +6,7 @@ import io.lathe.internal.size.Size;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -39,6 +40,11 @@ public record Reduction(Combine combine, Formula input, Size length, Formula epi
   @Override
   public List<Formula> reads() {
     return List.of(input, epilogue);
+  }
+
+  @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(input).filter(_ -> !output.isStatus());
   }
 
   @Override

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.SequencedMap;
 
 /** Derives from a schedule, step for step, the one that does the same at other sizes. */
-public abstract sealed class Resizing permits BatchSlice, Binding {
+public abstract sealed class Resizing permits BatchSlice, Binding, Substitution {
   /** {@code reach} is how far from each element of the view an index may lead. */
   abstract View view(View given, Size reach);
 

@@ -2,6 +2,7 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.size.Dims;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** Running sums or products along the last axis but one. */
@@ -30,6 +31,11 @@ public record Scan(Combine combine, boolean exclusive, Formula value, View outpu
   @Override
   public List<Formula> reads() {
     return List.of(value);
+  }
+
+  @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(value);
   }
 
   @Override

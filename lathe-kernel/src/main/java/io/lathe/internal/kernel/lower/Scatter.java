@@ -44,6 +44,11 @@ public record Scatter(
   }
 
   @Override
+  public boolean suits(Operation other) {
+    return other.output().equals(output);
+  }
+
+  @Override
   public TaskKey key() {
     return new TaskKey("Scatter")
         .with("combine", combine)
