@@ -74,7 +74,7 @@ def _check(java: Path, names: list[str], options: argparse.Namespace) -> list[Ro
     """Checks models in one process, and goes on in another after the one that ends it."""
     rows: list[Row] = []
     while rest := names[len(rows) :]:
-        command: list[str | Path] = [java, CHECK, "compare" if options.compare else "lower"]
+        command: list[str | Path] = [java, CHECK, options.mode]
         process = Process([*command, options.work, *rest], options.work / f"logs/{rest[0]}.log")
         failure = process.finish(options.timeout)
         rows += read_rows(process.log.read_text(errors="replace"))
@@ -96,7 +96,12 @@ def _export(options: argparse.Namespace) -> None:
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/coverage", description=__doc__)
     add = parser.add_argument
-    add("--compare", action="store_true", help="also run each model on the GPU")
+    parser.set_defaults(mode="lower")
+    for mode, text in (
+        ("compare", "also run each model on the GPU, untuned"),
+        ("build", "compare whole candidates, also at other sizes, which takes longer"),
+    ):
+        add(f"--{mode}", dest="mode", action="store_const", const=mode, help=text)
     add("--models", default="", help="starts of names, with commas")
     add("--work", type=Path, default=ROOT / "build/coverage", help="models, logs and results.json")
     add("--export-only", action="store_true", help="write the models and inputs, and stop")
@@ -133,7 +138,7 @@ def main(arguments: list[str]) -> int:
         processes.kill_all()
     results = options.work / "results.json"
     results.write_text(json.dumps([vars(row) for row in rows], indent=1), encoding="utf-8")
-    text, passed = summarize(rows, options.compare)
+    text, passed = summarize(rows, options.mode != "lower")
     print(*(row.describe() for row in rows), sep="\n")
     print(f"\n{text}; {results} has each node's reason")
     return 0 if passed else 1

@@ -25,7 +25,6 @@ import io.lathe.plan.BuildRequest;
 import io.lathe.plan.Candidate;
 import io.lathe.plan.Device;
 import io.lathe.plan.Plan;
-import io.lathe.plan.Progress;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.HashMap;
@@ -120,8 +119,7 @@ final class CudaBuild {
   }
 
   private Plan untuned(Frontend with) {
-    GpuParts parts = GpuParts.of(with, backend, model, Map.of());
-    return new ResidentPlan(parts.whole(), new PartitionedPlan(model, parts), Progress.NONE);
+    return ResidentPlan.untuned(with, backend, model);
   }
 
   private Candidate resident(CudaPlan plan, PartitionedPlan inParts) {

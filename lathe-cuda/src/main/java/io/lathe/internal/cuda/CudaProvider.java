@@ -259,6 +259,12 @@ public abstract sealed class CudaProvider implements Provider, Preloading {
     }
   }
 
+  /** Returns a plan for a rewritten model without any trial, and without a form for all sizes. */
+  public Plan untuned(Model rewritten) {
+    Frontend frontend = new Frontend(style, false);
+    return ResidentPlan.untuned(frontend, Backend.of(style, Map.of()), frontend.prepare(rewritten));
+  }
+
   @Override
   public Plan open(Path folder, Progress progress) throws IOException {
     return open(folder, OpenOptions.defaults().withProgress(progress));

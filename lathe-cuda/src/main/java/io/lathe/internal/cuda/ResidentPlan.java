@@ -1,10 +1,13 @@
 package io.lathe.internal.cuda;
 
+import io.lathe.internal.cuda.exec.Backend;
 import io.lathe.internal.cuda.exec.SlicingPlan;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.partition.Leg;
 import io.lathe.internal.kernel.partition.PartitionedPlan;
+import io.lathe.model.Model;
 import io.lathe.model.Signature;
+import io.lathe.plan.Plan;
 import io.lathe.plan.Progress;
 import io.lathe.tensor.DeviceTensor;
 import io.lathe.tensor.Shape;
@@ -32,6 +35,12 @@ final class ResidentPlan implements SlicingPlan {
     this.whole = whole;
     this.inParts = inParts;
     this.progress = progress;
+  }
+
+  /** Returns a plan with each task's first choice, which compiles each shape when it comes. */
+  static Plan untuned(Frontend frontend, Backend backend, Model prepared) {
+    GpuParts parts = GpuParts.of(frontend, backend, prepared, Map.of());
+    return new ResidentPlan(parts.whole(), new PartitionedPlan(prepared, parts), Progress.NONE);
   }
 
   @Override

@@ -24,14 +24,18 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lathe's side of {@code bench/coverage}: {@code lower|compare FOLDER NAME...}. For each {@code
- * NAME.onnx} it prints a line of JSON with the nodes that fall back. With {@code compare} it also
- * builds an untuned plan on the GPU, and holds that to the oracle on the calls {@code NAME.*.npz}.
+ * Lathe's side of {@code bench/coverage}: {@code lower|compare|build FOLDER NAME...}. For each
+ * {@code NAME.onnx} it prints a line of JSON with the nodes that fall back. With {@code compare} it
+ * also holds an untuned plan to the oracle, on the call {@code NAME.sample.npz}. With {@code build}
+ * the plan is a whole candidate, which must also get {@code NAME.other.npz} right, in its form for
+ * all sizes.
  */
 public final class Coverage {
   /** How far a provider's plan is from the oracle, or why it does not agree. */
@@ -45,17 +49,23 @@ public final class Coverage {
       List<Verdict> verdicts,
       @Nullable String error) {}
 
+  private enum Mode {
+    LOWER,
+    COMPARE,
+    BUILD
+  }
+
   private Coverage() {}
 
   public static void main(String[] args) {
-    boolean compares = args[0].equals("compare");
-    if (compares) {
+    Mode mode = Mode.valueOf(args[0].toUpperCase(Locale.ROOT));
+    if (mode != Mode.LOWER) {
       new CudaProvider.Tuned().checkAvailable();
     }
     for (String name : List.of(args).subList(2, args.length)) {
       Row row;
       try {
-        row = check(Path.of(args[1]), name, compares);
+        row = check(Path.of(args[1]), name, mode);
       } catch (CudaException e) {
         // The GPU may be of no more use to this process.
         throw e;
@@ -66,24 +76,29 @@ public final class Coverage {
     }
   }
 
-  private static Row check(Path folder, String name, boolean compares) {
+  private static Row check(Path folder, String name, Mode mode) {
     Model model = Model.read(folder.resolve(name + ".onnx"));
     Model rewritten = Model.of(new Rewriter(new OrtEvaluator()).rewrite(model.onnx()).model());
     List<Map<String, Tensor>> calls =
         Stream.of(".sample.npz", ".other.npz")
+            .limit(mode == Mode.BUILD ? 2 : 1)
             .<Map<String, Tensor>>map(suffix -> Npz.read(folder.resolve(name + suffix)).asMap())
             .toList();
     List<Map<String, Tensor>> sample = calls.subList(0, 1);
     Workshop.Lowered lowered = new CudaWorkshop().lower(rewritten, sample, List.of());
     List<Verdict> verdicts = new ArrayList<>();
-    if (compares) {
+    if (mode != Mode.LOWER) {
       BuildRequest request =
           new BuildInputs(
               model, rewritten, sample, new Profile("", List.of()), Duration.ZERO, Progress.NONE);
-      verdicts.add(compare(new CudaProvider.Tuned(), request, model, calls));
-      if (verdicts.getLast().failure != null) {
-        // As in an optimization, TF32 serves where FP16 is not enough.
-        verdicts.add(compare(new CudaProvider.Tf32(), request, model, calls));
+      // As in an optimization, TF32 serves where FP16 is not enough.
+      for (CudaProvider provider : List.of(new CudaProvider.Tuned(), new CudaProvider.Tf32())) {
+        if (verdicts.stream().allMatch(verdict -> verdict.failure != null)) {
+          Supplier<Plan> plan =
+              () ->
+                  mode == Mode.BUILD ? provider.build(request).plan() : provider.untuned(rewritten);
+          verdicts.add(compare(provider, plan, model, calls));
+        }
       }
     }
     int steps = lowered.tasks().stream().mapToInt(task -> task.steps().size()).sum();
@@ -91,9 +106,9 @@ public final class Coverage {
   }
 
   private static Verdict compare(
-      Provider provider, BuildRequest request, Model model, List<Map<String, Tensor>> calls) {
+      Provider provider, Supplier<Plan> make, Model model, List<Map<String, Tensor>> calls) {
     double worst = 0;
-    try (Plan plan = provider.build(request).plan();
+    try (Plan plan = make.get();
         Plan oracle = Reference.open(model)) {
       for (Map<String, Tensor> call : calls) {
         try (Tensors expected = oracle.run(call);
