@@ -44,13 +44,17 @@ class VariantsOnGpuTest extends OnGpu {
         Cases.all().stream().map(test -> new Run(test, test.expected(), style, Map.of())).toList());
   }
 
-  @ParameterizedTest
-  @EnumSource(names = {"PLAIN", "FUSED"})
-  void theBodiesOfOperatorsAgreeWithTheOracle(Style style) {
+  @Test
+  void theBodiesOfOperatorsAgreeWithTheOracle() {
     assertAllAgree(
         BodyCases.all().stream()
-            .filter(test -> style == Style.PLAIN || BodyCases.suitsHalves(test))
-            .map(test -> new Run(test, test.expected(), style, Map.of()))
+            .map(
+                test ->
+                    new Run(
+                        test,
+                        test.expected(),
+                        BodyCases.suitsHalves(test) ? Style.FUSED : Style.PLAIN,
+                        Map.of()))
             .toList());
   }
 

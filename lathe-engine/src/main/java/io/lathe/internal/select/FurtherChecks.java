@@ -98,7 +98,11 @@ final class FurtherChecks {
           "%s refuses inputs that the model accepts: those with %s"
               .formatted(name, unlike.describe(outcome.refused())));
     }
-    if (cutFor.contains(name)) {
+    if (cutFor.contains(name) && cut().cuts().count() == 0) {
+      journal.notice(
+          name
+              + " needs the wider limit, so it was also held to the usual one with no activation rounded");
+    } else if (cutFor.contains(name)) {
       journal.notice(
           "%s needs the wider limit, so it was also held to the usual one at each of %s quantizers, on the reference's own integers"
               .formatted(name, cut().cuts().count()));

@@ -75,7 +75,8 @@ public final class QuantizerCuts {
    */
   public QuantizerCuts(Model original, Probe call) {
     OnnxModel whole = original.onnx();
-    graph = whole.graph();
+    // Where rounding is the runtime's choice, neither side rounds.
+    graph = whole.graph().withNodes(whole.graph().nodes().stream().map(Jitter::unrounded).toList());
     names = new Names(graph);
     outputs.addAll(graph.outputs());
     List<Node> nodes = cutAll();

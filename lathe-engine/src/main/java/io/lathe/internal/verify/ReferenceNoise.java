@@ -49,6 +49,9 @@ public final class ReferenceNoise {
 
   private static final int FEW_DRAWS = 3;
 
+  /** A right plan is one more draw, so as a whole it is at most so many times as far off. */
+  private static final double TOGETHER = 2;
+
   /** Among millions of elements, one moves so many times less than it might in a few draws. */
   private static final double LUCK = 300;
 
@@ -149,6 +152,9 @@ public final class ReferenceNoise {
     private final DoubleSummaryStatistics seen = new DoubleSummaryStatistics();
     private double reach;
 
+    /** The largest sum of {@link #weight} over the elements in one draw. */
+    private double total;
+
     Spread(Tensor reference) {
       this.reference = reference;
       this.moves = new float[(int) reference.shape().size()];
@@ -166,7 +172,15 @@ public final class ReferenceNoise {
           && output.shape().size() <= Integer.MAX_VALUE;
     }
 
+    /** Floats count by the square of a difference, and integers by whether there is one. */
+    private double weight(double difference) {
+      return reference.dataType().isFloat()
+          ? difference * difference
+          : Math.abs(Math.signum(difference));
+    }
+
     void add(Tensor moved) {
+      double sum = 0;
       for (int i = 0; i < moves.length; i++) {
         double want = reference.getDouble(i);
         double move = Math.abs(moved.getDouble(i) - want);
@@ -175,21 +189,32 @@ public final class ReferenceNoise {
           reach = Math.max(reach, move);
           seen.accept(want);
           seen.accept(moved.getDouble(i));
+          sum += weight(move);
         }
       }
+      total = Math.max(total, sum);
     }
 
     /**
      * Returns a plan's output with the reference's value wherever noise explains the difference.
      */
     Tensor excuse(Tensor actual) {
+      int[] explained =
+          IntStream.range(0, moves.length)
+              .filter(i -> moves[i] > 0 && explains(i, actual.getDouble(i)))
+              .toArray();
+      double sum =
+          IntStream.of(explained)
+              .mapToDouble(i -> weight(actual.getDouble(i) - reference.getDouble(i)))
+              .sum();
+      if (sum > TOGETHER * TOGETHER * total) {
+        return actual;
+      }
       Tensor mended = actual.copy();
       long bytes = reference.dataType().byteSize(1);
-      IntStream.range(0, moves.length)
-          .filter(i -> moves[i] > 0 && explains(i, actual.getDouble(i)))
-          .forEach(
-              i ->
-                  MemorySegment.copy(reference.data(), i * bytes, mended.data(), i * bytes, bytes));
+      for (int i : explained) {
+        MemorySegment.copy(reference.data(), i * bytes, mended.data(), i * bytes, bytes);
+      }
       return mended;
     }
 

@@ -3,11 +3,13 @@ package io.lathe.internal.verify;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lathe.internal.decompose.DeviceGraphs;
 import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.GraphBuilder;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.ops.FusedOps;
 import io.lathe.internal.ops.ShapeInference;
 import io.lathe.internal.ort.ByteProducts;
 import io.lathe.internal.ort.Reference;
@@ -17,6 +19,7 @@ import io.lathe.internal.parity.Tolerance;
 import io.lathe.internal.precision.HalfPrecision;
 import io.lathe.internal.precision.Rounding;
 import io.lathe.internal.report.Report;
+import io.lathe.internal.seed.Fill;
 import io.lathe.internal.workload.Case;
 import io.lathe.internal.workload.CaseSpec;
 import io.lathe.model.Model;
@@ -26,6 +29,8 @@ import io.lathe.plan.Precision;
 import io.lathe.tensor.DataType;
 import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
+import io.lathe.tensor.TensorType;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -143,6 +148,49 @@ class LeewayTest {
         values[i] = random.nextFloat(-0.3f, 0.3f);
       }
       return graph.constant(Tensor.of(Shape.of(WIDTH), values));
+    }
+  }
+
+  @Test
+  void aPlanNeedNotRoundWhereTheModelOnlyAllowsIt() {
+    GraphBuilder graph = new GraphBuilder(17);
+    Random random = new Random(3);
+    String x = graph.input("x", 32, 64);
+    Map<String, Attribute> attributes = new HashMap<>();
+    Map.of("K", 64, "N", 64, "bits", 4, "block_size", 32, "accuracy_level", 4)
+        .forEach((key, value) -> attributes.put(key, new Attribute.Int(value)));
+    for (int layer = 0; layer < 12; layer++) {
+      String packed =
+          graph.constant(
+              Fill.integers(DataType.UINT8, Shape.of(64, 2, 16), _ -> random.nextInt(256)));
+      String scales = graph.constant(Fill.reals(DataType.FLOAT32, Shape.of(128), _ -> 0.04));
+      String name = "layer" + layer;
+      x =
+          graph.op(
+              "Tanh",
+              graph.add(
+                  new Node(
+                      name,
+                      FusedOps.MICROSOFT,
+                      "MatMulNBits",
+                      List.of(x, packed, scales),
+                      List.of(name),
+                      attributes)));
+    }
+    OnnxModel built = graph.build(x);
+    Map<String, TensorType> types = new HashMap<>(built.graph().types());
+    types.put(x, TensorType.of(DataType.FLOAT32, Shape.of(32, 64)));
+    Model model = Model.of(built.withGraph(built.graph().withTypes(types)));
+    UnaryOperator<Model> inFloats = any -> Model.of(DeviceGraphs.prepare(any.onnx()));
+    List<Oracle.Answers> answers = answers(model);
+    Tolerance wider =
+        Tolerance.DEFAULT.with(SelfDistance.measure(model, answers, Tolerance.DEFAULT));
+    QuantizerCuts cuts = new QuantizerCuts(model, answers.getFirst().probes().getFirst());
+
+    assertThat(passes(Reference.open(inFloats.apply(model)), answers, Precision.FP16, wider))
+        .isTrue();
+    try (Plan plan = Reference.open(inFloats.apply(cuts.model()))) {
+      assertThat(cuts.fault(plan, Precision.FP32, 0)).isEmpty();
     }
   }
 

@@ -63,6 +63,22 @@ class ReferenceNoiseTest {
   }
 
   @Test
+  void anOutputThatIsNoiseThroughoutStillTellsSilenceFromItself() {
+    float[] x = new float[400];
+    for (int i = 0; i < x.length; i++) {
+      x[i] = 1e5f + 500f * i;
+    }
+    Judge judge = Judge.of(graph.build(graph.op("Sin", graph.input("x", x.length))), x);
+    Shape shape = Shape.of(x.length);
+
+    assertThat(
+            judge.accepts(
+                Fill.reals(DataType.FLOAT32, shape, i -> Math.sin(Math.nextUp(x[(int) i])))))
+        .isTrue();
+    assertThat(judge.accepts(Tensor.zeros(DataType.FLOAT32, shape))).isFalse();
+  }
+
+  @Test
   void anOrdinaryOutputGainsNothing() {
     float[] x = {-1.1f, 0.3f, 2.2f, -0.5f, -15, 1.7f};
     Judge judge = Judge.of(graph.build(graph.op("Sigmoid", graph.input("x", 6))), x);

@@ -1,5 +1,6 @@
 package io.lathe.internal.compress;
 
+import io.lathe.internal.graph.Attribute;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Names;
 import io.lathe.internal.graph.Node;
@@ -40,6 +41,9 @@ public record Jitter(OnnxModel model, String amount) {
           "QLinearMul", 6,
           "QGemm", 7);
 
+  private static final String ACCURACY = "accuracy_level";
+  private static final long IN_BYTES = 4;
+
   /** Returns nothing for a model that rounds no activation to an integer. */
   public static Optional<Jitter> of(OnnxModel original) {
     if (!mayRound(original.graph())) {
@@ -62,12 +66,22 @@ public record Jitter(OnnxModel model, String amount) {
 
   /** Returns which input of a node is changed, if the node rounds. */
   public static Optional<Integer> changedInput(Node node) {
-    return Optional.ofNullable(ROUNDERS.get(node.op()));
+    return mayRoundInput(node) ? Optional.of(0) : Optional.ofNullable(ROUNDERS.get(node.op()));
+  }
+
+  /** Whether a product with quantized weights leaves it to the runtime to round its input too. */
+  public static boolean mayRoundInput(Node node) {
+    return node.op().equals("MatMulNBits") && node.intAttribute(ACCURACY, 0) == IN_BYTES;
+  }
+
+  /** Returns such a node as one that must not round, and any other as it is. */
+  public static Node unrounded(Node node) {
+    return mayRoundInput(node) ? node.withAttribute(ACCURACY, new Attribute.Int(0)) : node;
   }
 
   /** Whether a graph has an operator that rounds to integers, at any depth. */
   public static boolean mayRound(Graph graph) {
-    return Subgraphs.anyNode(graph, node -> ROUNDERS.containsKey(node.op()));
+    return Subgraphs.anyNode(graph, node -> changedInput(node).isPresent());
   }
 
   private static final class Writer {
@@ -84,7 +98,7 @@ public record Jitter(OnnxModel model, String amount) {
       List<Node> nodes = new ArrayList<>();
       for (Node node : graph.nodes()) {
         Node changed = Subgraphs.map(node, this::change);
-        Integer index = ROUNDERS.get(node.op());
+        Integer index = changedInput(node).orElse(null);
         // Every plan rounds a stored weight alike.
         if (index != null && node.hasInput(index) && graph.constant(node.input(0)).isEmpty()) {
           String value = node.input(index);
