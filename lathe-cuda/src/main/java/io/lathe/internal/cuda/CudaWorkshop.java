@@ -26,7 +26,6 @@ import io.lathe.internal.tuning.Tuning;
 import io.lathe.model.Model;
 import io.lathe.plan.Device;
 import io.lathe.plan.Progress;
-import io.lathe.profile.CallProfile.Roofline;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
