@@ -30,7 +30,7 @@ public final class Bfloat16 {
   /** ONNX Runtime runs these on any type, so a model may use them just to round or to store. */
   private static final Set<String> MOVES =
       Set.of(
-          ("Cast CastLike Concat Flatten Gather Identity Reshape Shape Size Slice Squeeze Transpose Unsqueeze")
+          "Cast CastLike Concat Flatten Gather Identity Reshape Shape Size Slice Squeeze Transpose Unsqueeze"
               .split(" ", -1));
 
   /** The attributes that name an element type. */
