@@ -28,10 +28,42 @@ final class ProductOps {
                 Operator.of("Einsum", ProductOps::einsum),
                 Operator.of("Attention", ProductOps::attention)
                     .typed(call -> call.type(call.output() == 2 ? 2 : 0)),
+                Operator.of("DFT", ProductOps::fourier),
+                Operator.of("STFT", ProductOps::shortTimeFourier),
                 ElementwiseShapes.unary("RotaryEmbedding")),
             Operator.family("GRU LSTM RNN", name -> Operator.of(name, ProductOps::recurrent)))
         .flatMap(List::stream)
         .toList();
+  }
+
+  private static List<Size> fourier(Call call) {
+    List<Size> dims = call.dims(0, 2);
+    long given =
+        call.has(2) ? call.scalar(2).value() : call.attribute("axis", call.opset() < 20 ? 1 : -2);
+    int axis = Call.axis(given, dims.size());
+    boolean halved = call.attribute("onesided", 0) != 0;
+    // Runtimes differ on what the inverse of one side is.
+    Undecided.unless(axis < dims.size() - 1 && !(halved && call.attribute("inverse", 0) != 0));
+    dims.set(axis, bins(call.has(1) ? call.scalar(1) : dims.get(axis), halved));
+    dims.set(dims.size() - 1, Size.of(2));
+    return dims;
+  }
+
+  private static List<Size> shortTimeFourier(Call call) {
+    Size length = call.has(3) ? call.scalar(3) : call.dim(2, 0);
+    long step = call.scalar(1).value();
+    Undecided.unless(step > 0);
+    call.requireAtLeast(call.dim(0, 1), length);
+    return List.of(
+        call.dim(0, 0),
+        call.dim(0, 1).minus(length).floorDiv(step).plus(1),
+        bins(length, call.attribute("onesided", 1) != 0),
+        Size.of(2));
+  }
+
+  private static Size bins(Size length, boolean halved) {
+    Undecided.unless(length.isAtLeast(Size.ONE));
+    return halved ? length.floorDiv(2).plus(1) : length;
   }
 
   private static List<Size> gemm(Call call) {
