@@ -1,13 +1,16 @@
 package io.lathe.internal.cuda;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.lathe.error.LatheException;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Layout;
+import io.lathe.internal.kernel.lower.Safeguards;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.View;
@@ -20,6 +23,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -87,6 +91,65 @@ class RangeChecksTest {
     }
     assertThat(results.getLast().get(STATUS).toLongs()).startsWith(50L << 32 | 1, 50);
     assertThat(cases.getLast().lower(Style.FUSED).safeguards().tables()).hasSize(1);
+  }
+
+  @Test
+  @Tag("gxx")
+  void primitivesReportWhatTheOracleRefuses(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    Map<String, Function<Net, String>> models = new LinkedHashMap<>();
+    models.put("index 3 is outside", n -> n.op("GatherND", n.input(3, 4), longs(n, 3)));
+    models.put(
+        "index -5 is outside", n -> n.op("ScatterElements", n.input(4), longs(n, -5), n.input(1)));
+    models.put("index 2 is outside", n -> n.op("Gather", n.longs(7, 8), longs(n, 2)));
+    models.put("by zero", n -> n.op("Mod", longs(n, 1), longs(n, 0)));
+    models.put("by -1", n -> n.op("Div", longs(n, Long.MIN_VALUE), longs(n, -1)));
+    List<ModelCase> cases = new ArrayList<>();
+    models.forEach(
+        (message, body) -> {
+          Net n = new Net(1);
+          cases.add(n.build(message, n.with("Cast", "to=1", body.apply(n))));
+        });
+    List<Map<String, Tensor>> results =
+        Emulator.run(cases.stream().map(c -> job(c.lower(Style.FUSED), c)).toList(), folder);
+
+    for (int i = 0; i < cases.size(); i++) {
+      ModelCase test = cases.get(i);
+      long[] status = results.get(i).get(STATUS).toLongs();
+      Safeguards.Table table =
+          test.lower(Style.FUSED).safeguards().tables().get((int) status[0] - 1);
+      assertThat(table.error(status[1], status[0] >> 32)).hasMessageContaining(test.name());
+      assertThatThrownBy(test::expected).isInstanceOf(LatheException.class);
+    }
+  }
+
+  private static String longs(Net n, long value) {
+    return n.input(Tensor.ofLongs(Shape.of(1), value));
+  }
+
+  @Test
+  @Tag("gxx")
+  void anOverflowIsReportedThoughOnlyPositionsLeaveTheModel(@TempDir Path folder) throws Exception {
+    Emulator.assumeAvailable(folder);
+    List<Emulator.Job> jobs = new ArrayList<>();
+    for (String op : List.of("ArgMax", "TopK")) {
+      Net n = new Net(1);
+      String x = n.input(n.noise(1e6, 0, 4, 16));
+      for (int layer = 0; layer < 5; layer++) {
+        x = n.linear(n.op("Relu", x), 16);
+      }
+      ModelCase test =
+          n.build(op, op.equals("TopK") ? n.many(op, 2, "", x, n.longs(2)).getLast() : n.op(op, x));
+      Schedule schedule = test.lower(Style.FUSED);
+      jobs.add(
+          new Emulator.Job(
+              test.inputs(),
+              kernels(schedule),
+              Map.of(STATUS, new View(new Buffer.Status(), 0, Layout.rowMajor(Shape.of(4))))));
+    }
+    assertThat(Emulator.run(jobs, folder))
+        .allSatisfy(
+            result -> assertThat(result.get(STATUS).toLongs()[Buffer.Status.HIDDEN]).isOne());
   }
 
   @Test

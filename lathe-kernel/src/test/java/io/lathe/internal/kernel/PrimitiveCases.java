@@ -23,6 +23,7 @@ public final class PrimitiveCases {
     cases.statistics();
     cases.windows();
     cases.interpolations();
+    cases.products();
     cases.recurrences();
     return cases.all;
   }
@@ -113,6 +114,7 @@ public final class PrimitiveCases {
           String words = integers(n, DataType.UINT32, 0, 1L << 32, 5, 24);
           return List.of(
               n.op("Div", a, b),
+              n.op("MatMul", a, n.constant(draw(n, DataType.INT64, -9, 9, 2, 24, 3))),
               n.op("Mod", a, b),
               n.with("Mod", "fmod=1", a, b),
               n.op("Pow", a, n.op("Abs", b)),
@@ -286,6 +288,25 @@ public final class PrimitiveCases {
                   x,
                   boxes,
                   n.longs(1, 0, 1)));
+        });
+  }
+
+  private void products() {
+    add(
+        "spectra",
+        n -> {
+          String frames = n.op("STFT", n.input(2, 90, 1), whole(n, 7), n.weight(1, 20));
+          return List.of(
+              frames,
+              n.op("DFT", frames, whole(n, 16)),
+              n.with("DFT", "inverse=1", frames, "", whole(n, 1)));
+        });
+    add(
+        "batched products of several tiles",
+        n -> {
+          String x = n.op("Tanh", n.op("MatMul", n.input(1, 2, 70, 8), n.weight(0.3, 8, 40)));
+          String square = n.op("MatMul", x, n.with("Transpose", "perm=0,1,3,2", x));
+          return List.of(n.op("Relu", n.op("MatMul", square, n.weight(0.1, 2, 70, 72))));
         });
   }
 

@@ -6,19 +6,24 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.UnaryOperator;
 
-/** Multiplies matrices in the last two axes; the other axes are the same in all views. */
-public record BatchedProduct(View left, View right, Formula epilogue, View output)
+/**
+ * Multiplies matrices in the last two axes; the other axes are the same in all views.
+ *
+ * @param narrows whether the operands may be rounded to FP16. Like a formula's checks, it is no
+ *     part of the key.
+ */
+public record BatchedProduct(View left, View right, boolean narrows, Formula epilogue, View output)
     implements Operation {
   public static final OperatorPattern PATTERN =
       new OperatorPattern(
           "batched_product",
-          "left right",
-          "BATCH M N DEPTH",
+          "left right turned",
+          "BATCH M N DEPTH NARROWS TURNED",
           false,
           """
-          about Products of matrices that both differ from batch to batch.
+          about Products of matrices that both differ from batch to batch. `turned` is `right` transposed, which reads faster if TURNED. NARROWS allows FP16 operands.
           loops batch<BATCH m<M n<N
-          reads left[BATCH][M][DEPTH] right[BATCH][DEPTH][N]
+          reads left[BATCH][M][DEPTH] right[BATCH][DEPTH][N] turned[BATCH][N][DEPTH]
 
           float sum = 0;
           for (int k = 0; k < DEPTH; k++) sum += left[batch][m][k] * right[batch][k][n];
@@ -47,8 +52,11 @@ public record BatchedProduct(View left, View right, Formula epilogue, View outpu
         .fact("M", out.dim(-2))
         .fact("N", out.dim(-1))
         .fact("DEPTH", left.dims().dim(-1))
+        .flag("NARROWS", narrows)
+        .flag("TURNED", right.layout().step(-2).is(1) && !right.layout().step(-1).is(1))
         .operand("left", left)
         .operand("right", right)
+        .operand("turned", right.permute(Layout.axisLast(out.rank(), out.rank() - 2)))
         .build(epilogue);
   }
 
@@ -65,7 +73,7 @@ public record BatchedProduct(View left, View right, Formula epilogue, View outpu
   @Override
   public Operation resized(Resizing to) {
     return new BatchedProduct(
-        to.view(left), to.view(right), to.formula(epilogue), to.output(output, 2));
+        to.view(left), to.view(right), narrows, to.formula(epilogue), to.output(output, 2));
   }
 
   /** A vector counts as a matrix of one row on the left, and of one column on the right. */
@@ -83,6 +91,7 @@ public record BatchedProduct(View left, View right, Formula epilogue, View outpu
     return new BatchedProduct(
         left.broadcast(site.outShape.then(batchRank, rows, depth)),
         matrix.broadcast(site.outShape.then(batchRank, depth, columns)),
+        site.storage == ElementType.F16,
         site.finish(arrange),
         arrange.apply(site.output(Layout.rowMajor(site.outShape))));
   }

@@ -53,6 +53,9 @@ final class Decompositions {
     add(all, "Resize Upsample", Resizes::refusal, Resizes::decompose);
     add(all, "GridSample", Samplers::gridRefusal, Samplers::gridSample);
     add(all, "RoiAlign", Samplers::roiRefusal, Samplers::roiAlign);
+    add(all, "STFT", Transforms::refusal, Transforms::shortTime);
+    add(all, "DFT", Transforms::refusal, Transforms::discrete);
+    add(all, "MatMul", IntegerOps::productRefusal, IntegerOps::multiply);
     add(all, "GRU LSTM RNN", Recurrences::refusal, Recurrences::lower);
     return Map.copyOf(all);
   }

@@ -2,11 +2,13 @@ package io.lathe.internal.kernel.lower;
 
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.guard.DivisionGuard;
+import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.LongStream;
 
-/** Divisions and powers, which take more care in integers than in floats. */
+/** Divisions, powers and products, which take more care in integers than in floats. */
 final class IntegerOps {
   private IntegerOps() {}
 
@@ -52,5 +54,35 @@ final class IntegerOps {
         type,
         f.value(node.input(0)),
         f.value(node.input(1)));
+  }
+
+  static Optional<String> productRefusal(StaticGraph graph, Node node) {
+    Dims left = graph.dims(node.input(0));
+    return Support.when(
+            left.rank() < 2 || graph.dims(node.input(1)).rank() < 2,
+            "it multiplies integers by a vector")
+        .or(
+            () ->
+                Decompositions.unlessCountable(
+                    graph.dims(node.output()).size().times(left.dim(-1)), 1));
+  }
+
+  /** Folds over one more axis, which is the depth. */
+  static void multiply(Stages stages) {
+    Dims out = stages.outShape();
+    int rank = out.rank();
+    Size depth = stages.input(0).dims().dim(-1);
+    List<Expr> left = Expr.axes(0, rank);
+    List<Expr> right = Expr.axes(0, rank);
+    left.set(rank - 1, Expr.at(rank));
+    right.set(rank - 2, Expr.at(rank));
+    stages.fold(
+        Combine.SUM,
+        Fold.Answer.VALUE,
+        Expr.read(stages.input(0).broadcast(out.with(rank - 1, depth)), left)
+            .times(Expr.read(stages.input(1).broadcast(out.with(rank - 2, depth)), right)),
+        out.then(rank, depth),
+        Layout.axisLast(rank + 1, rank - 1),
+        stages.output(0).reshape(out.then(rank, Size.ONE)).orElseThrow());
   }
 }

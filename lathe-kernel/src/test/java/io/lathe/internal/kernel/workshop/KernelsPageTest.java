@@ -20,7 +20,10 @@ class KernelsPageTest {
   private static final List<String> COMMON = Custom.PATTERN.facts();
 
   @ParameterizedTest
-  @FieldSource("io.lathe.internal.kernel.lower.Operations#PATTERNS")
+  @FieldSource({
+    "io.lathe.internal.kernel.lower.Operations#PATTERNS",
+    "io.lathe.internal.kernel.lower.Operations#PRIMITIVES"
+  })
   void theTableHasItsOperandsAndConstants(OperatorPattern pattern) {
     PatternComputation computation = PatternComputation.of(pattern);
     String row =
