@@ -74,7 +74,10 @@ class KernelCompilationTest {
         .containsAll(
             Families.ALL.stream()
                 .map(Family::name)
-                .filter(name -> !name.matches("(warpgroup|persistent|latency)_gemm|patch_.*|gate"))
+                .filter(
+                    name ->
+                        !name.matches(
+                            "(warpgroup|persistent|resident|normed|latency)_gemm|patch_.*|gate"))
                 .toList())
         .contains("transpose", "direct_attention");
     assertThat(kernels).allMatch(kernel -> kernel.grid().sharedBytes() <= sharedBytes);

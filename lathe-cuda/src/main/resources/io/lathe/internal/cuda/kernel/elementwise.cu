@@ -10,11 +10,19 @@
 // @threads THREADS
 
 extern "C" __global__ void __launch_bounds__(THREADS) elementwise(const Io io) {
-  const unsigned index = blockIdx.x * THREADS + threadIdx.x;
+  // A warp's stores fill whole sectors only if no lane writes more than 16 bytes side by side.
+  constexpr int PARTS = V == 8 && OUTPUT_BYTES == 4 ? 2 : 1, WIDTH = V / PARTS;
+  const unsigned first = blockIdx.x * THREADS * PARTS + threadIdx.x, count = ROWS * VECTORS * PARTS;
   await_previous_kernel();
-  if (index >= ROWS * VECTORS) return;
-  const unsigned row = index / VECTORS, column = index % VECTORS * V;
-  Value v[V];
-  io.value(v, row, column);
-  io.store(v, row, column);
+  if (first >= count) return;
+  Value v[PARTS][WIDTH];
+  UNROLL for (int pass = 0; pass < 2 * PARTS; pass++) {
+    const unsigned wanted = first + pass % PARTS * THREADS, index = wanted < count ? wanted : first;
+    const unsigned row = index / PARTS / VECTORS, column = (index - row * VECTORS * PARTS) * WIDTH;
+    if (pass < PARTS) {
+      io.value(v[pass], row, column);
+    } else if (wanted < count) {
+      io.store(v[pass - PARTS], row, column);
+    }
+  }
 }

@@ -131,21 +131,24 @@ final class KernelBuilder {
             case Formula.Real(float real) -> literal(real);
             case Formula.Whole(long whole, ElementType _) -> "0x" + Long.toHexString(whole) + "ull";
             case Formula.Apply apply when apply.function().matches("quotient|remainder") -> {
-              // Such a division is done once for all the columns of a run that it treats alike.
               int slope = apply.function().equals("remainder") ? 1 : 0;
-              String place = "i %% access_width(V_, %s)".formatted(contiguity.width(t, slope));
-              loads.append("    int first" + t + " = 0;\n");
-              yield "(%s ? first%s + %s * %s : first%s = %s)"
-                  .formatted(place, t, place, slope, t, call(apply));
+              yield oncePerRun(call(apply), t, slope, contiguity, loads);
             }
             case Formula.Apply apply -> call(apply);
             case Formula.Check(int index, Size size) ->
-                "check_index(t%s, %s%s)"
-                    .formatted(index, code(size), report(formula.checks().lookups().get(t), false));
+                oncePerRun(
+                    "check_index(t%s, %s%s)"
+                        .formatted(
+                            index, code(size), report(formula.checks().lookups().get(t), false)),
+                    t,
+                    0,
+                    contiguity,
+                    loads);
             case Formula.Fetch fetch -> {
+              String first = "i - i %% access_width(V_, %s)".formatted(contiguity.width(t, 0));
               loads.append("    " + type + " in" + t + "[V_];\n");
-              body.append(fetch("in" + t, fetch, contiguity));
-              yield "in" + t + "[i]";
+              body.append("      if (i == " + first + ")\n" + fetch("in" + t, fetch, contiguity));
+              yield "in" + t + "[" + first + "]";
             }
             case Formula.Index(View view) ->
                 "((long long)%s + (int)(%s))"
@@ -178,6 +181,18 @@ final class KernelBuilder {
         "    UNROLL for (int i = 0; i < V_; i++) {\n%s      v[i] = %s;\n    }\n"
             .formatted(body, result);
     method(name, "T", loads + loop);
+  }
+
+  /**
+   * Returns the code for an integer that is computed once for the columns along which it grows
+   * evenly.
+   */
+  private static String oncePerRun(
+      String value, int term, int slope, Contiguity contiguity, StringBuilder declarations) {
+    String place = "i %% access_width(V_, %s)".formatted(contiguity.width(term, slope));
+    declarations.append("    int first" + term + " = 0;\n");
+    return "(%s ? first%s + %s * %s : first%s = %s)"
+        .formatted(place, term, place, slope, term, value);
   }
 
   /**

@@ -115,6 +115,10 @@ public record TemplateFamily(Template template, LaunchList.Copier copier) implem
       recipe.add(copier.copy(match.operand("initial").value(), output));
       kernel.pointer("output", output);
     }
+    if (template.own()) {
+      // A user's template may have such a name of its own.
+      kernel.constant("OUTPUT_BYTES", output.type().bytes());
+    }
     boolean combined =
         match.merged().roles().stream()
             .anyMatch(role -> role == MergeRole.POOL || role == MergeRole.POST_NORM);
