@@ -58,6 +58,11 @@ class IndexFusionTest {
   }
 
   @Test
+  void largePatchesAreRowsOfAMatrix() {
+    assertThat(kinds(LayoutCases.patches())).contains("MatMul").doesNotContain("Convolution");
+  }
+
+  @Test
   void muchWorkIsNotRepeatedForEachReader() {
     Net n = new Net(1);
     String x = n.input(64, 1, 1024);

@@ -11,7 +11,7 @@ public final class LayoutCases {
   private LayoutCases() {}
 
   public static List<ModelCase> all() {
-    return List.of(rotary(), windows(), shuffle());
+    return List.of(rotary(), windows(), shuffle(), patches());
   }
 
   private static String slice(Net n, String x, long axis, long from, long to, long step) {
@@ -76,6 +76,16 @@ public final class LayoutCases {
         reshape(
             n, n.with("Transpose", "perm=0,2,1,3,4", reshape(n, x, 0, 2, 16, 5, 6)), 0, 32, 5, 6);
     return n.build("shuffled channels", n.conv(shuffled, 16, 1));
+  }
+
+  /** The rows of the second layer's matrix have to be filled up, and it leaves out a margin. */
+  public static ModelCase patches() {
+    Net n = new Net(4);
+    String x = n.op("Mul", n.input(2, 3, 32, 48), n.weight(1, 3, 1, 1));
+    return n.build(
+        "patch embeddings",
+        n.conv(x, 24, 16, "strides=16,16 pads=0,0,0,0"),
+        n.op("Relu", n.conv(n.input(2, 3, 30, 43), 16, 14, "strides=14,14 pads=0,0,0,0")));
   }
 
   /** Returns a chain of operators that move elements, with some arithmetic between them. */

@@ -53,7 +53,7 @@ public final class IndexFusion {
   private final boolean sliceable;
 
   private IndexFusion(Schedule schedule) {
-    this.steps = new ArrayList<>(schedule.steps());
+    this.steps = new ArrayList<>(schedule.steps().stream().flatMap(Patches::unfold).toList());
     this.free = new ArrayList<>(schedule.free());
     this.sliceable =
         steps.stream().allMatch(step -> step.operation().isFixed())
