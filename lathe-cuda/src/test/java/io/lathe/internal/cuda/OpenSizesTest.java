@@ -41,6 +41,7 @@ class OpenSizesTest {
         "a decoder's resizes",
         "positions from a mask",
         "reflections",
+        "scores of all pairs",
         "rolled windows",
         "rotated and repeated keys",
         "shared and repeated parts",

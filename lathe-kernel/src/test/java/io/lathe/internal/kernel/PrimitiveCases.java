@@ -302,6 +302,14 @@ public final class PrimitiveCases {
               n.with("DFT", "inverse=1", frames, "", whole(n, 1)));
         });
     add(
+        "scores of all pairs",
+        n ->
+            List.of(
+                n.op(
+                    "MatMul",
+                    n.linear(n.input(5, 8), 16),
+                    n.op("Transpose", n.linear(n.input(3, 8), 16)))));
+    add(
         "batched products of several tiles",
         n -> {
           String x = n.op("Tanh", n.op("MatMul", n.input(1, 2, 70, 8), n.weight(0.3, 8, 40)));

@@ -35,7 +35,8 @@ public record MatMul(
   static Operation lower(Site site) {
     Node node = site.node;
     View right = site.operand(1);
-    if (right.dims().rank() != 2) {
+    // The kernels for one matrix are compiled for its sizes.
+    if (right.dims().rank() != 2 || (node.is("MatMul") && !right.dims().isFixed())) {
       return BatchedProduct.lower(site);
     }
     View left =
