@@ -31,7 +31,8 @@ import java.util.stream.IntStream;
  * The way from a model to a schedule for one set of shapes. It needs no GPU.
  *
  * @param keepsNodes whether nodes that do real work stay as written, as a profile wants them
- * @param fusesIndices false for a stored plan whose choices are for the steps without that fusion
+ * @param fusesIndices false for a stored plan whose choices are for the steps without that fusion,
+ *     and without the attention that was first recognized with it
  */
 record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8, boolean fusesIndices) {
   Frontend(Style style, boolean keepsNodes) {
@@ -110,7 +111,9 @@ record Frontend(Style style, boolean keepsNodes, Fp8Scope fp8, boolean fusesIndi
   }
 
   OnnxModel specialize(OnnxModel model, Map<String, Shape> shapes) {
-    return DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
+    OnnxModel fixed =
+        DeviceGraphs.specialize(new Rewriter(new OrtEvaluator()), model, shapes, keepsNodes);
+    return fusesIndices ? Transformers.recognizeRest(fixed) : fixed;
   }
 
   Generalization generalize(OnnxModel model, List<Map<String, Shape>> samples) {

@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.lathe.internal.cuda.kernel.Families;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.ModelCase;
+import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.device.SavedPlan;
+import io.lathe.internal.kernel.lower.Attention;
+import io.lathe.internal.kernel.lower.Fp8Scope;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Operation;
 import io.lathe.internal.kernel.lower.Schedule;
@@ -40,6 +43,22 @@ class StoredChoicesTest {
     List<String> stored = Resources.text(getClass(), "choices-format-1.tsv").lines().toList();
 
     assertThat(stored).isNotEmpty().filteredOn(line -> !current.contains(line)).isEmpty();
+  }
+
+  @Test
+  void anOlderPlanKeepsTheStepsOfAnAttentionThatIsNowRecognized() {
+    Net n = new Net(1);
+    String scores = n.op("MatMul", n.input(2, 2, 5, 8), n.input(2, 2, 8, 5));
+    String weights = n.op("Softmax", n.op("Sub", scores, n.input(2, 1, 1, 5)));
+    ModelCase test = n.build("", n.op("MatMul", weights, n.input(2, 2, 5, 8)));
+
+    for (boolean current : List.of(false, true)) {
+      Schedule schedule =
+          new Frontend(Style.FUSED, false, Fp8Scope.LARGE, current)
+              .lower(test.model(), Schedule.shapes(test.inputs()));
+      assertThat(schedule.steps().stream().anyMatch(step -> step.operation() instanceof Attention))
+          .isEqualTo(current);
+    }
   }
 
   /** The folder holds a plan and its tuning records, as the first release wrote them on an H100. */

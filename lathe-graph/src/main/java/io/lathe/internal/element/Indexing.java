@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -91,7 +92,7 @@ public final class Indexing {
     Size coordinate = result.at(axis);
     for (String part : concat.inputs()) {
       Size size = flow.dims(part).get(axis);
-      if (size.isAtLeast(coordinate.plus(1)) || size.equals(extents.get(coordinate))) {
+      if (size.isAtLeast(coordinate.plus(1)) || Objects.equals(size, extents.get(coordinate))) {
         return Optional.of(result.in(part, axis, coordinate));
       }
       if (!coordinate.isAtLeast(size)) {
@@ -125,7 +126,7 @@ public final class Indexing {
 
   private Size remainder(Size flat, Size divisor) {
     return extents.keySet().stream()
-        .filter(index -> divisor.equals(extents.get(index)))
+        .filter(index -> Objects.equals(divisor, extents.get(index)))
         .filter(index -> flat.minus(index).exactQuotient(divisor).isPresent())
         .findFirst()
         .orElseGet(() -> flat.minus(flat.floorDiv(divisor).times(divisor)));

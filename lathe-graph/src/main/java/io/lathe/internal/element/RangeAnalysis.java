@@ -10,6 +10,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.IntFunction;
@@ -124,7 +125,7 @@ public class RangeAnalysis {
       // For a diff, the formula of the second part also gives the one element before it.
       Size first = of(element.in(concat.input(0), axis, Size.ZERO)).exact();
       if (first != null
-          && first.equals(of(element.in(concat.input(1), axis, Size.of(-1))).exact())) {
+          && Objects.equals(first, of(element.in(concat.input(1), axis, Size.of(-1))).exact())) {
         return of(element.in(concat.input(1), axis, element.at(axis).minus(1)));
       }
     }

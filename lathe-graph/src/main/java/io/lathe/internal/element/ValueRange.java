@@ -93,9 +93,9 @@ public record ValueRange(double low, double high, @Nullable Size exact) {
 
   public ValueRange isEqual(ValueRange other) {
     boolean same =
-        exact != null && other.exact != null
+        (exact != null && other.exact != null)
             ? exact.equals(other.exact)
-            : isNumber() && other.is(low);
+            : (isNumber() && other.is(low));
     return flag(same, isLess(other).is(1) || other.isLess(this).is(1));
   }
 

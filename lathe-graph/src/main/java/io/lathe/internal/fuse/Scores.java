@@ -54,6 +54,11 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
     return scores.keepsPrecision(weights, node, graph) ? Optional.of(scores) : Optional.empty();
   }
 
+  /** Whether a value is a product, but for steps that attention can take over. */
+  static boolean comeFromProduct(String value, GraphEditor graph) {
+    return steps(value, graph, MAX_STEPS).isPresent();
+  }
+
   /** A float32 model that rounds to float16 on the way means something else. */
   private boolean keepsPrecision(String weights, Node softmax, GraphEditor graph) {
     if (PatternMatch.hasType(product.output(), DataType.FLOAT16, graph)) {
@@ -79,7 +84,7 @@ record Scores(Node product, List<Step> steps, boolean zeroMaskedRows, boolean sh
   }
 
   /** Before opset 13, Softmax works on all axes from the given one, by default the second. */
-  private static boolean isSoftmaxOfRows(Node node, GraphEditor graph) {
+  static boolean isSoftmaxOfRows(Node node, GraphEditor graph) {
     if (!node.is("Softmax") || !PatternMatch.isFusable(node.input(0), graph)) {
       return false;
     }

@@ -10,7 +10,7 @@ import io.lathe.tensor.TensorType;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Finds the parts of a transformer, however an exporter has spelled them, and gives each one node
@@ -51,9 +51,9 @@ public final class Transformers {
           new NarrowMask(),
           new FindCausalMask());
 
-  private static final Supplier<List<Rule>> FOR_ONNX_RUNTIME =
-      () ->
-          List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused());
+  /** GPU plans of the first release were tuned on graphs that these rules have not seen. */
+  private static final List<Rule> ALL =
+      Stream.concat(Stream.of(new RespellSubtraction()), RECOGNITION.stream()).toList();
 
   private Transformers() {}
 
@@ -67,9 +67,19 @@ public final class Transformers {
     return apply(fixedShapes, RECOGNITION);
   }
 
+  /**
+   * Finds in a {@linkplain #recognize(OnnxModel) recognized} model the attention of rarer
+   * spellings.
+   */
+  public static OnnxModel recognizeRest(OnnxModel recognized) {
+    return recognized.graph().nodes().stream().anyMatch(node -> node.is("Softmax"))
+        ? apply(recognized, ALL)
+        : recognized;
+  }
+
   /** Returns an open model with fused nodes, under the same guards or a few more. */
   public static OpenModel recognize(OpenModel open) {
-    OpenModel result = Rewriter.apply(open, RECOGNITION);
+    OpenModel result = Rewriter.apply(open, ALL);
     return new OpenModel(
         withOpsets(result.model()), result.sizes(), result.guards(), result.samples());
   }
@@ -89,14 +99,18 @@ public final class Transformers {
 
   /** Turns fused nodes into ONNX Runtime's own operators, for its CPU kernels. */
   public static OnnxModel forOnnxRuntime(OnnxModel recognized) {
-    return apply(recognized, FOR_ONNX_RUNTIME.get());
+    return apply(recognized, rulesForOnnxRuntime());
   }
 
   /** Does the same for an open model, but leaves its lists of sizes and any packed attention. */
   public static OpenModel forOnnxRuntime(OpenModel recognized) {
-    OpenModel result = Rewriter.apply(recognized, FOR_ONNX_RUNTIME.get());
+    OpenModel result = Rewriter.apply(recognized, rulesForOnnxRuntime());
     return new OpenModel(
         withOpsets(result.model()), result.sizes(), result.guards(), result.samples());
+  }
+
+  private static List<Rule> rulesForOnnxRuntime() {
+    return List.of(new ToOrtAttention(), new ToOrtOperator(), new CancelViews(), new ExpandFused());
   }
 
   private static OnnxModel apply(OnnxModel model, List<Rule> rules) {

@@ -42,6 +42,7 @@ final class MaskedEncoder {
           String shape = e.s.op("Concat", with("axis", 0), rows, e.s.longs(1, 1, -1));
           return e.choice(e.truth(e.s.op("Reshape", MASK, shape)), LOWEST);
         }),
+    SUBTRACTED(e -> e.scaled(1e30f)),
     FILLED(e -> e.keys(), -1e9f),
     FILLED_WEAKLY(e -> e.keys(), -110),
     WEAK(e -> e.scaled(-110)),
@@ -52,6 +53,7 @@ final class MaskedEncoder {
                     "And", e.keys(), e.s.op("Transpose", withList("perm", 0, 1, 3, 2), e.keys())),
                 Float.NEGATIVE_INFINITY));
 
+    @SuppressWarnings("ImmutableEnumChecker") // Stateless.
     private final Function<MaskedEncoder, String> writer;
 
     /** Unless it is 0, this takes the place of the scores that the written condition hides. */
@@ -94,6 +96,7 @@ final class MaskedEncoder {
         e -> e.max(e.s.op("Mul", e.rows, e.s.op("Add", e.column(), e.s.scalar(0.5f))))),
     RUNNING_SUM(e -> e.s.op("Mul", e.s.op("CumSum", e.rows, e.index(1)), e.column()));
 
+    @SuppressWarnings("ImmutableEnumChecker") // Stateless.
     private final Function<MaskedEncoder, String> writer;
 
     Head(Function<MaskedEncoder, String> writer) {
@@ -126,7 +129,7 @@ final class MaskedEncoder {
           s.op(
               "Softmax",
               bias.fill == 0
-                  ? s.op("Add", scaled, added)
+                  ? s.op(bias == Bias.SUBTRACTED ? "Sub" : "Add", scaled, added)
                   : s.op("Where", added, scaled, s.scalar(bias.fill)));
       String attended = s.op("MatMul", weights, e.heads(x, 0, 2, 1, 3));
       String joined = s.op("Transpose", withList("perm", 0, 2, 1, 3), attended);

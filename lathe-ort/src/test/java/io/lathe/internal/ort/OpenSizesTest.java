@@ -319,6 +319,19 @@ class OpenSizesTest {
     model.assertAgrees(call(Shape.of(4, 3, 7, 4)));
   }
 
+  @ParameterizedTest
+  @CsvSource({"3, true", "2, false"})
+  void onlyTheMaximumOfEachRowIsLeftToTheSoftmax(long axis, boolean fused) {
+    String x = input("batch,2,tokens,4", 1, 2, 3, 4);
+    String scores = s.op("MatMul", x, s.op("Transpose", withList("perm", 0, 1, 3, 2), x));
+    String lowered = s.op("Sub", scores, s.op("ReduceMax", withList("axes", axis), scores));
+
+    Generalized model = generalize(s.op("MatMul", s.op("Softmax", lowered), x));
+
+    assertThat(model.ops().contains("Attention")).isEqualTo(fused);
+    model.assertAgrees(call(Shape.of(3, 2, 5, 4)));
+  }
+
   @Test
   void theEmbeddingOfOneTokenTypeIsOneRow() {
     String x = input("tokens,4", 3, 4);

@@ -158,6 +158,7 @@ class PackingTest {
     "INFINITY, 2,",
     "ONE_IS_PADDING, 2,",
     "OF_A_RESHAPED_MASK, 2,",
+    "SUBTRACTED, 2,",
     "FILLED, 2,",
     "CAUSAL, 2,",
     "CAUSAL_TABLE, 2,",
