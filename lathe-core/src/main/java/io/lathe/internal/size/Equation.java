@@ -9,7 +9,7 @@ record Equation(Atom atom, Size value) {
   /** So a function gives way to a symbol, and {@code batch_2} to {@code batch}. */
   private static final Comparator<Equation> PREFERENCE =
       Comparator.comparing((Equation each) -> each.value.isAtLeast(Size.ZERO))
-          .thenComparing(each -> each.atom.text().length())
+          .thenComparingInt(each -> each.atom.text().length())
           .thenComparing(Equation::atom);
 
   /** Solves {@code difference == 0}, if an atom stands alone in it. */

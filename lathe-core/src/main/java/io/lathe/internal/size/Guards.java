@@ -124,7 +124,7 @@ public final class Guards {
             ? Equation.solve(guard.slack())
             : Optional.empty();
     if (solution.isEmpty()) {
-      others.removeIf(known -> follows(known, guard));
+      others.removeIf(weaker -> follows(/* guard= */ weaker, /* known= */ guard));
       others.add(guard);
       return;
     }

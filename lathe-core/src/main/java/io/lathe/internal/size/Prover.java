@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -86,11 +87,11 @@ final class Prover {
       }
     }
     if (rising) {
-      return Optional.of(size.replace(bounds::get).value());
+      return Optional.of(size.replace(atom -> Objects.requireNonNull(bounds.get(atom))).value());
     }
     bounds.replaceAll((atom, bound) -> bound.plus(Size.of(atom)));
     long constant = 0;
-    for (Term term : size.replace(bounds::get).terms()) {
+    for (Term term : size.replace(atom -> Objects.requireNonNull(bounds.get(atom))).terms()) {
       if (term.factors().isEmpty()) {
         constant = term.coefficient();
       } else if (term.coefficient() < 0) {

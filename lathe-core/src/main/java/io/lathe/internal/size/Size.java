@@ -264,9 +264,9 @@ public final class Size {
 
   /** Whether this is proved to be no less than the other in every call. */
   public boolean isAtLeast(Size other) {
-    return isFixed() && other.isFixed()
+    return (isFixed() && other.isFixed())
         ? constant >= other.constant
-        : equals(other) || Prover.provesAtLeast(this, other, 1);
+        : (equals(other) || Prover.provesAtLeast(this, other, 1));
   }
 
   /** Returns the names of the symbols, in alphabetical order. */

@@ -104,13 +104,13 @@ public final class SharedCache<K, V> implements AutoCloseable {
     }
   }
 
-  /** Whether the value has been made. One that is still in the making may yet fail. */
   /** Whether a key's value has been made, so that asking for it does not wait. */
   public boolean isReady(K key) {
     return locked(
         () -> Optional.ofNullable(entries.get(key)).filter(e -> e.value.isDone()).isPresent());
   }
 
+  /** Whether the value has been made. One that is still in the making may yet fail. */
   public boolean contains(K key) {
     return locked(() -> entries.containsKey(key) && entries.get(key).value.isDone());
   }
