@@ -56,7 +56,7 @@ public final class ReferenceNoise {
   private static final double LUCK = 300;
 
   private final OnnxModel model;
-  private final Map<Probe, Map<String, Spread>> measured = new IdentityHashMap<>();
+  private final IdentityHashMap<Probe, Map<String, Spread>> measured = new IdentityHashMap<>();
   private final Set<String> excused = new TreeSet<>();
 
   public ReferenceNoise(OnnxModel model) {
