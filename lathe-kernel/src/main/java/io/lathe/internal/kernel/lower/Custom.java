@@ -17,7 +17,8 @@ import java.util.stream.Stream;
  *
  * @param operator its domain, a dot and its name
  * @param operands by the names that the definition gives them
- * @param facts the operands' sizes and the node's attributes, as constants
+ * @param sizes the operands' sizes, by the names of their constants
+ * @param attributes the node's, likewise
  */
 public record Custom(
     String operator,

@@ -10,9 +10,9 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
@@ -44,8 +44,8 @@ public final class IndexFusion {
   private final List<Step> steps;
   private final BitSet gone = new BitSet();
   private final List<Node> free;
-  private final Map<Buffer, SortedSet<Integer>> writers = new HashMap<>();
-  private final Map<Buffer, SortedSet<Integer>> readers = new HashMap<>();
+  private final Map<Buffer, NavigableSet<Integer>> writers = new HashMap<>();
+  private final Map<Buffer, NavigableSet<Integer>> readers = new HashMap<>();
 
   /**
    * Whether the batch can run in slices, which it no longer could if a formula counted its items.
@@ -58,7 +58,7 @@ public final class IndexFusion {
     this.sliceable =
         steps.stream().allMatch(step -> step.operation().isFixed())
             && BatchSlice.of(schedule, 2).isPresent();
-    IntStream.range(0, steps.size()).forEach(step -> note(step, SortedSet::add));
+    IntStream.range(0, steps.size()).forEach(step -> note(step, NavigableSet::add));
   }
 
   /** Returns a schedule with the same inputs and outputs. Its wide form is fused too. */
@@ -87,12 +87,12 @@ public final class IndexFusion {
     return steps.get(step).operation();
   }
 
-  private void note(int step, BiConsumer<SortedSet<Integer>, Integer> how) {
+  private void note(int step, BiConsumer<NavigableSet<Integer>, Integer> how) {
     how.accept(of(writers, operation(step).output().buffer()), step);
     operation(step).inputs().forEach(view -> how.accept(of(readers, view.buffer()), step));
   }
 
-  private static SortedSet<Integer> of(Map<Buffer, SortedSet<Integer>> users, Buffer buffer) {
+  private static NavigableSet<Integer> of(Map<Buffer, NavigableSet<Integer>> users, Buffer buffer) {
     return users.computeIfAbsent(buffer, _ -> new TreeSet<>());
   }
 
@@ -129,8 +129,8 @@ public final class IndexFusion {
 
   /** Returns how a buffer is filled, if element-wise steps do that before anything reads it. */
   private Optional<Mosaic> mosaic(Buffer buffer) {
-    SortedSet<Integer> filling = of(writers, buffer);
-    SortedSet<Integer> reading = of(readers, buffer);
+    NavigableSet<Integer> filling = of(writers, buffer);
+    NavigableSet<Integer> reading = of(readers, buffer);
     List<Elementwise> parts =
         filling.stream()
             .map(this::operation)
@@ -271,14 +271,14 @@ public final class IndexFusion {
   }
 
   private void remove(int step) {
-    note(step, SortedSet::remove);
+    note(step, NavigableSet::remove);
     gone.set(step);
   }
 
   private void replace(int step, Step now) {
-    note(step, SortedSet::remove);
+    note(step, NavigableSet::remove);
     steps.set(step, now);
-    note(step, SortedSet::add);
+    note(step, NavigableSet::add);
   }
 
   /** Has the step whose result a copy rearranges write it in that arrangement at once. */

@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
 class Terms {
   final Dims shape;
   private final List<Formula.Term> terms = new ArrayList<>();
-  private final Map<Expr, Integer> built = new IdentityHashMap<>();
+  private final IdentityHashMap<Expr, Integer> built = new IdentityHashMap<>();
   private final Set<Integer> overflowing = new HashSet<>();
   private final Set<Integer> poisoned = new HashSet<>();
   private final Map<Integer, Integer> lookups = new HashMap<>();

@@ -4,7 +4,6 @@ import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
@@ -36,7 +35,7 @@ final class Traffic {
   private final long[] values;
   private final Set<Sector> sectors = new HashSet<>();
   private final Map<Integer, Long> previous = new HashMap<>();
-  private final Map<Size, Long> nominal = new IdentityHashMap<>();
+  private final Map<Size, Long> nominal = new HashMap<>();
   private int loneReads;
 
   private Traffic(Formula formula, Dims shape) {
