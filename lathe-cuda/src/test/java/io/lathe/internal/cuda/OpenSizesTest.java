@@ -6,16 +6,20 @@ import io.lathe.internal.cuda.OpenCases.OpenCase;
 import io.lathe.internal.cuda.exec.MachineCode;
 import io.lathe.internal.kernel.Cases;
 import io.lathe.internal.kernel.ModelCase;
+import io.lathe.internal.kernel.device.OpenMemoryPlan;
 import io.lathe.internal.kernel.lower.Binding;
 import io.lathe.internal.kernel.lower.Merges;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
+import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.OpenKernel;
 import io.lathe.internal.kernel.template.TemplateLaunch;
 import io.lathe.internal.util.Parallel;
 import io.lathe.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -105,6 +109,48 @@ class OpenSizesTest {
             forms.general().model().bind(Schedule.shapes(test.first().inputs())).orElseThrow());
     symbols.replaceAll((_, size) -> Math.max(size, 16));
     return symbols;
+  }
+
+  /** Sizes rise and fall, so a placement is reused, grown and dropped in turn. */
+  @Test
+  void buffersThatAreAliveTogetherNeverOverlap() {
+    OpenCase test = OpenCases.of(Cases.named("dense block")).orElseThrow();
+    OpenForms forms = test.lower(Style.FUSED).orElseThrow();
+    Binding typical = OpenEmulator.bind(forms.general().model(), test.first().inputs());
+    List<Launch> launches =
+        forms.general().schedule().steps().stream()
+            .map(
+                step ->
+                    OpenEmulator.variants(step.operation(), typical)
+                        .findFirst()
+                        .orElseThrow()
+                        .getFirst())
+            .flatMap(variant -> variant.launches().get().stream())
+            .toList();
+    OpenMemoryPlan plan = new OpenMemoryPlan(launches, typical);
+    Random random = new Random(1);
+    for (int call = 0; call < 200; call++) {
+      Map<String, Long> symbols = new TreeMap<>();
+      typical.symbols().forEach(name -> symbols.put(name, 16L << random.nextInt(6)));
+      Binding sizes = new Binding(symbols);
+      long[] needed = plan.buffers().stream().mapToLong(sizes::bytes).toArray();
+      OpenMemoryPlan.Placement placement = plan.place(needed);
+      assertThat(placement.arenaBytes()).isLessThan((64 << 20) + 3 * Arrays.stream(needed).sum());
+      for (Launch launch : launches) {
+        long end = 0;
+        for (int buffer :
+            launch.operands().stream()
+                .map(view -> plan.buffers().indexOf(view.buffer()))
+                .filter(index -> index >= 0 && needed[index] > 0)
+                .distinct()
+                .sorted(Comparator.comparingLong(placement::offset))
+                .toList()) {
+          assertThat(placement.offset(buffer)).isGreaterThanOrEqualTo(end);
+          end = placement.offset(buffer) + needed[buffer];
+        }
+        assertThat(end).isLessThanOrEqualTo(placement.arenaBytes());
+      }
+    }
   }
 
   @Test

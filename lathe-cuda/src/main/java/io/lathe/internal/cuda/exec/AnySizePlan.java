@@ -11,6 +11,7 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.TensorType;
 import io.lathe.tensor.Tensors;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SequencedMap;
@@ -78,12 +79,13 @@ public final class AnySizePlan implements SlicingPlan {
   public void prepare(Stream<Map<String, Tensor>> ascending) {
     GeneralForm main = packed.map(PackedForm::form).orElse(general);
     main.makeRoom();
-    if (!main.isSlow()) {
-      WarmUp.run(
-          specialized.engine(),
-          this,
-          ascending.filter(
-              call -> open(Schedule.shapes(call)).filter(general::admits).isPresent()));
+    List<Map<String, Tensor>> calls =
+        ascending
+            .filter(call -> open(Schedule.shapes(call)).filter(general::admits).isPresent())
+            .toList();
+    if (!main.isSlow() && !calls.isEmpty()) {
+      packed.ifPresent(form -> form.rehearse(Schedule.shapes(calls.get(calls.size() / 2))));
+      WarmUp.run(specialized.engine(), this, calls);
     }
   }
 

@@ -28,8 +28,11 @@ public record CudaFamilies(Style style, CodeCache code, boolean openSizes)
     implements Catalog.DeviceFamilies {
   private static final Family CUBLAS = new CublasFamily();
 
-  /** The multiply-adds that an H100 does while the host makes one call of cuBLASLt. */
-  private static final long MIN_LIBRARY_WORK = 4L << 30;
+  /**
+   * A call of cuBLASLt takes the host 20 µs, and does not overlap the kernels around it. No trial
+   * shows that, and it outweighs any gain on fewer multiply-adds than these.
+   */
+  private static final long MIN_LIBRARY_WORK = 16L << 30;
 
   private static final long FEW_ROWS = 64;
   private static final long MAX_DIRECT_WORK = 1 << 26;

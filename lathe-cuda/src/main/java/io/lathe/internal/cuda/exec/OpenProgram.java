@@ -2,6 +2,7 @@ package io.lathe.internal.cuda.exec;
 
 import io.lathe.internal.kernel.device.MemoryPlan;
 import io.lathe.internal.kernel.device.OpenMemoryPlan;
+import io.lathe.internal.kernel.device.OpenMemoryPlan.Placement;
 import io.lathe.internal.kernel.lower.Binding;
 import io.lathe.internal.kernel.lower.Buffer;
 import io.lathe.internal.kernel.lower.Safeguards;
@@ -9,7 +10,7 @@ import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.View;
 import io.lathe.internal.kernel.template.Launch;
 import io.lathe.internal.kernel.template.OpenKernel;
-import java.util.Arrays;
+import io.lathe.internal.size.Size;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +19,9 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A schedule with open sizes, made ready in the variants of one size class. It runs at any sizes
@@ -43,7 +46,14 @@ final class OpenProgram implements AutoCloseable {
   private final List<OpenLaunch> launches;
   private final List<OpenLaunch> spoilers;
   private final List<Predicate<ToLongFunction<String>>> conditions;
-  private final Map<Context, Replays> replays = new ConcurrentHashMap<>();
+
+  /** The positions in the table of the symbols, from which all other sizes follow. */
+  private final int[] symbols;
+
+  /** The positions of the buffers that may lie elsewhere in each call. */
+  private final int[] movable;
+
+  private final Map<Context, Seat> seats = new ConcurrentHashMap<>();
 
   /** Takes over closing the steps. */
   OpenProgram(LoadedSteps loaded, Schedule open, Binding typical, Engine engine) {
@@ -66,6 +76,14 @@ final class OpenProgram implements AutoCloseable {
     this.weightAddresses =
         buffers.stream()
             .mapToLong(buffer -> buffer instanceof Buffer.Weight ? weights.address(buffer) : 0)
+            .toArray();
+    this.symbols = table.addAll(typical.symbols().stream().map(Size::symbol).toList());
+    this.movable =
+        IntStream.range(0, buffers.size())
+            .filter(
+                i ->
+                    buffers.get(i) instanceof Buffer.Edge
+                        || buffers.get(i) instanceof Buffer.Status)
             .toArray();
     Map<Buffer, Integer> positions = new HashMap<>();
     buffers.forEach(buffer -> positions.put(buffer, positions.size()));
@@ -101,14 +119,16 @@ final class OpenProgram implements AutoCloseable {
   private final class Call implements Executable {
     private final Binding binding;
     private final long[] sizes;
-    private final long[] offsets;
+    private final Placement placement;
 
     Call(Binding binding, long[] sizes) {
       this.binding = binding;
       this.sizes = sizes;
       long[] needed = new long[bytes.length];
-      Arrays.setAll(needed, i -> sizes[bytes[i]]);
-      this.offsets = memory.offsets(needed);
+      for (int i = 0; i < needed.length; i++) {
+        needed[i] = sizes[bytes[i]];
+      }
+      this.placement = memory.place(needed);
     }
 
     @Override
@@ -127,7 +147,7 @@ final class OpenProgram implements AutoCloseable {
       Map<Buffer, Long> edges = new HashMap<>();
       for (int i = 0; i < bytes.length; i++) {
         if (buffers.get(i) instanceof Buffer.Edge edge) {
-          edges.put(binding.buffer(edge), offsets[i]);
+          edges.put(binding.buffer(edge), placement.offset(i));
         }
       }
       return new MemoryPlan(edges, arenaBytes());
@@ -135,25 +155,29 @@ final class OpenProgram implements AutoCloseable {
 
     @Override
     public long arenaBytes() {
-      return offsets[bytes.length];
+      return placement.arenaBytes();
     }
 
     @Override
     public void launch(
         Context context, int slice, long stream, Map<Buffer, Long> edges, long status) {
-      long[] at = addresses(context.arena(), context.counters(), edges, status);
-      long[] identity = Arrays.copyOf(sizes, sizes.length + at.length);
-      System.arraycopy(at, 0, identity, sizes.length, at.length);
-      replays
-          .computeIfAbsent(context, _ -> new Replays(context.stream(), engine::replays))
-          .launch(identity, stream, on -> enqueue(launches, context, on, at));
+      Seat seat = seats.computeIfAbsent(context, Seat::new);
+      long[] at = seat.addresses(placement);
+      long[] identity = new long[symbols.length + movable.length + 1];
+      for (int i = 0; i < symbols.length; i++) {
+        identity[i] = sizes[symbols[i]];
+      }
+      for (int i = 0; i < movable.length; i++) {
+        at[movable[i]] = address(movable[i], context.arena(), edges, status);
+        identity[symbols.length + i] = at[movable[i]];
+      }
+      identity[identity.length - 1] = seat.version;
+      seat.replays.launch(identity, stream, on -> enqueue(launches, context, on, at));
     }
 
     @Override
     public void spoilIfFailed(Context context, long stream, Map<Buffer, Long> edges, long status) {
-      if (!spoilers.isEmpty()) {
-        enqueue(spoilers, context, stream, addresses(0, 0, edges, status));
-      }
+      enqueue(spoilers, context, stream, Objects.requireNonNull(seats.get(context)).addresses);
     }
 
     private void enqueue(List<OpenLaunch> each, Context context, long stream, long[] at) {
@@ -162,32 +186,69 @@ final class OpenProgram implements AutoCloseable {
       }
     }
 
-    private long[] addresses(long arena, long counters, Map<Buffer, Long> edges, long status) {
-      long[] at = weightAddresses.clone();
-      for (int i = 0; i < at.length; i++) {
-        Buffer buffer = buffers.get(i);
-        Long given = buffer instanceof Buffer.Edge ? edges.get(binding.buffer(buffer)) : null;
-        if (given != null) {
-          at[i] = given;
-        } else if (i < bytes.length) {
-          at[i] = arena + offsets[i];
-        } else if (!(buffer instanceof Buffer.Weight)) {
-          at[i] = buffer instanceof Buffer.Status ? status : counters;
+    private long address(int position, long arena, Map<Buffer, Long> edges, long status) {
+      if (!(buffers.get(position) instanceof Buffer.Edge edge)) {
+        return status;
+      }
+      // By name, which is far quicker than binding the edge's size and hashing it.
+      for (Map.Entry<Buffer, Long> given : edges.entrySet()) {
+        if (given.getKey() instanceof Buffer.Edge other
+            && other.isInput() == edge.isInput()
+            && other.name().equals(edge.name())) {
+          return given.getValue();
         }
       }
-      return at;
+      // An output that only a spoiler names has no place in the arena.
+      return position < bytes.length ? arena + placement.offset(position) : 0;
+    }
+  }
+
+  /** What one context keeps from call to call. Only the thread that has the context touches it. */
+  private final class Seat {
+    private final Context context;
+    private final Replays replays;
+    private final long[] addresses = weightAddresses.clone();
+    private @Nullable Placement placement;
+    private long arena;
+
+    /** Counts how often the addresses in the arena have changed. */
+    private long version;
+
+    Seat(Context context) {
+      this.context = context;
+      this.replays = new Replays(context.stream(), engine::replays);
+      for (int i = 0; i < addresses.length; i++) {
+        if (buffers.get(i) instanceof Buffer.Counters) {
+          addresses[i] = context.counters();
+        }
+      }
+    }
+
+    /**
+     * Returns the address of each buffer, of which the caller still has to set the movable ones.
+     */
+    long[] addresses(Placement wanted) {
+      if (!wanted.equals(placement) || arena != context.arena()) {
+        placement = wanted;
+        arena = context.arena();
+        version++;
+        for (int i = 0; i < bytes.length; i++) {
+          addresses[i] = arena + wanted.offset(i);
+        }
+      }
+      return addresses;
     }
   }
 
   /** Waits for its queued launches, and frees all that it holds. No thread may be using it. */
   @Override
   public void close() {
-    replays.forEach(
-        (context, graphs) -> {
+    seats.forEach(
+        (context, seat) -> {
           context.awaitQueuedCalls();
-          graphs.close();
+          seat.replays.close();
         });
-    replays.clear();
+    seats.clear();
     loaded.close();
   }
 }

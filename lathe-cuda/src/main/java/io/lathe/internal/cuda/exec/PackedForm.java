@@ -10,12 +10,15 @@ import io.lathe.tensor.Shape;
 import io.lathe.tensor.Tensor;
 import io.lathe.tensor.Tensors;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 
 /** A model on the GPU that does no work on padding, for the calls whose masks allow that. */
 public final class PackedForm implements AutoCloseable {
+  private static final int REHEARSALS = 16_000;
+
   private final Engine engine;
   private final PackedModel model;
   private final GeneralForm form;
@@ -92,22 +95,32 @@ public final class PackedForm implements AutoCloseable {
                 .isPresent());
   }
 
+  private Optional<Executable> call(Map<String, Shape> shapes, long tokens) {
+    return bind(shapes(model, shapes, tokens)).flatMap(form::queued);
+  }
+
+  /** Has the JIT compile what follows the count of the tokens, as the GPU idles meanwhile. */
+  void rehearse(Map<String, Shape> shapes) {
+    long positions = Objects.requireNonNull(shapes.get(model.mask().input())).size();
+    for (int round = 0; round < REHEARSALS; round++) {
+      var _ = call(shapes, positions - round % positions);
+    }
+  }
+
   private boolean enqueue(
       Context context,
       TokenScanner.Found found,
       Map<String, Shape> shapes,
       Map<Buffer, Long> edges,
       long stream) {
-    Optional<Binding> bound = bind(shapes(model, shapes, found.tokens()));
-    Optional<Executable> call = bound.flatMap(form::queued);
+    Optional<Executable> call = call(shapes, found.tokens());
     if (call.isEmpty()) {
       return false;
     }
-    Binding binding = bound.orElseThrow();
-    Map<Buffer, Long> all = new HashMap<>(edges);
-    all.put(binding.buffer(input(model.rows()).buffer()), found.rows());
-    all.put(binding.buffer(input(model.offsets()).buffer()), found.offsets());
-    all.put(binding.buffer(input(model.places()).buffer()), found.places());
+    Map<Buffer, Long> all = new IdentityHashMap<>(edges);
+    all.put(input(model.rows()).buffer(), found.rows());
+    all.put(input(model.offsets()).buffer(), found.offsets());
+    all.put(input(model.places()).buffer(), found.places());
     engine.enqueue(context, call.get(), all, stream);
     return true;
   }

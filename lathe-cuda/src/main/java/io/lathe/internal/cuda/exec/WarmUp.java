@@ -7,7 +7,6 @@ import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * Takes from a general form's first calls what would make them slow. The driver finishes loading a
@@ -24,9 +23,11 @@ final class WarmUp {
 
   private WarmUp() {}
 
-  /** Makes calls on a plan that is not serving yet, and leaves no trace of their failure. */
-  static void run(Engine engine, AnySizePlan plan, Stream<Map<String, Tensor>> ascending) {
-    List<Map<String, Tensor>> inputs = ascending.toList();
+  /**
+   * Makes calls, in ascending order, on a plan that is not serving yet, and leaves no trace of
+   * their failure.
+   */
+  static void run(Engine engine, AnySizePlan plan, List<Map<String, Tensor>> inputs) {
     List<ResidentCall> calls = new ArrayList<>();
     engine.replays(false);
     try (CudaStream stream = new CudaStream(engine.backend().gpu())) {
@@ -38,9 +39,7 @@ final class WarmUp {
           }
         }
         long deadline = System.nanoTime() + MAX_NANOS;
-        for (int round = 0;
-            round < ROUNDS && !calls.isEmpty() && System.nanoTime() - deadline < 0;
-            round++) {
+        for (int round = 0; round < ROUNDS && System.nanoTime() - deadline < 0; round++) {
           calls.get(round % calls.size()).enqueue(stream.handle());
           plan.synchronize(stream.handle());
           if (round % HOST_CALL_EVERY == 0) {

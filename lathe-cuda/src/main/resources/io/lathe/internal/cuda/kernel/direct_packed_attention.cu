@@ -7,6 +7,7 @@
 // @let BLOCK_QUERIES = 1
 // @label packed_attention direct
 // @grid ceil_div((TOKENS + SEQUENCES) * HEADS, THREADS / 32)
+// @let MIN_BLOCKS = 1
 // @threads THREADS
 #include "softmax.cuh"
 #include "packed_item.cuh"

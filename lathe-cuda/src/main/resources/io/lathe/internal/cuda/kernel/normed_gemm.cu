@@ -34,9 +34,9 @@
 // @tensor weight_boxes = weights(C, 1, BLOCK_K,  2, C, 2,  4, 8 * C, 4,  4, 2 * C, 4,  K / 32, 32 * C, BLOCK_N / 32)
 //
 // Clock cycles, roughly. A cluster lies within one group of multiprocessors, so some stay idle.
-// @let STEP = max(BLOCK_M * BLOCK_N / 32.0, (BLOCK_M + BLOCK_N) * 128 / 54.0) * (STAGES < min(STEPS, 4) ? 1.2 : 1)
+// @let STEP = max(BLOCK_M * BLOCK_N / 27.0, (BLOCK_M + BLOCK_N) * 128 / 50.0) * (STAGES < min(STEPS, 4) ? 1.2 : 1)
 // @let AT_ONCE = CLUSTER <= 2 ? MULTIPROCESSORS : MULTIPROCESSORS * (CLUSTER <= 4 ? 7 : 5) / 8
-// @estimate 1500 + 100 * CLUSTER + ceil_div(BLOCKS, AT_ONCE) * (3000 + STEPS * STEP + BLOCK_M * BLOCK_N / 8.0)
+// @estimate 1500 + 100 * CLUSTER + ceil_div(BLOCKS, AT_ONCE) * (3000 + STEPS * STEP + BLOCK_M * BLOCK_N / 5.0)
 #include "accumulators.cuh"
 #include "staged_product.cuh"
 

@@ -8,13 +8,23 @@
 
 constexpr bool BIASED = false, ZERO_MASKED_ROWS = false;
 
+// The first blocks start together, MIN_BLOCKS on each multiprocessor. One that is free before the
+// others takes neighbouring numbers, so those are dealt out from both ends of the order, or it would
+// get all the longest items. If all are free they take the numbers in turn, hence the rotation.
+__device__ __forceinline__ unsigned dealt(unsigned number) {
+  const unsigned hands = op::min(((unsigned)TOKENS / BLOCK_QUERIES + SEQUENCES) * HEADS / MIN_BLOCKS, (unsigned)MULTIPROCESSORS), hand = number / MIN_BLOCKS;
+  if (hand >= hands) return number;
+  const unsigned round = (number + hand * MIN_BLOCKS / MULTIPROCESSORS) % MIN_BLOCKS;
+  return round * hands + (round % 2 ? hands - 1 - hand : hand);
+}
+
 struct Item {
   unsigned number;
   int head, first_query = 0, start = 0, length = 0;
 
   // A whole warp calls this, after await_previous_kernel.
-  __device__ __forceinline__ Item(const Io& io, unsigned which) : number(which), head(which % HEADS) {
-    const unsigned slot = number / HEADS, lane = threadIdx.x % 32;
+  __device__ __forceinline__ Item(const Io& io, unsigned which) : number(which), head(dealt(which) % HEADS) {
+    const unsigned slot = dealt(number) / HEADS, lane = threadIdx.x % 32;
     unsigned group = 0;
     for (unsigned groups = ceil_div(SEQUENCES, 32); groups > 1;) {
       const unsigned lower = groups / 2;

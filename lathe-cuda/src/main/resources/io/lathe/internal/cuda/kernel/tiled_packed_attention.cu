@@ -10,6 +10,7 @@
 // @let THREADS = 256
 // @label packed_attention tiled share={SHARE}
 // @grid (TOKENS / TILE + SEQUENCES) * HEADS
+// @let MIN_BLOCKS = 1
 // @threads THREADS
 // @shared 4 * 3 * TILE * ROW
 // @estimate 5 - SHARE

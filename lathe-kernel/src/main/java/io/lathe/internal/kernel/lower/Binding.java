@@ -4,6 +4,7 @@ import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToLongFunction;
 
@@ -19,6 +20,10 @@ public final class Binding extends Resizing implements ToLongFunction<String> {
   @Override
   public long applyAsLong(String symbol) {
     return Objects.requireNonNull(symbols.get(symbol), symbol);
+  }
+
+  public Set<String> symbols() {
+    return symbols.keySet();
   }
 
   public long value(Size size) {
