@@ -70,6 +70,10 @@ class Subject:
             return self.optimize("range", "--shape", "input_ids=1..32x8..512", "--ignore-padding")
         return self.optimize("range", "--shape", "input=1..32x3x160..320x160..320")
 
+    def alone(self, files: list[Path]) -> list[float]:
+        """Returns the milliseconds of each call in a plan that is tuned for it alone."""
+        return list(self.time("alone", self.folder / "onnx/model.onnx", files)["device_ms"])
+
     def time(self, mode: str, bundle: Path, files: list[Path]) -> dict[str, Any]:
         command = [self.launcher.java, _BENCHMARK, mode, bundle, self.folder, *files]
         return find_json(subprocess.check_output(command, text=True))
@@ -120,13 +124,11 @@ def unseen(subject: Subject, count: int, tuned: int) -> str:
         f"{subject.model} opens in {timed['open_ms']:.0f} ms; a first call takes"
         f" {statistics.median(extra):.2f} ms more than the second, and {max(extra):.2f} at worst"
     ]
-    padding = ["--ignore-padding"] * (subject.model in networks.ENCODERS)
-    for index, file in enumerate(files[:tuned]):
-        alone = subject.optimize(f"alone-{index}", "--input", file, *padding)
-        own = subject.time("each", alone, [file])["calls"][0]["device_ms"]
-        general = timed["calls"][index]["device_ms"]
-        shape = next(iter(calls[index].values())).shape
-        lines.append(f"  {shape}: {general:.3f} ms, {general / own:.2f}x a bundle of its own")
+    for call, general, own in zip(
+        calls, timed["calls"], subject.alone(files[:tuned]), strict=False
+    ):
+        shape, took = next(iter(call.values())).shape, general["device_ms"]
+        lines.append(f"  {shape}: {took:.3f} ms, {took / own:.2f}x a plan of its own")
     return "\n".join(lines)
 
 
@@ -136,7 +138,7 @@ def main() -> None:
     parser.add_argument("model", help="minilm_l6, bert_base or one of the suite's CNNs")
     parser.add_argument("--work", type=Path, required=True, help="keeps models and bundles")
     parser.add_argument("--calls", type=int, default=24, help="how many sizes `unseen` draws")
-    parser.add_argument("--tuned", type=int, default=0, help="how many get a bundle of their own")
+    parser.add_argument("--tuned", type=int, default=0, help="how many get a plan of their own")
     options = parser.parse_args()
     subject = Subject(options.model, options.work)
     if options.what == "optimize":

@@ -1,6 +1,7 @@
 package io.lathe.internal.cuda.bench;
 
 import io.lathe.bundle.Bundle;
+import io.lathe.internal.cuda.CudaProvider;
 import io.lathe.internal.cuda.driver.CudaEvent;
 import io.lathe.internal.cuda.driver.CudaStream;
 import io.lathe.internal.cuda.driver.Gpu;
@@ -10,7 +11,10 @@ import io.lathe.internal.util.Quantiles;
 import io.lathe.plan.DevicePlan;
 import io.lathe.tensor.Npz;
 import io.lathe.tensor.Tensor;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.DoubleStream;
@@ -23,10 +27,14 @@ import java.util.stream.Stream;
  * <p>{@code stream} queues all calls on device tensors and waits once, several times over, and
  * leaves the outputs of the first two in {@code y1.npz} and {@code y2.npz}. {@code each} times a
  * call's first and second run from the host, and then its runs on device tensors.
+ *
+ * <p>{@code alone MODEL OUT_DIR X.npz...} tunes a plan for each call's shape alone, unless the
+ * folder has it already, and prints its time on device tensors.
  */
 public final class SizesBenchmark {
   private static final int PASSES = 7;
   private static final int DEVICE_RUNS = 200;
+  private static final Duration BUDGET = Duration.ofSeconds(15);
 
   record Streamed(double openMs, List<Double> passesMs) {}
 
@@ -34,9 +42,19 @@ public final class SizesBenchmark {
 
   record Each(double openMs, List<Call> calls) {}
 
+  record Alone(List<Double> deviceMs) {}
+
   private SizesBenchmark() {}
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
+    if (args[0].equals("alone")) {
+      List<Double> millis = new ArrayList<>();
+      for (String file : List.of(args).subList(3, args.length)) {
+        millis.add(alone(Path.of(args[1]), Path.of(args[2]), Path.of(file)));
+      }
+      System.out.print(Json.write(new Alone(millis)));
+      return;
+    }
     List<Map<String, Tensor>> calls =
         Stream.of(args)
             .skip(3)
@@ -70,6 +88,13 @@ public final class SizesBenchmark {
     Npz.write(out.resolve("y2.npz"), calls.get(1).outputs());
     calls.forEach(ResidentCall::close);
     return passes;
+  }
+
+  private static double alone(Path model, Path out, Path inputs) throws IOException {
+    Path folder = out.resolve(inputs.getFileName() + ".plan");
+    try (TimedPlan own = new TimedPlan(new CudaProvider.Tuned(), model, inputs, BUDGET, folder)) {
+      return Quantiles.median(DoubleStream.generate(own).limit(DEVICE_RUNS));
+    }
   }
 
   private static Call each(DevicePlan plan, CudaStream stream, Map<String, Tensor> inputs) {
