@@ -6,6 +6,7 @@ import io.lathe.internal.kernel.LayoutCases;
 import io.lathe.internal.kernel.ModelCase;
 import io.lathe.internal.kernel.Net;
 import io.lathe.internal.kernel.lower.BatchSlice;
+import io.lathe.internal.kernel.lower.Elementwise;
 import io.lathe.internal.kernel.lower.Schedule;
 import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
@@ -60,6 +61,17 @@ class IndexFusionTest {
   @Test
   void largePatchesAreRowsOfAMatrix() {
     assertThat(kinds(LayoutCases.patches())).contains("MatMul").doesNotContain("Convolution");
+  }
+
+  @Test
+  void attentionMakesItsOwnBiasOfConstantsAndIsSlicedOnlyBetweenImages() {
+    Schedule schedule = LayoutCases.maskedWindows().lower(Style.FUSED);
+    assertThat(kinds(LayoutCases.maskedWindows())).containsOnlyOnce("Attention");
+    assertThat(schedule.steps())
+        .filteredOn(step -> step.operation() instanceof Elementwise)
+        .noneMatch(step -> step.operation().output().dims().dim(-1).is(9));
+    assertThat(BatchSlice.of(schedule, 2)).isPresent();
+    assertThat(BatchSlice.of(schedule, 4)).isEmpty();
   }
 
   @Test

@@ -11,7 +11,7 @@ public final class LayoutCases {
   private LayoutCases() {}
 
   public static List<ModelCase> all() {
-    return List.of(rotary(), windows(), shuffle(), patches());
+    return List.of(rotary(), windows(), shuffle(), patches(), maskedWindows());
   }
 
   private static String slice(Net n, String x, long axis, long from, long to, long step) {
@@ -86,6 +86,21 @@ public final class LayoutCases {
         "patch embeddings",
         n.conv(x, 24, 16, "strides=16,16 pads=0,0,0,0"),
         n.op("Relu", n.conv(n.input(2, 3, 30, 43), 16, 14, "strides=14,14 pads=0,0,0,0")));
+  }
+
+  /** Each of an image's four windows has a mask of its own, and each head a bias. */
+  public static ModelCase maskedWindows() {
+    Net n = new Net(5);
+    String keys = n.with("Transpose", "perm=0,1,3,2", n.input(8, 2, 9, 16));
+    String scores =
+        n.op(
+            "Add",
+            n.op("MatMul", n.op("Mul", n.input(8, 2, 9, 16), n.scalar(0.25f)), keys),
+            n.weight(1, 2, 9, 9));
+    String masked = n.op("Add", reshape(n, scores, -1, 4, 2, 9, 9), n.weight(1, 4, 1, 9, 9));
+    return n.build(
+        "masked windows",
+        n.op("MatMul", n.op("Softmax", reshape(n, masked, -1, 2, 9, 9)), n.input(8, 2, 9, 16)));
   }
 
   /** Returns a chain of operators that move elements, with some arithmetic between them. */

@@ -67,6 +67,25 @@ public record Attention(
     return List.of(Formula.of(queries), Formula.of(keys), Formula.of(values), bias, epilogue);
   }
 
+  /** A bias as large as the scores is better made in the kernel, if it is made of constants. */
+  @Override
+  public Optional<Formula> streamed() {
+    return Optional.of(bias)
+        .filter(
+            _ ->
+                bias.asView()
+                    .filter(view -> view.dims().size().equals(view.buffer().size()))
+                    .isPresent());
+  }
+
+  @Override
+  public boolean suits(Operation other) {
+    return other instanceof Attention changed
+        && (changed.bias.equals(bias)
+            || changed.bias.asView().filter(view -> view.layout().step(-1).is(1)).isPresent()
+            || changed.bias.loads().stream().allMatch(View::isConstant));
+  }
+
   @Override
   public TaskKey key() {
     return new TaskKey("Attention")

@@ -4,8 +4,10 @@ import io.lathe.internal.size.Dims;
 import io.lathe.internal.size.Size;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * Derives, step for step, the schedule that computes one of several equal slices of a batch.
@@ -44,6 +46,48 @@ public final class BatchSlice extends Resizing {
     return slice.proved ? Optional.of(new Divided(schedule, slice.parts)) : Optional.empty();
   }
 
+  /** Whether one operation, by itself, could run in so many slices. */
+  static boolean passes(Operation operation, int count) {
+    BatchSlice slice = new BatchSlice(count);
+    operation.resized(slice);
+    return slice.proved;
+  }
+
+  /** A formula may count along the batch only for a remainder that starts anew with each slice. */
+  @Override
+  Formula formula(Formula whole) {
+    Formula slice = super.formula(whole);
+    for (int t = 0; proved && t < slice.terms().size(); t++) {
+      if (slice.terms().get(t) instanceof Formula.Index(View view)) {
+        long distance =
+            view.shape().dim(0) * ((Formula.Index) whole.terms().get(t)).view().layout().stride(0);
+        require(distance == 0 || hasPeriod(slice, t, distance));
+      }
+    }
+    return slice;
+  }
+
+  /** Whether a formula stays the same if a term grows by this much. */
+  private static boolean hasPeriod(Formula formula, int term, long period) {
+    List<Formula.Term> terms = formula.terms();
+    return term < terms.size() - 1
+        && IntStream.range(term + 1, terms.size())
+            .allMatch(
+                t ->
+                    switch (terms.get(t)) {
+                      case Formula.Apply apply when apply.operands().contains(term) ->
+                          apply.function().equals("same")
+                              ? hasPeriod(formula, t, period)
+                              : apply.function().equals("remainder")
+                                  && terms.get(apply.operands().getLast())
+                                      instanceof Formula.Whole divisor
+                                  && period % divisor.value() == 0;
+                      case Formula.Fetch fetch -> fetch.distance() != term && fetch.when() != term;
+                      case Formula.Check check -> check.index() != term;
+                      default -> true;
+                    });
+  }
+
   @Override
   Operation coupled(Operation resized) {
     require(false);
@@ -74,11 +118,7 @@ public final class BatchSlice extends Resizing {
       return whole;
     }
     long distance = layout.shape().dim(0) * whole.layout().stride(0);
-    if (whole.buffer() instanceof Buffer.Indices) {
-      require(distance == 0);
-      return new View(whole.buffer(), whole.offset(), layout);
-    }
-    if (whole.isStatus()) {
+    if (whole.isStatus() || whole.buffer() instanceof Buffer.Indices) {
       return new View(whole.buffer(), whole.offset(), layout);
     }
     if (whole.buffer() instanceof Buffer.Weight weight) {

@@ -41,7 +41,7 @@ final class Decompositions {
     add(all, "Scatter ScatterElements ScatterND", Gathers::scatterRefusal, Gathers::scatter);
     add(
         all,
-        "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ",
+        "ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum",
         Statistics::reduceRefusal,
         Statistics::reduce);
     add(all, "ArgMax ArgMin", any, Statistics::argExtreme);

@@ -213,22 +213,13 @@ public final class IndexFusion {
 
   private boolean isAllowed(Operation old, Operation now) {
     return old.suits(now)
+        && (!sliceable || BatchSlice.passes(now, 2))
         && now.reads().stream()
             .allMatch(
                 formula ->
                     old.reads().contains(formula)
                         || (formula.terms().size() <= MAX_TERMS
-                            && formula.views().size() <= MAX_VIEWS
-                            && !(sliceable && countsItems(formula))));
-  }
-
-  private static boolean countsItems(Formula formula) {
-    return formula.terms().stream()
-        .anyMatch(
-            term ->
-                term instanceof Formula.Index(View view)
-                    && view.dims().rank() > 0
-                    && !view.layout().step(0).is(0));
+                            && formula.views().size() <= MAX_VIEWS));
   }
 
   /** Returns the part of an operation's cost that a change can affect. */
