@@ -40,9 +40,9 @@ class KernelCompilationTest {
         .orElse(variants.getFirst());
   }
 
-  /** Only a plan in FP32 has channels-first images. */
+  /** Only a plan in FP32 has channels-first images, and batched products without tensor cores. */
   private static Stream<Style> styles(ModelCase test) {
-    return test.name().equals("depthwise 3x3")
+    return test.name().matches("depthwise 3x3|batched products of several tiles")
         ? Stream.of(Style.FUSED, Style.PLAIN)
         : Stream.of(Style.FUSED);
   }
