@@ -116,7 +116,7 @@ class OlderDriverTest {
             OwnKernels.H100,
             Map.of(),
             source -> {
-              if (source.contains("mma(")) {
+              if (source.contains("mma<")) {
                 throw new CudaException("no tensor cores");
               }
               return new byte[1];

@@ -4,6 +4,7 @@ import io.lathe.internal.measure.HeatRatios;
 import io.lathe.internal.measure.Meter;
 import io.lathe.internal.measure.Race;
 import io.lathe.internal.measure.Timings;
+import io.lathe.internal.report.ConfirmationRun.Duel;
 import io.lathe.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,12 +15,20 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.function.Function;
 
 /** Races the finalists in short heats, each on new copies of them, until the matter is settled. */
 final class Confirmation {
   /** The machine counts as busy if this share of the probes, two in each heat, found it so. */
   private static final double BUSY_SHARE = 1 / 3.0;
+
+  /**
+   * Plans that are slow to open get few heats, and the bounds of three are so wide that even twice
+   * the speed may not show. So a contender that was this far ahead in each gets longer.
+   */
+  private static final double PROMISING = 1.1;
+
+  private static final int OVERTIME = 4;
 
   private final Race race;
   private final PlanCopies copies;
@@ -39,22 +48,30 @@ final class Confirmation {
    * Returns the heats, or nothing if a plan failed in one.
    *
    * @param clear whether the gain seems so large that the fewest heats may be quick ones
+   * @param unsettled gives the duels whose outcome more heats could still change
    */
-  Optional<HeatResults> run(String work, boolean clear, Predicate<HeatResults> settled) {
+  Optional<HeatResults> run(
+      String work, boolean clear, Function<HeatResults, List<Duel>> unsettled) {
     long start = race.clock().nanos();
     while (runHeat(
         work + ", heat " + (heats.size() + 1), clear && heats.size() < HeatRatios.FEWEST)) {
       int done = heats.size();
       double millisWithNext = (race.clock().nanos() - start) / 1e6 / done * (done + 1);
-      boolean last = done == HeatRatios.MOST || millisWithNext >= track.timeLimit();
       if (done >= HeatRatios.FEWEST) {
         HeatResults sofar = sofar();
-        if (last || settled.test(sofar)) {
+        List<Duel> open = unsettled.apply(sofar);
+        double limit =
+            track.timeLimit() * (open.stream().anyMatch(Confirmation::isPromising) ? OVERTIME : 1);
+        if (open.isEmpty() || done == HeatRatios.MOST || millisWithNext >= limit) {
           return Optional.of(sofar);
         }
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean isPromising(Duel duel) {
+    return duel.heats().stream().allMatch(ratio -> ratio >= PROMISING);
   }
 
   private boolean runHeat(String work, boolean quick) {

@@ -93,7 +93,11 @@ record Selection(
         .run(
             "Confirming " + contenders.getLast().name(),
             clear,
-            sofar -> judge.apply(sofar).judged().stream().noneMatch(HeatResults.Judged::open))
+            sofar ->
+                judge.apply(sofar).judged().stream()
+                    .filter(HeatResults.Judged::open)
+                    .map(HeatResults.Judged::duel)
+                    .toList())
         .map(judge);
   }
 

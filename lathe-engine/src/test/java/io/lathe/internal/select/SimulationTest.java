@@ -49,10 +49,10 @@ class SimulationTest {
    * @param deviation of its speed
    * @param crippled the share of processes that are 1.4 times slower on top
    */
-  private record Luck(double deviation, double crippled) {
-    static final Luck NONE = new Luck(0, 0);
-    static final Luck MILD = new Luck(0.02, 0);
-    static final Luck WILD = new Luck(0.05, 0.2);
+  private record Luck(double deviation, double crippled, double openingMillis) {
+    static final Luck NONE = new Luck(0, 0, OPENING_MILLIS);
+    static final Luck MILD = new Luck(0.02, 0, OPENING_MILLIS);
+    static final Luck WILD = new Luck(0.05, 0.2, OPENING_MILLIS);
 
     double draw(SplittableRandom random) {
       return Math.exp(deviation * random.nextGaussian())
@@ -91,6 +91,15 @@ class SimulationTest {
   void aLargeGainIsFoundWhateverTheLuck() {
     assertThat(challengerWins(Device.CUDA, 1, Objective.MEAN, Luck.WILD, 2))
         .isGreaterThanOrEqualTo(0.9);
+  }
+
+  /** Only three such heats fit the usual time. */
+  @Test
+  void aLargeGainIsFoundThoughPlansAreSlowToOpen() {
+    Luck uneven = new Luck(0.08, 0, 10_000);
+    assertThat(challengerWins(Device.CUDA, 1, Objective.MEAN, uneven, 1.8))
+        .isGreaterThanOrEqualTo(0.95);
+    assertThat(challengerWins(Device.CUDA, 1, Objective.MEAN, uneven, 1)).isLessThanOrEqualTo(0.03);
   }
 
   /** Few calls are in the tail, so it takes a larger gain. */
@@ -147,18 +156,19 @@ class SimulationTest {
       field.put(candidateRun, () -> plan.copy(luck.draw(random)));
     }
     Race race = new Race(CASES, rules.pace(device), bench, Progress.NONE);
-    PlanCopies copies = new NewProcesses(bench, field);
+    PlanCopies copies = new NewProcesses(bench, field, luck.openingMillis);
     return Selection.of(List.copyOf(field.keySet()), race, copies, rules, _ -> Optional.empty())
         .flatMap(Selection::winner)
         .orElseThrow()
         .name();
   }
 
-  private record NewProcesses(Bench bench, Map<CandidateRun, Supplier<Meter>> field)
+  private record NewProcesses(
+      Bench bench, Map<CandidateRun, Supplier<Meter>> field, double openingMillis)
       implements PlanCopies {
     @Override
     public Map<CandidateRun, Meter> open(Set<CandidateRun> plans) {
-      bench.spend(OPENING_MILLIS);
+      bench.spend(openingMillis);
       return plans.stream().collect(Collectors.toMap(plan -> plan, plan -> field.get(plan).get()));
     }
 
