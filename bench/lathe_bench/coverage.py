@@ -16,7 +16,7 @@ from lathe_bench import processes
 from lathe_bench.lathe_side import Launcher
 from lathe_bench.processes import ROOT, Process
 
-CHECK = "io.lathe.internal.cuda.bench.Coverage"
+CHECK = "io.lathe.internal.cuda.bench.CoverageCheck"
 # One architecture in so many may fall back.
 SPARE = 20
 

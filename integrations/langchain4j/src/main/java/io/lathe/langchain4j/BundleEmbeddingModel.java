@@ -232,16 +232,6 @@ public final class BundleEmbeddingModel extends DimensionAwareEmbeddingModel
     }
 
     /**
-     * Has no effect.
-     *
-     * @deprecated plans take any shape, so a call is padded only to its longest text
-     */
-    @Deprecated
-    public Builder fewShapes(boolean pad) {
-      return this;
-    }
-
-    /**
      * Opens the bundle and the tokenizer.
      *
      * @throws BadInputException if either is at fault, or the model is not one of text

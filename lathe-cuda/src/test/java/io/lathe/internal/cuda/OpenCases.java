@@ -41,13 +41,12 @@ final class OpenCases {
     }
   }
 
-  private static final BiPredicate<Shape, Integer> BATCH = (_, axis) -> axis == 0;
-
-  /** The batch, with the height and width of images or the length of sequences. */
-  private static final BiPredicate<Shape, Integer> ALL =
-      (shape, axis) -> axis == 0 || (shape.rank() == 4 ? axis > 1 : axis == 1);
-
   private OpenCases() {}
+
+  /** Opens the batch, with the height and width of images or the length of sequences. */
+  private static boolean allAxes(Shape shape, int axis) {
+    return axis == 0 || (shape.rank() == 4 ? axis > 1 : axis == 1);
+  }
 
   /** Returns each case with as many open axes as its model allows, if it allows any. */
   static Stream<OpenCase> all() {
@@ -80,13 +79,13 @@ final class OpenCases {
     String x = n.with("MaxPool", "kernel_shape=1,1", n.input(2, 64, 14, 9));
     String wide = n.op("Relu", n.conv(n.op("Relu", n.conv(x, 96, 1)), 64, 3));
     String pooled = n.with("MaxPool", "kernel_shape=2,2 strides=2,2", wide);
-    return opened(n.build("wide layers", pooled), ALL).orElseThrow();
+    return opened(n.build("wide layers", pooled), OpenCases::allAxes).orElseThrow();
   }
 
   static Optional<OpenCase> of(ModelCase test) {
-    return opened(test, ALL)
+    return opened(test, OpenCases::allAxes)
         .filter(open -> open.lower(Style.FUSED).isPresent())
-        .or(() -> opened(test, BATCH));
+        .or(() -> opened(test, (_, axis) -> axis == 0));
   }
 
   private static Optional<OpenCase> opened(ModelCase test, BiPredicate<Shape, Integer> open) {

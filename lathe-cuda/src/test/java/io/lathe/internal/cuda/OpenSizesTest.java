@@ -161,7 +161,7 @@ class OpenSizesTest {
       long[] words = OpenKernel.encode(new long[] {divisor});
       long multiple = random.nextLong((1L << 32) / divisor) * divisor;
       for (long n : new long[] {multiple, multiple + divisor - 1, (1L << 32) - 1}) {
-        long high = n * (words[0] >>> 32) >>> 32;
+        long high = (n * (words[0] >>> 32)) >>> 32;
         assertThat((high + n) >> words[1]).as("%s / %s", n, divisor).isEqualTo(n / divisor);
       }
     }

@@ -35,21 +35,21 @@ final class ActivationBodies {
     table.single("ImageScaler", ActivationBodies::imageScaler);
   }
 
-  private static Term celu(Body b) {
+  private static BodyValue celu(Body b) {
     float alpha = b.number("alpha", 1);
     require(alpha > 0);
     return b.real(0).over(alpha).apply("Elu").times(alpha);
   }
 
-  private static Term shrink(Body b) {
-    Term x = b.real(0);
+  private static BodyValue shrink(Body b) {
+    BodyValue x = b.real(0);
     float bias = b.number("bias", 0);
     float limit = b.number("lambd", 0.5);
     return x.less(-limit).select(x.plus(bias), x.greater(limit).select(x.plus(-bias), b.scalar(0)));
   }
 
-  private static Term castLike(Body b) {
-    Term x = b.term(b.node.input(0));
+  private static BodyValue castLike(Body b) {
+    BodyValue x = b.term(b.node.input(0));
     DataType type = required(b.graph.type(b.node.input(1))).dataType();
     Map<String, Attribute> attributes = new HashMap<>(b.node.attributes());
     attributes.putAll(with("to", type.onnxCode()));
@@ -63,21 +63,21 @@ final class ActivationBodies {
     b.give(1, () -> b.scalar(DataType.BOOL, 1).expand(b.in(0).dims()));
   }
 
-  private static Term scaled(Body b, String op) {
+  private static BodyValue scaled(Body b, String op) {
     require(b.attributes("alpha beta").size() == 2);
     return b.real(0).times(b.number("beta", 1)).apply(op).times(b.number("alpha", 1));
   }
 
-  private static Term imageScaler(Body b) {
-    Term x = b.real(0).ofRank(4);
+  private static BodyValue imageScaler(Body b) {
+    BodyValue x = b.real(0).ofRank(4);
     List<Float> bias = required(b.node.attribute("bias", Attribute.Reals.class)).values();
-    Term shifts =
+    BodyValue shifts =
         b.constant(Floats.tensor(DataType.FLOAT32, Shape.of(bias.size()), i -> bias.get((int) i)));
     return x.times(b.number("scale", 1)).plus(shifts.along(1, x));
   }
 
   /** Applies the activation that ONNX Runtime has fused into a layer. */
-  static Term fused(Body b, Term x, List<Float> parameters) {
+  static BodyValue fused(Body b, BodyValue x, List<Float> parameters) {
     String op = b.node.textAttribute("activation", "");
     List<String> names =
         switch (op) {

@@ -34,24 +34,24 @@ final class AttentionBodies {
             Heads.split(b.real(1), shared),
             Heads.split(b.real(2), shared));
     Heads heads = b.has(4) ? fresh.after(b.real(4), b.real(5)) : fresh;
-    Term raw = heads.scores();
-    Term capped = Heads.capped(raw);
-    List<Term> hidden = hiddenKeys(b, heads);
-    Optional<Term> bias =
+    BodyValue raw = heads.scores();
+    BodyValue capped = Heads.capped(raw);
+    List<BodyValue> hidden = hiddenKeys(b, heads);
+    Optional<BodyValue> bias =
         b.has(3) && b.in(3).type().isFloat() ? Optional.of(b.real(3)) : Optional.empty();
     // ONNX Runtime, the oracle, reads the type's lowest number as −∞, and shows it for a hidden
     // key.
     double lowest = b.in(0).type() == DataType.FLOAT16 ? -65504 : -Float.MAX_VALUE;
-    Term scores =
+    BodyValue scores =
         bias.map(mask -> mask.filled(mask.equalTo(b.scalar(lowest)), Double.NEGATIVE_INFINITY))
             .map(mask -> Heads.biased(capped, mask))
             .orElse(capped);
-    Term shown = capped.plus(bias);
-    for (Term where : hidden) {
+    BodyValue shown = capped.plus(bias);
+    for (BodyValue where : hidden) {
       scores = Heads.hiding(scores, where);
       shown = shown.filled(where, lowest);
     }
-    Term weights = scores.softmax("Softmax", 3);
+    BodyValue weights = scores.softmax("Softmax", 3);
     if (b.has(3) || b.has(6)) {
       weights = weights.filled(weights.apply("IsNaN"), 0);
     }
@@ -64,18 +64,18 @@ final class AttentionBodies {
   }
 
   /** A mask, a count of keys and causality each hide some keys. */
-  private static List<Term> hiddenKeys(Body b, Heads heads) {
-    List<Term> hidden = new ArrayList<>();
+  private static List<BodyValue> hiddenKeys(Body b, Heads heads) {
+    List<BodyValue> hidden = new ArrayList<>();
     if (b.has(3)) {
       b.requireEqual(b.in(3).dim(-1), heads.key().dim(2));
       if (!b.in(3).type().isFloat()) {
         hidden.add(b.in(3).cast(DataType.BOOL).apply("Not"));
       }
     }
-    Term first = b.size(b.has(4) ? b.in(4).dim(2) : Size.ZERO);
+    BodyValue first = b.size(b.has(4) ? b.in(4).dim(2) : Size.ZERO);
     if (b.has(6)) {
       require(!b.has(4));
-      Term counts = b.index(6).reshape(heads.query().dim(0)).trailing(3);
+      BodyValue counts = b.index(6).reshape(heads.query().dim(0)).trailing(3);
       hidden.add(counts.plus(-1).less(heads.keyPositions()));
       first = counts.minus(b.size(heads.query().dim(2)));
     }
@@ -88,7 +88,7 @@ final class AttentionBodies {
   /** Its weights make the queries, keys and values, and its past holds both of the last two. */
   private static void projecting(Body b) {
     require(!b.flag("do_rotary") && !b.flag("past_present_share_buffer"));
-    Term all = b.real(0).matMul(b.real(1)).plus(b.optionalReal(2));
+    BodyValue all = b.real(0).matMul(b.real(1)).plus(b.optionalReal(2));
     long third = fixed(all.dim(-1)) / 3;
     long[] widths =
         b.node.intsAttribute("qkv_hidden_sizes").orElse(new long[] {third, third, third});
@@ -112,10 +112,10 @@ final class AttentionBodies {
   /** Keys and values that are split into heads already get no bias. */
   private static void multiHead(Body b) {
     require(!b.hasFrom(8) && b.in(0).rank() == 3);
-    Term[] operands = new Term[3];
+    BodyValue[] operands = new BodyValue[3];
     Size start = Size.ZERO;
     for (int i = 0; i < operands.length; i++) {
-      Term x = b.real(i);
+      BodyValue x = b.real(i);
       if (b.has(3) && x.rank() == 3) {
         x = x.plus(b.real(3).slice(0, start, x.dim(2)));
         start = start.plus(x.dim(2));
@@ -134,8 +134,8 @@ final class AttentionBodies {
    * A masked key gets a finite bias, and a later one the lowest number in place of that. Where the
    * two are alike, a query that sees only masked keys attends to the later ones too.
    */
-  private static Term withKeyMask(Body b, Heads heads, Size past, int mask, int bias) {
-    Term scores = heads.scores();
+  private static BodyValue withKeyMask(Body b, Heads heads, Size past, int mask, int bias) {
+    BodyValue scores = heads.scores();
     if (b.has(bias)) {
       scores = Heads.biased(scores, b.real(bias).ofRank(4));
     }
@@ -145,8 +145,8 @@ final class AttentionBodies {
       b.requireEqual(past.plus(scores.dim(2)), scores.dim(3));
     }
     if (b.has(mask)) {
-      Term filter = b.scalar(b.number("mask_filter_value", -10000));
-      Term added = isPadding(b, b.index(mask), heads).select(filter, b.scalar(0));
+      BodyValue filter = b.scalar(b.number("mask_filter_value", -10000));
+      BodyValue added = isPadding(b, b.index(mask), heads).select(filter, b.scalar(0));
       scores =
           Heads.biased(
               scores, causal ? added.filled(heads.isLater(b.size(past)), -Float.MAX_VALUE) : added);
@@ -159,10 +159,11 @@ final class AttentionBodies {
   /**
    * A mask gives where each sequence ends and perhaps where it starts, or has a flag for each key.
    */
-  private static Term isPadding(Body b, Term mask, Heads heads) {
+  private static BodyValue isPadding(Body b, BodyValue mask, Heads heads) {
     Size batch = heads.query().dim(0);
     if (mask.rank() == 1) {
-      Term late = mask.slice(0, Size.ZERO, batch).trailing(3).plus(-1).less(heads.keyPositions());
+      BodyValue late =
+          mask.slice(0, Size.ZERO, batch).trailing(3).plus(-1).less(heads.keyPositions());
       if (mask.dim(0).equals(batch.times(2))) {
         return late.or(heads.keyPositions().less(mask.slice(0, batch, batch).trailing(3)));
       }
@@ -187,30 +188,30 @@ final class AttentionBodies {
     Size tokens = fresh.query().dim(2);
     Size total = b.sizes(6).getFirst();
     Size batch = fresh.query().dim(0);
-    Term lengths = b.index(5).reshape(batch).trailing(3).plus(1);
+    BodyValue lengths = b.index(5).reshape(batch).trailing(3).plus(1);
     boolean prompt = b.graph.assume(Guard.equal(tokens, total));
     if (!prompt) {
       b.requireAtLeast(total, tokens.plus(1));
     }
-    Term first = lengths.minus(prompt ? lengths : b.size(tokens));
+    BodyValue first = lengths.minus(prompt ? lengths : b.size(tokens));
     Size capacity = b.has(3) ? b.in(3).ofRank(4).dim(2) : Size.ZERO;
     Size room = b.graph.assume(Guard.atLeast(total, capacity)) ? total : total.max(capacity);
     if (b.flag("do_rotary")) {
-      Term counted = fresh.queryPositions(first).reshape(batch, tokens);
-      Term positions = b.has(9) ? b.index(9).reshape(batch, tokens) : counted;
-      UnaryOperator<Term> rotate =
+      BodyValue counted = fresh.queryPositions(first).reshape(batch, tokens);
+      BodyValue positions = b.has(9) ? b.index(9).reshape(batch, tokens) : counted;
+      UnaryOperator<BodyValue> rotate =
           x -> PositionBodies.rotated(x, 7, positions, b.flag("rotary_interleaved"));
       fresh = new Heads(rotate.apply(fresh.query()), rotate.apply(fresh.key()), fresh.value());
     }
-    Term wrong = lengths.less(1).or(b.size(room).less(lengths)).or(first.less(0));
-    BiFunction<Integer, Term, Term> present =
+    BodyValue wrong = lengths.less(1).or(b.size(room).less(lengths)).or(first.less(0));
+    BiFunction<Integer, BodyValue, BodyValue> present =
         (input, added) -> {
           if (prompt) {
             return added.pad(2, Size.ZERO, room.minus(tokens), 0);
           }
-          Term slots = b.range(room, 1);
-          Term past = b.real(input).gather(2, b.range(room, 0).clamped(capacity));
-          Term kept = slots.less(first).select(past, b.scalar(0));
+          BodyValue slots = b.range(room, 1);
+          BodyValue past = b.real(input).gather(2, b.range(room, 0).clamped(capacity));
+          BodyValue kept = slots.less(first).select(past, b.scalar(0));
           return PositionBodies.written(
               kept, 2, added, slots.minus(first), wrong.or(b.size(capacity).less(first)));
         };
@@ -231,19 +232,19 @@ final class AttentionBodies {
           Heads.split(b.real(1).ofRank(3), shared),
           Heads.split(b.real(2).ofRank(3), shared));
     }
-    Term all = Heads.split(b.real(0).ofRank(3), count + 2 * shared);
+    BodyValue all = Heads.split(b.real(0).ofRank(3), count + 2 * shared);
     return new Heads(
         all.slice(1, 0, count), all.slice(1, count, shared), all.slice(1, count + shared, shared));
   }
 
   /** A sink is one more score in each row, whose weight goes to no value. */
-  private static Term causalWeights(Body b, Heads heads, Term first, Term lengths) {
-    Term scores = Heads.capped(heads.scores());
+  private static BodyValue causalWeights(Body b, Heads heads, BodyValue first, BodyValue lengths) {
+    BodyValue scores = Heads.capped(heads.scores());
     if (b.has(10)) {
       b.requireEqual(b.in(10).dim(-1), scores.dim(-1));
       scores = Heads.biased(scores, b.real(10));
     }
-    Term hidden = heads.isLater(first).or(lengths.plus(-1).less(heads.keyPositions()));
+    BodyValue hidden = heads.isLater(first).or(lengths.plus(-1).less(heads.keyPositions()));
     long window = b.integer("local_window_size", -1);
     if (window >= 0) {
       hidden =
@@ -254,8 +255,8 @@ final class AttentionBodies {
     if (!b.has(11) && b.integer("smooth_softmax", 0) != 1) {
       return scores.softmax("Softmax", 3);
     }
-    Term sink = b.has(11) ? b.real(11).along(1, scores) : b.scalar(0);
-    Term all = b.concat(3, scores, sink.expand(scores.dims().with(3, Size.ONE)));
+    BodyValue sink = b.has(11) ? b.real(11).along(1, scores) : b.scalar(0);
+    BodyValue all = b.concat(3, scores, sink.expand(scores.dims().with(3, Size.ONE)));
     return all.softmax("Softmax", 3).slice(3, Size.ZERO, scores.dim(3));
   }
 }

@@ -28,11 +28,11 @@ final class Bodies {
     }
 
     /** Enters an operator with one result. */
-    default void single(String name, Function<Body, Term> body) {
+    default void single(String name, Function<Body, BodyValue> body) {
       put(name, b -> b.give(0, body.apply(b)));
     }
 
-    default void singleContrib(String name, Function<Body, Term> body) {
+    default void singleContrib(String name, Function<Body, BodyValue> body) {
       single(FusedOps.MICROSOFT + "." + name, body);
     }
   }

@@ -111,26 +111,26 @@ final class Body {
     return IntStream.range(input, node.inputs().size()).anyMatch(this::has);
   }
 
-  Term in(int input) {
+  BodyValue in(int input) {
     require(has(input));
-    Term operand = term(node.input(input));
+    BodyValue operand = term(node.input(input));
     require(TYPES.contains(operand.type()));
     return operand;
   }
 
   /** Returns an operand of floats, in float32. Results are narrowed again if it is float16. */
-  Term real(int input) {
-    Term operand = in(input);
+  BodyValue real(int input) {
+    BodyValue operand = in(input);
     require(operand.type().isFloat());
     widened |= operand.type() == DataType.FLOAT16;
     return operand.cast(DataType.FLOAT32);
   }
 
-  Optional<Term> optionalReal(int input) {
+  Optional<BodyValue> optionalReal(int input) {
     return has(input) ? Optional.of(real(input)) : Optional.empty();
   }
 
-  Term index(int input) {
+  BodyValue index(int input) {
     require(!in(input).type().isFloat());
     return in(input).cast(DataType.INT64);
   }
@@ -174,17 +174,17 @@ final class Body {
     return node.floatAttribute(attribute, (float) fallback);
   }
 
-  Term term(String value) {
-    return new Term(this, value, required(splice.knownSizes(value)), splice.dataType(value));
+  BodyValue term(String value) {
+    return new BodyValue(this, value, required(splice.knownSizes(value)), splice.dataType(value));
   }
 
-  Term op(String op, Map<String, Attribute> attributes, Term... operands) {
+  BodyValue op(String op, Map<String, Attribute> attributes, BodyValue... operands) {
     require(opset() >= SINCE.getOrDefault(op, 0));
     return term(
-        splice.op(op, attributes, Stream.of(operands).map(Term::name).toArray(String[]::new)));
+        splice.op(op, attributes, Stream.of(operands).map(BodyValue::name).toArray(String[]::new)));
   }
 
-  Term op(String op, Term... operands) {
+  BodyValue op(String op, BodyValue... operands) {
     return op(op, Map.of(), operands);
   }
 
@@ -199,37 +199,37 @@ final class Body {
     return Map.of(attribute, new Attribute.Int(value));
   }
 
-  Term constant(Tensor value) {
+  BodyValue constant(Tensor value) {
     return term(splice.constant(value));
   }
 
-  Term scalar(DataType type, double value) {
+  BodyValue scalar(DataType type, double value) {
     return Integers.isFoldable(type)
         ? constant(Integers.tensor(type, Shape.of(), _ -> (long) value))
         : term(splice.number(DataType.FLOAT32, value)).cast(type);
   }
 
-  Term scalar(double value) {
+  BodyValue scalar(double value) {
     return scalar(DataType.FLOAT32, value);
   }
 
-  Term list(List<Size> sizes) {
+  BodyValue list(List<Size> sizes) {
     return term(splice.list(sizes));
   }
 
-  Term list(long... values) {
+  BodyValue list(long... values) {
     return term(splice.longs(values));
   }
 
   /** Returns a size as an int64 scalar. */
-  Term size(Size size) {
+  BodyValue size(Size size) {
     return list(List.of(size)).reshape();
   }
 
   /** Returns 0, 1, ... in int64, along an axis that has so many of size 1 after it. */
-  Term range(Size count, int later) {
+  BodyValue range(Size count, int later) {
     require(!count.is(0));
-    Term all =
+    BodyValue all =
         count.isFixed()
             ? list(LongStream.range(0, count.value()).toArray())
             : op("Range", size(Size.ZERO), size(count), size(Size.ONE));
@@ -237,8 +237,9 @@ final class Body {
   }
 
   /** Joins the parts that are not empty. */
-  Term concat(int axis, Term... parts) {
-    Term[] full = Stream.of(parts).filter(part -> !part.dim(axis).is(0)).toArray(Term[]::new);
+  BodyValue concat(int axis, BodyValue... parts) {
+    BodyValue[] full =
+        Stream.of(parts).filter(part -> !part.dim(axis).is(0)).toArray(BodyValue[]::new);
     require(full.length > 0);
     return op("Concat", with("axis", full[0].axis(axis)), full);
   }
@@ -251,7 +252,7 @@ final class Body {
   }
 
   /** Gives a result, in the type that the operator gives it. */
-  void give(int output, Term value) {
+  void give(int output, BodyValue value) {
     if (wants(output)) {
       String name = node.outputs().get(output);
       DataType computed = value.type().isFloat() && widened ? DataType.FLOAT16 : value.type();
@@ -262,7 +263,7 @@ final class Body {
   }
 
   /** Gives a result if anything reads it. */
-  void give(int output, Supplier<Term> value) {
+  void give(int output, Supplier<BodyValue> value) {
     if (wants(output)) {
       give(output, value.get());
     }

@@ -16,13 +16,13 @@ import java.util.stream.Stream;
  * An operand of an Einsum, with a label for each axis. Operands are multiplied two at a time, from
  * the left, each pair as one MatMul between Transposes.
  */
-record Einsum(Term term, String labels) {
+record Einsum(BodyValue term, String labels) {
   private static final String ELLIPSIS = "...";
 
   /** Labels the axes under an ellipsis, which no equation can name. */
   private static final String UNNAMED = "0123456789";
 
-  static Term of(Body b) {
+  static BodyValue of(Body b) {
     String[] sides = b.node.textAttribute("equation", "").replace(" ", "").split("->", -1);
     List<String> terms = List.of(sides[0].split(",", -1));
     require(terms.size() == b.node.inputs().size() && sides.length <= 2);
@@ -75,7 +75,7 @@ record Einsum(Term term, String labels) {
     return some.chars().mapToObj(label -> term.dim(labels.indexOf(label))).toList();
   }
 
-  private Term arranged(String order) {
+  private BodyValue arranged(String order) {
     return term.transpose(order.chars().mapToLong(labels::indexOf).toArray());
   }
 
@@ -85,8 +85,8 @@ record Einsum(Term term, String labels) {
       int first = labels.indexOf(labels.charAt(second));
       if (first < second) {
         term.body().requireEqual(term.dim(first), term.dim(second));
-        Term positions = term.body().range(term.dim(first), term.rank() - 1 - first);
-        Term picked = term.pick(second, positions).squeeze(second);
+        BodyValue positions = term.body().range(term.dim(first), term.rank() - 1 - first);
+        BodyValue picked = term.pick(second, positions).squeeze(second);
         return new Einsum(picked, new StringBuilder(labels).deleteCharAt(second).toString())
             .diagonal();
       }
@@ -125,15 +125,15 @@ record Einsum(Term term, String labels) {
     String rows = among(labels, shared, false);
     String columns = among(right.labels, shared, false);
     Dims stack = new Dims(sizes(batch));
-    Term a =
+    BodyValue a =
         arranged(batch + rows + inner).reshape(stack.then(stack.rank(), size(rows), size(inner)));
-    Term b =
+    BodyValue b =
         right
             .arranged(batch + inner + columns)
             .reshape(stack.then(stack.rank(), size(inner), right.size(columns)));
     List<Size> sizes =
         Stream.concat(sizes(batch + rows).stream(), right.sizes(columns).stream()).toList();
-    Term product = inner.isEmpty() ? a.times(b) : a.matMul(b);
+    BodyValue product = inner.isEmpty() ? a.times(b) : a.matMul(b);
     return new Einsum(product.reshape(new Dims(sizes)), batch + rows + columns);
   }
 }

@@ -37,30 +37,31 @@ final class LayoutBodies {
   /**
    * Each column of the matrix scales one coordinate, from the last axis on, and its last shifts.
    */
-  private static Term affineGrid(Body b) {
+  private static BodyValue affineGrid(Body b) {
     List<Size> sizes = b.sizes(1);
     int axes = sizes.size() - 2;
     require(axes == 2 || axes == 3);
-    Term matrix = b.real(0).ofRank(3);
+    BodyValue matrix = b.real(0).ofRank(3);
     require(matrix.dim(2).is(axes + 1));
     Dims column =
         new Dims(Collections.nCopies(axes + 2, Size.ONE))
             .with(0, sizes.getFirst())
             .with(axes + 1, Size.of(axes));
-    Term grid = matrix.slice(2, axes, 1).reshape(column);
+    BodyValue grid = matrix.slice(2, axes, 1).reshape(column);
     for (int i = 0; i < axes; i++) {
       Size count = sizes.get(sizes.size() - 1 - i);
-      Term doubled = b.range(count, i + 1).times(2).minus(b.size(count.minus(1)));
+      BodyValue doubled = b.range(count, i + 1).times(2).minus(b.size(count.minus(1)));
       Size span = b.flag("align_corners") ? count.minus(1) : count;
       b.requireAtLeast(span, Size.ONE);
-      Term coordinates = doubled.cast(DataType.FLOAT32).over(b.size(span).cast(DataType.FLOAT32));
+      BodyValue coordinates =
+          doubled.cast(DataType.FLOAT32).over(b.size(span).cast(DataType.FLOAT32));
       grid = grid.plus(coordinates.times(matrix.slice(2, i, 1).reshape(column)));
     }
     return grid;
   }
 
-  private static Term centerCropPad(Body b) {
-    Term x = b.in(0);
+  private static BodyValue centerCropPad(Body b) {
+    BodyValue x = b.in(0);
     List<Size> sizes = b.sizes(1);
     long[] axes = b.node.intsAttribute("axes").orElse(x.axesFrom(0));
     require(axes.length == sizes.size());
@@ -79,8 +80,8 @@ final class LayoutBodies {
   }
 
   /** A transposed convolution, in which each element of a block has a filter with a single 1. */
-  private static Term columnsToImage(Body b) {
-    Term x = b.real(0).ofRank(3);
+  private static BodyValue columnsToImage(Body b) {
+    BodyValue x = b.real(0).ofRank(3);
     long[] image = fixed(new Dims(b.sizes(1)));
     long[] block = fixed(new Dims(b.sizes(2)));
     int axes = image.length;
@@ -105,62 +106,62 @@ final class LayoutBodies {
     }
     Shape filters =
         Shape.of(LongStream.concat(LongStream.of(taps, 1), LongStream.of(block)).toArray());
-    Term units =
+    BodyValue units =
         b.constant(Floats.tensor(DataType.FLOAT32, filters, i -> i / taps == i % taps ? 1 : 0));
     Map<String, Attribute> window = b.attributes("dilations pads strides");
     window.put("output_padding", Attribute.ints(rest));
-    Term summed = b.op("ConvTranspose", window, x.reshape(new Dims(blocks)), units);
+    BodyValue summed = b.op("ConvTranspose", window, x.reshape(new Dims(blocks)), units);
     return summed.reshape(summed.dims().with(0, x.dim(0)).with(1, channels));
   }
 
-  private static Term eye(Body b) {
-    Term x = b.term(b.node.input(0)).ofRank(2);
-    Term diagonal = b.range(x.dim(0), 1).plus((double) b.integer("k", 0));
+  private static BodyValue eye(Body b) {
+    BodyValue x = b.term(b.node.input(0)).ofRank(2);
+    BodyValue diagonal = b.range(x.dim(0), 1).plus((double) b.integer("k", 0));
     return diagonal
         .equalTo(b.range(x.dim(1), 0))
         .cast(required(b.graph.type(b.node.output())).dataType());
   }
 
-  private static Term reverseSequence(Body b) {
-    Term x = b.in(0);
+  private static BodyValue reverseSequence(Body b) {
+    BodyValue x = b.in(0);
     int time = x.axis(b.integer("time_axis", 0));
     require(time + b.integer("batch_axis", 1) == 1);
-    Term lengths = b.index(1).reshape(x.dim(1 - time)).trailing(x.rank() - 2 + time);
-    Term steps = b.range(x.dim(time), x.rank() - 1 - time);
-    Term sources = steps.less(lengths).select(lengths.plus(-1).minus(steps), steps);
+    BodyValue lengths = b.index(1).reshape(x.dim(1 - time)).trailing(x.rank() - 2 + time);
+    BodyValue steps = b.range(x.dim(time), x.rank() - 1 - time);
+    BodyValue sources = steps.less(lengths).select(lengths.plus(-1).minus(steps), steps);
     return x.pick(time, sources.refusing(lengths.less(0)));
   }
 
   /** Exporters write a split, or a list that is built and read at once, with sequences. */
-  private static Term sequenceAt(Body b) {
-    List<Supplier<Term>> parts = parts(b);
+  private static BodyValue sequenceAt(Body b) {
+    List<Supplier<BodyValue>> parts = parts(b);
     require(b.sizes(1).size() == 1);
     long position = fixed(b.sizes(1).getFirst());
     require(position >= -parts.size() && position < parts.size());
     return parts.get(Math.floorMod(position, parts.size())).get();
   }
 
-  private static Term concatFromSequence(Body b) {
-    List<Term> parts = parts(b).stream().map(Supplier::get).toList();
+  private static BodyValue concatFromSequence(Body b) {
+    List<BodyValue> parts = parts(b).stream().map(Supplier::get).toList();
     require(!parts.isEmpty());
     long given = required(b.node.attribute("axis", Attribute.Int.class)).value();
     if (!b.flag("new_axis")) {
-      return b.concat(parts.getFirst().axis(given), parts.toArray(Term[]::new));
+      return b.concat(parts.getFirst().axis(given), parts.toArray(BodyValue[]::new));
     }
     int axis = parts.getFirst().trailing(1).axis(given);
     return b.concat(
         axis,
         parts.stream()
             .map(part -> part.ofRank(parts.getFirst().rank()).unsqueeze(axis))
-            .toArray(Term[]::new));
+            .toArray(BodyValue[]::new));
   }
 
-  private static List<Supplier<Term>> parts(Body b) {
+  private static List<Supplier<BodyValue>> parts(Body b) {
     return parts(b, required(b.graph.producer(b.node.input(0))));
   }
 
-  private static List<Supplier<Term>> parts(Body b, Node maker) {
-    List<Supplier<Term>> parts = new ArrayList<>();
+  private static List<Supplier<BodyValue>> parts(Body b, Node maker) {
+    List<Supplier<BodyValue>> parts = new ArrayList<>();
     if (maker.is("SequenceConstruct")) {
       maker.inputs().forEach(value -> parts.add(() -> b.term(value)));
     } else if (maker.is("SequenceInsert") && !maker.hasInput(2)) {
@@ -168,7 +169,7 @@ final class LayoutBodies {
       parts.add(() -> b.term(maker.input(1)));
     } else if (!maker.is("SequenceEmpty")) {
       require(maker.is("SplitToSequence"));
-      Term x = b.term(maker.input(0));
+      BodyValue x = b.term(maker.input(0));
       int axis = x.axis(maker.intAttribute("axis", 0));
       boolean squeezes = !maker.hasInput(1) && maker.intAttribute("keepdims", 1) == 0;
       Size next = Size.ZERO;

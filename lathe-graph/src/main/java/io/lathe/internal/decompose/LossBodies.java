@@ -14,24 +14,24 @@ final class LossBodies {
     table.put(
         "SoftmaxCrossEntropyLoss",
         b -> {
-          Term logarithms = b.real(0).softmax("LogSoftmax", 1);
+          BodyValue logarithms = b.real(0).softmax("LogSoftmax", 1);
           b.give(0, loss(b, logarithms));
           b.give(1, logarithms);
         });
   }
 
-  private static Term loss(Body b, Term logarithms) {
-    Term given = b.index(1).ofRank(logarithms.rank() - 1);
-    Optional<Term> ignored =
+  private static BodyValue loss(Body b, BodyValue logarithms) {
+    BodyValue given = b.index(1).ofRank(logarithms.rank() - 1);
+    Optional<BodyValue> ignored =
         b.node
             .attribute("ignore_index", Attribute.Int.class)
             .map(label -> given.equalTo(b.size(Size.of(label.value()))));
-    UnaryOperator<Term> counted = x -> ignored.map(where -> x.filled(where, 0)).orElse(x);
-    Term labels = counted.apply(given);
-    Term weights =
+    UnaryOperator<BodyValue> counted = x -> ignored.map(where -> x.filled(where, 0)).orElse(x);
+    BodyValue labels = counted.apply(given);
+    BodyValue weights =
         counted.apply(b.has(2) ? b.real(2).gather(0, labels) : b.scalar(1).expand(labels.dims()));
-    Term picked = counted.apply(logarithms.pick(1, labels.unsqueeze(1)).squeeze(1));
-    Term losses = picked.apply("Neg").times(weights);
+    BodyValue picked = counted.apply(logarithms.pick(1, labels.unsqueeze(1)).squeeze(1));
+    BodyValue losses = picked.apply("Neg").times(weights);
     long[] all = labels.axesFrom(0);
     return switch (b.node.textAttribute("reduction", "mean")) {
       case "none" -> losses;

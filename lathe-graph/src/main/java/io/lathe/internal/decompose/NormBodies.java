@@ -28,21 +28,21 @@ final class NormBodies {
     table.single("LRN", NormBodies::localResponse);
   }
 
-  private static Term centered(Term x, long... axes) {
+  private static BodyValue centered(BodyValue x, long... axes) {
     return x.minus(x.mean(axes));
   }
 
-  private static Term deviation(Term centered, double epsilon, long... axes) {
+  private static BodyValue deviation(BodyValue centered, double epsilon, long... axes) {
     return centered.squared().mean(axes).plus(centered.literal(epsilon)).apply("Sqrt");
   }
 
-  private static Term normalized(Term x, boolean centers, double epsilon, long... axes) {
-    Term from = centers ? centered(x, axes) : x;
+  private static BodyValue normalized(BodyValue x, boolean centers, double epsilon, long... axes) {
+    BodyValue from = centers ? centered(x, axes) : x;
     return from.over(deviation(from, epsilon, axes));
   }
 
   private static void lastAxes(Body b, boolean centers) {
-    Term x = b.real(0);
+    BodyValue x = b.real(0);
     long[] axes = x.axesFrom(b.integer("axis", -1));
     float epsilon = b.number("epsilon", 1e-5);
     b.give(0, normalized(x, centers, epsilon, axes).times(b.real(1)).plus(b.optionalReal(2)));
@@ -53,22 +53,22 @@ final class NormBodies {
   }
 
   private static void skip(Body b, boolean centers) {
-    Term sum = b.real(0).plus(b.real(1)).plus(b.optionalReal(centers ? 4 : 3));
+    BodyValue sum = b.real(0).plus(b.real(1)).plus(b.optionalReal(centers ? 4 : 3));
     require(sum.dims().equals(b.in(0).dims()));
-    Term scaled = normalized(sum, centers, b.number("epsilon", 1e-12), -1).times(b.real(2));
+    BodyValue scaled = normalized(sum, centers, b.number("epsilon", 1e-12), -1).times(b.real(2));
     b.give(0, centers ? scaled.plus(b.optionalReal(3)) : scaled);
     b.give(3, sum);
   }
 
   /** The second result counts the tokens of each sequence. */
   private static void embed(Body b) {
-    Term tokens = b.index(0).ofRank(2);
-    Term positions =
+    BodyValue tokens = b.index(0).ofRank(2);
+    BodyValue positions =
         b.has(8)
             ? b.real(3).gather(0, b.index(8).fromStart())
             : b.real(3).slice(0, Size.ZERO, tokens.dim(1));
-    Term words = b.real(2).gather(0, tokens.fromStart()).plus(positions);
-    Term sum = b.has(1) ? words.plus(b.real(4).gather(0, b.index(1).fromStart())) : words;
+    BodyValue words = b.real(2).gather(0, tokens.fromStart()).plus(positions);
+    BodyValue sum = b.has(1) ? words.plus(b.real(4).gather(0, b.index(1).fromStart())) : words;
     b.give(
         0, normalized(sum, true, b.number("epsilon", 1e-12), -1).times(b.real(5)).plus(b.real(6)));
     b.give(
@@ -89,10 +89,10 @@ final class NormBodies {
    * Exporters write a group norm as this operator between two Reshapes. It is done on the image
    * itself, since an image that is stored channels-last would be copied by each Reshape.
    */
-  private static Term instance(Body b) {
-    Term x = b.real(0);
+  private static BodyValue instance(Body b) {
+    BodyValue x = b.real(0);
     Size groups = x.dim(1);
-    Term image =
+    BodyValue image =
         b.graph
             .producer(b.node.input(0))
             .filter(node -> node.is("Reshape") && b.graph.sizes(node.input(0)).isPresent())
@@ -100,7 +100,7 @@ final class NormBodies {
             .filter(source -> source.rank() > 2 && source.dim(0).equals(x.dim(0)))
             .filter(source -> source.dim(1).exactQuotient(groups).isPresent())
             .orElse(x);
-    Term y =
+    BodyValue y =
         byGroups(
             b,
             image,
@@ -111,30 +111,31 @@ final class NormBodies {
   }
 
   /** Before opset 21, the scale and bias are those of groups, and not of channels. */
-  private static Term group(Body b) {
+  private static BodyValue group(Body b) {
     Size groups = Size.of(b.positive("num_groups"));
     Dims each = Dims.of(groups, b.opset() < 21 ? Size.ONE : b.in(0).dim(1).floorDiv(groups));
     return byGroups(b, b.real(0), groups, b.real(1).reshape(each), b.real(2).reshape(each));
   }
 
   /** Reads the image three times and writes it once, as one multiply-add for each element. */
-  private static Term byGroups(Body b, Term x, Size groups, Term scale, Term bias) {
+  private static BodyValue byGroups(
+      Body b, BodyValue x, Size groups, BodyValue scale, BodyValue bias) {
     require(x.rank() > 2);
     Dims grouped = Dims.of(x.dim(0), groups, x.dim(1).floorDiv(groups));
-    UnaryOperator<Term> byChannel =
+    UnaryOperator<BodyValue> byChannel =
         value -> value.expand(grouped).reshape(x.dim(0), x.dim(1)).trailing(x.rank() - 2);
-    Term mean = byChannel.apply(groupMean(x, groups));
-    Term variance = groupMean(x.minus(mean).squared(), groups);
-    Term factor =
+    BodyValue mean = byChannel.apply(groupMean(x, groups));
+    BodyValue variance = groupMean(x.minus(mean).squared(), groups);
+    BodyValue factor =
         byChannel.apply(scale.over(variance.plus(b.number("epsilon", 1e-5)).apply("Sqrt")));
     return x.times(factor).plus(byChannel.apply(bias).minus(mean.times(factor)));
   }
 
   /** The mean of each line comes first, since a few groups alone cannot keep a device busy. */
-  private static Term groupMean(Term x, Size groups) {
+  private static BodyValue groupMean(BodyValue x, Size groups) {
     Size lines =
         Size.product(x.dims().sizes().subList(2, x.rank() - 1)).times(x.dim(1).floorDiv(groups));
-    Term each = x.mean(-1).reshape(x.dim(0), groups, lines);
+    BodyValue each = x.mean(-1).reshape(x.dim(0), groups, lines);
     return lines.is(1) ? each : each.mean(-1);
   }
 
@@ -147,10 +148,10 @@ final class NormBodies {
         trains
             || !spatial
             || b.node.inputs().stream().skip(1).anyMatch(v -> b.graph.constant(v).isEmpty()));
-    Term x = b.real(0);
-    IntFunction<Term> operand = i -> spatial ? b.real(i).along(1, x) : b.real(i);
-    Term mean = operand.apply(3);
-    Term variance = operand.apply(4);
+    BodyValue x = b.real(0);
+    IntFunction<BodyValue> operand = i -> spatial ? b.real(i).along(1, x) : b.real(i);
+    BodyValue mean = operand.apply(3);
+    BodyValue variance = operand.apply(4);
     if (trains) {
       long[] axes = LongStream.range(0, x.rank()).filter(axis -> axis != 1).toArray();
       float momentum = b.number("momentum", 0.9);
@@ -159,37 +160,38 @@ final class NormBodies {
       b.give(1, b.real(3).times(momentum).plus(mean.reshape(x.dim(1)).times(1 - momentum)));
       b.give(2, b.real(4).times(momentum).plus(variance.reshape(x.dim(1)).times(1 - momentum)));
     }
-    Term factor = operand.apply(1).over(variance.plus(b.number("epsilon", 1e-5)).apply("Sqrt"));
+    BodyValue factor =
+        operand.apply(1).over(variance.plus(b.number("epsilon", 1e-5)).apply("Sqrt"));
     b.give(0, x.minus(mean).times(factor).plus(operand.apply(2)));
   }
 
-  private static Term meanVariance(Body b) {
+  private static BodyValue meanVariance(Body b) {
     long[] usual = b.flag("across_channels") ? new long[] {0, 1, 2, 3} : new long[] {0, 2, 3};
     long[] axes = b.node.intsAttribute("axes").orElse(usual);
-    Term centered = centered(b.real(0), axes);
+    BodyValue centered = centered(b.real(0), axes);
     return b.integer("normalize_variance", 1) == 0
         ? centered
         : centered.over(centered.squared().mean(axes).apply("Sqrt").plus(1e-9));
   }
 
-  private static Term lp(Body b) {
+  private static BodyValue lp(Body b) {
     long p = b.integer("p", 2);
     require(p <= 2);
-    Term norm = ReductionBodies.norm(b.real(0), p, b.integer("axis", -1));
+    BodyValue norm = ReductionBodies.norm(b.real(0), p, b.integer("axis", -1));
     return norm.cast(DataType.BOOL).select(b.real(0).over(norm), b.scalar(0));
   }
 
-  private static Term localResponse(Body b) {
-    Term x = b.real(0);
+  private static BodyValue localResponse(Body b) {
+    BodyValue x = b.real(0);
     long size = b.positive("size");
     require(size % 2 == 1);
-    Term squares = x.squared().pad(1, Size.of(size / 2), Size.of(size / 2), 0);
-    Term sum =
+    BodyValue squares = x.squared().pad(1, Size.of(size / 2), Size.of(size / 2), 0);
+    BodyValue sum =
         LongStream.range(0, size)
             .mapToObj(first -> squares.slice(1, Size.of(first), x.dim(1)))
-            .reduce(Term::plus)
+            .reduce(BodyValue::plus)
             .orElseThrow();
-    Term scale = sum.times(b.number("alpha", 1e-4) / (double) size).plus(b.number("bias", 1));
+    BodyValue scale = sum.times(b.number("alpha", 1e-4) / (double) size).plus(b.number("bias", 1));
     return x.over(scale.pow(b.number("beta", 0.75)));
   }
 }

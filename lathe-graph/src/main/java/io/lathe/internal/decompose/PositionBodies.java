@@ -17,10 +17,10 @@ final class PositionBodies {
   }
 
   /** Without positions, the tables have a row for each token of each sequence. */
-  private static Term standardRotary(Body b) {
-    Term heads = Heads.split(b.real(0), b.integer("num_heads", 0));
+  private static BodyValue standardRotary(Body b) {
+    BodyValue heads = Heads.split(b.real(0), b.integer("num_heads", 0));
     requireWidth(b, heads, 1);
-    Term y =
+    BodyValue y =
         b.has(3)
             ? rotated(heads, 1, b.index(3).ofRank(2), b.flag("interleaved"))
             : rotated(heads, b.real(1).ofRank(3), b.real(2).ofRank(3), b.flag("interleaved"));
@@ -28,47 +28,50 @@ final class PositionBodies {
   }
 
   /** A single position is that of the first token. */
-  private static Term runtimeRotary(Body b) {
+  private static BodyValue runtimeRotary(Body b) {
     require(!b.flag("is_packed_batching") && b.number("scale", 1) == 1);
-    Term x = b.real(0);
+    BodyValue x = b.real(0);
     long width = 2 * fixed(b.in(2).dim(-1));
     require(width > 0);
     long stated = b.integer("num_heads", 0);
-    Term heads = Heads.split(x, stated > 0 ? stated : fixed(x.dim(-1)) / width);
+    BodyValue heads = Heads.split(x, stated > 0 ? stated : fixed(x.dim(-1)) / width);
     requireWidth(b, heads, 2);
-    Term given = b.index(1);
-    Term positions =
+    BodyValue given = b.index(1);
+    BodyValue positions =
         given.rank() < 2
             ? b.range(heads.dim(2), 0).plus(given.reshape()).unsqueeze(0)
             : given.reshape(heads.dim(0), heads.dim(2));
-    Term y = rotated(heads, 2, positions, b.flag("interleaved"));
+    BodyValue y = rotated(heads, 2, positions, b.flag("interleaved"));
     return x.rank() == 3 ? Heads.join(y) : y;
   }
 
-  private static void requireWidth(Body b, Term heads, int table) {
+  private static void requireWidth(Body b, BodyValue heads, int table) {
     long stated = b.integer("rotary_embedding_dim", 0);
     b.requireEqual(b.in(table).dim(-1).times(2), stated > 0 ? Size.of(stated) : heads.dim(3));
   }
 
   /** Rotates by the rows of two operands: the given one has cosines, and the next sines. */
-  static Term rotated(Term heads, int cosines, Term positions, boolean interleaved) {
-    IntFunction<Term> rows = i -> heads.body().real(i).ofRank(2).gather(0, positions.fromStart());
+  static BodyValue rotated(BodyValue heads, int cosines, BodyValue positions, boolean interleaved) {
+    IntFunction<BodyValue> rows =
+        i -> heads.body().real(i).ofRank(2).gather(0, positions.fromStart());
     return rotated(heads, rows.apply(cosines), rows.apply(cosines + 1), interleaved);
   }
 
   /** Rotates as many pairs of a head's elements as there are angles, and keeps the rest. */
-  private static Term rotated(Term heads, Term cosines, Term sines, boolean interleaved) {
+  private static BodyValue rotated(
+      BodyValue heads, BodyValue cosines, BodyValue sines, boolean interleaved) {
     Body b = heads.body();
     Size pairs = cosines.dim(-1);
     Size width = pairs.times(2);
-    Term cos = cosines.unsqueeze(1);
-    Term sin = sines.unsqueeze(1);
-    Term x = interleaved ? heads.slice(3, Size.ZERO, width, 2) : heads.slice(3, Size.ZERO, pairs);
-    Term y = interleaved ? heads.slice(3, Size.ONE, width, 2) : heads.slice(3, pairs, pairs);
-    Term real = x.times(cos).minus(y.times(sin));
-    Term imaginary = y.times(cos).plus(x.times(sin));
+    BodyValue cos = cosines.unsqueeze(1);
+    BodyValue sin = sines.unsqueeze(1);
+    BodyValue x =
+        interleaved ? heads.slice(3, Size.ZERO, width, 2) : heads.slice(3, Size.ZERO, pairs);
+    BodyValue y = interleaved ? heads.slice(3, Size.ONE, width, 2) : heads.slice(3, pairs, pairs);
+    BodyValue real = x.times(cos).minus(y.times(sin));
+    BodyValue imaginary = y.times(cos).plus(x.times(sin));
     require(real.dims().equals(x.dims()));
-    Term turned =
+    BodyValue turned =
         interleaved
             ? b.concat(4, real.trailing(1), imaginary.trailing(1)).reshape(x.dims().with(3, width))
             : b.concat(3, real, imaginary);
@@ -77,24 +80,24 @@ final class PositionBodies {
         : b.concat(3, turned, heads.slice(3, width, heads.dim(3).minus(width)));
   }
 
-  private static Term tensorScatter(Body b) {
-    Term cache = b.real(0);
-    Term update = b.real(1).ofRank(cache.rank());
+  private static BodyValue tensorScatter(Body b) {
+    BodyValue cache = b.real(0);
+    BodyValue update = b.real(1).ofRank(cache.rank());
     int axis = cache.axis(b.integer("axis", -2));
     require(axis > 0);
     b.requireAtLeast(cache.dim(axis), update.dim(axis));
-    Term room = b.size(cache.dim(axis));
-    Term start =
+    BodyValue room = b.size(cache.dim(axis));
+    BodyValue start =
         b.has(2) ? b.index(2).reshape(cache.dim(0)).trailing(cache.rank() - 1) : b.size(Size.ZERO);
-    Term slots = b.range(cache.dim(axis), cache.rank() - 1 - axis);
+    BodyValue slots = b.range(cache.dim(axis), cache.rank() - 1 - axis);
     return switch (b.node.textAttribute("mode", "linear")) {
       case "linear" -> {
-        Term beyond = room.less(start.plus(b.size(update.dim(axis))));
+        BodyValue beyond = room.less(start.plus(b.size(update.dim(axis))));
         yield written(cache, axis, update, slots.minus(start), start.less(0).or(beyond));
       }
       case "circular" -> {
-        Term offsets = slots.minus(b.op("Mod", start, room));
-        Term wrapped = offsets.less(0).select(offsets.plus(room), offsets);
+        BodyValue offsets = slots.minus(b.op("Mod", start, room));
+        BodyValue wrapped = offsets.less(0).select(offsets.plus(room), offsets);
         yield written(cache, axis, update, wrapped, start.less(0));
       }
       default -> throw new Body.Unfit();
@@ -107,9 +110,10 @@ final class PositionBodies {
    * @param sources for each slot along the axis, the position in the update, which may lie outside
    * @param wrong where the call is to fail
    */
-  static Term written(Term cache, int axis, Term update, Term sources, Term wrong) {
-    Term within = sources.clamped(update.dim(axis));
-    Term picked = update.pick(axis, within.refusing(wrong));
+  static BodyValue written(
+      BodyValue cache, int axis, BodyValue update, BodyValue sources, BodyValue wrong) {
+    BodyValue within = sources.clamped(update.dim(axis));
+    BodyValue picked = update.pick(axis, within.refusing(wrong));
     require(picked.dims().equals(cache.dims()));
     return within.equalTo(sources).select(picked, cache);
   }

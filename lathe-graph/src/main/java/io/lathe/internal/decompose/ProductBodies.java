@@ -21,13 +21,13 @@ final class ProductBodies {
     table.singleContrib("FusedConv", ProductBodies::conv);
   }
 
-  private static Term matMul(Body b) {
+  private static BodyValue matMul(Body b) {
     return operand(b, 0, "A").matMul(operand(b, 1, "B")).times(b.number("alpha", 1));
   }
 
   /** With {@code transBatch}, the first axis is that of the rows. */
-  private static Term operand(Body b, int input, String letter) {
-    Term x = b.real(input);
+  private static BodyValue operand(Body b, int input, String letter) {
+    BodyValue x = b.real(input);
     if (b.flag("transBatch" + letter)) {
       require(x.rank() > 2);
       for (int axis = 0; axis < x.rank() - 2; axis++) {
@@ -37,24 +37,24 @@ final class ProductBodies {
     return b.flag("trans" + letter) && x.rank() > 1 ? x.swap(-1, -2) : x;
   }
 
-  private static Term gemm(Body b) {
+  private static BodyValue gemm(Body b) {
     require(
         b.node.attributes().containsKey("activation_alpha")
             || !b.node.textAttribute("activation", "").matches("LeakyRelu|HardSigmoid"));
-    Term product = b.op("Gemm", b.attributes("alpha beta transA transB"), layer(b));
+    BodyValue product = b.op("Gemm", b.attributes("alpha beta transA transB"), layer(b));
     return ActivationBodies.fused(
         b, product, List.of(b.number("activation_alpha", 0), b.number("activation_beta", 0)));
   }
 
-  private static Term conv(Body b) {
-    Term sum = b.op("Conv", b.attributes(WINDOW), layer(b)).plus(b.optionalReal(3));
+  private static BodyValue conv(Body b) {
+    BodyValue sum = b.op("Conv", b.attributes(WINDOW), layer(b)).plus(b.optionalReal(3));
     Optional<Attribute.Reals> parameters =
         b.node.attribute("activation_params", Attribute.Reals.class);
     return ActivationBodies.fused(
         b, sum, parameters.map(Attribute.Reals::values).orElse(List.of()));
   }
 
-  private static Term[] layer(Body b) {
-    return IntStream.range(0, b.has(2) ? 3 : 2).mapToObj(b::real).toArray(Term[]::new);
+  private static BodyValue[] layer(Body b) {
+    return IntStream.range(0, b.has(2) ? 3 : 2).mapToObj(b::real).toArray(BodyValue[]::new);
   }
 }

@@ -49,21 +49,21 @@ final class QuantizedBodies {
   }
 
   /** A value on a grid of 256 steps that spans it and has 0 on it. */
-  private record Grid(Term steps, Term scale, Term zero) {
-    static Grid of(Term x) {
+  private record Grid(BodyValue steps, BodyValue scale, BodyValue zero) {
+    static Grid of(BodyValue x) {
       Body b = x.body();
       require(!x.dims().isEmpty());
-      Term low = b.op("Min", extreme("ReduceMin", x), b.scalar(0));
-      Term span = b.op("Max", extreme("ReduceMax", x), b.scalar(0)).minus(low);
-      Term scale = span.cast(DataType.BOOL).select(span.over(255), b.scalar(1));
-      Term none = b.scalar(DataType.UINT8, 0);
-      Term zero = b.op("QuantizeLinear", low.apply("Neg"), scale, none);
+      BodyValue low = b.op("Min", extreme("ReduceMin", x), b.scalar(0));
+      BodyValue span = b.op("Max", extreme("ReduceMax", x), b.scalar(0)).minus(low);
+      BodyValue scale = span.cast(DataType.BOOL).select(span.over(255), b.scalar(1));
+      BodyValue none = b.scalar(DataType.UINT8, 0);
+      BodyValue zero = b.op("QuantizeLinear", low.apply("Neg"), scale, none);
       return new Grid(b.op("QuantizeLinear", x, scale, zero), scale, zero);
     }
 
     /** Rows come first, since a single result cannot keep a device busy. */
-    private static Term extreme(String op, Term x) {
-      Term rows = x.rank() > 1 ? x.reduce(op, -1) : x;
+    private static BodyValue extreme(String op, BodyValue x) {
+      BodyValue rows = x.rank() > 1 ? x.reduce(op, -1) : x;
       return rows.reduce(op, LongStream.range(0, x.rank()).toArray()).reshape();
     }
   }
@@ -75,45 +75,46 @@ final class QuantizedBodies {
     b.give(2, grid.zero);
   }
 
-  private static Term dynamicMatMul(Body b) {
+  private static BodyValue dynamicMatMul(Body b) {
     Grid grid = Grid.of(b.real(0));
-    Term steps = grid.steps.cast(DataType.FLOAT32).minus(grid.zero.cast(DataType.FLOAT32));
+    BodyValue steps = grid.steps.cast(DataType.FLOAT32).minus(grid.zero.cast(DataType.FLOAT32));
     return product(b, steps, grid.scale, 2, 3).plus(b.optionalReal(4));
   }
 
-  private static Term product(Body b, Term steps, Term scale, int weightScale, int weightZero) {
-    Term sums = steps.matMul(centered(b, 1, weightZero, -1));
+  private static BodyValue product(
+      Body b, BodyValue steps, BodyValue scale, int weightScale, int weightZero) {
+    BodyValue sums = steps.matMul(centered(b, 1, weightZero, -1));
     return sums.times(scale.times(b.real(weightScale)));
   }
 
   /** Returns an operand less its zero point, which is one for all or lies along an axis. */
-  private static Term centered(Body b, int input, int zero, long axis) {
+  private static BodyValue centered(Body b, int input, int zero, long axis) {
     return centered(b.in(input), b.has(zero) ? Optional.of(b.in(zero)) : Optional.empty(), axis);
   }
 
-  private static Term centered(Term x, Optional<Term> zero, long axis) {
-    Term steps = x.cast(DataType.FLOAT32);
+  private static BodyValue centered(BodyValue x, Optional<BodyValue> zero, long axis) {
+    BodyValue steps = x.cast(DataType.FLOAT32);
     return zero.map(point -> steps.minus(spread(point, axis, x).cast(DataType.FLOAT32)))
         .orElse(steps);
   }
 
-  private static Term spread(Term parameter, long axis, Term x) {
+  private static BodyValue spread(BodyValue parameter, long axis, BodyValue x) {
     return parameter.rank() > 1 ? parameter : parameter.along(axis, x);
   }
 
   /** Returns the value of an operand whose scale and zero point follow it. */
-  private static Term scaled(Body b, int input, long axis) {
-    Term scale = spread(b.in(input + 1).cast(DataType.FLOAT32), axis, b.in(input));
+  private static BodyValue scaled(Body b, int input, long axis) {
+    BodyValue scale = spread(b.in(input + 1).cast(DataType.FLOAT32), axis, b.in(input));
     return centered(b, input, input + 2, axis).times(scale);
   }
 
   /** Rounds to the scale that is the given operand, and to the zero point that follows it. */
-  private static Term quantized(Body b, Term x, int scale) {
-    Term zero = b.has(scale + 1) ? b.in(scale + 1).reshape() : b.in(0).literal(0);
+  private static BodyValue quantized(Body b, BodyValue x, int scale) {
+    BodyValue zero = b.has(scale + 1) ? b.in(scale + 1).reshape() : b.in(0).literal(0);
     return b.op("QuantizeLinear", x, b.in(scale).cast(DataType.FLOAT32).reshape(), zero);
   }
 
-  private static Term exactly(Body b, Size terms) {
+  private static BodyValue exactly(Body b, Size terms) {
     require(
         Size.of(EXACT_TERMS).isAtLeast(terms)
             && !b.graph.readers(b.node.output()).stream().anyMatch(QuantizedBodies::castsToFloat));
@@ -125,17 +126,17 @@ final class QuantizedBodies {
   }
 
   /** Sums that become floats at once need not be exact, however many terms they have. */
-  private static Term castOfProduct(Body b) {
+  private static BodyValue castOfProduct(Body b) {
     require(castsToFloat(b.node));
     Optional<Node> layer = b.graph.producer(b.node.input(0));
     return sums(
         b, required(layer.filter(node -> node.is("MatMulInteger") || node.is("ConvInteger"))));
   }
 
-  private static Term sums(Body b, Node layer) {
-    BiFunction<Integer, Integer, Term> operand =
+  private static BodyValue sums(Body b, Node layer) {
+    BiFunction<Integer, Integer, BodyValue> operand =
         (i, axis) -> {
-          Optional<Term> zero =
+          Optional<BodyValue> zero =
               layer.hasInput(i + 2) ? Optional.of(b.term(layer.input(i + 2))) : Optional.empty();
           return centered(b.term(layer.input(i)), zero, axis);
         };
@@ -145,46 +146,47 @@ final class QuantizedBodies {
   }
 
   /** The bias counts in the product of the two scales. */
-  private static Term conv(Body b) {
-    Term sums = b.op("Conv", b.attributes(ProductBodies.WINDOW), scaled(b, 0, 1), scaled(b, 3, 0));
+  private static BodyValue conv(Body b) {
+    BodyValue sums =
+        b.op("Conv", b.attributes(ProductBodies.WINDOW), scaled(b, 0, 1), scaled(b, 3, 0));
     return quantized(b, b.has(8) ? sums.plus(bias(b, 8).along(1, sums)) : sums, 6);
   }
 
-  private static Term gemm(Body b) {
-    Term left = b.flag("transA") ? scaled(b, 0, 1).swap(0, 1) : scaled(b, 0, 0);
-    Term right = b.flag("transB") ? scaled(b, 3, 0).swap(0, 1) : scaled(b, 3, 1);
-    Term sums = left.ofRank(2).matMul(right.ofRank(2));
-    Term y = (b.has(6) ? sums.plus(bias(b, 6)) : sums).times(b.number("alpha", 1));
+  private static BodyValue gemm(Body b) {
+    BodyValue left = b.flag("transA") ? scaled(b, 0, 1).swap(0, 1) : scaled(b, 0, 0);
+    BodyValue right = b.flag("transB") ? scaled(b, 3, 0).swap(0, 1) : scaled(b, 3, 1);
+    BodyValue sums = left.ofRank(2).matMul(right.ofRank(2));
+    BodyValue y = (b.has(6) ? sums.plus(bias(b, 6)) : sums).times(b.number("alpha", 1));
     return b.has(7) ? quantized(b, y, 7) : y;
   }
 
-  private static Term bias(Body b, int input) {
+  private static BodyValue bias(Body b, int input) {
     return b.in(input).cast(DataType.FLOAT32).times(b.real(1).times(b.real(4)));
   }
 
-  private static Term unary(Body b, String op) {
+  private static BodyValue unary(Body b, String op) {
     require(!b.flag("channels_last"));
     Map<String, Attribute> attributes = new HashMap<>(b.node.attributes());
     attributes.remove("channels_last");
     return quantized(b, b.op(op, attributes, scaled(b, 0, 0)), 3);
   }
 
-  private static Term concat(Body b) {
-    Term[] parts =
+  private static BodyValue concat(Body b) {
+    BodyValue[] parts =
         IntStream.iterate(2, i -> i < b.node.inputs().size(), i -> i + 3)
             .mapToObj(i -> scaled(b, i, 0))
-            .toArray(Term[]::new);
+            .toArray(BodyValue[]::new);
     require(b.has(1));
     return quantized(b, b.concat(b.in(2).axis(b.integer("axis", 0)), parts), 0);
   }
 
   /** The kernel takes one scale, or one for each position of an axis. */
-  private static Term dequantizeBlocks(Body b) {
+  private static BodyValue dequantizeBlocks(Body b) {
     long block = b.positive("block_size");
-    Term x = b.in(0);
+    BodyValue x = b.in(0);
     int axis = x.axis(b.integer("axis", 1));
-    Term blocks = b.range(x.dim(axis), 0).over((double) block);
-    Optional<Term> zero =
+    BodyValue blocks = b.range(x.dim(axis), 0).over((double) block);
+    Optional<BodyValue> zero =
         b.has(2)
             ? Optional.of(b.in(2).cast(DataType.FLOAT32).gather(axis, blocks))
             : Optional.empty();

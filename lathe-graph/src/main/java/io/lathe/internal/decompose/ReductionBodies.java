@@ -28,7 +28,7 @@ final class ReductionBodies {
           Double.POSITIVE_INFINITY);
 
   private interface Reducer {
-    Term of(Term x, long[] axes);
+    BodyValue of(BodyValue x, long[] axes);
   }
 
   private ReductionBodies() {}
@@ -52,13 +52,13 @@ final class ReductionBodies {
     table.single("LogSoftmax", ReductionBodies::oldSoftmax);
   }
 
-  private static Term reduction(Body b, Reducer reducer) {
-    Term x = b.real(0);
+  private static BodyValue reduction(Body b, Reducer reducer) {
+    BodyValue x = b.real(0);
     long[] axes = b.integers("axes", 1).orElse(new long[0]);
     if (axes.length == 0 && !b.flag("noop_with_empty_axes")) {
       axes = LongStream.range(0, x.rank()).toArray();
     }
-    Term reduced = reducer.of(x, axes);
+    BodyValue reduced = reducer.of(x, axes);
     if (b.integer("keepdims", 1) != 0) {
       return reduced;
     }
@@ -66,12 +66,12 @@ final class ReductionBodies {
   }
 
   /** These reductions have kernels, which need elements to read. */
-  private static Term ofNothing(Body b) {
+  private static BodyValue ofNothing(Body b) {
     require(b.in(0).dims().isEmpty() && !required(b.graph.sizes(b.node.output())).isEmpty());
     return reduction(b, (x, axes) -> reduce(b.node.op(), x, axes));
   }
 
-  private static Term reduce(String op, Term x, long[] axes) {
+  private static BodyValue reduce(String op, BodyValue x, long[] axes) {
     if (!x.dims().isEmpty()) {
       return x.reduce(op, axes);
     }
@@ -83,28 +83,28 @@ final class ReductionBodies {
     return x.literal(Objects.requireNonNull(OF_NOTHING.get(op))).expand(kept);
   }
 
-  static Term norm(Term x, long p, long... axes) {
+  static BodyValue norm(BodyValue x, long p, long... axes) {
     require(p > 0);
     return root(reduce("ReduceSum", power(x, p), axes), p);
   }
 
-  private static Term power(Term x, long p) {
+  private static BodyValue power(BodyValue x, long p) {
     return p == 2 ? x.squared() : x.apply("Abs").pow((double) p);
   }
 
-  private static Term root(Term x, long p) {
+  private static BodyValue root(BodyValue x, long p) {
     return p == 2 ? x.apply("Sqrt") : x.pow(1.0 / (double) p);
   }
 
   /** An infinite maximum is not taken away, as that would give NaN. */
-  private static Term logSumExp(Term x, long[] axes) {
-    Term peak = reduce("ReduceMax", x, axes);
-    Term shift = peak.filled(peak.apply("Abs").greater(Float.MAX_VALUE), 0);
+  private static BodyValue logSumExp(BodyValue x, long[] axes) {
+    BodyValue peak = reduce("ReduceMax", x, axes);
+    BodyValue shift = peak.filled(peak.apply("Abs").greater(Float.MAX_VALUE), 0);
     return reduce("ReduceSum", x.minus(shift).apply("Exp"), axes).apply("Log").plus(shift);
   }
 
   /** With ceil_mode, a mean divides the last window by less than the kernel's size. */
-  private static Term lpPool(Body b) {
+  private static BodyValue lpPool(Body b) {
     long p = b.integer("p", 2);
     long taps = Shape.of(required(b.node.intsAttribute("kernel_shape"))).size();
     Map<String, Attribute> window = b.attributes("auto_pad kernel_shape pads strides");
@@ -119,23 +119,23 @@ final class ReductionBodies {
     return root(b.op("AveragePool", window, power(b.real(0), p)).times((double) taps), p);
   }
 
-  private static Term hardmax(Term x, int axis) {
+  private static BodyValue hardmax(BodyValue x, int axis) {
     Body b = x.body();
-    Term first = b.op("ArgMax", with("axis", axis), x);
+    BodyValue first = b.op("ArgMax", with("axis", axis), x);
     return b.range(x.dim(axis), x.rank() - 1 - axis).equalTo(first).cast(x.type());
   }
 
   /** Only a softmax that spans several axes needs a body. */
-  private static Term oldSoftmax(Body b) {
+  private static BodyValue oldSoftmax(Body b) {
     require(b.opset() < 13);
-    Term x = b.in(0);
+    BodyValue x = b.in(0);
     require(LongStream.of(x.axesFrom(b.integer("axis", 1))).skip(1).anyMatch(a -> !x.dim(a).is(1)));
     return overRows(b, (rows, axis) -> rows.softmax(b.node.op(), axis));
   }
 
   /** Before opset 13, a row is made of all axes from the given one on. */
-  private static Term overRows(Body b, BiFunction<Term, Integer, Term> function) {
-    Term x = b.real(0);
+  private static BodyValue overRows(Body b, BiFunction<BodyValue, Integer, BodyValue> function) {
+    BodyValue x = b.real(0);
     if (b.opset() >= 13) {
       return function.apply(x, x.axis(b.integer("axis", -1)));
     }

@@ -73,7 +73,7 @@ public final class CudaFunction implements AutoCloseable {
         StructMemory.putInt(words, 0, i, shape[i]);
       }
       words[4] = stream;
-      words[5] = base + 8 * attribute;
+      words[5] = base + 8L * attribute;
       words[6] = early ? 1 : 0;
       words[attribute] = PROGRAMMATIC_STREAM_SERIALIZATION;
       words[attribute + 1] = 1;
@@ -83,7 +83,7 @@ public final class CudaFunction implements AutoCloseable {
         System.arraycopy(parameter, 0, words, at, parameter.length);
         at += parameter.length;
       }
-      gpu.call("cuLaunchKernelEx", memory.write(words), function, base + 8 * addresses, 0);
+      gpu.call("cuLaunchKernelEx", memory.write(words), function, base + 8L * addresses, 0);
     }
 
     /** Returns a CUDA_KERNEL_NODE_PARAMS_v2: the function, the shape and the arguments. */

@@ -107,6 +107,8 @@ public final class PackedForm implements AutoCloseable {
     }
   }
 
+  // An open call finds its edges by name, and hashing them would leave the GPU idle for longer.
+  @SuppressWarnings("IdentityHashMapUsage")
   private boolean enqueue(
       Context context,
       TokenScanner.Found found,

@@ -153,7 +153,7 @@ final class CublasProduct implements AutoCloseable {
         return extents.stream().flatMap(List::stream).toList();
       }
 
-      /** An algorithm may not take other sizes than it was proposed for. The library then picks. */
+      // An algorithm may not take other sizes than it was proposed for. The library then picks.
       @Override
       public void enqueue(long stream, long[] at, ToLongFunction<Size> sizes) {
         try {

@@ -172,7 +172,7 @@ public record Attention(
     return ramp * (ramp + 1) / 2 + (queryCount() - ramp) * keyCount();
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return Support.when(
         Support.mayExceed(graph.dims(node.output()).dim(-1), MAX_HEAD_SIZE),
         "its heads are wider than " + MAX_HEAD_SIZE);

@@ -67,7 +67,7 @@ public record Custom(
         new Custom(operator, resized, bound, attributes, to.formula(epilogue), to.view(output)));
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     Optional<CustomOperator> declared = CustomOperator.of(node);
     return declared.isEmpty()
         ? Optional.of("it carries another operator's declaration")

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * own, and come here only with what that one refuses.
  */
 final class Decompositions {
-  private record Operator(Support.Limits limits, Consumer<Stages> lowering) {}
+  private record Operator(Support.Limits limits, Consumer<PrimitiveSequence> lowering) {}
 
   private static final Map<String, Operator> OPERATORS = operators();
 
@@ -48,8 +48,8 @@ final class Decompositions {
 
     add(all, "CumProd CumSum", (graph, node) -> graph.unlessConstant(node, 1), Statistics::scan);
     add(all, "TopK", any, Statistics::topK);
-    add(all, "AveragePool MaxPool", Windows::poolRefusal, Windows::pool);
-    add(all, "Conv ConvTranspose", Windows::convolutionRefusal, Windows::convolve);
+    add(all, "AveragePool MaxPool", GeneralWindows::poolRefusal, GeneralWindows::pool);
+    add(all, "Conv ConvTranspose", GeneralWindows::convolutionRefusal, GeneralWindows::convolve);
     add(all, "Resize Upsample", Resizes::refusal, Resizes::decompose);
     add(all, "GridSample", Samplers::gridRefusal, Samplers::gridSample);
     add(all, "RoiAlign", Samplers::roiRefusal, Samplers::roiAlign);
@@ -61,7 +61,10 @@ final class Decompositions {
   }
 
   private static void add(
-      Map<String, Operator> all, String names, Support.Limits limits, Consumer<Stages> lowering) {
+      Map<String, Operator> all,
+      String names,
+      Support.Limits limits,
+      Consumer<PrimitiveSequence> lowering) {
     Stream.of(names.split(" ", -1)).forEach(name -> all.put(name, new Operator(limits, lowering)));
   }
 
@@ -70,8 +73,8 @@ final class Decompositions {
   }
 
   /** Whether a node, whose values have shapes and types, lowers this way if it lowers at all. */
-  static boolean covers(StaticGraph graph, Node node) {
-    if (!OPERATORS.containsKey(StaticGraph.operator(node))
+  static boolean covers(SizedGraph graph, Node node) {
+    if (!OPERATORS.containsKey(SizedGraph.operator(node))
         || CustomOperator.isDeclared(node)
         || Movements.covers(graph, node)) {
       return false;
@@ -80,10 +83,10 @@ final class Decompositions {
   }
 
   static boolean moves(Node node) {
-    return MOVING.contains(StaticGraph.operator(node));
+    return MOVING.contains(SizedGraph.operator(node));
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     boolean fromNothing =
         !node.op().startsWith("Reduce")
             && graph.dims(node.input(0)).isEmpty()
@@ -100,7 +103,7 @@ final class Decompositions {
         "it goes through 2^31 elements or more");
   }
 
-  static List<Operation> lower(Stages stages) {
+  static List<Operation> lower(PrimitiveSequence stages) {
     Node node = stages.node;
     if (results(node).allMatch(value -> stages.graph.dims(value).isEmpty())) {
       IntStream.range(0, node.outputs().size()).filter(stages::hasOutput).forEach(stages::output);

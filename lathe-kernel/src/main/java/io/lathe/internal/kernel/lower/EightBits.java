@@ -23,7 +23,7 @@ final class EightBits {
   private EightBits() {}
 
   /** Whether a node is a large product with a constant, of sizes that the kernel can take. */
-  static boolean multiplies(StaticGraph graph, Node node) {
+  static boolean multiplies(SizedGraph graph, Node node) {
     if (!(node.is("MatMul") || node.is("Gemm"))
         || node.intAttribute("transA", 0) != 0
         || graph.graph().constant(node.input(1)).filter(w -> w.shape().rank() == 2).isEmpty()) {
@@ -40,7 +40,7 @@ final class EightBits {
   }
 
   /** Whether nothing but such products reads a value, which can then be written in FP8 at once. */
-  static boolean holds(StaticGraph graph, String value) {
+  static boolean holds(SizedGraph graph, String value) {
     List<Node> readers = graph.readers(value);
     return !graph.isOutput(value)
         && !readers.isEmpty()

@@ -46,17 +46,15 @@ final class ElementwiseOps {
   }
 
   static boolean covers(Node node) {
-    return EMITTERS.containsKey(StaticGraph.operator(node));
+    return EMITTERS.containsKey(SizedGraph.operator(node));
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
-    return LIMITS
-        .getOrDefault(StaticGraph.operator(node), Support.Limits.NONE)
-        .refusal(graph, node);
+  static Optional<String> refusal(SizedGraph graph, Node node) {
+    return LIMITS.getOrDefault(SizedGraph.operator(node), Support.Limits.NONE).refusal(graph, node);
   }
 
   static int emit(Node node, FormulaBuilder formula) {
-    return Objects.requireNonNull(EMITTERS.get(StaticGraph.operator(node))).emit(node, formula);
+    return Objects.requireNonNull(EMITTERS.get(SizedGraph.operator(node))).emit(node, formula);
   }
 
   private static Map<String, Emitter> emitters() {
@@ -187,7 +185,7 @@ final class ElementwiseOps {
     return call(tanh ? "gelu_tanh" : "gelu", node, f);
   }
 
-  private static Optional<String> matrixRefusal(StaticGraph graph, Node node) {
+  private static Optional<String> matrixRefusal(SizedGraph graph, Node node) {
     return Support.when(graph.dims(node.output()).rank() < 2, "its input is no matrix");
   }
 
@@ -210,7 +208,7 @@ final class ElementwiseOps {
   }
 
   /** Returns how far an element lies to the right of the main diagonal. */
-  private static Expr diagonal(StaticGraph graph, Node node) {
+  private static Expr diagonal(SizedGraph graph, Node node) {
     int rank = graph.dims(node.output()).rank();
     return Expr.at(rank - 1).minus(Expr.at(rank - 2)).as(ElementType.I64);
   }
@@ -249,7 +247,7 @@ final class ElementwiseOps {
     return toHalf ? f.roundToHalf(node) : call("same", node, f);
   }
 
-  private static Optional<String> batchNormRefusal(StaticGraph graph, Node node) {
+  private static Optional<String> batchNormRefusal(SizedGraph graph, Node node) {
     if (node.intAttribute("training_mode", 0) != 0
         || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty())
         || graph.dims(node.input(0)).rank() < 2) {
@@ -263,7 +261,7 @@ final class ElementwiseOps {
 
   /** One multiply-add, with the scale and shift worked out here in double precision. */
   private static int batchNorm(Node node, FormulaBuilder f) {
-    StaticGraph graph = f.graph();
+    SizedGraph graph = f.graph();
     if (graph.unlessConstant(node, 1, 2, 3, 4).isPresent()) {
       IntFunction<Expr> given = i -> Expr.read(f.view(node.input(i)), List.of(Expr.at(1)));
       Expr deviation =

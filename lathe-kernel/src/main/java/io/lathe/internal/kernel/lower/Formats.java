@@ -39,14 +39,14 @@ final class Formats {
   /** A product of fewer terms is as fast in FP32 as on tensor cores. */
   private static final long MIN_TF32_TERMS = 1 << 26;
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final FormatPolicy policy;
   private final boolean widened;
   private final Optional<Precisions> precisions;
   private final Set<String> activations = new HashSet<>();
 
   /** With {@code widened}, FP32 and TF32 stand wherever the policy has FP16 or FP8. */
-  Formats(StaticGraph graph, FormatPolicy policy, boolean widened, Supplier<Precisions> pass) {
+  Formats(SizedGraph graph, FormatPolicy policy, boolean widened, Supplier<Precisions> pass) {
     this.graph = graph;
     this.policy = policy;
     this.widened = widened;

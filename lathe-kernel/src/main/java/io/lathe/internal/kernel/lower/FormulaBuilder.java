@@ -13,7 +13,7 @@ import java.util.Optional;
 
 /** Turns a chain of element-wise nodes into a formula. */
 final class FormulaBuilder extends Terms {
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Values values;
   private final Formats formats;
   private final Hazards hazards;
@@ -28,7 +28,7 @@ final class FormulaBuilder extends Terms {
     this.hazards = state.hazards();
   }
 
-  StaticGraph graph() {
+  SizedGraph graph() {
     return graph;
   }
 

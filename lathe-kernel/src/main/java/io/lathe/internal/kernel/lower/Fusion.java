@@ -43,15 +43,15 @@ final class Fusion {
     }
   }
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Map<String, Group> groupOf = new HashMap<>();
 
-  private Fusion(StaticGraph graph) {
+  private Fusion(SizedGraph graph) {
     this.graph = graph;
   }
 
   /** Returns groups that hold each node once, in an order in which they can run. */
-  static List<Group> groups(StaticGraph graph, boolean fuse) {
+  static List<Group> groups(SizedGraph graph, boolean fuse) {
     Fusion fusion = new Fusion(graph);
     List<Node> nodes = graph.nodes();
     Map<String, Integer> position = new HashMap<>();

@@ -16,7 +16,7 @@ final class Gathers {
 
   private Gathers() {}
 
-  static void gather(Stages stages) {
+  static void gather(PrimitiveSequence stages) {
     int batch = (int) stages.node.intAttribute("batch_dims", 0);
     List<Expr> at = Expr.axes(0, batch);
     at.addAll(tuple(stages, batch));
@@ -25,7 +25,7 @@ final class Gathers {
   }
 
   /** Returns the coordinates, from an axis of the data on, that the indices' last axis lists. */
-  private static List<Expr> tuple(Stages stages, int firstAxis) {
+  private static List<Expr> tuple(PrimitiveSequence stages, int firstAxis) {
     View indices = stages.input(1);
     List<Expr> tuple = new ArrayList<>();
     for (int i = 0; i < indices.dims().dim(-1).value(); i++) {
@@ -38,7 +38,7 @@ final class Gathers {
   }
 
   /** An index outside the depth leaves all its values off. */
-  static void oneHot(Stages stages) {
+  static void oneHot(PrimitiveSequence stages) {
     Dims shape = stages.outShape();
     int axis = Math.floorMod(stages.node.intAttribute("axis", -1), shape.rank());
     List<Expr> at = Expr.axes(0, shape.rank());
@@ -51,7 +51,7 @@ final class Gathers {
         hot.choose(Expr.read(values, List.of(Expr.of(1))), Expr.read(values, List.of(Expr.of(0)))));
   }
 
-  static Optional<String> scatterRefusal(StaticGraph graph, Node node) {
+  static Optional<String> scatterRefusal(SizedGraph graph, Node node) {
     String reduction = node.textAttribute("reduction", "none");
     Dims data = graph.dims(node.input(0));
     Dims indices = graph.dims(node.input(1));
@@ -89,7 +89,7 @@ final class Gathers {
             .allMatch(axis -> data.dim(axis).isAtLeast(indices.dim(axis)));
   }
 
-  static void scatter(Stages stages) {
+  static void scatter(PrimitiveSequence stages) {
     View data = stages.input(0);
     View updates = stages.input(2);
     if (updates.dims().isEmpty()) {
@@ -129,7 +129,7 @@ final class Gathers {
   }
 
   /** Of several updates to one place the last counts. So each place first learns which that is. */
-  private static void replace(Stages stages, List<Expr> to, Dims count) {
+  private static void replace(PrimitiveSequence stages, List<Expr> to, Dims count) {
     View data = stages.input(0);
     Expr number = Expr.flatten(Expr.axes(0, count.rank()), count);
     Expr last =
@@ -146,7 +146,7 @@ final class Gathers {
 
   /** Returns a new tensor of a shape, with each value combined into it at some coordinates. */
   static View scatter(
-      Stages stages,
+      PrimitiveSequence stages,
       Combine combine,
       Expr initial,
       Dims shape,

@@ -55,12 +55,12 @@ public record Geometry(Size images, Axis height, Axis width) {
     return dims.sizes().subList(2, dims.rank());
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return Support.when(graph.dims(node.output()).rank() > 4, "it has more than two spatial axes")
         .or(() -> windowRefusal(graph, node));
   }
 
-  static Optional<String> windowRefusal(StaticGraph graph, Node node) {
+  static Optional<String> windowRefusal(SizedGraph graph, Node node) {
     List<Size> output = spatial(graph.dims(node.output()));
     if (node.textAttribute("auto_pad", "NOTSET").startsWith("SAME")
         && node.intsAttribute("strides").stream().flatMapToLong(Arrays::stream).anyMatch(s -> s > 1)
@@ -78,7 +78,7 @@ public record Geometry(Size images, Axis height, Axis width) {
   }
 
   /** Returns a node's window along each spatial axis. */
-  static List<Axis> axes(StaticGraph graph, Node node, long[] kernel) {
+  static List<Axis> axes(SizedGraph graph, Node node, long[] kernel) {
     List<Size> input = spatial(graph.dims(node.input(0)));
     List<Size> output = spatial(graph.dims(node.output()));
     Window window =

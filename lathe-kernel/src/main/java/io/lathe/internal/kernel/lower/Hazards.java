@@ -29,7 +29,7 @@ final class Hazards {
   /** Whether a formula of the step that is being lowered has needed a check. */
   private boolean checked;
 
-  Hazards(StaticGraph graph, Style style, Formats formats) {
+  Hazards(SizedGraph graph, Style style, Formats formats) {
     this.reportsIndices = style.device() == Device.CUDA;
     this.analysis =
         formats.narrows()
@@ -40,7 +40,7 @@ final class Hazards {
             : Optional.empty();
   }
 
-  private static boolean narrows(StaticGraph graph, Formats formats, Node layer) {
+  private static boolean narrows(SizedGraph graph, Formats formats, Node layer) {
     return !graph.dims(layer.output()).isEmpty()
         && (formats.stored(layer.output()).isNarrow()
             || formats.stored(layer.input(0)).isNarrow()

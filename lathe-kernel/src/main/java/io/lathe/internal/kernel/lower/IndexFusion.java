@@ -235,7 +235,7 @@ public final class IndexFusion {
               Dims shape = formula.views().getFirst().dims();
               return old instanceof Contraction
                   ? Traffic.of(new Elementwise(formula, View.temporary(ElementType.F16, shape)))
-                  : Traffic.of(formula, shape, Stages.rowMajor(shape));
+                  : Traffic.of(formula, shape, PrimitiveSequence.rowMajor(shape));
             })
         .orElse(0.0);
   }

@@ -13,7 +13,7 @@ final class IntegerOps {
   private IntegerOps() {}
 
   /** Whether a call can make the node divide an integer by zero, or the smallest one by -1. */
-  static boolean mayFail(StaticGraph graph, Node node) {
+  static boolean mayFail(SizedGraph graph, Node node) {
     return (node.is("Div") || node.is("Mod"))
         && !graph.type(node.output()).isFloat()
         && graph
@@ -56,7 +56,7 @@ final class IntegerOps {
         f.value(node.input(1)));
   }
 
-  static Optional<String> productRefusal(StaticGraph graph, Node node) {
+  static Optional<String> productRefusal(SizedGraph graph, Node node) {
     Dims left = graph.dims(node.input(0));
     return Support.when(
             left.rank() < 2 || graph.dims(node.input(1)).rank() < 2,
@@ -68,7 +68,7 @@ final class IntegerOps {
   }
 
   /** Folds over one more axis, which is the depth. */
-  static void multiply(Stages stages) {
+  static void multiply(PrimitiveSequence stages) {
     Dims out = stages.outShape();
     int rank = out.rank();
     Size depth = stages.input(0).dims().dim(-1);

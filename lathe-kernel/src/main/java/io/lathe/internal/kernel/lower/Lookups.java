@@ -19,7 +19,7 @@ final class Lookups {
     return node.is("Gather") || node.is("GatherElements");
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     Dims data = graph.dims(node.input(0));
     Size size = data.dim(Math.floorMod(node.intAttribute("axis", 0), data.rank()));
     Optional<Tensor> known = graph.graph().constant(node.input(1));
@@ -38,14 +38,14 @@ final class Lookups {
   }
 
   /** Whether a bad index leaves no NaN in the node's result. */
-  static boolean failsSilently(StaticGraph graph, Node node) {
+  static boolean failsSilently(SizedGraph graph, Node node) {
     return covers(node)
         && !graph.type(node.output()).isFloat()
         && graph.graph().constant(node.input(1)).isEmpty();
   }
 
   static int emit(Node node, FormulaBuilder formula) {
-    StaticGraph graph = formula.graph();
+    SizedGraph graph = formula.graph();
     View data = formula.view(node.input(0));
     View indices = formula.view(node.input(1));
     Dims out = graph.dims(node.output());

@@ -34,7 +34,7 @@ public final class Lowering {
   private static final Set<String> PARAMETER_READERS =
       Set.of("Expand", "Reshape", "Resize", "Slice", "Split", "Tile", "TopK");
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Style style;
   private final Values values;
   private final Hazards hazards;
@@ -42,7 +42,7 @@ public final class Lowering {
   private final List<Step> steps = new ArrayList<>();
   private final List<Node> free = new ArrayList<>();
 
-  private Lowering(StaticGraph graph, Style style, Formats formats) {
+  private Lowering(SizedGraph graph, Style style, Formats formats) {
     this.graph = graph;
     this.style = style;
     this.values = new Values(graph, style, formats);
@@ -65,15 +65,15 @@ public final class Lowering {
 
   /** Lowers a part of a model, whose other parts have their say in what must stay wide. */
   public static Schedule lower(OnnxModel part, OnnxModel whole, Style style, Fp8Scope fp8) {
-    return lower(new StaticGraph(part, fp8), whole, style);
+    return lower(new SizedGraph(part, fp8), whole, style);
   }
 
   /** Lowers a model once for all the sizes that it leaves open. */
   public static Schedule lower(OpenModel model, Style style, Fp8Scope fp8) {
-    return lower(new StaticGraph(model, fp8), model.model(), style);
+    return lower(new SizedGraph(model, fp8), model.model(), style);
   }
 
-  private static Schedule lower(StaticGraph graph, OnnxModel whole, Style style) {
+  private static Schedule lower(SizedGraph graph, OnnxModel whole, Style style) {
     Optional<Support.Refusal> refusal = new Support(graph).refusal();
     if (refusal.isPresent()) {
       throw new UnsupportedModelException(refusal.get().message());
@@ -147,7 +147,7 @@ public final class Lowering {
     } else {
       operations =
           Decompositions.covers(graph, anchor)
-              ? Decompositions.lower(new Stages(state, group, anchor))
+              ? Decompositions.lower(new PrimitiveSequence(state, group, anchor))
               : Operations.lower(new Site(state, group, anchor));
       hazards
           .underflowCheck(anchor)

@@ -1,4 +1,4 @@
 package io.lathe.internal.kernel.lower;
 
 /** What all the steps of one lowering share. */
-record LoweringState(StaticGraph graph, Formats formats, Values values, Hazards hazards) {}
+record LoweringState(SizedGraph graph, Formats formats, Values values, Hazards hazards) {}

@@ -27,7 +27,7 @@ final class Movements {
           "Transpose",
           "Unsqueeze");
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Values values;
 
   private final LoweringState state;
@@ -38,19 +38,19 @@ final class Movements {
     this.values = state.values();
   }
 
-  static boolean covers(StaticGraph graph, Node node) {
+  static boolean covers(SizedGraph graph, Node node) {
     return node.is("Pad")
         ? onlyAddsConstants(graph, node)
         : (node.domain().isEmpty() && NAMES.contains(node.op())) || isUnitPool(graph, node);
   }
 
   /** Whether the node's result is its input's memory, and so cannot be placed elsewhere. */
-  static boolean isView(StaticGraph graph, Node node) {
+  static boolean isView(SizedGraph graph, Node node) {
     return covers(graph, node) && !node.is("Concat") && !node.is("Pad");
   }
 
   /** Exporters write an adaptive pool that has nothing to do as a pool of one pixel. */
-  static boolean isUnitPool(StaticGraph graph, Node node) {
+  static boolean isUnitPool(SizedGraph graph, Node node) {
     return node.is("AveragePool")
         && allAre(1, node.intsAttribute("kernel_shape"))
         && allAre(1, node.intsAttribute("strides"))
@@ -61,7 +61,7 @@ final class Movements {
     return values.stream().flatMapToLong(Arrays::stream).allMatch(value -> value == expected);
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return switch (node.op()) {
       case "Slice" ->
           graph
@@ -81,7 +81,7 @@ final class Movements {
     };
   }
 
-  private static Optional<String> sliceRefusal(StaticGraph graph, Node node) {
+  private static Optional<String> sliceRefusal(SizedGraph graph, Node node) {
     return Support.when(
         starts(graph, node).stream()
             .anyMatch(start -> !start.isAtLeast(Size.ZERO) && !Size.of(-1).isAtLeast(start)),
@@ -89,7 +89,7 @@ final class Movements {
   }
 
   /** A start beyond every tensor's end means the same as any other, and must not overflow. */
-  private static List<Size> starts(StaticGraph graph, Node node) {
+  private static List<Size> starts(SizedGraph graph, Node node) {
     List<Size> given =
         node.hasInput(1)
             ? graph.sizes(node.input(1))
@@ -103,7 +103,7 @@ final class Movements {
         .toList();
   }
 
-  private static boolean onlyAddsConstants(StaticGraph graph, Node pad) {
+  private static boolean onlyAddsConstants(SizedGraph graph, Node pad) {
     return graph.unlessConstant(pad, 1, 3).isEmpty()
         && pad.textAttribute("mode", "constant").equals("constant")
         && Arrays.stream(graph.integers(pad, "pads", 1).orElseThrow()).allMatch(each -> each >= 0);
@@ -170,7 +170,7 @@ final class Movements {
     return view;
   }
 
-  static long[] axes(StaticGraph graph, Node node, int count) {
+  static long[] axes(SizedGraph graph, Node node, int count) {
     return graph.integers(node, "axes", 3).orElseGet(() -> LongStream.range(0, count).toArray());
   }
 

@@ -79,7 +79,7 @@ public record Norm(boolean centered, float epsilon, Formula input, Formula epilo
         centered, epsilon, to.formula(input), to.formula(epilogue), to.output(output, 1));
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return Support.when(
         Support.mayExceed(graph.dims(node.input(0)).dim(-1), MAX_NORM_WIDTH),
         "its rows are longer than " + MAX_NORM_WIDTH);

@@ -102,7 +102,7 @@ public final class Operations {
   }
 
   /** Whether the node reads each input element about once, so that a prologue is not redone. */
-  static boolean takesPrologue(StaticGraph graph, Node node) {
+  static boolean takesPrologue(SizedGraph graph, Node node) {
     if (Decompositions.covers(graph, node)) {
       return false;
     }
@@ -114,7 +114,7 @@ public final class Operations {
     return node.intAttribute("group", 1) == 1 && (oneTap || filter.dim(1) <= FEW_CHANNELS);
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     if (CustomOperator.isDeclared(node)) {
       return Custom.refusal(graph, node);
     }
@@ -129,7 +129,7 @@ public final class Operations {
   }
 
   /** Refuses a node that has a result although one of its first so many operands is empty. */
-  static Optional<String> fromNothing(StaticGraph graph, Node node, int operands) {
+  static Optional<String> fromNothing(SizedGraph graph, Node node, int operands) {
     return Support.when(
         !graph.dims(node.output()).isEmpty()
             && node.inputs().stream().limit(operands).anyMatch(in -> graph.dims(in).isEmpty()),
@@ -143,6 +143,6 @@ public final class Operations {
   }
 
   private static Operator operator(Node node) {
-    return Objects.requireNonNull(OPERATORS.get(StaticGraph.operator(node)));
+    return Objects.requireNonNull(OPERATORS.get(SizedGraph.operator(node)));
   }
 }

@@ -174,7 +174,7 @@ public record PackedAttention(
     return Math.toIntExact(offsets.shape().dim(0) - 1);
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return Support.when(graph.type(node.input(3)) != ElementType.I32, "its offsets are not int32")
         .or(() -> Attention.refusal(graph, node));
   }

@@ -83,7 +83,7 @@ public final class Pieces {
             graph.initializers(),
             graph.types(),
             Map.of());
-    for (Fusion.Group group : Fusion.groups(new StaticGraph(model.withGraph(rest)), true)) {
+    for (Fusion.Group group : Fusion.groups(new SizedGraph(model.withGraph(rest)), true)) {
       for (List<Node> nodes : parts(group)) {
         Piece fused = piece(nodes);
         if (!(fused.step.operation() instanceof OpaqueOperation)) {
@@ -111,7 +111,7 @@ public final class Pieces {
 
   private Piece piece(List<Node> nodes) {
     OnnxModel alone = alone(nodes);
-    StaticGraph graph = new StaticGraph(alone);
+    SizedGraph graph = new SizedGraph(alone);
     Optional<Support.Refusal> refusal =
         new Support(graph)
             .refusal()
@@ -137,7 +137,7 @@ public final class Pieces {
   }
 
   /** Inside a runtime's session there are no primitives, and only a NaN can report an error. */
-  private static boolean isForGpus(StaticGraph graph, Node node) {
+  private static boolean isForGpus(SizedGraph graph, Node node) {
     return Decompositions.covers(graph, node)
         || IntegerOps.mayFail(graph, node)
         || Lookups.failsSilently(graph, node);
@@ -175,7 +175,7 @@ public final class Pieces {
                         || a instanceof Attribute.Dense
                         || a instanceof Attribute.Other);
     return new OpaqueOperation(
-        StaticGraph.operator(node),
+        SizedGraph.operator(node),
         plain ? new TreeMap<>(node.attributes()).toString() : node.name(),
         reason,
         Subgraphs.reads(node).stream().map(value -> view(value, true)).toList(),

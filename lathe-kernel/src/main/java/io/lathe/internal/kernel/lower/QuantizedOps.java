@@ -10,7 +10,7 @@ import java.util.Optional;
 final class QuantizedOps {
   private QuantizedOps() {}
 
-  static Optional<String> quantizeRefusal(StaticGraph graph, Node node) {
+  static Optional<String> quantizeRefusal(SizedGraph graph, Node node) {
     ElementType type = graph.type(node.output());
     return Support.when(
             type.isFloat()
@@ -22,7 +22,7 @@ final class QuantizedOps {
         .or(() -> scalesRefusal(graph, node));
   }
 
-  static Optional<String> scalesRefusal(StaticGraph graph, Node node) {
+  static Optional<String> scalesRefusal(SizedGraph graph, Node node) {
     return Support.when(
         node.inputs().stream()
             .skip(1)
@@ -30,7 +30,7 @@ final class QuantizedOps {
         "its scales are not known to fit its input");
   }
 
-  private static boolean fits(StaticGraph graph, Node node, Dims scales) {
+  private static boolean fits(SizedGraph graph, Node node, Dims scales) {
     long block = node.intAttribute("block_size", 0);
     if (block == 0) {
       return scales.rank() <= 1;

@@ -13,7 +13,7 @@ final class Rearrangements {
   private Rearrangements() {}
 
   /** Each axis of the result is split into its repeats and the input's own positions. */
-  static void tile(Stages stages) {
+  static void tile(PrimitiveSequence stages) {
     View input = stages.input(0);
     List<Size> split = new ArrayList<>();
     List<Expr> at = new ArrayList<>();
@@ -30,11 +30,13 @@ final class Rearrangements {
   static int[] orderOf(View view) {
     boolean channelsLast =
         view.dims().rank() > 2 && view.layout().step(1).is(1) && !view.layout().isRowMajor();
-    return channelsLast ? Layout.axisLast(view.dims().rank(), 1) : Stages.rowMajor(view.dims());
+    return channelsLast
+        ? Layout.axisLast(view.dims().rank(), 1)
+        : PrimitiveSequence.rowMajor(view.dims());
   }
 
   /** Both sides are seen as item, channel, row, row of the block, column, column of the block. */
-  static void moveBlocks(Stages stages) {
+  static void moveBlocks(PrimitiveSequence stages) {
     boolean toSpace = stages.node.is("DepthToSpace");
     View input = stages.input(0);
     View output = stages.output(0, orderOf(input));
@@ -56,7 +58,7 @@ final class Rearrangements {
     stages.write(toSpace ? fromWide : fromDeep, Expr.read(toSpace ? fromDeep : fromWide));
   }
 
-  static Optional<String> padRefusal(StaticGraph graph, Node node) {
+  static Optional<String> padRefusal(SizedGraph graph, Node node) {
     String mode = node.textAttribute("mode", "constant");
     return Support.when(
             !List.of("constant", "edge", "reflect", "wrap").contains(mode),
@@ -66,7 +68,7 @@ final class Rearrangements {
   }
 
   /** A negative amount crops first, and what is left is then padded. */
-  static void pad(Stages stages) {
+  static void pad(PrimitiveSequence stages) {
     Node node = stages.node;
     View input = stages.input(0);
     int rank = input.dims().rank();

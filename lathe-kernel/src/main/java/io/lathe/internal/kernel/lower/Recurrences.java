@@ -28,7 +28,7 @@ final class Recurrences {
 
   private Recurrences() {}
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return graph
         .unlessFixed(node, 1, 2)
         .or(() -> Support.when(node.intAttribute("layout", 0) != 0, "its batch comes first"))
@@ -49,7 +49,7 @@ final class Recurrences {
                     graph.dims(node.input(0)).rows().times(graph.dims(node.input(2)).rows()), 3));
   }
 
-  private static boolean fits(StaticGraph graph, Node node) {
+  private static boolean fits(SizedGraph graph, Node node) {
     Dims input = graph.dims(node.input(0));
     if (input.rank() != 3 || graph.dims(node.input(2)).rank() != 3) {
       return false;
@@ -93,7 +93,7 @@ final class Recurrences {
         });
   }
 
-  static void lower(Stages stages) {
+  static void lower(PrimitiveSequence stages) {
     Node node = stages.node;
     Dims input = stages.input(0).dims();
     View filter = stages.input(2).permute(0, 2, 1);
@@ -130,7 +130,7 @@ final class Recurrences {
   }
 
   /** Returns what the input and the biases add, by direction, item, step, and gate and unit. */
-  private static Expr gates(Stages stages, Size units) {
+  private static Expr gates(PrimitiveSequence stages, Size units) {
     View weights = stages.input(1);
     Size width = weights.dims().dim(1);
     Dims matrix = Dims.of(weights.dims().rows(), weights.dims().dim(2));
@@ -155,11 +155,11 @@ final class Recurrences {
     return sum.plus(bias(stages, Expr.at(3))).plus(added.choose(recurrent, Expr.of(0)));
   }
 
-  private static Expr bias(Stages stages, Expr position) {
+  private static Expr bias(PrimitiveSequence stages, Expr position) {
     return Expr.read(stages.input(3), List.of(Expr.at(0), position));
   }
 
-  private static Expr extra(Stages stages, Size units) {
+  private static Expr extra(PrimitiveSequence stages, Size units) {
     if (stages.node.hasInput(7)) {
       return new Expr.Read(
           stages.input(7), Expr.axes(0, 2), Expr.at(1).isBelow(Expr.of(units.times(3))));

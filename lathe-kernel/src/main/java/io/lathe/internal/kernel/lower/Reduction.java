@@ -84,7 +84,7 @@ public record Reduction(Combine combine, Formula input, Size length, Formula epi
         combine, to.formula(input), to.size(length), to.formula(epilogue), to.output(output, 1));
   }
 
-  static List<Integer> reducedAxes(StaticGraph graph, Node node) {
+  static List<Integer> reducedAxes(SizedGraph graph, Node node) {
     int rank = graph.dims(node.input(0)).rank();
     if (node.op().startsWith("Global")) {
       return IntStream.range(2, rank).boxed().toList();

@@ -41,7 +41,7 @@ final class Resizes {
   private static final Set<String> ROUNDING_MODES =
       Set.of("floor", "ceil", "round_prefer_ceil", "round_prefer_floor");
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Dims inShape;
   private final Dims outShape;
   private final Node node;
@@ -51,7 +51,7 @@ final class Resizes {
   /** Before opset 11 there is one way to place pixels, and one to choose the nearest. */
   private final boolean legacy;
 
-  private Resizes(StaticGraph graph, Node node) {
+  private Resizes(SizedGraph graph, Node node) {
     this.graph = graph;
     this.node = node;
     this.inShape = graph.dims(node.input(0));
@@ -61,7 +61,7 @@ final class Resizes {
     this.legacy = graph.opset() < 11;
   }
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     return new Resizes(graph, node).refusal();
   }
 
@@ -90,7 +90,7 @@ final class Resizes {
   }
 
   /** Refuses all but what {@link Resize} does with tables. */
-  static Optional<String> tableRefusal(StaticGraph graph, Node node) {
+  static Optional<String> tableRefusal(SizedGraph graph, Node node) {
     Resizes resize = new Resizes(graph, node);
     return resize
         .refusal()
@@ -140,12 +140,12 @@ final class Resizes {
     return ConstantFolding.value(constant).orElseThrow().floatValue();
   }
 
-  static void decompose(Stages stages) {
+  static void decompose(PrimitiveSequence stages) {
     new Resizes(stages.graph, stages.node).resize(stages);
   }
 
   /** Resizes as many axes in one pass as few reads allow. */
-  private void resize(Stages stages) {
+  private void resize(PrimitiveSequence stages) {
     View input = stages.input(0);
     int[] order = Rearrangements.orderOf(input);
     int rank = inShape.rank();

@@ -31,7 +31,7 @@ final class Samplers {
 
   private Samplers() {}
 
-  static Optional<String> gridRefusal(StaticGraph graph, Node node) {
+  static Optional<String> gridRefusal(SizedGraph graph, Node node) {
     String mode = GRID_MODES.get(node.textAttribute("mode", "linear"));
     int axes = graph.dims(node.input(0)).rank() - 2;
     return Support.when(!graph.type(node.input(0)).isFloat(), "its input is not a float")
@@ -48,7 +48,7 @@ final class Samplers {
                     "its mode is not implemented for its axes"));
   }
 
-  static void gridSample(Stages stages) {
+  static void gridSample(PrimitiveSequence stages) {
     Node node = stages.node;
     View input = stages.input(0);
     int rank = input.dims().rank();
@@ -86,7 +86,7 @@ final class Samplers {
     stages.write(stages.output(0, Rearrangements.orderOf(input)), Tap.sum(input, taps));
   }
 
-  static Optional<String> roiRefusal(StaticGraph graph, Node node) {
+  static Optional<String> roiRefusal(SizedGraph graph, Node node) {
     long ratio = node.intAttribute("sampling_ratio", 0);
     return Support.when(ratio <= 0, "its number of samples depends on the values of its boxes")
         .or(
@@ -106,7 +106,7 @@ final class Samplers {
   }
 
   /** Folds over two more axes, which count the samples of a bin. */
-  static void roiAlign(Stages stages) {
+  static void roiAlign(PrimitiveSequence stages) {
     Node node = stages.node;
     View input = stages.input(0);
     Dims out = stages.outShape();

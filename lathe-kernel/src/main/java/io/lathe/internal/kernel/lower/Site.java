@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /** An anchor in the course of being lowered, with the nodes that are fused before and after it. */
 final class Site {
-  final StaticGraph graph;
+  final SizedGraph graph;
   final Node node;
   final Dims inShape;
   final Dims outShape;

@@ -71,7 +71,7 @@ public record Softmax(boolean logarithm, Formula input, Formula epilogue, View o
   }
 
   /** Before opset 13 the operator runs over all axes from the named one on. */
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     Dims shape = graph.dims(node.input(0));
     return Support.when(
         graph.opset() < 13
@@ -80,7 +80,7 @@ public record Softmax(boolean logarithm, Formula input, Formula epilogue, View o
         "it runs over several axes");
   }
 
-  private static int axis(StaticGraph graph, Node node) {
+  private static int axis(SizedGraph graph, Node node) {
     int rank = graph.dims(node.input(0)).rank();
     return Math.floorMod(node.intAttribute("axis", graph.opset() >= 13 ? -1 : 1), rank);
   }

@@ -11,7 +11,7 @@ import java.util.function.UnaryOperator;
 final class Statistics {
   private Statistics() {}
 
-  static Optional<String> reduceRefusal(StaticGraph graph, Node node) {
+  static Optional<String> reduceRefusal(SizedGraph graph, Node node) {
 
     return graph
         .unlessConstant(node, 1)
@@ -20,7 +20,7 @@ final class Statistics {
                 node.is("ReduceMean") ? Operations.fromNothing(graph, node, 1) : Optional.empty());
   }
 
-  static void reduce(Stages stages) {
+  static void reduce(PrimitiveSequence stages) {
     View input = stages.input(0);
     Expr value = Expr.read(input);
     List<Integer> axes = Reduction.reducedAxes(stages.graph, stages.node);
@@ -59,12 +59,12 @@ final class Statistics {
   }
 
   private static View fold(
-      Stages stages, Combine combine, Fold.Answer answer, Expr value, View output) {
+      PrimitiveSequence stages, Combine combine, Fold.Answer answer, Expr value, View output) {
     View input = stages.input(0);
     return stages.fold(combine, answer, value, input.dims(), input.layout().order(), output);
   }
 
-  static void argExtreme(Stages stages) {
+  static void argExtreme(PrimitiveSequence stages) {
     View input = stages.input(0);
     fold(
         stages,
@@ -77,7 +77,7 @@ final class Statistics {
   }
 
   /** A scan in reverse reads and writes through views that run backwards. */
-  static void scan(Stages stages) {
+  static void scan(PrimitiveSequence stages) {
     Node node = stages.node;
     View input = stages.input(0);
     int axis = Math.floorMod(stages.graph.constantInput(node, 1).getLong(0), input.dims().rank());
@@ -99,7 +99,7 @@ final class Statistics {
             output));
   }
 
-  static void topK(Stages stages) {
+  static void topK(PrimitiveSequence stages) {
     View input = stages.input(0);
     int axis = stages.axis(-1);
     int[] order = Layout.axisLast(input.dims().rank(), axis);

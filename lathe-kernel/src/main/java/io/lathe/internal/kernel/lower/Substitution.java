@@ -37,13 +37,13 @@ final class Substitution extends Resizing {
       return given.mapTerms(
           term -> term instanceof Formula.Load(View view) ? new Formula.Load(view(view)) : term);
     }
-    return Inliner.inline(given, inlined);
+    return FormulaInliner.inline(given, inlined);
   }
 
   @Override
   View view(View given, Size reach) {
     Optional<View> found =
-        Inliner.inline(Formula.of(given), inlined)
+        FormulaInliner.inline(Formula.of(given), inlined)
             .asView()
             .filter(view -> view.equals(given) || servesLike(view, given));
     possible &= found.isPresent();

@@ -17,7 +17,7 @@ public final class Support {
   interface Limits {
     Limits NONE = (_, _) -> Optional.empty();
 
-    Optional<String> refusal(StaticGraph graph, Node node);
+    Optional<String> refusal(SizedGraph graph, Node node);
   }
 
   /** What cannot be done, such as "run" and a node, and why. */
@@ -27,17 +27,17 @@ public final class Support {
     }
   }
 
-  private final StaticGraph graph;
+  private final SizedGraph graph;
 
   public Support(OnnxModel model) {
-    this(new StaticGraph(model));
+    this(new SizedGraph(model));
   }
 
   public Support(OpenModel model) {
-    this(new StaticGraph(model, Fp8Scope.LARGE));
+    this(new SizedGraph(model, Fp8Scope.LARGE));
   }
 
-  Support(StaticGraph graph) {
+  Support(SizedGraph graph) {
     this.graph = graph;
   }
 
@@ -76,8 +76,7 @@ public final class Support {
   }
 
   private static Optional<Refusal> unknown(Node node) {
-    return Lowering.OPERATORS.contains(StaticGraph.operator(node))
-            || CustomOperator.isDeclared(node)
+    return Lowering.OPERATORS.contains(SizedGraph.operator(node)) || CustomOperator.isDeclared(node)
         ? Optional.empty()
         : Optional.of(new Refusal("run " + node, "it has no kernel for this operator"));
   }

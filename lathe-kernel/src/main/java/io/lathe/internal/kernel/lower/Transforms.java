@@ -17,7 +17,7 @@ final class Transforms {
 
   private Transforms() {}
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     Dims input = graph.dims(node.input(0));
     return (node.is("DFT")
             ? graph.unlessConstant(node, 1, 2)
@@ -43,7 +43,7 @@ final class Transforms {
         .or(() -> Decompositions.unlessCountable(graph.dims(node.output()).size(), 2));
   }
 
-  private static Size length(StaticGraph graph, Node node) {
+  private static Size length(SizedGraph graph, Node node) {
     int given = node.is("DFT") ? 1 : 3;
     if (node.hasInput(given)) {
       return graph.sizes(node.input(given)).getFirst();
@@ -53,7 +53,7 @@ final class Transforms {
         : graph.dims(node.input(2)).size();
   }
 
-  private static int axis(StaticGraph graph, Node node) {
+  private static int axis(SizedGraph graph, Node node) {
     long axis =
         node.hasInput(2)
             ? graph.constantInput(node, 2).getLong(0)
@@ -61,7 +61,7 @@ final class Transforms {
     return Math.floorMod(axis, graph.dims(node.input(0)).rank());
   }
 
-  static void shortTime(Stages stages) {
+  static void shortTime(PrimitiveSequence stages) {
     View signal = stages.input(0);
     Size step = stages.graph.sizes(stages.node.input(1)).getFirst();
     Size parts = signal.dims().dim(2);
@@ -77,7 +77,7 @@ final class Transforms {
   }
 
   /** A signal is cut to the length, or filled up with zeros. */
-  static void discrete(Stages stages) {
+  static void discrete(PrimitiveSequence stages) {
     View given = stages.input(0);
     int rank = given.dims().rank();
     int[] order =
@@ -102,7 +102,7 @@ final class Transforms {
   /**
    * The value's last axis has the parts of each number in turn, and the result's two of their own.
    */
-  private static View transform(Stages stages, Expr value, Dims result) {
+  private static View transform(PrimitiveSequence stages, Expr value, Dims result) {
     int length = (int) length(stages.graph, stages.node).value();
     int parts = (int) stages.input(0).dims().dim(-1).value();
     int bins = (int) result.dim(-2).value();

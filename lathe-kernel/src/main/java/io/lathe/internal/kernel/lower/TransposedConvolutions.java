@@ -37,7 +37,7 @@ final class TransposedConvolutions {
 
   private TransposedConvolutions() {}
 
-  static Optional<String> refusal(StaticGraph graph, Node node) {
+  static Optional<String> refusal(SizedGraph graph, Node node) {
     if (graph.dims(node.input(0)).rank() > 4 || graph.unlessFixed(node, 1).isPresent()) {
       return Optional.of("it has more than two spatial axes, or a filter of an open size");
     }
@@ -72,7 +72,7 @@ final class TransposedConvolutions {
     Formula input = site.input().mapViews(Site::channelsLast).mapViews(planar);
     Formula epilogue = Convolution.biasedEpilogue(site).mapViews(planar);
     View output = planar.apply(site.imageOutput());
-    Dims inShape = Convolution.channelsLast(Windows.planar(site.inShape));
+    Dims inShape = Convolution.channelsLast(GeneralWindows.planar(site.inShape));
     Dims bandShape = inShape.with(3, inShape.dim(3).floorDiv(bands.size()));
     List<Operation> operations = new ArrayList<>();
     for (Band band : bands) {
@@ -105,7 +105,7 @@ final class TransposedConvolutions {
    * view of that has all the output channels along an axis, each group is a band of its own.
    */
   private static List<Band> bands(Node node, View given) {
-    View weights = given.reshape(Windows.planar(given.dims())).orElseThrow();
+    View weights = given.reshape(GeneralWindows.planar(given.dims())).orElseThrow();
     long groups = node.intAttribute("group", 1);
     Shape shape = weights.shape();
     long in = shape.dim(0) / groups;
@@ -128,7 +128,7 @@ final class TransposedConvolutions {
   }
 
   /** Returns the spatial axes, with the outputs that are cropped at the start as their padding. */
-  static List<Axis> axes(StaticGraph graph, Node node) {
+  static List<Axis> axes(SizedGraph graph, Node node) {
     long[] kernel = Geometry.spatial(graph.shape(node.input(1)));
     List<Axis> axes = new ArrayList<>();
     for (int i = 0; i < kernel.length; i++) {

@@ -13,13 +13,13 @@ import java.util.Optional;
 
 /** Decides and remembers where each value of the graph lives. */
 final class Values {
-  private final StaticGraph graph;
+  private final SizedGraph graph;
   private final Style style;
   private final Formats formats;
   private final Map<String, View> views = new HashMap<>();
   private final Map<String, View> reserved = new HashMap<>();
 
-  Values(StaticGraph graph, Style style, Formats formats) {
+  Values(SizedGraph graph, Style style, Formats formats) {
     this.graph = graph;
     this.style = style;
     this.formats = formats;

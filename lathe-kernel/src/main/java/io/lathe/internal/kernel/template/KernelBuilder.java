@@ -118,7 +118,7 @@ final class KernelBuilder {
 
   /** {@code inFloats} tells whether the hook's values can hold a NaN, whatever their meaning. */
   private void hook(String name, Formula formula, boolean toNan, boolean inFloats) {
-    Guards guards = new Guards(formula, toNan);
+    OverflowGuards guards = new OverflowGuards(formula, toNan);
     Contiguity contiguity = new Contiguity(formula);
     StringBuilder loads = new StringBuilder();
     StringBuilder body = new StringBuilder();

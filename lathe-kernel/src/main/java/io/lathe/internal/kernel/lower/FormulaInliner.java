@@ -9,11 +9,11 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Rewrites a formula so that it computes what it would read from some buffers. */
-final class Inliner {
+final class FormulaInliner {
   private final Map<Buffer, Mosaic> inlined;
   private final Terms terms;
 
-  private Inliner(Map<Buffer, Mosaic> inlined, Dims shape) {
+  private FormulaInliner(Map<Buffer, Mosaic> inlined, Dims shape) {
     this.inlined = inlined;
     this.terms = new Terms(shape);
   }
@@ -24,7 +24,7 @@ final class Inliner {
       return formula;
     }
     Dims shape = formula.loads().getFirst().dims();
-    Inliner inliner = new Inliner(inlined, shape);
+    FormulaInliner inliner = new FormulaInliner(inlined, shape);
     Expr value = inliner.evaluate(formula, Expr.axes(0, shape.rank()), Expr.TRUE);
     return inliner.terms.formula(inliner.terms.term(value));
   }

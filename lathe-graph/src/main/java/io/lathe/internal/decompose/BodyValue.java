@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** A value in a body. Each method adds nodes that read it. A negative axis counts from the last. */
-record Term(Body body, String name, Dims dims, DataType type) {
+record BodyValue(Body body, String name, Dims dims, DataType type) {
   /** An index that is outside every table. */
   private static final long NOWHERE = Integer.MAX_VALUE;
 
@@ -34,7 +34,7 @@ record Term(Body body, String name, Dims dims, DataType type) {
     return dims.dim(axis(axis));
   }
 
-  Term ofRank(int expected) {
+  BodyValue ofRank(int expected) {
     require(rank() == expected);
     return this;
   }
@@ -44,119 +44,119 @@ record Term(Body body, String name, Dims dims, DataType type) {
     return LongStream.range(axis(first), rank()).toArray();
   }
 
-  Term apply(String op) {
+  BodyValue apply(String op) {
     return body.op(op, this);
   }
 
-  Term cast(DataType to) {
+  BodyValue cast(DataType to) {
     return body.term(body.splice.cast(name, to));
   }
 
   /** Returns a scalar of this type. */
-  Term literal(double value) {
+  BodyValue literal(double value) {
     return body.scalar(type, value);
   }
 
-  Term plus(Term other) {
+  BodyValue plus(BodyValue other) {
     return body.op("Add", this, other);
   }
 
-  Term plus(double value) {
+  BodyValue plus(double value) {
     return value == 0 ? this : plus(literal(value));
   }
 
-  Term plus(Optional<Term> other) {
+  BodyValue plus(Optional<BodyValue> other) {
     return other.map(this::plus).orElse(this);
   }
 
-  Term minus(Term other) {
+  BodyValue minus(BodyValue other) {
     return body.op("Sub", this, other);
   }
 
-  Term times(Term other) {
+  BodyValue times(BodyValue other) {
     return body.op("Mul", this, other);
   }
 
-  Term times(double value) {
+  BodyValue times(double value) {
     return value == 1 ? this : times(literal(value));
   }
 
-  Term over(Term other) {
+  BodyValue over(BodyValue other) {
     return body.op("Div", this, other);
   }
 
-  Term over(double value) {
+  BodyValue over(double value) {
     return over(literal(value));
   }
 
-  Term pow(double exponent) {
+  BodyValue pow(double exponent) {
     return exponent == 1 ? this : body.op("Pow", this, literal(exponent));
   }
 
-  Term squared() {
+  BodyValue squared() {
     return times(this);
   }
 
-  Term matMul(Term other) {
+  BodyValue matMul(BodyValue other) {
     return body.op("MatMul", this, other);
   }
 
-  Term less(Term other) {
+  BodyValue less(BodyValue other) {
     return body.op("Less", this, other);
   }
 
-  Term less(double value) {
+  BodyValue less(double value) {
     return less(literal(value));
   }
 
-  Term greater(double value) {
+  BodyValue greater(double value) {
     return literal(value).less(this);
   }
 
-  Term equalTo(Term other) {
+  BodyValue equalTo(BodyValue other) {
     return body.op("Equal", this, other);
   }
 
-  Term or(Term other) {
+  BodyValue or(BodyValue other) {
     return body.op("Or", this, other);
   }
 
   /** Returns one value where this is true, and another elsewhere. */
-  Term select(Term ifTrue, Term ifFalse) {
+  BodyValue select(BodyValue ifTrue, BodyValue ifFalse) {
     return body.op("Where", this, ifTrue, ifFalse);
   }
 
   /** Returns this with a number wherever a condition holds. */
-  Term filled(Term where, double value) {
+  BodyValue filled(BodyValue where, double value) {
     return where.select(literal(value), this);
   }
 
   /** Returns these integers, brought to within 0 and {@code count - 1}. */
-  Term clamped(Size count) {
-    Term last = body.size(count.minus(1));
+  BodyValue clamped(Size count) {
+    BodyValue last = body.size(count.minus(1));
     return last.less(this).select(last, filled(less(0), 0));
   }
 
   /** Returns these indices, such that looking them up is an error wherever a condition holds. */
-  Term refusing(Term where) {
+  BodyValue refusing(BodyValue where) {
     return filled(where, (double) NOWHERE);
   }
 
   /** Returns these indices, of which none may count from the end. */
-  Term fromStart() {
+  BodyValue fromStart() {
     return refusing(less(0));
   }
 
-  Term sum(long... axes) {
+  BodyValue sum(long... axes) {
     return reduce("ReduceSum", axes);
   }
 
-  Term mean(long... axes) {
+  BodyValue mean(long... axes) {
     return reduce("ReduceMean", axes);
   }
 
   /** Reduces some axes, which stay with a size of 1. With none it changes nothing. */
-  Term reduce(String op, long... axes) {
+  BodyValue reduce(String op, long... axes) {
     long[] own = LongStream.of(axes).map(this::axis).toArray();
     if (own.length == 0) {
       return this;
@@ -167,18 +167,18 @@ record Term(Body body, String name, Dims dims, DataType type) {
   }
 
   /** Applies a softmax along one axis, which before opset 13 has to be the last. */
-  Term softmax(String op, long axis) {
+  BodyValue softmax(String op, long axis) {
     int last = rank() - 1;
     return body.opset() >= 13 || axis(axis) == last
         ? body.op(op, with("axis", axis(axis)), this)
         : swap(axis, last).softmax(op, last).swap(axis, last);
   }
 
-  Term reshape(Size... sizes) {
+  BodyValue reshape(Size... sizes) {
     return reshape(Dims.of(sizes));
   }
 
-  Term reshape(Dims to) {
+  BodyValue reshape(Dims to) {
     if (to.equals(dims)) {
       return this;
     }
@@ -188,67 +188,67 @@ record Term(Body body, String name, Dims dims, DataType type) {
   }
 
   /** Appends axes of size 1. */
-  Term trailing(int count) {
+  BodyValue trailing(int count) {
     return reshape(dims.then(rank(), Collections.nCopies(count, Size.ONE).toArray(Size[]::new)));
   }
 
   /** Inserts an axis of size 1 before the given one, which is counted from the first. */
-  Term unsqueeze(int axis) {
+  BodyValue unsqueeze(int axis) {
     List<Size> sizes = new ArrayList<>(dims.sizes());
     sizes.add(axis, Size.ONE);
     return reshape(new Dims(sizes));
   }
 
   /** Drops axes of size 1. */
-  Term squeeze(long... axes) {
+  BodyValue squeeze(long... axes) {
     List<Integer> gone = LongStream.of(axes).mapToObj(this::axis).toList();
     return reshape(
         dims.permute(IntStream.range(0, rank()).filter(a -> !gone.contains(a)).toArray()));
   }
 
   /** Returns a vector, or a single number, as one that broadcasts along an axis of another term. */
-  Term along(long axis, Term other) {
+  BodyValue along(long axis, BodyValue other) {
     if (dims.size().is(1)) {
       return reshape();
     }
     return reshape(other.dim(axis)).trailing(other.rank() - 1 - other.axis(axis));
   }
 
-  Term expand(Dims to) {
-    Term expanded = to.equals(dims) ? this : body.op("Expand", this, body.list(to.sizes()));
+  BodyValue expand(Dims to) {
+    BodyValue expanded = to.equals(dims) ? this : body.op("Expand", this, body.list(to.sizes()));
     require(expanded.rank() == to.rank());
     IntStream.range(0, to.rank())
         .forEach(axis -> body.requireEqual(expanded.dim(axis), to.dim(axis)));
     return expanded;
   }
 
-  Term transpose(long... order) {
+  BodyValue transpose(long... order) {
     require(order.length == rank());
     return body.term(body.splice.transpose(name, order));
   }
 
-  Term swap(long one, long other) {
+  BodyValue swap(long one, long other) {
     int a = axis(one);
     int b = axis(other);
     return transpose(LongStream.range(0, rank()).map(i -> i == a ? b : i == b ? a : i).toArray());
   }
 
-  Term slice(long axis, Size from, Size count) {
+  BodyValue slice(long axis, Size from, Size count) {
     return slice(axis, from, from.plus(count), 1);
   }
 
-  Term slice(long axis, long from, long count) {
+  BodyValue slice(long axis, long from, long count) {
     return slice(axis, Size.of(from), Size.of(count));
   }
 
   /** Takes every so many positions from one up to another, which must lie within the axis. */
-  Term slice(long axis, Size from, Size to, long step) {
+  BodyValue slice(long axis, Size from, Size to, long step) {
     if (from.is(0) && to.equals(dim(axis)) && step == 1) {
       return this;
     }
     body.requireAtLeast(dim(axis), to);
     if (body.opset() >= 10) {
-      Term starts = body.list(List.of(from));
+      BodyValue starts = body.list(List.of(from));
       return body.op(
           "Slice", this, starts, body.list(List.of(to)), body.list(axis(axis)), body.list(step));
     }
@@ -263,7 +263,7 @@ record Term(Body body, String name, Dims dims, DataType type) {
   }
 
   /** Adds a number before and after the positions of one axis. */
-  Term pad(long axis, Size before, Size after, double value) {
+  BodyValue pad(long axis, Size before, Size after, double value) {
     List<Size> pads = new ArrayList<>(Collections.nCopies(2 * rank(), Size.ZERO));
     pads.set(axis(axis), before);
     pads.set(rank() + axis(axis), after);
@@ -275,14 +275,14 @@ record Term(Body body, String name, Dims dims, DataType type) {
         "Pad", Map.of("pads", amounts, "value", new Attribute.Real((float) value)), this);
   }
 
-  Term gather(long axis, Term indices) {
+  BodyValue gather(long axis, BodyValue indices) {
     return body.op("Gather", with("axis", axis(axis)), this, indices);
   }
 
   /** Picks positions of an axis, by indices that broadcast along the other axes. */
-  Term pick(long axis, Term indices) {
+  BodyValue pick(long axis, BodyValue indices) {
     Size count = indices.dim(axis(axis) - rank());
-    Term full = indices.expand(dims.with(axis(axis), count));
+    BodyValue full = indices.expand(dims.with(axis(axis), count));
     return body.op("GatherElements", with("axis", axis(axis)), this, full);
   }
 }

@@ -16,10 +16,10 @@ import java.util.stream.LongStream;
 /**
  * Lowers the pools and convolutions that {@link Pooling} and {@link Convolution} do not do alone.
  */
-final class Windows {
-  private Windows() {}
+final class GeneralWindows {
+  private GeneralWindows() {}
 
-  static Optional<String> poolRefusal(StaticGraph graph, Node node) {
+  static Optional<String> poolRefusal(SizedGraph graph, Node node) {
     long taps = LongStream.of(kernel(graph, node)).reduce(1, Math::multiplyExact);
     return Geometry.windowRefusal(graph, node)
         .or(
@@ -30,14 +30,14 @@ final class Windows {
         .or(() -> Decompositions.unlessCountable(graph.dims(node.output()).size(), taps));
   }
 
-  private static long[] kernel(StaticGraph graph, Node node) {
+  private static long[] kernel(SizedGraph graph, Node node) {
     return node.op().startsWith("Conv")
         ? Geometry.spatial(graph.shape(node.input(1)))
         : node.intsAttribute("kernel_shape").orElseThrow();
   }
 
   /** Folds over one more axis, which counts the window's taps. */
-  static void pool(Stages stages) {
+  static void pool(PrimitiveSequence stages) {
     Node node = stages.node;
     View input = stages.input(0);
     Dims out = stages.outShape();
@@ -135,7 +135,7 @@ final class Windows {
     return Expr.flatten(Arrays.stream(order).mapToObj(at::get).toList(), shape.permute(order));
   }
 
-  static Optional<String> convolutionRefusal(StaticGraph graph, Node node) {
+  static Optional<String> convolutionRefusal(SizedGraph graph, Node node) {
     return Support.when(!graph.type(node.input(0)).isFloat(), "its input is not a float")
         .or(() -> graph.unlessFixed(node, 1))
         .or(() -> node.is("Conv") ? Geometry.windowRefusal(graph, node) : Optional.empty())
@@ -147,7 +147,7 @@ final class Windows {
    * transposed one is an ordinary one over its input with zeros put between and around the pixels.
    */
   private record Unfolding(Dims in, Dims out, List<Axis> axes, boolean transposed) {
-    Unfolding(StaticGraph graph, Node node) {
+    Unfolding(SizedGraph graph, Node node) {
       this(
           planar(graph.dims(node.input(0))),
           planar(graph.dims(node.output())),
@@ -155,7 +155,7 @@ final class Windows {
           node.is("ConvTranspose"));
     }
 
-    private static List<Axis> axesOf(StaticGraph graph, Node node) {
+    private static List<Axis> axesOf(SizedGraph graph, Node node) {
       List<Axis> own =
           node.is("Conv")
               ? Geometry.axes(graph, node, kernel(graph, node))
@@ -226,7 +226,7 @@ final class Windows {
     return image.rank() == 3 ? image.then(2, Size.ONE, image.dim(2)) : image;
   }
 
-  static void convolve(Stages stages) {
+  static void convolve(PrimitiveSequence stages) {
     Site site = stages.site();
     Unfolding unfolding = new Unfolding(stages.graph, stages.node);
     Dims images = unfolding.images();
@@ -256,7 +256,7 @@ final class Windows {
   }
 
   /** Returns the filter as output channel, row, column, and input channel with its outer taps. */
-  private static View filter(Stages stages, Unfolding unfolding) {
+  private static View filter(PrimitiveSequence stages, Unfolding unfolding) {
     View weights = stages.input(1).reshape(planar(stages.input(1).dims())).orElseThrow();
     Dims given = weights.dims();
     long groups = stages.node.intAttribute("group", 1);

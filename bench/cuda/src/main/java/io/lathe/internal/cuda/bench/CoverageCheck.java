@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * the plan is a whole candidate, which must also get {@code NAME.other.npz} right, in its form for
  * all sizes.
  */
-public final class Coverage {
+public final class CoverageCheck {
   /** How far a provider's plan is from the oracle, or why it does not agree. */
   record Verdict(String provider, double relativeL2, @Nullable String failure) {}
 
@@ -55,7 +55,7 @@ public final class Coverage {
     BUILD
   }
 
-  private Coverage() {}
+  private CoverageCheck() {}
 
   public static void main(String[] args) {
     Mode mode = Mode.valueOf(args[0].toUpperCase(Locale.ROOT));

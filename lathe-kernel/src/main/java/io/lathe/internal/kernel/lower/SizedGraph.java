@@ -23,7 +23,7 @@ import java.util.stream.IntStream;
  * The questions that lowering asks of a graph whose sizes are known, as numbers or in terms of
  * symbols.
  */
-final class StaticGraph {
+final class SizedGraph {
   private final OnnxModel model;
   private final Fp8Scope fp8;
   private final Set<String> outputs;
@@ -35,19 +35,19 @@ final class StaticGraph {
   /** The elements of the values that are made of open sizes. */
   private final Map<String, List<Size>> computed;
 
-  StaticGraph(OnnxModel model) {
+  SizedGraph(OnnxModel model) {
     this(model, Fp8Scope.LARGE);
   }
 
-  StaticGraph(OnnxModel model, Fp8Scope fp8) {
+  SizedGraph(OnnxModel model, Fp8Scope fp8) {
     this(model, fp8, Map.of());
   }
 
-  StaticGraph(OpenModel model, Fp8Scope fp8) {
+  SizedGraph(OpenModel model, Fp8Scope fp8) {
     this(model.model(), fp8, model.sizes());
   }
 
-  private StaticGraph(OnnxModel model, Fp8Scope fp8, Map<String, List<Size>> open) {
+  private SizedGraph(OnnxModel model, Fp8Scope fp8, Map<String, List<Size>> open) {
     this.open = open;
     this.computed =
         model.graph().nodes().stream()

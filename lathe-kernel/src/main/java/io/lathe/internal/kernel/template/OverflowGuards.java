@@ -10,7 +10,7 @@ import java.util.Set;
  * Places a formula's {@link Checks} in its code: the fewest guards with which no overflow can leave
  * it as a finite value. A guard turns an infinity into NaN, at the cost of one instruction.
  */
-final class Guards {
+final class OverflowGuards {
   /** Functions whose value is infinite or NaN if any operand is. */
   private static final Set<String> CARRY_ALL = Set.of("add", "sub", "mul", "fma");
 
@@ -31,7 +31,7 @@ final class Guards {
   private final List<String> losses = new ArrayList<>();
 
   /** With {@code toNan}, the value must be NaN, as where an infinity could be the model's own. */
-  Guards(Formula formula, boolean toNan) {
+  OverflowGuards(Formula formula, boolean toNan) {
     this.terms = formula.terms();
     int count = terms.size();
     this.guarded = new boolean[count];

@@ -8,14 +8,14 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** A node in the course of being lowered to primitives, which run in the order of their adding. */
-final class Stages {
-  final StaticGraph graph;
+final class PrimitiveSequence {
+  final SizedGraph graph;
   final Node node;
   private final LoweringState state;
   private final Fusion.Group group;
   private final List<Operation> operations = new ArrayList<>();
 
-  Stages(LoweringState state, Fusion.Group group, Node node) {
+  PrimitiveSequence(LoweringState state, Fusion.Group group, Node node) {
     this.state = state;
     this.graph = state.graph();
     this.group = group;
