@@ -75,7 +75,14 @@ class Subject:
         return list(self.time("alone", self.folder / "onnx/model.onnx", files)["device_ms"])
 
     def time(self, mode: str, bundle: Path, files: list[Path]) -> dict[str, Any]:
-        command = [self.launcher.java, _BENCHMARK, mode, bundle, self.folder, *files]
+        command: list[str | Path] = [
+            self.launcher.java,
+            _BENCHMARK,
+            mode,
+            bundle,
+            self.folder,
+            *files,
+        ]
         return find_json(subprocess.check_output(command, text=True))
 
 

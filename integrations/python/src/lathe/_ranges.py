@@ -139,7 +139,7 @@ class Region:
     @staticmethod
     def of(case: Sizes, axes: Axes) -> "Region":
         layout: list[list[int | str]] = []
-        sizes = {}
+        sizes: dict[str, range] = {}
         for own, names in zip(case, axes, strict=True):
             layout.append([names.get(axis, each[0]) for axis, each in enumerate(own)])
             sizes |= {name: own[axis] for axis, name in names.items()}

@@ -34,7 +34,8 @@ import org.junit.jupiter.api.Test;
  * Every plan that is right on a model's sample is right on its later call too. {@code
  * LATHE_HARD_MODELS} names a folder of such models, each a folder with {@code model.onnx}, {@code
  * inputs.npz} and {@code expected.npz}, and perhaps {@code later.npz} with {@code
- * later_expected.npz}, or {@code refused.npz}.
+ * later_expected.npz}, or {@code refused.npz}. A model whose own arithmetic is coarse states its
+ * limit in a file {@code tolerance}.
  */
 class HardModelsOnGpuTest extends OnGpu {
   private static final String VALID = "valid";
@@ -74,8 +75,10 @@ class HardModelsOnGpuTest extends OnGpu {
   private static String outcome(Run run) {
     Path folder = run.folder;
     boolean exact = run.provider.precision() == Precision.FP32;
-    double limit = exact ? 1e-3 : 1e-2;
     try (Plan plan = build(run)) {
+      Path stated = folder.resolve("tolerance");
+      double limit =
+          Files.exists(stated) ? Double.parseDouble(Files.readString(stated)) : exact ? 1e-3 : 1e-2;
       if (!(error(plan, folder, "inputs", "expected") <= limit) && !exact) {
         return INVALID;
       }
@@ -90,7 +93,7 @@ class HardModelsOnGpuTest extends OnGpu {
       return VALID;
     } catch (OutOfRangeException onItsSample) {
       return INVALID;
-    } catch (RuntimeException | AssertionError e) {
+    } catch (IOException | RuntimeException | AssertionError e) {
       return folder.getFileName() + " on " + run.provider.name() + ": " + e;
     }
   }

@@ -186,14 +186,18 @@ public final class Race {
     /**
      * Runs one more, and returns its timings, or nothing if a runner failed.
      *
-     * @param quick whether a rough figure will do
+     * @param quick whether a rough figure will do; drawn calls differ too much for that
      */
     public Optional<Map<R, Timings>> next(String work, boolean quick) {
       int before = lanes.getFirst().rounds;
       Run<R> run = new Run<>(work, lanes, _ -> Set.of());
       Optional<Map<R, Timings>> heat =
           run.warmUp()
-              ? run.to(() -> quick ? Distance.QUICK_HEAT : Distance.fullHeat(turnCalls(), pace))
+              ? run.to(
+                  () ->
+                      quick && run.drawnCases().findAny().isEmpty()
+                          ? Distance.QUICK_HEAT
+                          : Distance.fullHeat(turnCalls(), pace))
               : Optional.empty();
       heat.ifPresent(all -> all.replaceAll((_, timings) -> timings.since(before)));
       return heat;

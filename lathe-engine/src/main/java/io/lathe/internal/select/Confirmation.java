@@ -24,9 +24,9 @@ final class Confirmation {
 
   /**
    * Plans that are slow to open get few heats, and the bounds of three are so wide that even twice
-   * the speed may not show. So a contender that was this far ahead in each gets longer.
+   * the speed may not show. So a contender that is this far ahead on average gets longer.
    */
-  private static final double PROMISING = 1.1;
+  private static final double PROMISING = 1.2;
 
   private static final int OVERTIME = 4;
 
@@ -71,7 +71,7 @@ final class Confirmation {
   }
 
   private static boolean isPromising(Duel duel) {
-    return duel.heats().stream().allMatch(ratio -> ratio >= PROMISING);
+    return duel.speedup().ratio() >= PROMISING;
   }
 
   private boolean runHeat(String work, boolean quick) {

@@ -18,14 +18,13 @@ final class RaggedMask {
   /**
    * Returns a mask of rows and positions.
    *
-   * @param shortest the rows' lengths are spread evenly from this up, unless there is a fill
-   * @param fill the share of the positions that hold tokens
+   * @param fill the share of the positions that hold tokens; without it, all lengths are alike
+   *     likely
    */
-  static Tensor of(
-      DataType type, Shape shape, long shortest, @Nullable Double fill, RandomGenerator random) {
+  static Tensor of(DataType type, Shape shape, @Nullable Double fill, RandomGenerator random) {
     long rows = shape.dim(0);
     long width = shape.dim(1);
-    double mean = (Math.clamp(shortest, 1, Math.max(width, 1)) + width) / 2.0;
+    double mean = (1 + width) / 2.0;
     List<Long> lengths = new ArrayList<>(List.of(width));
     if (fill != null) {
       double tokens = fill * (double) shape.size();

@@ -183,11 +183,7 @@ public final class RangedCalls {
         (input, own) ->
             isRagged(input) && (Fill.isReal(own.dataType()) || Fill.isInteger(own.dataType()))
                 ? RaggedMask.of(
-                    own.dataType(),
-                    own.shape(),
-                    requireNonNull(ranges.get(input)).min().dim(1),
-                    point.fill(),
-                    new SplittableRandom(seed))
+                    own.dataType(), own.shape(), point.fill(), new SplittableRandom(seed))
                 : own);
     return call;
   }

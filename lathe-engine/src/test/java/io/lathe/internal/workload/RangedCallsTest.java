@@ -125,7 +125,10 @@ class RangedCallsTest {
             .mapToLong(r -> Arrays.stream(all, 50 * r, 50 * r + 50).sum())
             .toArray();
     assertThat(lengths).contains(50);
-    assertThat(LongStream.of(lengths).distinct()).hasSizeGreaterThan(5).allMatch(n -> n >= 10);
+    assertThat(LongStream.of(lengths).distinct())
+        .hasSizeGreaterThan(5)
+        .allMatch(n -> n >= 1)
+        .anyMatch(n -> n < 10);
     assertThat(all)
         .isEqualTo(
             IntStream.range(0, 400).mapToLong(i -> i % 50 < lengths[i / 50] ? 1 : 0).toArray());

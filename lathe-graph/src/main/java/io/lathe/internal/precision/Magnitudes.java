@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Follows masks, epsilons, squares and counts forwards, to where values are ordinary again. */
@@ -55,6 +56,9 @@ final class Magnitudes {
   /** What a softmax gives: a sum that they weight is a mean, however long it is. */
   private final Set<String> shares = new HashSet<>();
 
+  /** Floats that hold 8-bit integers, perhaps less a zero point. */
+  private final Set<String> bytes = new HashSet<>();
+
   Magnitudes(Graph graph) {
     this.graph = graph;
     this.inputs = new HashSet<>(graph.inputs());
@@ -66,6 +70,11 @@ final class Magnitudes {
           OperatorKind.of(node) == OperatorKind.FOLLOWER || node.is("Cast") || node.is("Dropout");
       if (node.is("Softmax") || (passesOn && node.inputs().stream().anyMatch(shares::contains))) {
         shares.addAll(node.outputs());
+      }
+      if (node.is("Cast")
+          ? type(node.input(0)).filter(t -> t == DataType.INT8 || t == DataType.UINT8).isPresent()
+          : (passesOn || node.is("Sub")) && node.hasInput(0) && bytes.contains(node.input(0))) {
+        bytes.addAll(node.outputs());
       }
       Magnitude result = result(node);
       node.outputs().stream().filter(this::mayBeFloat).forEach(name -> values.put(name, result));
@@ -112,7 +121,7 @@ final class Magnitudes {
       List<Magnitude> factors = new ArrayList<>(attributes(node).toList());
       factors.addAll(List.of(at(node, 0), at(node, 1)));
       Magnitude sum = scaled(factors, at(node, 2));
-      return sum == ORDINARY && isOpenSum(node) ? WIDE : sum;
+      return sum == ORDINARY && (isOpenSum(node) || multipliesBytes(node)) ? WIDE : sum;
     }
     Magnitude result =
         switch (op) {
@@ -138,6 +147,19 @@ final class Magnitudes {
       case "Add", "Sub", "Sum" -> isSteep(node);
       default -> false;
     };
+  }
+
+  /** FP16 holds the operands of a quantized product, but not its sums before they are scaled. */
+  private boolean multipliesBytes(Node node) {
+    return bytes.contains(node.input(0))
+        && (bytes.contains(node.input(1))
+            || constant(node.input(1)).filter(Magnitudes::holdsIntegers).isPresent());
+  }
+
+  private static boolean holdsIntegers(Tensor tensor) {
+    return LongStream.range(0, tensor.shape().size())
+        .mapToDouble(tensor::getDouble)
+        .allMatch(value -> value == Math.rint(value));
   }
 
   /** Whether a product sums along an axis whose length the model leaves open. */

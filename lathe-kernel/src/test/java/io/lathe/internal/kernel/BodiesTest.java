@@ -9,8 +9,10 @@ import io.lathe.internal.fuse.Transformers;
 import io.lathe.internal.graph.Graph;
 import io.lathe.internal.graph.Node;
 import io.lathe.internal.graph.OnnxModel;
+import io.lathe.internal.kernel.lower.Contraction;
 import io.lathe.internal.kernel.lower.ElementType;
 import io.lathe.internal.kernel.lower.Schedule;
+import io.lathe.internal.kernel.lower.Step;
 import io.lathe.internal.kernel.lower.Style;
 import io.lathe.internal.kernel.lower.Support;
 import io.lathe.internal.kernel.lower.View;
@@ -38,6 +40,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 class BodiesTest {
   private static final Rewriter REWRITER = new Rewriter(new OrtEvaluator());
   private static final List<ModelCase> CASES = BodyCases.all();
+
+  /** Without fusion they are stored before they are scaled, and reach millions. */
+  @Test
+  void theSumsOfAQuantizedProductStayWideThoughItsOperandsAreHalves() {
+    Schedule schedule = named("dynamic product").lower(Style.HALF);
+
+    assertThat(schedule.steps().stream().map(Step::operation).filter(Contraction.class::isInstance))
+        .singleElement()
+        .extracting(op -> ((Contraction) op).storage(), op -> op.output().type())
+        .containsExactly(ElementType.F16, ElementType.F32);
+  }
 
   static List<ModelCase> cases() {
     return CASES;

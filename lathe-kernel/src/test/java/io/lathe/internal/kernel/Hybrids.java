@@ -35,9 +35,10 @@ public final class Hybrids {
     return net.op("MatMul", value, net.weight(1 / Math.sqrt(WIDTH), WIDTH, WIDTH));
   }
 
-  /** Passes a value through a sequence. */
+  /** Passes a value through a sequence, in a way that no device has a body for. */
   public String foreign(String value) {
-    return net.with("ConcatFromSequence", "axis=0", net.op("SequenceConstruct", value));
+    String one = net.op("SequenceErase", net.op("SequenceConstruct", value, value));
+    return net.with("ConcatFromSequence", "axis=0", one);
   }
 
   /** Passes a value through strings, which unlike a sequence leave its shape known. */
