@@ -105,7 +105,7 @@ final class FineClasses {
     return List.of(all, batch).stream()
         .map(symbols -> forms.sizeClass(symbols, 1))
         .map(full -> new SizeClass(full.shapes(), Math.min(full.tokens(), Math.round(tokens))))
-        .filter(each -> forms.bindGeneral(each).isPresent() && forms.bind(each).isPresent())
+        .filter(forms::admits)
         .findFirst();
   }
 

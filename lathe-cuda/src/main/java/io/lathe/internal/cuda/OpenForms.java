@@ -112,6 +112,11 @@ record OpenForms(Form<OpenModel> general, Optional<Form<PackedModel>> packed) {
     return packed.map(Form::schedule).orElse(general.schedule);
   }
 
+  /** Returns whether a class meets the guards of both the general and the main schedule. */
+  boolean admits(SizeClass sizes) {
+    return bindGeneral(sizes).isPresent() && bind(sizes).isPresent();
+  }
+
   /** Returns the symbols of the {@link #main} schedule in a class, if that meets its guards. */
   Optional<Binding> bind(SizeClass sizes) {
     return packed.isPresent() ? bindPacked(sizes) : bindGeneral(sizes);

@@ -99,8 +99,7 @@ final class SizeLadder {
 
   private void add(List<SizeClass> classes, SizeClass more) {
     boolean wanted =
-        forms.bindGeneral(more).isPresent()
-            && forms.bind(more).isPresent()
+        forms.admits(more)
             && classes.stream()
                 .allMatch(
                     each ->

@@ -7,8 +7,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Native memory for the structs that one call of the driver reads, for one thread at a time. They
- * are laid out as words on the heap and copied at once, which is quick even before the JIT has
- * been.
+ * are laid out as words on the heap and copied at once, which is quick even in code that the JIT
+ * has not compiled.
  */
 public final class StructMemory {
   private static final int ALIGNMENT = 64;

@@ -20,9 +20,9 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * A model with open sizes on the GPU. Each call runs in the variants of the size class that is
- * nearest to it, and one that leaves its range is repeated in a wide form of the same kind, which
- * is built when first needed. Safe from many threads.
+ * A model with open sizes on the GPU. Each call runs in the variants of a size class near it, by
+ * preference a larger one, and one that leaves its range is repeated in a wide form of the same
+ * kind, which is built when first needed. Safe from many threads.
  */
 public final class GeneralForm implements AutoCloseable {
   /**
